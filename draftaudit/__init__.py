@@ -1,0 +1,1 @@
+"""Tells whether speculative decoding is really lossless."""

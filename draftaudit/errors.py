@@ -1,0 +1,30 @@
+"""The errors that draftaudit raises on purpose. Each message says what is wrong and how to fix it."""
+
+
+class AuditError(Exception):
+    """The base of them all: shown to the user as it is, with no traceback."""
+
+
+class InputError(AuditError):
+    """A suite, an argument or a file that the user gave is wrong."""
+
+
+class SourceError(AuditError):
+    """An engine's source can't be fetched, differs from its pin, or can't be patched or imported."""
+
+
+class Unsupported(AuditError):
+    """The verifier has no such mode, so the case can't be run on it."""
+
+
+class BackendError(AuditError):
+    """A backend isn't available, or can't run a kernel."""
+
+
+class ContractBreach(AuditError):
+    """The verifier did what must never happen. This fails the `contract` check; it isn't an error."""
+
+    def __init__(self, message: str, file: str | None = None, line: int | None = None) -> None:
+        super().__init__(message)
+        self.file = file
+        self.line = line
