@@ -1,0 +1,1 @@
+"""The case format: YAML in, frozen `Case` out. Nothing here imports torch."""

@@ -1,0 +1,145 @@
+"""A case and a suite, as the rest of draftaudit sees them: names resolved, defaults applied, all frozen."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, NamedTuple, get_args
+
+from draftaudit.cases.drafters import ScheduledWindow
+from draftaudit.cases.fields import Integer, Number, Part, Positive, Probability, Token
+from draftaudit.cases.proposals import FixedProposal, ProposalSpec
+from draftaudit.cases.targets import TargetSpec
+from draftaudit.cases.verifiers import VerifierSpec
+from draftaudit.cases.windows import WindowSpec
+
+Method = Literal["standard", "block"]
+Check = Literal["law", "keys", "contract", "acceptance", "drafts", "window", "probes"]
+Probe = Literal["forced-draws", "zero-q", "equal-q", "nan-row", "empty-row", "replay"]
+PROBES: tuple[Probe, ...] = get_args(Probe)
+
+
+class Prompt(Part):
+    """The last token of the prompt, and its position. The tokens before it are the same token."""
+
+    token: Token = 0
+    position: Token = 37
+
+
+class Vocabulary(Part):
+    """A larger vocabulary to place the toy in. Every other token has logit -inf."""
+
+    size: Positive
+    ids: tuple[Token, ...] | None = None
+    """The id of each of the toy's tokens, ascending. By default they straddle tile boundaries."""
+
+
+class SteppedSeeds(Part):
+    """Trial i has the seed first + i * step."""
+
+    first: Integer = 0
+    step: Integer = 1
+
+
+class Expectation(Part):
+    """A negative control: every check named must fail."""
+
+    fail: tuple[Check, ...]
+
+
+class Parameters(NamedTuple):
+    """One request's sampling parameters, in the order in which they apply. The defaults change nothing."""
+
+    repetition_penalty: float = 1.0
+    presence_penalty: float = 0.0
+    temperature: float = 1.0
+    min_p: float = 0.0
+    top_k: int = 0
+    top_p: float = 1.0
+
+
+class Case(Part):
+    name: str
+    verifier: VerifierSpec
+    target: TargetSpec
+    proposal: ProposalSpec
+    window: WindowSpec
+    method: Method = "standard"
+    length: Positive = 4
+    """How many tokens of each trial count for the law."""
+    prompt: Prompt = Prompt()
+
+    # A list gives each kind of request in the batch its own value.
+    temperature: tuple[Number, ...] = (1.0,)
+    top_k: tuple[Token, ...] = (0,)
+    top_p: tuple[Probability, ...] = (1.0,)
+    min_p: tuple[Probability, ...] = (0.0,)
+    presence_penalty: tuple[Number, ...] = (0.0,)
+    repetition_penalty: tuple[Number, ...] = (1.0,)
+
+    dtype: Literal["float32", "float16", "bfloat16"] = "float32"
+    logit_shift: Number = 0.0
+    """A constant added to the raw logits of the target and of a table proposal."""
+    vocabulary: Vocabulary | None = None
+    q_padding: Token = 0
+    """Extra columns in each row of the verifier's q cache."""
+    seeds: Literal["random", "each-round"] | SteppedSeeds = "random"
+    batch: Positive | None = None
+    """Requests in one call of the verifier. By default, as many as suit the backend."""
+
+    trials: Positive | Literal["auto"] = "auto"
+    max_trials: Positive = 100_000_000
+    """Where `trials: auto` gives up."""
+    tolerance: Probability = 0.05
+    """The largest bias bound that still passes."""
+    probes: tuple[Probe, ...] = ()
+    optional: bool = False
+    """Leave the case out, and say so, if the verifier doesn't support it."""
+    expect: Literal["pass"] | Expectation = "pass"
+
+    @property
+    def mix(self) -> tuple[Parameters, ...]:
+        """The sampling parameters of each kind of request. Trial i is of kind i modulo their number."""
+        columns = [getattr(self, name) for name in Parameters._fields]
+        kinds = max(len(column) for column in columns)
+        return tuple(Parameters(*(column[k % len(column)] for column in columns)) for k in range(kinds))
+
+    @property
+    def group(self) -> int:
+        """How many consecutive trials share a window budget, and so depend on each other."""
+        return self.window.group if isinstance(self.window, ScheduledWindow) else 1
+
+    @property
+    def vocabulary_size(self) -> int:
+        return self.vocabulary.size if self.vocabulary else self.target.tokens
+
+    @property
+    def greedy(self) -> bool:
+        return not any(self.temperature)
+
+    @property
+    def has_q(self) -> bool:
+        return not isinstance(self.proposal, FixedProposal)
+
+    @property
+    def engine_noise(self) -> bool:
+        return not isinstance(self.proposal, FixedProposal) and self.proposal.noise == "engine"
+
+
+class Place(NamedTuple):
+    """Where something stands in a suite file."""
+
+    file: Path
+    line: int
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}"
+
+
+@dataclass(frozen=True)
+class Suite:
+    path: Path
+    alpha: float
+    cases: tuple[Case, ...]
+    places: dict[str, Place]
+    """By case name."""
+    notes: tuple[str, ...] = ()
+    """What the loader mended, such as rows that missed 1 by rounding."""

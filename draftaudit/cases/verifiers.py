@@ -1,0 +1,33 @@
+"""How a suite describes a verifier: whose code it is, and which adapter calls it."""
+
+from pathlib import Path
+from typing import Any, Literal
+
+from draftaudit.cases.fields import Part
+
+Rule = Literal["ratio", "match", "unknown"]
+
+
+class Patch(Part):
+    """An edit to a private copy of one source file."""
+
+    file: str
+    find: str
+    """Must occur exactly once."""
+    replace: str
+
+
+class VerifierSpec(Part):
+    adapter: str
+    """A built-in adapter, an entry point of the group `draftaudit.adapters`, or `module:attribute`."""
+    package: str | None = None
+    """NAME==VERSION, fetched from the package index."""
+    path: Path | None = None
+    """A checkout, an unpacked wheel, a wheel or one Python file."""
+    sha256: dict[str, str] = {}
+    patches: tuple[Patch, ...] = ()
+    options: dict[str, Any] = {}
+    """The adapter's own settings."""
+    rule: Rule | None = None
+    """How drafts are accepted, if not as the adapter says: by the `ratio` p/q, or on a `match` with a
+    sample of the target. With `unknown`, the acceptance check is skipped."""

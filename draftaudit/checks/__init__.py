@@ -1,0 +1,1 @@
+"""Pure functions from evidence to a `Finding`. Nothing here imports torch."""

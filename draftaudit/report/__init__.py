@@ -1,0 +1,1 @@
+"""The `Report` of a run, and its renderers."""

@@ -1,0 +1,105 @@
+"""The result of a run, which is also the format of report.json. Renderers only format it."""
+
+from typing import Literal
+
+from draftaudit.checks.finding import Finding, Record, Status
+
+Verdict = Literal["pass", "fail", "inconclusive", "error"]
+
+
+class Cause(Record):
+    """A biased case, run again with one thing changed."""
+
+    change: str
+    """Such as "a new seed each round"."""
+    law: Status
+    """`pass` means that the bias went away."""
+    meaning: str
+    """What it points to, if the bias went away."""
+
+
+class Provenance(Record):
+    """Which code was audited."""
+
+    label: str
+    """Such as "vllm 0.32.0, patched"."""
+    adapter: str
+    root: str | None = None
+    """The folder that `files` are relative to, when the source is a checkout."""
+    files: dict[str, str] = {}
+    """The SHA-256 of each source file loaded, before patches."""
+    patched: dict[str, str] = {}
+    """The SHA-256 of each patched file, after them."""
+    kernels: tuple[str, ...] = ()
+    applied_by: dict[str, str] = {}
+    not_run: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+
+
+class CaseResult(Record):
+    name: str
+    verdict: Verdict
+    as_expected: bool
+    expected_failures: tuple[str, ...] = ()
+    """The checks that a negative control must fail."""
+    error: str | None = None
+    mode: str
+    """Such as "block verification, sampled drafts"."""
+    backend: str
+    trials: int = 0
+    request_rounds: int = 0
+    seconds: float = 0.0
+    mean_accepted: float | None = None
+    marginals: list[list[float]] | None = None
+    bias_bound: float | None = None
+    bias_scope: str | None = None
+    tolerance: float
+    alpha: float
+    """This case's share of the run's."""
+    checks: dict[str, Finding] = {}
+    causes: tuple[Cause, ...] = ()
+    verifier: Provenance
+    suite_file: str
+    suite_line: int
+    rerun: str
+    """A shell command, already quoted."""
+
+    @property
+    def contradicted(self) -> bool:
+        """A fault was found, or a negative control slipped through."""
+        if not self.expected_failures:
+            return self.verdict == "fail"
+        named = [self.checks.get(name) for name in self.expected_failures]
+        return (
+            self.verdict in ("pass", "fail")
+            and not self.as_expected
+            and any(finding is None or finding.status in ("pass", "skipped") for finding in named)
+        )
+
+
+class LeftOut(Record):
+    """An optional case that its verifier doesn't support."""
+
+    name: str
+    mode: str
+    reason: str
+
+
+class Report(Record):
+    version: Literal[1] = 1
+    ok: bool
+    alpha: float
+    seed: int
+    suite: str
+    cases: tuple[CaseResult, ...]
+    left_out: tuple[LeftOut, ...] = ()
+    notes: tuple[str, ...] = ()
+    versions: dict[str, str] = {}
+    """Of draftaudit, Python, torch and Triton."""
+    device: str = ""
+
+    @property
+    def exit_code(self) -> int:
+        if self.ok:
+            return 0
+        return 1 if any(case.contradicted for case in self.cases) else 3

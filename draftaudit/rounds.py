@@ -1,0 +1,97 @@
+"""One round of speculative decoding, in terms of no engine.
+
+B is the number of requests in the batch, K the largest window, V the vocabulary size. Tensors are int64
+unless they say otherwise. Row 0 of a request holds its last committed token, at position `start`. Row i holds
+draft i, at position `start + i`, and the logits of row i predict the token at `start + i + 1`.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple, Protocol
+
+import torch
+from torch import Tensor
+
+
+class Sampling(NamedTuple):
+    """Each request's sampling parameters, [B], in the order in which they apply.
+
+    A parameter is None when no request of the case uses it. All but `top_k` are float32.
+    """
+
+    repetition_penalty: Tensor | None  # on the prompt and the output; 1 is off
+    presence_penalty: Tensor | None  # on the output alone; 0 is off
+    temperature: Tensor  # 0 is greedy
+    min_p: Tensor | None  # 0 is off
+    top_k: Tensor | None  # 0 is off
+    top_p: Tensor | None  # 1 is off
+
+
+class Requests(NamedTuple):
+    """The batch as a round finds it. Tensors are [B] but for the transcript."""
+
+    trial: Tensor  # which trial of the chunk; trials i and j share a group if i // group == j // group
+    slot: Tensor  # the request's place in per-request state; a finished request's slot is used again
+    seed: Tensor
+    age: Tensor  # rounds played so far: 0 marks a newcomer to its slot
+    generated: Tensor  # tokens committed so far
+    start: Tensor  # the position of `last`
+    last: Tensor  # the last committed token
+    context: Tensor  # the target's state after `last`
+    sampling: Sampling
+    transcript: Tensor  # [trials, 1 + length + K], shared by the whole chunk
+
+    def history(self) -> Tensor:
+        """[B, 1 + length + K]: the prompt's token, then the `generated` committed ones, then junk ids."""
+        return self.transcript[self.trial]
+
+
+class Drafts(NamedTuple):
+    """A proposal's block of K drafts."""
+
+    tokens: Tensor  # [B, K]
+    logits: Tensor | None  # [B, K, V], raw: q is softmax(logits / temperature). None means q is one-hot.
+    confidence: Tensor | None = None  # [B, K] float32: the chance of acceptance, given the earlier drafts'
+
+
+class Window(NamedTuple):
+    """How much of each request's block is verified. Tensors are [B], with 0 <= depth <= rows <= K."""
+
+    rows: Tensor  # draft rows sent to the verifier
+    depth: Tensor  # how many of them are live; the rest are dead
+    cap: Tensor | None = None  # after verification, keep at most this many accepted drafts
+
+
+class Round(NamedTuple):
+    """All that a verifier is given. It must leave these tensors as they are."""
+
+    requests: Requests
+    target_logits: Tensor  # [B, K + 1, V], raw, in the case's dtype
+    draft_tokens: Tensor  # [B, K]; the first dead row holds -1, and so do the later ones unless it's a hole
+    draft_logits: Tensor | None  # as in `Drafts`, in the case's dtype
+    window: Window
+
+
+class Outcome(NamedTuple):
+    """A verifier's answer: the accepted drafts and one more token."""
+
+    tokens: Tensor  # [B, K + 1]; entries from `counts` on are ignored
+    counts: Tensor  # [B]
+
+
+Draw = Callable[[Tensor, int], Tensor]
+"""Takes raw logits [B, V] and a step from 0 to K - 1, and samples that draft [B] at the requests'
+temperatures, with fresh noise or with the engine's own sampler."""
+
+
+class Proposal(Protocol):
+    """Made afresh for each chunk. A round may be played several times over, and the last time counts, so
+    state must be kept by slot in such a way that playing a round again overwrites it."""
+
+    def propose(self, requests: Requests, draw: Draw, noise: torch.Generator) -> Drafts:
+        """Sample every draft through `draw`, and take any other randomness from `noise`."""
+
+
+class WindowPolicy(Protocol):
+    """Made afresh for each chunk. It may keep state by slot, on the same terms as a `Proposal`."""
+
+    def cut(self, requests: Requests, drafts: Drafts) -> Window: ...

@@ -1,0 +1,1 @@
+"""The round loop, its tally, and the jobs that workers run."""

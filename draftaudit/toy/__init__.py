@@ -1,0 +1,1 @@
+"""Targets, proposals and window policies whose law is known."""

@@ -1,0 +1,1 @@
+"""What is audited: fetching, pinning and importing the code of engines, and one adapter for each."""

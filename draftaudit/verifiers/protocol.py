@@ -1,0 +1,30 @@
+"""The seam between the round loop and an engine."""
+
+from typing import Protocol
+
+from torch import Tensor
+
+from draftaudit.rounds import Outcome, Requests, Round
+from draftaudit.verifiers.traits import Setup, Traits
+
+
+class Verifier(Protocol):
+    """An engine's verifier, with fresh state for one chunk.
+
+    A round may be played several times over, and with any subset of its requests in any order, so state such
+    as a q cache is kept by slot.
+    """
+
+    traits: Traits
+
+    def draft(self, requests: Requests, logits: Tensor, step: int) -> Tensor:
+        """Sample draft `step` (from 0) [B] from raw logits [B, V], with the engine's own sampler and keys."""
+
+    def verify(self, round: Round) -> Outcome: ...
+
+
+class Adapter(Protocol):
+    """An engine's code, loaded once."""
+
+    def start(self, setup: Setup) -> Verifier:
+        """Cheap. Raises `Unsupported`, with the reason, if the engine has no such mode."""

@@ -1,0 +1,44 @@
+"""What the harness and an adapter tell each other before the first round. Nothing here imports torch."""
+
+from dataclasses import dataclass, field
+
+from draftaudit.cases.schema import Method, Parameters
+from draftaudit.cases.verifiers import Rule
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What a chunk's rounds will look like."""
+
+    method: Method
+    vocabulary: int
+    window: int  # K
+    slots: int
+    device: str
+    dtype: str  # of the logits: "float32", "float16" or "bfloat16"
+    mix: tuple[Parameters, ...]  # every set of sampling parameters that a request can have
+    has_q: bool  # False: drafts are deterministic, and `draft_logits` is None
+    engine_noise: bool = False  # drafts are drawn by `Verifier.draft`
+    engine_q: bool = False  # verify against the q that `Verifier.draft` kept, and ignore `draft_logits`
+    ragged: bool = False  # `rows` may be less than K, and 0 too
+    dead_rows: bool = False  # `depth` may be less than `rows`
+    capped: bool = False  # windows come with a `cap`
+    q_padding: int = 0  # extra columns to give each row of the q cache
+    careful: bool = False  # a small inspection: check that the engine leaves its inputs alone
+
+
+@dataclass(frozen=True)
+class Traits:
+    """What a verifier says of itself, for one `Setup`."""
+
+    keyed: bool
+    """Its randomness is a function of the request's seed. False: it reads torch's stateful generator."""
+    rule: Rule = "ratio"
+    applies_cap: bool = False
+    """It honours `Window.cap` itself. Otherwise the round loop does."""
+    applied_by: dict[str, str] = field(default_factory=dict)
+    """For each sampling parameter in use: the engine's function that applies it, or "draftaudit"."""
+    not_run: tuple[str, ...] = ()
+    """The layers of the engine, around the verifier, that the audit doesn't reach."""
+    notes: tuple[str, ...] = ()
+    """Anything else that the report should say, such as a release that the adapter wasn't verified on."""
