@@ -1,0 +1,40 @@
+"""The backend that leaves launches to Triton and the GPU."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+
+from draftaudit.backends import triton_api
+from draftaudit.errors import BackendError
+
+
+class CudaBackend:
+    name = "cuda"
+    device = "cuda"
+
+    def __init__(self) -> None:
+        if not torch.cuda.is_available():
+            raise BackendError(
+                f"The cuda backend needs a GPU, and torch {torch.__version__} sees none. "
+                "Check the driver and that torch is a CUDA build, or pass `--backend native`."
+            )
+        triton_api.require_compiled_mode(self.name)
+        self.launched: set[str] = set()
+        self.build_seconds = 0.0
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        with triton_api.intercepting(self._launch), triton_api.timing_builds(self._count_build):
+            yield
+
+    def describe(self) -> str:
+        return torch.cuda.get_device_name()
+
+    def _launch(self, kernel: triton_api.Kernel, grid: Any, args: tuple, kwargs: dict[str, Any]) -> Any:
+        self.launched.add(kernel.__name__)
+        return triton_api.launch_on_gpu(kernel, grid, args, kwargs)
+
+    def _count_build(self, seconds: float) -> None:
+        self.build_seconds += seconds
