@@ -1,9 +1,10 @@
 """The seam between the round loop and an engine."""
 
-from typing import Protocol
+from typing import NamedTuple, Protocol, runtime_checkable
 
 from torch import Tensor
 
+from draftaudit.cases.schema import Case
 from draftaudit.rounds import Outcome, Requests, Round
 from draftaudit.verifiers.traits import Setup, Traits
 
@@ -28,3 +29,23 @@ class Adapter(Protocol):
 
     def start(self, setup: Setup) -> Verifier:
         """Cheap. Raises `Unsupported`, with the reason, if the engine has no such mode."""
+
+
+class Generated(NamedTuple):
+    """Whole trials from a running engine, with its evidence that it speculated."""
+
+    tokens: Tensor  # [trials, length]
+    drafted: int  # draft tokens that it verified
+    accepted: int
+    rounds: int | None  # request-rounds, if it tells
+
+
+@runtime_checkable
+class WholeEngine(Protocol):
+    """An adapter for an engine that runs its own rounds, and is judged from outside."""
+
+    def describe(self, case: Case) -> Traits:
+        """Raises `Unsupported`, with the reason, if the engine can't be asked for this case."""
+
+    def generate(self, case: Case, seeds: list[int]) -> Generated:
+        """One trial for each seed. Anything short of that raises an `AuditError`."""
