@@ -1,9 +1,9 @@
 """How a suite describes a proposal."""
 
-from typing import Any, Literal
+from typing import Literal
 
 from draftaudit.cases.drafters import DSparkProposal, FlashMapProposal
-from draftaudit.cases.fields import Number, Part, Rows, Token
+from draftaudit.cases.fields import Number, Options, Part, Rows, Some, Token
 
 Noise = Literal["fresh", "engine"]
 
@@ -12,7 +12,7 @@ class FixedProposal(Part):
     """Deterministic drafts. The verifier gets no q."""
 
     kind: Literal["fixed"]
-    next: tuple[Token, ...]
+    next: Some[Token]
     """The draft that follows each token, or one draft that follows them all."""
 
 
@@ -41,7 +41,7 @@ class PluginProposal(Part):
 
     kind: str
     """An entry point of the group `draftaudit.proposals`, or `module:attribute`."""
-    options: dict[str, Any] = {}
+    options: Options = {}
     noise: Noise = "fresh"
 
 

@@ -2,32 +2,63 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, NamedTuple, get_args
+from typing import Annotated, Any, Literal, NamedTuple, get_args
 
+from pydantic import BeforeValidator, Field
+
+from draftaudit.cases import limits
+from draftaudit.cases.document import Place
 from draftaudit.cases.drafters import ScheduledWindow
-from draftaudit.cases.fields import Integer, Number, Part, Positive, Probability, Token
+from draftaudit.cases.fields import (
+    Integer,
+    Mix,
+    Name,
+    NoDecimalCommas,
+    Number,
+    Part,
+    Positive,
+    Probability,
+    Some,
+    Token,
+    Tokens,
+    by_kind,
+)
 from draftaudit.cases.proposals import FixedProposal, ProposalSpec
 from draftaudit.cases.targets import TargetSpec
 from draftaudit.cases.verifiers import VerifierSpec
-from draftaudit.cases.windows import WindowSpec
+from draftaudit.cases.windows import WindowSpec, from_integer
 
 Method = Literal["standard", "block"]
 Check = Literal["law", "keys", "contract", "acceptance", "drafts", "window", "probes"]
 Probe = Literal["forced-draws", "zero-q", "equal-q", "nan-row", "empty-row", "replay"]
 PROBES: tuple[Probe, ...] = get_args(Probe)
 
+Trials = Annotated[Positive, Field(le=limits.TRIALS)]
+Target = Annotated[TargetSpec, by_kind(TargetSpec, "markov")]
+Proposal = Annotated[ProposalSpec, by_kind(ProposalSpec)]
+Window = Annotated[WindowSpec, by_kind(WindowSpec, "fixed"), BeforeValidator(from_integer)]
+
+
+def _probes(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return value
+    word = str(value).lower()
+    return (
+        PROBES if word in ("true", "yes", "on", "all") else () if word in ("false", "no", "off") else [value]
+    )
+
 
 class Prompt(Part):
     """The last token of the prompt, and its position. The tokens before it are the same token."""
 
     token: Token = 0
-    position: Token = 37
+    position: Annotated[Token, Field(le=limits.POSITION)] = 37
 
 
 class Vocabulary(Part):
     """A larger vocabulary to place the toy in. Every other token has logit -inf."""
 
-    size: Positive
+    size: Tokens
     ids: tuple[Token, ...] | None = None
     """The id of each of the toy's tokens, ascending. By default they straddle tile boundaries."""
 
@@ -42,7 +73,7 @@ class SteppedSeeds(Part):
 class Expectation(Part):
     """A negative control: every check named must fail."""
 
-    fail: tuple[Check, ...]
+    fail: Some[Check]
 
 
 class Parameters(NamedTuple):
@@ -57,40 +88,40 @@ class Parameters(NamedTuple):
 
 
 class Case(Part):
-    name: str
+    name: Name
     verifier: VerifierSpec
-    target: TargetSpec
-    proposal: ProposalSpec
-    window: WindowSpec
+    target: Target
+    proposal: Proposal
+    window: Window
     method: Method = "standard"
-    length: Positive = 4
+    length: Annotated[Positive, Field(le=limits.LENGTH)] = 4
     """How many tokens of each trial count for the law."""
     prompt: Prompt = Prompt()
 
     # A list gives each kind of request in the batch its own value.
-    temperature: tuple[Number, ...] = (1.0,)
-    top_k: tuple[Token, ...] = (0,)
-    top_p: tuple[Probability, ...] = (1.0,)
-    min_p: tuple[Probability, ...] = (0.0,)
-    presence_penalty: tuple[Number, ...] = (0.0,)
-    repetition_penalty: tuple[Number, ...] = (1.0,)
+    temperature: Annotated[Mix[Annotated[Number, Field(ge=0, le=1e6)]], NoDecimalCommas] = (1.0,)
+    top_k: Mix[Annotated[Token, Field(le=limits.VOCABULARY)]] = (0,)
+    top_p: Annotated[Mix[Annotated[Number, Field(gt=0, le=1)]], NoDecimalCommas] = (1.0,)
+    min_p: Annotated[Mix[Probability], NoDecimalCommas] = (0.0,)
+    presence_penalty: Annotated[Mix[Annotated[Number, Field(ge=-100, le=100)]], NoDecimalCommas] = (0.0,)
+    repetition_penalty: Annotated[Mix[Annotated[Number, Field(gt=0, le=100)]], NoDecimalCommas] = (1.0,)
 
     dtype: Literal["float32", "float16", "bfloat16"] = "float32"
-    logit_shift: Number = 0.0
+    logit_shift: Annotated[Number, Field(ge=-1e6, le=1e6)] = 0.0
     """A constant added to the raw logits of the target and of a table proposal."""
     vocabulary: Vocabulary | None = None
-    q_padding: Token = 0
+    q_padding: Annotated[Token, Field(le=limits.VOCABULARY)] = 0
     """Extra columns in each row of the verifier's q cache."""
     seeds: Literal["random", "each-round"] | SteppedSeeds = "random"
-    batch: Positive | None = None
+    batch: Annotated[Positive, Field(le=limits.BATCH)] | None = None
     """Requests in one call of the verifier. By default, as many as suit the backend."""
 
-    trials: Positive | Literal["auto"] = "auto"
-    max_trials: Positive = 100_000_000
+    trials: Trials | Literal["auto"] = "auto"
+    max_trials: Trials = 100_000_000
     """Where `trials: auto` gives up."""
-    tolerance: Probability = 0.05
+    tolerance: Annotated[Number, Field(gt=0, le=1)] = 0.05
     """The largest bias bound that still passes."""
-    probes: tuple[Probe, ...] = ()
+    probes: Annotated[tuple[Probe, ...], BeforeValidator(_probes)] = ()
     optional: bool = False
     """Leave the case out, and say so, if the verifier doesn't support it."""
     expect: Literal["pass"] | Expectation = "pass"
@@ -122,16 +153,6 @@ class Case(Part):
     @property
     def engine_noise(self) -> bool:
         return not isinstance(self.proposal, FixedProposal) and self.proposal.noise == "engine"
-
-
-class Place(NamedTuple):
-    """Where something stands in a suite file."""
-
-    file: Path
-    line: int
-
-    def __str__(self) -> str:
-        return f"{self.file}:{self.line}"
 
 
 @dataclass(frozen=True)

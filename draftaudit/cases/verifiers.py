@@ -1,9 +1,9 @@
 """How a suite describes a verifier: whose code it is, and which adapter calls it."""
 
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
-from draftaudit.cases.fields import Part
+from draftaudit.cases.fields import Options, Part
 
 Rule = Literal["ratio", "match", "unknown"]
 
@@ -26,7 +26,7 @@ class VerifierSpec(Part):
     """A checkout, an unpacked wheel, a wheel or one Python file."""
     sha256: dict[str, str] = {}
     patches: tuple[Patch, ...] = ()
-    options: dict[str, Any] = {}
+    options: Options = {}
     """The adapter's own settings."""
     rule: Rule | None = None
     """How drafts are accepted, if not as the adapter says: by the `ratio` p/q, or on a `match` with a

@@ -1,24 +1,29 @@
 """How a suite describes a window policy."""
 
-from typing import Literal
+from typing import Annotated, Any, Literal
 
+from pydantic import Field
+
+from draftaudit.cases import limits
 from draftaudit.cases.drafters import ScheduledWindow
-from draftaudit.cases.fields import Integer, Part, Positive
+from draftaudit.cases.fields import Part, Positive, Token
+
+Drafts = Annotated[Positive, Field(le=limits.WINDOW)]
 
 
 class FixedWindow(Part):
     """Every draft is verified. A suite writes it as a bare integer."""
 
     kind: Literal["fixed"] = "fixed"
-    max: Positive
+    max: Drafts
 
 
 class VaryingWindow(Part):
     """min <= depth <= window <= max, chosen from the committed history alone."""
 
     kind: Literal["varying"]
-    max: Positive
-    min: Integer = 1
+    max: Drafts
+    min: Token = 1
     dead_rows: bool = False
     """Let the depth fall short of the window. The rows between them hold the draft id -1."""
     holes: bool = False
@@ -26,3 +31,7 @@ class VaryingWindow(Part):
 
 
 WindowSpec = FixedWindow | VaryingWindow | ScheduledWindow
+
+
+def from_integer(value: Any) -> Any:
+    return {"max": value} if isinstance(value, str | int | float) else value

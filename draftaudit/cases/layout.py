@@ -1,0 +1,142 @@
+"""The layout of one suite file, before its names are resolved."""
+
+from functools import cache
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter, model_validator
+
+from draftaudit.cases.document import Entries, Place, Scalar, read_document
+from draftaudit.cases.fields import Integer, Number, Part
+from draftaudit.cases.files import existing_file, read_table
+from draftaudit.cases.mistakes import Mistake, explained, shown, unknown
+from draftaudit.cases.schema import Case, Proposal, Target, Window
+from draftaudit.cases.verifiers import Patch, VerifierSpec
+
+SECTIONS = {"verifier": "verifiers", "target": "targets", "proposal": "proposals", "window": "windows"}
+"""Each role that a part has in a case, and the section that names such parts."""
+PARTS: dict[str, Any] = {"verifier": VerifierSpec, "target": Target, "proposal": Proposal, "window": Window}
+
+
+def _mapping(value: Any) -> Any:
+    if not isinstance(value, Entries):
+        raise Mistake(f"expected a mapping of `key: value`, but found {shown(value)}.")
+    return value
+
+
+def _case_keys(value: Any) -> Any:
+    for key in _mapping(value):
+        if key not in Case.model_fields:
+            raise Mistake(unknown("key", key, Case.model_fields), key)
+    return value
+
+
+def _version(version: int) -> int:
+    if version != 1:
+        raise Mistake(f"this draftaudit reads version 1, not {version}. Write `version: 1`, or upgrade.")
+    return version
+
+
+def _suite_file(value: Any) -> Any:
+    existing_file(value, "audits")
+    return value
+
+
+# These stay as they were written, so that each value keeps its place.
+Named = Annotated[Any, AfterValidator(_mapping)]
+CaseKeys = Annotated[Any, AfterValidator(_case_keys)]
+
+
+class Include(Part):
+    """Another file's named parts and cases."""
+
+    file: Annotated[Any, AfterValidator(_suite_file)]
+    """A path relative to this file, or `builtin:NAME`."""
+    verifier: Any = None
+    """Run the included cases on this verifier instead of their own."""
+    prefix: str = ""
+    """Put before the name of each included case, so that a file can be included for several verifiers."""
+
+    @property
+    def path(self) -> Path:
+        return existing_file(self.file, "audits")
+
+    @property
+    def place(self) -> Place:
+        return self.file.place
+
+
+def _includes(value: Any) -> Any:
+    items = value if isinstance(value, list) else [value]
+    return [{"file": item} if isinstance(item, str) else item for item in items]
+
+
+class SuiteFile(Part):
+    """A suite of cases for draftaudit."""
+
+    version: Annotated[Integer, AfterValidator(_version)] = 1
+    """The version of this format."""
+    include: Annotated[tuple[Include, ...], BeforeValidator(_includes)] = ()
+    """Files whose named parts and cases this one takes in."""
+    alpha: Annotated[Number, Field(ge=1e-100, lt=1)] = 1e-4
+    """The chance that a correct verifier fails anywhere in the run. That of an included file is ignored."""
+    defaults: CaseKeys = {}
+    """Case keys that hold for each case of this file that doesn't set them."""
+    verifiers: Named = {}
+    """Verifiers by name."""
+    targets: Named = {}
+    """Targets by name."""
+    proposals: Named = {}
+    """Proposals by name."""
+    windows: Named = {}
+    """Window policies by name."""
+    cases: tuple[CaseKeys, ...] = ()
+    """What to audit."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _drop_empty_sections(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            found = "nothing" if data is None else shown(data)
+            raise Mistake(
+                f"a suite is a mapping with `cases`, but this file holds {found}. Try `draftaudit init`."
+            )
+        return {key: value for key, value in data.items() if value is not None or key not in cls.model_fields}
+
+
+def read_part(role: str, written: Any, notes: list[str]) -> Part:
+    """Validate a part, after reading the files that it refers to."""
+    if role == "verifier" and isinstance(written, dict) and "patches" in written:
+        written = {**written, "patches": _patches(written["patches"])}
+    if role == "target" and isinstance(written, dict) and "file" in written:
+        if "rows" in written:
+            raise Mistake("a target takes `rows` or `file`, not both. Remove one.", "file")
+        with explained(None, written.place, "file"):
+            rows = read_table(written["file"], notes)
+        written = {key: value for key, value in written.items() if key != "file"} | {"rows": rows}
+    return _adapter(PARTS[role]).validate_python(written, context=notes)
+
+
+def _patches(written: Any) -> list[Any]:
+    patches: list[Any] = []
+    for index, entry in enumerate(written if isinstance(written, list) else [written] if written else []):
+        try:
+            if isinstance(entry, Scalar):
+                patches += read_patches(existing_file(entry, "kernels/patches"))
+            else:
+                patches.append(entry)
+        except Mistake as mistake:
+            raise Mistake(str(mistake), "patches", index) from None
+    return patches
+
+
+def read_patches(path: Path) -> tuple[Patch, ...]:
+    """The patches that a YAML file lists."""
+    document = read_document(path)
+    with explained(document, Place(path, 1)):
+        return _adapter(tuple[Patch, ...]).validate_python(document)
+
+
+@cache
+def _adapter(kind: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(kind)

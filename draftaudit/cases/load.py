@@ -1,0 +1,155 @@
+"""Load a suite: follow its includes, resolve names, apply defaults and check every case."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from draftaudit.cases import limits
+from draftaudit.cases.document import Place, place_of, read_document
+from draftaudit.cases.fields import Part, same_name
+from draftaudit.cases.files import BUILTIN, builtin_file
+from draftaudit.cases.layout import SECTIONS, Include, SuiteFile, read_part
+from draftaudit.cases.mistakes import Mistake, explained, shown, unknown
+from draftaudit.cases.numbers import NUMBER
+from draftaudit.cases.schema import Case, Suite
+from draftaudit.cases.verifiers import VerifierSpec
+from draftaudit.errors import InputError
+
+
+def load_suite(path: str | os.PathLike[str], verifier: VerifierSpec | None = None) -> Suite:
+    """Read the suite at `path`, which may be `builtin:NAME`. `verifier` replaces that of every case.
+
+    Whatever is wrong with it raises an `InputError` that gives the file, the line, the key and the fix.
+    """
+    try:
+        file = builtin_file(str(path), "audits") if str(path).startswith(BUILTIN) else Path(path)
+    except Mistake as mistake:
+        raise InputError(str(mistake)) from None
+    loader = _Loader()
+    root = loader.read(file, ())
+    cases: dict[str, tuple[Case, Place]] = {}
+    for case, place in loader.cases(root, verifier, ""):
+        if (name := same_name(case.name)) in cases:
+            first = cases[name][1]
+            fix = "Give one include a `prefix`." if first == place else "Rename one."
+            raise InputError(f"{place}: name: duplicate case name {shown(name)}, first at {first}. {fix}")
+        if len(cases) == limits.CASES:
+            raise InputError(f"{place}: the suite is over the limit of {limits.CASES:,} cases. Split it.")
+        cases[name] = case, place
+    return Suite(
+        path=file,
+        alpha=root.content.alpha,
+        cases=tuple(case for case, _ in cases.values()),
+        places={case.name: place for case, place in cases.values()},
+        notes=tuple(dict.fromkeys(loader.notes)),
+    )
+
+
+@dataclass(eq=False)
+class _File:
+    """A suite file and the files that it includes."""
+
+    content: SuiteFile
+    includes: list[tuple[Include, "_File"]] = field(default_factory=list)
+    named: dict[tuple[str, str], list[tuple[Part, Place]]] = field(default_factory=dict)
+    """By role and name: its own part, or else each one that an include brings."""
+
+
+class _Loader:
+    def __init__(self) -> None:
+        self.files: dict[str, _File] = {}
+        self.notes: list[str] = []
+        self.parts: dict[tuple[str, int], Part] = {}  # by role and id, so that a default is read once
+        self.visited: set[tuple[_File, int, str]] = set()
+
+    def read(self, path: Path, chain: tuple[str, ...]) -> _File:
+        """Read a file and all that it includes, each once. `chain` holds the files that led to it."""
+        real = os.path.realpath(path)
+        if real in self.files:
+            return self.files[real]
+        document = read_document(path)
+        with explained(document, Place(path, 1)):
+            file = _File(SuiteFile.model_validate(document))
+        chain = (*chain, real)
+        for include in file.content.include:
+            with explained(None, include.place, "include"):
+                if str(include.path) in chain:
+                    loop = [*chain[chain.index(str(include.path)) :], str(include.path)]
+                    names = " -> ".join(Path(step).name for step in loop)
+                    raise Mistake(f"the includes form a cycle: {names}. Remove one of them.")
+                if len(chain) > limits.INCLUDE_DEPTH:
+                    raise Mistake(f"includes nest over the limit of {limits.INCLUDE_DEPTH}. Flatten them.")
+            file.includes.append((include, included := self.read(include.path, chain)))
+            for key, parts in included.named.items():
+                known = file.named.setdefault(key, [])
+                known += [new for new in parts if all(new[0] != old for old, _ in known)]
+        self.name_parts(file, path)
+        self.files[real] = file
+        return file
+
+    def name_parts(self, file: _File, path: Path) -> None:
+        for role, section in SECTIONS.items():
+            for name, written in getattr(file.content, section).items():
+                place = place_of(name) or Place(path, 1)
+                with explained(written, place, section, name):
+                    part = read_part(role, written, self.notes)
+                for other, where in file.named.get((role, same_name(name)), ()):
+                    if other != part:
+                        self.notes.append(
+                            f"{place}: in this file, {role} {shown(name)} hides that of {where}"
+                        )
+                file.named[role, same_name(name)] = [(part, place)]
+
+    def cases(self, file: _File, verifier: Part | None, prefix: str) -> Iterator[tuple[Case, Place]]:
+        """The cases of a file's includes, then its own. Two includes that are alike bring them once."""
+        if (file, id(verifier), prefix) in self.visited:
+            return
+        self.visited.add((file, id(verifier), prefix))
+        for include, included in file.includes:
+            with explained(None, include.place, "include"):
+                if len(self.visited) > limits.INCLUDES:
+                    raise Mistake(f"the suite is over the limit of {limits.INCLUDES:,} includes. Split it.")
+            own = None
+            if include.verifier is not None:
+                with explained(include.verifier, include.place, "include", "verifier"):
+                    own = self.part(file, "verifier", include.verifier)
+            yield from self.cases(included, verifier or own, prefix + include.prefix)
+        for index, entry in enumerate(file.content.cases):
+            yield self.case(file, index, verifier, prefix), entry.place
+
+    def case(self, file: _File, index: int, verifier: Part | None, prefix: str) -> Case:
+        entry = file.content.cases[index]
+        written = {key: value for key, value in file.content.defaults.items() if key not in entry} | entry
+        name = written.get("name")
+        label = ("cases", name if isinstance(name, str) and name.strip() else index)
+        resolved: dict[str, Any] = dict(written)
+        if prefix and isinstance(name, str):
+            resolved["name"] = prefix + name
+        for role in SECTIONS:
+            if role == "verifier" and verifier:
+                resolved[role] = verifier
+            elif role in written:
+                key_place = place_of(next(key for key in written if key == role)) or entry.place
+                with explained(written[role], key_place, *label, role):
+                    resolved[role] = self.part(file, role, written[role])
+        with explained(written, entry.place, *label):
+            case = Case.model_validate(resolved, context=self.notes)
+        return case
+
+    def part(self, file: _File, role: str, written: Any) -> Part:
+        """The verifier, target, proposal or window that a name or an inline mapping stands for."""
+        if isinstance(written, str):
+            key = role, same_name(written)
+            # A file of cases may count on the suite that includes it for its names.
+            root = next(reversed(self.files.values()))
+            if parts := file.named.get(key) or root.named.get(key):
+                if len(parts) > 1:
+                    raise Mistake(f"{shown(written)} is both {parts[0][1]} and {parts[1][1]}. Rename one.")
+                return parts[0][0]
+            if role != "window" or not NUMBER.fullmatch(written):
+                raise Mistake(unknown(role, written, [name for kind, name in root.named if kind == role]))
+        if (role, id(written)) not in self.parts:
+            self.parts[role, id(written)] = read_part(role, written, self.notes)
+        return self.parts[role, id(written)]
