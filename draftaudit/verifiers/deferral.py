@@ -1,0 +1,96 @@
+"""Rewrites a module so that its top-level imports wait until they are used. Line numbers stay as they are."""
+
+import ast
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+HOOK = "__defer_import__"
+
+
+class Import(NamedTuple):
+    name: str
+    """The global that it binds."""
+    module: str
+    attribute: str | None
+    binds_top: bool
+    """`import a.b` binds `a`."""
+    line: int
+    unused: bool = False
+
+
+class Plan(NamedTuple):
+    imports: list[Import]
+    """Each has become a call of `HOOK` with its index."""
+    used_by_kernels: set[str]
+
+
+def defer_imports(tree: ast.Module, package: str, is_engines: Callable[[str], bool]) -> Plan:
+    """Change `tree` in place. Imports under `if` or `try`, or in a function, are left to happen there."""
+    imports: list[Import] = []
+    body: list[ast.stmt] = []
+    for statement in tree.body:
+        found = list(_imports(statement, package))
+        for one in found:
+            call = ast.parse(f"{HOOK}({len(imports)})").body[0]
+            body.append(ast.increment_lineno(call, statement.lineno - 1))
+            imports.append(one)
+        if not found:
+            body.append(statement)
+    tree.body = body
+
+    used, used_by_kernels = set(), set()
+    for statement in body:
+        nodes = list(ast.walk(statement))
+        used |= _names(nodes)
+        for node in nodes:
+            if isinstance(node, ast.FunctionDef) and _is_kernel(node):
+                used_by_kernels |= _names(nodes)
+    _quote_annotations(body, {one.name for one in imports if is_engines(one.module)} - used_by_kernels)
+    return Plan([one._replace(unused=one.name not in used) for one in imports], used_by_kernels)
+
+
+def _imports(statement: ast.stmt, package: str) -> Iterator[Import]:
+    if isinstance(statement, ast.Import):
+        for alias in statement.names:
+            name = alias.asname or alias.name.partition(".")[0]
+            yield Import(name, alias.name, None, not alias.asname and name != alias.name, statement.lineno)
+    elif isinstance(statement, ast.ImportFrom):
+        module = absolute_name(statement.module or "", statement.level, package)
+        if module != "__future__" and statement.names[0].name != "*":
+            for alias in statement.names:
+                target = (module, alias.name) if module else (alias.name, None)
+                yield Import(alias.asname or alias.name, *target, False, statement.lineno)
+
+
+def absolute_name(name: str, level: int, package: str) -> str:
+    """The source's root counts as a package, named "", so that the files in it can import each other."""
+    parents = package.split(".") if package and level else []
+    return ".".join(filter(None, [*parents[: max(0, len(parents) + 1 - level)], name]))
+
+
+def _names(nodes: list[ast.AST]) -> set[str]:
+    return {node.id for node in nodes if isinstance(node, ast.Name)}
+
+
+def _is_kernel(function: ast.FunctionDef) -> bool:
+    return any("jit" in text or "constexpr" in text for text in map(ast.unparse, function.decorator_list))
+
+
+def _quote_annotations(body: list[ast.stmt], names: set[str]) -> None:
+    """Turn the annotations that mention these names into strings, since a type is no reason to import."""
+
+    def quoted(annotation: ast.expr) -> ast.expr:
+        if names.isdisjoint(_names(list(ast.walk(annotation)))):
+            return annotation
+        return ast.copy_location(ast.Constant(ast.unparse(annotation)), annotation)
+
+    for statement in body:
+        if isinstance(statement, ast.ClassDef):
+            _quote_annotations(statement.body, names)
+        elif isinstance(statement, ast.AnnAssign):
+            statement.annotation = quoted(statement.annotation)
+        elif isinstance(statement, ast.FunctionDef | ast.AsyncFunctionDef):
+            statement.returns = statement.returns and quoted(statement.returns)
+            for argument in ast.iter_child_nodes(statement.args):
+                if isinstance(argument, ast.arg) and argument.annotation:
+                    argument.annotation = quoted(argument.annotation)

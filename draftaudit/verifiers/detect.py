@@ -1,0 +1,51 @@
+"""Works out which verifiers a user means by `vllm==0.32.0`, `../my-fork` or `my_kernel.py:verify`."""
+
+import warnings
+from pathlib import Path
+
+from draftaudit.cases.verifiers import VerifierSpec
+from draftaudit.errors import InputError
+from draftaudit.verifiers import loading
+from draftaudit.verifiers.registry import adapter_class, adapter_names
+from draftaudit.verifiers.source import Source
+
+
+def detect(text: str, adapter: str | None = None) -> tuple[VerifierSpec, ...]:
+    """One verifier for every adapter that fits the source, the engine's main one first."""
+    spec = _parse(text)
+    if adapter or spec.adapter:
+        spec = spec.model_copy(update={"adapter": adapter or spec.adapter})
+        loading.vet(spec)
+        return (spec,)
+    fitting = []
+    for name in adapter_names():
+        try:
+            candidate = adapter_class(name)
+        except InputError as error:
+            warnings.warn(str(error), stacklevel=2)
+            continue
+        if candidate.takes == "tree" and candidate.recognises(Source(loading.locate(spec, candidate))):
+            fitting.append((candidate.rank, name))
+    if not fitting:
+        raise InputError(
+            f"No adapter recognises {text}. The adapters are {', '.join(adapter_names())}. "
+            "To audit a function of your own, write FILE.py:FUNCTION."
+        )
+    return tuple(spec.model_copy(update={"adapter": name}) for _, name in sorted(fitting))
+
+
+def _parse(text: str) -> VerifierSpec:
+    """The adapter is left empty unless the text settles it."""
+    file, _, function = text.rpartition(":")
+    named = file.endswith(".py")
+    path = Path(file if named else text).expanduser().absolute()
+    if not text.strip() or not path.exists():
+        if "==" in text:
+            return VerifierSpec(adapter="", package=text)
+        raise InputError(
+            f"There is no file or folder {file if named else text!r}. "
+            "Give NAME==VERSION, a checkout, a wheel or FILE.py:FUNCTION."
+        )
+    if path.is_file() and path.suffix == ".py":
+        return VerifierSpec(adapter="function", path=path, options={"function": function} if named else {})
+    return VerifierSpec(adapter="", path=path)

@@ -1,0 +1,148 @@
+"""Finds a release's wheel on the user's package index, and reads members of it without the rest."""
+
+import logging
+import os
+import re
+import ssl
+import tempfile
+import weakref
+import zipfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import remotezip
+import requests
+from requests.adapters import HTTPAdapter, Retry
+from unearth import Link, PackageFinder
+from unearth.fetchers import PyPIClient
+
+from draftaudit import storage
+from draftaudit.errors import SourceError
+from draftaudit.verifiers.pip_settings import PipSettings, read_pip_settings
+from draftaudit.verifiers.trees import Release
+
+
+class OpenWheel:
+    """A release's wheel for Linux on x86-64, whatever this machine is: only its Python files matter."""
+
+    def __init__(self, release: Release) -> None:
+        self._release = release
+        self._open = ExitStack()
+        weakref.finalize(self, self._open.close)
+        self.downloaded = False
+        """The server doesn't serve parts of a file, so the whole wheel had to come."""
+        with self._explaining():
+            settings = read_pip_settings()
+            self.archive = self._open.enter_context(self._archive(_find(release, settings), settings))
+
+    def read(self, path: str) -> bytes:
+        with self._explaining():
+            return self.archive.read(path)
+
+    def _archive(self, link: Link, settings: PipSettings) -> zipfile.ZipFile:
+        if link.is_file:
+            return zipfile.ZipFile(link.file_path)
+        url = link.url_without_fragment
+        session = self._open.enter_context(_session(link, settings))
+        options = {"timeout": settings.timeout, "verify": session.verify}
+        try:
+            # Some indexes refuse a range that counts from the end of the file.
+            return remotezip.RemoteZip(
+                url, session=session, support_suffix_range=False, allow_redirects=True, **options
+            )
+        except (remotezip.RemoteZipError, zipfile.BadZipFile):
+            self.downloaded = True
+        file = self._open.enter_context(tempfile.TemporaryFile(dir=storage.cache_folder("sources")))  # noqa: SIM115
+        with session.get(url, stream=True, timeout=settings.timeout, verify=session.verify) as response:
+            response.raise_for_status()
+            file.writelines(response.iter_content(2**20))
+        return zipfile.ZipFile(file)
+
+    @contextmanager
+    def _explaining(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:  # two HTTP libraries, TLS and zip each have errors of their own
+            reason = re.sub(r"://[^/\s]*@", "://", str(error) or type(error).__name__).rstrip(".")
+            raise SourceError(
+                f"Can't fetch {self._release}: {reason}. Check the release's name, the network and your pip "
+                "settings, or give the verifier a `path` to a wheel or a checkout."
+            ) from None
+
+
+def _find(release: Release, settings: PipSettings) -> Link:
+    """Local folders come first, then the index, then the extra ones."""
+    indexes = [settings.index_url or PackageFinder().sources[0]["url"], *settings.extra_index_urls]
+    places = [([], [place]) for place in settings.find_links]
+    places += [] if settings.no_index else [([index], []) for index in indexes]
+    failure = None
+    logging.getLogger("unearth").addHandler(_SILENCE)
+    with _client(settings) as client:
+        for index_urls, find_links in places:
+            finder = PackageFinder(
+                client,
+                index_urls=index_urls,
+                find_links=find_links,
+                ignore_compatibility=True,
+                only_binary=[release.name],
+            )
+            try:
+                links = [found.link for found in finder.find_matches(str(release), allow_yanked=True)]
+            except Exception as error:
+                failure = failure or error
+                continue
+            if wheels := [link for link in links if link.is_wheel]:
+                return _with_login(max(wheels, key=_preference), [*index_urls, *find_links][0])
+    raise failure or LookupError("the package index offers no wheel of it")
+
+
+_SILENCE = logging.NullHandler()
+
+
+def _preference(link: Link) -> tuple[bool, bool, bool, str]:
+    """The same wheel is chosen on every machine, and the plain release before its variants."""
+    name = link.filename
+    return ("+" not in name, "linux" in name and "x86_64" in name, name.endswith("-any.whl"), name)
+
+
+def _with_login(link: Link, index: str) -> Link:
+    """A login in the index's URL also serves the files on the same host."""
+    login, _, host = Link(index).parsed.netloc.rpartition("@")
+    if login and link.parsed.netloc == host and link.parsed.scheme == Link(index).parsed.scheme:
+        return Link(link.parsed._replace(netloc=f"{login}@{host}").geturl())
+    return link
+
+
+def _certificates(settings: PipSettings) -> str | None:
+    return settings.cert or os.environ.get("REQUESTS_CA_BUNDLE") or os.environ.get("CURL_CA_BUNDLE")
+
+
+def _client(settings: PipSettings) -> PyPIClient:
+    trusted = _certificates(settings)
+    context = ssl.create_default_context()
+    if trusted:
+        context.load_verify_locations(**{"capath" if Path(trusted).is_dir() else "cafile": trusted})
+    if settings.client_cert:
+        context.load_cert_chain(settings.client_cert)
+    return PyPIClient(
+        trusted_hosts=settings.trusted_hosts,
+        verify=context,
+        timeout=settings.timeout,
+        proxy=settings.proxy,
+        follow_redirects=True,
+    )
+
+
+def _session(link: Link, settings: PipSettings) -> requests.Session:
+    session = requests.Session()
+    host = link.parsed.netloc.rpartition("@")[2]
+    unchecked = {host, link.parsed.hostname} & set(settings.trusted_hosts)
+    session.verify = False if unchecked else _certificates(settings) or True
+    session.cert = settings.client_cert
+    if settings.proxy:
+        session.proxies = {"http": settings.proxy, "https": settings.proxy}
+    retry = Retry(total=3, backoff_factor=0.3, status_forcelist=(429, 500, 502, 503, 504))
+    for scheme in ("http://", "https://"):
+        session.mount(scheme, HTTPAdapter(max_retries=retry))
+    return session

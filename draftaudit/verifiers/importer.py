@@ -1,0 +1,290 @@
+"""Imports an engine's modules privately, and only as far as its code really goes.
+
+A verifier's module imports much of its engine, which isn't installed. So a module's top-level imports are
+put off until their names are first used, and no package's `__init__` runs on the way to a submodule. Nothing
+is replaced by a dummy: a name is the engine's own object, an adapter's stand-in, or an error.
+"""
+
+import ast
+import builtins
+import collections
+import hashlib
+import importlib
+import importlib.util
+import inspect
+import linecache
+import sys
+import weakref
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from types import CodeType, FunctionType, ModuleType, SimpleNamespace
+from typing import Any
+
+from draftaudit.errors import AuditError, SourceError
+from draftaudit.verifiers.deferral import HOOK, Import, absolute_name, defer_imports
+
+# A folder of the same name beside the user's kernel must not take the place of these.
+_ALWAYS_OURS = sys.stdlib_module_names | {"draftaudit", "numpy", "torch", "triton"}
+_readers: collections.Counter[str] = collections.Counter()
+
+
+class Importer:
+    def __init__(self, has: Callable[[str], bool], read: Callable[[str], bytes]) -> None:
+        self._has = has
+        self._read = read
+        self._modules: dict[str, _Module] = {}
+        self._stand_ins: dict[str, dict[str, Any]] = {}
+        self._followed: set[FunctionType] = set()
+        self.paths: dict[str, str] = {}
+        """The relative path behind each file name that code was compiled under."""
+        weakref.finalize(self, _forget_lines, self.paths)
+
+    def stand_in(self, name: str, attributes: dict[str, Any]) -> None:
+        self._stand_ins.setdefault(name, {}).update(attributes)
+        vars(self._shell(name)).update(attributes)
+
+    def load(self, name: str, path: str | None = None) -> ModuleType:
+        module = self._shell(name)
+        self._run(module, path)
+        return module
+
+    def path_of(self, name: str) -> str | None:
+        stem = name.replace(".", "/")
+        return next((path for path in (f"{stem}/__init__.py", f"{stem}.py") if self._has(path)), None)
+
+    def pending_paths(self) -> set[str]:
+        """The files that the loaded modules import, but haven't needed yet."""
+        imports = [found for module in self._modules.values() for found in module._names.pending.values()]
+        names = {name for found in imports for name in (found.module, f"{found.module}.{found.attribute}")}
+        return {path for name in names if self._owns(name) and (path := self.path_of(name))}
+
+    def follow(self, thing: Any) -> None:
+        """Load now whatever a function refers to, and so on from there. What fails is left for its use."""
+        function = _plain_function(thing)
+        names = function and function.__globals__.get("__builtins__")
+        if function is None or function in self._followed or not isinstance(names, _Names):
+            return
+        self._followed.add(function)
+        mentioned = _mentioned(function.__code__)
+        for name in mentioned:
+            found = names.pending.get(name)
+            with suppress(SourceError):
+                value = names[name] if found and self._owns(found.module) else function.__globals__.get(name)
+                if isinstance(value, _Module):
+                    for attribute in mentioned:
+                        self.follow(getattr(value, attribute, None) if value._may_have(attribute) else None)
+                self.follow(value)
+
+    def _exists(self, name: str) -> bool:
+        return name in self._stand_ins or bool(self.path_of(name)) or self._has(name.replace(".", "/") + "/")
+
+    def _owns(self, name: str) -> bool:
+        top = name.partition(".")[0]
+        if top in self._modules:
+            return True
+        if top in _ALWAYS_OURS:
+            return False
+        # As in Python, a folder with no __init__.py gives way to an installed package.
+        return bool(self.path_of(top)) or (
+            self._has(f"{top}/") and top not in sys.modules and importlib.util.find_spec(top) is None
+        )
+
+    def _shell(self, name: str) -> "_Module":
+        """The module, which runs when it is first asked for something that it lacks."""
+        if name not in self._modules:
+            if parent := name.rpartition(".")[0]:
+                self._shell(parent)
+            self._modules[name] = _Module(name, self)
+        return self._modules[name]
+
+    def _find(self, name: str) -> ModuleType:
+        if not self._owns(name):
+            return importlib.import_module(name)
+        if name not in self._modules and not self._exists(name):
+            raise ModuleNotFoundError(f"No module named {name!r}", name=name)
+        return self._shell(name)
+
+    def _resolve(self, found: Import) -> Any:
+        module = self._find(found.module)
+        if found.binds_top:
+            return self._find(found.module.partition(".")[0])
+        if found.attribute is None:
+            return module
+        if not isinstance(module, _Module):
+            module = builtins.__import__(found.module, fromlist=[found.attribute])
+        return getattr(module, found.attribute)
+
+    def _import(
+        self, name: str, scope: Any = None, _: Any = None, fromlist: Sequence[str] = (), level: int = 0
+    ) -> object:
+        """The engine's `__import__`, for the statements that weren't put off."""
+        if level:
+            name = absolute_name(name, level, scope["__package__"])
+        if not name:
+            return SimpleNamespace(**{sibling: self._find(sibling) for sibling in fromlist})
+        if not self._owns(name):
+            return builtins.__import__(name, fromlist=fromlist)
+        module = self._find(name)
+        for attribute in fromlist or ():
+            if attribute == "*":
+                self.load(name)
+                assert isinstance(module, _Module)
+                for pending in list(module._names.pending):
+                    with suppress(SourceError):
+                        getattr(module, pending)
+            elif not hasattr(module, attribute):  # or Python would look for it in an installed engine
+                raise ImportError(f"cannot import name {attribute!r} from {name!r}", name=name)
+        if not fromlist and name not in self._stand_ins and "." in name:
+            self.load(name)
+        return module if fromlist else self._find(name.partition(".")[0])
+
+    def _run(self, module: "_Module", path: str | None = None) -> None:
+        name = module.__name__
+        if module._failure:
+            raise SourceError(module._failure)
+        if module._ran or not (path := path or self.path_of(name)):
+            return
+        content = self._read(path)
+        module._ran = True
+        module.__package__ = name if path.endswith("__init__.py") else name.rpartition(".")[0]
+        # The same text always gets the same name, so that its compiled kernels are found again.
+        module.__file__ = filename = f"source-{hashlib.sha256(content).hexdigest()[:12]}/{path}"
+        try:
+            text = importlib.util.decode_source(content)
+            self._remember_lines(filename, path, text)
+            tree = ast.parse(text, filename)
+            plan = defer_imports(tree, module.__package__, self._owns)
+            module._names[HOOK] = lambda index: self._defer(module, plan.imports[index])
+            with _visible(module):
+                exec(compile(tree, filename, "exec", dont_inherit=True), vars(module))
+            vars(module).update(self._stand_ins.get(name, {}))
+            # Triton reads a kernel's globals directly, so they must be there before it looks.
+            for used in plan.used_by_kernels & module._names.pending.keys():
+                with suppress(SourceError):
+                    getattr(module, used)
+        except AuditError as error:
+            module._failure = str(error)
+            raise
+        except (Exception, SystemExit) as error:
+            module._failure = f"Can't import {self._place(error, path)}: {type(error).__name__}: {error}"
+            raise SourceError(module._failure) from error
+
+    def _defer(self, module: "_Module", found: Import) -> None:
+        vars(module).pop(found.name, None)
+        module._names.pop(found.name, None)
+        module._names.pending[found.name] = found
+        if not self._owns(found.module):
+            if found.module in sys.modules or found.binds_top:
+                with suppress(SourceError):
+                    module._names[found.name]
+        elif found.attribute in self._stand_ins.get(found.module, ()):
+            module._names[found.name]
+        elif found.unused:  # imported for what it does, such as replacing a function
+            whole = f"{found.module}.{found.attribute}" if found.attribute else found.module
+            if whole not in self._stand_ins and self.path_of(whole):
+                self.load(whole)
+
+    def _remember_lines(self, filename: str, path: str, text: str) -> None:
+        """Triton and tracebacks read the source through linecache, so it needs no file."""
+        linecache.cache[filename] = (len(text), None, [f"{line}\n" for line in text.split("\n")], filename)
+        if filename not in self.paths:
+            _readers[filename] += 1
+            self.paths[filename] = path
+
+    def _place(self, error: BaseException, path: str) -> str:
+        line = error.lineno if isinstance(error, SyntaxError) else None
+        trace = error.__traceback__
+        while trace:
+            if self.paths.get(trace.tb_frame.f_code.co_filename) == path:
+                line = trace.tb_lineno
+            trace = trace.tb_next
+        return f"{path}:{line}" if line else path
+
+
+class _Names(dict[str, Any]):
+    """A module's builtins. Python looks here for a global that it lacks, which is when an import happens."""
+
+    def __init__(self, module: "_Module", importer: Importer) -> None:
+        super().__init__(vars(builtins), __import__=importer._import)
+        self._module = module
+        self._importer = importer
+        self.pending: dict[str, Import] = {}
+
+    def __missing__(self, name: str) -> Any:
+        found = self.pending.pop(name)
+        try:
+            value = vars(self._module)[name] = self._importer._resolve(found)
+        except Exception as error:
+            self.pending[name] = found
+            if isinstance(error, AuditError):
+                raise
+            place = f"{self._importer.paths[str(self._module.__file__)]}:{found.line}"
+            raise SourceError(f"{place} needs {name}, which can't be imported: {error}") from error
+        return value
+
+
+class _Module(ModuleType):
+    __slots__ = ("_failure", "_importer", "_names", "_ran")
+
+    def __init__(self, name: str, importer: Importer) -> None:
+        super().__init__(name)
+        self._importer = importer
+        self._names = vars(self)["__builtins__"] = _Names(self, importer)
+        self._ran = False
+        self._failure: str | None = None
+
+    def _may_have(self, name: str) -> bool:
+        """Whether asking is safe: a stand-in is there to keep the real module from running."""
+        return name in vars(self) or self.__name__ not in self._importer._stand_ins
+
+    def __getattr__(self, name: str) -> Any:
+        importer, child = self._importer, f"{self.__name__}.{name}"
+        if name.startswith("__"):
+            raise AttributeError(name)
+        if name not in self._names.pending:
+            if child in importer._modules or importer._exists(child):
+                return importer._shell(child)
+            importer._run(self)
+        if name in self._names.pending:
+            return self._names[name]
+        if name in vars(self):
+            return vars(self)[name]
+        if "__getattr__" in vars(self):
+            return vars(self)["__getattr__"](name)
+        raise AttributeError(f"{self.__name__} has no {name}")
+
+
+@contextmanager
+def _visible(module: ModuleType) -> Iterator[None]:
+    """Dataclasses look their module up in sys.modules while they are being defined."""
+    name = module.__name__
+    installed = sys.modules.get(name)
+    sys.modules[name] = module
+    try:
+        yield
+    finally:
+        if installed is None:
+            sys.modules.pop(name, None)
+        else:
+            sys.modules[name] = installed
+
+
+def _plain_function(thing: Any) -> FunctionType | None:
+    """The Python function under Triton's wrappers and decorators, if there is one."""
+    while not isinstance(thing, FunctionType | ModuleType | type) and hasattr(thing, "__dict__"):
+        thing = vars(thing).get("fn") or vars(thing).get("__wrapped__")
+    thing = inspect.unwrap(thing) if isinstance(thing, FunctionType) else None
+    return thing if isinstance(thing, FunctionType) else None
+
+
+def _mentioned(code: CodeType) -> list[str]:
+    inner = [constant for constant in code.co_consts if isinstance(constant, CodeType)]
+    return [*code.co_names, *(name for nested in inner for name in _mentioned(nested))]
+
+
+def _forget_lines(paths: dict[str, str]) -> None:
+    for filename in paths:
+        _readers[filename] -= 1
+        if not _readers[filename]:
+            del _readers[filename]
+            linecache.cache.pop(filename, None)

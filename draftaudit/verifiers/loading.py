@@ -1,0 +1,112 @@
+"""From a suite's description of a verifier to an adapter with the engine's code loaded."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple, cast
+
+from pydantic import BaseModel, ValidationError
+
+from draftaudit.cases.verifiers import VerifierSpec
+from draftaudit.errors import InputError, SourceError
+from draftaudit.verifiers import pins
+from draftaudit.verifiers.base import BaseAdapter
+from draftaudit.verifiers.cache import CachedWheel
+from draftaudit.verifiers.registry import adapter_class
+from draftaudit.verifiers.source import Origin, Source
+from draftaudit.verifiers.trees import Bundle, Folder, Release, Wheel
+
+if TYPE_CHECKING:
+    from draftaudit.verifiers.protocol import Adapter, WholeEngine
+
+
+class Loaded(NamedTuple):
+    adapter: "Adapter | WholeEngine"
+    source: Source
+
+
+def vet(spec: VerifierSpec) -> None:
+    """Raise `InputError` if the adapter is unknown, or its source or options are wrong. Nothing is read."""
+    adapter = adapter_class(spec.adapter)
+    _options(adapter, spec)
+    if spec.package and spec.path:
+        raise InputError("A verifier takes `package` or `path`, but not both.")
+    if adapter.takes == "nothing":
+        if spec.package or spec.path or spec.patches or spec.sha256:
+            raise InputError(f"The adapter {spec.adapter} takes no `package`, `path`, `patches` or `sha256`.")
+    elif adapter.takes == "file":
+        if not spec.path or spec.path.suffix != ".py":
+            raise InputError(f"The adapter {spec.adapter} needs a `path` to one Python file.")
+    elif spec.package:
+        Release.parse(spec.package)
+    elif not (spec.path or adapter.default_path):
+        example = f", such as {adapter.verified[-1]}," if adapter.verified else ""
+        raise InputError(f"The adapter {spec.adapter} needs a `package`{example} or a `path`.")
+
+
+def load(spec: VerifierSpec, shipped: Mapping[str, bytes] | None = None) -> Loaded:
+    """`shipped` is the `Source.bundle()` of an earlier load, to be read in place of the package or path."""
+    vet(spec)
+    adapter = adapter_class(spec.adapter)
+    origin = Origin.unbundle(shipped) if shipped else locate(spec, adapter)
+    pinned = pins.shipped(Release.parse(spec.package)) if spec.package else {}
+    source = Source(origin, (pinned, spec.sha256), spec.patches)
+    for path in spec.sha256:
+        source.original(path)
+    if adapter.markers and not adapter.recognises(source):
+        raise SourceError(
+            f"The adapter {spec.adapter} doesn't fit {origin.name}: "
+            f"it looks for {' or '.join(adapter.markers)}."
+        )
+    instance = adapter(source, _options(adapter, spec))
+    if unused := [path for path in source.patched if path not in source.files]:
+        raise SourceError(
+            f"The patch on {unused[0]} would change nothing, because the adapter {spec.adapter} doesn't load "
+            f"that file. It loads {', '.join(sorted(source.files))}."
+        )
+    if adapter.verified and str(origin.release) not in adapter.verified:
+        source.notes.append(
+            f"The adapter {spec.adapter} wasn't verified on {origin.name}, but the interface fits."
+        )
+    if spec.package and not pinned and not spec.sha256:
+        source.notes.append(f"{origin.name} isn't pinned. `draftaudit pin {origin.release}` writes a pin.")
+    return Loaded(cast("Adapter | WholeEngine", instance), source)
+
+
+def locate(spec: VerifierSpec, adapter: type[BaseAdapter]) -> Origin:
+    if spec.package:
+        release = Release.parse(spec.package)
+        wheel = CachedWheel(release, wanted=(*pins.shipped(release), *spec.sha256))
+        return Origin(wheel, f"{release.name} {release.version}", release=release)
+    path = spec.path or adapter.default_path
+    if path is None:
+        return Origin(Bundle({}), spec.adapter)
+    if not path.exists():
+        raise SourceError(f"The verifier's path {path} doesn't exist.")
+    path = path.resolve()
+    name = path.name if spec.path else spec.adapter
+    if path.is_dir():
+        # A checkout may keep its package a level down, and a user may name the package's own folder.
+        roots = (path, path / "python", path / "src", path.parent)
+        fitting = (root for root in roots if adapter.recognises(Source(Origin(Folder(root), name))))
+        root = next(fitting, path)
+        return Origin(Folder(root), name, root)
+    if path.suffix == ".py":
+        return Origin(Folder(path.parent), name, path.parent, entry=path.name)
+    named = None
+    with suppress(InputError):
+        named = Release.parse("==".join(Path(name).stem.split("-")[:2]))
+    return Origin(Wheel(path), name, release=named)
+
+
+def _options(adapter: type[BaseAdapter], spec: VerifierSpec) -> BaseModel:
+    try:
+        return adapter.Options.model_validate(spec.options)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        key = ".".join(map(str, problem["loc"]))
+        if problem["type"] == "extra_forbidden":
+            known = ", ".join(adapter.Options.model_fields) or "none"
+            raise InputError(f"The adapter {spec.adapter} has no option {key!r}. It has: {known}.") from None
+        subject = f"The option {key!r}" if key else "The options"
+        raise InputError(f"{subject} of the adapter {spec.adapter}: {problem['msg']}.") from None

@@ -1,0 +1,45 @@
+"""Pins: the SHA-256 of each file of a release that an audit loads.
+
+A pin is a suite file that defines one verifier for each adapter, so any suite can include it.
+"""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import yaml
+
+from draftaudit import storage
+from draftaudit.errors import SourceError
+from draftaudit.verifiers.trees import Release
+
+FOLDER = storage.DATA / "kernels" / "pins"
+
+
+def file_name(release: Release) -> Path:
+    return Path(f"{release.name}-{release.version}.yaml")
+
+
+def shipped(release: Release) -> dict[str, str]:
+    """The hashes that come with draftaudit; none if it has no pin for this release."""
+    file = FOLDER / file_name(release)
+    if not file.is_file():
+        return {}
+    try:
+        pin = yaml.load(file.read_bytes(), getattr(yaml, "CBaseLoader", yaml.BaseLoader))
+        return {path: sha for entry in pin["verifiers"].values() for path, sha in entry["sha256"].items()}
+    except (yaml.YAMLError, AttributeError, KeyError, TypeError) as error:
+        raise SourceError(f"The pin {file} is damaged. Restore it, or install draftaudit again.") from error
+
+
+def render(release: Release, hashes: Mapping[str, Mapping[str, str]]) -> str:
+    """The text of a pin, from each adapter's hashes."""
+    verifiers = {
+        f"{adapter}-{release.version}": {
+            "adapter": adapter,
+            "package": str(release),
+            "sha256": dict(sorted(files.items())),
+        }
+        for adapter, files in hashes.items()
+    }
+    body = yaml.safe_dump({"version": 1, "verifiers": verifiers}, sort_keys=False)
+    return f"# Written by `draftaudit pin {release}`.\n{body}"

@@ -1,0 +1,124 @@
+"""Tensor code that several adapters need."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from draftaudit.cases.schema import Parameters
+from draftaudit.errors import ContractBreach
+from draftaudit.rounds import Round
+from draftaudit.verifiers.traits import Setup
+
+
+class Rows(NamedTuple):
+    """The R rows that a batch sends to a ragged verifier, request after request."""
+
+    ends: Tensor  # [B + 1] int32: request b has the rows from ends[b] up to ends[b + 1]
+    request: Tensor  # [R] int32
+    local: Tensor  # [R] int32: the row's index within its request
+    dense: Tensor  # [R] int32: its index in a [B, width] layout, flattened
+
+    def take(self, dense: Tensor) -> Tensor:
+        """[B, width, ...] to [R, ...], in new memory."""
+        return dense.flatten(0, 1).index_select(0, self.dense)
+
+    def spread(self, values: Tensor) -> Tensor:
+        """[B, ...] to [R, ...]."""
+        return values.index_select(0, self.request)
+
+
+def ragged_rows(counts: Tensor, width: int) -> Rows:
+    """The first `counts` [B] of each request's `width` rows."""
+    counts = counts.int()
+    ends = counts.new_zeros(len(counts) + 1)
+    torch.cumsum(counts, 0, out=ends[1:])
+    total = int(ends[-1])
+    request = torch.repeat_interleave(counts, output_size=total)
+    local = torch.arange(total, dtype=torch.int32, device=counts.device).sub_(ends.index_select(0, request))
+    return Rows(ends, request, local, torch.add(local, request, alpha=width))
+
+
+def parameters_in_use(setup: Setup) -> tuple[str, ...]:
+    """The sampling parameters that some request sets: the keys of `Traits.applied_by`."""
+    defaults = Parameters._field_defaults
+    return tuple(name for name in defaults if any(getattr(p, name) != defaults[name] for p in setup.mix))
+
+
+def apply_sampling(round: Round, *, temperature: bool = True) -> Tensor:
+    """The target's logits [B, K + 1, V] in float32 after every sampling parameter, in new memory.
+
+    It is for engines whose own code for this can't be loaded. Greedy requests are left untempered. Without
+    `temperature`, truncation is still decided on tempered logits, but the engine is left to divide.
+    """
+    sampling = round.requests.sampling
+    raw = _penalised(round)
+    logits = raw / _column(sampling.temperature.masked_fill(sampling.temperature == 0, 1))
+    if sampling.min_p is not None:
+        floor = logits.amax(-1, keepdim=True) + _column(sampling.min_p).log()
+        logits.masked_fill_(logits < floor, -torch.inf)
+    if sampling.top_k is not None:
+        vocabulary = logits.shape[-1]
+        rank = torch.where(sampling.top_k > 0, sampling.top_k, vocabulary).clamp(max=vocabulary) - 1
+        floor = logits.sort(descending=True).values.gather(-1, _column(rank).expand(-1, logits.shape[1], 1))
+        logits.masked_fill_(logits < floor, -torch.inf)
+    if sampling.top_p is not None:
+        ranked, order = logits.softmax(-1).sort(descending=True, stable=True)
+        beyond = (ranked.cumsum(-1) - ranked >= _column(sampling.top_p)) & _column(sampling.top_p < 1)
+        beyond[..., 0] = False
+        logits.masked_fill_(beyond.scatter(-1, order, beyond), -torch.inf)
+    return logits if temperature else raw.masked_fill(logits == -torch.inf, -torch.inf)
+
+
+def output_counts(round: Round) -> Tensor:
+    """[B, V] int32: how often each request has generated each token before this round."""
+    requests = round.requests
+    output = requests.history()[:, 1:]
+    committed = torch.arange(output.shape[1], device=output.device) < requests.generated[:, None]
+    counts = output.new_zeros(len(output), round.target_logits.shape[-1], dtype=torch.int32)
+    return counts.scatter_add_(1, output * committed, committed.int())
+
+
+def _penalised(round: Round) -> Tensor:
+    """Row i is penalised for the committed tokens and for the i drafts before it."""
+    sampling, logits = round.requests.sampling, round.target_logits.float()
+    if sampling.repetition_penalty is None and sampling.presence_penalty is None:
+        return logits
+    tokens = torch.arange(logits.shape[-1], device=logits.device)
+    arrivals = torch.cat([output_counts(round)[:, None] > 0, round.draft_tokens[..., None] == tokens], 1)
+    in_output = arrivals.cumsum(1) > 0
+    if sampling.repetition_penalty is not None:
+        seen = in_output | (_column(round.requests.history()[:, 0]) == tokens)
+        penalty = torch.where(seen, _column(sampling.repetition_penalty), 1.0)
+        logits = torch.where(logits > 0, logits / penalty, logits * penalty)
+    if sampling.presence_penalty is not None:
+        logits = logits - in_output * _column(sampling.presence_penalty)
+    return logits
+
+
+def _column(values: Tensor) -> Tensor:
+    return values[:, None, None]
+
+
+@contextmanager
+def left_alone(setup: Setup, tensors: Mapping[str, object]) -> Iterator[None]:
+    """In a careful setup, raise `ContractBreach` if the block changes any of these tensors."""
+    if not setup.careful:
+        yield
+        return
+    watched = {name: value for name, value in tensors.items() if isinstance(value, Tensor)}
+    before = {name: _bytes(tensor) for name, tensor in watched.items()}
+    yield
+    if changed := [name for name, tensor in watched.items() if not torch.equal(before[name], _bytes(tensor))]:
+        raise ContractBreach(f"the verifier changed its input {' and '.join(changed)} in place")
+
+
+def _bytes(tensor: Tensor) -> Tensor:
+    """A copy to compare bit by bit, so that a NaN equals itself."""
+    return (
+        torch.empty(tensor.numel(), dtype=tensor.dtype, device=tensor.device)
+        .copy_(tensor.flatten())
+        .view(torch.uint8)
+    )

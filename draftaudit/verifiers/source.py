@@ -1,0 +1,168 @@
+"""An engine's source as an adapter sees it: checked against its pins, patched, and imported in isolation."""
+
+import hashlib
+import inspect
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from types import ModuleType
+from typing import Any, NamedTuple
+
+from draftaudit.cases.verifiers import Patch
+from draftaudit.errors import SourceError
+from draftaudit.verifiers.importer import Importer
+from draftaudit.verifiers.trees import Bundle, Release, Tree, is_inside
+
+_MANIFEST = "manifest.json"
+
+
+class Origin(NamedTuple):
+    """Where a source comes from."""
+
+    tree: Tree
+    name: str
+    root: Path | None = None
+    release: Release | None = None
+    entry: str | None = None
+
+    @classmethod
+    def unbundle(cls, shipped: Mapping[str, bytes]) -> "Origin":
+        manifest = json.loads(shipped[_MANIFEST])
+        root, release = manifest["root"], manifest["release"]
+        return cls(
+            Bundle(shipped, manifest["paths"]),
+            manifest["name"],
+            root and Path(root),
+            release and Release(*release),
+            manifest["entry"],
+        )
+
+
+class Source:
+    def __init__(
+        self, origin: Origin, pins: Sequence[Mapping[str, str]] = (), patches: Sequence[Patch] = ()
+    ) -> None:
+        self.label = origin.name + (", patched" if patches else "")
+        self.root = origin.root
+        """The folder that paths are relative to, if the source is one on this machine."""
+        self.entry = origin.entry
+        """The path of the file that the user named, if the source is one Python file."""
+        self.files: dict[str, str] = {}
+        """The SHA-256 of each file loaded so far, before patches."""
+        self.patched: dict[str, str] = {}
+        """The SHA-256 of each patched file, after them."""
+        self.notes: list[str] = []
+        self._origin = origin
+        self._pins = pins
+        self._originals: dict[str, bytes] = {}
+        self._edited: dict[str, bytes] = {}
+        self._seen: set[str] = set()
+        self._importer = Importer(self.has, self._load)
+        for number, patch in enumerate(patches, 1):
+            self._apply(patch, number)
+
+    def has(self, path: str) -> bool:
+        """Whether the source has this file. Nothing is fetched."""
+        found = is_inside(path.removesuffix("/")) and self._origin.tree.has(path)
+        if found:
+            self._seen.add(path)
+        return found
+
+    def read(self, path: str) -> str:
+        """A file's text, patched. It then counts as loaded."""
+        return self._load(path).decode(errors="replace")
+
+    def module(self, name: str) -> ModuleType:
+        """Import a module of the source, by its dotted name or, for a `.py` file, by its path."""
+        if name.endswith(".py") and self.has(name):
+            return self._importer.load(name.removesuffix(".py").replace(".", "_").replace("/", "."), name)
+        if not self._importer.path_of(name):
+            raise SourceError(f"{self.label} has no module {name}.")
+        return self._importer.load(name)
+
+    def require(self, module: str, name: str, *parameters: str) -> Any:
+        """The function, class or `Class.method` of that name, which must take these parameters.
+
+        The files that a function needs are loaded now, so that they are pinned, patched and shipped with it.
+        """
+        thing: Any = self.module(module)
+        for part in name.split("."):
+            if not hasattr(thing, part):
+                raise SourceError(f"{self.label} isn't as the adapter expects: {module} has no {name}.")
+            thing = getattr(thing, part)
+        if parameters and (absent := [p for p in parameters if p not in inspect.signature(thing).parameters]):
+            raise SourceError(
+                f"{self.label} isn't as the adapter expects: "
+                f"{module}.{name} doesn't take {', '.join(absent)}."
+            )
+        self._importer.follow(thing)
+        return thing
+
+    def stand_in(self, module: str, /, **attributes: Any) -> None:
+        """Give the engine these in place of a module's own. Call it before the code that uses them is loaded.
+
+        The real module runs only if the engine asks it for some other name.
+        """
+        self._importer.stand_in(module, attributes)
+
+    def relative(self, filename: str) -> str | None:
+        """The path behind a file name in a traceback or a kernel; None if it isn't the engine's."""
+        return self._importer.paths.get(filename)
+
+    def bundle(self) -> dict[str, bytes]:
+        """All that `loading.load` needs on a machine with neither the network nor the checkout."""
+        pinned = {path for pin in self._pins for path in pin if self.has(path)}
+        spare = set() if self._origin.release and pinned else self._importer.pending_paths()
+        files = {path: self.original(path) for path in {*self._originals, *pinned, *spare}}
+        _, name, root, release, entry = self._origin
+        manifest = {"name": name, "root": root and str(root), "release": release, "entry": entry}
+        return files | {_MANIFEST: json.dumps(manifest | {"paths": sorted(self._seen)}).encode()}
+
+    def original(self, path: str) -> bytes:
+        """A file as published, checked against its pins. It doesn't count as loaded."""
+        if path not in self._originals:
+            if not self.has(path):
+                raise SourceError(f"{self._origin.name} has no file {path}.")
+            content = self._origin.tree.read(path)
+            found = _sha256(content)
+            for pin in self._pins:
+                if pin.get(path, found).lower() != found:
+                    raise SourceError(
+                        f"{path} of {self._origin.name} differs from its pin, so it wasn't run: "
+                        f"its SHA-256 is {found}, and the pin says {pin[path]}."
+                    )
+            self._originals[path] = content
+        return self._originals[path]
+
+    def _load(self, path: str) -> bytes:
+        original = self.original(path)
+        if path not in self.files:
+            self.files[path] = _sha256(original)
+            if any(self._pins) and not any(path in pin for pin in self._pins):
+                self.notes.append(f"The pin doesn't cover {path}.")
+        return self._edited.get(path, original)
+
+    def _apply(self, patch: Patch, number: int) -> None:
+        if not self.has(patch.file):
+            raise SourceError(
+                f"Patch {number} names {patch.file!r}, which isn't a file of {self._origin.name}. "
+                "Give its path from the root of the source, with forward slashes."
+            )
+        content = self._edited.get(patch.file, self.original(patch.file))
+        # A checkout may have Windows line ends, and an anchor from YAML never does.
+        text, find, replace = (
+            part.replace(b"\r\n", b"\n") for part in (content, patch.find.encode(), patch.replace.encode())
+        )
+        first = text.find(find)
+        if first < 0 or first != text.rfind(find):
+            problem = "doesn't occur" if first < 0 else f"occurs {max(2, text.count(find))} times"
+            raise SourceError(
+                f"Patch {number}: {patch.find!r} {problem} in {patch.file} of {self._origin.name}. "
+                "`find` must occur exactly once."
+            )
+        self._edited[patch.file] = text.replace(find, replace)
+        self.patched[patch.file] = _sha256(self._edited[patch.file])
+
+
+def _sha256(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()

@@ -1,0 +1,111 @@
+"""The places that an engine's files are read from. None of them is ever written to."""
+
+import re
+import zipfile
+import zlib
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+from draftaudit.errors import InputError, SourceError
+
+LARGEST_FILE = 32 * 2**20
+_RELEASE = re.compile(r"([A-Za-z0-9][\w.-]*)\s*==\s*(\d[\w.+!-]*)", re.ASCII)
+
+
+class Release(NamedTuple):
+    name: str
+    version: str
+
+    @classmethod
+    def parse(cls, text: str) -> "Release":
+        match = _RELEASE.fullmatch(text.strip())
+        if not match:
+            raise InputError(f"The package {text!r} must be NAME==VERSION, such as vllm==0.32.0.")
+        return cls(re.sub(r"[-_.]+", "-", match[1]).lower(), match[2])
+
+    def __str__(self) -> str:
+        return f"{self.name}=={self.version}"
+
+
+class Tree(Protocol):
+    """Paths are relative, with forward slashes, and have passed `is_inside`."""
+
+    def has(self, path: str) -> bool:
+        """Whether there is such a file or, if `path` ends in a slash, such a folder."""
+
+    def read(self, path: str) -> bytes: ...
+
+
+def is_inside(path: str) -> bool:
+    """Whether a path from a wheel or a suite stays in its folder, on any system."""
+    return not re.search(r"[\\:\0]", path) and not {"", ".", ".."} & set(path.split("/"))
+
+
+def with_folders(files: Iterable[str]) -> set[str]:
+    """These files, and every folder that holds one."""
+    paths = set(files)
+    for folder in {path.rpartition("/")[0] for path in paths}:
+        while folder:
+            paths.add(f"{folder}/")
+            folder = folder.rpartition("/")[0]
+    return paths
+
+
+def python_members(wheel: zipfile.ZipFile) -> dict[str, zipfile.ZipInfo]:
+    """The members of a wheel that may be loaded."""
+    return {
+        member.filename: member
+        for member in wheel.infolist()
+        if member.filename.endswith(".py") and is_inside(member.filename) and member.file_size <= LARGEST_FILE
+    }
+
+
+class Folder:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+
+    def has(self, path: str) -> bool:
+        return (self.root / path).is_dir() if path.endswith("/") else (self.root / path).is_file()
+
+    def read(self, path: str) -> bytes:
+        try:
+            return (self.root / path).read_bytes()
+        except OSError as error:
+            raise SourceError(f"Can't read {self.root / path}: {error.strerror}.") from error
+
+
+class Wheel:
+    def __init__(self, file: Path) -> None:
+        self._file = file
+        try:
+            with zipfile.ZipFile(file) as wheel:
+                self._paths = with_folders(python_members(wheel))
+        except (OSError, zipfile.BadZipFile) as error:
+            raise SourceError(f"{file} is not a wheel that can be read: {error}.") from error
+
+    def has(self, path: str) -> bool:
+        return path in self._paths
+
+    def read(self, path: str) -> bytes:
+        try:
+            with zipfile.ZipFile(self._file) as wheel:
+                return wheel.read(path)
+        except (OSError, zipfile.BadZipFile, zlib.error) as error:
+            raise SourceError(f"Can't read {path} from {self._file}: {error}.") from error
+
+
+class Bundle:
+    """Files that another machine shipped. `paths` may name more of them than came along."""
+
+    def __init__(self, files: Mapping[str, bytes], paths: Iterable[str] = ()) -> None:
+        self._files = files
+        self._paths = with_folders(files) | set(paths)
+
+    def has(self, path: str) -> bool:
+        return path in self._paths
+
+    def read(self, path: str) -> bytes:
+        if path not in self._files:
+            raise SourceError(f"{path} is needed, but wasn't shipped to this machine. Run the case locally.")
+        return self._files[path]
