@@ -28,6 +28,8 @@ class VaryingWindow(Part):
     """Let the depth fall short of the window. The rows between them hold the draft id -1."""
     holes: bool = False
     """With dead rows: only the first holds -1, and stale drafts follow it."""
+    capped: bool = False
+    """Verify every draft, and cut the accepted ones to the window afterwards."""
 
 
 WindowSpec = FixedWindow | VaryingWindow | ScheduledWindow

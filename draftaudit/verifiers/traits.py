@@ -36,6 +36,8 @@ class Traits:
     rule: Rule = "ratio"
     applies_cap: bool = False
     """It honours `Window.cap` itself. Otherwise the round loop does."""
+    slow: bool = False
+    """It handles one request at a time in Python, so chunks should be small."""
     applied_by: dict[str, str] = field(default_factory=dict)
     """For each sampling parameter in use: the engine's function that applies it, or "draftaudit"."""
     not_run: tuple[str, ...] = ()

@@ -1,0 +1,106 @@
+"""Proposals that are tables. They keep no state, so one serves every chunk of a case."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from draftaudit.cases.proposals import FixedProposal, PowerProposal, SampledProposal
+from draftaudit.cases.schema import Case
+from draftaudit.rounds import Drafts, Draw, Requests
+from draftaudit.toy.alias import AliasTable
+from draftaudit.toy.chain import as_served, logarithm
+from draftaudit.toy.target import Target, rows_of
+
+_MAX_BLOCKS = 2**13
+
+
+class FixedTable:
+    """Deterministic drafts, with no q."""
+
+    def __init__(self, spec: FixedProposal, case: Case, target: Target) -> None:
+        following = np.resize(spec.next, len(target.law.ids))
+        steps = [following]
+        for _ in range(case.window.max - 1):
+            steps.append(following[steps[-1]])
+        self._target = target
+        self._blocks = target.tokens(torch.tensor(np.stack(steps, axis=1), device=target.device))
+
+    def propose(self, requests: Requests, draw: Draw, noise: torch.Generator) -> Drafts:
+        return Drafts(rows_of(self._blocks, self._target.symbols(requests.last)), None)
+
+
+class SampledTable:
+    """Drafts from an automaton whose states are the rows of a table of logits.
+
+    With fresh noise it samples from tables made beforehand instead of through `draw`, and takes the whole
+    block in one draw when the possible blocks are few. That is most of the speed of a small case.
+    """
+
+    def __init__(self, spec: SampledProposal | PowerProposal, case: Case, target: Target) -> None:
+        tokens, self._window = case.target.tokens, case.window.max
+        self._by_context = isinstance(spec, PowerProposal)
+        if isinstance(spec, PowerProposal):
+            told = drawn = _raised(target.chain.logits[:, :tokens], spec.power, case)
+            successor = target.chain.successor[:, :tokens]
+        else:
+            told = as_served(logarithm(spec.rows), case)
+            drawn = as_served(logarithm(spec.draw_from), case) if spec.draw_from else told
+            told, drawn = np.broadcast_arrays(told, drawn)
+            successor = np.broadcast_to(np.arange(tokens) % len(told), told.shape)
+        self._target, self._states, self._kinds = target, len(told), len(case.mix)
+        self._told, self._drawn = target.served(told), target.served(drawn)
+        self._successor = torch.tensor(successor, device=target.device)
+        self._engine_noise = case.engine_noise
+
+        q = np.stack([_tempered(drawn, parameters.temperature) for parameters in case.mix])
+        self._blocks: tuple[Tensor, Tensor] | None = None
+        if self._states * tokens**self._window <= _MAX_BLOCKS and case.vocabulary is None:
+            q = self._tabulate_blocks(q, successor)
+        self._alias = AliasTable(q.reshape(self._kinds * self._states, -1), target.device)
+
+    def propose(self, requests: Requests, draw: Draw, noise: torch.Generator) -> Drafts:
+        state = requests.context if self._by_context else self._target.symbols(requests.last)
+        if not self._by_context and self._states < len(self._target.law.ids):
+            state = state.clamp(max=self._states - 1)
+        first_row = requests.trial % self._kinds * self._states if self._kinds > 1 else 0
+        if self._blocks and not self._engine_noise:
+            tokens, logits = self._blocks
+            block = self._alias.sample(state + first_row, noise)
+            return Drafts(rows_of(tokens, block), rows_of(logits, block.add(state, alpha=len(tokens))))
+
+        states, symbols = [], []
+        for step in range(self._window):
+            if self._engine_noise:
+                symbol = self._target.symbols(draw(rows_of(self._drawn, state), step))
+                symbol = symbol.clamp(max=self._successor.shape[1] - 1)
+            else:
+                symbol = self._alias.sample(state + first_row, noise)
+            states.append(state)
+            symbols.append(symbol)
+            state = self._successor[state, symbol]
+        return Drafts(self._target.tokens(torch.stack(symbols, 1)), rows_of(self._told, torch.stack(states, 1)))
+
+    def _tabulate_blocks(self, q: np.ndarray, successor: np.ndarray) -> np.ndarray:
+        """List every block and its logits from every state. Returns their law, [kinds, states, blocks]."""
+        blocks = np.indices((q.shape[2],) * self._window).reshape(self._window, -1)
+        state = np.arange(self._states)[:, None].repeat(blocks.shape[1], axis=1)
+        chance, visited = np.ones(1), []
+        for token in blocks:
+            visited.append(state)
+            chance, state = chance * q[:, state, token], successor[state, token]
+        states = torch.tensor(np.stack(visited, axis=-1), device=self._target.device).flatten(0, 1)
+        self._blocks = torch.tensor(blocks.T.copy(), device=self._target.device), rows_of(self._told, states)
+        return chance
+
+
+def _raised(logits: np.ndarray, power: float, case: Case) -> np.ndarray:
+    """The logits of p ** power. A token that the target forbids stays forbidden."""
+    with np.errstate(invalid="ignore"):
+        return as_served(np.where(np.isinf(logits), -np.inf, (logits - case.logit_shift) * power), case)
+
+
+def _tempered(logits: np.ndarray, temperature: float) -> np.ndarray:
+    if temperature == 0:
+        return (np.arange(logits.shape[1]) == logits.argmax(axis=1, keepdims=True)).astype(np.float64)
+    weight = np.exp((logits - logits.max(axis=1, keepdims=True)) / temperature)
+    return weight / weight.sum(axis=1, keepdims=True)

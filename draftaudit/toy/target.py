@@ -1,0 +1,73 @@
+"""A target on a device: raw logits for a batch of contexts, and the law that they should give."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from draftaudit.cases.schema import Case
+from draftaudit.toy.law import OTHER, exact_law
+
+
+def rows_of(table: Tensor, index: Tensor) -> Tensor:
+    """`table[index]`, several times faster on a CPU."""
+    return table.index_select(0, index.reshape(-1)).view(index.shape + table.shape[1:])
+
+
+class Target:
+    """Takes and gives tokens as ids of the verifier's vocabulary. Symbols number the columns of the law."""
+
+    def __init__(self, case: Case, device: str) -> None:
+        self.chain, self.law = exact_law(case)
+        self.device = device
+        self.dtype: torch.dtype = getattr(torch, case.dtype)
+        self.first = self.chain.first
+        self.vocabulary = case.vocabulary_size
+        self.probabilities = torch.tensor(self.law.probabilities, device=device)
+
+        ids = self.law.ids[self.law.ids != OTHER]
+        symbols = np.full(self.vocabulary, len(ids))
+        symbols[ids] = np.arange(len(ids))
+        self.ids = torch.tensor(ids, device=device)
+        self._symbols = torch.tensor(symbols, device=device) if case.vocabulary else None
+        self._logits = self.served(self.chain.logits[:, : len(ids)])
+        self._successor = torch.tensor(self.chain.successor, device=device)
+        self._first_order = bool((self.chain.successor == np.arange(len(self.law.ids))).all())
+
+    def logits(self, context: Tensor) -> Tensor:
+        """[..., V], raw."""
+        return rows_of(self._logits, context)
+
+    def follow(self, context: Tensor, tokens: Tensor) -> Tensor:
+        """The context after one more token."""
+        if self._first_order:
+            return self.symbols(tokens)
+        cell = torch.add(self.symbols(tokens), context, alpha=self._successor.shape[1])
+        return rows_of(self._successor.view(-1), cell)
+
+    def walk(self, context: Tensor, tokens: Tensor) -> Tensor:
+        """[B, n + 1]: `context` [B], then the context after each of `tokens` [B, n]."""
+        if self._first_order:
+            return torch.cat([context[:, None], self.symbols(tokens)], dim=1)
+        contexts = [context]
+        for column in tokens.unbind(1):
+            contexts.append(self.follow(contexts[-1], column))
+        return torch.stack(contexts, dim=1)
+
+    def symbols(self, tokens: Tensor) -> Tensor:
+        return tokens if self._symbols is None else rows_of(self._symbols, tokens)
+
+    def tokens(self, symbols: Tensor) -> Tensor:
+        return symbols if self._symbols is None else rows_of(self.ids, symbols)
+
+    def served(self, logits: np.ndarray) -> Tensor:
+        """Spread a table of logits [rows, the toy's tokens] over the vocabulary, in the case's dtype."""
+        table = torch.full((len(logits), self.vocabulary), -torch.inf, dtype=self.dtype, device=self.device)
+        table[:, self.ids] = torch.tensor(logits, dtype=self.dtype, device=self.device)
+        return table
+
+    def narrow(self, logits: Tensor) -> Tensor:
+        """[..., symbols]: the toy's columns of logits [..., V]."""
+        if self._symbols is None:
+            return logits
+        spare = len(self.law.ids) - len(self.ids)
+        return torch.nn.functional.pad(logits.index_select(-1, self.ids), (0, spare), value=-torch.inf)
