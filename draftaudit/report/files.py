@@ -1,0 +1,58 @@
+"""Write a report's files, and read report.json back."""
+
+import json
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from draftaudit.errors import AuditError, InputError
+from draftaudit.report.html import to_html
+from draftaudit.report.junit import to_junit
+from draftaudit.report.markdown import to_markdown
+from draftaudit.report.model import Report
+from draftaudit.storage import write_atomically
+
+
+def to_json(report: Report) -> str:
+    """Strict JSON. Every key of a case is there, even if null; a finding has only those that it uses."""
+    data = report.model_dump()
+    for case, entry in zip(report.cases, data["cases"], strict=True):
+        entry["checks"] = {name: found.model_dump(exclude_none=True) for name, found in case.checks.items()}
+    return json.dumps(data, indent=1, ensure_ascii=False, allow_nan=False) + "\n"
+
+
+RENDERERS = {"report.json": to_json, "junit.xml": to_junit, "summary.md": to_markdown, "report.html": to_html}
+
+
+def write_reports(report: Report, folder: Path) -> None:
+    """Write each of `RENDERERS` into `folder`. A file is replaced in one step, or left as it was."""
+    for name, render in RENDERERS.items():
+        content = render(report).encode(errors="replace")
+        try:
+            write_atomically(folder / name, content)
+        except OSError as error:
+            raise AuditError(
+                f"can't write {folder / name}: {error.strerror}. Make room, or choose another folder."
+            ) from None
+
+
+def read_report(path: Path) -> Report:
+    """The report in a report.json, or in the folder that holds one."""
+    try:
+        if path.is_dir():
+            path = path / "report.json"
+        data = json.loads(path.read_bytes())
+    except OSError as error:
+        raise InputError(f"{path}: can't read this file: {error.strerror}. Check the path.") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path}: this isn't JSON ({error}). Give the report.json of a run.") from None
+    if isinstance(data, dict) and data.get("version", 1) != 1:
+        raise InputError(f"{path}: this draftaudit reads reports of version 1 only. Upgrade it.")
+    try:
+        return Report.model_validate(data)
+    except ValidationError as error:
+        first = error.errors()[0]
+        where = ".".join(map(str, first["loc"])) or "the whole file"
+        raise InputError(
+            f"{path}: this isn't a draftaudit report ({where}: {first['msg']}). Give the report.json of a run."
+        ) from None

@@ -1,0 +1,56 @@
+"""Show a report on GitHub Actions: a step summary, and annotations on the lines at fault."""
+
+import os
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from draftaudit.report import text
+from draftaudit.report.markdown import to_markdown
+from draftaudit.report.model import CaseResult, Report
+
+
+def publish(report: Report) -> None:
+    """Elsewhere this does nothing. A summary that can't be written doesn't change the run's result."""
+    if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
+        try:
+            with Path(summary).open("a", encoding="utf-8") as file:
+                file.write(f"\n{to_markdown(report)}")
+        except OSError as error:
+            print(
+                text.for_log(f"can't add to the step summary, {summary}: {error.strerror}"), file=sys.stderr
+            )
+    if os.environ.get("GITHUB_ACTIONS") == "true":
+        workspace = Path(os.environ.get("GITHUB_WORKSPACE", ".")).resolve()
+        for case in text.worst_first(report):
+            if not case.as_expected:
+                print(_annotation(case, workspace), flush=True)
+
+
+def _annotation(case: CaseResult, workspace: Path) -> str:
+    properties = {}
+    for path, line in _places(case):
+        if path.is_relative_to(workspace):
+            properties = {"file": path.relative_to(workspace).as_posix(), "line": str(line)}
+            break
+    properties["title"] = f"draftaudit {text.outcome(case).upper()} {case.name}"
+    listed = ",".join(
+        f"{key}={_data(text.for_log(value)).replace(':', '%3A').replace(',', '%2C')}"
+        for key, value in properties.items()
+    )
+    return f"::error {listed}::{_data(text.explained(case))}"
+
+
+def _places(case: CaseResult) -> Iterator[tuple[Path, int]]:
+    """Lines to annotate, the most telling first. A patched file's lines aren't those of the checkout."""
+    if case.verifier.root and text.outcome(case) == "fail":
+        for finding in case.checks.values():
+            frames = finding.witness.frames if finding.witness else ()
+            for source in (finding.source, *frames):
+                if source and finding.status == "fail" and source.file not in case.verifier.patched:
+                    yield Path(case.verifier.root, source.file).resolve(), source.line
+    yield Path(case.suite_file).resolve(), case.suite_line
+
+
+def _data(words: str) -> str:
+    return words.replace("%", "%25").replace("\n", "%0A")

@@ -1,0 +1,70 @@
+"""A report as a Markdown summary, for a pull request or a CI job's page."""
+
+import html
+import re
+
+from draftaudit.report import text
+from draftaudit.report.model import CaseResult, Report
+
+# GitHub drops a step summary of more than 1 MiB.
+_EXPLAINED = 40
+_ROWS = 300
+_SENTENCE = 1000
+
+
+def to_markdown(report: Report) -> str:
+    cases = text.worst_first(report)
+    lines = [
+        f"## draftaudit: {text.headline(report).lower()}",
+        "",
+        f"{text.totals(report)}. Suite {_escaped(report.suite)}, seed {report.seed}, alpha {report.alpha:g}.",
+        "",
+    ]
+    for case in [case for case in cases if not case.as_expected][:_EXPLAINED]:
+        lines += _explained(case)
+    lines += [
+        "| Outcome | Case | Verifier | Bias at most | Accepted a round | Trials |",
+        "|---|---|---|--:|--:|--:|",
+        *map(_row, cases[:_ROWS]),
+        "",
+    ]
+    if len(cases) > _ROWS:
+        lines += [f"report.html has the other {text.counted(len(cases) - _ROWS, 'case')}.", ""]
+    lines += [f"- Left out: {_escaped(f'{left.name}: {left.reason}')}" for left in report.left_out[:_ROWS]]
+    lines += [f"- Note: {_escaped(note)}" for note in report.notes[:_EXPLAINED]]
+    return "\n".join(lines).rstrip() + "\n"
+
+
+def _explained(case: CaseResult) -> list[str]:
+    *sentences, (_, rerun) = text.explanation(case)
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", rerun))])
+    return [
+        f"### {text.outcome(case).upper()} {_escaped(case.name)}",
+        "",
+        f"Audited: {_escaped(text.subject(case))}",
+        "",
+        *(f"- **{_escaped(label)}**: {_escaped(sentence)}" for label, sentence in sentences),
+        "",
+        f"{fence}sh\n{text.printable(rerun)}\n{fence}",
+        "",
+    ]
+
+
+def _row(case: CaseResult) -> str:
+    cells = (
+        text.OUTCOMES[text.outcome(case)] if case.as_expected else f"**{text.OUTCOMES[text.outcome(case)]}**",
+        _escaped(case.name),
+        _escaped(text.subject(case)),
+        "" if case.bias_bound is None else _escaped(f"{text.bound(case.bias_bound)} ({case.bias_scope})"),
+        "" if case.mean_accepted is None else f"{case.mean_accepted:.3f}",
+        f"{case.trials:,}",
+    )
+    return f"| {' | '.join(cells)} |"
+
+
+def _escaped(words: str) -> str:
+    """Text that forms no markup, link, formula or table cell."""
+    if len(words) > _SENTENCE:
+        words = f"{words[:_SENTENCE]}..."
+    marked = re.sub(r"[\\`*_\[\]|~$#@]|:(?=\S)|(?<=www)\.", r"\\\g<0>", text.printable(words))
+    return html.escape(marked, quote=False)

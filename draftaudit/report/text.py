@@ -1,0 +1,158 @@
+"""Wording that the renderers share. It is plain text: each renderer escapes it for its own format."""
+
+import math
+import re
+from collections import Counter
+from typing import Literal
+
+from draftaudit.report.model import CaseResult, Report
+
+Outcome = Literal["fail", "missed", "error", "inconclusive", "caught", "pass"]
+OUTCOMES: dict[Outcome, str] = {
+    "fail": "failed",
+    "missed": "slipped through",
+    "error": "could not run",
+    "inconclusive": "inconclusive",
+    "caught": "failed as expected",
+    "pass": "passed",
+}
+"""How a case came out, the worst first, and the words that count it."""
+
+# Control characters, line separators, overrides of direction, and what isn't valid in XML or UTF-8.
+_UNPRINTABLE = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+# A CI runner obeys a line that starts with `::`, and `##[` anywhere. Wrapping can start a line anywhere.
+_COMMAND = re.compile(
+    r"(?<!\S):(?=:)|#(?=#(?:vso)?\[)"
+    r"|:(?=:(?:error|warning|notice|debug|echo|(?:end)?group|(?:add|remove|save|set|stop)-\w+)(?:::| ))",
+    re.IGNORECASE,
+)
+
+
+def printable(text: str) -> str:
+    """`text` on one line, with what can't be printed spelled out as an escape."""
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def for_log(text: str) -> str:
+    """One line that neither a terminal nor a CI runner can take for a command."""
+    line, found = printable(text), 1
+    while found:
+        line, found = _COMMAND.subn(r"\g<0>\\", line)
+    return line
+
+
+def p_value(p: float) -> str:
+    return "p < 1e-300" if p < 1e-300 else f"p = {p:.2g}"
+
+
+def bound(value: float) -> str:
+    """An upper bound to two digits, rounded up so that it is still a bound."""
+    if value <= 0:
+        return "0"
+    decimals = max(1 - math.floor(math.log10(value)), 0)
+    return f"{math.ceil(value * 10**decimals - 1e-9) / 10**decimals:.{decimals}f}"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def outcome(case: CaseResult) -> Outcome:
+    """The verdict, seen against what was expected. A negative control is `caught` or `missed`."""
+    if not case.expected_failures or case.verdict == "error":
+        return case.verdict
+    return "caught" if case.as_expected else "missed" if case.contradicted else "inconclusive"
+
+
+def worst_first(report: Report) -> list[CaseResult]:
+    return sorted(report.cases, key=lambda case: list(OUTCOMES).index(outcome(case)))
+
+
+def totals(report: Report) -> str:
+    """Such as "11 cases: 1 failed, 10 passed"."""
+    counts = Counter(map(outcome, report.cases))
+    parts = [f"{counts[name]:,} {words}" for name, words in OUTCOMES.items() if counts[name]]
+    if report.left_out:
+        parts.append(f"{len(report.left_out):,} left out")
+    return f"{counted(len(report.cases) + len(report.left_out), 'case')}: {', '.join(parts) or 'none ran'}"
+
+
+def headline(report: Report) -> str:
+    if report.ok:
+        return "Every case came out as expected"
+    found = set(map(outcome, report.cases))
+    if "fail" in found:
+        return "A fault was found"
+    return "A negative control slipped through" if "missed" in found else "The audit is incomplete"
+
+
+def subject(case: CaseResult) -> str:
+    """Such as "vllm 0.32.0, block verification"."""
+    return f"{case.verifier.label}, {case.mode}"
+
+
+def evidence(case: CaseResult) -> str:
+    """Such as "bias at most 0.0051 (sequence), 0.750 accepted a round, 1,000,000 trials"."""
+    parts = []
+    if case.bias_bound is not None:
+        parts.append(f"bias at most {bound(case.bias_bound)} ({case.bias_scope})")
+    if case.mean_accepted is not None:
+        parts.append(f"{case.mean_accepted:.3f} accepted a round")
+    return ", ".join([*parts, counted(case.trials, "trial")])
+
+
+def summary(case: CaseResult) -> str:
+    """The one line that says most about a case."""
+    if outcome(case) == "pass" or not (found := reasons(case)):
+        return evidence(case)
+    return ": ".join(found[0])
+
+
+def reasons(case: CaseResult) -> list[tuple[str, str]]:
+    """Why a case isn't a plain pass, as labelled sentences, the most telling first."""
+    lines = []
+    if outcome(case) == "missed":
+        for name in case.expected_failures:
+            if (status := case.checks[name].status if name in case.checks else "not run") != "fail":
+                lines.append(
+                    (name, f"this negative control must fail the check, but its status is: {status}")
+                )
+    failed, unsure = [], []
+    for name, finding in case.checks.items():
+        sentence = finding.reason or finding.status
+        if finding.status == "fail":
+            if finding.p_value is not None and not re.search(r"\bp [<=] \d", sentence):
+                sentence += f" ({p_value(finding.p_value)})"
+            failed.append((name, sentence))
+        elif finding.status == "inconclusive":
+            unsure.append((name, sentence))
+    lines += failed
+    if case.error:
+        lines.append(("error", case.error))
+    if case.verdict == "inconclusive" and not unsure and (case.bias_bound or 0) > case.tolerance:
+        over = f"the bias bound, {bound(case.bias_bound or 0)}, is above the tolerance, {case.tolerance:g}"
+        unsure.append(("law", f"{over}: run more trials"))
+    return lines + unsure
+
+
+def explanation(case: CaseResult) -> list[tuple[str, str]]:
+    """The reasons, what the search for a cause found, and the command that repeats the case."""
+    lines = reasons(case)
+    for cause in case.causes:
+        if cause.law == "pass":
+            lines.append(("cause", f"with {cause.change} the bias goes away: {cause.meaning}"))
+    if stays := [cause.change for cause in case.causes if cause.law == "fail"]:
+        lines.append(("cause", f"the bias stays with {', and with '.join(stays)}"))
+    return [*lines, ("rerun", case.rerun)]
+
+
+def explained(case: CaseResult) -> str:
+    """A case's whole explanation, as lines that are safe in a log."""
+    lines = explanation(case)
+    width = max(len(label) for label, _ in lines)
+    body = [
+        f"  {'' if number else label:{width}} {line}"
+        for label, sentence in lines
+        for number, line in enumerate(sentence.split("\n") if label == "error" else [sentence])
+    ]
+    return "\n".join(map(for_log, [f"{outcome(case).upper()} {case.name}  {subject(case)}", *body]))
