@@ -54,5 +54,5 @@ def read_report(path: Path) -> Report:
         first = error.errors()[0]
         where = ".".join(map(str, first["loc"])) or "the whole file"
         raise InputError(
-            f"{path}: this isn't a draftaudit report ({where}: {first['msg']}). Give the report.json of a run."
+            f"{path}: this isn't a draftaudit report ({where}: {first['msg']}). Give a run's report.json."
         ) from None
