@@ -1,0 +1,28 @@
+"""The checks on a suite that need more than its text, made before anything runs and without torch."""
+
+from draftaudit import plugins
+from draftaudit.cases.mistakes import shown
+from draftaudit.cases.proposals import PluginProposal
+from draftaudit.cases.schema import Suite
+from draftaudit.errors import InputError
+from draftaudit.toy import law
+from draftaudit.verifiers import loading
+
+
+def vet_suite(suite: Suite) -> None:
+    """Raise `InputError`, with the case's place, unless every adapter and plug-in is there and every law is
+    well defined. A suite with no cases is refused too: it would pass whatever the verifier does."""
+    if not suite.cases:
+        raise InputError(f"{suite.path}: this suite has no cases. List some under `cases`, or include them.")
+    sound = set()
+    for case in suite.cases:
+        try:
+            if case.verifier not in sound:
+                loading.vet(case.verifier)
+                sound.add(case.verifier)
+            if isinstance(case.proposal, PluginProposal):
+                plugins.resolve(plugins.PROPOSALS, case.proposal.kind)
+            law.vet(case)
+        except InputError as error:
+            place = suite.places.get(case.name, suite.path)
+            raise InputError(f"{place}: case {shown(case.name)}: {error}") from None
