@@ -1,0 +1,36 @@
+"""The adapter for draftaudit's own verifier, whose source is in kernels/reference."""
+
+from typing import TYPE_CHECKING, Literal
+
+from draftaudit.cases.fields import Part
+from draftaudit.storage import DATA
+from draftaudit.verifiers.base import BaseAdapter
+from draftaudit.verifiers.source import Source
+from draftaudit.verifiers.traits import Setup
+
+if TYPE_CHECKING:
+    from draftaudit.verifiers.protocol import Verifier
+
+
+class Reference(BaseAdapter):
+    class Options(Part):
+        q: Literal["probabilities", "logits"] = "probabilities"
+        """What the q cache holds: float32 probabilities, or raw logits in the case's dtype."""
+
+    default_path = DATA / "kernels" / "reference"
+
+    def __init__(self, source: Source, options: Options) -> None:
+        super().__init__(source, options)
+        self._caller = source.require("caller", "Caller", "setup", "cache_logits")
+        source.require("caller", "Caller.draft", "requests", "logits", "step")
+        source.require("caller", "Caller.verify", "round")
+
+    @classmethod
+    def recognises(cls, source: Source) -> bool:
+        return all(source.has(f"{name}.py") for name in ("caller", "kernels", "noise", "sampling"))
+
+    def start(self, setup: Setup) -> "Verifier":
+        return self._caller(setup, cache_logits=self.options.q == "logits")
+
+
+ADAPTER = Reference

@@ -1,0 +1,69 @@
+"""What an engine puts around its kernels: a draft sampler, and a cache that keeps q until it is verified."""
+
+import torch
+from torch import Tensor
+
+from draftaudit.rounds import Outcome, Requests, Round
+from draftaudit.verifiers.shared import parameters_in_use
+from draftaudit.verifiers.traits import Setup, Traits
+
+from .kernels import draft_kernel, verify_kernel
+from .sampling import softmax, target_probabilities
+
+
+class Caller:
+    def __init__(self, setup: Setup, cache_logits: bool) -> None:
+        """The cache holds float32 probabilities or, with `cache_logits`, raw logits in their own dtype."""
+        self.setup = setup
+        self.cache_logits = cache_logits
+        applied_by = dict.fromkeys(parameters_in_use(setup), "sampling.target_probabilities")
+        self.traits = Traits(keyed=True, applied_by=applied_by)
+        dtype = getattr(torch, setup.dtype) if cache_logits else torch.float32
+        slots = setup.slots if setup.has_q else 0
+        shape = (slots, setup.window, setup.vocabulary + setup.q_padding)
+        self.cache = torch.ones(shape, dtype=dtype, device=setup.device)[..., : setup.vocabulary]
+
+    def draft(self, requests: Requests, logits: Tensor, step: int) -> Tensor:
+        """Sample draft `step` [B] from raw logits [B, V], and keep its q."""
+        q = softmax(logits[:, None], requests.sampling.temperature)[:, 0].contiguous()
+        self.cache[requests.slot, step] = logits.to(self.cache.dtype) if self.cache_logits else q
+        drafts = torch.empty_like(requests.seed)
+        seeds, starts = requests.seed.contiguous(), requests.start.contiguous()
+        draft_kernel[(len(drafts),)](drafts, q, seeds, starts, step, self.setup.vocabulary)
+        return drafts
+
+    def verify(self, round: Round) -> Outcome:
+        setup, requests = self.setup, round.requests
+        drafts = round.draft_tokens.contiguous()
+        p = target_probabilities(round.target_logits, requests, drafts).contiguous()
+        q, slots = self._q(round) if setup.has_q else (p, requests.slot)
+        tokens = torch.nn.functional.pad(drafts, (0, 1))
+        counts = torch.empty_like(requests.seed)
+        verify_kernel[(len(counts),)](
+            tokens,
+            counts,
+            p,
+            q,
+            q.stride(0),
+            q.stride(1),
+            slots.contiguous(),
+            drafts,
+            round.window.rows.contiguous(),
+            requests.seed.contiguous(),
+            requests.start.contiguous(),
+            setup.window,
+            setup.vocabulary,
+            BLOCK=setup.method == "block",
+            ONE_HOT=not setup.has_q,
+        )
+        return Outcome(tokens, counts)
+
+    def _q(self, round: Round) -> tuple[Tensor, Tensor]:
+        """A table of probabilities [n, K, V], and each request's index in it."""
+        slots, temperature = round.requests.slot, round.requests.sampling.temperature
+        if not self.setup.engine_q:
+            logits = round.draft_logits
+            self.cache[slots] = logits if self.cache_logits else softmax(logits, temperature)
+        if self.cache_logits:
+            return softmax(self.cache[slots], temperature), torch.arange(len(slots), device=slots.device)
+        return self.cache, slots
