@@ -6,7 +6,7 @@ import re
 import unicodedata
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar, get_args, get_origin
 
 from pydantic import (
     AfterValidator,
@@ -21,10 +21,14 @@ from pydantic import (
     model_validator,
 )
 
+from draftaudit import plugins
 from draftaudit.cases import limits
 from draftaudit.cases.document import Scalar, comma_advice, place_of
 from draftaudit.cases.mistakes import Mistake, shown, unknown
 from draftaudit.cases.numbers import DECIMAL, to_integer, to_number
+
+if TYPE_CHECKING:
+    from draftaudit.cases.schema import Case
 
 T = TypeVar("T")
 
@@ -53,6 +57,9 @@ class Part(BaseModel):
         if isinstance(value, list) and any(isinstance(leaf, str) for leaf in leaves):
             return [_chosen(item, leaves) for item in value]
         return _chosen(value, leaves)
+
+    def check_in(self, case: "Case") -> None:
+        """Raise a `Mistake`, with keys that start at the case, if this part doesn't fit the others."""
 
     def __hash__(self) -> int:
         return hash(tuple(value for value in self.__dict__.values() if not isinstance(value, dict)))
@@ -99,10 +106,12 @@ def by_kind(union: Any, default: str | None = None) -> BeforeValidator:
                 if "'kind'" in (advice := unknown("key", key, ["kind"])):
                     raise Mistake(advice, key)
             raise Mistake(f"the key 'kind' is missing. Add it, with one of: {', '.join(kinds)}.")
-        part = kinds.get(kind, plugin) if isinstance(kind, str) else None
-        if part is None:
-            raise Mistake(unknown("kind", kind, kinds), "kind")
-        return part.model_validate(value, context=info.context)
+        if isinstance(kind, str) and kind in kinds:
+            return kinds[kind].model_validate(value, context=info.context)
+        installed = plugins.names(plugins.PROPOSALS) if plugin else ()
+        if plugin and isinstance(kind, str) and (":" in kind or kind in installed):
+            return plugin.model_validate(value, context=info.context)
+        raise Mistake(unknown("kind", kind, [*kinds, *installed]), "kind")
 
     return BeforeValidator(pick)
 

@@ -11,6 +11,7 @@ NAME = 200
 VOCABULARY = 2**21
 TABLE = 2**24  # cells of a generated table
 TABLE_FILE = 2**22  # cells of a table that is read from a .npy file
+SERVED = 2**27  # logits in a table that is spread over a larger vocabulary
 ORDER = 16
 WINDOW = 128
 LENGTH = 16_384

@@ -1,12 +1,14 @@
 """A case and a suite, as the rest of draftaudit sees them: names resolved, defaults applied, all frozen."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
-from typing import Annotated, Any, Literal, NamedTuple, get_args
+from typing import Annotated, Any, Literal, NamedTuple, Self, get_args
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, model_validator
 
 from draftaudit.cases import limits
+from draftaudit.cases.consistency import check_case
 from draftaudit.cases.document import Place
 from draftaudit.cases.drafters import ScheduledWindow
 from draftaudit.cases.fields import (
@@ -23,6 +25,7 @@ from draftaudit.cases.fields import (
     Tokens,
     by_kind,
 )
+from draftaudit.cases.mistakes import Mistake
 from draftaudit.cases.proposals import FixedProposal, ProposalSpec
 from draftaudit.cases.targets import TargetSpec
 from draftaudit.cases.verifiers import VerifierSpec
@@ -61,6 +64,12 @@ class Vocabulary(Part):
     size: Tokens
     ids: tuple[Token, ...] | None = None
     """The id of each of the toy's tokens, ascending. By default they straddle tile boundaries."""
+
+    @model_validator(mode="after")
+    def _ids_fit(self) -> Self:
+        if any(low >= high for low, high in pairwise((*(self.ids or ()), self.size))):
+            raise Mistake(f"the ids must ascend, and stay below the size, {self.size}. Correct them.", "ids")
+        return self
 
 
 class SteppedSeeds(Part):
@@ -126,6 +135,17 @@ class Case(Part):
     """Leave the case out, and say so, if the verifier doesn't support it."""
     expect: Literal["pass"] | Expectation = "pass"
 
+    @model_validator(mode="after")
+    def _parts_agree(self) -> Self:
+        lengths = {name: len(getattr(self, name)) for name in Parameters._fields}
+        longest = max(lengths, key=lambda name: lengths[name])
+        for name, length in lengths.items():
+            if length not in (1, lengths[longest]):
+                message = f"this list has {length} values and {longest} has {lengths[longest]}."
+                raise Mistake(f"{message} Give one value for each kind of request, or one for all.", name)
+        check_case(self)
+        return self
+
     @property
     def mix(self) -> tuple[Parameters, ...]:
         """The sampling parameters of each kind of request. Trial i is of kind i modulo their number."""
@@ -145,6 +165,10 @@ class Case(Part):
     @property
     def greedy(self) -> bool:
         return not any(self.temperature)
+
+    @property
+    def penalised(self) -> bool:
+        return any(kind.presence_penalty or kind.repetition_penalty != 1 for kind in self.mix)
 
     @property
     def has_q(self) -> bool:

@@ -1,11 +1,21 @@
 """How a suite describes a verifier: whose code it is, and which adapter calls it."""
 
+import re
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator
 
 from draftaudit.cases.fields import Options, Part
+from draftaudit.cases.mistakes import Mistake, shown
 
 Rule = Literal["ratio", "match", "unknown"]
+
+
+def _digest(written: str) -> str:
+    if not re.fullmatch(r"[0-9a-f]{64}", digest := written.strip().lower()):
+        raise Mistake(f"{shown(written)} isn't a SHA-256. Give its 64 hexadecimal digits.")
+    return digest
 
 
 class Patch(Part):
@@ -24,7 +34,8 @@ class VerifierSpec(Part):
     """NAME==VERSION, fetched from the package index."""
     path: Path | None = None
     """A checkout, an unpacked wheel, a wheel or one Python file."""
-    sha256: dict[str, str] = {}
+    sha256: dict[str, Annotated[str, AfterValidator(_digest)]] = {}
+    """The hash that each of these source files must have."""
     patches: tuple[Patch, ...] = ()
     options: Options = {}
     """The adapter's own settings."""

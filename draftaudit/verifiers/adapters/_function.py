@@ -1,0 +1,128 @@
+"""Turns a round into the arguments that a user's function names, and its answer into an outcome."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from draftaudit.cases.verifiers import Rule
+from draftaudit.errors import ContractBreach, Unsupported
+from draftaudit.rounds import Outcome, Requests, Round
+from draftaudit.verifiers.adapters.function import Callee
+from draftaudit.verifiers.shared import apply_sampling, left_alone, parameters_in_use
+from draftaudit.verifiers.traits import Setup, Traits
+
+Offers = Mapping[str, Callable[[], Any]]
+"""How to make each argument. Only those that the function names are made."""
+
+
+class FunctionVerifier:
+    def __init__(self, setup: Setup, verify: Callee, sampler: Callee | None, rule: Rule) -> None:
+        self._setup, self._verify, self._sampler = setup, verify, sampler
+        self._greedy = any(parameters.temperature == 0 for parameters in setup.mix)
+        applied_by = dict.fromkeys(parameters_in_use(setup), "draftaudit")
+        if "temperature" in applied_by and verify.takes("temperature") and verify.takes("target_logits"):
+            applied_by["temperature"] = verify.name
+        self.traits = Traits(
+            keyed=verify.takes("seeds"),
+            rule=rule,
+            applied_by=applied_by,
+            not_run=(f"the code that calls {verify.name} in production",),
+        )
+
+    def draft(self, requests: Requests, logits: Tensor, step: int) -> Tensor:
+        sampler = self._sampler
+        assert sampler, "the adapter refuses engine noise without a sampler"
+        tempered = partial(self._tempered, logits, requests)
+        offers = {
+            "draft_probs": lambda: tempered().softmax(-1),
+            "draft_logits": logits.float if sampler.takes("temperature") else tempered,
+            "step": lambda: step,
+        }
+        return _integers(self._call(sampler, requests, offers), requests.seed, sampler, "the drafts")
+
+    def verify(self, round: Round) -> Outcome:
+        verify, requests = self._verify, round.requests
+        # A function that is told the temperature divides its logits by it.
+        raw = verify.takes("temperature")
+        offers = {
+            "target_probs": lambda: self._argmax_if_greedy(apply_sampling(round), requests).softmax(-1),
+            "target_logits": lambda: (
+                apply_sampling(round, temperature=False)
+                if raw
+                else self._argmax_if_greedy(apply_sampling(round), requests)
+            ),
+            "draft_tokens": lambda: round.draft_tokens,
+            "draft_probs": lambda: self._draft_logits(round, raw=False).softmax(-1),
+            "draft_logits": lambda: self._draft_logits(round, raw),
+            "depths": lambda: round.window.depth,
+            "method": lambda: self._setup.method,
+        }
+        for name in ("draft_probs", "draft_logits"):
+            if round.draft_logits is None and verify.takes(name) and verify.parameters[name].default is None:
+                offers[name] = lambda: None
+
+        answer = self._call(verify, requests, offers)
+        tokens, counts = answer if isinstance(answer, tuple) and len(answer) == 2 else (answer, None)
+        tokens = _integers(tokens, round.target_logits[..., 0], verify, "tokens")
+        if counts is None:
+            return Outcome(tokens, (tokens != -1).sum(1))
+        return Outcome(tokens, _integers(counts, requests.seed, verify, "counts"))
+
+    def _call(self, callee: Callee, requests: Requests, offers: Offers) -> Any:
+        offers = {
+            "temperature": lambda: requests.sampling.temperature,
+            "seeds": lambda: requests.seed,
+            "positions": lambda: requests.start,
+            **offers,
+        }
+        arguments = {name: _own_copy(offers[name]()) for name in callee.parameters}
+        try:
+            with left_alone(self._setup, arguments):
+                return callee.function(**arguments)
+        except NotImplementedError as error:
+            raise Unsupported(f"{callee.name} says: {str(error) or 'not implemented'}") from error
+
+    def _draft_logits(self, round: Round, raw: bool) -> Tensor:
+        if round.draft_logits is None:
+            return _only(round.draft_tokens.clamp(min=0), self._setup.vocabulary)
+        return round.draft_logits.float() if raw else self._tempered(round.draft_logits, round.requests)
+
+    def _tempered(self, logits: Tensor, requests: Requests) -> Tensor:
+        temperature = _by_request(requests.sampling.temperature, logits)
+        return self._argmax_if_greedy(logits.float() / temperature.masked_fill(temperature == 0, 1), requests)
+
+    def _argmax_if_greedy(self, logits: Tensor, requests: Requests) -> Tensor:
+        if not self._greedy:
+            return logits
+        greedy = _by_request(requests.sampling.temperature == 0, logits)
+        return torch.where(greedy, _only(logits.argmax(-1), logits.shape[-1]), logits)
+
+
+def _only(tokens: Tensor, vocabulary: int) -> Tensor:
+    """[..., V]: the logits that allow nothing but `tokens` [...]."""
+    logits = torch.full((*tokens.shape, vocabulary), -torch.inf, device=tokens.device)
+    return logits.scatter_(-1, tokens[..., None], 0.0)
+
+
+def _by_request(values: Tensor, logits: Tensor) -> Tensor:
+    return values.view(-1, *[1] * (logits.ndim - 1))
+
+
+def _own_copy(value: Any) -> Any:
+    return value.clone(memory_format=torch.contiguous_format) if isinstance(value, Tensor) else value
+
+
+def _integers(value: Any, like: Tensor, callee: Callee, what: str) -> Tensor:
+    """The answer as an int64 tensor, with the shape and the device of `like`."""
+    shape = like.shape
+    wanted = f"{callee.name} must return {what} as integers of shape {list(shape)}"
+    try:
+        tensor = torch.as_tensor(value, device=like.device)
+    except (TypeError, ValueError, RuntimeError):
+        raise ContractBreach(f"{wanted}, but returned {type(value).__name__}") from None
+    if tensor.shape != shape or tensor.is_floating_point():
+        raise ContractBreach(f"{wanted}, but returned {tensor.dtype} of shape {list(tensor.shape)}")
+    return tensor.long()
