@@ -155,7 +155,7 @@ class Importer:
             tree = ast.parse(text, filename)
             plan = defer_imports(tree, module.__package__, self._owns)
             module._names[HOOK] = lambda index: self._defer(module, plan.imports[index])
-            with _visible(module):
+            with _visible(module), _uncompiled():
                 exec(compile(tree, filename, "exec", dont_inherit=True), vars(module))
             vars(module).update(self._stand_ins.get(name, {}))
             # Triton reads a kernel's globals directly, so they must be there before it looks.
@@ -267,6 +267,18 @@ def _visible(module: ModuleType) -> Iterator[None]:
             sys.modules.pop(name, None)
         else:
             sys.modules[name] = installed
+
+
+@contextmanager
+def _uncompiled() -> Iterator[None]:
+    """Leave a function under `@torch.compile` as it is written. Only importing the compiler takes seconds."""
+    torch: Any = sys.modules.get("torch") or SimpleNamespace(compile=None)
+    original = torch.compile
+    torch.compile = lambda function=None, **_: function or (lambda decorated: decorated)
+    try:
+        yield
+    finally:
+        torch.compile = original
 
 
 def _plain_function(thing: Any) -> FunctionType | None:

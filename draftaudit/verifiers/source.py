@@ -98,6 +98,11 @@ class Source:
         self._importer.follow(thing)
         return thing
 
+    def follow(self, owner: type) -> None:
+        """Load now the files that the methods of a class need."""
+        for member in vars(owner).values():
+            self._importer.follow(getattr(member, "__func__", member))
+
     def stand_in(self, module: str, /, **attributes: Any) -> None:
         """Give the engine these in place of a module's own. Call it before the code that uses them is loaded.
 

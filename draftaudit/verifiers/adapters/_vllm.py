@@ -1,0 +1,212 @@
+"""Plays a round through vLLM's V2 runner, from `RejectionSampler` or from the kernels' own function."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy
+import torch
+from torch import Tensor
+
+from draftaudit.cases.schema import Parameters
+from draftaudit.rounds import Outcome, Requests, Round
+from draftaudit.verifiers.adapters._vllm_drafts import DraftSampler, QCache
+from draftaudit.verifiers.adapters._vllm_engine import Callers, Engine
+from draftaudit.verifiers.adapters._vllm_imports import Given, by_name
+from draftaudit.verifiers.adapters._vllm_state import SamplerState
+from draftaudit.verifiers.shared import Rows, apply_sampling, left_alone, parameters_in_use, ragged_rows
+from draftaudit.verifiers.traits import Setup, Traits
+
+_APPLIED_BY = {
+    "repetition_penalty": "penalties.apply_penalties",
+    "presence_penalty": "penalties.apply_penalties",
+    "temperature": "gumbel.apply_temperature",
+    "min_p": "min_p.apply_min_p",
+    "top_k": "topk_topp_sampler.apply_top_k_top_p",
+    "top_p": "topk_topp_sampler.apply_top_k_top_p",
+}
+
+
+class Batch(NamedTuple):
+    """A round in vLLM's ragged layout and under its names: B requests, with R rows between them."""
+
+    target_logits: Tensor  # [R, V]
+    draft_sampled: Tensor  # [R] int32: each request's last token, then its drafts
+    pos: Tensor  # [R]
+    cu_num_logits: Tensor  # [B + 1] int32
+    idx_mapping: Tensor  # [B] int32
+    expanded_idx_mapping: Tensor  # [R] int32
+    expanded_local_pos: Tensor  # [R] int32
+
+
+class Call(NamedTuple):
+    run: Callable[[], Any]
+    inputs: dict[str, Any]
+    """What the engine must leave as it is."""
+
+
+class VllmVerifier:
+    def __init__(self, engine: Engine, setup: Setup) -> None:
+        self._engine, self._setup = engine, setup
+        method = engine.method(setup)
+        self._cache = QCache(engine, setup, engine.q) if setup.has_q else None
+        self._drafter: DraftSampler | None = None
+        self._full_rows: Rows | None = None
+        self._processed = bool(set(setup.mix) - {Parameters(), Parameters(temperature=0)})
+        self._entry = (
+            _Sampler(engine, engine.callers, setup, method) if engine.callers else _Kernel(engine, setup)
+        )
+        self.traits = Traits(
+            keyed=True,
+            rule="match" if method == "strict" else "ratio",
+            applied_by={
+                name: _APPLIED_BY[name] if engine.callers else "draftaudit"
+                for name in parameters_in_use(setup)
+            },
+            not_run=_not_run(engine, setup),
+        )
+
+    def draft(self, requests: Requests, logits: Tensor, step: int) -> Tensor:
+        if self._drafter is None:
+            engine = self._engine
+            shared = self._cache if engine.q == engine.drafter_keeps else None
+            cache = shared or QCache(engine, self._setup, engine.drafter_keeps)
+            self._drafter = DraftSampler(engine, self._setup, cache)
+        return self._drafter.draft(requests, logits, step)
+
+    def verify(self, round: Round) -> Outcome:
+        call = self._call(round)
+        with left_alone(self._setup, call.inputs):
+            answer = call.run()
+        tokens, counts = (
+            answer if isinstance(answer, tuple) else (answer.sampled_token_ids, answer.num_sampled)
+        )
+        return Outcome(tokens.long(), counts.long())
+
+    def prepare(self, round: Round) -> Callable[[], object]:
+        """The bare call of the engine for this round, to time it alone."""
+        return self._call(round).run
+
+    def _call(self, round: Round) -> Call:
+        batch, cache, q = self._batch(round), self._cache, None
+        if cache:
+            if not self._setup.engine_q:
+                cache.write(round)
+            q = cache.argument if self._engine.q_by_slot else cache.unpadded[round.requests.slot]
+        run, inputs = self._entry.call(round, batch, q)
+        inputs |= batch._asdict() | {"draft_logits": cache and cache.values}
+        if self._processed:  # some releases apply sampling parameters in place, by design
+            del inputs["target_logits"]
+        return Call(run, inputs)
+
+    def _batch(self, round: Round) -> Batch:
+        """No tensor is part of a larger one, or a read past its end would go unseen."""
+        setup, requests = self._setup, round.requests
+        logits = (
+            apply_sampling(round) if self._processed and not self._engine.callers else round.target_logits
+        )
+        slots = requests.slot.int()
+        tokens = slots.new_empty(len(slots), setup.window + 1)
+        tokens[:, 0] = requests.last
+        tokens[:, 1:] = round.draft_tokens
+        if setup.ragged:
+            rows = ragged_rows(round.window.rows + 1, setup.window + 1)
+            logits, tokens = rows.take(logits), rows.take(tokens)
+        else:
+            if self._full_rows is None or len(self._full_rows.ends) != len(slots) + 1:
+                self._full_rows = ragged_rows(torch.full_like(slots, setup.window + 1), setup.window + 1)
+            rows = self._full_rows
+            logits, tokens = logits.flatten(0, 1).contiguous(), tokens.flatten()
+            if self._processed or setup.careful:
+                logits = logits.clone()
+        positions = rows.spread(requests.start).add_(rows.local)
+        return Batch(logits, tokens, positions, rows.ends, slots, rows.spread(slots), rows.local)
+
+
+class _Sampler:
+    """Enters where the model runner does."""
+
+    def __init__(self, engine: Engine, callers: Callers, setup: Setup, method: str) -> None:
+        self._state = SamplerState(callers, setup, engine.options.fp64_noise)
+        config = callers.config | {"num_speculative_tokens": setup.window, "rejection_sample_method": method}
+        offers = {
+            "sampler": self._state.sampler,
+            "spec_config": Given("SpeculativeConfig", **config),
+            "device": torch.device(setup.device),
+            "num_speculative_steps": setup.window,
+            "use_strict_rejection_sampling": method == "strict",
+        }
+        self._verify = by_name(callers.rejection_sampler, offers)()
+        self._indices = torch.arange(0)
+
+    def call(self, round: Round, batch: Batch, q: Any) -> Call:
+        requests, rows = round.requests, len(batch.pos)
+        if len(self._indices) != rows:
+            self._indices = torch.arange(rows, device=batch.pos.device)
+        lengths = (requests.start + round.window.rows).int().add_(1)
+        slots, ends, host_lengths = _on_host(requests.slot, batch.cu_num_logits, lengths)
+        self._state.admit(round, slots)
+        input_batch = Given(
+            "InputBatch",
+            num_reqs=len(slots),
+            num_tokens=rows,
+            num_draft_tokens=rows - len(slots),
+            input_ids=batch.draft_sampled,
+            positions=batch.pos,
+            logits_indices=self._indices,
+            cu_num_logits=batch.cu_num_logits,
+            cu_num_logits_np=ends,
+            idx_mapping=batch.idx_mapping,
+            idx_mapping_np=slots,
+            expanded_idx_mapping=batch.expanded_idx_mapping,
+            expanded_local_pos=batch.expanded_local_pos,
+            seq_lens=lengths,
+            seq_lens_cpu_upper_bound=torch.from_numpy(host_lengths),
+        )
+        return Call(lambda: self._verify(batch.target_logits, input_batch, q), self._state.inputs())
+
+
+class _Kernel:
+    """Enters at the function that launches the kernels."""
+
+    def __init__(self, engine: Engine, setup: Setup) -> None:
+        self._kernel = engine.kernel
+        self._by_slot = {
+            "temperature": torch.zeros(setup.slots, device=setup.device),
+            "seed": torch.zeros(setup.slots, dtype=torch.int64, device=setup.device),
+        }
+        self._settings = {
+            "num_speculative_steps": setup.window,
+            "use_block_verification": setup.method == "block",
+            "use_fp64": engine.options.fp64_noise,
+        }
+
+    def call(self, round: Round, batch: Batch, q: Any) -> Call:
+        requests = round.requests
+        self._by_slot["temperature"].scatter_(0, requests.slot, requests.sampling.temperature)
+        self._by_slot["seed"].scatter_(0, requests.slot, requests.seed)
+        offers = dict.fromkeys(("draft_logits", "draft_logits_cache", "draft_probs"), q)
+        offers |= batch._asdict() | self._by_slot | self._settings
+        return Call(by_name(self._kernel, offers), dict(self._by_slot))
+
+
+def _on_host(*tensors: Tensor) -> list[numpy.ndarray]:
+    """The engine reads the layout of the batch on the host too. The copies share one wait."""
+    copies = [tensor.to("cpu", non_blocking=True) for tensor in tensors]
+    if tensors[0].is_cuda:
+        torch.cuda.current_stream().synchronize()
+    return [copy.numpy() for copy in copies]
+
+
+def _not_run(engine: Engine, setup: Setup) -> tuple[str, ...]:
+    layers = ["the scheduler and the model runner, which lay out the batch and count tokens for penalties"]
+    if not engine.callers:
+        layers.append("RejectionSampler and Sampler, which apply the sampling parameters")
+    elif engine.options.truncation == "torch" and {"top_k", "top_p"} & set(parameters_in_use(setup)):
+        layers.append("the Triton kernel for top-k and top-p, in whose place the engine's torch code ran")
+    if not setup.engine_noise:
+        layers.append("the speculators and their draft sampler")
+    elif engine.speculator:
+        layers.append(f"the speculators' loops around {engine.speculator[1]}, which give it its positions")
+    else:
+        layers.append("the speculators' code around gumbel_sample, which gives it its positions")
+    return (*layers, "logit bias, bad words, structured output, watermarking and sharded sampling")

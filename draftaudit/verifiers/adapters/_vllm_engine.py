@@ -1,0 +1,137 @@
+"""Finds the parts of vLLM's V2 runner in a source, and what they are able to do."""
+
+import re
+from typing import Any, NamedTuple
+
+from draftaudit.cases.mistakes import shown
+from draftaudit.errors import InputError, SourceError, Unsupported
+from draftaudit.verifiers.adapters._vllm_imports import (
+    SAMPLING_PARAMS,
+    TRUNCATION,
+    declared,
+    parameters,
+    stand_in_for_the_platform,
+)
+from draftaudit.verifiers.adapters._vllm_state import HostTable
+from draftaudit.verifiers.adapters.vllm import Vllm
+from draftaudit.verifiers.source import Source
+from draftaudit.verifiers.traits import Setup
+
+_RUNNER = "vllm.v1.worker.gpu"
+_CALLER = f"{_RUNNER}.spec_decode.rejection_sampler"
+_SAMPLER = f"{_RUNNER}.sample.sampler"
+
+# The homes that a part has had, the latest first.
+_KERNELS = (
+    (f"{_RUNNER}.spec_decode.rejection_sampler_utils", "rejection_sample"),
+    (f"{_RUNNER}.spec_decode.probabilistic_rejection_sampler_utils", "probabilistic_rejection_sample"),
+    (_CALLER, "probabilistic_rejection_sample"),
+)
+_SPECULATORS = (
+    (f"{_RUNNER}.spec_decode.speculator", "DraftModelSpeculator", "sample_draft"),
+    (f"{_RUNNER}.spec_decode.eagle.speculator", "EagleSpeculator", "_sample_draft"),
+)
+_STATES = (("states", "SamplingStates"), ("penalties", "PenaltiesState"))
+
+
+class Callers(NamedTuple):
+    """The layers above the kernels."""
+
+    rejection_sampler: Any
+    sampler: Any
+    request_defaults: dict[str, Any]
+    config: dict[str, Any]
+    methods: set[str]
+    """The values of `rejection_sample_method` that the source knows."""
+
+
+class Engine:
+    def __init__(self, source: Source, options: Vllm.Options) -> None:
+        self.source = source
+        self.options = options
+        stand_in_for_the_platform(source, options.truncation)
+        source.stand_in(f"{_RUNNER}.buffer_utils", UvaBackedTensor=HostTable, StagedWriteTensor=HostTable)
+
+        home, name = next(((m, n) for m, n in _KERNELS if self._defines(m, n)), _KERNELS[0])
+        self.kernel = source.require(home, name, "target_logits", "draft_sampled", "cu_num_logits")
+        takes, text = parameters(self.kernel), source.read(_path(home))
+        self.q_by_slot = "expanded_idx_mapping" in takes
+        self.has_blocks = "use_block_verification" in takes
+        # The marker came in no later than block verification. A kernel that has lost its test for it fails.
+        self.has_dead_rows = self.has_blocks or bool(re.search(r"draft_(sampled|token)\w* *(>=|<) *0", text))
+        self.needs_q = name.startswith("probabilistic") and "HAS_DRAFT_LOGITS" not in text
+        self.cache_class = None
+        if "draft_logits_cache" in takes:
+            self.cache_class = source.require(f"{_RUNNER}.spec_decode.draft_logits", "DraftLogitsCache")
+
+        self.gumbel_sample = source.require(f"{_RUNNER}.sample.gumbel", "gumbel_sample")
+        tempered = any("processed" in name for name in parameters(self.gumbel_sample))
+        self.drafter_keeps = "tempered-logits" if tempered else "logits"
+        self.q = options.q or self.drafter_keeps
+        self.speculator = self._speculator()
+
+        present = all(source.has(_path(module)) for module in (_CALLER, _SAMPLER))
+        entry = options.entry or ("sampler" if present else "kernel")
+        self.callers = self._callers() if entry == "sampler" else None
+        if options.speculative_config and not self.callers:
+            raise InputError(
+                "The option `speculative_config` is read above the kernel: use `entry: sampler`."
+            )
+
+    def method(self, setup: Setup) -> str:
+        """The engine's `rejection_sample_method` for this setup."""
+        label = self.source.label
+        if setup.method == "block" and not self.has_blocks:
+            raise Unsupported(f"{label} has no block verification")
+        if setup.dead_rows and not self.has_dead_rows:
+            raise Unsupported(f"{label} has no marker for dead rows")
+        if setup.engine_q and self.q != self.drafter_keeps:
+            raise Unsupported(f"the draft sampler of {label} keeps {self.drafter_keeps}, and `q` is {self.q}")
+        method: str = setup.method
+        if self.callers and method == "standard" and "strict" in self.callers.methods:
+            method = "probabilistic" if setup.has_q else "strict"
+        chosen = self.options.speculative_config.get("rejection_sample_method", method)
+        if (chosen == "block") != (method == "block"):
+            raise Unsupported(f"`rejection_sample_method` is {chosen}, so there is no {method} verification")
+        if self.needs_q and not setup.has_q and chosen in ("standard", "probabilistic"):
+            raise Unsupported(f"the rejection kernel of {label} needs a q")
+        return chosen
+
+    def _defines(self, module: str, name: str) -> bool:
+        path = _path(module)
+        return self.source.has(path) and f"def {name}(".encode() in self.source.original(path)
+
+    def _speculator(self) -> tuple[type, str] | None:
+        """The speculators' class and its method that samples a draft, if they have one."""
+        for module, owner, method in _SPECULATORS:
+            if self._defines(module, method):
+                self.source.require(module, f"{owner}.{method}")
+                return self.source.require(module, owner), method
+        return None
+
+    def _callers(self) -> Callers:
+        source = self.source
+        caller = source.require(_CALLER, "RejectionSampler")
+        sampler = source.require(_SAMPLER, "Sampler")
+        source.require(_SAMPLER, "Sampler.apply_sampling_params", "logits")
+        source.require(TRUNCATION, "apply_top_k_top_p")
+        states = [source.require(f"{_RUNNER}.sample.{module}", name) for module, name in _STATES]
+        for owner in (caller, sampler, *states):
+            source.follow(owner)
+
+        config = declared(source, "vllm/config/speculative.py", "SpeculativeConfig")
+        methods = {"standard", *re.findall(r"""method *== *["'](\w+)""", source.read(_path(_CALLER)))}
+        if "use_strict_rejection_sampling" in parameters(caller):
+            methods |= {"strict", "probabilistic"}
+        for key, value in self.options.speculative_config.items():
+            if key not in config:
+                raise SourceError(f"The SpeculativeConfig of {source.label} has no field {shown(key)}.")
+            if key == "rejection_sample_method" and str(value) not in methods:
+                known = ", ".join(sorted(methods))
+                raise SourceError(f"{source.label} has no {key} {shown(value)}. It has: {known}.")
+        requests = declared(source, SAMPLING_PARAMS, "SamplingParams")
+        return Callers(caller, sampler, requests, config | self.options.speculative_config, methods)
+
+
+def _path(module: str) -> str:
+    return module.replace(".", "/") + ".py"

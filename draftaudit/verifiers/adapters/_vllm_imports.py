@@ -1,0 +1,127 @@
+"""What vLLM's sampling code asks of the rest of vLLM, for both of its runners."""
+
+import ast
+import inspect
+import logging
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import lru_cache, partial
+from typing import Any, Literal
+
+import torch
+import triton
+import triton.language as tl
+from triton.language.extra import libdevice
+
+from draftaudit.errors import SourceError
+from draftaudit.verifiers.source import Source
+
+Truncation = Literal["triton", "torch"]
+TRUNCATION = "vllm.v1.sample.ops.topk_topp_sampler"
+SAMPLING_PARAMS = "vllm/sampling_params.py"
+_COMPUTE_UNITS = 132  # an H100's. Persistent kernels launch this many programs, which share the rows.
+
+
+class Given:
+    """Stands for one of vLLM's objects, with these attributes. Asking for another is an error."""
+
+    def __init__(self, what: str, /, **attributes: Any) -> None:
+        vars(self).update(attributes, _what=what)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        raise NotGiven(f"The engine reads {self._what}.{name}, which the adapter doesn't supply.")
+
+
+class NotGiven(SourceError, AttributeError):
+    """Also an `AttributeError`, so that the engine's `getattr` with a default works."""
+
+
+class _Logger(logging.LoggerAdapter):
+    """vLLM's own module for this would reconfigure the logging of the whole process."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(logging.getLogger(name))
+
+    def __getattr__(self, name: str) -> Callable[..., None]:
+        if not name.endswith("_once"):
+            raise AttributeError(name)
+        return lambda message, *values, scope=None: self.debug(message, *values)
+
+
+def stand_in_for_the_platform(source: Source, truncation: Truncation) -> None:
+    """Make the engine take the paths that it takes on an NVIDIA GPU, whatever device its tensors are on."""
+    source.stand_in("vllm.triton_utils", triton=triton, tl=tl, tldevice=libdevice, HAS_TRITON=True)
+    source.stand_in("vllm.logger", init_logger=_Logger)
+    answers = dict.fromkeys(("is_cuda", "is_cuda_alike"), True)
+    answers |= dict.fromkeys(("is_cpu", "is_rocm", "is_tpu", "is_xpu", "is_out_of_tree"), False)
+    questions = {name: partial(bool, answer) for name, answer in answers.items()}
+    platform = Given("current_platform", **questions, simple_compile_backend="eager")
+    source.stand_in("vllm.platforms", current_platform=platform)
+    source.stand_in("vllm.utils.torch_utils", async_tensor_h2d=_to_device, PIN_MEMORY=False)
+    source.stand_in(
+        "vllm.utils.platform_utils",
+        num_compute_units=lambda device=None: _COMPUTE_UNITS,
+        is_pin_memory_available=torch.cuda.is_available,
+    )
+    source.stand_in(
+        TRUNCATION,
+        HAS_TRITON=truncation == "triton",
+        flashinfer_sampler_supported=lambda: False,
+        xpu_sampler_supported=lambda: False,
+    )
+    # The real module imports the whole of vLLM's configuration for this one constant.
+    source.stand_in("vllm.config.model", PROCESSED_LOGPROBS_MODES=("processed_logprobs", "processed_logits"))
+    constants = declared(source, SAMPLING_PARAMS).items()
+    source.stand_in("vllm.sampling_params", **{name: value for name, value in constants if value is not None})
+
+
+def _to_device(data: Any, device: Any, dtype: torch.dtype | None = None) -> torch.Tensor:
+    return torch.as_tensor(data, dtype=dtype, device=device)
+
+
+def declared(source: Source, path: str, owner: str | None = None) -> dict[str, Any]:
+    """The constants of a module that is too entangled to import, or the defaults of its class `owner`.
+
+    A value that isn't a literal counts as None. A private field also stands for its public property.
+    """
+    body = _parsed(source.read(path), path) if source.has(path) else []
+    if owner:
+        body = next((node.body for node in body if isinstance(node, ast.ClassDef) and node.name == owner), [])
+    values = {}
+    for node in body:
+        match node:
+            case ast.AnnAssign(ast.Name(name), value=value) | ast.Assign([ast.Name(name)], value):
+                values[name.lstrip("_")] = _literal(value)
+    return values
+
+
+@lru_cache(maxsize=2)
+def _parsed(text: str, path: str) -> list[ast.stmt]:
+    try:
+        return ast.parse(text).body
+    except SyntaxError as error:
+        raise SourceError(f"Can't read {path}:{error.lineno}: {error.msg}") from None
+
+
+def _literal(value: ast.expr | None) -> Any:
+    if isinstance(value, ast.Call):
+        value = next((keyword.value for keyword in value.keywords if keyword.arg == "default"), None)
+    with suppress(ValueError):
+        return value and ast.literal_eval(value)
+    return None
+
+
+def parameters(function: Callable[..., Any]) -> Mapping[str, inspect.Parameter]:
+    return inspect.signature(function).parameters
+
+
+def by_name(function: Callable[..., Any], offers: Mapping[str, Any]) -> Callable[[], Any]:
+    """The call of `function` with those of the offers that it names. Releases and forks differ in which."""
+    wanted = parameters(function)
+    for name, parameter in wanted.items():
+        if name not in offers and parameter.default is parameter.empty and "VAR_" not in parameter.kind.name:
+            label = getattr(function, "__qualname__", type(function).__name__)
+            raise SourceError(f"The engine's {label} takes `{name}`, which the adapter doesn't supply.")
+    return partial(function, **{name: offers[name] for name in wanted if name in offers})
