@@ -73,6 +73,5 @@ class PluginProposal(Part):
     noise: Noise = "fresh"
 
 
-ProposalSpec = (
-    FixedProposal | SampledProposal | PowerProposal | DSparkProposal | FlashMapProposal | PluginProposal
-)
+TableProposal = FixedProposal | SampledProposal | PowerProposal
+ProposalSpec = TableProposal | DSparkProposal | FlashMapProposal | PluginProposal

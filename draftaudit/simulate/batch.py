@@ -1,0 +1,115 @@
+"""Continuous batching: which requests are in flight, and what each has committed."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from draftaudit.cases.schema import Case, Parameters, SteppedSeeds
+from draftaudit.rounds import Requests, Sampling
+from draftaudit.simulate.chunks import Chunk
+
+
+class Committed(NamedTuple):
+    """What a round adds to each request."""
+
+    tokens: Tensor  # [B, K + 1], all valid ids
+    counts: Tensor  # [B]
+    last: Tensor  # [B]
+    context: Tensor  # [B]
+
+
+class _Flight(NamedTuple):
+    """The fields of `Requests` that carry over from round to round."""
+
+    trial: Tensor
+    slot: Tensor
+    seed: Tensor
+    age: Tensor
+    generated: Tensor
+    last: Tensor
+    context: Tensor
+
+
+class Batch:
+    def __init__(self, case: Case, chunk: Chunk, prompt: int, context: int, noise: torch.Generator) -> None:
+        """`prompt` is the id of the prompt's last token, and `context` the target's state after it."""
+        self._case, self._chunk, self._noise = case, chunk, noise
+        self._prompt, self._context = prompt, context
+        device = noise.device
+        self.transcript = torch.full((chunk.trials, 1 + case.length + case.window.max), prompt, device=device)
+        # Row n of this view is the K + 1 entries from n on, so one call writes each request's tokens.
+        self._stretches = self.transcript.view(-1).unfold(0, case.window.max + 1, 1)
+        self._free = torch.randperm(chunk.batch, generator=noise, device=device)
+        self._flight = _Flight(*self._free.new_empty(len(_Flight._fields), 0))
+        self._admitted = 0
+        self._kinds = len(case.mix)
+        self._parameters = _parameter_tables(case, device)
+
+    def admit(self) -> Requests | None:
+        """Fill the free slots with new trials, in whole groups. None once every trial has finished."""
+        room = len(self._free) - len(self._free) % self._case.group
+        if count := min(room, self._chunk.trials - self._admitted):
+            self._flight = _Flight(*map(torch.cat, zip(self._flight, self._newcomers(count), strict=True)))
+        flight = self._flight
+        if not len(flight.trial):
+            return None
+        if self._case.seeds == "each-round":
+            flight = flight._replace(seed=random_seeds(len(flight.trial), self._noise))
+        return Requests(
+            **flight._asdict(),
+            start=flight.generated + self._case.prompt.position,
+            sampling=self._sampling(flight.trial),
+            transcript=self.transcript,
+        )
+
+    def commit(self, committed: Committed) -> None:
+        flight = self._flight
+        offset = torch.add(flight.generated, flight.trial, alpha=self.transcript.shape[1]).add_(1)
+        self._stretches.index_copy_(0, offset, committed.tokens)
+        flight = flight._replace(
+            age=flight.age + 1,
+            generated=flight.generated + committed.counts,
+            last=committed.last,
+            context=committed.context,
+        )
+        finished = flight.generated >= self._case.length
+        self._free = torch.cat([self._free, flight.slot.index_select(0, finished.nonzero().squeeze(1))])
+        staying = finished.logical_not_().nonzero().squeeze(1)
+        self._flight = _Flight(*(column.index_select(0, staying) for column in flight))
+
+    def _newcomers(self, count: int) -> _Flight:
+        trial = torch.arange(self._admitted, self._admitted + count, device=self._free.device)
+        slot, self._free = self._free[:count], self._free[count:]
+        self._admitted += count
+        seed = trial_seeds(self._case, self._chunk.first + trial, self._noise)
+        zeros = torch.zeros_like(trial)
+        return _Flight(trial, slot, seed, zeros, zeros, zeros + self._prompt, zeros + self._context)
+
+    def _sampling(self, trial: Tensor) -> Sampling:
+        kind = trial % self._kinds if self._kinds > 1 else None
+        columns: dict = dict.fromkeys(Sampling._fields)
+        for name, table in self._parameters.items():
+            columns[name] = table.expand(len(trial)).clone() if kind is None else table.index_select(0, kind)
+        return Sampling(**columns)
+
+
+def trial_seeds(case: Case, trials: Tensor, noise: torch.Generator) -> Tensor:
+    if isinstance(case.seeds, SteppedSeeds):
+        first, step = ((number + 2**63) % 2**64 - 2**63 for number in (case.seeds.first, case.seeds.step))
+        return trials * step + first
+    return random_seeds(len(trials), noise)
+
+
+def random_seeds(count: int, noise: torch.Generator) -> Tensor:
+    return torch.empty(count, dtype=torch.int64, device=noise.device).random_(-(2**63), None, generator=noise)
+
+
+def _parameter_tables(case: Case, device: torch.device) -> dict[str, Tensor]:
+    """[kinds] for the temperature, and for each other parameter that some kind of request sets."""
+    tables = {}
+    for name, values in zip(Parameters._fields, zip(*case.mix, strict=True), strict=True):
+        if name == "temperature" or set(values) != {Parameters._field_defaults[name]}:
+            dtype = torch.int64 if name == "top_k" else torch.float32
+            tables[name] = torch.tensor(values, dtype=dtype, device=device)
+    return tables

@@ -1,0 +1,78 @@
+"""How a case's trials are cut into chunks. Nothing here depends on the number of workers."""
+
+import hashlib
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from draftaudit.cases.proposals import TableProposal
+from draftaudit.cases.schema import Case
+
+
+class Chunk(NamedTuple):
+    number: int
+    first: int  # the number of its first trial in the case
+    trials: int
+    batch: int
+    seed: int
+
+    @property
+    def scored(self) -> bool:
+        """Whether each round is held against the oracle, which costs more than the verifier itself.
+
+        That is chunks 0, 4, 16, 64 and so on: all of a short run, and a share that fades in a long one.
+        """
+        return self.number == 0 or (self.number > 1 and self.number == 4 ** (self.number.bit_length() // 2))
+
+
+@dataclass(frozen=True)
+class Plan:
+    trials: int  # at most, if the case may stop early
+    size: int  # of every chunk but the last
+    batch: int
+    seed: int
+
+    @property
+    def chunks(self) -> int:
+        return -(-self.trials // self.size)
+
+    def chunk(self, number: int) -> Chunk:
+        first = number * self.size
+        # torch's CPU generator keeps only the low 32 bits of a seed, so hashed seeds would collide in a long
+        # run. A chunk uses two: its own, and the next for torch's global generator.
+        return Chunk(number, first, min(self.size, self.trials - first), self.batch, self.seed + 2 * number)
+
+
+def seed_for(run_seed: int, *labels: str) -> int:
+    digest = hashlib.sha256(ascii((run_seed, *labels)).encode()).digest()
+    return int.from_bytes(digest[:8]) >> 2
+
+
+def strata(case: Case) -> int:
+    """Trials i and j are alike, and independent, when they are equal modulo this."""
+    return math.lcm(len(case.mix), case.group)
+
+
+def plan_chunks(case: Case, seed: int, *, limit: int | None = None, gpu_bytes: int | None = None) -> Plan:
+    """Chunks that take a fraction of a second and fit in memory. `limit` caps them, for a slow verifier."""
+    rows = case.window.max + 1
+    logits = rows * (case.vocabulary_size + case.q_padding + 64)  # a row has a cost, however narrow
+    transcript = case.length + rows
+    if gpu_bytes is None:
+        batch = min(2**13, 2**23 // logits)
+        size = min(2**16, 2**27 // (min(case.length, 64) * logits), 2**22 // transcript)
+    else:
+        room = 1 << (gpu_bytes // 64).bit_length() - 1  # in logits: a round makes several copies of them
+        batch = min(2**21 if isinstance(case.proposal, TableProposal) else 2**17, room // logits)
+        size = min(max(batch, 16 * batch // case.length), room // (4 * transcript))
+    size = min(size, limit or size)
+    if case.batch:
+        batch = case.batch
+        size = max(batch, min(size, 2**10 * batch // case.length))
+    size = _rounded_up(size, 2 * strata(case))
+    trials = case.max_trials if case.trials == "auto" else case.trials
+    return Plan(trials, size, _rounded_up(min(batch, size), case.group), seed)
+
+
+def _rounded_up(number: int, unit: int) -> int:
+    return max(1, -(-number // unit)) * unit

@@ -1,0 +1,80 @@
+"""Plays a few rounds with care, for the parts of the contract that a single answer doesn't show."""
+
+from typing import Any, TypeVar
+
+import torch
+from torch import Tensor
+
+from draftaudit.rounds import Outcome, Requests, Round
+from draftaudit.simulate.batch import Committed, random_seeds
+from draftaudit.simulate.chunks import Chunk
+from draftaudit.simulate.loop import Players
+from draftaudit.simulate.stage import Stage
+from draftaudit.simulate.tally import Breach
+from draftaudit.verifiers.shared import left_alone
+
+Batched = TypeVar("Batched", Round, Outcome)
+
+# An engine may pick another kernel for another batch size, and rounding can then tip a single request.
+_TELLING = 2
+
+
+def inspect(stage: Stage, chunk: Chunk) -> Breach | None:
+    """The first breach in a small chunk: of bounds, of the inputs, or of independence from the batch."""
+    players = Players(stage, chunk, careful=True)
+    changes: dict[str, int] = {}
+
+    def verify(round: Round) -> Outcome:
+        tensors = round.requests._asdict() | round.requests.sampling._asdict() | round.window._asdict()
+        with left_alone(players.setup, tensors | round._asdict()):
+            return Outcome(*(tensor.clone() for tensor in players.verifier.verify(round)))
+
+    def step(requests: Requests) -> Committed:
+        drafted = players.draft(requests)
+        answer = verify(drafted.round)
+        if players.verifier.traits.keyed:
+            for change, (round, kept) in _rearranged(drafted.round, players.noise).items():
+                again = _take(verify(round), torch.arange(len(kept), device=kept.device))
+                changes[change] = changes.get(change, 0) + int(differing(_take(answer, kept), again).sum())
+        return players.settle(drafted)
+
+    tally, _ = players.play(step)
+    telling = (
+        Breach(0, f"{count} requests got another answer to the same inputs {change}")
+        for change, count in changes.items()
+        if count >= _TELLING
+    )
+    return tally.breach or next(telling, None)
+
+
+def differing(one: Outcome | Committed, other: Outcome | Committed) -> Tensor:
+    """[B]: whether two answers differ in their counts or in the tokens that count."""
+    counted = torch.arange(one.tokens.shape[1], device=one.tokens.device) < one.counts[:, None]
+    return (one.counts != other.counts) | ((one.tokens != other.tokens) & counted).any(1)
+
+
+def _rearranged(round: Round, noise: torch.Generator) -> dict[str, tuple[Round, Tensor]]:
+    """Other batches, each with the indices in `round` of the unchanged requests that it starts with."""
+    count = len(round.draft_tokens)
+    order = torch.randperm(count, generator=noise, device=noise.device)
+    half = order[: (count + 1) // 2]
+    shuffled = _take(round, order)
+    seeds = torch.cat([round.requests.seed[half], random_seeds(count - len(half), noise)])
+    reseeded = shuffled._replace(requests=shuffled.requests._replace(seed=seeds))
+    return {
+        "when the call was repeated": (round, order.sort().values),
+        "when the batch was shuffled": (shuffled, order),
+        "when other requests left the batch": (_take(round, half), half),
+        "when other requests had other seeds": (reseeded, half),
+    }
+
+
+def _take(batched: Batched, index: Tensor) -> Batched:
+    """Those requests of a batch."""
+
+    def take(name: str, value: Any) -> Any:
+        if isinstance(value, tuple):
+            return type(value)(*map(take, getattr(value, "_fields"), value))  # noqa: B009
+        return value if value is None or name == "transcript" else value[index]
+
+    return take("", batched)

@@ -1,0 +1,65 @@
+"""Redraws a block from one draft on, to see whether the window policy's choice of that draft changes."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from draftaudit.errors import ContractBreach
+from draftaudit.rounds import Requests, Window
+from draftaudit.simulate.batch import Committed
+from draftaudit.simulate.chunks import Chunk
+from draftaudit.simulate.loop import Drafted, Players, sample
+from draftaudit.simulate.stage import Stage
+
+
+@dataclass
+class LookAhead:
+    blocks: int = 0  # that came out differently when they were redrawn
+    changes: int = 0  # in which the policy changed its mind about a draft that it can't have known
+    example: str = ""
+
+
+def test_window(stage: Stage, chunk: Chunk) -> LookAhead:
+    players, found = Players(stage, chunk), LookAhead()
+    other_noise = torch.Generator(stage.device).manual_seed(chunk.seed - 1)
+    # A cap keeps the verified token that follows it in any case, so it may read one draft further.
+    grace = int(players.setup.capped)
+
+    def redrawn(requests: Requests, chosen: Tensor, first: int) -> Drafted:
+        draw = players.sampler(requests)
+
+        def redraw(logits: Tensor, step: int) -> Tensor:
+            other = sample(logits, requests.sampling.temperature, other_noise)
+            return torch.where(chosen & (step >= first), other, draw(logits, step))
+
+        with players.rehearsal():
+            return players.draft(requests, redraw)
+
+    def step(requests: Requests) -> Committed:
+        # One request of each group: the others' drafts are no part of its text, and may be looked at.
+        chosen = requests.trial % stage.case.group == requests.trial // stage.case.group % stage.case.group
+        attempts = [redrawn(requests, chosen, first) for first in range(grace, stage.case.window.max)]
+        drafted = players.draft(requests)
+        for draft, attempt in enumerate(attempts):
+            admitted = [_kept(each.round.window) > draft for each in (drafted, attempt)]
+            changed = chosen & (admitted[0] != admitted[1])
+            found.blocks += int((drafted.drafts.tokens != attempt.drafts.tokens).any(1).sum())
+            found.changes += int(changed.sum())
+            if changed.any() and not found.example:
+                request = int(changed.nonzero()[0])
+                yes, no = (drafted, attempt) if admitted[0][request] else (attempt, drafted)
+                found.example = (
+                    f"draft {draft + 1} is admitted in the block {yes.drafts.tokens[request].tolist()} "
+                    f"but not in {no.drafts.tokens[request].tolist()}"
+                )
+        return players.settle(drafted)
+
+    tally, _ = players.play(step)
+    if tally.cut_short and tally.breach:
+        raise ContractBreach(tally.breach.reason)
+    return found
+
+
+def _kept(window: Window) -> Tensor:
+    return window.depth if window.cap is None else torch.minimum(window.depth, window.cap)

@@ -1,0 +1,134 @@
+"""The round loop: draft, cut to the window, verify, commit. It serves every proposal, engine and device."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from draftaudit.errors import ContractBreach
+from draftaudit.rounds import Drafts, Draw, Requests, Round
+from draftaudit.simulate.batch import Batch, Committed
+from draftaudit.simulate.chunks import Chunk
+from draftaudit.simulate.referee import Referee
+from draftaudit.simulate.stage import Stage
+from draftaudit.simulate.tally import Breach, Tally
+from draftaudit.toy.target import rows_of
+
+
+class Drafted(NamedTuple):
+    """A round that is ready to be verified."""
+
+    round: Round
+    drafts: Drafts  # as proposed, with no dead rows
+    contexts: Tensor  # [B, K + 1]: the target's state in each row
+
+
+Step = Callable[[Requests], Committed]
+"""Plays one round. The studies that replay or watch rounds pass their own."""
+
+
+class Players:
+    """The proposal, the window policy and the verifier of one chunk, with its randomness."""
+
+    def __init__(self, stage: Stage, chunk: Chunk, careful: bool = False) -> None:
+        case, slots = stage.case, chunk.batch
+        self.stage, self.chunk = stage, chunk
+        self.setup = stage.setup(slots, careful)
+        self.proposal = stage.proposal(slots)
+        self.window = stage.window(slots)
+        self.noise = torch.Generator(stage.device).manual_seed(chunk.seed)
+        seed_global_generator(chunk.seed + 1, stage.device)
+        with stage.backend.running():
+            self.verifier = stage.verifier(self.setup)
+        self.referee = Referee(case.window.max, case.vocabulary_size, stage.device)
+        # Row d has all bits set where a request of depth d has the id -1.
+        steps = torch.arange(case.window.max + 1, device=stage.device)
+        dead = torch.eq if getattr(case.window, "holes", False) else torch.ge
+        self._dead = -dead(steps[:-1], steps[:, None]).long()
+
+    def play(self, step: Step | None = None) -> tuple[Tally, Tensor]:
+        """Run the chunk to its end. Returns the rounds' counts and each trial's tokens, [trials, length]."""
+        case, target = self.stage.case, self.stage.target
+        batch = Batch(case, self.chunk, int(target.ids[case.prompt.token]), target.first, self.noise)
+        rounds, tokens = 0, torch.zeros((), dtype=torch.int64, device=target.device)
+        try:
+            with self.stage.backend.running(), torch.no_grad():
+                while requests := batch.admit():
+                    committed = (step or self.step)(requests)
+                    batch.commit(committed)
+                    rounds += len(committed.counts)
+                    tokens += committed.counts.sum()
+        except ContractBreach as error:
+            located = self.stage.locate(error, self.chunk.number)
+            return Tally(breach=located, cut_short=True), batch.transcript[:0, 1 : 1 + case.length]
+        tally = Tally(self.chunk.trials, rounds, int(tokens) - rounds)
+        if self.referee.complaint:
+            tally = replace(tally, breach=Breach(self.chunk.number, self.referee.complaint))
+        return tally, batch.transcript[:, 1 : 1 + case.length]
+
+    def step(self, requests: Requests) -> Committed:
+        return self.settle(self.draft(requests))
+
+    def draft(self, requests: Requests, draw: Draw | None = None) -> Drafted:
+        target = self.stage.target
+        drafts = self.proposal.propose(requests, draw or self.sampler(requests), self.noise)
+        if drafts.logits is not None:
+            drafts = drafts._replace(logits=drafts.logits.to(target.dtype))
+        window = self.window.cut(requests, drafts)
+        contexts = target.walk(requests.context, drafts.tokens)
+        tokens = drafts.tokens
+        if self.setup.dead_rows:
+            tokens = rows_of(self._dead, window.depth).bitwise_or_(tokens)
+        return Drafted(Round(requests, target.logits(contexts), tokens, drafts.logits, window), drafts, contexts)
+
+    def settle(self, drafted: Drafted) -> Committed:
+        """Verify the drafts, and hold the answer to the contract."""
+        round = drafted.round
+        tokens, accepted = self.referee.admit(round, self.verifier.verify(round))
+        if round.window.cap is not None and not self.verifier.traits.applies_cap:
+            accepted = torch.minimum(accepted, round.window.cap)
+        row = torch.arange(0, tokens.numel(), tokens.shape[1], device=tokens.device).add_(accepted)
+        last = tokens.view(-1).index_select(0, row)
+        context = self.stage.target.follow(drafted.contexts.view(-1).index_select(0, row), last)
+        return Committed(tokens, accepted + 1, last, context)
+
+    def sampler(self, requests: Requests) -> Draw:
+        """What the proposal draws its tokens with: the engine's own sampler, or fresh noise."""
+
+        def draw(logits: Tensor, step: int) -> Tensor:
+            logits = logits.to(self.stage.target.dtype)
+            if self.setup.engine_noise:
+                return self.referee.admit_drafts(self.verifier.draft(requests, logits, step))
+            return sample(logits, requests.sampling.temperature, self.noise)
+
+        return draw
+
+    @contextmanager
+    def rehearsal(self) -> Iterator[None]:
+        """Whatever is played inside doesn't count: the round's fresh noise is there to be drawn again."""
+        state, complaint = self.noise.get_state(), self.referee.complaint
+        try:
+            yield
+        finally:
+            self.noise.set_state(state)
+            self.referee.complaint = complaint
+
+
+def sample(logits: Tensor, temperature: Tensor, noise: torch.Generator) -> Tensor:
+    """One token [B] from each row of raw logits [B, V], by inverting its distribution function."""
+    peak, favourite = logits.max(dim=1, keepdim=True)
+    greedy = (temperature == 0)[:, None]
+    below = ((logits.float() - peak) / temperature[:, None]).exp_().cumsum(1, dtype=torch.float64)
+    point = torch.rand(len(logits), 1, dtype=torch.float64, device=logits.device, generator=noise)
+    drawn = torch.searchsorted(below, point * below[:, -1:], right=True).clamp_(max=logits.shape[1] - 1)
+    return torch.where(greedy, favourite, drawn).squeeze(1)
+
+
+def seed_global_generator(seed: int, device: str) -> None:
+    """For the verifiers that draw from it. `torch.manual_seed` would visit every kind of device."""
+    torch.default_generator.manual_seed(seed)
+    if device == "cuda":
+        torch.cuda.manual_seed(seed)

@@ -1,0 +1,176 @@
+"""Plays a case on inputs that sampling would never meet."""
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack
+from dataclasses import replace
+from typing import Any, NamedTuple, cast
+
+import torch
+from torch import Tensor
+from torch.overrides import TorchFunctionMode
+
+from draftaudit.backends.native import NativeBackend
+from draftaudit.cases.proposals import PowerProposal
+from draftaudit.cases.schema import Probe
+from draftaudit.rounds import Drafts, Draw, Proposal, Requests
+from draftaudit.simulate.batch import Committed
+from draftaudit.simulate.chunks import Chunk
+from draftaudit.simulate.counting import count_tokens
+from draftaudit.simulate.inspection import differing
+from draftaudit.simulate.loop import Players, Step, seed_global_generator
+from draftaudit.simulate.stage import Stage
+from draftaudit.simulate.tally import Breach, Layout, Tally
+from draftaudit.simulate.variants import narrowed, with_proposal
+from draftaudit.toy.law import Law
+
+_TRIALS = 2**14
+_FORCED_TRIALS = 2**9
+_REPEATS = {"cuda": 100, "cpu": 4}
+
+
+class Probed(NamedTuple):
+    """One run of a probe. No token of it may be forbidden, and the tokens in `sound` must follow the law."""
+
+    circumstance: str
+    law: Law
+    whole: tuple[Tally, Layout]
+    sound: tuple[Tally, Layout] | None = None
+
+
+def run_probe(probe: Probe, stage: Stage, chunk: Chunk) -> list[Probed]:
+    """No runs, if the probe is of q and the case has none. `forced-draws` needs the native backend."""
+    if probe == "replay":
+        return [_replay(stage, chunk._replace(trials=min(chunk.trials, chunk.batch)))]
+    chunk = chunk._replace(trials=min(chunk.trials, _TRIALS), batch=min(chunk.batch, _TRIALS))
+    if probe == "forced-draws":
+        return list(_forced_draws(stage.restaged(narrowed(stage.case)), chunk))
+    if not stage.case.has_q:
+        return []
+    if probe == "equal-q":
+        stage = stage.restaged(with_proposal(stage.case, PowerProposal(kind="power", power=1)))
+        return [_play("with q equal to p", Players(stage, chunk), sound=stage.case.length)]
+    window = stage.case.window.max
+    return [_odd_row(probe, stage, chunk, row) for row in sorted({0, 1, 2, window - 1}) if row < window]
+
+
+def _play(circumstance: str, players: Players, step: Step | None = None, sound: int = 0) -> Probed:
+    stage = players.stage
+    tally, tokens = players.play(step)
+
+    def counted(length: int) -> tuple[Tally, Layout]:
+        layout = Layout.of(stage.target.law, stage.layout.strata, length)
+        return tally.including(count_tokens(tokens[:, :length], stage.target, layout)), layout
+
+    length = stage.case.length
+    return Probed(circumstance, stage.target.law, counted(length), counted(min(sound, length)) if sound else None)
+
+
+def _forced_draws(stage: Stage, chunk: Chunk) -> Iterator[Probed]:
+    chunk = chunk._replace(trials=_FORCED_TRIALS, batch=_FORCED_TRIALS // 4)
+    for end, name in enumerate(("at the bottom of its range", "at the top of its range", "all ones")):
+        players = Players(stage, chunk)
+
+        def step(requests: Requests, players: Players = players, end: int = end) -> Committed:
+            drafted = players.draft(requests)
+            with _forcing(stage, end):
+                return players.settle(drafted)
+
+        yield _play(f"with every random draw {name}", players, step)
+
+
+def _forcing(stage: Stage, end: int) -> AbstractContextManager:
+    stack = ExitStack()
+    stack.enter_context(cast(NativeBackend, stage.backend).tracing({}, everything=end))
+    stack.enter_context(_ForcedUniforms(top=end > 0))
+    return stack
+
+
+class _ForcedUniforms(TorchFunctionMode):
+    """Puts the uniforms of torch's own generator at one end of [0, 1)."""
+
+    def __init__(self, top: bool) -> None:
+        super().__init__()
+        self._top = top
+
+    def __torch_function__(self, function: Callable, types: Any, args: tuple = (), kwargs: Any = None) -> Any:
+        result = function(*args, **kwargs or {})
+        if function in (torch.rand, torch.rand_like) or (function is Tensor.uniform_ and len(args) == 1):
+            result.fill_(1 - torch.finfo(result.dtype).eps / 2 if self._top else 0)
+        return result
+
+
+def _odd_row(probe: Probe, stage: Stage, chunk: Chunk, row: int) -> Probed:
+    players = Players(stage, chunk)
+    if probe == "zero-q":
+        # The engine's sampler would keep the true q. A block is judged by all its rows, so none stays sound.
+        players.setup = replace(players.setup, engine_q=False)
+        with stage.backend.running():
+            players.verifier = stage.verifier(players.setup)
+        players.proposal = _ImpossibleDraft(players.proposal, row, stage.target.ids)
+        return _play(f"with q = 0 at draft {row + 1}", players)
+    value, name = (torch.nan, "NaN") if probe == "nan-row" else (-torch.inf, "all -inf")
+    players.proposal = _SpoiltRow(players.proposal, row, value, stage.case.engine_noise)
+    return _play(f"with the q of draft {row + 1} {name}", players, sound=row)
+
+
+class _SpoiltRow(NamedTuple):
+    """In each request's first round, one row of the draft logits holds nothing but `value`."""
+
+    proposal: Proposal
+    row: int
+    value: float
+    drawn_from: bool  # the sampler sees the row too
+
+    def propose(self, requests: Requests, draw: Draw, noise: torch.Generator) -> Drafts:
+        first_round = (requests.age == 0)[:, None]
+
+        def spoilt_draw(logits: Tensor, step: int) -> Tensor:
+            spoilt = self.drawn_from and step == self.row
+            return draw(logits.masked_fill(first_round, self.value) if spoilt else logits, step)
+
+        drafts = self.proposal.propose(requests, spoilt_draw, noise)
+        logits = cast(Tensor, drafts.logits).clone()
+        logits[:, self.row].masked_fill_(first_round, self.value)
+        return drafts._replace(logits=logits)
+
+
+class _ImpossibleDraft(NamedTuple):
+    """One draft is any of the toy's tokens, and q rules it out, unless q has no other."""
+
+    proposal: Proposal
+    row: int
+    ids: Tensor
+
+    def propose(self, requests: Requests, draw: Draw, noise: torch.Generator) -> Drafts:
+        drafts = self.proposal.propose(requests, draw, noise)
+        tokens, logits = drafts.tokens.clone(), cast(Tensor, drafts.logits).clone()
+        choice = torch.randint(len(self.ids), (len(tokens),), generator=noise, device=noise.device)
+        tokens[:, self.row] = self.ids[choice]
+        without = logits[:, self.row].scatter(1, tokens[:, self.row, None], -torch.inf)
+        logits[:, self.row] = torch.where(without.isfinite().any(1, keepdim=True), without, logits[:, self.row])
+        return drafts._replace(tokens=tokens, logits=logits)
+
+
+def _replay(stage: Stage, chunk: Chunk) -> Probed:
+    """A race between warps, or a read of memory that was never written, shows as an answer that varies."""
+    players, repeats = Players(stage, chunk), _REPEATS[stage.device]
+    unstable = 0
+
+    def step(requests: Requests) -> Committed:
+        nonlocal unstable
+        drafted, seed = players.draft(requests), chunk.seed + 1 + int(requests.age.max())
+        varies = torch.zeros_like(requests.age, dtype=torch.bool)
+        seed_global_generator(seed, stage.device)
+        answer = players.settle(drafted)
+        for _ in range(repeats if requests.age.max() < 4 else 0):
+            seed_global_generator(seed, stage.device)
+            varies |= differing(answer, players.settle(drafted))
+        unstable += int(varies.sum())
+        return answer
+
+    probed = _play(f"with each call repeated {repeats} times", players, step)
+    if not unstable:
+        return probed
+    tally, layout = probed.whole
+    breach = Breach(0, f"{unstable:,} requests got different answers to the same inputs")
+    return probed._replace(whole=(replace(tally, breach=breach), layout))

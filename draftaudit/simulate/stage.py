@@ -1,0 +1,111 @@
+"""A case made ready to play on a backend: its engine loaded, and its target on the device."""
+
+from functools import cached_property
+from typing import cast
+
+from draftaudit import plugins
+from draftaudit.backends import Backend
+from draftaudit.cases.proposals import FixedProposal, PluginProposal, PowerProposal, SampledProposal
+from draftaudit.cases.schema import Case
+from draftaudit.cases.windows import FixedWindow, VaryingWindow
+from draftaudit.errors import ContractBreach
+from draftaudit.rounds import Proposal, WindowPolicy
+from draftaudit.simulate.chunks import strata
+from draftaudit.simulate.tally import Breach, Layout
+from draftaudit.toy import proposals, windows
+from draftaudit.toy.target import Target
+from draftaudit.verifiers.loading import Loaded
+from draftaudit.verifiers.protocol import Adapter, Verifier, WholeEngine
+from draftaudit.verifiers.traits import Setup, Traits
+
+
+class Stage:
+    def __init__(self, case: Case, loaded: Loaded, backend: Backend) -> None:
+        self.case = case
+        self.loaded = loaded
+        self.backend = backend
+        self.engine = loaded.adapter if isinstance(loaded.adapter, WholeEngine) else None
+        self.device = "cpu" if self.engine else backend.device
+        self.target = Target(case, self.device)
+        self.layout = Layout.of(self.target.law, strata(case), case.length)
+
+    def restaged(self, case: Case) -> "Stage":
+        """The same engine, set for another case."""
+        return self if case is self.case else Stage(case, self.loaded, self.backend)
+
+    @cached_property
+    def traits(self) -> Traits:
+        """Raises `Unsupported` if the engine can't play this case."""
+        if self.engine:
+            return self.engine.describe(self.case)
+        with self.backend.running():
+            return self.verifier(self.setup(self.case.group)).traits
+
+    @property
+    def rule(self) -> str:
+        return self.case.verifier.rule or self.traits.rule
+
+    def setup(self, slots: int, careful: bool = False) -> Setup:
+        case = self.case
+        capped = getattr(case.window, "capped", False)
+        return Setup(
+            method=case.method,
+            vocabulary=case.vocabulary_size,
+            window=case.window.max,
+            slots=slots,
+            device=self.device,
+            dtype=case.dtype,
+            mix=case.mix,
+            has_q=case.has_q,
+            engine_noise=case.engine_noise,
+            engine_q=case.engine_noise and _keeps_its_q(case),
+            ragged=not capped and not isinstance(case.window, FixedWindow),
+            dead_rows=getattr(case.window, "dead_rows", False),
+            capped=capped,
+            q_padding=case.q_padding,
+            careful=careful,
+        )
+
+    def verifier(self, setup: Setup) -> Verifier:
+        return cast(Adapter, self.loaded.adapter).start(setup)
+
+    def proposal(self, slots: int) -> Proposal:
+        if self._table:
+            return self._table
+        if isinstance(spec := self.case.proposal, PluginProposal):
+            return plugins.resolve(plugins.PROPOSALS, spec.kind)(self.case, self.target, slots)
+        from draftaudit.drafters import subjects
+
+        return subjects.make_proposal(self.case, self.target, slots)
+
+    def window(self, slots: int) -> WindowPolicy:
+        match spec := self.case.window:
+            case FixedWindow():
+                return windows.Fixed(spec.max)
+            case VaryingWindow():
+                return windows.Varying(spec, self.device)
+        from draftaudit.drafters import subjects
+
+        return subjects.make_window(self.case, slots, self.device)
+
+    def locate(self, breach: ContractBreach, chunk: int) -> Breach:
+        if file := breach.file and self.loaded.source.relative(breach.file):
+            return Breach(chunk, str(breach), file, breach.line or 0)
+        return Breach(chunk, str(breach))
+
+    @cached_property
+    def _table(self) -> Proposal | None:
+        match spec := self.case.proposal:
+            case FixedProposal():
+                return proposals.FixedTable(spec, self.case, self.target)
+            case SampledProposal() | PowerProposal():
+                return proposals.SampledTable(spec, self.case, self.target)
+        return None
+
+
+def _keeps_its_q(case: Case) -> bool:
+    """Whether the q to verify against is just what the draft sampler was given."""
+    spec = case.proposal
+    if isinstance(spec, SampledProposal):
+        return spec.draw_from is None
+    return isinstance(spec, PowerProposal) or getattr(spec, "engine_q", False)

@@ -1,0 +1,32 @@
+"""A case with one thing changed, for the studies that need a simpler or a different one."""
+
+from draftaudit.cases.drafters import ScheduledWindow
+from draftaudit.cases.proposals import FixedProposal, PowerProposal, TableProposal
+from draftaudit.cases.schema import Case, Prompt
+from draftaudit.cases.targets import RandomTarget
+from draftaudit.cases.windows import FixedWindow
+
+_NARROW = 32
+
+
+def changed(case: Case, **changes: object) -> Case:
+    return case.model_copy(update=changes)
+
+
+def with_proposal(case: Case, proposal: TableProposal) -> Case:
+    """A table has no confidences for a scheduler to read, so the window becomes a fixed one."""
+    scheduled = isinstance(case.window, ScheduledWindow)
+    return changed(case, proposal=proposal, window=FixedWindow(max=case.window.max) if scheduled else case.window)
+
+
+def narrowed(case: Case) -> Case:
+    """The same modes on a few tokens. A kernel may draw for every token, and each draw is logged."""
+    if case.vocabulary_size <= _NARROW:
+        return case
+    if case.target.tokens <= _NARROW and isinstance(case.proposal, TableProposal):
+        return changed(case, vocabulary=None)
+    proposal: TableProposal = FixedProposal(kind="fixed", next=(0,))
+    if case.has_q:
+        proposal = PowerProposal(kind="power", power=0.3, noise="engine" if case.engine_noise else "fresh")
+    target, prompt = RandomTarget(kind="random", tokens=6), Prompt(position=case.prompt.position)
+    return changed(with_proposal(case, proposal), target=target, prompt=prompt, vocabulary=None)
