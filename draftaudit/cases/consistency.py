@@ -3,7 +3,6 @@
 from typing import TYPE_CHECKING
 
 from draftaudit.cases import limits
-from draftaudit.cases.drafters import ScheduledWindow
 from draftaudit.cases.mistakes import Mistake
 from draftaudit.cases.proposals import SampledProposal
 
@@ -15,12 +14,6 @@ def check_case(case: "Case") -> None:
     _check_tokens(case)
     for part in (case.target, case.proposal, case.window):
         part.check_in(case)
-    if isinstance(case.window, ScheduledWindow) and not getattr(case.proposal, "has_confidence", False):
-        raise Mistake(
-            f"a window of kind {case.window.kind} reads the drafts' confidences, and this proposal has none. "
-            "Use a proposal with a confidence head, such as dspark, or a fixed or varying window.",
-            "window",
-        )
     if case.expect != "pass" and "probes" in case.expect.fail and not case.probes:
         raise Mistake("the check `probes` can't fail, as the case runs none. Add `probes: all`.", "expect")
     _check_groups(case)

@@ -1,7 +1,7 @@
 """How a suite describes the DSpark and FlashMap drafters, and DSpark's window schedulers."""
 
 from pathlib import Path
-from typing import Annotated, ClassVar, Literal, Self
+from typing import TYPE_CHECKING, Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -9,13 +9,16 @@ from draftaudit.cases import limits
 from draftaudit.cases.fields import NoDecimalCommas, Number, Part, Positive, Probability, Some, Token
 from draftaudit.cases.mistakes import Mistake
 
+if TYPE_CHECKING:
+    from draftaudit.cases.schema import Case
+
 Size = Annotated[Positive, Field(le=1024)]
 
 
 class DrafterProposal(Part):
     """A neural drafter: a checkpoint, or else a small one with seeded weights."""
 
-    _SEEDED: ClassVar[tuple[str, ...]] = ("seed", "width", "layers")
+    _SEEDED: ClassVar[tuple[str, ...]] = ("seed", "width", "layers", "fit")
 
     checkpoint: Path | None = None
     """A folder with config.json and safetensors, such as `draftaudit fit` writes."""
@@ -23,8 +26,10 @@ class DrafterProposal(Part):
     width: Annotated[Size, Field(ge=4)] = 16
     """A multiple of 4. DSpark on a model target takes that model's width instead."""
     layers: Annotated[Positive, Field(le=16)] = 1
+    fit: Annotated[Token, Field(le=100_000)] = 0
+    """Distil the seeded drafter on the target for this many steps first. The result is cached."""
     context: Size = 4
-    """How many positions before the last token the drafter is given the target's hidden states for."""
+    """How many positions before the last token the drafter keeps the target's hidden states for."""
     noise: Literal["fresh", "engine"] = "fresh"
     """What tokens are drawn with: new randomness each round, or the engine's own sampler and keys."""
 
@@ -43,6 +48,8 @@ class DSparkProposal(DrafterProposal):
 
     _SEEDED = (*DrafterProposal._SEEDED, "head", "rank", "sample_from_anchor")
 
+    has_confidence: ClassVar[bool] = True
+
     kind: Literal["dspark"]
     head: Literal["vanilla", "gated", "rnn"] = "vanilla"
     rank: Size = 4
@@ -51,6 +58,11 @@ class DSparkProposal(DrafterProposal):
     """A JSON file with the confidence head's `temperatures`, one for each draft."""
     fault: Literal["q-without-markov-bias", "untempered-q"] | None = None
     """Break it on purpose, as a negative control."""
+
+    def check_in(self, case: "Case") -> None:
+        if self.fault == "untempered-q" and set(case.temperature) <= {0, 1}:
+            message = "this fault changes nothing at temperature 0 or 1. Give the case another temperature."
+            raise Mistake(message, "proposal", "fault")
 
 
 class Bank(Part):
@@ -69,7 +81,7 @@ class FlashMapProposal(DrafterProposal):
     """By default the config's `num_steps`, which is 1 for a seeded drafter."""
     bank: Bank | None = None
     draft_vocab_size: Token = 0
-    """Draft only this many of the most frequent tokens. 0 means all."""
+    """Draft only this many of the most frequent tokens. 0, or as many as there are, means all."""
     fault: Literal["q-from-other-noise", "q-averaged-over-noise", "unmapped-ids"] | None = None
     """Break it on purpose, as a negative control."""
 
@@ -80,6 +92,11 @@ class FlashMapProposal(DrafterProposal):
         if not self.checkpoint and (self.jumps or 1) > 4:
             raise Mistake(f"a seeded drafter has no grid for {self.jumps} jumps. Give 1 to 4.", "jumps")
         return self
+
+    def check_in(self, case: "Case") -> None:
+        if self.fault == "unmapped-ids" and self.draft_vocab_size >= case.target.tokens:
+            message = f"with all {case.target.tokens} tokens drafted, there are no ids to map. Give fewer."
+            raise Mistake(message, "proposal", "draft_vocab_size")
 
 
 class ScheduledWindow(Part):
@@ -116,19 +133,15 @@ class ScheduledWindow(Part):
             raise Mistake(message, "confidence")
         return self
 
-
-def check_drafting(tokens: int, proposal: Part, window: Part) -> None:
-    """Raise a `Mistake` if a case's drafter or scheduler doesn't fit its other parts."""
-    if isinstance(proposal, FlashMapProposal) and proposal.draft_vocab_size > tokens:
-        message = f"the target has only {tokens} tokens. Give fewer, or 0 for all."
-        raise Mistake(message, "proposal", "draft_vocab_size")
-    if not isinstance(window, ScheduledWindow):
-        return
-    may_have_confidence = isinstance(proposal, DSparkProposal) or hasattr(proposal, "options")
-    if not window.confidence and not may_have_confidence:
-        message = "the proposal gives no confidences. Use a dspark proposal, or add a 'confidence' table."
-        raise Mistake(message, "window")
-    for index, row in enumerate(window.confidence or ()):
-        if len(row) not in (1, tokens):
-            message = f"there are {len(row)} values for {tokens} tokens. Give one for each, or one for all."
-            raise Mistake(message, "window", "confidence", index)
+    def check_in(self, case: "Case") -> None:
+        if not self.confidence and not getattr(case.proposal, "has_confidence", False):
+            message = (
+                f"a window of kind {self.kind} reads the drafts' confidences, and this proposal has none."
+            )
+            raise Mistake(
+                f"{message} Use a dspark proposal, or give the window a 'confidence' table.", "window"
+            )
+        for index, row in enumerate(self.confidence or ()):
+            if len(row) not in (1, case.target.tokens):
+                message = f"there are {len(row)} values for {case.target.tokens} tokens."
+                raise Mistake(f"{message} Give one for each, or one for all.", "window", "confidence", index)

@@ -1,0 +1,1 @@
+"""The DSpark and FlashMap drafters, and what puts them under audit."""

@@ -1,0 +1,118 @@
+"""The drafters as proposals for the round loop, with the faults that make them negative controls."""
+
+import torch
+from torch import Tensor
+
+from draftaudit.cases.drafters import DSparkProposal, FlashMapProposal
+from draftaudit.cases.schema import Case
+from draftaudit.drafters.building import Built, DrafterSpec, prompt_rows
+from draftaudit.drafters.context import Cache, Context
+from draftaudit.drafters.dspark import DSpark
+from draftaudit.drafters.flashmap import FlashMap
+from draftaudit.rounds import Drafts, Draw, Requests
+from draftaudit.toy.target import Target
+
+_AVERAGED_DRAWS = 4
+
+
+class Feed:
+    """Stands where the engine would: it passes on the target's hidden states, and translates token ids."""
+
+    def __init__(self, case: Case, spec: DrafterSpec, built: Built, target: Target, slots: int) -> None:
+        self._host, self._target = built.host, target
+        self._cache = Cache(built.model, slots, spec.context, sliding=True)
+        self._prompt = built.host.features[built.host.first].expand(prompt_rows(case, spec), -1)
+        # By slot: whose it is, how many tokens it had generated when last seen, and the target's state then.
+        self._trial, self._generated, self._state = torch.full((3, slots), -1, device=target.device)
+
+    def catch_up(self, requests: Requests) -> Context:
+        """Commit what the target has read since the last round. Doing so twice changes nothing."""
+        slots = requests.slot
+        new = slots[(requests.age == 0) | (self._trial[slots] != requests.trial)]
+        self._generated[new], self._state[new] = 0, self._host.first
+        self._cache.clear(new)
+        self._cache.commit(new, self._prompt.expand(len(new), -1, -1))
+
+        seen = self._generated[slots]
+        counts = requests.generated - seen
+        columns = seen[:, None] + 1 + torch.arange(int(counts.max()), device=slots.device)
+        tokens = requests.transcript[requests.trial[:, None], columns.minimum(requests.generated[:, None])]
+        states = self._host.walk(self._state[slots], self.own(tokens))
+        self._cache.commit(slots, self._host.features[states[:, :-1]], counts)
+        self._trial[slots], self._generated[slots] = requests.trial, requests.generated
+        self._state[slots] = states.gather(1, counts[:, None])[:, 0]
+        return self._cache.read(slots)
+
+    def own(self, tokens: Tensor) -> Tensor:
+        """The drafter's tokens, from the verifier's ids. Only a broken verifier emits one outside the toy."""
+        return self._target.symbols(tokens).clamp(max=len(self._target.ids) - 1)
+
+    def served(self, logits: Tensor) -> Tensor:
+        """Over the verifier's vocabulary, in the case's dtype. Drafts are drawn from these very numbers."""
+        target = self._target
+        wide = logits.new_full((*logits.shape[:-1], target.vocabulary), -torch.inf)
+        return wide.index_copy_(-1, target.ids, logits).to(target.dtype)
+
+    def ids(self, tokens: Tensor) -> Tensor:
+        return self._target.tokens(tokens)
+
+
+class DSparkDrafts:
+    def __init__(self, spec: DSparkProposal, model: DSpark, built: Built, feed: Feed) -> None:
+        self._fault, self._model, self._built, self._feed = spec.fault, model, built, feed
+
+    def propose(self, requests: Requests, draw: Draw, noise: torch.Generator) -> Drafts:
+        feed, calibration = self._feed, self._built.calibration
+        tokens, logits, base, confidence = self._model.draft(
+            feed.catch_up(requests),
+            feed.own(requests.last),
+            self._built.host.weights,
+            lambda logits, step: feed.own(draw(feed.served(logits), step)),
+        )
+        if confidence is not None:
+            confidence = calibration.confidence(confidence) if calibration else confidence.sigmoid()
+        if self._fault == "q-without-markov-bias":
+            logits = base
+        elif self._fault == "untempered-q":
+            logits = logits * _temperature(requests)
+        return Drafts(feed.ids(tokens), feed.served(logits), confidence)
+
+
+class FlashMapDrafts:
+    def __init__(
+        self, spec: FlashMapProposal, model: FlashMap, built: Built, feed: Feed, window: int
+    ) -> None:
+        self._spec, self._model, self._built, self._feed, self._window = spec, model, built, feed, window
+
+    def propose(self, requests: Requests, draw: Draw, noise: torch.Generator) -> Drafts:
+        feed, fault, vocabulary = self._feed, self._spec.fault, self._built.vocabulary
+        context, anchors = feed.catch_up(requests), feed.own(requests.last)
+        logits = self._flow(context, anchors, noise)
+        tokens = torch.stack([draw(row, step) for step, row in enumerate(logits.unbind(1))], dim=1)
+        if fault == "q-from-other-noise":
+            logits = self._flow(context, anchors, noise)
+        elif fault == "q-averaged-over-noise":
+            # With the true draw among them, the mean is the right q for the first draft, and for it alone.
+            others = [self._flow(context, anchors, noise) for _ in range(_AVERAGED_DRAWS - 1)]
+            temperature = _temperature(requests)
+            mean = (torch.stack([logits, *others]) / temperature).softmax(dim=-1).mean(dim=0)
+            logits = (mean.log() * temperature).to(logits.dtype)
+        elif fault == "unmapped-ids" and vocabulary:
+            tokens = feed.ids(torch.searchsorted(vocabulary.ids, feed.own(tokens)))
+        return Drafts(tokens, logits)
+
+    def _flow(self, context: Context, anchors: Tensor, noise: torch.Generator) -> Tensor:
+        """The served logits [B, K, V] for a new draw of noise."""
+        model, (_, host, _, vocabulary, bank) = self._model, self._built
+        shape = len(anchors), model.config.block_size
+        state = (
+            bank.draw(shape, noise) if bank else model.start(shape[0], host.weights, self._spec.jumps, noise)
+        )
+        logits = model.draft(context, anchors, host.weights, state, vocabulary)[:, : self._window]
+        return self._feed.served(vocabulary.spread(logits) if vocabulary else logits)
+
+
+def _temperature(requests: Requests) -> Tensor:
+    """[B, 1, 1], with 1 for a greedy request."""
+    temperature = requests.sampling.temperature
+    return temperature.where(temperature > 0, 1)[:, None, None]
