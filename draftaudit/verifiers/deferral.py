@@ -1,7 +1,7 @@
 """Rewrites a module so that its top-level imports wait until they are used. Line numbers stay as they are."""
 
 import ast
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 HOOK = "__defer_import__"
@@ -49,6 +49,35 @@ def defer_imports(tree: ast.Module, package: str, is_engines: Callable[[str], bo
     return Plan([one._replace(unused=one.name not in used) for one in imports], used_by_kernels)
 
 
+def keep_only(tree: ast.Module, names: Iterable[str]) -> None:
+    """Drop every top-level statement that the definitions of these names don't lead to."""
+    binders: dict[str, list[ast.stmt]] = {}
+    for statement in tree.body:
+        for name in _bound(statement):
+            binders.setdefault(name, []).append(statement)
+    kept: set[ast.stmt] = set()
+    wanted = ["annotations", *names]  # the first is the import from __future__
+    while wanted:
+        for statement in binders.pop(wanted.pop(), ()):
+            kept.add(statement)
+            wanted += _names(list(ast.walk(statement)))
+    tree.body = [statement for statement in tree.body if statement in kept]
+
+
+def _bound(node: ast.AST) -> Iterator[str]:
+    """The globals that a top-level statement may bind."""
+    match node:
+        case ast.FunctionDef(name) | ast.AsyncFunctionDef(name) | ast.ClassDef(name):
+            yield name
+        case ast.Name(name, ast.Store()):
+            yield name
+        case ast.alias(name, alias):
+            yield alias or name.partition(".")[0]
+        case _:
+            for child in ast.iter_child_nodes(node):
+                yield from _bound(child)
+
+
 def _imports(statement: ast.stmt, package: str) -> Iterator[Import]:
     if isinstance(statement, ast.Import):
         for alias in statement.names:
@@ -58,8 +87,8 @@ def _imports(statement: ast.stmt, package: str) -> Iterator[Import]:
         module = absolute_name(statement.module or "", statement.level, package)
         if module != "__future__" and statement.names[0].name != "*":
             for alias in statement.names:
-                target = (module, alias.name) if module else (alias.name, None)
-                yield Import(alias.asname or alias.name, *target, False, statement.lineno)
+                home, attribute = (module, alias.name) if module else (alias.name, None)
+                yield Import(alias.asname or alias.name, home, attribute, False, statement.lineno)
 
 
 def absolute_name(name: str, level: int, package: str) -> str:

@@ -10,12 +10,13 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import cast
 
 import remotezip
 import requests
 from requests.adapters import HTTPAdapter, Retry
 from unearth import Link, PackageFinder
-from unearth.fetchers import PyPIClient
+from unearth.fetchers import Fetcher, PyPIClient
 
 from draftaudit import storage
 from draftaudit.errors import SourceError
@@ -74,14 +75,14 @@ class OpenWheel:
 def _find(release: Release, settings: PipSettings) -> Link:
     """Local folders come first, then the index, then the extra ones."""
     indexes = [settings.index_url or PackageFinder().sources[0]["url"], *settings.extra_index_urls]
-    places = [([], [place]) for place in settings.find_links]
+    places: list[tuple[list[str], list[str]]] = [([], [place]) for place in settings.find_links]
     places += [] if settings.no_index else [([index], []) for index in indexes]
     failure = None
     logging.getLogger("unearth").addHandler(_SILENCE)
     with _client(settings) as client:
         for index_urls, find_links in places:
             finder = PackageFinder(
-                client,
+                cast(Fetcher, client),
                 index_urls=index_urls,
                 find_links=find_links,
                 ignore_compatibility=True,

@@ -21,7 +21,7 @@ from types import CodeType, FunctionType, ModuleType, SimpleNamespace
 from typing import Any
 
 from draftaudit.errors import AuditError, SourceError
-from draftaudit.verifiers.deferral import HOOK, Import, absolute_name, defer_imports
+from draftaudit.verifiers.deferral import HOOK, Import, absolute_name, defer_imports, keep_only
 
 # A folder of the same name beside the user's kernel must not take the place of these.
 _ALWAYS_OURS = sys.stdlib_module_names | {"draftaudit", "numpy", "torch", "triton"}
@@ -34,6 +34,8 @@ class Importer:
         self._read = read
         self._modules: dict[str, _Module] = {}
         self._stand_ins: dict[str, dict[str, Any]] = {}
+        self.excerpts: dict[str, set[str]] = {}
+        """The modules of which only the definitions of some names run."""
         self._followed: set[FunctionType] = set()
         self.paths: dict[str, str] = {}
         """The relative path behind each file name that code was compiled under."""
@@ -153,6 +155,8 @@ class Importer:
             text = importlib.util.decode_source(content)
             self._remember_lines(filename, path, text)
             tree = ast.parse(text, filename)
+            if name in self.excerpts:
+                keep_only(tree, self.excerpts[name])
             plan = defer_imports(tree, module.__package__, self._owns)
             module._names[HOOK] = lambda index: self._defer(module, plan.imports[index])
             with _visible(module), _uncompiled():
@@ -272,13 +276,19 @@ def _visible(module: ModuleType) -> Iterator[None]:
 @contextmanager
 def _uncompiled() -> Iterator[None]:
     """Leave a function under `@torch.compile` as it is written. Only importing the compiler takes seconds."""
-    torch: Any = sys.modules.get("torch") or SimpleNamespace(compile=None)
-    original = torch.compile
-    torch.compile = lambda function=None, **_: function or (lambda decorated: decorated)
+    if (torch := sys.modules.get("torch")) is None:
+        yield
+        return
+    originals = torch.compile, torch.compiler.allow_in_graph
+    torch.compile = torch.compiler.allow_in_graph = _as_written
     try:
         yield
     finally:
-        torch.compile = original
+        torch.compile, torch.compiler.allow_in_graph = originals
+
+
+def _as_written(function: Any = None, **_: Any) -> Any:
+    return function or _as_written
 
 
 def _plain_function(thing: Any) -> FunctionType | None:

@@ -19,6 +19,10 @@ def file_name(release: Release) -> Path:
     return Path(f"{release.name}-{release.version}.yaml")
 
 
+def verifier_name(adapter: str, release: Release) -> str:
+    return f"{adapter}-{release.version}"
+
+
 def shipped(release: Release) -> dict[str, str]:
     """The hashes that come with draftaudit; none if it has no pin for this release."""
     file = FOLDER / file_name(release)
@@ -34,7 +38,7 @@ def shipped(release: Release) -> dict[str, str]:
 def render(release: Release, hashes: Mapping[str, Mapping[str, str]]) -> str:
     """The text of a pin, from each adapter's hashes."""
     verifiers = {
-        f"{adapter}-{release.version}": {
+        verifier_name(adapter, release): {
             "adapter": adapter,
             "package": str(release),
             "sha256": dict(sorted(files.items())),

@@ -110,6 +110,13 @@ class Source:
         """
         self._importer.stand_in(module, attributes)
 
+    def excerpt(self, module: str, *names: str) -> None:
+        """When this module is imported, run only the definitions of these names, and those that they use.
+
+        It is for a module that does things on import, such as registering compiled operators.
+        """
+        self._importer.excerpts.setdefault(module, set()).update(names)
+
     def relative(self, filename: str) -> str | None:
         """The path behind a file name in a traceback or a kernel; None if it isn't the engine's."""
         return self._importer.paths.get(filename)

@@ -11,7 +11,7 @@ from draftaudit.cases.schema import Parameters
 from draftaudit.rounds import Outcome, Requests, Round
 from draftaudit.verifiers.adapters._vllm_drafts import DraftSampler, QCache
 from draftaudit.verifiers.adapters._vllm_engine import Callers, Engine
-from draftaudit.verifiers.adapters._vllm_imports import Given, by_name
+from draftaudit.verifiers.adapters._vllm_imports import Given, by_name, truncation_not_run
 from draftaudit.verifiers.adapters._vllm_state import SamplerState
 from draftaudit.verifiers.shared import Rows, apply_sampling, left_alone, parameters_in_use, ragged_rows
 from draftaudit.verifiers.traits import Setup, Traits
@@ -201,8 +201,8 @@ def _not_run(engine: Engine, setup: Setup) -> tuple[str, ...]:
     layers = ["the scheduler and the model runner, which lay out the batch and count tokens for penalties"]
     if not engine.callers:
         layers.append("RejectionSampler and Sampler, which apply the sampling parameters")
-    elif engine.options.truncation == "torch" and {"top_k", "top_p"} & set(parameters_in_use(setup)):
-        layers.append("the Triton kernel for top-k and top-p, in whose place the engine's torch code ran")
+    else:
+        layers += truncation_not_run(engine.options.truncation, parameters_in_use(setup))
     if not setup.engine_noise:
         layers.append("the speculators and their draft sampler")
     elif engine.speculator:

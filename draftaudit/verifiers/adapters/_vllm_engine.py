@@ -1,16 +1,19 @@
 """Finds the parts of vLLM's V2 runner in a source, and what they are able to do."""
 
-import re
 from typing import Any, NamedTuple
 
-from draftaudit.cases.mistakes import shown
-from draftaudit.errors import InputError, SourceError, Unsupported
+from draftaudit.errors import InputError, Unsupported
 from draftaudit.verifiers.adapters._vllm_imports import (
     SAMPLING_PARAMS,
     TRUNCATION,
     declared,
+    defines,
+    methods,
     parameters,
+    path_of,
+    speculative_config,
     stand_in_for_the_platform,
+    tests_for_dead_rows,
 )
 from draftaudit.verifiers.adapters._vllm_state import HostTable
 from draftaudit.verifiers.adapters.vllm import Vllm
@@ -52,13 +55,13 @@ class Engine:
         stand_in_for_the_platform(source, options.truncation)
         source.stand_in(f"{_RUNNER}.buffer_utils", UvaBackedTensor=HostTable, StagedWriteTensor=HostTable)
 
-        home, name = next(((m, n) for m, n in _KERNELS if self._defines(m, n)), _KERNELS[0])
+        home, name = next(((m, n) for m, n in _KERNELS if defines(source, m, n)), _KERNELS[0])
         self.kernel = source.require(home, name, "target_logits", "draft_sampled", "cu_num_logits")
-        takes, text = parameters(self.kernel), source.read(_path(home))
+        takes, text = parameters(self.kernel), source.read(path_of(home))
         self.q_by_slot = "expanded_idx_mapping" in takes
         self.has_blocks = "use_block_verification" in takes
         # The marker came in no later than block verification. A kernel that has lost its test for it fails.
-        self.has_dead_rows = self.has_blocks or bool(re.search(r"draft_(sampled|token)\w* *(>=|<) *0", text))
+        self.has_dead_rows = self.has_blocks or tests_for_dead_rows(text)
         self.needs_q = name.startswith("probabilistic") and "HAS_DRAFT_LOGITS" not in text
         self.cache_class = None
         if "draft_logits_cache" in takes:
@@ -70,7 +73,7 @@ class Engine:
         self.q = options.q or self.drafter_keeps
         self.speculator = self._speculator()
 
-        present = all(source.has(_path(module)) for module in (_CALLER, _SAMPLER))
+        present = all(source.has(path_of(module)) for module in (_CALLER, _SAMPLER))
         entry = options.entry or ("sampler" if present else "kernel")
         self.callers = self._callers() if entry == "sampler" else None
         if options.speculative_config and not self.callers:
@@ -97,14 +100,10 @@ class Engine:
             raise Unsupported(f"the rejection kernel of {label} needs a q")
         return chosen
 
-    def _defines(self, module: str, name: str) -> bool:
-        path = _path(module)
-        return self.source.has(path) and f"def {name}(".encode() in self.source.original(path)
-
     def _speculator(self) -> tuple[type, str] | None:
         """The speculators' class and its method that samples a draft, if they have one."""
         for module, owner, method in _SPECULATORS:
-            if self._defines(module, method):
+            if defines(self.source, module, method):
                 self.source.require(module, f"{owner}.{method}")
                 return self.source.require(module, owner), method
         return None
@@ -119,19 +118,6 @@ class Engine:
         for owner in (caller, sampler, *states):
             source.follow(owner)
 
-        config = declared(source, "vllm/config/speculative.py", "SpeculativeConfig")
-        methods = {"standard", *re.findall(r"""method *== *["'](\w+)""", source.read(_path(_CALLER)))}
-        if "use_strict_rejection_sampling" in parameters(caller):
-            methods |= {"strict", "probabilistic"}
-        for key, value in self.options.speculative_config.items():
-            if key not in config:
-                raise SourceError(f"The SpeculativeConfig of {source.label} has no field {shown(key)}.")
-            if key == "rejection_sample_method" and str(value) not in methods:
-                known = ", ".join(sorted(methods))
-                raise SourceError(f"{source.label} has no {key} {shown(value)}. It has: {known}.")
+        config = speculative_config(source, path_of(_CALLER), self.options.speculative_config)
         requests = declared(source, SAMPLING_PARAMS, "SamplingParams")
-        return Callers(caller, sampler, requests, config | self.options.speculative_config, methods)
-
-
-def _path(module: str) -> str:
-    return module.replace(".", "/") + ".py"
+        return Callers(caller, sampler, requests, config, methods(source, path_of(_CALLER)))

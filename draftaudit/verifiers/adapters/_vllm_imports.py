@@ -3,20 +3,21 @@
 import ast
 import inspect
 import logging
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from functools import lru_cache, partial
-from typing import Any, Literal
+from typing import Any
 
 import torch
 import triton
 import triton.language as tl
 from triton.language.extra import libdevice
 
+from draftaudit.cases.mistakes import shown
 from draftaudit.errors import SourceError
 from draftaudit.verifiers.source import Source
 
-Truncation = Literal["triton", "torch"]
 TRUNCATION = "vllm.v1.sample.ops.topk_topp_sampler"
 SAMPLING_PARAMS = "vllm/sampling_params.py"
 _COMPUTE_UNITS = 132  # an H100's. Persistent kernels launch this many programs, which share the rows.
@@ -50,20 +51,26 @@ class _Logger(logging.LoggerAdapter):
         return lambda message, *values, scope=None: self.debug(message, *values)
 
 
-def stand_in_for_the_platform(source: Source, truncation: Truncation) -> None:
+def stand_in_for_the_platform(source: Source, truncation: str) -> None:
     """Make the engine take the paths that it takes on an NVIDIA GPU, whatever device its tensors are on."""
     source.stand_in("vllm.triton_utils", triton=triton, tl=tl, tldevice=libdevice, HAS_TRITON=True)
+    source.excerpt("vllm")  # it changes the environment and patches torch
+    source.excerpt("vllm.platforms", "CpuArchEnum")
+    source.excerpt("vllm.platforms.interface", "CpuArchEnum")
+    source.excerpt("vllm.config.compilation", "CUDAGraphMode")
     source.stand_in("vllm.logger", init_logger=_Logger)
     answers = dict.fromkeys(("is_cuda", "is_cuda_alike"), True)
     answers |= dict.fromkeys(("is_cpu", "is_rocm", "is_tpu", "is_xpu", "is_out_of_tree"), False)
     questions = {name: partial(bool, answer) for name, answer in answers.items()}
     platform = Given("current_platform", **questions, simple_compile_backend="eager")
     source.stand_in("vllm.platforms", current_platform=platform)
+    source.stand_in("vllm.envs", VLLM_USE_FLASHINFER_SAMPLER=False)
+    source.excerpt("vllm.utils.torch_utils", "make_tensor_with_pad")
     source.stand_in("vllm.utils.torch_utils", async_tensor_h2d=_to_device, PIN_MEMORY=False)
     source.stand_in(
         "vllm.utils.platform_utils",
         num_compute_units=lambda device=None: _COMPUTE_UNITS,
-        is_pin_memory_available=torch.cuda.is_available,
+        is_pin_memory_available=lambda: False,
     )
     source.stand_in(
         TRUNCATION,
@@ -71,10 +78,48 @@ def stand_in_for_the_platform(source: Source, truncation: Truncation) -> None:
         flashinfer_sampler_supported=lambda: False,
         xpu_sampler_supported=lambda: False,
     )
-    # The real module imports the whole of vLLM's configuration for this one constant.
-    source.stand_in("vllm.config.model", PROCESSED_LOGPROBS_MODES=("processed_logprobs", "processed_logits"))
+    source.excerpt("vllm.config.model", "PROCESSED_LOGPROBS_MODES")
     constants = declared(source, SAMPLING_PARAMS).items()
     source.stand_in("vllm.sampling_params", **{name: value for name, value in constants if value is not None})
+
+
+def truncation_not_run(truncation: str, used: Collection[str]) -> list[str]:
+    replaced = truncation == "torch" and ("top_k" in used or "top_p" in used)
+    return ["the Triton kernel for top-k and top-p, in whose place the engine's torch code ran"] * replaced
+
+
+def speculative_config(source: Source, caller: str, chosen: Mapping[str, Any]) -> dict[str, Any]:
+    """The fields of the engine's `SpeculativeConfig`. `caller` is the file that reads them."""
+    config = declared(source, "vllm/config/speculative.py", "SpeculativeConfig")
+    for key, value in chosen.items():
+        if key not in config:
+            raise SourceError(f"The SpeculativeConfig of {source.label} has no field {shown(key)}.")
+        if key == "rejection_sample_method" and str(value) not in (known := methods(source, caller)):
+            raise SourceError(
+                f"{source.label} has no {key} {shown(value)}. It has: {', '.join(sorted(known))}."
+            )
+    return config | dict(chosen)
+
+
+def methods(source: Source, caller: str) -> set[str]:
+    """The values of `rejection_sample_method` that the code in the file `caller` knows."""
+    text = source.read(caller)
+    known = set(re.findall(r"""method *== *["'](\w+)""", text))
+    is_early = "strict" in known or "use_strict_rejection_sampling" in text
+    return known | ({"strict", "probabilistic"} if is_early else {"standard"})
+
+
+def tests_for_dead_rows(text: str) -> bool:
+    return bool(re.search(r"draft_(sampled|token)\w* *(>=|<) *0", text))
+
+
+def path_of(module: str) -> str:
+    return module.replace(".", "/") + ".py"
+
+
+def defines(source: Source, module: str, function: str) -> bool:
+    """Looking doesn't load the file, so a patch on one that never runs is still refused."""
+    return source.has(path_of(module)) and f"def {function}(".encode() in source.original(path_of(module))
 
 
 def _to_device(data: Any, device: Any, dtype: torch.dtype | None = None) -> torch.Tensor:

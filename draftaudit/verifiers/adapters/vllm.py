@@ -13,19 +13,24 @@ if TYPE_CHECKING:
 _FOLDER = "vllm/v1/worker/gpu/spec_decode"
 
 
+class RunnerOptions(Part):
+    """The options of both runners."""
+
+    truncation: Literal["triton", "torch"] = "torch"
+    """Which of the engine's implementations of top-k and top-p runs."""
+    fp64_noise: bool = False
+    """The engine's `use_fp64_gumbel`."""
+    speculative_config: dict[str, Any] = {}
+    """Fields of the engine's `SpeculativeConfig`, such as `rejection_sample_method`."""
+
+
 class Vllm(BaseAdapter):
-    class Options(Part):
+    class Options(RunnerOptions):
         entry: Literal["sampler", "kernel"] | None = None
         """Enter at `RejectionSampler`, or below it at the function that launches the kernels. By default,
         as high as the source has files for."""
         q: Literal["logits", "tempered-logits", "probabilities"] | None = None
         """What the kernel reads from the q cache. By default, what the source's draft sampler writes."""
-        truncation: Literal["triton", "torch"] = "torch"
-        """Which of the engine's implementations of top-k and top-p runs."""
-        fp64_noise: bool = False
-        """The engine's `use_fp64_gumbel`."""
-        speculative_config: dict[str, Any] = {}
-        """Fields of the engine's `SpeculativeConfig`, such as `rejection_sample_method`."""
 
     markers = (f"{_FOLDER}/rejection_sampler_utils.py", f"{_FOLDER}/rejection_sampler.py")
     verified = tuple(f"vllm==0.{minor}.0" for minor in range(18, 36))
