@@ -18,7 +18,7 @@ Size = Annotated[Positive, Field(le=1024)]
 class DrafterProposal(Part):
     """A neural drafter: a checkpoint, or else a small one with seeded weights."""
 
-    _SEEDED: ClassVar[tuple[str, ...]] = ("seed", "width", "layers", "fit")
+    SEEDED: ClassVar[tuple[str, ...]] = ("seed", "width", "layers", "fit")
 
     checkpoint: Path | None = None
     """A folder with config.json and safetensors, such as `draftaudit fit` writes."""
@@ -35,7 +35,7 @@ class DrafterProposal(Part):
 
     @model_validator(mode="after")
     def _has_one_origin(self) -> Self:
-        for key in self._SEEDED if self.checkpoint else ():
+        for key in self.SEEDED if self.checkpoint else ():
             if getattr(self, key) != type(self).model_fields[key].default:
                 raise Mistake(f"a checkpoint brings its own weights and config. Remove {key!r}.", key)
         if self.width % 4:
@@ -46,7 +46,7 @@ class DrafterProposal(Part):
 class DSparkProposal(DrafterProposal):
     """A parallel backbone, a Markov head that corrects each draft by the one before, and confidences."""
 
-    _SEEDED = (*DrafterProposal._SEEDED, "head", "rank", "sample_from_anchor")
+    SEEDED = (*DrafterProposal.SEEDED, "head", "rank", "sample_from_anchor")
 
     has_confidence: ClassVar[bool] = True
 

@@ -24,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     suite = load_suite(arguments.suite)
-    case = _select(suite, arguments.case)
+    case = select_case(suite, arguments.case)
     formats = (arguments.format,) if arguments.format else FORMATS
     if "gguf" in formats and not importlib.util.find_spec("gguf"):
         raise InputError("GGUF needs the gguf package: pip install 'draftaudit[export]', or use --format hf")
@@ -73,7 +73,7 @@ def serving_commands(case: Case, name: str, out: Path, formats: tuple[str, ...])
     return commands
 
 
-def _select(suite: Suite, name: str | None) -> Case:
+def select_case(suite: Suite, name: str | None) -> Case:
     cases = {case.name: case for case in suite.cases}
     if name is None and len(cases) == 1:
         return suite.cases[0]

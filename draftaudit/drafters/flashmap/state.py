@@ -36,11 +36,14 @@ class ExactState:
     jumps_made: int = 0
 
     def embedded(self) -> tuple[Tensor, Tensor]:
-        linear = self.point.to(self.embedding.dtype) @ self.embedding
-        if not self.jumps_made:
-            return self.embedding.mean(dim=0).expand_as(linear), linear
-        posterior = (self.point * evidence(self.grid[self.jumps_made])).softmax(dim=-1)
-        return posterior.to(self.embedding.dtype) @ self.embedding, linear
+        points = self.point.flatten(0, -2)
+        # At time 0 the posterior is uniform whatever x is, so one row serves for all.
+        read = points if self.jumps_made else points[:1]
+        posterior = (read * evidence(self.grid[self.jumps_made])).softmax(dim=-1)
+        both = torch.cat([posterior, points]).to(self.embedding.dtype) @ self.embedding
+        posterior, linear = both.split([len(read), len(points)])
+        shape = self.point.shape[:-1]
+        return posterior.expand_as(linear).unflatten(0, shape), linear.unflatten(0, shape)
 
     def after(self, logits: Tensor, vocabulary: DraftVocabulary | None = None) -> Self:
         start, end = self.grid[self.jumps_made : self.jumps_made + 2]
