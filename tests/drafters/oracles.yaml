@@ -1,0 +1,16 @@
+# The SHA-256 of each upstream file that these tests run as an oracle.
+flashmap==0.1.0:
+  flashmap/configuration_flashmap.py: 059979e6aa623724dc439b61963524723021d848438d2a0aece2963317023b29
+  flashmap/modeling_flashmap.py: 29e80341ea8d45cd2d5ad01a3d364e203de894c19c78180d615fdb44e02c8aa5
+  flashmap/sglang/jump_bank.py: 6b9185c97afe069789d68a82a0f10ed19650e6309852bb038d88c9f668127ef6
+dflash==0.1.0:
+  dflash/model.py: f55b7fe0a4c0b3073e0f9cdce547cce29f4b8e2168c4d2818760007c43b7651e
+sglang==0.5.20:
+  sglang/benchmark/dspark_sts_fit.py: 0c368ce43608db0134fabc8a75a16e86529df28b8c06aaec1d6ac146fcad5f1f
+  sglang/kernels/ops/speculative/dspark/dspark_schedule.py: 420478eac029ecff9a8914b7df4d7db2fea4f61be9dbafa1cf34b1b890292c06
+  sglang/srt/models/dspark.py: d70ebbbbb81b93c0ad9e5baf1cec73d8fea5ab90851d14ca9128afa23fb1d75a
+  sglang/srt/speculative/dflash_utils.py: fcb7bdb17a9fbcd25c94081454d11a779699de9c773dbc70d56c76cac1960fc5
+  sglang/srt/speculative/dspark_components/dspark_config.py: 73c3dc2986fa57eebcf61fdf47a817920a918f35e1414a724a0a0a3e44a7e577
+  sglang/srt/speculative/dspark_components/dspark_planner.py: db262fc76542e9cface63680040ee0250a04e0d309e2e9156bb0ab7dbc245263
+  sglang/srt/speculative/dspark_components/dspark_sps.py: 5bc24190ddc91fad9fd42d723c939b3eb3b32df74d2c3f3e12d247665c424f28
+  sglang/srt/utils/invariants.py: 05a8c4a2a7b5aa57e9099c177000b026b84f3916f2c3f0fec51ed0aefdb5d928
