@@ -1,22 +1,27 @@
 """Every use of Triton's private API, for Triton 3.6 to 3.9: catching, binding, lowering and interpreting."""
 
+import copy
 import functools
 import inspect
+import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import triton
 import triton.language as tl
+from triton._C.libtriton import ir, passes
+from triton.backends.compiler import GPUTarget
+from triton.compiler import ASTSource, make_backend
 from triton.language.extra import libdevice as libdevice_stubs
 from triton.language.extra.cuda import libdevice as cuda_libdevice
 from triton.runtime import interpreter
 from triton.runtime.autotuner import Autotuner
-from triton.runtime.jit import JITFunction
+from triton.runtime.jit import JITCallable, JITFunction, create_function_from_signature
 
-from draftaudit.errors import BackendError
+from draftaudit.errors import AuditError, BackendError
 
 VERSION: str = triton.__version__
 
@@ -30,6 +35,9 @@ _run_interpreted = interpreter.InterpretedFunction.run
 _LIBDEVICE_MODULES = {module.__name__: module for module in (libdevice_stubs, cuda_libdevice)}
 _LIBDEVICE_FUNCTIONS = dict(inspect.getmembers(cuda_libdevice, tl.core.is_builtin))
 _ABSENT = object()
+_FOLDER = triton.__path__[0] + os.sep
+_TARGET = GPUTarget("cuda", 90, 32)
+_BINDER = "_draftaudit_binder"
 
 
 @contextmanager
@@ -100,6 +108,199 @@ def timing_builds(record: Callable[[float], None]) -> Iterator[None]:
         _replaced(compiled, "_init_handles", timed(compiled._init_handles)),
     ):
         yield
+
+
+# Reading a kernel
+
+
+class FunctionSource(NamedTuple):
+    text: str
+    file: str
+    line: int
+    scope: dict[str, Any]
+    """The globals and the closure in which its names are looked up."""
+    settings: tuple
+    """What else bears on its code: its kind, its default arguments, and its decorator's options."""
+
+
+def is_jitted(value: Any) -> bool:
+    return isinstance(value, JITCallable)
+
+
+def source_of(function: Kernel) -> FunctionSource:
+    defaults = [p.default for p in function.signature.parameters.values() if p.default is not p.empty]
+    options = [getattr(function, name, None) for name in ("debug", "noinline")]
+    return FunctionSource(
+        function.src,
+        function.fn.__code__.co_filename,
+        function.starting_line_number + len(function.raw_src) - function.src.count("\n"),
+        function.get_capture_scope(),
+        (type(function).__name__, defaults, options),
+    )
+
+
+def unwrapped(value: Any) -> Any:
+    """A `tl.constexpr` as a tuple that says so, and anything else as it is."""
+    return ("constexpr", value.value) if isinstance(value, tl.constexpr) else value
+
+
+def type_name(value: Any) -> str | None:
+    return str(value) if isinstance(value, tl.dtype) else None
+
+
+def is_own_file(file: str) -> bool:
+    return file.startswith(_FOLDER)
+
+
+def debugging() -> bool:
+    """Whether TRITON_DEBUG turns on every kernel's assertions."""
+    return triton.knobs.runtime.debug
+
+
+# Binding and lowering
+
+
+class Parameter(NamedTuple):
+    """An argument that is passed at run time. A tuple has one for each of its items."""
+
+    name: str
+    type: str
+    """In Triton's notation, such as "*fp32" or "i64"."""
+
+
+class Lowered(NamedTuple):
+    text: str
+    """The module's TTIR, with source locations."""
+    functions: list[Kernel]
+
+    def function_at(self, place: tuple[str, int]) -> str:
+        """The name of the function that has this line. Triton's own begin with "tl."."""
+        file, line = place
+        for function in self.functions:
+            first = function.starting_line_number
+            if function.fn.__code__.co_filename == file and first <= line < first + len(function.raw_src):
+                return "tl." * is_own_file(file) + function.__name__
+        return ""
+
+
+class Launch:
+    """A launch's arguments, bound and typed as they would be for a GPU."""
+
+    def __init__(self, kernel: Kernel, args: tuple, kwargs: dict[str, Any]) -> None:
+        self.kernel = kernel
+        for hook in kernel.pre_run_hooks:
+            hook(*args, **kwargs)
+        if (binder := vars(kernel).get(_BINDER)) is None:
+            binder = vars(kernel)[_BINDER] = _binder(kernel)
+        self.arguments, self.specialisation, self.options = binder(*args, **kwargs)
+        # The reprs tell 1 from True and 0.0 from -0.0.
+        constants = [
+            value for type, value in self.specialisation if type == "constexpr" or type.__class__ is not str
+        ]
+        self.key = (binder, *self.specialisation, repr(constants), *self.options.items())
+        """Equal for two launches that can run the same code."""
+
+    def values(self) -> list[Any]:
+        """What to pass for each of the `parameters`."""
+        values = []
+        for (type, _), value in zip(self.specialisation, self.arguments.values(), strict=True):
+            if isinstance(type, tuple):
+                values += [leaf for _, _, leaf in _leaves("", type, value)]
+            elif type != "constexpr":
+                values.append(value)
+        return values
+
+    def parameters(self) -> list[Parameter]:
+        pairs = zip(self.specialisation, self.arguments.items(), strict=True)
+        leaves = (leaf for (type, _), (name, value) in pairs for leaf in _leaves(name, type, value))
+        return [Parameter(name, type) for name, type, _ in leaves]
+
+    def lower(self, keep_philox: bool) -> Lowered:
+        """Run Triton's front end and inline every call, but for Philox's if they are to be kept."""
+        functions, parse = [], JITFunction.parse
+
+        def parse_and_note(function: Kernel) -> Any:
+            functions.append(function)
+            return parse(function)
+
+        with (
+            _replaced(JITFunction, "parse", parse_and_note),
+            _replaced(tl.random.philox_impl, "noinline", keep_philox),
+            triton.knobs.compilation.scope(),
+        ):
+            triton.knobs.compilation.disable_line_info = False
+            try:
+                return Lowered(self._ttir(), functions)
+            except AuditError:
+                raise
+            except Exception as error:
+                raise BackendError(_why_not_compiled(self.kernel, error, functions)) from error
+
+    def _ttir(self) -> str:
+        backend = _gpu_backend()
+        debug = bool(self.options.get("debug", self.kernel.debug) or debugging())
+        # Fusion is decided after TTIR. Naming it only keeps Triton 3.9 from warning about its default.
+        keywords = {"enable_fp_fusion": False, "sanitize_overflow": debug} | self.options | {"debug": debug}
+        options, signature, constants, _ = self.kernel._pack_args(
+            backend, keywords, self.arguments, self.specialisation, self.options
+        )
+        context = ir.context()
+        ir.load_dialects(context)
+        backend.load_dialects(context)
+        module = ASTSource(self.kernel, signature, constants).make_ir(
+            _TARGET, options, backend.get_codegen_implementation(options), backend.get_module_map(), context
+        )
+        manager = ir.pass_manager(context)
+        passes.common.add_inliner(manager)
+        # Later releases expand block pointers in the front end.
+        if hasattr(passes.ttir, "add_rewrite_tensor_pointer"):
+            passes.ttir.add_rewrite_tensor_pointer(manager)
+        passes.ttir.add_rewrite_tensor_descriptor_to_pointer(manager)
+        passes.common.add_canonicalizer(manager)
+        passes.common.add_cse(manager)
+        passes.common.add_symbol_dce(manager)
+        manager.run(module, "draftaudit")
+        return str(module)
+
+
+@functools.cache
+def _gpu_backend() -> Any:
+    """It needs no driver to make TTIR."""
+    return make_backend(_TARGET)
+
+
+def _binder(kernel: Kernel) -> Callable[..., tuple[dict[str, Any], list[tuple], dict[str, Any]]]:
+    """Alignment can't change a result, so it gets no code of its own."""
+    parameters = [copy.copy(parameter) for parameter in kernel.params]
+    for parameter in parameters:
+        parameter.do_not_specialize_on_alignment = True
+    return create_function_from_signature(kernel.signature, parameters, _gpu_backend())
+
+
+def _leaves(name: str, type: str | tuple, value: Any) -> Iterator[tuple[str, str, Any]]:
+    if isinstance(type, tuple):
+        for index, (inner, item) in enumerate(zip(type, value, strict=True)):
+            yield from _leaves(f"{name}[{index}]", inner, item)
+    elif type.startswith("tensordesc"):
+        raise BackendError(
+            f"The native backend can't take {name}, a tensor descriptor. Use `--backend cuda`."
+        )
+    elif type != "constexpr":
+        yield name, type, value
+
+
+def _why_not_compiled(kernel: Kernel, error: BaseException, functions: list[Kernel]) -> str:
+    """Triton wraps an error once for each call. The innermost has the reason, and the place that matters."""
+    place, sources = "", {function.src: source_of(function) for function in functions}
+    while True:
+        source = sources.get(getattr(error, "src", None))
+        if source and not is_own_file(source.file) and (line := getattr(error.node, "lineno", None)):  # type: ignore[attr-defined]
+            place = f" ({source.file}:{source.line + line - 1})"
+        if error.__cause__ is None:
+            break
+        error = error.__cause__
+    reason = getattr(error, "error_message", None) or f"{type(error).__name__}: {error}"
+    return f"Triton {VERSION} can't compile {kernel.__name__}{place}: {reason}"
 
 
 # Interpreting

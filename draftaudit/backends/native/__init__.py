@@ -1,0 +1,64 @@
+"""The backend that compiles a kernel's TTIR to C, and runs it on the CPU with every access checked.
+
+build.py shows the steps in their order: Triton's front end, parser, taps, translate, the C compiler, program.
+"""
+
+import time
+from collections.abc import Hashable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from draftaudit.backends import triton_api
+from draftaudit.backends.draws import Draw
+from draftaudit.backends.machine import find_compiler, processor
+from draftaudit.backends.native.build import build
+from draftaudit.backends.native.program import Program
+from draftaudit.backends.native.tracing import Trace
+
+
+class NativeBackend:
+    name = "native"
+    device = "cpu"
+
+    def __init__(self, fold: bool = True) -> None:
+        """Without `fold`, every lane of every tile is computed. The results are the same, bit for bit."""
+        triton_api.require_compiled_mode(self.name)
+        self.launched: set[str] = set()
+        self.build_seconds = 0.0
+        self._fold = fold
+        self._compiler = find_compiler()
+        self._trace: Trace | None = None
+        self._programs: dict[Hashable, Program] = {}
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        with triton_api.intercepting(self._launch), triton_api.without_autotuning():
+            yield
+
+    @contextmanager
+    def tracing(
+        self, overrides: Mapping[tuple[str, int], int], everything: int | None = None
+    ) -> Iterator[list[Draw]]:
+        """Gives a list, to which each launch on this backend adds the random words that it draws.
+
+        `overrides` maps a generator and a word to the word to return in its place, wherever it occurs.
+        `everything` replaces all the other words: 0 or 1 with that one of their `ends`, and 2 with all bits set.
+        """
+        outer, self._trace = self._trace, Trace(overrides, everything)
+        try:
+            yield self._trace.draws
+        finally:
+            self._trace = outer
+
+    def describe(self) -> str:
+        return f"{processor().model}, {self._compiler.version}"
+
+    def _launch(self, kernel: triton_api.Kernel, grid: Any, args: tuple, kwargs: dict[str, Any]) -> None:
+        self.launched.add(kernel.__name__)
+        launch, traced = triton_api.Launch(kernel, args, kwargs), self._trace is not None
+        program = self._programs.get((launch.key, traced))
+        if program is None:
+            start = time.perf_counter()
+            program = self._programs[launch.key, traced] = build(launch, self._compiler, self._fold, traced)
+            self.build_seconds += time.perf_counter() - start
+        program.run(grid(launch.arguments) if callable(grid) else grid, launch.values(), self._trace)

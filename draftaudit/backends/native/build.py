@@ -1,0 +1,119 @@
+"""From a kernel to a loaded program. Both steps are cached: Python to C, and C to a library."""
+
+import functools
+import hashlib
+import json
+import platform
+import subprocess
+import tempfile
+from pathlib import Path
+
+from draftaudit.backends import triton_api
+from draftaudit.backends.draws import Frame
+from draftaudit.backends.machine import Compiler, processor
+from draftaudit.backends.native import cache, taps
+from draftaudit.backends.native.fingerprint import fingerprint
+from draftaudit.backends.native.ir import Untranslatable
+from draftaudit.backends.native.parser import parse
+from draftaudit.backends.native.program import Program
+from draftaudit.backends.native.sites import Check, Tap, Translation
+from draftaudit.backends.native.translate import translate
+from draftaudit.backends.triton_api import Launch
+from draftaudit.errors import BackendError
+
+_HERE = Path(__file__).parent
+_HEADERS = ("lanes.h", "functions.h", "runtime.h")
+# Nothing here may change a result: no fused multiply-adds and no fast maths, and integers wrap.
+_FLAGS = ("-O2", "-ffp-contract=off", "-fwrapv", "-fno-math-errno", "-w", "-pipe", "-shared", "-fPIC")
+_FOR_THIS_CPU = "-march=native" if platform.machine() in ("x86_64", "AMD64") else "-mcpu=native"
+
+
+def build(launch: Launch, compiler: Compiler, fold: bool, traced: bool) -> Program:
+    translation = _cached_translation(launch, fold, traced)
+    name, source = launch.kernel.__name__, _headers() + translation.source
+    key = (source, _FLAGS, compiler, processor(), platform.libc_ver())
+    library = cache.fetch(key, ".so", lambda: _compile(name, source, compiler))
+    return Program(name, launch.parameters(), translation, library.path)
+
+
+def _cached_translation(launch: Launch, fold: bool, traced: bool) -> Translation:
+    found = fingerprint(launch.kernel, launch.specialisation, sorted(launch.options.items()))
+    if found is None:
+        return _translation(launch, fold, traced)
+    key = (found.description, fold, traced, triton_api.VERSION, triton_api.debugging(), _own_version())
+    entry = cache.fetch(key, ".json", lambda: _encode(_translation(launch, fold, traced), found.files))
+    return _decode(entry.content, found.files)
+
+
+def _translation(launch: Launch, fold: bool, traced: bool) -> Translation:
+    lowered = launch.lower(keep_philox=traced)
+    try:
+        kernel = parse(lowered.text)
+        source, checks, tapped = translate(
+            kernel, taps.insert(kernel, lowered.function_at) if traced else [], fold
+        )
+    except Untranslatable as error:
+        place = "".join(f" ({file}:{line})" for file, line in _outside_triton(error.frames)[:1])
+        raise BackendError(
+            f"The native backend can't translate {error} in {launch.kernel.__name__}{place}. "
+            "Use `--backend cuda`, or `--backend interpreter` with few trials."
+        ) from None
+    return Translation(
+        source,
+        [check._replace(frames=_outside_triton(check.frames)) for check in checks],
+        [tap._replace(frames=_outside_triton(tap.frames)) for tap in tapped],
+    )
+
+
+def _outside_triton(frames: tuple[Frame, ...]) -> tuple[Frame, ...]:
+    return tuple(frame for frame in frames if not triton_api.is_own_file(frame.file))
+
+
+def _encode(translation: Translation, files: list[str]) -> bytes:
+    """Files are saved by their number in the fingerprint."""
+    numbers = {file: number for number, file in enumerate(files)}
+
+    def encoded(site: Check | Tap) -> dict[str, object]:
+        return site._asdict() | {"frames": [(numbers.get(file, file), line) for file, line in site.frames]}
+
+    source, checks, tapped = translation
+    return json.dumps([source, list(map(encoded, checks)), list(map(encoded, tapped))]).encode()
+
+
+def _decode(content: bytes, files: list[str]) -> Translation:
+    names = dict(enumerate(files))
+    source, checks, tapped = json.loads(content)
+    for site in checks + tapped:
+        site["frames"] = tuple(Frame(names.get(file, file), line) for file, line in site["frames"])
+    return Translation(
+        source,
+        [Check(**check) for check in checks],
+        [Tap(**tap | {"ends": tuple(tap["ends"])}) for tap in tapped],
+    )
+
+
+def _compile(name: str, source: str, compiler: Compiler) -> bytes:
+    try:
+        with tempfile.TemporaryDirectory(prefix="draftaudit-") as folder:
+            library = Path(folder, "kernel.so")
+            command = [*compiler.command, *_FLAGS, _FOR_THIS_CPU, "-o", str(library), "-x", "c", "-", "-lm"]
+            subprocess.run(command, input=source, capture_output=True, text=True, check=True)
+            return library.read_bytes()
+    except (OSError, subprocess.CalledProcessError) as error:
+        details = getattr(error, "stderr", "")[:1000].strip() or error
+        raise BackendError(
+            f"{compiler.version} couldn't compile the C for {name}. The native backend needs gcc 9 or clang 10 "
+            f"or later, with the C library's headers (`apt install gcc libc6-dev`); $CC names another.\n{details}"
+        ) from None
+
+
+@functools.cache
+def _headers() -> str:
+    return "".join((_HERE / name).read_text() for name in _HEADERS)
+
+
+@functools.cache
+def _own_version() -> str:
+    """Any change to the translator makes its old translations stale."""
+    files = [*sorted(_HERE.glob("*.py")), Path(triton_api.__file__)]
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()

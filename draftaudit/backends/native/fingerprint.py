@@ -1,0 +1,102 @@
+"""Everything that Triton's front end would read to compile a kernel, as a key for the cache.
+
+Triton's own key misses some of it, such as a constant reached through a module or a default argument. A stale
+entry would audit the wrong code, so whatever can't be described here is never cached.
+"""
+
+import ast
+import enum
+import types
+from typing import Any, NamedTuple
+
+from draftaudit.backends import triton_api
+from draftaudit.backends.triton_api import Kernel
+
+_PLAIN = (types.NoneType, bool, int, float, str, bytes)
+_FIXED_MODULES = ("triton", "builtins", "math")
+
+
+class Fingerprint(NamedTuple):
+    description: object
+    """Nested tuples of plain values. It numbers the files, so that a moved checkout keeps its entries."""
+    files: list[str]
+
+
+class _Indescribable(Exception):
+    pass
+
+
+def fingerprint(*values: Any) -> Fingerprint | None:
+    """Of a kernel and the constants that it is launched with."""
+    describer = _Describer()
+    try:
+        return Fingerprint(describer.describe(values), describer.files)
+    except _Indescribable:
+        return None
+
+
+class _Describer:
+    def __init__(self) -> None:
+        self.files: list[str] = []
+        self._functions: dict[int, int] = {}
+
+    def describe(self, value: Any) -> object:
+        value = triton_api.unwrapped(value)
+        if type(value) in _PLAIN:
+            return value
+        if isinstance(value, tuple | list):
+            return (type(value).__name__, getattr(value, "_fields", None), *map(self.describe, value))
+        if name := triton_api.type_name(value):
+            return ("type", name)
+        if isinstance(value, types.ModuleType) and _is_fixed(value.__name__):
+            return ("module", value.__name__)
+        if hasattr(value, "__qualname__") and _is_fixed(getattr(value, "__module__", None)):
+            return ("builtin", value.__module__, value.__qualname__)
+        if triton_api.is_jitted(value):
+            return self._function(value)
+        if isinstance(value, enum.Enum) and _is_fixed(type(value).__module__):
+            return ("enum", repr(value))
+        raise _Indescribable
+
+    def _function(self, function: Kernel) -> object:
+        if id(function) in self._functions:
+            return ("function", self._functions[id(function)])
+        self._functions[id(function)] = len(self._functions)
+        source = triton_api.source_of(function)
+        if source.file not in self.files:
+            self.files.append(source.file)
+        paths = sorted(path for path in _paths(ast.parse(source.text)) if path[0] in source.scope)
+        used = [(path, self.describe(_resolve(path, source.scope))) for path in paths]
+        return (
+            self.files.index(source.file),
+            source.line,
+            source.text,
+            self.describe(source.settings),
+            *used,
+        )
+
+
+def _is_fixed(module: str | None) -> bool:
+    """Whether the versions of Python and Triton say what is in it."""
+    return (module or "").partition(".")[0] in _FIXED_MODULES
+
+
+def _paths(node: ast.AST) -> set[tuple[str, ...]]:
+    """Each name that is read, with the attributes that follow it."""
+    attributes: list[str] = []
+    while isinstance(node, ast.Attribute):
+        attributes.insert(0, node.attr)
+        node = node.value
+    if isinstance(node, ast.Name):
+        return {(node.id, *attributes)}
+    return set().union(*map(_paths, ast.iter_child_nodes(node)))
+
+
+def _resolve(path: tuple[str, ...], scope: dict[str, Any]) -> Any:
+    """Follow the path as far as it leads through modules and classes. Anything else is described whole."""
+    value = scope[path[0]]
+    for attribute in path[1:]:
+        if not isinstance(value, types.ModuleType | type) or not hasattr(value, attribute):
+            break
+        value = getattr(value, attribute)
+    return value

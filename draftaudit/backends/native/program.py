@@ -1,0 +1,97 @@
+"""A compiled kernel, loaded: it packs a launch's arguments, runs the grid, and explains a stop."""
+
+import ctypes
+import struct
+import threading
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from draftaudit.backends.native.sites import Translation
+from draftaudit.backends.native.tracing import Trace
+from draftaudit.backends.triton_api import Parameter
+from draftaudit.errors import AuditError, BackendError, ContractBreach
+
+# A library keeps its tiles in static memory.
+_ONE_AT_A_TIME = threading.Lock()
+
+
+class _Fault(ctypes.Structure):
+    """`Fault` in runtime.h."""
+
+    _fields_ = (("check", ctypes.c_int64), ("address", ctypes.c_int64), ("program", ctypes.c_int64 * 3))
+
+
+class Program:
+    def __init__(
+        self, name: str, parameters: Sequence[Parameter], translation: Translation, library: Path
+    ) -> None:
+        self._name = name
+        self._parameters = parameters
+        self._checks, self._taps = translation.checks, translation.taps
+        self._is_tensor = [parameter.type.startswith("*") for parameter in parameters]
+        self._layout = struct.Struct("".join(_format(parameter.type) + "Q" for parameter in parameters))
+        try:
+            self._library = ctypes.CDLL(str(library))
+        except OSError as error:
+            raise BackendError(
+                f"Can't load a compiled kernel: {error}. Point DRAFTAUDIT_CACHE at a folder that allows programs."
+            ) from None
+        pointer, size = ctypes.c_void_p, ctypes.c_int32
+        self._library.run.argtypes = (ctypes.c_char_p, ctypes.c_int64, size, size, size, pointer, pointer)
+
+    def run(self, grid: Sequence[int], values: Sequence[Any], trace: Trace | None) -> None:
+        """`values` has one entry for each parameter."""
+        if not 1 <= len(grid) <= 3 or not all(0 <= length < 2**31 for length in grid):
+            raise BackendError(f"{self._name} was launched on the grid {tuple(grid)}, which no GPU takes.")
+        fields: list[Any] = []
+        for is_tensor, value in zip(self._is_tensor, values, strict=True):
+            fields += self._span(value) if is_tensor else (value, 0)
+        fault = _Fault()
+        launch = (self._layout.pack(*fields), len(values), *(*map(int, grid), 1, 1)[:3], ctypes.byref(fault))
+        with _ONE_AT_A_TIME:
+            if trace and self._taps:
+                with trace.recording(self._library, self._taps) as state:
+                    stopped = self._library.run(*launch, state)
+            else:
+                stopped = self._library.run(*launch, None)
+        if stopped:
+            raise self._explain(fault, fields, len(grid))
+
+    def _span(self, tensor: Any) -> tuple[int, int]:
+        """The address of its first element, and the bytes from there to the end of its last."""
+        tensor = tensor if hasattr(tensor, "is_cpu") else tensor.base  # as `triton.reinterpret` wraps it
+        if not tensor.is_cpu:
+            raise BackendError(f"{self._name} was given a tensor on {tensor.device}. Use `--backend cuda`.")
+        if tensor.is_contiguous():
+            return tensor.data_ptr(), tensor.nbytes
+        last = sum(
+            (length - 1) * stride for length, stride in zip(tensor.shape, tensor.stride(), strict=True)
+        )
+        return tensor.data_ptr(), (last + 1) * tensor.element_size()
+
+    def _explain(self, fault: _Fault, fields: list[Any], axes: int) -> AuditError:
+        check = self._checks[fault.check]
+        file, line = check.frames[0] if check.frames else (None, None)
+        who = f"{self._name}, program {', '.join(map(str, fault.program[:axes]))},"
+        if check.kind == "follows":
+            return BackendError(
+                f"{who} follows a pointer made from an integer ({file}:{line}) into none of its arguments, so "
+                "the native backend can't check its bounds. Pass that tensor too, or use `--backend cuda`."
+            )
+        if check.kind == "asserts":
+            return ContractBreach(f"{who} fails its assertion {check.message!r}", file, line)
+        if check.argument is None:
+            return ContractBreach(f"{who} {check.kind} out of bounds, outside all its tensors", file, line)
+        address, size = fields[2 * check.argument : 2 * check.argument + 2]
+        return ContractBreach(
+            f"{who} {check.kind} out of bounds: element {(fault.address - address) // check.stride} of "
+            f"{self._parameters[check.argument].name}, which has {size // check.stride}",
+            file,
+            line,
+        )
+
+
+def _format(type: str) -> str:
+    """How `struct` packs an argument of this Triton type into 8 bytes."""
+    return {"*": "Q", "u": "Q", "i": "q"}.get(type[0], "d")

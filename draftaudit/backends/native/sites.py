@@ -1,0 +1,37 @@
+"""What translation leaves for run time: the C, and the places in the kernel that the C refers to by number."""
+
+from typing import Literal, NamedTuple
+
+from draftaudit.backends.draws import Frame
+
+GENERATORS = ("philox", "hash")
+
+
+class Check(NamedTuple):
+    """A place where a launch may stop."""
+
+    kind: Literal["reads", "writes", "asserts", "follows"]
+    """An access "follows" an address that was made from an integer, and so belongs to no known argument."""
+    frames: tuple[Frame, ...]
+    argument: int | None = None
+    """The argument that the pointer comes from, if that is always the same one."""
+    stride: int = 0
+    message: str = ""
+
+
+class Tap(NamedTuple):
+    """A place where a generator returns a word. The fields are those of its `Draw`s."""
+
+    generator: str
+    frames: tuple[Frame, ...]
+    call: str
+    ends: tuple[int, ...]
+    bits: int
+    arity: int
+    """How many arguments are logged after the word."""
+
+
+class Translation(NamedTuple):
+    source: str
+    checks: list[Check]
+    taps: list[Tap]

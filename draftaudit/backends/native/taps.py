@@ -1,0 +1,183 @@
+"""Finds where a kernel draws random words, and adds an op there that logs the word and can replace it.
+
+Philox is Triton's own function, which the front end leaves as a call. A hash is known by its shape, whatever
+it is called and however it is split into functions: multiplications by large odd constants, and at the end
+`h ^ (h >> n)`. MurmurHash3, SplitMix, xxHash and PCG all end so.
+
+A word that only goes on to seed another generator is no draw. Reusing it is harmless unless the words made
+from it are reused, and those are tapped.
+"""
+
+import os
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+
+from draftaudit.backends.draws import Frame
+from draftaudit.backends.native.ir import Op, Value, blocks, handovers, walk
+from draftaudit.backends.native.pointwise import integer
+from draftaudit.backends.native.sites import Tap
+
+_RESHAPES = {"tt.splat", "tt.broadcast", "tt.expand_dims", "tt.reshape"}
+_CASTS = {"arith.extsi", "arith.extui", "arith.trunci", "tt.bitcast"}
+_CUTS = {"arith.andi", "arith.shrsi", "arith.shrui"}
+_ARITHMETIC = {
+    "arith.addi",
+    "arith.subi",
+    "arith.muli",
+    "arith.xori",
+    "arith.ori",
+    "arith.shli",
+    "arith.select",
+}
+_INTEGER_OPS = _RESHAPES | _CASTS | _CUTS | _ARITHMETIC
+_HANDING_OVER = {"scf.yield", "scf.condition", "scf.for", "scf.while", "tt.call", "tt.return"}
+_LARGE = 1 << 16
+
+
+def insert(kernel: Op, function_at: Callable[[Frame], str]) -> list[Tap]:
+    """Change `kernel` in place. Each new op is named "tap", and has its place in the list as an attribute."""
+    flow = _Flow(kernel)
+    found = [*_philox_words(flow, function_at), *_hash_words(flow, function_at)]
+    for number, (word, arguments, tap) in enumerate(found):
+        _insert_after(
+            kernel, word, Op("tap", tap.frames, [word, *arguments], attributes={"tap": str(number)})
+        )
+    return [tap for _, _, tap in found]
+
+
+class _Flow:
+    """Where each value goes, outside Philox."""
+
+    def __init__(self, kernel: Op) -> None:
+        hidden = {inner for op in walk(kernel) if _is_philox(op) for inner in walk(op)}
+        self.ops = [op for op in walk(kernel) if op not in hidden]
+        self.users: dict[Value, list[Op]] = defaultdict(list)
+        self._heirs: dict[Value, list[Value]] = defaultdict(list)
+        for op in self.ops:
+            for operand in op.operands:
+                self.users[operand].append(op)
+        for value, heir in handovers(kernel):
+            self._heirs[value].append(heir)
+
+    def downstream(self, values: list[Value], through: Callable[[Op], bool]) -> set[Value]:
+        """These, and all that is made from them by control flow and by such ops."""
+        reached, pending = set(), list(values)
+        while pending:
+            if (value := pending.pop()) not in reached:
+                reached.add(value)
+                pending += self._heirs[value] + [op.results[0] for op in self.users[value] if through(op)]
+        return reached
+
+    def is_drawn(self, word: Value) -> bool:
+        """Whether the word is put to any use but as a generator's input."""
+        reached = self.downstream([word], lambda op: op.name in _INTEGER_OPS and not _scrambles(op))
+        return any(op.name not in _INTEGER_OPS | _HANDING_OVER for v in reached for op in self.users[v])
+
+    def is_folded_by_sign(self, word: Value) -> bool:
+        """`tl.rand` maps the negative words onto the others, so that its largest word is the largest signed."""
+        return any(
+            op.attributes.get("predicate") == "slt" and _constant(op.operands[1]) == 0
+            for op in self.users[word]
+        )
+
+
+_Found = Iterator[tuple[Value, list[Value], Tap]]
+
+
+def _philox_words(flow: _Flow, function_at: Callable[[Frame], str]) -> _Found:
+    for call in filter(_is_philox, flow.ops):
+        # The innermost frames are in Triton's module of generators. The last of them is the one called.
+        own = [frame for frame in call.frames if function_at(frame).startswith("tl.")]
+        name = function_at(own[-1]) if own else "tl.philox_impl"
+        for word in filter(flow.is_drawn, call.results):
+            ones = 2**word.type.bits - 1
+            ends = (0, ones >> 1) if flow.is_folded_by_sign(word) else (0, ones >> 1, ones)
+            arguments = call.operands[:6]
+            yield word, arguments, Tap("philox", call.frames, name, ends, word.type.bits, len(arguments))
+
+
+def _hash_words(flow: _Flow, function_at: Callable[[Frame], str]) -> _Found:
+    products = [op.results[0] for op in flow.ops if _scrambles(op)]
+    mixed = flow.downstream(products, lambda op: op.name in _INTEGER_OPS)
+    for op in flow.ops:
+        state = _xor_shifted(op)
+        if state in mixed and state and flow.is_drawn(word := op.results[0]):
+            steps, arguments = _ingredients(op, mixed)
+            # The hash is the innermost function that holds all its steps.
+            callers = len(os.path.commonprefix([step.frames[::-1] for step in steps]))
+            frames = op.frames[-callers - 1 :]
+            bits = _significant_bits(state)
+            ends = (0, 2**bits - 1 >> flow.is_folded_by_sign(word))
+            name = function_at(frames[0]) if frames else "hash"
+            yield word, arguments, Tap("hash", frames[1:] or frames, name, ends, bits, len(arguments))
+
+
+def _is_philox(op: Op) -> bool:
+    return op.name == "tt.call" and "triton.language.random.philox_impl" in op.attributes["callee"]
+
+
+def _constant(value: Value) -> int | None:
+    """Unsigned."""
+    op = value.source
+    if not op or op.name != "arith.constant" or value.type.is_float:
+        return None
+    return integer(op.attributes["value"], value.type) % 2**value.type.bits
+
+
+def _scrambles(op: Op) -> bool:
+    if op.name != "arith.muli":
+        return False
+    factors = filter(None, map(_constant, op.operands))
+    return any(factor % 2 and _LARGE < factor < 2**op.type.bits - _LARGE for factor in factors)
+
+
+def _xor_shifted(op: Op) -> Value | None:
+    """The h of `h ^ (h >> n)`. A signed shift may be masked to act as an unsigned one."""
+    if op.name == "arith.xori":
+        for state, other in (op.operands, op.operands[::-1]):
+            shift = other.source
+            if shift and shift.name == "arith.andi":
+                shift = shift.operands[0].source
+            if shift and shift.name in ("arith.shrui", "arith.shrsi") and shift.operands[0] is state:
+                return state
+    return None
+
+
+def _significant_bits(state: Value) -> int:
+    """A 32-bit hash may be computed in 64 bits."""
+    op = state.source
+    if op and op.name == "arith.andi" and (mask := _constant(op.operands[1])):
+        return mask.bit_length()
+    return op.operands[0].type.bits if op and op.name == "arith.extui" else state.type.bits
+
+
+def _ingredients(last: Op, mixed: set[Value]) -> tuple[list[Op], list[Value]]:
+    """The multiplications of a hash with its last step, and the integers that went into it, in their order."""
+    steps, arguments, seen, pending = [last], [], set(), [last.results[0]]
+    while pending:
+        if (value := pending.pop()) in seen:
+            continue
+        seen.add(value)
+        op = value.source
+        if op and op.name in _INTEGER_OPS and (value in mixed or _only_picks_bits(op)):
+            steps += [op] * _scrambles(op)
+            pending += op.operands[::-1]
+        elif _constant(value) is None and not value.type.is_float:
+            arguments.append(value)
+    return steps, [value for value in arguments if value.type.size in (1, last.type.size)]
+
+
+def _only_picks_bits(op: Op) -> bool:
+    if op.name in _CUTS:
+        return _constant(op.operands[1]) is not None
+    return op.name in _CASTS or op.name == "tt.splat"
+
+
+def _insert_after(kernel: Op, word: Value, tap: Op) -> None:
+    tap.results = [Value(word.type, tap)]
+    for op in walk(kernel):
+        for operands in (op.operands, *(jump.operands for jump in op.jumps)):
+            operands[:] = [tap.results[0] if value is word else value for value in operands]
+    for block in blocks(kernel):
+        if word.source in block.ops:
+            block.ops.insert(block.ops.index(word.source) + 1, tap)

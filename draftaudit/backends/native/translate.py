@@ -1,0 +1,184 @@
+"""Turns a kernel's IR into C: one function that runs every program of the grid in turn."""
+
+import functools
+from collections.abc import Callable, Sequence
+
+from draftaudit.backends.native import folding, pointwise, reductions, shapes
+from draftaudit.backends.native.code import LANES, Code, carrier
+from draftaudit.backends.native.control import Control
+from draftaudit.backends.native.ir import Block, Op, Untranslatable, Value
+from draftaudit.backends.native.memory import Memory
+from draftaudit.backends.native.parser import unquote
+from draftaudit.backends.native.sites import GENERATORS, Check, Tap, Translation
+from draftaudit.backends.native.tiles import Lazy, Ramp, Sweep, Tile, Uniform, by_lane, stored
+
+# The attributes that the translation takes into account, and those that can't change a result. Any other is refused.
+_READ = "axis callee code end kind message order predicate propagateNan reverse rounding start symbol tap unsigned value"
+_HINTS = (
+    "allow_reorder cache cacheModifier cachePolicy efficient_layout evict evictionPolicy isVolatile libname libpath "
+    "llvm.loop_annotation overflow pure scope sem tt.constancy tt.contiguity tt.disallow_acc_multi_buffer "
+    "tt.divisibility tt.flatten tt.loop_unroll_factor tt.num_stages tt.warp_specialize"
+)
+_ATTRIBUTES = {*_READ.split(), *_HINTS.split()}
+# With one program running at a time and no warps, these change nothing.
+_WITHOUT_EFFECT = {"gpu.barrier", "ttg.barrier", "llvm.intr.assume", "tt.print"}
+
+
+def translate(kernel: Op, taps: list[Tap], fold: bool) -> Translation:
+    """`taps` describes the ops that `taps.insert` added to the kernel, if any."""
+    return _Translator(kernel, taps, fold).translation()
+
+
+class _Translator:
+    def __init__(self, kernel: Op, taps: list[Tap], fold: bool) -> None:
+        self._kernel = kernel
+        self._taps = taps
+        self._fold = fold
+        self._code = code = Code()
+        self._checks: list[Check] = []
+        self._tiles: dict[Value, Tile] = {}
+        self._control = control = Control(code, self._evaluate, self._tiles, fold)
+        memory = Memory(code, kernel, self._checks)
+        self._handlers: dict[str, Callable[[Op, Sequence[Tile]], list[Tile]]] = {
+            "arith.constant": self._constant,
+            "ub.poison": self._constant,
+            "tt.make_range": self._range,
+            "tt.get_program_id": self._grid,
+            "tt.get_num_programs": self._grid,
+            "tt.assert": self._assert,
+            "tt.elementwise_inline_asm": self._assembly,
+            "tap": self._tap,
+            "tt.load": memory.load,
+            "tt.store": memory.store,
+            "tt.atomic_rmw": memory.atomic,
+            "tt.atomic_cas": memory.atomic,
+            "scf.if": control.branch,
+            "scf.for": control.for_loop,
+            "scf.while": control.while_loop,
+            "tt.call": control.call,
+            "tt.reduce": functools.partial(reductions.reduce, code, evaluate=self._evaluate),
+            "tt.scan": functools.partial(reductions.scan, code, evaluate=self._evaluate),
+            "tt.histogram": functools.partial(reductions.histogram, code),
+        } | {name: functools.partial(handler, code) for name, handler in shapes.HANDLERS.items()}
+
+    def translation(self) -> Translation:
+        code, parameters = self._code, self._kernel.regions[0][0].arguments
+        with code.block("static void run_grid(const Argument *restrict given, const i32 *restrict size)"):
+            # Copies, which the compiler knows that no store can change.
+            copies = ", ".join(f"given[{place}]" for place in range(len(parameters)))
+            code.line(f"const Argument arguments[] = {{{copies or '{0}'}}};")
+            code.line("const i32 size_x = size[0], size_y = size[1], size_z = size[2];")
+            tiles = [self._parameter(place, value) for place, value in enumerate(parameters)]
+            with code.block("FOR_EACH_PROGRAM"):
+                self._control.call(self._kernel, tiles)
+        return Translation(str(code), self._checks, self._taps)
+
+    def _parameter(self, place: int, value: Value) -> Tile:
+        type, given = value.type, f"arguments[{place}].{'real' if value.type.is_float else 'integer'}"
+        return Uniform(
+            type, self._code.let(carrier(type), pointwise.narrowed(f"({carrier(type)}){given}", type))
+        )
+
+    def _evaluate(self, block: Block, arguments: list[Tile]) -> list[Tile]:
+        """Translate a block but for its last op, and return that op's operands."""
+        self._tiles.update(zip(block.arguments, arguments, strict=True))
+        for op in block.ops[:-1]:
+            try:
+                self._tiles.update(zip(op.results, self._results(op), strict=True))
+            except Untranslatable as error:
+                error.frames = error.frames or op.frames
+                raise
+        return [self._tiles[value] for value in block.ops[-1].operands]
+
+    def _results(self, op: Op) -> list[Tile]:
+        if op.name in _WITHOUT_EFFECT:
+            return []
+        handler = self._handlers.get(op.name, self._pointwise if pointwise.is_pointwise(op) else None)
+        if handler is None:
+            raise Untranslatable(f"the op {op.name}")
+        if op.name != "tt.elementwise_inline_asm" and (unknown := op.attributes.keys() - _ATTRIBUTES):
+            raise Untranslatable(f"the attribute {min(unknown)} of {op.name}")
+        results = handler(op, [self._tiles[value] for value in op.operands])
+        return results if self._fold else [_unfolded(tile) for tile in results]
+
+    def _pointwise(self, op: Op, operands: Sequence[Tile]) -> list[Tile]:
+        code = self._code
+        if scalars := _scalars(operands):
+            return [
+                Uniform(op.type, code.let(carrier(op.type), pointwise.expression(code, op, scalars, False)))
+            ]
+        # Fail here, where the op is known, and not in the loop that first needs it.
+        pointwise.expression(Code(), op, ["x"] * len(operands), vector=True)
+
+        def compute(sweep: Sweep) -> str:
+            return pointwise.expression(code, op, [sweep.read(tile) for tile in operands], vector=True)
+
+        tile = Lazy(op.type, compute, inputs=operands)
+        # A combiner's values are scalars to the IR, and chunks here.
+        if self._fold and op.type.size > 1:
+            tile.tail, tile.ramp = folding.tail_of(code, op, operands), folding.ramp_of(code, op, operands)
+        return [tile]
+
+    def _constant(self, op: Op, operands: Sequence[Tile]) -> list[Tile]:
+        return [Uniform(op.type, pointwise.constant(op.attributes.get("value", "0"), op.type))]
+
+    def _range(self, op: Op, operands: Sequence[Tile]) -> list[Tile]:
+        first = pointwise.constant(str(op.number("start")), op.type)
+        if op.type.size == 1:
+            return [Uniform(op.type, first)]
+        return [Lazy(op.type, lambda sweep: f"{sweep.lanes} + {first}", ramp=Ramp(first))]
+
+    def _grid(self, op: Op, operands: Sequence[Tile]) -> list[Tile]:
+        prefix = "program" if op.name == "tt.get_program_id" else "size"
+        return [Uniform(op.type, f"{prefix}_{op.attributes['axis']}")]
+
+    def _assert(self, op: Op, operands: Sequence[Tile]) -> list[Tile]:
+        condition = stored(self._code, operands[0])
+        with self._code.loop(condition.type.size) as lane:
+            self._code.line(f"if (!{condition.lane(lane)}) stop({len(self._checks)}, 0);")
+        self._checks.append(Check("asserts", op.frames, message=unquote(op.attributes["message"])))
+        return []
+
+    def _assembly(self, op: Op, operands: Sequence[Tile]) -> list[Tile]:
+        """Waiting for the launch before, or releasing the one after, is needless where launches take turns."""
+        text = unquote(op.attributes["code"]).strip()
+        if text.partition(";")[0] not in ("griddepcontrol.wait", "griddepcontrol.launch_dependents"):
+            raise Untranslatable(f"the inline assembly {text[:60]!r}")
+        return [Uniform(result.type, "0") for result in op.results]
+
+    def _tap(self, op: Op, operands: Sequence[Tile]) -> list[Tile]:
+        """Log a word with its arguments, and let the trace replace it.
+
+        The result claims no tail. So a tail further on is a proof that its lanes' draws don't matter.
+        """
+        number = op.number("tap")
+        tap = self._taps[number]
+
+        def call(values: Sequence[str], live: str) -> str:
+            word = pointwise.zero_extended(values[0], op.type, vector=False)
+            record = f"(u64[]){{{', '.join([str(number), word, *values[1:]])}}}"
+            ends = f"(u64[]){{{tap.ends[0]}ull, {tap.ends[1]}ull, {2**tap.bits - 1}ull}}"
+            return f"tap({GENERATORS.index(tap.generator)}, {record}, {len(values) + 1}, {ends}, {live})"
+
+        def compute(sweep: Sweep) -> str:
+            def lane(at: str) -> str:
+                live = f"{sweep.index} * {LANES} + {at} < {sweep.live}"
+                return call([f"{sweep.read(tile)}[{at}]" for tile in operands], live)
+
+            return by_lane(self._code, op.type, lane)
+
+        if scalars := _scalars(operands):
+            return [Uniform(op.type, self._code.let(carrier(op.type), call(scalars, "1")))]
+        return [Lazy(op.type, compute, inputs=operands)]
+
+
+def _scalars(tiles: Sequence[Tile]) -> list[str] | None:
+    scalars = [tile.scalar for tile in tiles if isinstance(tile, Uniform)]
+    return scalars if len(scalars) == len(tiles) else None
+
+
+def _unfolded(tile: Tile) -> Tile:
+    """The tile without its proofs."""
+    if isinstance(tile, Uniform) or not (tile.tail or tile.ramp):
+        return tile
+    return Lazy(tile.type, lambda sweep: sweep.read(tile), inputs=[tile])
