@@ -20,9 +20,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from draftaudit import storage
     from draftaudit.verifiers import detect, loading, pins
-    from draftaudit.verifiers.trees import Release
 
-    for release in [Release.parse(text) for text in arguments.releases]:
+    for release in [pins.release(text) for text in arguments.releases]:
         specs = detect.detect(str(release), arguments.adapter)
         hashes = {spec.adapter: loading.load(spec).source.files for spec in specs}
         file = arguments.out / pins.file_name(release)

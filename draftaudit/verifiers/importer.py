@@ -16,7 +16,7 @@ import linecache
 import sys
 import weakref
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from types import CodeType, FunctionType, ModuleType, SimpleNamespace
 from typing import Any
 
@@ -54,6 +54,13 @@ class Importer:
         stem = name.replace(".", "/")
         return next((path for path in (f"{stem}/__init__.py", f"{stem}.py") if self._has(path)), None)
 
+    def failure(self, path: str) -> str | None:
+        """Why the module in this file couldn't be imported, if it was tried."""
+        files = {
+            self.paths.get(vars(module).get("__file__", "")): module for module in self._modules.values()
+        }
+        return files[path]._failure if path in files else None
+
     def pending_paths(self) -> set[str]:
         """The files that the loaded modules import, but haven't needed yet."""
         imports = [found for module in self._modules.values() for found in module._names.pending.values()]
@@ -70,12 +77,19 @@ class Importer:
         mentioned = _mentioned(function.__code__)
         for name in mentioned:
             found = names.pending.get(name)
-            with suppress(SourceError):
+            with _if_importable():
                 value = names[name] if found and self._owns(found.module) else function.__globals__.get(name)
                 if isinstance(value, _Module):
-                    for attribute in mentioned:
-                        self.follow(getattr(value, attribute, None) if value._may_have(attribute) else None)
+                    self._follow_attributes(value, mentioned)
                 self.follow(value)
+
+    def _follow_attributes(self, module: "_Module", names: list[str]) -> None:
+        """If the names lead to submodules, the package itself isn't run."""
+        children = [child for name in names if self._exists(child := f"{module.__name__}.{name}")]
+        for child in children:
+            self._follow_attributes(self._shell(child), names)
+        for name in () if children else names:
+            self.follow(getattr(module, name, None) if module._may_have(name) else None)
 
     def _exists(self, name: str) -> bool:
         return name in self._stand_ins or bool(self.path_of(name)) or self._has(name.replace(".", "/") + "/")
@@ -132,7 +146,7 @@ class Importer:
                 self.load(name)
                 assert isinstance(module, _Module)
                 for pending in list(module._names.pending):
-                    with suppress(SourceError):
+                    with _if_importable():
                         getattr(module, pending)
             elif not hasattr(module, attribute):  # or Python would look for it in an installed engine
                 raise ImportError(f"cannot import name {attribute!r} from {name!r}", name=name)
@@ -146,7 +160,10 @@ class Importer:
             raise SourceError(module._failure)
         if module._ran or not (path := path or self.path_of(name)):
             return
-        content = self._read(path)
+        try:
+            content = self._read(path)
+        except SourceError as error:
+            raise _Unreadable(str(error)) from error
         module._ran = True
         module.__package__ = name if path.endswith("__init__.py") else name.rpartition(".")[0]
         # The same text always gets the same name, so that its compiled kernels are found again.
@@ -164,7 +181,7 @@ class Importer:
             vars(module).update(self._stand_ins.get(name, {}))
             # Triton reads a kernel's globals directly, so they must be there before it looks.
             for used in plan.used_by_kernels & module._names.pending.keys():
-                with suppress(SourceError):
+                with _if_importable():
                     getattr(module, used)
         except AuditError as error:
             module._failure = str(error)
@@ -179,7 +196,7 @@ class Importer:
         module._names.pending[found.name] = found
         if not self._owns(found.module):
             if found.module in sys.modules or found.binds_top:
-                with suppress(SourceError):
+                with _if_importable():
                     module._names[found.name]
         elif found.attribute in self._stand_ins.get(found.module, ()):
             module._names[found.name]
@@ -258,6 +275,21 @@ class _Module(ModuleType):
         raise AttributeError(f"{self.__name__} has no {name}")
 
 
+class _Unreadable(SourceError):
+    """A file can't be fetched, or differs from its pin."""
+
+
+@contextmanager
+def _if_importable() -> Iterator[None]:
+    """For an import ahead of need, whose failure can wait until the name is used."""
+    try:
+        yield
+    except _Unreadable:
+        raise
+    except SourceError:
+        pass
+
+
 @contextmanager
 def _visible(module: ModuleType) -> Iterator[None]:
     """Dataclasses look their module up in sys.modules while they are being defined."""
@@ -276,7 +308,8 @@ def _visible(module: ModuleType) -> Iterator[None]:
 @contextmanager
 def _uncompiled() -> Iterator[None]:
     """Leave a function under `@torch.compile` as it is written. Only importing the compiler takes seconds."""
-    if (torch := sys.modules.get("torch")) is None:
+    torch: Any = sys.modules.get("torch")
+    if torch is None:
         yield
         return
     originals = torch.compile, torch.compiler.allow_in_graph

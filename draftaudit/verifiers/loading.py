@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple, cast
 
 from pydantic import BaseModel, ValidationError
 
+from draftaudit.cases.mistakes import shown, unknown
 from draftaudit.cases.verifiers import VerifierSpec
 from draftaudit.errors import InputError, SourceError
 from draftaudit.verifiers import pins
@@ -49,7 +50,7 @@ def load(spec: VerifierSpec, shipped: Mapping[str, bytes] | None = None) -> Load
     vet(spec)
     adapter = adapter_class(spec.adapter)
     origin = Origin.unbundle(shipped) if shipped else locate(spec, adapter)
-    pinned = pins.shipped(Release.parse(spec.package)) if spec.package else {}
+    pinned = pins.shipped(pins.release(spec.package)) if spec.package else {}
     source = Source(origin, (pinned, spec.sha256), spec.patches)
     for path in spec.sha256:
         source.original(path)
@@ -59,11 +60,7 @@ def load(spec: VerifierSpec, shipped: Mapping[str, bytes] | None = None) -> Load
             f"it looks for {' or '.join(adapter.markers)}."
         )
     instance = adapter(source, _options(adapter, spec))
-    if unused := [path for path in source.patched if path not in source.files]:
-        raise SourceError(
-            f"The patch on {unused[0]} would change nothing, because the adapter {spec.adapter} doesn't load "
-            f"that file. It loads {', '.join(sorted(source.files))}."
-        )
+    source.check_patches()
     if adapter.verified and str(origin.release) not in adapter.verified:
         source.notes.append(
             f"The adapter {spec.adapter} wasn't verified on {origin.name}, but the interface fits."
@@ -75,7 +72,7 @@ def load(spec: VerifierSpec, shipped: Mapping[str, bytes] | None = None) -> Load
 
 def locate(spec: VerifierSpec, adapter: type[BaseAdapter]) -> Origin:
     if spec.package:
-        release = Release.parse(spec.package)
+        release = pins.release(spec.package)
         wheel = CachedWheel(release, wanted=(*pins.shipped(release), *spec.sha256))
         return Origin(wheel, f"{release.name} {release.version}", release=release)
     path = spec.path or adapter.default_path
@@ -100,13 +97,16 @@ def locate(spec: VerifierSpec, adapter: type[BaseAdapter]) -> Origin:
 
 
 def _options(adapter: type[BaseAdapter], spec: VerifierSpec) -> BaseModel:
+    known = adapter.Options.model_fields
+    if stray := [key for key in spec.options if key not in known]:
+        advice = (
+            unknown("option", stray[0], known) if known else f"it has no options, such as {shown(stray[0])}."
+        )
+        raise InputError(f"The adapter {spec.adapter}: {advice}")
     try:
         return adapter.Options.model_validate(spec.options)
     except ValidationError as error:
         problem = error.errors()[0]
-        key = ".".join(map(str, problem["loc"]))
-        if problem["type"] == "extra_forbidden":
-            known = ", ".join(adapter.Options.model_fields) or "none"
-            raise InputError(f"The adapter {spec.adapter} has no option {key!r}. It has: {known}.") from None
-        subject = f"The option {key!r}" if key else "The options"
-        raise InputError(f"{subject} of the adapter {spec.adapter}: {problem['msg']}.") from None
+        subject = f"The option {shown(problem['loc'][0])}" if problem["loc"] else "The options"
+        reason = problem["msg"].removeprefix("Value error, ").rstrip(".")
+        raise InputError(f"{subject} of the adapter {spec.adapter}: {reason}.") from None

@@ -7,12 +7,22 @@ from collections.abc import Mapping
 from pathlib import Path
 
 import yaml
+from packaging.utils import canonicalize_version
 
 from draftaudit import storage
 from draftaudit.errors import SourceError
 from draftaudit.verifiers.trees import Release
 
 FOLDER = storage.DATA / "kernels" / "pins"
+
+
+def release(text: str) -> Release:
+    """NAME==VERSION, spelt as its pin spells it: an index takes 0.32 and 0.32.0 for the same release."""
+    named = Release.parse(text)
+    spellings = (file.stem.rpartition("-") for file in FOLDER.glob(f"{named.name}-*.yaml"))
+    pinned = (Release(name, version) for name, _, version in spellings if name == named.name)
+    wanted = canonicalize_version(named.version)
+    return next((one for one in pinned if canonicalize_version(one.version) == wanted), named)
 
 
 def file_name(release: Release) -> Path:

@@ -121,6 +121,17 @@ class Source:
         """The path behind a file name in a traceback or a kernel; None if it isn't the engine's."""
         return self._importer.paths.get(filename)
 
+    def check_patches(self) -> None:
+        """Raise `SourceError` unless every patched file has been loaded, so that no patch passes unseen."""
+        for path in self.patched:
+            if path not in self.files:
+                raise SourceError(
+                    f"The patch on {path} would change nothing, because the adapter doesn't load that file. "
+                    f"It loads {', '.join(sorted(self.files))}."
+                )
+            if failure := self._importer.failure(path):
+                raise SourceError(failure)
+
     def bundle(self) -> dict[str, bytes]:
         """All that `loading.load` needs on a machine with neither the network nor the checkout."""
         pinned = {path for pin in self._pins for path in pin if self.has(path)}
