@@ -1,1 +1,28 @@
-"""Tells whether speculative decoding is really lossless."""
+"""Tells whether speculative decoding is really lossless. docs/api.md describes these names."""
+
+import importlib
+from typing import TYPE_CHECKING
+
+from draftaudit.errors import AuditError, InputError
+
+if TYPE_CHECKING:
+    from draftaudit.api import CaseResult, Finding, Report, read_report, run_case, run_suite
+
+__version__ = "0.1.0"
+__all__ = [
+    "AuditError",
+    "CaseResult",
+    "Finding",
+    "InputError",
+    "Report",
+    "read_report",
+    "run_case",
+    "run_suite",
+]
+
+
+def __getattr__(name: str) -> object:
+    """The rest is imported on first use, so that `--help` and pytest's start-up stay quick."""
+    if name in __all__:
+        return getattr(importlib.import_module("draftaudit.api"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

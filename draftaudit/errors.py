@@ -28,3 +28,7 @@ class ContractBreach(AuditError):
         super().__init__(message)
         self.file = file
         self.line = line
+
+
+class Stopped(BaseException):
+    """The run is ending, and its workers are gone. Like `KeyboardInterrupt`, it is no case's error."""

@@ -20,3 +20,4 @@ MIX = 256
 BATCH = 2**20
 CALL = 2**31  # logits in one call of the verifier
 TRIALS = 10**13
+WORKERS = 1024

@@ -74,3 +74,7 @@ class Finding(Record):
     lengths: tuple[Cell, ...] | None = None
     # probes
     probes: dict[str, "Finding"] | None = None
+
+    def turned(self, status: Status, reason: str) -> "Finding":
+        """The same evidence, with another conclusion."""
+        return self.model_copy(update={"status": status, "reason": reason})

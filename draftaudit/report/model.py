@@ -81,6 +81,7 @@ class LeftOut(Record):
     """An optional case that its verifier doesn't support."""
 
     name: str
+    adapter: str = ""
     mode: str
     reason: str
 

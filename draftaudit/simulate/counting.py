@@ -71,7 +71,11 @@ def _ask(engine: WholeEngine, stage: Stage, chunk: Chunk) -> tuple[Tally, Tensor
     case, noise = stage.case, torch.Generator().manual_seed(chunk.seed)
     seeds = trial_seeds(case, chunk.first + torch.arange(chunk.trials), noise)
     tokens, drafted, accepted, rounds = engine.generate(case, seeds.tolist())
-    if tokens.shape != (chunk.trials, case.length) or tokens.min() < 0 or tokens.max() >= case.vocabulary_size:
+    if (
+        tokens.shape != (chunk.trials, case.length)
+        or tokens.min() < 0
+        or tokens.max() >= case.vocabulary_size
+    ):
         raise AuditError(f"The engine didn't give {case.length} tokens of the toy for each trial.")
     # Its rounds can't be seen, but it can be required to have verified and accepted drafts.
     events = np.array([[drafted, accepted, 0, 0], [drafted, drafted, 0, 0], [0] * 4]) * UNIT

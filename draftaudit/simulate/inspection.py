@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 import torch
 from torch import Tensor
 
-from draftaudit.rounds import Outcome, Requests, Round
+from draftaudit.rounds import Outcome, Requests, Round, Sampling, Window
 from draftaudit.simulate.batch import Committed, random_seeds
 from draftaudit.simulate.chunks import Chunk
 from draftaudit.simulate.loop import Players
@@ -73,8 +73,8 @@ def _take(batched: Batched, index: Tensor) -> Batched:
     """Those requests of a batch."""
 
     def take(name: str, value: Any) -> Any:
-        if isinstance(value, tuple):
-            return type(value)(*map(take, getattr(value, "_fields"), value))  # noqa: B009
+        if isinstance(value, Round | Requests | Sampling | Window | Outcome):
+            return value._make(map(take, value._fields, value))
         return value if value is None or name == "transcript" else value[index]
 
     return take("", batched)

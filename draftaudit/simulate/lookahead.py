@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from draftaudit.errors import ContractBreach
 from draftaudit.rounds import Requests, Window
 from draftaudit.simulate.batch import Committed
 from draftaudit.simulate.chunks import Chunk
@@ -20,7 +19,7 @@ class LookAhead:
     example: str = ""
 
 
-def test_window(stage: Stage, chunk: Chunk) -> LookAhead:
+def redraw_blocks(stage: Stage, chunk: Chunk) -> LookAhead:
     players, found = Players(stage, chunk), LookAhead()
     other_noise = torch.Generator(stage.device).manual_seed(chunk.seed - 1)
     # A cap keeps the verified token that follows it in any case, so it may read one draft further.
@@ -55,9 +54,7 @@ def test_window(stage: Stage, chunk: Chunk) -> LookAhead:
                 )
         return players.settle(drafted)
 
-    tally, _ = players.play(step)
-    if tally.cut_short and tally.breach:
-        raise ContractBreach(tally.breach.reason)
+    players.study(step)
     return found
 
 

@@ -69,6 +69,12 @@ class Players:
             tally = replace(tally, breach=Breach(self.chunk.number, self.referee.complaint))
         return tally, batch.transcript[:, 1 : 1 + case.length]
 
+    def study(self, step: Step) -> None:
+        """Run the chunk for what `step` sees of it. Raises `ContractBreach` if that can't be done."""
+        tally, _ = self.play(step)
+        if tally.cut_short and tally.breach:
+            raise ContractBreach(tally.breach.reason)
+
     def step(self, requests: Requests) -> Committed:
         return self.settle(self.draft(requests))
 
@@ -82,7 +88,9 @@ class Players:
         tokens = drafts.tokens
         if self.setup.dead_rows:
             tokens = rows_of(self._dead, window.depth).bitwise_or_(tokens)
-        return Drafted(Round(requests, target.logits(contexts), tokens, drafts.logits, window), drafts, contexts)
+        return Drafted(
+            Round(requests, target.logits(contexts), tokens, drafts.logits, window), drafts, contexts
+        )
 
     def settle(self, drafted: Drafted) -> Committed:
         """Verify the drafts, and hold the answer to the contract."""

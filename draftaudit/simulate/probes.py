@@ -33,7 +33,7 @@ class Probed(NamedTuple):
 
     circumstance: str
     law: Law
-    whole: tuple[Tally, Layout]
+    whole: Tally
     sound: tuple[Tally, Layout] | None = None
 
 
@@ -61,8 +61,10 @@ def _play(circumstance: str, players: Players, step: Step | None = None, sound: 
         layout = Layout.of(stage.target.law, stage.layout.strata, length)
         return tally.including(count_tokens(tokens[:, :length], stage.target, layout)), layout
 
-    length = stage.case.length
-    return Probed(circumstance, stage.target.law, counted(length), counted(min(sound, length)) if sound else None)
+    whole, _ = counted(stage.case.length)
+    return Probed(
+        circumstance, stage.target.law, whole, counted(min(sound, stage.case.length)) if sound else None
+    )
 
 
 def _forced_draws(stage: Stage, chunk: Chunk) -> Iterator[Probed]:
@@ -147,7 +149,9 @@ class _ImpossibleDraft(NamedTuple):
         choice = torch.randint(len(self.ids), (len(tokens),), generator=noise, device=noise.device)
         tokens[:, self.row] = self.ids[choice]
         without = logits[:, self.row].scatter(1, tokens[:, self.row, None], -torch.inf)
-        logits[:, self.row] = torch.where(without.isfinite().any(1, keepdim=True), without, logits[:, self.row])
+        logits[:, self.row] = torch.where(
+            without.isfinite().any(1, keepdim=True), without, logits[:, self.row]
+        )
         return drafts._replace(tokens=tokens, logits=logits)
 
 
@@ -171,6 +175,5 @@ def _replay(stage: Stage, chunk: Chunk) -> Probed:
     probed = _play(f"with each call repeated {repeats} times", players, step)
     if not unstable:
         return probed
-    tally, layout = probed.whole
     breach = Breach(0, f"{unstable:,} requests got different answers to the same inputs")
-    return probed._replace(whole=(replace(tally, breach=breach), layout))
+    return probed._replace(whole=replace(probed.whole, breach=breach))

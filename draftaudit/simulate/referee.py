@@ -21,7 +21,9 @@ class Referee:
         requests, limit = len(round.draft_tokens), round.window.depth
         shapes = tuple(outcome.tokens.shape), tuple(outcome.counts.shape)
         if shapes != (expected := ((requests, self._window + 1), (requests,))):
-            raise ContractBreach(f"the verifier returned tokens and counts of shapes {shapes}, not {expected}")
+            raise ContractBreach(
+                f"the verifier returned tokens and counts of shapes {shapes}, not {expected}"
+            )
         returned, claimed = outcome.tokens.long(), outcome.counts.long() - 1
         accepted = torch.minimum(claimed, limit).clamp_(min=0)
         tokens = returned.clamp(0, self._vocabulary - 1).contiguous()

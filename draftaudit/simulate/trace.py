@@ -12,9 +12,9 @@ from draftaudit.rounds import Requests
 from draftaudit.simulate.batch import Committed, random_seeds
 from draftaudit.simulate.chunks import Chunk
 from draftaudit.simulate.inspection import differing
-from draftaudit.simulate.loop import Players, Step
+from draftaudit.simulate.loop import Players
 from draftaudit.simulate.stage import Stage
-from draftaudit.simulate.variants import changed, narrowed
+from draftaudit.simulate.variants import changed, narrowed, with_parameters
 
 Key = tuple[str, int]
 """A generator and the word that it returned. Its arguments won't do, as it may drop some of their bits."""
@@ -61,12 +61,12 @@ class Trace:
 def trace_keys(stage: Stage, seed: int) -> Trace:
     """Play requests one at a time, so that it is plain whose key each draw is. Needs the native backend."""
     case = narrowed(stage.case)
-    stage = stage.restaged(changed(case, length=min(case.length, max(_LENGTH, case.window.max + 2))))
-    trace, choice, kinds = Trace(), random.Random(seed), len(case.mix)
-    sampled = [kind for kind, parameters in enumerate(case.mix) if parameters.temperature]
+    case = changed(case, length=min(case.length, max(_LENGTH, case.window.max + 2)))
+    stages = [stage.restaged(with_parameters(case, kind)) for kind in case.mix if kind.temperature]
+    trace, choice = Trace(), random.Random(seed)
     while trace.requests < _REQUESTS and trace.replays < _REPLAYS and trace.offenders < _ENOUGH:
-        kind = sampled[trace.requests % len(sampled)]
-        chunk = Chunk(0, trace.requests * kinds + kind, 1, 1, seed + 2 * trace.requests)
+        stage = stages[trace.requests % len(stages)]
+        chunk = Chunk(0, trace.requests, 1, 1, seed + 2 * trace.requests)
         rounds = _Request(stage, chunk, trace).watch()
         seen = Counter(key for round in rounds for key in round.draws)
         trace.requests += 1
@@ -75,7 +75,7 @@ def trace_keys(stage: Stage, seed: int) -> Trace:
         trace.pairs += (seen.total() ** 2 - sum(len(round.draws) ** 2 for round in rounds)) // 2
         if repeated := [key for key, count in seen.items() if count > 1]:
             _Request(stage, chunk, trace).replay(rounds, choice.sample(repeated, min(_KEYS, len(repeated))))
-    trace.escaped = _escapes(stage, Chunk(0, 0, 64 * kinds, 64, seed - 2))
+    trace.escaped = _escapes(stages[0], Chunk(0, 0, 64, 64, seed - 2))
     return trace
 
 
@@ -100,7 +100,7 @@ class _Request:
             rounds.append(TracedRound(start, seed, tuple(drafts), _tokens(committed), by_key))
             return committed
 
-        _finish(self._players, step)
+        self._players.study(step)
         return rounds
 
     def replay(self, rounds: list[TracedRound], keys: list[Key]) -> None:
@@ -121,7 +121,7 @@ class _Request:
                 raise ContractBreach("the same round, with the same seed, gave two different answers")
             return committed
 
-        _finish(self._players, step)
+        self._players.study(step)
 
     def _matters(self, key: Key, requests: Requests, round: TracedRound) -> bool:
         for end in round.draws[key].ends:
@@ -148,14 +148,8 @@ def _escapes(stage: Stage, chunk: Chunk) -> bool:
             changes += int(differing(*answers).sum())
         return players.step(requests)
 
-    _finish(players, step)
+    players.study(step)
     return changes > 0
-
-
-def _finish(players: Players, step: Step) -> None:
-    tally, _ = players.play(step)
-    if tally.cut_short and tally.breach:
-        raise ContractBreach(tally.breach.reason)
 
 
 def _tokens(committed: Committed) -> tuple[int, ...]:

@@ -2,7 +2,7 @@
 
 from draftaudit.cases.drafters import ScheduledWindow
 from draftaudit.cases.proposals import FixedProposal, PowerProposal, TableProposal
-from draftaudit.cases.schema import Case, Prompt
+from draftaudit.cases.schema import Case, Parameters, Prompt
 from draftaudit.cases.targets import RandomTarget
 from draftaudit.cases.windows import FixedWindow
 
@@ -13,10 +13,17 @@ def changed(case: Case, **changes: object) -> Case:
     return case.model_copy(update=changes)
 
 
+def with_parameters(case: Case, parameters: Parameters) -> Case:
+    """Every request of one kind."""
+    return changed(case, **{name: (value,) for name, value in parameters._asdict().items()})
+
+
 def with_proposal(case: Case, proposal: TableProposal) -> Case:
     """A table has no confidences for a scheduler to read, so the window becomes a fixed one."""
     scheduled = isinstance(case.window, ScheduledWindow)
-    return changed(case, proposal=proposal, window=FixedWindow(max=case.window.max) if scheduled else case.window)
+    return changed(
+        case, proposal=proposal, window=FixedWindow(max=case.window.max) if scheduled else case.window
+    )
 
 
 def narrowed(case: Case) -> Case:

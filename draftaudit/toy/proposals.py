@@ -78,7 +78,9 @@ class SampledTable:
             states.append(state)
             symbols.append(symbol)
             state = self._successor[state, symbol]
-        return Drafts(self._target.tokens(torch.stack(symbols, 1)), rows_of(self._told, torch.stack(states, 1)))
+        return Drafts(
+            self._target.tokens(torch.stack(symbols, 1)), rows_of(self._told, torch.stack(states, 1))
+        )
 
     def _tabulate_blocks(self, q: np.ndarray, successor: np.ndarray) -> np.ndarray:
         """List every block and its logits from every state. Returns their law, [kinds, states, blocks]."""

@@ -1,0 +1,86 @@
+"""Runs a suite or a case from Python."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Literal
+
+from draftaudit.audit.options import TIME_LIMIT, Options
+from draftaudit.audit.run import audit
+from draftaudit.audit.workers import Workers
+from draftaudit.backends import NAMES
+from draftaudit.cases import limits
+from draftaudit.cases.load import load_suite
+from draftaudit.checks.finding import Finding
+from draftaudit.errors import InputError, Unsupported
+from draftaudit.report.files import read_report, write_reports
+from draftaudit.report.model import CaseResult, Report
+
+__all__ = ["CaseResult", "Finding", "Report", "read_report", "run_case", "run_suite"]
+
+Backend = Literal["auto", "native", "interpreter", "cuda"]
+Trials = int | Literal["auto"] | None
+
+
+def run_suite(
+    suite: str | os.PathLike[str],
+    *,
+    cases: Sequence[str] = (),
+    trials: Trials = None,
+    seed: int = 0,
+    backend: Backend = "auto",
+    workers: int | None = None,
+    time_limit: float = TIME_LIMIT,
+    out: str | os.PathLike[str] | None = None,
+    resume: bool = False,
+) -> Report:
+    """Audit a suite, or the named `cases` of it. The arguments are those of the command line.
+
+    Nothing is printed, and files are written only to `out`. A bad suite or argument raises `InputError`; all
+    that goes wrong with a case is in the report.
+    """
+    if backend not in ("auto", *NAMES):
+        raise InputError(f"backend={backend!r} is unknown. Choose from: auto, {', '.join(NAMES)}.")
+    if resume and out is None:
+        raise InputError("resume=True needs `out`, the folder of the run to go on with.")
+    if not time_limit > 0:
+        raise InputError(f"time_limit={time_limit!r} leaves no time. Give a number of seconds.")
+    options = Options(
+        out=None if out is None else Path(out),
+        cases=(cases,) if isinstance(cases, str) else tuple(cases),
+        trials=trials if trials is None or trials == "auto" else _whole("trials", trials, 1, limits.TRIALS),
+        seed=_whole("seed", seed, -(2**63), 2**64),
+        backend=backend,
+        resume=resume,
+        command=("draftaudit", os.fspath(suite)),
+    )
+    loaded = load_suite(suite)
+    with Workers(
+        workers if workers is None else _whole("workers", workers, 1, limits.WORKERS), time_limit
+    ) as pool:
+        report = audit(loaded, options, pool)
+    if options.out:
+        write_reports(report, options.out)
+    return report
+
+
+def run_case(
+    suite: str | os.PathLike[str],
+    name: str,
+    *,
+    trials: Trials = None,
+    seed: int = 0,
+    backend: Backend = "auto",
+    workers: int | None = None,
+) -> CaseResult:
+    """Audit one case, with the seeds and the share of alpha that it has in the whole suite."""
+    report = run_suite(suite, cases=[name], trials=trials, seed=seed, backend=backend, workers=workers)
+    if not report.cases:
+        raise Unsupported(f"Case {name!r} was left out: {report.left_out[0].reason}")
+    return report.cases[0]
+
+
+def _whole(name: str, value: float, low: int, high: int) -> int:
+    if not (isinstance(value, int | float) and low <= value <= high and value == int(value)):
+        raise InputError(f"{name}={value!r} won't do. Give a whole number from {low:,} to {high:,}.")
+    return int(value)

@@ -1,0 +1,99 @@
+"""Sends one case's jobs to the workers, and takes its chunks back in their order."""
+
+import itertools
+import time
+from collections import deque
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future
+from dataclasses import dataclass
+from functools import cached_property
+
+from draftaudit.audit.tickets import Counted, Machine, Prepared, Ticket
+from draftaudit.audit.workers import Executor, Job
+from draftaudit.cases.schema import Case
+from draftaudit.simulate.chunks import Chunk, Plan, plan_chunks
+
+# Trials in a chunk, where each takes milliseconds or more.
+_INTERPRETED, _SLOW, _WHOLE_ENGINE = 16, 1024, 128
+
+
+@dataclass(frozen=True)
+class Crew:
+    """Who works for a run."""
+
+    workers: Executor
+    cluster: Executor | None  # takes over the counting, if there is one
+    machine: Machine  # that counts the trials
+    run: int
+
+
+class Dispatcher:
+    def __init__(self, case: Case, crew: Crew, priority: int) -> None:
+        self.case, self.crew, self.priority = case, crew, priority
+        # With a cluster, this machine may have no GPU of its own.
+        self._near = "native" if crew.cluster else crew.machine.backend
+        self._ticket = Ticket.of(case, crew.machine.backend, crew.run)
+        self._busy: list[tuple[float, float]] = []
+
+    def submit(
+        self, function: str, *arguments: object, backend: str | None = None, slow: bool = False
+    ) -> Future:
+        """Run a job on this machine, by default on the backend that counts."""
+        ticket = self._ticket._replace(backend=backend or self._near)
+        return self.crew.workers.submit(
+            Job(function, (ticket, *arguments), ticket.backend, self.priority, slow)
+        )
+
+    def submit_counting(self, function: str, *arguments: object) -> Future:
+        """Run a job where the trials are counted."""
+        if not self.crew.cluster:
+            return self.submit(function, *arguments)
+        return self.crew.cluster.submit(Job(function, (self._shipped, *arguments), self._ticket.backend))
+
+    @cached_property
+    def prepared(self) -> Prepared:
+        return self.submit("prepare", slow=True).result()
+
+    def plan(self, seed: int, backend: str | None = None) -> Plan:
+        backend = backend or self.crew.machine.backend
+        if self.prepared.whole_engine:
+            return plan_chunks(self.case, seed, limit=_WHOLE_ENGINE)
+        limit = _INTERPRETED if backend == "interpreter" else _SLOW if self.prepared.traits.slow else None
+        memory = self.crew.machine.gpu_bytes if backend == "cuda" else None
+        return plan_chunks(self.case, seed, limit=limit, gpu_bytes=memory)
+
+    def count(self, chunks: Iterable[Chunk]) -> Iterator[Counted]:
+        """Only a few chunks are under way at once, so memory doesn't grow with their number."""
+        ahead = 2 * (self.crew.cluster or self.crew.workers).capacity(self.crew.machine.backend)
+        waiting, running = iter(chunks), deque[Future]()
+        try:
+            while True:
+                for chunk in itertools.islice(waiting, ahead - len(running)):
+                    running.append(self.submit_counting("count", chunk))
+                    running[-1].add_done_callback(self._clock)
+                if not running:
+                    return
+                counted = running[0].result()
+                running.popleft()
+                yield counted
+        finally:
+            for future in running:
+                future.cancel()
+
+    @property
+    def seconds(self) -> float:
+        """The wall time during which at least one of its chunks was being simulated."""
+        total = reached = 0.0
+        for start, end in sorted(self._busy):
+            total += max(0.0, end - max(start, reached))
+            reached = max(reached, end)
+        return total
+
+    def _clock(self, future: Future) -> None:
+        if not future.cancelled() and not future.exception():
+            now = time.monotonic()
+            self._busy.append((now - future.result().seconds, now))
+
+    @cached_property
+    def _shipped(self) -> Ticket:
+        return self._ticket._replace(shipped=self.submit("bundle", slow=True).result())

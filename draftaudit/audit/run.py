@@ -1,0 +1,163 @@
+"""Runs a suite: a few cases at a time, on workers that they share."""
+
+import os
+import random
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from pathlib import Path
+
+from draftaudit.audit import saved
+from draftaudit.audit.case_run import CaseRun
+from draftaudit.audit.dispatch import Crew, Dispatcher
+from draftaudit.audit.evidence import Evidence
+from draftaudit.audit.options import WHOLE, Options
+from draftaudit.audit.resume import resumed
+from draftaudit.audit.terms import select_cases, terms_of
+from draftaudit.audit.tickets import Machine
+from draftaudit.audit.vetting import vet_suite
+from draftaudit.audit.workers import Workers
+from draftaudit.cases.schema import Case, Suite
+from draftaudit.errors import AuditError, InputError
+from draftaudit.report.listener import Listener
+from draftaudit.report.model import CaseResult, LeftOut, Provenance, Report
+
+
+def audit(suite: Suite, options: Options, workers: Workers, listener: Listener | None = None) -> Report:
+    """Raises `InputError` before anything runs, or returns a report.
+
+    The report of a shard has only the cases that couldn't run, since the rest await the other shards.
+    """
+    vet_suite(suite)
+    cases = select_cases(suite, options)
+    if options.out:
+        _make_folder(options.out / saved.FOLDER)
+    with _crew(options, workers) as (crew, fault):
+        run = _Run(suite, cases, options, crew, listener or Listener())
+        outcomes = run.fail_all(fault) if fault else run.play_all()
+        return assemble(run.heading, outcomes)
+
+
+def assemble(heading: saved.Heading, outcomes: Iterable[CaseResult | LeftOut | None]) -> Report:
+    outcomes = list(outcomes)
+    cases = tuple(outcome for outcome in outcomes if isinstance(outcome, CaseResult))
+    left_out = tuple(outcome for outcome in outcomes if isinstance(outcome, LeftOut))
+    ok = len(left_out) < len(outcomes) and all(case.as_expected for case in cases)
+    return Report(ok=ok, cases=cases, left_out=left_out, **heading.model_dump(exclude={"cases"}))
+
+
+def left_out(evidence: Evidence) -> LeftOut | None:
+    if not evidence.left_out:
+        return None
+    terms = evidence.terms
+    return LeftOut(
+        name=terms.name, adapter=evidence.provenance.adapter, mode=terms.mode, reason=evidence.left_out
+    )
+
+
+class _Run:
+    def __init__(
+        self, suite: Suite, cases: list[Case], options: Options, crew: Crew, listener: Listener
+    ) -> None:
+        self._suite, self._cases, self._options, self._crew = suite, cases, options, crew
+        self._listener = listener
+        self._unsaved = False
+        self.heading = saved.Heading(
+            suite=str(suite.path),
+            alpha=suite.alpha,
+            seed=options.seed,
+            cases=tuple(case.name for case in cases) if options.shard else (),
+            notes=suite.notes,
+            versions=crew.machine.versions,
+            device=crew.machine.device,
+        )
+
+    def fail_all(self, fault: AuditError) -> list[CaseResult | LeftOut | None]:
+        self._listener.note(str(fault))
+        runs = [self._open(number, case, resume=False) for number, case in enumerate(self._cases)]
+        for run in runs:
+            run.evidence.error = str(fault)
+        return [run.result(with_causes=False) for run in runs]
+
+    def play_all(self) -> list[CaseResult | LeftOut | None]:
+        crew, listener = self._crew, self._listener
+        at_once = (crew.cluster or crew.workers).capacity(crew.machine.backend)
+        runs = [self._open(number, case, self._options.resume) for number, case in enumerate(self._cases)]
+        listener.started(self._suite, len(runs), crew.machine.backend, crew.machine.device, at_once)
+        # More cases than workers, so that none is idle while a case is judged, fetched or studied.
+        threads = ThreadPoolExecutor(at_once + 2)
+        outcomes = []
+        try:
+            futures = [threads.submit(self._play, run) for run in runs]
+            del runs  # so that a finished case's tally is let go
+            for case, future in zip(self._cases, futures, strict=True):
+                outcomes.append(future.result())
+                listener.finished(case.name, outcomes[-1])
+        finally:
+            threads.shutdown(wait=False, cancel_futures=True)
+        return outcomes
+
+    def _open(self, number: int, case: Case, resume: bool) -> CaseRun:
+        options, spec = self._options, case.verifier
+        dispatcher = Dispatcher(case, self._crew, number)
+        unloaded = Provenance(label=spec.package or str(spec.path or spec.adapter), adapter=spec.adapter)
+        terms = terms_of(case, self._suite, options, self._crew.machine.backend)
+        evidence = Evidence(terms, unloaded, options.shard or WHOLE)
+        if resume and options.out:
+            evidence = resumed(evidence, options.out, dispatcher, self._listener.note)
+        return CaseRun(dispatcher, evidence, self._record)
+
+    def _play(self, run: CaseRun) -> CaseResult | LeftOut | None:
+        run.gather()
+        if self._options.shard and not run.evidence.error:
+            return left_out(run.evidence)
+        return left_out(run.evidence) or run.result(self._options.diagnose)
+
+    def _record(self, evidence: Evidence) -> None:
+        if evidence.plan:
+            total = None if evidence.terms.stops_early else evidence.plan.trials // evidence.shard.of
+            self._listener.progressed(evidence.terms.name, evidence.tally.trials, total)
+        if not self._options.out:
+            return
+        path = saved.file_of(self._options.out, evidence.terms.name)
+        try:
+            saved.save(path, self.heading, evidence)
+        except OSError as error:
+            problem = f"Can't save counts in {path.parent}: {error.strerror}."
+            if self._options.shard and evidence.finished:  # they are all that a shard yields
+                evidence.error = f"{problem} Make room, and run again with --resume."
+            elif not self._unsaved:
+                self._unsaved = True
+                self._listener.note(
+                    f"{problem} The run goes on, and --resume would start from the last save."
+                )
+
+
+@contextmanager
+def _crew(options: Options, workers: Workers) -> Iterator[tuple[Crew, AuditError | None]]:
+    """The crew, and the reason if its backend can't run here."""
+    with ExitStack() as stack:
+        cluster = None
+        if options.ray:
+            from draftaudit.audit.cluster import Cluster
+
+            cluster = stack.enter_context(Cluster(options.ray, options.time_limit))
+        crew = partial(Crew, workers, cluster, run=random.SystemRandom().getrandbits(64))
+        try:
+            found: tuple[Crew, AuditError | None] = (
+                crew((cluster or workers).describe(options.backend).result()),
+                None,
+            )
+        except AuditError as fault:
+            found = crew(Machine(options.backend, "", None, {})), fault
+        yield found
+
+
+def _make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        if not os.access(folder, os.W_OK):
+            raise PermissionError(0, "Permission denied")
+    except OSError as error:
+        raise InputError(f"Can't write to {folder.parent}: {error.strerror}. Choose another --out.") from None

@@ -1,0 +1,133 @@
+"""Evidence on disk: one file a case, which `--resume` and `merge` read.
+
+A file is a NumPy archive, whose checksums show damage. Its `header` is JSON; the rest are the law and the tally.
+"""
+
+import hashlib
+import io
+import json
+import zipfile
+import zlib
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from draftaudit.audit.evidence import Evidence, Terms
+from draftaudit.audit.options import Shard
+from draftaudit.checks.finding import Finding, Record
+from draftaudit.errors import InputError
+from draftaudit.report.model import Provenance
+from draftaudit.simulate.chunks import Plan
+from draftaudit.simulate.tally import Breach, Tally
+from draftaudit.storage import write_atomically
+from draftaudit.toy.law import Law
+
+VERSION = 1
+FOLDER = "counts"
+
+
+class Damaged(InputError):
+    pass
+
+
+class Heading(Record):
+    """The run that a case belongs to."""
+
+    suite: str
+    alpha: float
+    seed: int
+    cases: tuple[str, ...] = ()
+    """The names of those selected. They are saved for a shard only."""
+    notes: tuple[str, ...]
+    versions: dict[str, str]
+    device: str
+
+
+class _Header(Record):
+    version: int
+    heading: Heading
+    terms: Terms
+    provenance: Provenance
+    shard: Shard
+    plan: Plan | None
+    first_context: int | None
+    chunks: int
+    totals: tuple[int, int, int, int]
+    breach: Breach | None
+    cut_short: bool
+    seconds: float
+    findings: dict[str, Finding]
+    finished: bool
+    error: str | None
+    left_out: str | None
+
+
+_SHARED = (
+    "terms",
+    "provenance",
+    "shard",
+    "plan",
+    "chunks",
+    "seconds",
+    "findings",
+    "finished",
+    "error",
+    "left_out",
+)
+
+
+def file_of(out: Path, case: str) -> Path:
+    """Named by a hash, since a case's name may be anything."""
+    return out / FOLDER / f"{hashlib.sha256(ascii(case).encode()).hexdigest()[:24]}.npz"
+
+
+def save(path: Path, heading: Heading, evidence: Evidence) -> None:
+    tally, law = evidence.tally, evidence.law
+    header = _Header(
+        version=VERSION,
+        heading=heading,
+        first_context=law.first if law else None,
+        totals=(tally.trials, tally.rounds, tally.accepted, tally.scored_rounds),
+        breach=tally.breach,
+        cut_short=tally.cut_short,
+        **{name: getattr(evidence, name) for name in _SHARED},
+    )
+    arrays: dict = {f"tally.{name}": table for name, table in tally.tables.items()}
+    if law:
+        arrays |= {
+            "probabilities": law.probabilities,
+            "successor": law.successor,
+            "ids": law.ids,
+            "names": law.names,
+        }
+    content = io.BytesIO()
+    np.savez(content, header=np.frombuffer(json.dumps(header.model_dump()).encode(), np.uint8), **arrays)
+    write_atomically(path, content.getvalue())
+
+
+def load(path: Path) -> tuple[Heading, Evidence]:
+    try:
+        with np.load(io.BytesIO(path.read_bytes()), allow_pickle=False) as archive:
+            if archive.zip.testzip():
+                raise ValueError
+            arrays = dict(archive)
+        written = json.loads(arrays["header"].tobytes())
+        if written["version"] > VERSION:
+            raise InputError(
+                f"{path}: a later release of draftaudit saved these counts. Upgrade to read them."
+            )
+        header = _Header.model_validate(written)
+        tables = {
+            name.removeprefix("tally."): table for name, table in arrays.items() if name.startswith("tally.")
+        }
+        tally = Tally(*header.totals, tables, header.breach, header.cut_short)
+        evidence = Evidence(tally=tally, **{name: getattr(header, name) for name in _SHARED})
+        if (first := header.first_context) is not None:
+            names = tuple(arrays["names"].tolist())
+            evidence = replace(
+                evidence, law=Law(arrays["probabilities"], arrays["successor"], first, arrays["ids"], names)
+            )
+    except (OSError, EOFError, ValueError, KeyError, TypeError, RuntimeError, zipfile.BadZipFile, zlib.error):
+        raise Damaged(f"{path}: these saved counts are damaged.") from None
+    return header.heading, evidence

@@ -1,0 +1,86 @@
+"""Decides which checks apply to a case, and runs the small studies that some of them need."""
+
+from concurrent.futures import Future
+
+from draftaudit.audit.dispatch import Dispatcher
+from draftaudit.audit.evidence import Terms
+from draftaudit.audit.tickets import Prepared
+from draftaudit.audit.verdict import SHARES
+from draftaudit.cases.drafters import ScheduledWindow
+from draftaudit.cases.schema import Case
+from draftaudit.checks.finding import Finding
+from draftaudit.checks.probes import check_probes
+from draftaudit.errors import AuditError
+from draftaudit.simulate.chunks import Chunk, seed_for
+
+_INSPECTED, _INSPECTED_AT_ONCE = 1024, 61
+_REDRAWN = 2048
+
+
+def inapplicable(case: Case, prepared: Prepared) -> dict[str, Finding]:
+    """The checks to skip, each with its reason."""
+    if prepared.whole_engine:
+        reason = "the engine runs its own rounds, and only its tokens can be seen"
+        return dict.fromkeys(
+            ("keys", "acceptance", "drafts", "window", "probes"), Finding(status="skipped", reason=reason)
+        )
+    rule = case.verifier.rule or prepared.traits.rule
+    greedy = case.greedy and "every request is greedy, so nothing is left to chance"
+    reasons = {
+        "keys": greedy
+        or (not prepared.traits.keyed and "the verifier's generator is stateful, so it has no keys"),
+        "acceptance": (rule == "unknown" and "the verifier's rule of acceptance is unknown")
+        or (
+            rule == "match"
+            and case.engine_noise
+            and "a match is likelier when the drafts share the engine's noise"
+        ),
+        "drafts": greedy or (not case.has_q and "the drafts are deterministic, and have no q"),
+        "window": (not isinstance(case.window, ScheduledWindow) and "this window never sees the drafts")
+        or greedy,
+        "probes": not case.probes and "the case asks for no probes",
+    }
+    return {check: Finding(status="skipped", reason=reason) for check, reason in reasons.items() if reason}
+
+
+def study(dispatcher: Dispatcher, terms: Terms, settled: dict[str, Finding]) -> dict[str, Finding]:
+    """The findings of the studies that aren't `settled` yet. Only the native backend can trace and check bounds."""
+    case = dispatcher.case
+    if dispatcher.prepared.whole_engine:
+        return {}
+
+    def chunk(
+        label: str, backend: str = "native", trials: int | None = None, batch: int | None = None
+    ) -> Chunk:
+        plan = dispatcher.plan(seed_for(terms.seed, case.name, label), backend)
+        batch = min(plan.batch, batch * case.group) if batch else plan.batch
+        return Chunk(0, 0, min(plan.size, trials or plan.size), batch, plan.seed)
+
+    requests = {
+        "keys": (chunk("keys"), terms.alpha * SHARES["keys"]),
+        "contract": (chunk("contract", trials=_INSPECTED, batch=_INSPECTED_AT_ONCE),),
+        "window": (chunk("window", trials=_REDRAWN),),
+    }
+    running = {
+        check: dispatcher.submit(check, *arguments, backend="native")
+        for check, arguments in requests.items()
+        if check not in settled
+    }
+    probing = {}
+    for probe in case.probes if "probes" not in settled else ():
+        alpha = terms.alpha * SHARES["probes"] / len(case.probes)
+        if terms.backend == "cuda" and probe != "forced-draws":
+            probing[probe] = dispatcher.submit_counting("probe", chunk(probe, "cuda"), probe, alpha)
+        else:
+            probing[probe] = dispatcher.submit("probe", chunk(probe), probe, alpha, backend="native")
+    findings = {check: _finding(future) for check, future in running.items()}
+    if probing:
+        findings["probes"] = check_probes({probe: _finding(future) for probe, future in probing.items()})
+    return findings
+
+
+def _finding(future: Future) -> Finding:
+    try:
+        return future.result()
+    except AuditError as error:
+        return Finding(status="inconclusive", reason=f"it couldn't be checked: {error}")

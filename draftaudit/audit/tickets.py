@@ -1,0 +1,49 @@
+"""What the main process and its workers say to each other about a case. Nothing here imports torch."""
+
+import hashlib
+import pickle
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from draftaudit.cases.schema import Case
+from draftaudit.report.model import Provenance
+from draftaudit.simulate.tally import Tally
+from draftaudit.toy.law import Law
+from draftaudit.verifiers.traits import Traits
+
+
+class Ticket(NamedTuple):
+    """A case, packed once for all its jobs. A worker unpacks it once too, and knows it again by its key."""
+
+    key: bytes
+    case: bytes
+    backend: str
+    run: int
+    """Workers may serve several runs, and a checkout may change between them."""
+    shipped: Mapping[str, bytes] | None = None
+    """The verifier's source, for a machine that has neither the checkout nor the network."""
+
+    @classmethod
+    def of(cls, case: Case, backend: str, run: int) -> "Ticket":
+        packed = pickle.dumps(case)
+        return cls(hashlib.sha256(packed).digest(), packed, backend, run)
+
+
+class Machine(NamedTuple):
+    backend: str
+    device: str
+    gpu_bytes: int | None
+    versions: dict[str, str]
+
+
+class Prepared(NamedTuple):
+    law: Law
+    traits: Traits
+    whole_engine: bool
+    provenance: Provenance
+
+
+class Counted(NamedTuple):
+    tally: Tally
+    seconds: float  # without loading and compiling
+    provenance: Provenance

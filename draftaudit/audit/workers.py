@@ -1,0 +1,222 @@
+"""Worker processes. A kernel runs only in one of them, so that a crash or a hang costs one case, not the run."""
+
+import itertools
+import os
+import pickle
+import queue
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import threading
+from concurrent.futures import Future
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from typing import IO, Any, NamedTuple, Protocol, Self
+
+from draftaudit import backends
+from draftaudit.audit.options import TIME_LIMIT, usable_cores
+from draftaudit.errors import AuditError, Stopped
+
+PATIENCE = 10  # times the time limit, to start a worker, fetch an engine or interpret a kernel
+
+
+class Job(NamedTuple):
+    """A call of a function in `jobs.py`. It goes by name, since that module imports torch."""
+
+    function: str
+    arguments: tuple
+    backend: str
+    priority: int = 0  # the lowest goes first
+    slow: bool = False
+
+    @property
+    def patient(self) -> bool:
+        return self.slow or self.backend == "interpreter"
+
+
+class Executor(Protocol):
+    def submit(self, job: Job) -> Future: ...
+
+    def capacity(self, backend: str) -> int:
+        """How many jobs it runs at once."""
+
+
+class Workers:
+    """A pool of processes for each backend, started as they are needed. Several runs may share it."""
+
+    def __init__(self, count: int | None = None, time_limit: float = TIME_LIMIT) -> None:
+        """By default there is a worker for each core, and one for the GPU."""
+        self._count, self._time_limit = count, time_limit
+        self._pools: dict[str, _Pool] = {}
+        self._lock = threading.Lock()
+        self._closed = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        with self._lock:
+            self._closed = True
+        for pool in self._pools.values():
+            pool.close()
+
+    def capacity(self, backend: str) -> int:
+        return self._count or (1 if backend == "cuda" else usable_cores())
+
+    def describe(self, backend: str) -> Future:
+        """The result is a `Machine`. This starts a worker, which takes longer than reading a suite."""
+        return self.submit(Job("machine", (backend,), "native" if backend == "auto" else backend, slow=True))
+
+    def submit(self, job: Job) -> Future:
+        with self._lock:
+            if self._closed:
+                raise Stopped
+            if job.backend not in self._pools:
+                self._pools[job.backend] = _Pool(job.backend, self.capacity(job.backend))
+            return self._pools[job.backend].submit(job, self._time_limit * (PATIENCE if job.patient else 1))
+
+
+class _Pool:
+    def __init__(self, backend: str, size: int) -> None:
+        self._backend, self._size = backend, size
+        self._queue: queue.PriorityQueue = queue.PriorityQueue()
+        self._order = itertools.count()
+        self._idle = threading.Semaphore(0)
+        self._workers: list[tuple[_Worker, threading.Thread]] = []
+
+    def submit(self, job: Job, limit: float) -> Future:
+        future: Future = Future()
+        self._queue.put((job.priority, next(self._order), job, limit, future))
+        if not self._idle.acquire(blocking=False) and len(self._workers) < self._size:
+            worker = _Worker(self._backend, len(self._workers))
+            thread = threading.Thread(target=self._serve, args=(worker,), daemon=True)
+            self._workers.append((worker, thread))
+            thread.start()
+        return future
+
+    def close(self) -> None:
+        """Every job that is waiting or running raises `Stopped`."""
+        for worker, _ in self._workers:
+            worker.dismiss()
+            self._queue.put((sys.maxsize, next(self._order), None, 0, None))
+        for _, thread in self._workers:
+            thread.join()
+
+    def _serve(self, worker: "_Worker") -> None:
+        with suppress(Exception, Stopped):  # the first job would meet the same fault, and report it
+            worker.start()
+        while True:
+            *_, job, limit, future = self._queue.get()
+            if job is None:
+                worker.stop()
+                return
+            if future.set_running_or_notify_cancel():
+                try:
+                    result = worker.run(job, limit)
+                except BaseException as error:
+                    self._idle.release()
+                    future.set_exception(error)
+                else:
+                    self._idle.release()
+                    future.set_result(result)
+
+
+class _Process(NamedTuple):
+    popen: subprocess.Popen
+    connection: Connection
+    log: IO[bytes]  # a temporary file with all that it has printed
+
+
+class _Worker:
+    """One process at a time: after a crash or a hang, the next job starts another."""
+
+    def __init__(self, backend: str, number: int) -> None:
+        self._backend, self._number = backend, number
+        self._process: _Process | None = None
+        self._lock = threading.Lock()
+        self._dismissed = False
+
+    def run(self, job: Job, limit: float) -> Any:
+        try:
+            connection = self._process.connection if self._process else self.start()
+            connection.send((job.function, job.arguments))
+            result, error, spoilt = _receive(connection, limit)
+        except TimeoutError:
+            self.stop()
+            raise AuditError(
+                f"The worker gave no answer within {limit:g} seconds, and was stopped. "
+                "If the kernel is slow rather than stuck, raise --time-limit."
+            ) from None
+        except (EOFError, OSError) as lost:
+            ending = self.stop() or f"couldn't start: {lost}"
+            raise (Stopped() if self._dismissed else AuditError(f"The worker {ending}")) from None
+        if spoilt:
+            self.stop()
+        if error:
+            raise error
+        return result
+
+    def dismiss(self) -> None:
+        """Any thread may call this."""
+        with self._lock:
+            self._dismissed = True
+            self._kill()
+
+    def stop(self) -> str | None:
+        """End the process. Returns how it ended, with its last words."""
+        with self._lock:
+            if not self._process:
+                return None
+            self._kill()
+            popen, connection, log = self._process
+            self._process = None
+        code = popen.wait()
+        with connection, log:
+            log.seek(max(0, log.seek(0, os.SEEK_END) - 1000))
+            words = log.read().decode(errors="replace").strip()
+        ending = f"was killed by {signal.Signals(-code).name}" if code < 0 else f"exited with code {code}"
+        return f"{ending}. Its last output:\n{words}" if words else f"{ending}."
+
+    def _kill(self) -> None:
+        if self._process:
+            with suppress(ProcessLookupError):
+                os.killpg(self._process.popen.pid, signal.SIGKILL)
+
+    def start(self) -> Connection:
+        # Triton and torch would each use every core, and the workers already do.
+        threads = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
+        environment = os.environ | threads | backends.environment(self._backend)
+        boot = f"import sys; sys.path[:] = {sys.path!r}; from draftaudit.audit.worker import main; main()"
+        ours, theirs = socket.socketpair()
+        with ours, theirs, self._lock:
+            if self._dismissed:
+                raise Stopped
+            log = tempfile.TemporaryFile()  # noqa: SIM115
+            popen = subprocess.Popen(
+                [
+                    sys.executable,
+                    "-c",
+                    boot,
+                    str(theirs.fileno()),
+                    str(os.getpid()),
+                    self._backend,
+                    str(self._number),
+                ],
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                env=environment,
+                pass_fds=[theirs.fileno()],
+                start_new_session=True,  # Ctrl-C is for the main process, which stops the workers itself
+            )
+            self._process = _Process(popen, Connection(ours.detach()), log)
+        _receive(self._process.connection, PATIENCE * TIME_LIMIT)
+        return self._process.connection
+
+
+def _receive(connection: Connection, limit: float) -> Any:
+    if not connection.poll(min(limit, 1e6)):
+        raise TimeoutError
+    return pickle.loads(connection.recv_bytes())

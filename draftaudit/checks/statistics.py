@@ -1,0 +1,103 @@
+"""The tests of fit that the checks share. Each returns a p-value that holds far into the tail."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+_POOLED = 30  # the least expected count of a cell in a chi-square statistic
+_CANDIDATES = 32
+_BETS = 2.0 ** np.arange(-18, 4)
+
+
+class Fit(NamedTuple):
+    p_value: float
+    worst: tuple[int, int]
+    """The row and the column of the cell that fits least."""
+
+
+def bonferroni(p_values: list[float]) -> float:
+    return min(1.0, min(p_values, default=1.0) * len(p_values))
+
+
+def multinomial_fit(counts: np.ndarray, probabilities: np.ndarray) -> Fit:
+    """Whether each row of `counts` [rows, cells] is a sample of that row of `probabilities`.
+
+    A chi-square test finds a bias that is spread over many cells. An exact test of the most surprising cell
+    finds one that is concentrated, in a cell too rare for chi-square too.
+    """
+    totals = counts.sum(1, keepdims=True)
+    expected = totals * probabilities
+    surprise = special.kl_div(counts, expected) + special.kl_div(totals - counts, (totals - expected).clip(0))
+    # Rounding can leave a certain outcome a hair short of 1, and an impossible one is not a matter of fit.
+    uncertain = (expected > 0) & ((probabilities > 0).sum(1, keepdims=True) > 1)
+    surprise = np.where(uncertain, surprise, -1).ravel()
+    candidates = np.argsort(-surprise)[: min(_CANDIDATES, uncertain.sum())]
+    if not len(candidates):
+        return Fit(1.0, (0, 0))
+    rows, cells = np.unravel_index(candidates, counts.shape)
+    exact = binomial_p(counts[rows, cells], totals[rows, 0], probabilities[rows, cells])
+    worst = exact.argmin()
+    tests = [float(exact[worst] * uncertain.sum()), _chi_square_p(counts, expected)]
+    return Fit(bonferroni(tests), (int(rows[worst]), int(cells[worst])))
+
+
+def binomial_p(count: np.ndarray, total: np.ndarray, chance: np.ndarray) -> np.ndarray:
+    """Exact and two-sided."""
+    at_least = np.where(count > 0, special.betainc(count, total - count + 1.0, chance.clip(0, 1)), 1)
+    at_most = np.where(count < total, special.betaincc(count + 1.0, total - count, chance.clip(0, 1)), 1)
+    return np.minimum(1, 2 * np.minimum(at_least, at_most))
+
+
+def _chi_square_p(counts: np.ndarray, expected: np.ndarray) -> float:
+    pearson = deviance = freedom = 0.0
+    for row in np.flatnonzero(expected.sum(1) >= 2 * _POOLED):
+        seen, due = _pool(counts[row], expected[row])
+        pearson += ((seen - due) ** 2 / due).sum()
+        deviance += 2 * special.kl_div(seen, due).sum()
+        freedom += len(due) - 1
+    # Pearson's statistic has too heavy a tail on few cells, and the deviance too high a mean on many.
+    return float(special.chdtrc(freedom, min(pearson, deviance))) if freedom else 1.0
+
+
+def _pool(counts: np.ndarray, expected: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Merge the sparse cells, by their expected counts alone, until every cell expects `_POOLED` or more."""
+    order = np.argsort(expected, kind="stable")
+    counts, expected = counts[order], expected[order]
+    sparse = int((expected < _POOLED).sum())
+    if not sparse:
+        return counts, expected
+    reached = expected[:sparse].cumsum()
+    starts = [0, *np.searchsorted(reached, np.arange(2 * _POOLED, reached[-1] - _POOLED, 2 * _POOLED))]
+    starts += range(sparse + (reached[-1] < _POOLED), len(expected))
+    return np.add.reduceat(counts, starts), np.add.reduceat(expected, starts)
+
+
+def martingale_p(drift: np.ndarray, variance: np.ndarray) -> np.ndarray:
+    """For sums of steps of mean 0 and size 1 at most, whose conditional variances add up to `variance`.
+
+    By Bennett's inequality, exp(b * drift - (e^b - 1 - b) * variance) has mean 1 or less for any bet b,
+    however each step depends on the earlier ones. The best of a fixed list of bets is taken, on either side.
+    """
+    gains = _BETS * np.abs(drift)[:, None] - (np.expm1(_BETS) - _BETS) * variance[:, None]
+    return np.exp(np.minimum(0, math.log(2 * len(_BETS)) - gains.max(1)))
+
+
+def band(chance: np.ndarray, samples: np.ndarray | int, alpha: float) -> tuple[np.ndarray, np.ndarray]:
+    """Where each observed share falls, in all the cells at once but for `alpha`, by Bernstein's inequality."""
+    third = math.log(2 * chance.size / alpha) / 3 / np.maximum(samples, 1)
+    reach = np.where(
+        chance * (1 - chance) > 0, third + np.sqrt(third**2 + 6 * third * chance * abs(1 - chance)), 0
+    )
+    return (chance - reach).clip(0, 1), (chance + reach).clip(0, 1)
+
+
+def variation_bound(shares: np.ndarray, probabilities: np.ndarray, trials: int, alpha: float) -> float:
+    """An upper bound, but for `alpha`, on the total variation between the law behind `shares` and the target.
+
+    The observed variation is convex in the shares, so its mean is no less than the true one. One trial moves it
+    by 1 / trials at most, so McDiarmid's inequality bounds how far it can fall short of its mean.
+    """
+    observed = np.abs(shares - probabilities).sum() / 2
+    return min(1.0, float(observed) + math.sqrt(math.log(1 / alpha) / (2 * trials)))

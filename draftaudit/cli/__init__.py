@@ -1,0 +1,74 @@
+"""The command line. Each command is a module of this package, imported only when it is used."""
+
+import argparse
+import importlib
+import io
+import signal
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+import draftaudit
+from draftaudit.errors import AuditError, InputError
+
+COMMANDS = {
+    "run": "audit the cases of a suite; the word `run` may be left out",
+    "check": "audit a release, a checkout or a function with the standard battery",
+    "init": "write a starter suite",
+    "validate": "check a suite and list its cases",
+    "compare": "say what changed between two reports",
+    "merge": "judge the shards of a run together",
+    "mutate": "see which small edits to a verifier the battery catches",
+    "pin": "record the hashes of a release's files",
+    "ledger": "regenerate the table of engine releases",
+    "fit": "distil a small drafter on a toy",
+    "export": "write a toy as checkpoints that an engine can serve",
+    "schema": "print the JSON Schema of a suite",
+}
+
+
+def main(words: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if words is None else words)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    command = words.pop(0) if words and words[0] in COMMANDS else None
+    module = importlib.import_module(f"{__name__}.{command or 'run'}")
+    parser = _parser(command, module.__doc__)
+    module.add_arguments(parser)
+    arguments = parser.parse_args(words)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        return module.run(arguments)
+    except AuditError as error:
+        from draftaudit.report.text import for_log
+
+        print("\n".join(map(for_log, f"error: {error}".split("\n"))), file=sys.stderr)
+        return 2 if isinstance(error, InputError) else 3
+    except KeyboardInterrupt as interrupt:
+        print(" ".join(["Interrupted.", *getattr(interrupt, "__notes__", ())]), file=sys.stderr)
+        return 130
+
+
+def program() -> tuple[str, ...]:
+    """The words that started this program."""
+    return ("python", sys.argv[0]) if Path(sys.argv[0]).name == "run_audit.py" else ("draftaudit",)
+
+
+def _parser(command: str | None, description: str | None) -> argparse.ArgumentParser:
+    if command:
+        return argparse.ArgumentParser(" ".join((*program(), command)), description=description)
+    listing = "\n".join(f"  {name:10}{summary}" for name, summary in COMMANDS.items())
+    parser = argparse.ArgumentParser(
+        " ".join(program()),
+        description="Tells whether speculative decoding is really lossless.",
+        epilog=f"commands, each with its own --help:\n{listing}\n\n"
+        "exit codes:\n"
+        "  0  every case came out as expected\n"
+        "  1  a fault was found, or a negative control slipped through\n"
+        "  2  bad suite or arguments; nothing was run\n"
+        "  3  a case was inconclusive or could not run",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action="version", version=f"draftaudit {draftaudit.__version__}")
+    return parser

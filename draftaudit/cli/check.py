@@ -1,0 +1,45 @@
+"""Audit a release, a checkout or a function with the standard battery, and answer for each mode."""
+
+import argparse
+import warnings
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from draftaudit.cli._options import add_run_options, options_from
+from draftaudit.cli._running import run_suite
+
+if TYPE_CHECKING:
+    from draftaudit.cases.schema import Suite
+    from draftaudit.report.model import Report
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("verifier", help="NAME==VERSION, a checkout, a wheel, or FILE.py:FUNCTION")
+    parser.add_argument("--adapter", metavar="NAME", help="use only this adapter (all that fit)")
+    parser.add_argument(
+        "--probes", action="store_true", help="also try inputs that sampling would never meet"
+    )
+    add_run_options(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    def load() -> "Suite":
+        from draftaudit.audit.battery import battery
+        from draftaudit.verifiers.detect import detect
+
+        with warnings.catch_warnings(record=True) as caught:
+            suite = battery(detect(arguments.verifier, arguments.adapter), arguments.probes)
+        return replace(suite, notes=(*suite.notes, *(str(warning.message) for warning in caught)))
+
+    def closing(report: "Report") -> Iterable[str]:
+        from draftaudit.report.answers import answers
+
+        yield from answers(report)
+        if not arguments.probes:
+            yield "Probes weren't run. --probes adds forced draws, q = 0, and NaN and empty rows."
+
+    command = ["check", arguments.verifier, *["--probes"] * arguments.probes]
+    if arguments.adapter:
+        command += ["--adapter", arguments.adapter]
+    return run_suite(load, options_from(arguments, *command), arguments.workers, closing)

@@ -1,0 +1,22 @@
+"""Add the counts of a run's shards, and judge them as one run."""
+
+import argparse
+from pathlib import Path
+
+from draftaudit.cli._options import add_out
+from draftaudit.cli._running import publish
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("shards", metavar="SHARD_DIR", type=Path, nargs="+", help="the --out of each shard")
+    add_out(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from draftaudit.audit.merge import merge
+    from draftaudit.report.terminal import Terminal
+
+    report, terminal = merge(arguments.shards), Terminal()
+    for outcome in (*report.cases, *report.left_out):
+        terminal.finished(outcome.name, outcome)
+    return publish(report, arguments.out, terminal)

@@ -1,0 +1,26 @@
+"""Audit the cases of a suite."""
+
+import argparse
+from typing import TYPE_CHECKING
+
+from draftaudit.cli._options import add_run_options, options_from
+from draftaudit.cli._running import run_suite
+
+if TYPE_CHECKING:
+    from draftaudit.cases.schema import Suite
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "suite", metavar="SUITE.yaml", help="a suite, or builtin:NAME for one that is shipped"
+    )
+    add_run_options(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    def load() -> "Suite":
+        from draftaudit.cases.load import load_suite
+
+        return load_suite(arguments.suite)
+
+    return run_suite(load, options_from(arguments, arguments.suite), arguments.workers)

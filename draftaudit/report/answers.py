@@ -1,0 +1,45 @@
+"""The plain answer for each mode of each verifier in a report: is it lossless?"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
+from draftaudit.report import text
+from draftaudit.report.model import CaseResult, Report
+
+# What a failed check means, the most specific first.
+_FAULTS = {
+    "keys": "BIASED by key reuse across rounds",
+    "window": "BIASED by a window that looks ahead",
+    "law": "BIASED",
+    "contract": "BROKEN",
+    "drafts": "BROKEN drafts",
+    "acceptance": "WRONG acceptance rate",
+    "probes": "lossless on sound input, but FAILS a probe",
+}
+
+
+def answers(report: Report) -> Iterator[str]:
+    """Lines of plain text."""
+    verifiers: dict[tuple[str, str], list[CaseResult]] = defaultdict(list)
+    for case in report.cases:
+        verifiers[case.verifier.label, case.verifier.adapter].append(case)
+    for (label, adapter), cases in verifiers.items():
+        yield f"{label}, through the adapter {adapter}"
+        for layer in dict.fromkeys(layer for case in cases for layer in case.verifier.not_run):
+            yield f"  not run: {layer}"
+        left_out = Counter(case.reason for case in report.left_out if case.adapter == adapter)
+        for reason, count in left_out.items():
+            yield f"  left out, {text.counted(count, 'case')}: {reason}"
+        for mode in sorted({case.mode for case in cases}):
+            yield f"  {mode}: {answer([case for case in cases if case.mode == mode])}"
+
+
+def answer(cases: list[CaseResult]) -> str:
+    for check, fault in _FAULTS.items():
+        if failed := [case for case in cases if check in case.checks and case.checks[check].status == "fail"]:
+            count = sum(case.verdict == "fail" for case in cases)
+            return f"{fault}: {failed[0].checks[check].reason} ({failed[0].name}; {count} of {len(cases)} failed)"
+    if unsure := [case for case in cases if case.verdict != "pass"]:
+        return f"no answer: {text.summary(unsure[0])} ({unsure[0].name})"
+    bound = text.bound(max(case.bias_bound or 0 for case in cases))
+    return f"no fault found in {text.counted(len(cases), 'case')}; bias at most {bound}"

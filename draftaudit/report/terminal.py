@@ -1,0 +1,94 @@
+"""A run on the terminal: a progress bar, each case as it ends, and the totals."""
+
+import threading
+from typing import Self
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskID, TextColumn, TimeRemainingColumn
+from rich.text import Text
+
+from draftaudit.cases.schema import Suite
+from draftaudit.report import text
+from draftaudit.report.listener import Listener
+from draftaudit.report.model import CaseResult, LeftOut, Report
+
+_STYLES: dict[text.Outcome, str] = {
+    "fail": "bold red",
+    "missed": "bold red",
+    "error": "bold magenta",
+    "inconclusive": "bold yellow",
+    "caught": "cyan",
+    "pass": "green",
+}
+
+
+class Terminal(Listener):
+    def __init__(self) -> None:
+        self._console = Console(soft_wrap=True, highlight=False, markup=False, emoji=False)
+        self._progress = Progress(
+            TextColumn("{task.description}", markup=False),
+            BarColumn(),
+            TextColumn("{task.completed:,.0f} trials"),
+            TimeRemainingColumn(),
+            console=self._console,
+            transient=True,
+            disable=not self._console.is_terminal,
+            refresh_per_second=4,
+        )
+        self._bars: dict[str, TaskID] = {}
+        self._lock = threading.Lock()
+
+    def __enter__(self) -> Self:
+        if self._console.is_terminal:
+            self._progress.start()
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        if self._console.is_terminal:
+            self._progress.stop()
+
+    def say(self, line: str = "", style: str = "") -> None:
+        self._console.print(Text(text.for_log(line), style))
+
+    def started(self, suite: Suite, cases: int, backend: str, device: str, workers: int) -> None:
+        self.say(
+            f"{text.counted(cases, 'case')} on the {backend} backend, {text.counted(workers, 'worker')}: {device}"
+        )
+        for note in suite.notes:
+            self.note(note)
+        if backend == "interpreter":
+            self.note(
+                "Triton's interpreter runs about ten trials a second. A million take a day; see --trials."
+            )
+
+    def note(self, message: str) -> None:
+        self.say(f"note: {message}", "yellow")
+
+    def progressed(self, case: str, trials: int, total: int | None) -> None:
+        with self._lock:
+            if case not in self._bars:
+                self._bars[case] = self._progress.add_task(text.printable(case)[:40], total=total)
+            self._progress.update(self._bars[case], completed=trials, visible=trials != total)
+
+    def finished(self, case: str, outcome: CaseResult | LeftOut | None) -> None:
+        with self._lock:
+            if case in self._bars:
+                self._progress.remove_task(self._bars.pop(case))
+        if outcome is None:
+            self.say(f"COUNTED {case}")
+        elif isinstance(outcome, LeftOut):
+            self.say(f"LEFT OUT {case}  {outcome.reason}", "dim")
+        else:
+            kind = text.outcome(outcome)
+            plain = text.for_log(f"PASS {case}  {text.subject(outcome)}: {text.evidence(outcome)}")
+            lines = Text(plain if kind == "pass" else text.explained(outcome))
+            lines.stylize(_STYLES[kind], 0, len(kind))
+            self._console.print(lines)
+
+    def conclude(self, report: Report) -> None:
+        for note in dict.fromkeys(note for case in report.cases for note in case.verifier.notes):
+            self.note(note)
+        self.say()
+        self.say(
+            f"{text.headline(report)}. {text.totals(report)}.", "bold green" if report.ok else "bold red"
+        )
