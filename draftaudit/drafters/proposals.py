@@ -28,7 +28,8 @@ class Feed:
     def catch_up(self, requests: Requests) -> Context:
         """Commit what the target has read since the last round. Doing so twice changes nothing."""
         slots = requests.slot
-        new = slots[(requests.age == 0) | (self._trial[slots] != requests.trial)]
+        known = (self._trial[slots] == requests.trial) & (self._generated[slots] <= requests.generated)
+        new = slots[~known | (requests.age == 0)]
         self._generated[new], self._state[new] = 0, self._host.first
         self._cache.clear(new)
         self._cache.commit(new, self._prompt.expand(len(new), -1, -1))
