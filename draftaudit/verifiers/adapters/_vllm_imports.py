@@ -20,6 +20,7 @@ from draftaudit.verifiers.source import Source
 
 TRUNCATION = "vllm.v1.sample.ops.topk_topp_sampler"
 SAMPLING_PARAMS = "vllm/sampling_params.py"
+_TRUNCATION_KERNEL = "vllm/v1/sample/ops/topk_topp_triton.py"
 _COMPUTE_UNITS = 132  # an H100's. Persistent kernels launch this many programs, which share the rows.
 
 
@@ -53,6 +54,10 @@ class _Logger(logging.LoggerAdapter):
 
 def stand_in_for_the_platform(source: Source, truncation: str) -> None:
     """Make the engine take the paths that it takes on an NVIDIA GPU, whatever device its tensors are on."""
+    if truncation == "torch" and _TRUNCATION_KERNEL in source.patched:
+        raise SourceError(
+            f"The patch on {_TRUNCATION_KERNEL} runs only with the option `truncation: triton`."
+        )
     source.stand_in("vllm.triton_utils", triton=triton, tl=tl, tldevice=libdevice, HAS_TRITON=True)
     source.excerpt("vllm")  # it changes the environment and patches torch
     source.excerpt("vllm.platforms", "CpuArchEnum")
@@ -65,6 +70,8 @@ def stand_in_for_the_platform(source: Source, truncation: str) -> None:
     platform = Given("current_platform", **questions, simple_compile_backend="eager")
     source.stand_in("vllm.platforms", current_platform=platform)
     source.stand_in("vllm.envs", VLLM_USE_FLASHINFER_SAMPLER=False)
+    if source.has("vllm/envs.py"):
+        source.module("vllm.envs")
     source.excerpt("vllm.utils.torch_utils", "make_tensor_with_pad")
     source.stand_in("vllm.utils.torch_utils", async_tensor_h2d=_to_device, PIN_MEMORY=False)
     source.stand_in(

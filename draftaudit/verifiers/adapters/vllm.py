@@ -17,7 +17,8 @@ class RunnerOptions(Part):
     """The options of both runners."""
 
     truncation: Literal["triton", "torch"] = "torch"
-    """Which of the engine's implementations of top-k and top-p runs."""
+    """Which of the engine's implementations of top-k and top-p runs. The Triton kernel's top-p is inexact
+    with or without speculation, so by default it doesn't count against the verifier."""
     fp64_noise: bool = False
     """The engine's `use_fp64_gumbel`."""
     speculative_config: dict[str, Any] = {}
