@@ -1,4 +1,4 @@
-"""What this machine offers the CPU backends: its processor and its C compiler."""
+"""What this machine offers the backends: its processor, its C compiler and its clock."""
 
 import functools
 import os
@@ -6,6 +6,9 @@ import platform
 import shlex
 import shutil
 import subprocess
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -60,3 +63,13 @@ def processor() -> Processor:
         model=fields.get("model name", platform.machine()),
         features=fields.get("flags") or fields.get("Features") or platform.node(),
     )
+
+
+@contextmanager
+def timing(record: Callable[[float], None]) -> Iterator[None]:
+    """Tell `record` the seconds that a block, or each call of a function that it decorates, takes."""
+    start = time.perf_counter()
+    try:
+        yield
+    finally:
+        record(time.perf_counter() - start)

@@ -4,7 +4,6 @@ import copy
 import functools
 import inspect
 import os
-import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any, NamedTuple, TypeAlias
@@ -21,6 +20,7 @@ from triton.runtime import interpreter
 from triton.runtime.autotuner import Autotuner
 from triton.runtime.jit import JITCallable, JITFunction, create_function_from_signature
 
+from draftaudit.backends.machine import timing
 from draftaudit.errors import AuditError, BackendError
 
 VERSION: str = triton.__version__
@@ -37,7 +37,6 @@ _LIBDEVICE_FUNCTIONS = dict(inspect.getmembers(cuda_libdevice, tl.core.is_builti
 _ABSENT = object()
 _FOLDER = triton.__path__[0] + os.sep
 _TARGET = GPUTarget("cuda", 90, 32)
-_BINDER = "_draftaudit_binder"
 
 
 @contextmanager
@@ -90,18 +89,7 @@ def launch_on_gpu(kernel: Kernel, grid: Any, args: tuple, kwargs: dict[str, Any]
 @contextmanager
 def timing_builds(record: Callable[[float], None]) -> Iterator[None]:
     """Tell `record` the seconds that each build for the GPU takes, its launcher's included."""
-
-    def timed(build: Callable[..., Any]) -> Callable[..., Any]:
-        def wrapper(*args: Any, **kwargs: Any) -> Any:
-            start = time.perf_counter()
-            try:
-                return build(*args, **kwargs)
-            finally:
-                record(time.perf_counter() - start)
-
-        return wrapper
-
-    compiled = triton.compiler.CompiledKernel
+    timed, compiled = timing(record), triton.compiler.CompiledKernel
     with (
         _replaced(JITFunction, "create_binder", timed(JITFunction.create_binder)),
         _replaced(JITFunction, "_do_compile", timed(JITFunction._do_compile)),
@@ -190,8 +178,9 @@ class Launch:
         self.kernel = kernel
         for hook in kernel.pre_run_hooks:
             hook(*args, **kwargs)
-        if (binder := vars(kernel).get(_BINDER)) is None:
-            binder = vars(kernel)[_BINDER] = _binder(kernel)
+        if not hasattr(kernel, "draftaudit_binder"):
+            kernel.draftaudit_binder = _binder(kernel)
+        binder = kernel.draftaudit_binder
         self.arguments, self.specialisation, self.options = binder(*args, **kwargs)
         # The reprs tell 1 from True and 0.0 from -0.0.
         constants = [

@@ -3,15 +3,14 @@
 build.py shows the steps in their order: Triton's front end, parser, taps, translate, the C compiler, program.
 """
 
-import time
 from collections.abc import Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
 from draftaudit.backends import triton_api
 from draftaudit.backends.draws import Draw
-from draftaudit.backends.machine import find_compiler, processor
-from draftaudit.backends.native.build import build
+from draftaudit.backends.machine import processor
+from draftaudit.backends.native.build import Builder
 from draftaudit.backends.native.program import Program
 from draftaudit.backends.native.tracing import Trace
 
@@ -25,8 +24,7 @@ class NativeBackend:
         triton_api.require_compiled_mode(self.name)
         self.launched: set[str] = set()
         self.build_seconds = 0.0
-        self._fold = fold
-        self._compiler = find_compiler()
+        self._builder = Builder(fold, self._count_build)
         self._trace: Trace | None = None
         self._programs: dict[Hashable, Program] = {}
 
@@ -42,7 +40,7 @@ class NativeBackend:
         """Gives a list, to which each launch on this backend adds the random words that it draws.
 
         `overrides` maps a generator and a word to the word to return in its place, wherever it occurs.
-        `everything` replaces all the other words: 0 or 1 with that one of their `ends`, and 2 with all bits set.
+        `everything` replaces all the other words: 0 or 1 with that one of their `ends`, 2 with all ones.
         """
         outer, self._trace = self._trace, Trace(overrides, everything)
         try:
@@ -51,14 +49,15 @@ class NativeBackend:
             self._trace = outer
 
     def describe(self) -> str:
-        return f"{processor().model}, {self._compiler.version}"
+        return f"{processor().model}, {self._builder.compiler.version}"
 
     def _launch(self, kernel: triton_api.Kernel, grid: Any, args: tuple, kwargs: dict[str, Any]) -> None:
         self.launched.add(kernel.__name__)
         launch, traced = triton_api.Launch(kernel, args, kwargs), self._trace is not None
         program = self._programs.get((launch.key, traced))
         if program is None:
-            start = time.perf_counter()
-            program = self._programs[launch.key, traced] = build(launch, self._compiler, self._fold, traced)
-            self.build_seconds += time.perf_counter() - start
+            program = self._programs[launch.key, traced] = self._builder.program(launch, traced)
         program.run(grid(launch.arguments) if callable(grid) else grid, launch.values(), self._trace)
+
+    def _count_build(self, seconds: float) -> None:
+        self.build_seconds += seconds

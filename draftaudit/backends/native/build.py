@@ -6,17 +6,18 @@ import json
 import platform
 import subprocess
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 from draftaudit.backends import triton_api
 from draftaudit.backends.draws import Frame
-from draftaudit.backends.machine import Compiler, processor
+from draftaudit.backends.machine import Compiler, find_compiler, processor, timing
 from draftaudit.backends.native import cache, taps
 from draftaudit.backends.native.fingerprint import fingerprint
 from draftaudit.backends.native.ir import Untranslatable
 from draftaudit.backends.native.parser import parse
 from draftaudit.backends.native.program import Program
-from draftaudit.backends.native.sites import Check, Tap, Translation
+from draftaudit.backends.native.sites import Check, Tap, Translation, Variant
 from draftaudit.backends.native.translate import translate
 from draftaudit.backends.triton_api import Launch
 from draftaudit.errors import BackendError
@@ -28,12 +29,25 @@ _FLAGS = ("-O2", "-ffp-contract=off", "-fwrapv", "-fno-math-errno", "-w", "-pipe
 _FOR_THIS_CPU = "-march=native" if platform.machine() in ("x86_64", "AMD64") else "-mcpu=native"
 
 
-def build(launch: Launch, compiler: Compiler, fold: bool, traced: bool) -> Program:
-    translation = _cached_translation(launch, fold, traced)
-    name, source = launch.kernel.__name__, _headers() + translation.source
-    key = (source, _FLAGS, compiler, processor(), platform.libc_ver())
-    library = cache.fetch(key, ".so", lambda: _compile(name, source, compiler))
-    return Program(name, launch.parameters(), translation, library.path)
+class Builder:
+    def __init__(self, fold: bool, count_seconds: Callable[[float], None]) -> None:
+        self.compiler = find_compiler()
+        self._fold = fold
+        self._count_seconds = count_seconds
+
+    def program(self, launch: Launch, traced: bool) -> Program:
+        with timing(self._count_seconds):
+            translation = _cached_translation(launch, self._fold, traced)
+        name = launch.kernel.__name__
+        compile = functools.partial(self._library, name, _headers() + translation.source)
+        return Program(name, launch.parameters(), translation, compile)
+
+    def _library(self, name: str, source: str, variant: Variant) -> Path:
+        assumed = [f"-D{field.upper()}={value:d}" for field, value in variant._asdict().items()]
+        flags = (*_FLAGS, _FOR_THIS_CPU, *assumed)
+        key = (source, flags, self.compiler, processor(), platform.libc_ver())
+        with timing(self._count_seconds):
+            return cache.fetch(key, ".so", lambda: _compile(name, source, self.compiler, flags)).path
 
 
 def _cached_translation(launch: Launch, fold: bool, traced: bool) -> Translation:
@@ -49,19 +63,17 @@ def _translation(launch: Launch, fold: bool, traced: bool) -> Translation:
     lowered = launch.lower(keep_philox=traced)
     try:
         kernel = parse(lowered.text)
-        source, checks, tapped = translate(
-            kernel, taps.insert(kernel, lowered.function_at) if traced else [], fold
-        )
+        tapped = taps.insert(kernel, lowered.function_at) if traced else []
+        translation = translate(kernel, tapped, fold)
     except Untranslatable as error:
         place = "".join(f" ({file}:{line})" for file, line in _outside_triton(error.frames)[:1])
         raise BackendError(
             f"The native backend can't translate {error} in {launch.kernel.__name__}{place}. "
             "Use `--backend cuda`, or `--backend interpreter` with few trials."
         ) from None
-    return Translation(
-        source,
-        [check._replace(frames=_outside_triton(check.frames)) for check in checks],
-        [tap._replace(frames=_outside_triton(tap.frames)) for tap in tapped],
+    return translation._replace(
+        checks=[check._replace(frames=_outside_triton(check.frames)) for check in translation.checks],
+        taps=[tap._replace(frames=_outside_triton(tap.frames)) for tap in tapped],
     )
 
 
@@ -76,34 +88,35 @@ def _encode(translation: Translation, files: list[str]) -> bytes:
     def encoded(site: Check | Tap) -> dict[str, object]:
         return site._asdict() | {"frames": [(numbers.get(file, file), line) for file, line in site.frames]}
 
-    source, checks, tapped = translation
-    return json.dumps([source, list(map(encoded, checks)), list(map(encoded, tapped))]).encode()
+    source, checks, tapped, limits = translation
+    return json.dumps([source, list(map(encoded, checks)), list(map(encoded, tapped)), limits]).encode()
 
 
 def _decode(content: bytes, files: list[str]) -> Translation:
     names = dict(enumerate(files))
-    source, checks, tapped = json.loads(content)
+    source, checks, tapped, limits = json.loads(content)
     for site in checks + tapped:
         site["frames"] = tuple(Frame(names.get(file, file), line) for file, line in site["frames"])
     return Translation(
         source,
         [Check(**check) for check in checks],
         [Tap(**tap | {"ends": tuple(tap["ends"])}) for tap in tapped],
+        limits,
     )
 
 
-def _compile(name: str, source: str, compiler: Compiler) -> bytes:
+def _compile(name: str, source: str, compiler: Compiler, flags: tuple[str, ...]) -> bytes:
     try:
         with tempfile.TemporaryDirectory(prefix="draftaudit-") as folder:
             library = Path(folder, "kernel.so")
-            command = [*compiler.command, *_FLAGS, _FOR_THIS_CPU, "-o", str(library), "-x", "c", "-", "-lm"]
+            command = [*compiler.command, *flags, "-o", str(library), "-x", "c", "-", "-lm"]
             subprocess.run(command, input=source, capture_output=True, text=True, check=True)
             return library.read_bytes()
     except (OSError, subprocess.CalledProcessError) as error:
         details = getattr(error, "stderr", "")[:1000].strip() or error
         raise BackendError(
-            f"{compiler.version} couldn't compile the C for {name}. The native backend needs gcc 9 or clang 10 "
-            f"or later, with the C library's headers (`apt install gcc libc6-dev`); $CC names another.\n{details}"
+            f"{compiler.version} couldn't compile the C for {name}. The native backend needs gcc or clang, "
+            f"with the C library's headers (`apt install gcc libc6-dev`). $CC can name another.\n{details}"
         ) from None
 
 

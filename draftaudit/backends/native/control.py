@@ -12,6 +12,7 @@ from draftaudit.backends.native.tiles import (
     in_array,
     new_array,
     tail_start,
+    unproven,
 )
 
 
@@ -34,8 +35,7 @@ class _Variables:
             if not start:
                 self._code.line(f"{name} = {scalar(tile)};")
                 continue
-            if not self._fold:
-                tile = Lazy(tile.type, lambda sweep, tile=tile: sweep.read(tile))
+            tile = tile if self._fold else unproven(tile)
             fill(self._code, name, tile)
             self._code.line(f"{start} = {tail_start(tile)};")
 

@@ -1,4 +1,4 @@
-"""Proves which lanes of a tile are all equal, so that a tile of 8,192 lanes over three tokens costs one chunk.
+"""Proves which lanes of a tile are all equal, so that 8,192 lanes over three tokens cost one chunk.
 
 Without a proof every lane runs: a pattern that is missing here costs speed, and never correctness.
 """
@@ -6,8 +6,8 @@ Without a proof every lane runs: a pattern that is missing here costs speed, and
 import functools
 from collections.abc import Sequence
 
-from draftaudit.backends.native.code import Code
-from draftaudit.backends.native.ir import Op
+from draftaudit.backends.native.code import LANES, Code
+from draftaudit.backends.native.ir import Op, walk
 from draftaudit.backends.native.tiles import Ramp, Tail, Tile, Uniform, stored, tail_start
 
 TRUE, FALSE = "-1", "0"
@@ -22,6 +22,17 @@ _CROSSINGS = {
     "ne": (1, TRUE),
 }
 _MIRRORED = {"lt": "gt", "le": "ge", "gt": "lt", "ge": "le", "eq": "eq", "ne": "ne"}
+
+
+def limits(kernel: Op) -> list[int]:
+    """The kernel's arguments that tiles are compared with, as with the size of the vocabulary."""
+    compared = set()
+    for op in walk(kernel):
+        for value in op.operands if op.name == "arith.cmpi" and op.type.size > LANES else ():
+            while value.source and value.source.name in ("tt.splat", "arith.extsi"):
+                value = value.source.operands[0]
+            compared.add(value)
+    return [place for place, value in enumerate(kernel.regions[0][0].arguments) if value in compared]
 
 
 def ramp_of(code: Code, op: Op, operands: Sequence[Tile]) -> Ramp | None:

@@ -1,5 +1,5 @@
-/* Conversions, and the functions that sampling leans on. These use only + - * / on chunks, so they are fast,
-   and give the same bits on every processor, for a scalar as for a lane. They are within two ulps. */
+/* Conversions, and the functions that sampling leans on. Those are written out, but for exp in 64 bits, so that
+   they run on whole chunks and give the same bits on every processor. They are within two ulps. */
 
 #define LIBM(name, x) _Generic(x, f32: __builtin_##name##f, f64: __builtin_##name)
 #define INFINITE __builtin_inff()
@@ -38,19 +38,40 @@ static inline i64 saturate(f64 x, i64 lowest, u64 highest) {
   return x != x ? 0 : x <= (f64)lowest ? lowest : x >= (f64)highest ? (i64)highest : x < 0 ? (i64)x : (i64)(u64)x;
 }
 
-/* exp(x) = 2^k exp(r), with |r| <= ln(2) / 2 and exp(r) from its Taylor series. */
+INLINE f32 fma_f32(f32 a, f32 b, f32 c) { return __builtin_fmaf(a, b, c); }
+INLINE f32v fma_f32v(f32v a, f32v b, f32v c) {
+#if defined(__FMA__) && !defined(__clang__)
+  return __builtin_ia32_vfmaddps256(a, b, c);
+#else
+  EACH_LANE a[lane] = fma_f32(a[lane], b[lane], c[lane]);
+  return a;
+#endif
+}
+
+/* a * b + c, rounded once, where any of them may be a plain number. */
+#define FMA(F, a, b, c) fma_##F((a) - (F){0}, (b) - (F){0}, (c) - (F){0})
+#define LN2_HIGH 0x1.62e4p-1f /* Its product with any exponent is exact. */
+#define LN2_LOW 0x1.7f7d1cp-20f
+
+/* For x in [-104, 89]: exp(x) = 2^k exp(r), with |r| <= ln(2) / 2 and exp(r) from its Taylor series.
+   2^k alone may be out of range, so it is applied in two halves. */
+#define EXP(F, I) \
+  INLINE F exp_within_##F(F x) { \
+    F shifted = FMA(F, x, 0x1.715476p0f, 0x1.8p23f), k = shifted - 0x1.8p23f; \
+    F r = FMA(F, k, -LN2_LOW, FMA(F, k, -LN2_HIGH, x)), r2 = r * r; \
+    F high = FMA(F, r2, FMA(F, r, 1.0f / 5040, 1.0f / 720), FMA(F, r, 1.0f / 120, 1.0f / 24)); \
+    F excess = FMA(F, r2 * r2, high, FMA(F, r2, FMA(F, r, 1.0f / 6, 0.5f), r)); \
+    I power = f32_to_bits_##F(shifted) - 0x4B400000, half = power >> 1; \
+    F scale = f32_from_bits_##F((half + 127) << 23); \
+    return FMA(F, excess, scale, scale) * f32_from_bits_##F((power - half + 127) << 23); \
+  }
+EXP(f32, i32) EXP(f32v, i32v)
+
 static inline f32v exp_f32v(f32v x) {
   i32v vanishes = x < -104.0f;
-  x = (f32v)(~vanishes & (i32v)select_f32v(x > 89.0f, splat_f32(89.0f), x));
-  f32v shifted = x * 0x1.715476p0f + 0x1.8p23f, k = shifted - 0x1.8p23f;
-  f32v r = x - k * 0x1.62e4p-1f - k * 0x1.7f7d1cp-20f, r2 = r * r;
-  f32v high = (1.0f / 24 + r * (1.0f / 120)) + r2 * (1.0f / 720 + r * (1.0f / 5040));
-  f32v series = 1.0f + (r + r2 * ((0.5f + r * (1.0f / 6)) + r2 * high));
-  /* Two factors, since 2^k alone may be out of range. */
-  i32v power = (i32v)shifted - 0x4B400000, half = power >> 1;
-  return (f32v)(~vanishes & (i32v)(series * (f32v)((half + 127) << 23) * (f32v)((power - half + 127) << 23)));
+  return (f32v)(~vanishes & (i32v)exp_within_f32v((f32v)(~vanishes & (i32v)min_f32v(splat_f32(89), x))));
 }
-FROM_CHUNK(exp_f32, f32, f32)
+static inline f32 exp_f32(f32 x) { return x == 0 ? 1 : x < -104 ? 0 : exp_within_f32(x > 89 ? 89 : x); }
 
 INLINE f64 exp_f64(f64 x) { return __builtin_exp(x); }
 static inline f64v exp_f64v(f64v x) {
@@ -58,29 +79,50 @@ static inline f64v exp_f64v(f64v x) {
   return x;
 }
 
-/* log(x) = k ln(2) + log(1 + f), with 1 + f between sqrt(1/2) and sqrt(2). With s = f / (2 + f),
-   log(1 + f) = 2s + 2s^3/3 + 2s^5/5 + ..., which is summed as f less a small correction. */
-static inline f32v log_f32v(f32v x) {
-  i32v subnormal = x < 0x1p-126f;
-  i32v bits = (i32v)select_f32v(subnormal, x * 0x1p23f, x) - 0x3F3504F3;
-  f32v k = __builtin_convertvector((bits >> 23) - (subnormal & 23), f32v);
-  f32v f = (f32v)((bits & 0x7FFFFF) + 0x3F3504F3) - 1.0f;
-  f32v s = f / (2.0f + f), z = s * s, half_square = 0.5f * f * f;
-  f32v series = z * (2.0f / 3 + z * (2.0f / 5)) + z * z * z * (2.0f / 7 + z * (2.0f / 9));
-  f32v result = k * 0x1.62e4p-1f + (f - (half_square - (s * (half_square + series) + k * 0x1.7f7d1cp-20f)));
-  f32v special = select_f32v(x == 0.0f, splat_f32(-INFINITE), (f32v)((i32v)x | (x < 0.0f)));
-  return select_f32v((x > 0.0f) & (x < INFINITE), result, special);
-}
-FROM_CHUNK(log_f32, f32, f32)
+/* For a normal x: log(x / 2^scaled) = k ln(2) + log(1 + f), with 1 + f between sqrt(1/2) and sqrt(2).
+   There, log(1 + f) = f - f^2/2 + f^3 P(f), where P is a minimax fit with a relative error of 6e-9. */
+#define LOG32(F, I, TO_FLOAT) \
+  INLINE F log_normal_##F(F x, I scaled) { \
+    I bits = f32_to_bits_##F(x) - 0x3F3504F3; \
+    F k = TO_FLOAT((bits >> 23) - scaled), f = f32_from_bits_##F((bits & 0x7FFFFF) + 0x3F3504F3) - 1; \
+    F f2 = f * f; \
+    F low = FMA(F, f2, FMA(F, f, -0.166233571f, 0.200012269f), FMA(F, f, -0.25000821f, 0.333333317f)); \
+    F high = FMA(F, f2, FMA(F, f, -0.0763449731f, 0.127615823f), FMA(F, f, -0.131601846f, 0.142017575f)); \
+    F rest = FMA(F, f2 * f, FMA(F, f2 * f2, high, low), FMA(F, f2, -0.5f, k * LN2_LOW)); \
+    return FMA(F, k, LN2_HIGH, f + rest); \
+  }
+#define TO_F32V(x) __builtin_convertvector(x, f32v)
+LOG32(f32, i32, (f32)) LOG32(f32v, i32v, TO_F32V)
 
-INLINE f64 log_f64(f64 x) { return __builtin_log(x); }
-static inline f64v log_f64v(f64v x) {
-  EACH_LANE x[lane] = log_f64(x[lane]);
-  return x;
-}
+/* The same in 64 bits, from log(1 + f) = 2s + 2s^3/3 + 2s^5/5 + ..., with s = f / (2 + f). */
+#define LOG64(F, U) \
+  INLINE F log_normal_##F(F x, F scaled) { \
+    U bits = REINTERPRET(U, x) + (0x3FF0000000000000 - 0x3FE6A09E667F3BCD); \
+    F k = REINTERPRET(F, bits >> 52 | 0x4330000000000000) - (0x1p52 + 1023) - scaled; \
+    F f = REINTERPRET(F, (bits & 0xFFFFFFFFFFFFF) + 0x3FE6A09E667F3BCD) - 1; \
+    F s = f / (2 + f), z = s * s, w = z * z, half_square = 0.5 * f * f; \
+    F odd = z * (2.0 / 3 + w * (2.0 / 7 + w * (2.0 / 11 + w * (2.0 / 15 + w * (2.0 / 19))))); \
+    F even = w * (2.0 / 5 + w * (2.0 / 9 + w * (2.0 / 13 + w * (2.0 / 17 + w * (2.0 / 21))))); \
+    F correction = half_square - (s * (half_square + (odd + even)) + k * 0x1.a39ef35793c76p-33); \
+    return k * 0x1.62e42feep-1 + (f - correction); \
+  }
+LOG64(f64, u64) LOG64(f64v, u64v)
 
-/* The second term gives back what rounding took from 1 + x. */
-#define LOG1P(F) \
+/* A subnormal is scaled up first. log1p's second term gives back what rounding took from 1 + x. */
+#define LOGS(F, Scaled, smallest) \
+  static inline F##v log_##F##v(F##v x) { \
+    F##v zero = {0}; \
+    i32v subnormal = lt_##F##v(x, zero + smallest); \
+    Scaled##v scaled = __builtin_convertvector(subnormal & 60, Scaled##v); \
+    F##v result = log_normal_##F##v(select_##F##v(subnormal, x * 0x1p60f, x), scaled); \
+    F##v special = select_##F##v(lt_##F##v(x, zero), zero + __builtin_nanf(""), x); \
+    special = select_##F##v(eq_##F##v(x, zero), zero - INFINITE, special); \
+    return select_##F##v(lt_##F##v(zero, x) & lt_##F##v(x, zero + INFINITE), result, special); \
+  } \
+  static inline F log_##F(F x) { \
+    if (x == 1) return 0; \
+    return LIKELY(x >= smallest && x < INFINITE) ? log_normal_##F(x, 0) : log_##F##v(splat_##F(x))[0]; \
+  } \
   static inline F##v log1p_##F##v(F##v x) { \
     F##v sum = 1 + x, plain = log_##F##v(sum); \
     i32v finite = lt_##F##v(fabs_##F##v(plain), splat_##F(INFINITE)); \
@@ -88,4 +130,4 @@ static inline f64v log_f64v(f64v x) {
     return select_##F##v(eq_##F##v(sum, splat_##F(1)), x, mended); \
   } \
   FROM_CHUNK(log1p_##F, F, F)
-LOG1P(f32) LOG1P(f64)
+LOGS(f32, i32, 0x1p-126f) LOGS(f64, f64, 0x1p-1022)

@@ -23,8 +23,10 @@ TYPES(u32, uint32_t) TYPES(u64, uint64_t) TYPES(f32, float) TYPES(f64, double)
 #else
 #define SHUFFLE(a, b, ...) __builtin_shuffle(a, b, (__typeof__((a) < (a))){__VA_ARGS__})
 #endif
-#define EVEN(a, b) SHUFFLE(a, b, 0, 2, 4, 6, 8, 10, 12, 14)
-#define ODD(a, b) SHUFFLE(a, b, 1, 3, 5, 7, 9, 11, 13, 15)
+/* The even and the odd lanes of two chunks, in the order that is cheapest, which IN_ORDER then mends. */
+#define EVEN(a, b) SHUFFLE(a, b, 0, 2, 8, 10, 4, 6, 12, 14)
+#define ODD(a, b) SHUFFLE(a, b, 1, 3, 9, 11, 5, 7, 13, 15)
+#define IN_ORDER(x) SHUFFLE(x, x, 0, 1, 4, 5, 2, 3, 6, 7)
 
 INLINE i32v lane_numbers(i64 chunk) { return (i32v){0, 1, 2, 3, 4, 5, 6, 7} + (i32)(chunk * LANES); }
 
@@ -32,7 +34,8 @@ INLINE i32v lane_numbers(i64 chunk) { return (i32v){0, 1, 2, 3, 4, 5, 6, 7} + (i
 #define COMPARE32(T, a, OP, b) (a OP b)
 #define COMPARE64(T, a, OP, b) ({ \
     T##halves x = {a}, y = {b}; \
-    EVEN((i32v)(x.half[0] OP y.half[0]), (i32v)(x.half[1] OP y.half[1])); })
+    i32v mask = EVEN((i32v)(x.half[0] OP y.half[0]), (i32v)(x.half[1] OP y.half[1])); \
+    IN_ORDER(mask); })
 #define RELATION(T, bits, name, OP) \
   INLINE i32 name##_##T(T a, T b) { return -(a OP b); } \
   INLINE i32v name##_##T##v(T##v a, T##v b) { return COMPARE##bits(T, a, OP, b); }

@@ -1,4 +1,4 @@
-"""Reads the text of a TTIR module. Triton's bindings can't read every attribute, but its text has them all."""
+"""Reads the text of a TTIR module. Triton's bindings can't read every attribute, but the text has all."""
 
 import graphlib
 import re

@@ -62,8 +62,8 @@ _CLAMPS = {
 
 # Functions of floats, by their names in C. Those that sampling leans on are vectorised in functions.h.
 _LIBM = {
-    1: "acos acosh asin asinh atan atanh cbrt ceil cos cosh erf erfc exp10 exp2 expm1 floor lgamma log10 log2 "
-    "logb nearbyint rint round sin sinh sqrt tan tanh tgamma trunc",
+    1: "acos acosh asin asinh atan atanh cbrt ceil cos cosh erf erfc exp10 exp2 expm1 floor lgamma log10 "
+    "log2 logb nearbyint rint round sin sinh sqrt tan tanh tgamma trunc",
     2: "atan2 copysign fdim fmod hypot ldexp nextafter pow remainder scalbn",
     3: "fma",
 }
@@ -116,9 +116,12 @@ _RELATIONS = {
 # A comparison that is true on NaN is the negation of one that isn't.
 _NEGATIONS = {"eq": "ne", "ne": "eq", "lt": "ge", "le": "gt", "gt": "le", "ge": "lt", "no": "rd"}
 
-_CASTS = {f"arith.{name}" for name in "extsi extui trunci extf truncf sitofp uitofp fptosi fptoui".split()}
+_CASTS = {"tt.fp_to_fp"} | {
+    f"arith.{name}"
+    for name in ("extsi", "extui", "trunci", "extf", "truncf", "sitofp", "uitofp", "fptosi", "fptoui")
+}
 _REINTERPRETATIONS = {"arith.bitcast", "tt.bitcast", "tt.int_to_ptr", "tt.ptr_to_int"}
-_OTHERS = {"arith.cmpf", "arith.cmpi", "tt.addptr", "tt.clampf", "tt.extern_elementwise", "tt.fp_to_fp"}
+_OTHERS = {"arith.cmpf", "arith.cmpi", "tt.addptr", "tt.clampf", "tt.extern_elementwise"}
 
 
 def is_pointwise(op: Op) -> bool:
@@ -130,7 +133,7 @@ def is_pointwise(op: Op) -> bool:
 def expression(code: Code, op: Op, operands: Sequence[str], vector: bool) -> str:
     """The op's result from its operands, which are all scalars or all chunks."""
     types = [operand.type for operand in op.operands]
-    if op.name in _CASTS or op.name == "tt.fp_to_fp":
+    if op.name in _CASTS:
         return _cast(code, op, operands[0], vector)
     if op.name in _REINTERPRETATIONS:
         return from_bits(to_bits(operands[0], types[0], vector), op.type, vector)
@@ -198,7 +201,8 @@ def narrowed(value: str, type: Type, vector: bool = False) -> str:
         return value
     if type.is_float:
         return from_bits(to_bits(value, type, vector), type, vector)
-    return f"(({carrier(type, vector)})({zero_extended(value, type, vector)} << {32 - type.bits}) >> {32 - type.bits})"
+    spare = 32 - type.bits
+    return f"(({carrier(type, vector)})({zero_extended(value, type, vector)} << {spare}) >> {spare})"
 
 
 def _convert(value: str, c_type: str, vector: bool) -> str:
@@ -212,7 +216,7 @@ def _rule(op: Op) -> _Rule:
         return _CLAMPS[op.attributes["propagateNan"]]
     if op.name == "tt.extern_elementwise":
         what = unquote(op.attributes["symbol"])
-        # libdevice marks a function's precision with a letter at either end, and rounding to nearest with _rn.
+        # libdevice marks precision with a letter at either end of a name, and rounding to nearest with _rn.
         name = what.removeprefix("__nv_").removeprefix("fast_")
         names = [
             name,

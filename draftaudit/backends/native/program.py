@@ -1,13 +1,16 @@
 """A compiled kernel, loaded: it packs a launch's arguments, runs the grid, and explains a stop."""
 
 import ctypes
+import functools
+import operator
 import struct
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from draftaudit.backends.native.sites import Translation
+from draftaudit.backends.native.code import LANES
+from draftaudit.backends.native.sites import Translation, Variant
 from draftaudit.backends.native.tracing import Trace
 from draftaudit.backends.triton_api import Parameter
 from draftaudit.errors import AuditError, BackendError, ContractBreach
@@ -24,37 +27,36 @@ class _Fault(ctypes.Structure):
 
 class Program:
     def __init__(
-        self, name: str, parameters: Sequence[Parameter], translation: Translation, library: Path
+        self,
+        name: str,
+        parameters: Sequence[Parameter],
+        translation: Translation,
+        compile: Callable[[Variant], Path],
     ) -> None:
         self._name = name
         self._parameters = parameters
-        self._checks, self._taps = translation.checks, translation.taps
+        _, self._checks, self._taps, self._limits = translation
         self._is_tensor = [parameter.type.startswith("*") for parameter in parameters]
         self._layout = struct.Struct("".join(_format(parameter.type) + "Q" for parameter in parameters))
-        try:
-            self._library = ctypes.CDLL(str(library))
-        except OSError as error:
-            raise BackendError(
-                f"Can't load a compiled kernel: {error}. Point DRAFTAUDIT_CACHE at a folder that allows programs."
-            ) from None
-        pointer, size = ctypes.c_void_p, ctypes.c_int32
-        self._library.run.argtypes = (ctypes.c_char_p, ctypes.c_int64, size, size, size, pointer, pointer)
+        self._library = functools.cache(lambda variant: _load(compile(variant)))
 
     def run(self, grid: Sequence[int], values: Sequence[Any], trace: Trace | None) -> None:
         """`values` has one entry for each parameter."""
-        if not 1 <= len(grid) <= 3 or not all(0 <= length < 2**31 for length in grid):
+        x, y, z, *more = *map(operator.index, grid), *[1] * (3 - len(grid))
+        if more or not grid or not 0 <= x | y | z < 2**31:
             raise BackendError(f"{self._name} was launched on the grid {tuple(grid)}, which no GPU takes.")
         fields: list[Any] = []
         for is_tensor, value in zip(self._is_tensor, values, strict=True):
             fields += self._span(value) if is_tensor else (value, 0)
-        fault = _Fault()
-        launch = (self._layout.pack(*fields), len(values), *(*map(int, grid), 1, 1)[:3], ctypes.byref(fault))
+        short = sum(1 << bit for bit, place in enumerate(self._limits) if 0 <= values[place] < LANES)
+        library, fault = self._library(Variant(short, bool(short) and y == 1)), _Fault()
+        launch = (self._layout.pack(*fields), len(values), x, y, z, ctypes.byref(fault))
         with _ONE_AT_A_TIME:
             if trace and self._taps:
-                with trace.recording(self._library, self._taps) as state:
-                    stopped = self._library.run(*launch, state)
+                with trace.recording(library, self._taps) as state:
+                    stopped = library.run(*launch, state)
             else:
-                stopped = self._library.run(*launch, None)
+                stopped = library.run(*launch, None)
         if stopped:
             raise self._explain(fault, fields, len(grid))
 
@@ -76,8 +78,8 @@ class Program:
         who = f"{self._name}, program {', '.join(map(str, fault.program[:axes]))},"
         if check.kind == "follows":
             return BackendError(
-                f"{who} follows a pointer made from an integer ({file}:{line}) into none of its arguments, so "
-                "the native backend can't check its bounds. Pass that tensor too, or use `--backend cuda`."
+                f"{who} follows a pointer made from an integer ({file}:{line}) into none of its arguments, "
+                "so its bounds can't be checked. Pass that tensor too, or use `--backend cuda`."
             )
         if check.kind == "asserts":
             return ContractBreach(f"{who} fails its assertion {check.message!r}", file, line)
@@ -90,6 +92,18 @@ class Program:
             file,
             line,
         )
+
+
+def _load(path: Path) -> ctypes.CDLL:
+    try:
+        library = ctypes.CDLL(str(path))
+    except OSError as error:
+        raise BackendError(
+            f"Can't load a compiled kernel: {error}. Point DRAFTAUDIT_CACHE at a folder that may hold code."
+        ) from None
+    pointer, size = ctypes.c_void_p, ctypes.c_int32
+    library.run.argtypes = (ctypes.c_char_p, ctypes.c_int64, size, size, size, pointer, pointer)
+    return library
 
 
 def _format(type: str) -> str:

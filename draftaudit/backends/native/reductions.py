@@ -111,7 +111,8 @@ def _reduce_chunks(code: Code, combiner: _Combiner, arrays: list[str], count: st
         even, odd = (
             [f"{pick}({a}[2 * {at}], {a}[2 * {at} + 1])" for a in arrays] for pick in ("EVEN", "ODD")
         )
-        combiner.assign([f"{array}[{at}]" for array in arrays], combiner.vectors(even, odd))
+        combined = [f"IN_ORDER({chunk})" for chunk in combiner.vectors(even, odd)]
+        combiner.assign([f"{array}[{at}]" for array in arrays], combined)
 
 
 def _reduce_lanes(code: Code, combiner: _Combiner, arrays: list[str], run: int) -> None:

@@ -44,7 +44,8 @@ def permuted(code: Code, tile: Tile, order: Sequence[int]) -> Tile:
 def split(code: Code, op: Op, operands: Sequence[Tile]) -> list[Tile]:
     pairs = stored(code, operands[0])
     return [
-        picked(code, op.type, lambda lane, side=side: pairs.lane(f"2 * {lane} + {side}")) for side in (0, 1)
+        picked(code, op.type, lambda at: pairs.lane(f"2 * {at}")),
+        picked(code, op.type, lambda at: pairs.lane(f"2 * {at} + 1")),
     ]
 
 

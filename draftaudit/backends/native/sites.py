@@ -1,4 +1,4 @@
-"""What translation leaves for run time: the C, and the places in the kernel that the C refers to by number."""
+"""What translation leaves for run time: the C, and the places in the kernel that it refers to by number."""
 
 from typing import Literal, NamedTuple
 
@@ -35,3 +35,14 @@ class Translation(NamedTuple):
     source: str
     checks: list[Check]
     taps: list[Tap]
+    limits: list[int]
+    """The places of the arguments that a `Variant` may take to be short."""
+
+
+class Variant(NamedTuple):
+    """What the C compiler may assume about a launch. With a toy vocabulary, it can then drop every loop."""
+
+    short_limits: int
+    """Bit i says that limit i is less than the lanes of a chunk, and not negative."""
+    flat_grid: bool
+    """The grid's second axis has one program."""

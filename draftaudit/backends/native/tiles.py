@@ -24,7 +24,7 @@ class Tail(NamedTuple):
 
 
 class Ramp(NamedTuple):
-    """A proof that, if `holds`, lane i is `first + i` in wrapping arithmetic, or i elements past a pointer."""
+    """A proof that, if `holds`, lane i is `first + i`. Integers wrap, and a pointer steps by elements."""
 
     first: str
     holds: str = "1"
@@ -71,7 +71,7 @@ class Lazy(Tile):
 
 @dataclass(eq=False)
 class Stored(Tile):
-    """A tile in an array: `count` chunks that reach into its tail, then one chunk that stands for the rest."""
+    """A tile in an array: `count` chunks that reach into its tail, then one that stands for the rest."""
 
     array: str
     count: str
@@ -129,6 +129,11 @@ def sweeping(code: Code, count: str | int, live: str) -> Iterator[Sweep]:
 
 def tail_start(tile: Tile) -> str:
     return tile.tail.start if tile.tail else str(tile.type.size)
+
+
+def unproven(tile: Tile) -> Tile:
+    """The same tile, with no tail and no ramp."""
+    return Lazy(tile.type, lambda sweep: sweep.read(tile), inputs=[tile]) if tile.tail or tile.ramp else tile
 
 
 def new_array(code: Code, type: Type) -> str:

@@ -6,19 +6,19 @@ from collections.abc import Callable, Sequence
 from draftaudit.backends.native import folding, pointwise, reductions, shapes
 from draftaudit.backends.native.code import LANES, Code, carrier
 from draftaudit.backends.native.control import Control
-from draftaudit.backends.native.ir import Block, Op, Untranslatable, Value
+from draftaudit.backends.native.ir import Block, Op, Type, Untranslatable, Value
 from draftaudit.backends.native.memory import Memory
 from draftaudit.backends.native.parser import unquote
 from draftaudit.backends.native.sites import GENERATORS, Check, Tap, Translation
-from draftaudit.backends.native.tiles import Lazy, Ramp, Sweep, Tile, Uniform, by_lane, stored
+from draftaudit.backends.native.tiles import Lazy, Ramp, Sweep, Tile, Uniform, by_lane, stored, unproven
 
-# The attributes that the translation takes into account, and those that can't change a result. Any other is refused.
-_READ = "axis callee code end kind message order predicate propagateNan reverse rounding start symbol tap unsigned value"
-_HINTS = (
-    "allow_reorder cache cacheModifier cachePolicy efficient_layout evict evictionPolicy isVolatile libname libpath "
-    "llvm.loop_annotation overflow pure scope sem tt.constancy tt.contiguity tt.disallow_acc_multi_buffer "
-    "tt.divisibility tt.flatten tt.loop_unroll_factor tt.num_stages tt.warp_specialize"
-)
+# The attributes that the translation reads, and those that can't change a result. Any other is refused.
+_READ = """axis callee code end kind message order predicate propagateNan reverse rounding start symbol tap
+    unsigned value"""
+_HINTS = """allow_reorder cache cacheModifier cachePolicy efficient_layout evict evictionPolicy isVolatile
+    libname libpath llvm.loop_annotation overflow pure scope sem tt.constancy tt.contiguity
+    tt.disallow_acc_multi_buffer tt.divisibility tt.flatten tt.loop_unroll_factor tt.num_stages
+    tt.warp_specialize"""
 _ATTRIBUTES = {*_READ.split(), *_HINTS.split()}
 # With one program running at a time and no warps, these change nothing.
 _WITHOUT_EFFECT = {"gpu.barrier", "ttg.barrier", "llvm.intr.assume", "tt.print"}
@@ -40,6 +40,7 @@ class _Translator:
         self._control = control = Control(code, self._evaluate, self._tiles, fold)
         memory = Memory(code, kernel, self._checks)
         self._handlers: dict[str, Callable[[Op, Sequence[Tile]], list[Tile]]] = {
+            **{name: functools.partial(handler, code) for name, handler in shapes.HANDLERS.items()},
             "arith.constant": self._constant,
             "ub.poison": self._constant,
             "tt.make_range": self._range,
@@ -59,25 +60,26 @@ class _Translator:
             "tt.reduce": functools.partial(reductions.reduce, code, evaluate=self._evaluate),
             "tt.scan": functools.partial(reductions.scan, code, evaluate=self._evaluate),
             "tt.histogram": functools.partial(reductions.histogram, code),
-        } | {name: functools.partial(handler, code) for name, handler in shapes.HANDLERS.items()}
+        }
 
     def translation(self) -> Translation:
         code, parameters = self._code, self._kernel.regions[0][0].arguments
+        limits = folding.limits(self._kernel) if self._fold else []
         with code.block("static void run_grid(const Argument *restrict given, const i32 *restrict size)"):
             # Copies, which the compiler knows that no store can change.
             copies = ", ".join(f"given[{place}]" for place in range(len(parameters)))
-            code.line(f"const Argument arguments[] = {{{copies or '{0}'}}};")
-            code.line("const i32 size_x = size[0], size_y = size[1], size_z = size[2];")
-            tiles = [self._parameter(place, value) for place, value in enumerate(parameters)]
+            code.line(f"Argument arguments[] = {{{copies or '{0}'}}};")
+            for number, place in enumerate(limits):
+                code.line(f"if (SHORT_LIMITS >> {number} & 1) arguments[{place}].integer &= {LANES - 1};")
+            code.line("const i32 size_x = size[0], size_y = FLAT_GRID ? 1 : size[1], size_z = size[2];")
+            tiles = [self._parameter(place, value.type) for place, value in enumerate(parameters)]
             with code.block("FOR_EACH_PROGRAM"):
                 self._control.call(self._kernel, tiles)
-        return Translation(str(code), self._checks, self._taps)
+        return Translation(str(code), self._checks, self._taps, limits)
 
-    def _parameter(self, place: int, value: Value) -> Tile:
-        type, given = value.type, f"arguments[{place}].{'real' if value.type.is_float else 'integer'}"
-        return Uniform(
-            type, self._code.let(carrier(type), pointwise.narrowed(f"({carrier(type)}){given}", type))
-        )
+    def _parameter(self, place: int, type: Type) -> Tile:
+        given = f"({carrier(type)})arguments[{place}].{'real' if type.is_float else 'integer'}"
+        return Uniform(type, self._code.let(carrier(type), pointwise.narrowed(given, type)))
 
     def _evaluate(self, block: Block, arguments: list[Tile]) -> list[Tile]:
         """Translate a block but for its last op, and return that op's operands."""
@@ -99,7 +101,11 @@ class _Translator:
         if op.name != "tt.elementwise_inline_asm" and (unknown := op.attributes.keys() - _ATTRIBUTES):
             raise Untranslatable(f"the attribute {min(unknown)} of {op.name}")
         results = handler(op, [self._tiles[value] for value in op.operands])
-        return results if self._fold else [_unfolded(tile) for tile in results]
+        return (
+            results
+            if self._fold
+            else [tile if isinstance(tile, Uniform) else unproven(tile) for tile in results]
+        )
 
     def _pointwise(self, op: Op, operands: Sequence[Tile]) -> list[Tile]:
         code = self._code
@@ -140,7 +146,7 @@ class _Translator:
         return []
 
     def _assembly(self, op: Op, operands: Sequence[Tile]) -> list[Tile]:
-        """Waiting for the launch before, or releasing the one after, is needless where launches take turns."""
+        """Launches take turns, so none needs to wait for the one before or to release the next."""
         text = unquote(op.attributes["code"]).strip()
         if text.partition(";")[0] not in ("griddepcontrol.wait", "griddepcontrol.launch_dependents"):
             raise Untranslatable(f"the inline assembly {text[:60]!r}")
@@ -175,10 +181,3 @@ class _Translator:
 def _scalars(tiles: Sequence[Tile]) -> list[str] | None:
     scalars = [tile.scalar for tile in tiles if isinstance(tile, Uniform)]
     return scalars if len(scalars) == len(tiles) else None
-
-
-def _unfolded(tile: Tile) -> Tile:
-    """The tile without its proofs."""
-    if isinstance(tile, Uniform) or not (tile.tail or tile.ramp):
-        return tile
-    return Lazy(tile.type, lambda sweep: sweep.read(tile), inputs=[tile])
