@@ -10,7 +10,7 @@ from draftaudit.simulate.variants import changed
 
 
 def battery(verifiers: Sequence[VerifierSpec], probes: bool) -> Suite:
-    """A case that its verifier doesn't support is left out. After the first, names start with the adapter's."""
+    """Unsupported cases are left out. A later verifier's cases have its adapter's name as a prefix."""
     cases, places = [], {}
     for number, verifier in enumerate(verifiers):
         suite = load_suite("builtin:battery", verifier)

@@ -79,7 +79,7 @@ class Cluster:
 
 
 def _run(job: Job, limit: float) -> Any:
-    """On a node. A job that overruns its limit ends the worker process, since nothing else can stop a kernel."""
+    """On a node. A job that overruns its limit ends its process, as nothing else can stop a kernel."""
     from draftaudit.audit import jobs
 
     jobs.settle_in(job.backend, 0)

@@ -1,4 +1,4 @@
-"""Everything that is known about one case: enough to judge it, to resume it, or to merge it with other shards."""
+"""All that is known about one case: enough to judge it, to resume it, or to merge its shards."""
 
 import hashlib
 import json

@@ -1,5 +1,6 @@
 """All that a worker can be asked to do. Each job's answer is a function of its arguments."""
 
+import ctypes
 import functools
 import pickle
 import platform
@@ -26,6 +27,7 @@ from draftaudit.verifiers import loading
 
 Thing = TypeVar("Thing")
 
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 _KEPT = 8
 _stages: OrderedDict[Hashable, Stage] = OrderedDict()
 _engines: OrderedDict[Hashable, loading.Loaded] = OrderedDict()
@@ -35,6 +37,10 @@ _backend = functools.cache(backends.open_backend)
 def settle_in(backend: str, number: int) -> None:
     """Take one core, and one of the GPUs in turn."""
     torch.set_num_threads(1)
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        # Keep the pages of freed tensors, or every round faults them in again.
+        mallopt(_M_MMAP_THRESHOLD, 2**25)
+        mallopt(_M_TRIM_THRESHOLD, 2**27)
     if backend == "cuda" and number and torch.cuda.is_available():
         torch.cuda.set_device(number % torch.cuda.device_count())
 

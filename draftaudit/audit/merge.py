@@ -44,7 +44,7 @@ def _merge_case(name: str, folders: Sequence[Path]) -> Evidence:
         for other_folder, other in shards.values():
             if difference := _difference(evidence, other):
                 raise InputError(
-                    f"{folder} can't be merged with {other_folder}: its case {shown(name)} is from {difference}."
+                    f"{folder} doesn't go with {other_folder}: its case {shown(name)} is from {difference}."
                 )
         if evidence.shard.number in shards:
             raise InputError(

@@ -1,6 +1,6 @@
 """Evidence on disk: one file a case, which `--resume` and `merge` read.
 
-A file is a NumPy archive, whose checksums show damage. Its `header` is JSON; the rest are the law and the tally.
+A file is a NumPy archive, whose checksums show damage. It holds a JSON `header`, the law and the tally.
 """
 
 import hashlib

@@ -44,7 +44,7 @@ def inapplicable(case: Case, prepared: Prepared) -> dict[str, Finding]:
 
 
 def study(dispatcher: Dispatcher, terms: Terms, settled: dict[str, Finding]) -> dict[str, Finding]:
-    """The findings of the studies that aren't `settled` yet. Only the native backend can trace and check bounds."""
+    """Run those that aren't `settled`. Only the native backend can trace draws and check bounds."""
     case = dispatcher.case
     if dispatcher.prepared.whole_engine:
         return {}
@@ -66,7 +66,7 @@ def study(dispatcher: Dispatcher, terms: Terms, settled: dict[str, Finding]) -> 
         for check, arguments in requests.items()
         if check not in settled
     }
-    probing = {}
+    probing: dict[str, Future] = {}
     for probe in case.probes if "probes" not in settled else ():
         alpha = terms.alpha * SHARES["probes"] / len(case.probes)
         if terms.backend == "cuda" and probe != "forced-draws":

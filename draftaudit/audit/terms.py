@@ -26,8 +26,8 @@ def select_cases(suite: Suite, options: Options) -> list[Case]:
     ]
     if not cases:
         raise InputError(
-            f"{suite.path}: no {'selected ' * bool(wanted)}case has {' or '.join(map(shown, options.matching))} "
-            "in its name. `draftaudit validate` lists the cases."
+            f"{suite.path}: no {'selected ' * bool(wanted)}case has "
+            f"{' or '.join(map(shown, options.matching))} in its name. `draftaudit validate` lists the cases."
         )
     for case in cases if options.shard else ():
         if case.trials == "auto":

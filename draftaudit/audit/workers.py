@@ -1,4 +1,4 @@
-"""Worker processes. A kernel runs only in one of them, so that a crash or a hang costs one case, not the run."""
+"""Worker processes. Kernels run only in them, so that a crash or a hang costs one case, not the run."""
 
 import itertools
 import os

@@ -7,7 +7,7 @@ from draftaudit.toy.law import Law
 
 
 def check_contract(tally: Tally, law: Law, greedy: list[int], inspection: Finding | None) -> Finding:
-    """`greedy` lists the strata at temperature 0. `inspection` is of the rounds that were played with care."""
+    """`greedy` lists the strata at temperature 0. `inspection` is of the rounds played with care."""
     if tally.breach:
         return breached(tally.breach)
     if tally.trials and (strayed := find_forbidden(tally, law, greedy)):

@@ -85,7 +85,7 @@ def martingale_p(drift: np.ndarray, variance: np.ndarray) -> np.ndarray:
 
 
 def band(chance: np.ndarray, samples: np.ndarray | int, alpha: float) -> tuple[np.ndarray, np.ndarray]:
-    """Where each observed share falls, in all the cells at once but for `alpha`, by Bernstein's inequality."""
+    """Where observed shares fall, in all the cells at once but for `alpha` (Bernstein's inequality)."""
     third = math.log(2 * chance.size / alpha) / 3 / np.maximum(samples, 1)
     reach = np.where(
         chance * (1 - chance) > 0, third + np.sqrt(third**2 + 6 * third * chance * abs(1 - chance)), 0
@@ -96,8 +96,8 @@ def band(chance: np.ndarray, samples: np.ndarray | int, alpha: float) -> tuple[n
 def variation_bound(shares: np.ndarray, probabilities: np.ndarray, trials: int, alpha: float) -> float:
     """An upper bound, but for `alpha`, on the total variation between the law behind `shares` and the target.
 
-    The observed variation is convex in the shares, so its mean is no less than the true one. One trial moves it
-    by 1 / trials at most, so McDiarmid's inequality bounds how far it can fall short of its mean.
+    The observed variation is convex in the shares, so its mean is no less than the true one. One trial
+    moves it by 1 / trials at most, so McDiarmid's inequality bounds how far it can fall short of its mean.
     """
     observed = np.abs(shares - probabilities).sum() / 2
     return min(1.0, float(observed) + math.sqrt(math.log(1 / alpha) / (2 * trials)))

@@ -22,7 +22,8 @@ class Table(NamedTuple):
 
     def describe(self, row: int, column: int) -> str:
         seen, due = shares(self.counts[row, column] / self.counts[row].sum(), self.probabilities[row, column])
-        return f"{self.sentence.format(row=self.row(row), column=self.column(column), share=seen)}; the target says {due}"
+        sentence = self.sentence.format(row=self.row(row), column=self.column(column), share=seen)
+        return f"{sentence}; the target says {due}"
 
     def cells(self, alpha: float) -> tuple[Cell, ...]:
         """For a report. Of a large table, the cells that stray furthest."""

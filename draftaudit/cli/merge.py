@@ -17,6 +17,8 @@ def run(arguments: argparse.Namespace) -> int:
     from draftaudit.report.terminal import Terminal
 
     report, terminal = merge(arguments.shards), Terminal()
-    for outcome in (*report.cases, *report.left_out):
-        terminal.finished(outcome.name, outcome)
+    for case in report.cases:
+        terminal.finished(case.name, case)
+    for absent in report.left_out:
+        terminal.finished(absent.name, absent)
     return publish(report, arguments.out, terminal)

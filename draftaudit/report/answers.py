@@ -38,7 +38,8 @@ def answer(cases: list[CaseResult]) -> str:
     for check, fault in _FAULTS.items():
         if failed := [case for case in cases if check in case.checks and case.checks[check].status == "fail"]:
             count = sum(case.verdict == "fail" for case in cases)
-            return f"{fault}: {failed[0].checks[check].reason} ({failed[0].name}; {count} of {len(cases)} failed)"
+            where = f"{failed[0].name}; {count} of {text.counted(len(cases), 'case')} failed"
+            return f"{fault}: {failed[0].checks[check].reason} ({where})"
     if unsure := [case for case in cases if case.verdict != "pass"]:
         return f"no answer: {text.summary(unsure[0])} ({unsure[0].name})"
     bound = text.bound(max(case.bias_bound or 0 for case in cases))

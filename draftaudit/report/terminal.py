@@ -57,9 +57,7 @@ class Terminal(Listener):
         for note in suite.notes:
             self.note(note)
         if backend == "interpreter":
-            self.note(
-                "Triton's interpreter runs about ten trials a second. A million take a day; see --trials."
-            )
+            self.note("The interpreter runs about ten trials a second, so a million take a day.")
 
     def note(self, message: str) -> None:
         self.say(f"note: {message}", "yellow")

@@ -74,7 +74,7 @@ def _take(batched: Batched, index: Tensor) -> Batched:
 
     def take(name: str, value: Any) -> Any:
         if isinstance(value, Round | Requests | Sampling | Window | Outcome):
-            return value._make(map(take, value._fields, value))
+            return type(value)(*map(take, value._fields, value))
         return value if value is None or name == "transcript" else value[index]
 
     return take("", batched)

@@ -67,7 +67,7 @@ class Scorer:
         return by_method(p, q, drafts, live)
 
     def _score_lengths(self, requests: Requests, survival: Tensor, survived: Tensor, limit: Tensor) -> None:
-        """`survival` and `survived` are [K, B]: the chance that each draft is accepted, and whether it was."""
+        """`survival` [K, B] is each draft's chance of acceptance, and `survived` whether it was."""
         window, both = len(survival), torch.stack([survived.float(), survival])
         self._add("survival", torch.cat([_moments(both), _moments_of_mean(both)], 1))
 
@@ -109,7 +109,7 @@ def _moments(events: Tensor) -> Tensor:
 
 
 def _moments_of_mean(nested: Tensor) -> Tensor:
-    """[3, 1]: the same for the share of K events [2, K, B] that happen, where each implies those before it."""
+    """[3, 1]: the same for the share that happen of K events [2, K, B], each implying those before."""
     window = nested.shape[1]
     means = nested.mean(1)
     odd = torch.arange(1, 2 * window, 2, device=nested.device)[:, None]

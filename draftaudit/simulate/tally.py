@@ -72,7 +72,7 @@ class Tally:
 
     Of scored chunks, each [3, n], holding what was observed, its expectation and its variance in `UNIT`s:
         survival     whether 1, 2... K drafts or more were accepted, then the accepted share of K
-        events       whether a round had a live draft, accepted one, rejected one, and left the trial unfinished
+        events       whether a round had a live draft, accepted one, rejected one, and wasn't the last
         drafts       which class was drafted after which, then whether the draft was q's favourite
     """
 

@@ -133,7 +133,7 @@ class _Request:
 
 
 def _escapes(stage: Stage, chunk: Chunk) -> bool:
-    """With every traced draw fixed, a request's seed can matter only through a generator that isn't traced."""
+    """With every traced draw fixed, a seed can matter only through a generator that isn't traced."""
     players, backend = Players(stage, chunk), cast(NativeBackend, stage.backend)
     changes = 0
 

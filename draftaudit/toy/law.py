@@ -27,7 +27,7 @@ class Law:
     names: tuple[str, ...]  # of each context
 
     def sequences(self, kind: int, length: int) -> np.ndarray:
-        """[symbols ** length]: the chance of each sequence, numbered with its first token as the top digit."""
+        """[symbols ** length]: the chance of each sequence, whose first token is its top digit."""
         chance, context = np.ones(1), np.array([self.first])
         for _ in range(length):
             chance = (chance[:, None] * self.probabilities[kind, context]).ravel()

@@ -4,6 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from draftaudit.cases.drafters import ScheduledWindow
 from draftaudit.cases.proposals import FixedProposal, PowerProposal, SampledProposal
 from draftaudit.cases.schema import Case
 from draftaudit.rounds import Drafts, Draw, Requests
@@ -50,7 +51,8 @@ class SampledTable:
         self._target, self._states, self._kinds = target, len(told), len(case.mix)
         self._told, self._drawn = target.served(told), target.served(drawn)
         self._successor = torch.tensor(successor, device=target.device)
-        self._engine_noise = case.engine_noise
+        # The window check redraws blocks through `draw`, and the engine's sampler is behind it.
+        self._through_draw = case.engine_noise or isinstance(case.window, ScheduledWindow)
 
         q = np.stack([_tempered(drawn, parameters.temperature) for parameters in case.mix])
         self._blocks: tuple[Tensor, Tensor] | None = None
@@ -63,14 +65,14 @@ class SampledTable:
         if not self._by_context and self._states < len(self._target.law.ids):
             state = state.clamp(max=self._states - 1)
         first_row = requests.trial % self._kinds * self._states if self._kinds > 1 else 0
-        if self._blocks and not self._engine_noise:
+        if self._blocks and not self._through_draw:
             tokens, logits = self._blocks
             block = self._alias.sample(state + first_row, noise)
             return Drafts(rows_of(tokens, block), rows_of(logits, block.add(state, alpha=len(tokens))))
 
         states, symbols = [], []
         for step in range(self._window):
-            if self._engine_noise:
+            if self._through_draw:
                 symbol = self._target.symbols(draw(rows_of(self._drawn, state), step))
                 symbol = symbol.clamp(max=self._successor.shape[1] - 1)
             else:

@@ -1,0 +1,145 @@
+"""How fast one case runs: on the interpreter, as the verifier alone, and as a whole audit. One run, as ratios.
+
+python benchmarks/speed.py [--backend cuda] [--case NAME] [--trials N]
+"""
+
+import argparse
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import torch
+
+from draftaudit.audit import jobs, saved
+from draftaudit.audit.options import Options, usable_cores
+from draftaudit.audit.run import audit
+from draftaudit.audit.workers import Workers
+from draftaudit.backends import open_backend
+from draftaudit.cases.load import load_suite
+from draftaudit.cases.schema import Case, Suite
+from draftaudit.report.model import CaseResult
+from draftaudit.rounds import Requests
+from draftaudit.simulate.batch import Committed
+from draftaudit.simulate.chunks import plan_chunks
+from draftaudit.simulate.loop import Players
+from draftaudit.simulate.stage import Stage
+from draftaudit.verifiers.loading import load
+
+ROOT = Path(__file__).resolve().parent.parent
+REPEATS = 3
+
+
+def whole_audit(suite: Suite, case: str, backend: str, workers: Workers, trials: int) -> CaseResult:
+    (result,) = audit(suite, Options(cases=(case,), trials=trials, backend=backend), workers).cases
+    if result.verdict in ("error", "fail"):
+        raise SystemExit(f"{case} on {backend}: {result.error or result.verdict}")
+    return result
+
+
+def rate(result: CaseResult) -> float:
+    return result.request_rounds / result.seconds
+
+
+def verifier_alone(case: Case, backend: str, chunks: int) -> tuple[float, float]:
+    """Request-rounds a second on the audit's own rounds: of the engine's bare call, and with its adapter."""
+    stage = Stage(case, load(case.verifier), open_backend(backend))
+    plan = plan_chunks(case, 0, gpu_bytes=jobs.machine(backend).gpu_bytes)
+    bare = adapted = rounds = 0.0
+
+    def now() -> float:
+        if backend == "cuda":
+            torch.cuda.synchronize()
+        return time.perf_counter()
+
+    def step(requests: Requests) -> Committed:
+        nonlocal bare, adapted, rounds
+        drafted = players.draft(requests)
+        start = now()
+        call = players.verifier.prepare(drafted.round)
+        prepared = now()
+        call()
+        end = now()
+        bare, adapted, rounds = bare + end - prepared, adapted + end - start, rounds + len(requests.seed)
+        return players.settle(drafted)
+
+    Players(stage, plan.chunk(0)).play()  # compiles the kernels
+    for _ in range(chunks):
+        players = Players(stage, plan.chunk(0))
+        players.play(step)
+    return rounds / bare, rounds / adapted
+
+
+def seconds_until(marker: Path, command: list[str]) -> float:
+    start = time.perf_counter()
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        while not marker.exists() and process.poll() is None:
+            time.sleep(0.005)
+        seconds = time.perf_counter() - start
+        process.terminate()
+    if not marker.exists():
+        raise SystemExit(f"{command} failed")
+    return seconds
+
+
+def warm_start(suite: Suite, case: str, backend: str) -> tuple[float, float]:
+    """Seconds until torch and Triton are imported, and until the command has saved its first trial."""
+    with tempfile.TemporaryDirectory() as name:
+        out, imported = Path(name), Path(name, "imported")
+        bare = [sys.executable, "-c", f"import torch, triton; open({str(imported)!r}, 'w')"]
+        command = [sys.executable, str(ROOT / "run_audit.py"), str(suite.path), "--case", case]
+        command += ["--trials", "1", "--backend", backend, "--out", name]
+        return seconds_until(imported, bare), seconds_until(saved.file_of(out, case), command)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--suite", default=ROOT / "cases.yaml")
+    parser.add_argument("--case", default="sampled-ragged")
+    parser.add_argument("--backend", choices=("native", "cuda"), default="native")
+    parser.add_argument("--trials", type=float, help="for each timing (8e6, or 2e8 on cuda)")
+    arguments = parser.parse_args()
+    suite, name, backend = load_suite(arguments.suite), arguments.case, arguments.backend
+    on_gpu, cores = backend == "cuda", usable_cores()
+    trials = int(arguments.trials or (2e8 if on_gpu else 8e6))
+    case = next(case for case in suite.cases if case.name == name)
+    jobs.settle_in(backend, 0)
+
+    # The timings take turns, so that a drift in the machine's speed touches them all alike.
+    timings: dict[str, list[float]] = {}
+    with Workers(1) as one, Workers(cores) as every:
+        pools = {"whole audit, one worker": one} | (
+            {} if on_gpu else {f"whole audit, {cores} workers": every}
+        )
+        for workers in pools.values():
+            whole_audit(suite, name, backend, workers, trials // 4)
+        for _ in range(REPEATS):
+            found = {} if on_gpu else {"interpreter": rate(whole_audit(suite, name, "interpreter", one, 48))}
+            found["ceiling"], found["with its adapter"] = verifier_alone(case, backend, 3 if on_gpu else 24)
+            for label, workers in pools.items():
+                result = whole_audit(suite, name, backend, workers, trials)
+                found[label] = rate(result)
+            for label, value in found.items():
+                timings.setdefault(label, []).append(value)
+    rates = {label: statistics.median(values) for label, values in timings.items()}
+    imports, starts = zip(*(warm_start(suite, name, backend) for _ in range(2 * REPEATS + 1)), strict=True)
+
+    machine = jobs.machine(backend)
+    print(f"{name} on {backend}: {machine.device}; {', '.join(map(' '.join, machine.versions.items()))}")
+    print(f"\nMedians of {REPEATS}. The ceiling is the engine's own call on prepared inputs.")
+    print(f"{'':28}{'request-rounds/s':>18}{'trials/s':>14}")
+    for label, value in rates.items():
+        print(f"{label:28}{value:18,.0f}{value * result.trials / result.request_rounds:14,.0f}")
+    single = rates["whole audit, one worker"]
+    print(f"\none worker / ceiling       {single / rates['ceiling']:.0%}")
+    if not on_gpu:
+        print(f"one worker / interpreter   {single / rates['interpreter']:,.0f}")
+        print(f"{cores} workers / one            {rates[f'whole audit, {cores} workers'] / single:.2f}")
+    start, bare = statistics.median(starts), statistics.median(imports)
+    print(f"warm start / bare import   {start / bare:.2f} ({start:.2f} s / {bare:.2f} s)")
+
+
+if __name__ == "__main__":
+    main()
