@@ -66,7 +66,7 @@ def trace_keys(stage: Stage, seed: int) -> Trace:
     trace, choice = Trace(), random.Random(seed)
     while trace.requests < _REQUESTS and trace.replays < _REPLAYS and trace.offenders < _ENOUGH:
         stage = stages[trace.requests % len(stages)]
-        chunk = Chunk(0, trace.requests, 1, 1, seed + 2 * trace.requests)
+        chunk = Chunk(0, trace.requests, 1, case.group, seed + 2 * trace.requests)
         rounds = _Request(stage, chunk, trace).watch()
         seen = Counter(key for round in rounds for key in round.draws)
         trace.requests += 1
