@@ -1,0 +1,1 @@
+"""Runs cases on workers, and turns their evidence into a report."""
