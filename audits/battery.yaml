@@ -1,0 +1,155 @@
+# The standard battery, which `draftaudit check` runs. It suits any verifier, and no case aims at one fault.
+#
+# A name reads METHOD-DRAFTS-WHAT. Many engines have one method, one kind of draft or only a fixed window, so
+# every sampling parameter meets each method and each kind of draft under a fixed window. What an engine may
+# lack (a padded cache, min-p, dead rows, a draft sampler) is never the only way to reach something else.
+version: 1
+
+defaults:
+  verifier: {adapter: reference}
+  optional: true
+  target: rugged
+  window: 3
+  length: 6
+  # A fast verifier's first chunk goes far below this bound. A slow one stops as soon as it gets there.
+  tolerance: 0.05
+
+targets:
+  # Every row differs, has no ties, and forbids one token. The argmax chain visits every token.
+  rugged:
+    rows:
+      - [0.20, 0.42, 0.27, 0.11, 0]
+      - [0.08, 0.17, 0.45, 0, 0.30]
+      - [0.26, 0, 0.14, 0.38, 0.22]
+      - [0.31, 0.12, 0, 0.07, 0.50]
+      - [0.55, 0.24, 0.06, 0.15, 0]
+  # It likes the drafts of `habit`, so rounds reach the end of a long window.
+  steady:
+    rows:
+      - [0.04, 0.86, 0.07, 0.02, 0.01]
+      - [0.03, 0.01, 0.90, 0.04, 0.02]
+      - [0.02, 0.05, 0.01, 0.80, 0.12]
+      - [0.01, 0.02, 0.93, 0.01, 0.03]
+      - [0.75, 0.12, 0.02, 0.04, 0.07]
+  second-order: {kind: random, tokens: 4, order: 2, seed: 1, concentration: 2}
+  long-tail: {kind: zipf, tokens: 2500, exponent: 1}
+
+proposals:
+  # Against `rugged`: the argmax, but for one forbidden draft.
+  habit: {kind: fixed, next: [1, 2, 3, 2, 0]}
+  # Against `rugged`: it has zeros, drafts forbidden tokens, and leaves two tokens or more in every residual.
+  skewed: &skewed
+    kind: sampled
+    rows:
+      - [0.05, 0.60, 0.10, 0, 0.25]
+      - [0.35, 0.05, 0.25, 0.20, 0.15]
+      - [0.10, 0.05, 0.03, 0.70, 0.12]
+      - [0, 0.04, 0.06, 0.10, 0.80]
+      - [0.28, 0.45, 0.20, 0.02, 0.05]
+  skewed-by-engine: {<<: *skewed, noise: engine}
+  flatter: {kind: power, power: 0.6}
+
+windows:
+  ragged: {kind: varying, min: 0, max: 5}
+  dead-rows: {kind: varying, min: 0, max: 4, dead_rows: true}
+  holes: {kind: varying, min: 0, max: 4, dead_rows: true, holes: true}
+  capped: {kind: varying, min: 0, max: 4, capped: true}
+
+cases:
+  # The four modes, with nothing else in the way.
+  - {name: standard-sampled, proposal: skewed, probes: all}
+  - {name: block-sampled, method: block, proposal: skewed, probes: all}
+  - {name: standard-fixed, proposal: habit, probes: [forced-draws, replay]}
+  - {name: block-fixed, method: block, proposal: habit, probes: [forced-draws, replay]}
+
+  # The engine's own draft sampler, keys and q cache.
+  - {name: standard-engine, proposal: skewed-by-engine, temperature: [1, 0.6, 0], probes: [nan-row, empty-row]}
+  - {name: block-engine, method: block, proposal: skewed-by-engine, window: 4, temperature: [1, 1.5]}
+
+  # Greedy alone, which often has a path of its own, and temperatures mixed in one batch.
+  - {name: standard-sampled-greedy, proposal: skewed, temperature: 0, length: 12, trials: 256, tolerance: 0.25}
+  - {name: standard-fixed-greedy, proposal: habit, temperature: 0, length: 12, trials: 256, tolerance: 0.25}
+  - {name: block-fixed-greedy, method: block, proposal: habit, temperature: 0, length: 12, trials: 256, tolerance: 0.25}
+  - &temperatures {name: standard-sampled-temperatures, proposal: skewed, temperature: [0.5, 0, 1.7, 1], logit_shift: 9}
+  - {<<: *temperatures, name: block-sampled-temperatures, method: block}
+  - {<<: *temperatures, name: standard-fixed-temperatures, proposal: habit, window: 4}
+  - {<<: *temperatures, name: block-fixed-temperatures, method: block, proposal: habit, window: 4}
+
+  # Truncation: each cut alone, both at once, and beside a request that has neither.
+  - &cuts
+    name: standard-sampled-top-k-top-p
+    proposal: skewed
+    temperature: [1, 0.7, 1.4, 1]
+    top_k: [2, 0, 3, 0]
+    top_p: [1, 0.85, 0.7, 1]
+  - {<<: *cuts, name: block-sampled-top-k-top-p, method: block}
+  - {<<: *cuts, name: standard-fixed-top-k-top-p, proposal: habit}
+  - {<<: *cuts, name: block-fixed-top-k-top-p, method: block, proposal: habit}
+  - {name: standard-sampled-top-k, proposal: skewed, top_k: 3, window: 2}
+  - {name: standard-fixed-top-p, proposal: habit, top_p: 0.78, window: 2}
+  - &min-p {name: standard-sampled-min-p, proposal: skewed, temperature: [0.7, 1], min_p: [0.3, 0], logit_shift: -6}
+  - {<<: *min-p, name: block-sampled-min-p, method: block}
+  - {<<: *min-p, name: standard-fixed-min-p, proposal: habit}
+
+  # Penalties, which must count the drafts of the same round. The shift gives logits of both signs.
+  - &penalties
+    name: standard-sampled-penalties
+    proposal: skewed
+    logit_shift: 1.5
+    temperature: [0.8, 1]
+    presence_penalty: [1.2, 0]
+    repetition_penalty: [1, 2]
+    tolerance: 0.1
+  - {<<: *penalties, name: block-sampled-penalties, method: block}
+  - {<<: *penalties, name: standard-fixed-penalties, proposal: habit}
+
+  # Windows that vary by request, down to none. Greedy requests share the batch.
+  - &ragged {name: standard-sampled-ragged, proposal: skewed, window: ragged, temperature: [0.8, 0]}
+  - {<<: *ragged, name: block-sampled-ragged, method: block}
+  - {<<: *ragged, name: standard-fixed-ragged, proposal: habit}
+  - {<<: *ragged, name: block-fixed-ragged, method: block, proposal: habit}
+  - {<<: *ragged, name: standard-sampled-dead-rows, window: dead-rows}
+  - {<<: *ragged, name: block-fixed-dead-rows, method: block, proposal: habit, window: dead-rows}
+  - {<<: *ragged, name: standard-fixed-holes, proposal: habit, window: holes}
+  - {<<: *ragged, name: block-sampled-holes, method: block, window: holes}
+  - {name: standard-sampled-capped, proposal: skewed, window: capped}
+  - {name: block-sampled-capped, method: block, proposal: skewed, window: capped}
+
+  # The shortest window and long ones, far into a long text, with seeds that people choose.
+  - {name: standard-sampled-one-draft, proposal: skewed, window: 1, seeds: {first: 0, step: 1}, prompt: {token: 2, position: 0}}
+  - &long
+    name: standard-fixed-long
+    target: steady
+    proposal: habit
+    window: 9
+    length: 200
+    prompt: {token: 4, position: 16777100}
+    seeds: {first: -1, step: -1}
+    tolerance: 0.1
+  - {<<: *long, name: block-sampled-long, method: block, proposal: {kind: power, power: 0.8}}
+
+  # Half precision, a target of higher order, and a q cache with wider rows than the logits.
+  - {name: standard-sampled-bfloat16, target: second-order, proposal: flatter, dtype: bfloat16, logit_shift: 12, length: 8}
+  - {name: block-sampled-float16, method: block, proposal: skewed, dtype: float16, logit_shift: 100}
+  - {name: standard-fixed-float16, proposal: habit, dtype: float16, logit_shift: -120}
+  - {name: standard-sampled-padded-q, proposal: skewed, q_padding: 3}
+  - {name: block-engine-padded-q, method: block, proposal: skewed-by-engine, q_padding: 3, dtype: bfloat16, temperature: 0.7}
+
+  # Small batches, for which an engine may launch other kernels.
+  - {name: standard-sampled-small-batch, proposal: skewed, batch: 29}
+  - {name: block-sampled-small-batch, method: block, proposal: skewed, batch: 100}
+
+  # Vocabularies of several tiles, the last of them partial.
+  - &wide
+    name: standard-sampled-wide
+    proposal: skewed
+    vocabulary: {size: 16411, ids: [700, 1024, 8191, 8192, 16410]}
+    temperature: [0.8, 0]
+    length: 12
+    tolerance: 0.15
+  - {<<: *wide, name: block-sampled-wide, method: block, temperature: 1, probes: [nan-row, empty-row]}
+  - {<<: *wide, name: standard-fixed-wide, proposal: habit}
+  - {<<: *wide, name: standard-engine-wide, proposal: skewed-by-engine, temperature: 1}
+  - {name: standard-sampled-long-tail, target: long-tail, proposal: flatter, length: 8, tolerance: 0.1}
+  - {name: block-fixed-long-tail, method: block, target: long-tail, proposal: {kind: fixed, next: [0]}, length: 8, tolerance: 0.1}
+  - {name: standard-fixed-real-size, proposal: habit, vocabulary: {size: 151936}, window: 2, tolerance: 0.3}
