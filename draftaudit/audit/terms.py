@@ -48,7 +48,7 @@ def terms_of(case: Case, suite: Suite, options: Options, backend: str) -> Terms:
         alpha=suite.alpha / len(suite.cases),
         tolerance=case.tolerance,
         expected_failures=() if case.expect == "pass" else case.expect.fail,
-        mode=mode_of(case),
+        mode=case.mode,
         length=case.length,
         strata=tuple(_stratum_name(case, stratum) for stratum in range(count)),
         greedy=tuple(
@@ -59,11 +59,6 @@ def terms_of(case: Case, suite: Suite, options: Options, backend: str) -> Terms:
         suite_line=place.line,
         rerun=_rerun(case, suite, options),
     )
-
-
-def mode_of(case: Case) -> str:
-    drafts = "greedy" if case.greedy else "sampled drafts" if case.has_q else "fixed drafts"
-    return f"{case.method} verification, {drafts}"
 
 
 def _stratum_name(case: Case, stratum: int) -> str:

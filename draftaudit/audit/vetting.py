@@ -1,5 +1,7 @@
 """The checks on a suite that need more than its text, made before anything runs and without torch."""
 
+from functools import lru_cache
+
 from draftaudit import plugins
 from draftaudit.cases.mistakes import shown
 from draftaudit.cases.proposals import PluginProposal
@@ -7,6 +9,8 @@ from draftaudit.cases.schema import Suite
 from draftaudit.errors import InputError
 from draftaudit.toy import law
 from draftaudit.verifiers import loading
+
+_vet_law = lru_cache(maxsize=4096)(law.vet)  # pytest vets the whole suite for each of its cases
 
 
 def vet_suite(suite: Suite) -> None:
@@ -22,7 +26,7 @@ def vet_suite(suite: Suite) -> None:
                 sound.add(case.verifier)
             if isinstance(case.proposal, PluginProposal):
                 plugins.resolve(plugins.PROPOSALS, case.proposal.kind)
-            law.vet(case)
+            _vet_law(case)
         except InputError as error:
             place = suite.places.get(case.name, suite.path)
             raise InputError(f"{place}: case {shown(case.name)}: {error}") from None

@@ -116,7 +116,7 @@ def by_kind(union: Any, default: str | None = None) -> BeforeValidator:
     return BeforeValidator(pick)
 
 
-def _listed(value: Any) -> Any:
+def listed(value: Any) -> Any:
     return value if isinstance(value, list | tuple) or hasattr(value, "__array__") else [value]
 
 
@@ -204,8 +204,8 @@ Options = Annotated[dict[str, Any], BeforeValidator(_typed)]
 Row = Annotated[tuple[Probability, ...], Field(min_length=1), WrapValidator(_row)]
 Rows = Annotated[tuple[Row, ...], Field(min_length=1), BeforeValidator(_table), AfterValidator(_rectangular)]
 
-Some = Annotated[tuple[T, ...], Field(min_length=1), BeforeValidator(_listed)]
+Some = Annotated[tuple[T, ...], Field(min_length=1), BeforeValidator(listed)]
 """One value, or a list of them."""
-Mix = Annotated[tuple[T, ...], Field(min_length=1, max_length=limits.MIX), BeforeValidator(_listed)]
+Mix = Annotated[tuple[T, ...], Field(min_length=1, max_length=limits.MIX), BeforeValidator(listed)]
 """One value for all requests, or one for each kind of request."""
 NoDecimalCommas = BeforeValidator(_without_decimal_commas)

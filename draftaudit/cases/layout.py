@@ -56,6 +56,8 @@ class Include(Part):
     """Run the included cases on this verifier instead of their own."""
     prefix: str = ""
     """Put before the name of each included case, so that a file can be included for several verifiers."""
+    set: CaseKeys = {}
+    """Case keys that replace those of each included case."""
 
     @property
     def path(self) -> Path:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from draftaudit.cases import limits
 from draftaudit.cases.document import Place, place_of, read_document
@@ -30,7 +30,7 @@ def load_suite(path: str | os.PathLike[str], verifier: VerifierSpec | None = Non
     loader = _Loader()
     root = loader.read(file, ())
     cases: dict[str, tuple[Case, Place]] = {}
-    for case, place in loader.cases(root, verifier, ""):
+    for case, place in loader.cases(root, _Imposed(verifier)):
         if (name := same_name(case.name)) in cases:
             first = cases[name][1]
             fix = "Give one include a `prefix`." if first == place else "Rename one."
@@ -57,12 +57,24 @@ class _File:
     """By role and name: its own part, or else each one that an include brings."""
 
 
+class _Imposed(NamedTuple):
+    """What the includes that led to a file do to its cases. The outermost has the last word."""
+
+    verifier: Part | None
+    prefix: str = ""
+    settings: tuple[dict[str, Any], ...] = ()
+
+    def within(self, include: Include, verifier: Part | None) -> "_Imposed":
+        settings = (include.set, *self.settings) if include.set else self.settings
+        return _Imposed(self.verifier or verifier, self.prefix + include.prefix, settings)
+
+
 class _Loader:
     def __init__(self) -> None:
         self.files: dict[str, _File] = {}
         self.notes: list[str] = []
         self.parts: dict[tuple[str, int], Part] = {}  # by role and id, so that a default is read once
-        self.visited: set[tuple[_File, int, str]] = set()
+        self.visited: set[tuple[object, ...]] = set()
 
     def read(self, path: Path, chain: tuple[str, ...]) -> _File:
         """Read a file and all that it includes, each once. `chain` holds the files that led to it."""
@@ -102,11 +114,12 @@ class _Loader:
                         )
                 file.named[role, same_name(name)] = [(part, place)]
 
-    def cases(self, file: _File, verifier: Part | None, prefix: str) -> Iterator[tuple[Case, Place]]:
+    def cases(self, file: _File, imposed: _Imposed) -> Iterator[tuple[Case, Place]]:
         """The cases of a file's includes, then its own. Two includes that are alike bring them once."""
-        if (file, id(verifier), prefix) in self.visited:
+        visit = (file, id(imposed.verifier), imposed.prefix, *map(id, imposed.settings))
+        if visit in self.visited:
             return
-        self.visited.add((file, id(verifier), prefix))
+        self.visited.add(visit)
         for include, included in file.includes:
             with explained(None, include.place, "include"):
                 if len(self.visited) > limits.INCLUDES:
@@ -115,28 +128,29 @@ class _Loader:
             if include.verifier is not None:
                 with explained(include.verifier, include.place, "include", "verifier"):
                     own = self.part(file, "verifier", include.verifier)
-            yield from self.cases(included, verifier or own, prefix + include.prefix)
+            yield from self.cases(included, imposed.within(include, own))
         for index, entry in enumerate(file.content.cases):
-            yield self.case(file, index, verifier, prefix), entry.place
+            yield self.case(file, index, imposed), entry.place
 
-    def case(self, file: _File, index: int, verifier: Part | None, prefix: str) -> Case:
+    def case(self, file: _File, index: int, imposed: _Imposed) -> Case:
         entry = file.content.cases[index]
-        written = {key: value for key, value in file.content.defaults.items() if key not in entry} | entry
+        written: dict[str, Any] = {}
+        for layer in (file.content.defaults, entry, *imposed.settings):  # a key keeps the place that won
+            written = {key: value for key, value in written.items() if key not in layer} | layer
         name = written.get("name")
         label = ("cases", name if isinstance(name, str) and name.strip() else index)
         resolved: dict[str, Any] = dict(written)
-        if prefix and isinstance(name, str):
-            resolved["name"] = prefix + name
+        if imposed.prefix and isinstance(name, str):
+            resolved["name"] = imposed.prefix + name
         for role in SECTIONS:
-            if role == "verifier" and verifier:
-                resolved[role] = verifier
+            if role == "verifier" and imposed.verifier:
+                resolved[role] = imposed.verifier
             elif role in written:
                 key_place = place_of(next(key for key in written if key == role)) or entry.place
                 with explained(written[role], key_place, *label, role):
                     resolved[role] = self.part(file, role, written[role])
         with explained(written, entry.place, *label):
-            case = Case.model_validate(resolved, context=self.notes)
-        return case
+            return Case.model_validate(resolved, context=self.notes)
 
     def part(self, file: _File, role: str, written: Any) -> Part:
         """The verifier, target, proposal or window that a name or an inline mapping stands for."""

@@ -154,6 +154,11 @@ class Case(Part):
         return tuple(Parameters(*(column[k % len(column)] for column in columns)) for k in range(kinds))
 
     @property
+    def mode(self) -> str:
+        drafts = "greedy" if self.greedy else "sampled drafts" if self.has_q else "fixed drafts"
+        return f"{self.method} verification, {drafts}"
+
+    @property
     def group(self) -> int:
         """How many consecutive trials share a window budget, and so depend on each other."""
         return self.window.group if isinstance(self.window, ScheduledWindow) else 1

@@ -1,0 +1,98 @@
+"""Write a starter suite, and if asked a GitHub Actions workflow that runs it. No file is overwritten."""
+
+import argparse
+import json
+import os
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from draftaudit.cli import program
+from draftaudit.errors import InputError
+
+if TYPE_CHECKING:
+    from draftaudit.cases.verifiers import VerifierSpec
+
+WORKFLOW = Path(".github/workflows/draftaudit.yml")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("suite", metavar="SUITE.yaml", type=Path, nargs="?", default="draftaudit.yaml", help="(%(default)s)")
+    add(
+        "--verifier",
+        help="NAME==VERSION, a checkout, a wheel, or FILE.py:FUNCTION (draftaudit's reference verifier)",
+    )
+    add("--workflow", action="store_true", help=f"also write {WORKFLOW}; run this in the repository's root")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from draftaudit.cases.verifiers import VerifierSpec
+    from draftaudit.report.text import for_log
+    from draftaudit.storage import write_atomically
+    from draftaudit.verifiers.detect import detect
+
+    suite: Path = arguments.suite
+    if suite.suffix.lower() not in (".yaml", ".yml"):
+        raise InputError(
+            f"{suite} is the suite to write, so end it in .yaml. A kernel goes after --verifier."
+        )
+    spec = detect(arguments.verifier)[0] if arguments.verifier else VerifierSpec(adapter="reference")
+    files = {suite: _filled("suite.yaml", verifier=_written(spec, suite.parent))}
+    if arguments.workflow:
+        files[WORKFLOW] = _workflow(spec, suite)
+    for path in filter(os.path.lexists, files):
+        raise InputError(f"{path} is there already. Move it away, or give another name.")
+    for path, content in files.items():
+        try:
+            write_atomically(path, content)
+        except OSError as error:
+            raise InputError(f"Can't write {path}: {error.strerror}. Choose another folder.") from None
+        print(for_log(f"Wrote {path}"))
+    if arguments.workflow and not _requirement():
+        print("In the workflow, set DRAFTAUDIT to where pip can get draftaudit: a git URL, or a wheel.")
+    print(for_log(f"Run it with: {shlex.join((*program(), str(suite)))}"))
+    return 0
+
+
+def _written(spec: "VerifierSpec", folder: Path) -> dict[str, Any]:
+    written = spec.model_dump(exclude_defaults=True)
+    return (
+        written | {"path": os.path.relpath(spec.path.resolve(), folder.resolve())} if spec.path else written
+    )
+
+
+def _workflow(spec: "VerifierSpec", suite: Path) -> str:
+    """A kernel is seldom one file, so all the Python in its folder is watched."""
+    watched = [os.path.relpath(suite), str(WORKFLOW)]
+    if spec.path and spec.path.suffix == ".whl":
+        watched.insert(0, os.path.relpath(spec.path))
+    elif spec.path:
+        watched.insert(0, os.path.relpath((spec.path if spec.path.is_dir() else spec.path.parent) / "**.py"))
+    if outside := [path for path in watched if Path(path).parts[0] == ".."]:
+        raise InputError(f"A workflow can't see {outside[0]}. Run this in the root of the repository.")
+    return _filled("workflow.yml", suite=os.path.relpath(suite), watched=watched, requirement=_requirement())
+
+
+def _requirement() -> str:
+    """The very commit that is installed here, if it came from a repository that CI can reach too."""
+    from importlib.metadata import distributions
+
+    for installed in distributions(name="draftaudit"):
+        origin = json.loads(installed.read_text("direct_url.json") or "{}")
+        if "vcs_info" in origin and not origin["url"].startswith("file:"):
+            return f"{origin['vcs_info']['vcs']}+{origin['url']}@{origin['vcs_info']['commit_id']}"
+    return ""
+
+
+def _filled(template: str, **values: object) -> str:
+    """A template of this package, with each `<name>` replaced by its value in YAML."""
+    import yaml
+
+    text = (Path(__file__).with_name("templates") / template).read_text(encoding="utf-8")
+    for name, value in values.items():
+        flow = yaml.safe_dump(
+            [value], default_flow_style=True, sort_keys=False, allow_unicode=True, width=9999
+        )
+        text = text.replace(f"<{name}>", flow.strip()[1:-1])
+    return text

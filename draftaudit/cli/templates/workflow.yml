@@ -1,0 +1,46 @@
+name: draftaudit
+
+on:
+  pull_request:
+    paths: <watched>
+  push:
+    branches: [main]
+    paths: <watched>
+  workflow_dispatch:
+
+permissions:
+  contents: read
+
+env:
+  # Where pip gets draftaudit: git+URL@COMMIT, or a wheel in this repository.
+  DRAFTAUDIT: <requirement>
+  SUITE: <suite>
+
+jobs:
+  audit:
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.12"
+          cache: pip
+          cache-dependency-path: .github/workflows/draftaudit.yml
+      - run: pip install "${DRAFTAUDIT:?set it at the top of this workflow}"
+      # Entries are named by their content, so an older cache is safe to start from.
+      - name: Cache pinned sources and compiled kernels
+        uses: actions/cache@v4
+        with:
+          path: ~/.cache/draftaudit
+          key: draftaudit-${{ runner.os }}-${{ runner.arch }}-${{ github.sha }}
+          restore-keys: draftaudit-${{ runner.os }}-${{ runner.arch }}-
+      - name: Audit
+        run: draftaudit run --out draftaudit-report -- "$SUITE"
+      - uses: actions/upload-artifact@v4
+        if: ${{ !cancelled() }}
+        with:
+          name: draftaudit-report
+          path: draftaudit-report

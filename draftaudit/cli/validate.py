@@ -1,0 +1,42 @@
+"""Check a suite and list its cases. No kernel is fetched or run."""
+
+import argparse
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from draftaudit.cases.schema import Case
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "suites", metavar="SUITE.yaml", nargs="+", help="a suite, or builtin:NAME for one that is shipped"
+    )
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from draftaudit.audit.vetting import vet_suite
+    from draftaudit.cases.load import load_suite
+    from draftaudit.report import text
+
+    for path in arguments.suites:
+        suite = load_suite(path)
+        vet_suite(suite)
+        lines = [
+            *text.columns([("case", "verifier", "mode", "trials", "expect"), *map(_row, suite.cases)]),
+            *(f"note: {note}" for note in suite.notes),
+            f"{path} is valid: {text.counted(len(suite.cases), 'case')}, alpha {suite.alpha:g}.",
+        ]
+        print("\n".join(map(text.for_log, lines)))
+    return 0
+
+
+def _row(case: "Case") -> tuple[str, ...]:
+    spec = case.verifier
+    source = spec.package or (spec.path and spec.path.name)
+    return (
+        case.name,
+        f"{spec.adapter}{f' ({source})' if source else ''}{', patched' if spec.patches else ''}",
+        case.mode,
+        "auto" if case.trials == "auto" else f"{case.trials:,}",
+        "pass" if case.expect == "pass" else f"fail {', '.join(case.expect.fail)}",
+    )

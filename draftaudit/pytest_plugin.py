@@ -1,0 +1,127 @@
+"""The pytest plugin: a suite is collected as one test for each case.
+
+pytest imports this module at every start, so pydantic, numpy and the rest wait until a suite is met.
+"""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+from draftaudit import backends
+from draftaudit.audit.options import TIME_LIMIT, Options
+from draftaudit.cases import limits
+from draftaudit.cli import _options as flags
+from draftaudit.errors import AuditError
+
+if TYPE_CHECKING:
+    from draftaudit.audit.workers import Workers
+    from draftaudit.report.model import Report
+
+_WORKERS = pytest.StashKey["Workers"]()
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.addini(
+        "draftaudit_suites", "glob patterns of the suites to collect", "args", default=["draftaudit*.yaml"]
+    )
+    group = parser.getgroup("draftaudit", "draftaudit, with the meaning of its own flags")
+    group.addoption("--draftaudit-trials", metavar="N", type=flags.trials)
+    group.addoption("--draftaudit-seed", metavar="N", type=flags.integer(-(2**63), 2**64), default=0)
+    group.addoption("--draftaudit-backend", choices=("auto", *backends.NAMES), default="auto")
+    group.addoption("--draftaudit-workers", metavar="N", type=flags.integer(1, limits.WORKERS))
+    group.addoption(
+        "--draftaudit-time-limit", metavar="SECONDS", type=flags.integer(1, 10**6), default=TIME_LIMIT
+    )
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", "draftaudit: a case of a draftaudit suite")
+
+
+def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
+    if file_path.suffix.lower() not in (".yaml", ".yml"):
+        return None
+    listed = any(map(file_path.match, parent.config.getini("draftaudit_suites")))
+    if listed or (parent.session.isinitpath(file_path) and _looks_like_a_suite(file_path)):
+        return SuiteTests.from_parent(parent, path=file_path)
+    return None
+
+
+def _looks_like_a_suite(path: Path) -> bool:
+    """Other plugins collect YAML files too. Without its zeros, UTF-16 reads as ASCII here."""
+    return bool(re.search(rb"\b(cases|include)[\"']?\s*:", path.read_bytes().replace(b"\0", b"")))
+
+
+class SuiteTests(pytest.File):
+    def collect(self) -> Iterator["CaseTest"]:
+        from draftaudit.audit.vetting import vet_suite
+        from draftaudit.cases.load import load_suite
+        from draftaudit.report.text import for_log
+
+        try:
+            self.suite = load_suite(self.path)
+            vet_suite(self.suite)
+        except AuditError as error:
+            raise self.CollectError(for_log(str(error))) from None
+        self._supported = not all(case.optional for case in self.suite.cases)
+        for case in self.suite.cases:
+            yield CaseTest.from_parent(self, name=for_log(case.name), case=case.name, tests=self)
+
+    def audit(self, name: str, trials: int | None = None) -> "Report":
+        """One case, with the seeds and the share of alpha that it has in the whole suite."""
+        from draftaudit.audit.run import audit
+
+        option = self.config.option
+        options = Options(
+            cases=(name,),
+            trials=trials or option.draftaudit_trials,
+            seed=option.draftaudit_seed,
+            backend=option.draftaudit_backend,
+        )
+        report = audit(self.suite, options, self._workers())
+        self._supported |= bool(report.cases)
+        return report
+
+    def is_supported(self) -> bool:
+        """Whether the verifiers can run any case at all. The others may be deselected, or run elsewhere."""
+        return self._supported or any(
+            self.audit(case.name, trials=case.group).cases for case in self.suite.cases
+        )
+
+    def _workers(self) -> "Workers":
+        """Every suite of the session shares them. Under xdist, the cores are in use already."""
+        from draftaudit.audit.workers import Workers
+
+        if _WORKERS not in self.config.stash:
+            option = self.config.option
+            count = option.draftaudit_workers or (1 if hasattr(self.config, "workerinput") else None)
+            workers = self.config.stash[_WORKERS] = Workers(count, option.draftaudit_time_limit)
+            self.config.add_cleanup(workers.__exit__)
+        return self.config.stash[_WORKERS]
+
+
+class CaseTest(pytest.Item):
+    def __init__(self, *, case: str, tests: SuiteTests, **keywords: Any) -> None:
+        super().__init__(**keywords)
+        self._case, self._tests = case, tests
+        self.add_marker("draftaudit")
+
+    def runtest(self) -> None:
+        from draftaudit.report import text
+
+        report = self._tests.audit(self._case)
+        for left in report.left_out:
+            if self._tests.is_supported():
+                pytest.skip(text.for_log(left.reason))
+            pytest.fail(text.for_log(f"every case of this suite is left out: {left.reason}"), pytrace=False)
+        (result,) = report.cases
+        self.user_properties += result.model_dump(include={"verdict", "trials", "bias_bound"}).items()
+        if not result.as_expected:
+            pytest.fail(text.explained(result), pytrace=False)
+
+    def reportinfo(self) -> tuple[Path, int, str]:
+        place = self._tests.suite.places[self._case]
+        return place.file, place.line - 1, self.name

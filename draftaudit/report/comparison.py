@@ -1,0 +1,102 @@
+"""What changed between two reports, as lines of plain text."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator
+
+from draftaudit.report import text
+from draftaudit.report.model import CaseResult, Report
+
+_NOISE = 4  # standard errors
+
+
+def regressions(old: Report, new: Report) -> list[str]:
+    """The cases that were as expected, and now aren't or are left out. One that wasn't selected isn't."""
+    lost = {case.name for case in new.cases if not case.as_expected} | {case.name for case in new.left_out}
+    return [case.name for case in old.cases if case.as_expected and case.name in lost]
+
+
+def compare(old: Report, new: Report) -> list[str]:
+    """Cases are matched by name. Those that got worse come first."""
+    before, after = ({case.name: case for case in report.cases} for report in (old, new))
+    worse, left_out = set(regressions(old, new)), {case.name for case in new.left_out}
+    rows, details = [("", "case", "outcome", "bias at most", "accepted a round")], []
+    for name in sorted(after | before, key=lambda name: name not in worse):
+        was, now = before.get(name), after.get(name)
+        if was and now:
+            label = "worse" if name in worse else "better" if now.as_expected > was.as_expected else ""
+            rows.append((label, name, *map(_change, _figures(was), _figures(now))))
+            rows[-1] = (*rows[-1][:-1], rows[-1][-1] + _shift(was, now))
+            details += [f"{name}: {line}" for line in _details(was, now)]
+        elif now:
+            rows.append(("added", name, *_figures(now)))
+        elif name in left_out:
+            rows.append(("worse" if name in worse else "gone", name, "now left out", "", ""))
+        else:
+            rows.append(("gone", name, "not in the new report", "", ""))
+    pairs = [(before[name], now) for name, now in after.items() if name in before]
+    counts = Counter(row[0] for row in rows[1:])
+    totals = [f"{counts[label]:,} {label}" for label in ("worse", "better", "added", "gone") if counts[label]]
+    blocks = [
+        text.columns(rows),
+        details,
+        list(dict.fromkeys(_circumstances(old, new, pairs))),
+        [f"{text.counted(len(rows) - 1, 'case')}: {', '.join(totals) or 'none is better or worse'}."],
+    ]
+    return [line for block in blocks if block for line in ("", *block)][1:]
+
+
+def _change(was: object, now: object) -> str:
+    return str(now) if was == now else f"{was} -> {now}"
+
+
+def _figures(case: CaseResult) -> tuple[str, str, str]:
+    return (
+        text.outcome(case),
+        "none" if case.bias_bound is None else text.bound(case.bias_bound),
+        "none" if case.mean_accepted is None else f"{case.mean_accepted:.4f}",
+    )
+
+
+def _shift(was: CaseResult, now: CaseResult) -> str:
+    """How far acceptance moved, such as " (-11.1%)"."""
+    if not was.mean_accepted or now.mean_accepted is None or _figures(was)[2] == _figures(now)[2]:
+        return ""
+    gap = now.mean_accepted - was.mean_accepted
+    noise = abs(gap) < _NOISE * math.sqrt(_variance(was) + _variance(now))
+    return f" ({gap / was.mean_accepted:+.1%}{', within noise' if noise else ''})"
+
+
+def _variance(case: CaseResult) -> float:
+    """Of the mean accepted length, were rounds independent. It is 0 if the report has no lengths."""
+    lengths = case.checks["acceptance"].lengths if "acceptance" in case.checks else None
+    mean = case.mean_accepted or 0.0
+    spread = sum(cell.observed * (length - mean) ** 2 for length, cell in enumerate(lengths or ()))
+    return max(spread, 0.0) / max(case.request_rounds, 1)
+
+
+def _details(was: CaseResult, now: CaseResult) -> Iterator[str]:
+    if now.error and now.error != was.error:
+        yield now.error
+        return
+    for name in now.checks | was.checks:
+        before, after = (case.checks[name].status if name in case.checks else "absent" for case in (was, now))
+        if before != after:
+            reason = now.checks[name].reason if name in now.checks else None
+            yield f"{name} {_change(before, after)}{f': {reason}' if reason else ''}"
+    if was.trials != now.trials:
+        yield f"trials {was.trials:,} -> {now.trials:,}, which moves the bound too"
+    if was.bias_scope and now.bias_scope and was.bias_scope != now.bias_scope:
+        yield f"the bounds are of different things: {_change(was.bias_scope, now.bias_scope)}"
+
+
+def _circumstances(old: Report, new: Report, pairs: list[tuple[CaseResult, CaseResult]]) -> Iterator[str]:
+    """What differed going in."""
+    facts: list[tuple[str, object, object]] = [("seed", old.seed, new.seed), ("alpha", old.alpha, new.alpha)]
+    facts += [(name, old.versions.get(name), version) for name, version in new.versions.items()]
+    for was, now in pairs:
+        facts += [("backend", was.backend, now.backend), ("verifier", was.verifier.label, now.verifier.label)]
+    yield from (f"{name}: {_change(before, after)}" for name, before, after in facts if before != after)
+    for was, now in pairs:
+        before, after = (case.verifier.files | case.verifier.patched for case in (was, now))
+        yield from (f"changed: {file}" for file in after if before.get(file, after[file]) != after[file])
