@@ -6,6 +6,7 @@ from draftaudit.audit.options import Options
 from draftaudit.audit.run import audit
 from draftaudit.audit.workers import Workers
 from draftaudit.cases.load import load_suite
+from draftaudit.cases.schema import Case
 
 
 @pytest.fixture(scope="session")
@@ -25,3 +26,14 @@ def audited(workers, tmp_path):
         return audit(load_suite(path), Options(**{"backend": "native", "diagnose": False} | options), workers)
 
     return run
+
+
+@pytest.fixture(scope="session")
+def make_case():
+    """A case on the reference verifier, with any of its keys replaced."""
+    sticky = [[0.5, 0.3, 0.2], [0.2, 0.5, 0.3], [0.3, 0.2, 0.5]]
+    contrary = [[0.05, 0.15, 0.8], [0.8, 0.05, 0.15], [0.15, 0.8, 0.05]]
+    usual = {"name": "case", "verifier": {"adapter": "reference"}, "target": {"rows": sticky}, "window": 3}
+    return lambda **keys: Case.model_validate(
+        usual | {"proposal": {"kind": "sampled", "rows": contrary}} | keys
+    )

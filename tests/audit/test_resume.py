@@ -1,0 +1,149 @@
+import errno
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from draftaudit.audit import saved
+from draftaudit.errors import InputError
+from draftaudit.report.files import read_report
+from tests.suites import SUBJECTS, counts, subject, suite
+
+LONG = suite(verifier=subject("stateful"), trials=1_500_000)
+SHORT = suite(verifier=subject("stateful"), trials=150_000)
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+def children(pid):
+    return [
+        int(child)
+        for file in Path(f"/proc/{pid}/task").glob("*/children")
+        for child in file.read_text().split()
+    ]
+
+
+def is_running(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+    except OSError:
+        return False
+
+
+def start(folder, text):
+    (folder / "suite.yaml").write_text(text)
+    command = [
+        sys.executable,
+        "-m",
+        "draftaudit",
+        "suite.yaml",
+        "--out",
+        "out",
+        "--workers",
+        "1",
+        "--backend",
+        "native",
+    ]
+    return subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+
+
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
+def test_a_run_that_is_cut_off_resumes_to_the_same_counts_and_leaves_no_worker(audited, tmp_path, how):
+    run, path = start(tmp_path, LONG), saved.file_of(tmp_path / "out", "case-0")
+    wait_until(path.exists)
+    workers = children(run.pid)
+    run.send_signal(how)
+    _, errors = run.communicate()
+    assert workers and "Traceback" not in errors
+    assert how == signal.SIGKILL or (run.returncode, "--resume" in errors) == (130, True)
+    wait_until(lambda: not any(map(is_running, workers)))
+    assert 0 < saved.load(path)[1].tally.trials < 1_500_000
+    assert counts(audited(LONG, out=tmp_path / "out", resume=True).cases) == counts(audited(LONG).cases)
+
+
+def test_a_stuck_worker_dies_with_its_run(tmp_path):
+    marker = tmp_path / "stuck"
+    run = start(
+        tmp_path, suite(verifier=subject("hangs", ("time.sleep", f"open({str(marker)!r}, 'w'); time.sleep")))
+    )
+    wait_until(marker.exists)
+    (worker,) = children(run.pid)
+    run.kill()
+    run.communicate()
+    wait_until(lambda: not is_running(worker))
+
+
+def test_a_full_disk_spoils_neither_the_run_nor_its_saved_counts(audited, tmp_path, monkeypatch):
+    write, out = Path.write_bytes, tmp_path / "out"
+
+    def fill_up(path, content):
+        if saved.file_of(out, "case-0").exists():
+            write(path, content[:100])
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        return write(path, content)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "write_bytes", fill_up)
+        whole = audited(SHORT, out=out)
+    (file,) = (out / saved.FOLDER).iterdir()
+    assert saved.load(file)[1].chunks == 1
+    assert counts(audited(SHORT, out=out, resume=True).cases) == counts(whole.cases)
+
+
+def test_finished_counts_are_not_counted_again_but_damaged_ones_are(audited, tmp_path):
+    first = audited(SHORT, out=tmp_path)
+    assert audited(SHORT, out=tmp_path, resume=True).cases == first.cases
+    path = saved.file_of(tmp_path, "case-0")
+    content = bytearray(path.read_bytes())
+    content[len(content) // 2] ^= 1
+    path.write_bytes(content)
+    again = audited(SHORT, out=tmp_path, resume=True)
+    assert counts(again.cases) == counts(first.cases)
+    assert again.cases[0].seconds != first.cases[0].seconds
+
+
+@pytest.mark.parametrize(
+    ("keys", "options", "message"),
+    [
+        ({}, {"seed": 1}, "another seed, 0"),
+        ({"length": 3}, {}, "another version of the case"),
+        ({}, {"trials": 30_000}, "another number of trials"),
+        ({}, {}, "another kernel: subjects.py differs"),
+    ],
+)
+def test_counts_from_elsewhere_are_refused_and_kept(audited, tmp_path, keys, options, message):
+    kernel = Path(shutil.copy(SUBJECTS, tmp_path))
+    audited(suite(verifier=subject("stateful", path=kernel)), out=tmp_path)
+    before = saved.file_of(tmp_path, "case-0").read_bytes()
+    if "kernel" in message:
+        kernel.write_text(kernel.read_text() + "# edited\n")
+    with pytest.raises(InputError, match=message):
+        audited(
+            suite(verifier=subject("stateful", path=kernel), **keys), out=tmp_path, resume=True, **options
+        )
+    assert saved.file_of(tmp_path, "case-0").read_bytes() == before
+
+
+def test_the_command_writes_strict_json_and_its_rerun_line_repeats_a_case(tmp_path):
+    name = "it's a $(lie)"
+    run = start(tmp_path, suite({}, {"name": name, "proposal": "lying"}, verifier=subject("stateful")))
+    output, _ = run.communicate()
+    assert run.returncode == 1
+    assert f"FAIL {name}" in output and "PASS case-0" in output
+    json.loads((tmp_path / "out/report.json").read_text(), parse_constant=pytest.fail)
+    failed = read_report(tmp_path / "out").cases[1]
+    subprocess.run(
+        f"{sys.executable} -m {failed.rerun} --workers 1", shell=True, cwd=tmp_path, capture_output=True
+    )
+    assert counts(read_report(tmp_path / "reports/latest").cases) == counts([failed])

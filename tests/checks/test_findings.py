@@ -1,0 +1,197 @@
+"""Each check passes a correct verifier, and fails one that is broken in the way that it looks for."""
+
+import pytest
+
+from tests.suites import SUBJECTS, subject, suite
+
+KEY = "position * count + step"
+TEST = "u[:, :-1] * q_draft < p_draft"
+ANSWER = "return tokens, accepted + 1"
+FORBIDDING = {"rows": [[0, 0.5, 0.5]]}
+
+
+@pytest.fixture
+def case(audited):
+    def run(*edits, function="stateful", diagnose=False, **keys):
+        return audited(suite(verifier=subject(function, *edits), **keys), diagnose=diagnose).cases[0]
+
+    return run
+
+
+def statuses(result):
+    return {name: finding.status for name, finding in result.checks.items() if finding.status != "skipped"}
+
+
+def test_a_correct_verifier_passes_every_check_that_applies(case):
+    result = case(function="keyed", window="ragged", temperature=[0, 0.7, 1], trials=90_000)
+    assert statuses(result) == dict.fromkeys(("law", "keys", "contract", "acceptance", "drafts"), "pass")
+    assert (result.verdict, result.bias_scope, result.checks["keys"].rereads) == ("pass", "sequence", 0)
+    assert result.verifier.kernels == ("_uniforms",)
+
+
+def test_a_stateful_generator_has_no_keys_to_check(case):
+    result = case()
+    assert (result.verdict, result.checks["keys"].status) == ("pass", "skipped")
+    assert "stateful" in result.checks["keys"].reason
+
+
+def test_a_reread_key_has_a_witness_and_a_cause(case):
+    result = case((KEY, "position + step"), function="keyed", diagnose=True, trials=60_000)
+    witness = result.checks["keys"].witness
+    assert (result.checks["law"].status, result.checks["keys"].status) == ("fail", "fail")
+    assert KEY in SUBJECTS.read_text().splitlines()[witness.frames[0].line - 1]
+    assert witness.positions == tuple(witness.timeline[number - 1].start for number in witness.rounds)
+    assert {cause.change: cause.law for cause in result.causes}["a new seed each round"] == "pass"
+
+
+def test_a_key_that_is_drawn_twice_but_decides_once_passes(case):
+    by_position = "tl.where(step < count - 1, position + step, -position)"
+    assert case((KEY, by_position), function="keyed", window=4).verdict == "pass"
+
+
+@pytest.mark.parametrize(
+    ("draw", "reason"),
+    [
+        ("((seed >> 20 * step) & 0xFFFF) / 65536", "saw no generator"),
+        (f"tl.where(step > 0, tl.rand(seed, {KEY}), (seed & 0xFFFF) / 65536)", "isn't traced"),
+    ],
+)
+def test_randomness_that_the_trace_cannot_see_is_no_pass(case, draw, reason):
+    finding = case((f"tl.rand(seed, {KEY})", draw), function="keyed").checks["keys"]
+    assert (finding.status, reason in finding.reason) == ("inconclusive", True)
+
+
+def test_a_forbidden_token_fails_at_once(case):
+    result = case((TEST, "u[:, :-1] * q_draft < p_draft + 1e-3"), target=FORBIDDING)
+    assert result.checks["law"].p_value == 0
+    assert "came 0, which the target forbids" in result.checks["law"].reason
+
+
+def test_biases_that_cancel_between_kinds_of_request_are_found(case):
+    swapped = ("    requests, live =", "    p = p.flip(0)\n    requests, live =")
+    result = case(swapped, target={"rows": [[0.7, 0.2, 0.1]]}, temperature=[0.5, 2], length=1)
+    assert result.checks["law"].reason.startswith("at temperature ")
+
+
+def test_requests_that_share_a_stream_are_found(case):
+    halved = ("tl.rand(seed, ", "tl.rand(seed >> 1, ")
+    result = case(halved, function="keyed", proposal="habit", seeds={"first": 0})
+    assert "share a random stream" in result.checks["law"].reason
+
+
+def test_a_verifier_that_uses_no_draft_is_lossless_but_fails_acceptance(case):
+    result = case(("    requests, live =", "    depths = depths * 0\n    requests, live ="))
+    assert statuses(result) == {
+        "law": "inconclusive",
+        "contract": "pass",
+        "acceptance": "fail",
+        "drafts": "pass",
+    }
+    assert "no trial had an accepted draft" in result.checks["law"].reason
+
+
+def test_drafts_from_another_law_are_blamed_on_the_drafter(case):
+    assert statuses(case(proposal="lying")) == {
+        "law": "fail",
+        "contract": "pass",
+        "acceptance": "pass",
+        "drafts": "fail",
+    }
+
+
+@pytest.mark.parametrize(
+    ("edit", "keys", "reason"),
+    [
+        ((ANSWER, "return tokens, accepted"), {}, "gave 0 tokens"),
+        ((ANSWER, f"p.zero_()\n    {ANSWER}"), {}, "changed its input target_probs"),
+        (("seeds + request)", "seeds + request + 1)"), {}, "subjects.py:"),
+        ((KEY, f"{KEY} + 1000 * request"), {}, "when the batch was shuffled"),
+        ((TEST, "u[:, :-1] < 2"), {"temperature": 0}, "left the argmax chain"),
+    ],
+)
+def test_a_breach_of_the_contract_is_named(case, edit, keys, reason):
+    result = case(edit, function="keyed", **keys)
+    assert (result.verdict, result.checks["contract"].status) == ("fail", "fail")
+    assert reason in result.checks["contract"].reason
+
+
+@pytest.mark.parametrize(
+    ("probe", "edit", "function"),
+    [
+        ("forced-draws", (TEST, "u[:, :-1] * q_draft <= p_draft"), "keyed"),
+        ("forced-draws", (TEST, "u[:, :-1] * q_draft <= p_draft"), "stateful"),
+        ("zero-q", (TEST, f"({TEST}) | (q_draft == 0)"), "stateful"),
+        (
+            "equal-q",
+            (TEST, f"({TEST}) & (p_draft != q_draft) | (p_draft == q_draft) & (drafts == 1)"),
+            "stateful",
+        ),
+        ("nan-row", ("residual.sum(1, keepdim=True) > 0", "residual.sum(1, keepdim=True) != 0"), "stateful"),
+        (
+            "empty-row",
+            ("residual.sum(1, keepdim=True) > 0", "residual.sum(1, keepdim=True) != 0"),
+            "stateful",
+        ),
+        (
+            "replay",
+            (
+                "torch.rand(target_probs.shape[:2])",
+                "torch.rand(target_probs.shape[:2], generator=torch.Generator().manual_seed(time.time_ns()))",
+            ),
+            "stateful",
+        ),
+    ],
+)
+def test_a_probe_finds_what_sampling_would_not(case, probe, edit, function):
+    keys = {"function": function, "target": FORBIDDING, "probes": [probe]}
+    assert case(edit, **keys).checks["probes"].probes[probe].status == "fail"
+
+
+def test_a_correct_verifier_passes_the_probes(case):
+    probes = case(target=FORBIDDING, probes="all").checks["probes"].probes
+    assert [finding.status for finding in probes.values()] == ["pass"] * 6
+
+
+def test_too_few_trials_are_inconclusive(case):
+    result = case(trials=3000)
+    assert (result.verdict, result.as_expected) == ("inconclusive", False)
+    assert result.bias_bound > 0.05
+
+
+@pytest.mark.parametrize(
+    ("keys", "scope"),
+    [
+        ({"length": 40, "trials": 8000}, "transitions"),
+        (
+            {
+                "target": {"kind": "zipf", "tokens": 5000},
+                "proposal": {"kind": "power", "power": 0.5},
+                "length": 2,
+                "trials": 1000,
+                "tolerance": 0.2,
+            },
+            "pooled tokens",
+        ),
+        (
+            {
+                "target": {"kind": "random", "tokens": 9, "order": 3},
+                "proposal": {"kind": "power", "power": 0.5},
+                "tolerance": 0.2,
+            },
+            "prefix of 3",
+        ),
+    ],
+)
+def test_a_large_table_is_bounded_in_a_coarser_view(case, keys, scope):
+    result = case(**keys)
+    assert (result.verdict, result.bias_scope) == ("pass", scope)
+    assert case((TEST, "u[:, :-1] * q_draft < 3 * p_draft"), **keys).checks["law"].status == "fail"
+
+
+def test_auto_trials_stop_at_the_tolerance_or_at_a_clear_failure(case):
+    settings = {"trials": "auto", "tolerance": 0.015, "max_trials": 10**7}
+    passed, failed = case(**settings), case(proposal="lying", **settings)
+    assert (passed.verdict, failed.verdict) == ("pass", "fail")
+    assert failed.trials < passed.trials < 10**6
+    assert passed.bias_bound <= 0.015
+    assert case(**settings | {"max_trials": 70_000}).verdict == "inconclusive"
