@@ -1,5 +1,6 @@
 """Every use of Triton's private API, for Triton 3.6 to 3.9: catching, binding, lowering and interpreting."""
 
+import ast
 import copy
 import functools
 import inspect
@@ -24,6 +25,8 @@ from draftaudit.backends.machine import timing
 from draftaudit.errors import AuditError, BackendError
 
 VERSION: str = triton.__version__
+PHILOX = "triton.language.random.philox_impl"
+"""How the names of Philox's functions begin in TTIR."""
 
 Kernel: TypeAlias = Any
 """What `@triton.jit` returns."""
@@ -214,18 +217,17 @@ class Launch:
 
         with (
             _replaced(JITFunction, "parse", parse_and_note),
-            _replaced(tl.random.philox_impl, "noinline", keep_philox),
             triton.knobs.compilation.scope(),
         ):
             triton.knobs.compilation.disable_line_info = False
             try:
-                return Lowered(self._ttir(), functions)
+                return Lowered(self._ttir(keep_philox), functions)
             except AuditError:
                 raise
             except Exception as error:
                 raise BackendError(_why_not_compiled(self.kernel, error, functions)) from error
 
-    def _ttir(self) -> str:
+    def _ttir(self, keep_philox: bool) -> str:
         backend = _gpu_backend()
         debug = bool(self.options.get("debug", self.kernel.debug) or debugging())
         # Fusion is decided after TTIR. Naming it only keeps Triton 3.9 from warning about its default.
@@ -239,6 +241,13 @@ class Launch:
         module = ASTSource(self.kernel, signature, constants).make_ir(
             _TARGET, options, backend.get_codegen_implementation(options), backend.get_module_map(), context
         )
+        if keep_philox:
+            # The front end allows `noinline` only with scalar arguments, so it is set afterwards.
+            names: list[str | None] = []
+            module.walk(lambda op: names.append(op.get_str_attr("sym_name")))
+            for name in names:
+                if name and name.startswith(PHILOX):
+                    module.get_function(name).set_attr("noinline", ir.builder(context).get_bool_attr(True))
         manager = ir.pass_manager(context)
         passes.common.add_inliner(manager)
         # Later releases expand block pointers in the front end.
@@ -325,12 +334,20 @@ def interpret(
             scalar = interpreter.TensorHandle(scalar.data, tl.int1)
         return create_splat(block_type, scalar)
 
+    def visit_loop(transformer: ast.NodeTransformer, loop: ast.For) -> ast.AST:
+        # The interpreter leaves a loop's variable a Python int. Assigning it makes it a tensor, as on a GPU.
+        if isinstance(loop.target, ast.Name) and ast.unparse(loop.iter).startswith(("range(", "tl.range(")):
+            assignment = ast.parse(f"{loop.target.id} = {loop.target.id}").body[0]
+            loop.body.insert(0, ast.increment_lineno(assignment, loop.lineno - 1))
+        return transformer.generic_visit(loop)
+
     def as_method(function: Kernel, instance: Any, owner: Any = None) -> Any:
         return function if instance is None else functools.partial(function, instance)
 
     with ExitStack() as undo:
         undo.enter_context(_replaced(interpreter, "_patch_lang", patch_until_the_end))
         undo.enter_context(_replaced(builder, "create_splat", splat))
+        undo.enter_context(_replaced(interpreter.ASTTransformer, "visit_For", visit_loop))
         # Functions decorated without TRITON_INTERPRET, Triton's own among them, can't be called as they are.
         undo.enter_context(_replaced(JITFunction, "__call__", lambda f, *a, **k: _interpreted(f)(*a, **k)))
         undo.enter_context(_replaced(JITFunction, "__get__", as_method))

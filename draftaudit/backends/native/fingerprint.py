@@ -50,10 +50,10 @@ class _Describer:
             return ("type", name)
         if isinstance(value, types.ModuleType) and _is_fixed(value.__name__):
             return ("module", value.__name__)
+        if triton_api.is_jitted(value) and not triton_api.is_own_file(value.fn.__code__.co_filename):
+            return self._function(value)
         if hasattr(value, "__qualname__") and _is_fixed(getattr(value, "__module__", None)):
             return ("builtin", value.__module__, value.__qualname__)
-        if triton_api.is_jitted(value):
-            return self._function(value)
         if isinstance(value, enum.Enum) and _is_fixed(type(value).__module__):
             return ("enum", repr(value))
         raise _Indescribable

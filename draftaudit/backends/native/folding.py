@@ -21,6 +21,12 @@ _CROSSINGS = {
     "gt": (1, TRUE),
     "ne": (1, TRUE),
 }
+_DROWNING = {
+    "arith.addf": "__builtin_isinf({})",
+    "arith.subf": "__builtin_isinf({})",
+    "arith.mulf": "{} == 0",
+    "arith.divf": "{} == 0",
+}
 _MIRRORED = {"lt": "gt", "le": "ge", "gt": "lt", "ge": "le", "eq": "eq", "ne": "ne"}
 
 
@@ -116,6 +122,25 @@ def tail_of_choice(code: Code, condition: Tile, chosen: Tile, other: Tile) -> Ta
         return common_tail(code, [condition, chosen if value == TRUE else other])
     start = f"{value} ? {tail_start(chosen)} : {tail_start(other)}"
     return Tail(_extreme(code, "max", [condition.tail.start, start]))
+
+
+def drowned_noise(code: Code, op: Op, operands: Sequence[Tile]) -> dict[Tile, str]:
+    """For a random operand, the lane from which on the other leaves it no say, as a logit of -inf does.
+
+    Noise that is NaN would still show. So this only keeps those lanes out of the trace, and folds nothing.
+    """
+    if op.name not in _DROWNING:
+        return {}
+    for place, (noise, other) in enumerate((operands[::-1], operands)):
+        if (
+            noise.draws
+            and other.tail
+            and not (other.draws or isinstance(other, Uniform))
+            and not (place and op.name == "arith.divf")
+        ):
+            drowns = _DROWNING[op.name].format(_tail_value(code, other))
+            return {noise: code.let("i64", f"{drowns} ? {other.tail.start} : {op.type.size}")}
+    return {}
 
 
 def live_lanes(code: Code, mask: Tile) -> str:

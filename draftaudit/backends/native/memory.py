@@ -101,8 +101,6 @@ class Memory:
                 new = self._updated(op, old, operand)
             code.line(f"store{type.bits}({site}, {span}, {address}, {to_bits(new, type, False)});")
             code.line(f"{olds}[{at} / {LANES}][{at} % {LANES}] = {old};")
-        if type.size == 1:
-            return [Uniform(type, code.let(carrier(type), f"{olds}[0][0]"))]
         return [in_array(code, type, olds, lanes)]
 
     def _updated(self, op: Op, old: str, operand: str) -> str:

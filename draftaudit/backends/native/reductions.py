@@ -1,14 +1,13 @@
-"""Reductions, scans and histograms. They run the kernel's own combiner, and assume no identity."""
+"""Ops that combine lanes. Reductions and scans run the kernel's own combiner, and assume no identity."""
 
 from collections.abc import Callable, Sequence
 
 from draftaudit.backends.native import folding, shapes
 from draftaudit.backends.native.code import LANES, Code, carrier, chunks
-from draftaudit.backends.native.ir import Block, Op, Type, walk
-from draftaudit.backends.native.pointwise import to_bits
+from draftaudit.backends.native.ir import Block, Op, Type, Untranslatable, walk
+from draftaudit.backends.native.pointwise import narrowed, to_bits
 from draftaudit.backends.native.tiles import (
     Lazy,
-    Stored,
     Sweep,
     Tile,
     Uniform,
@@ -86,9 +85,7 @@ def reduce(code: Code, op: Op, operands: Sequence[Tile], evaluate: Evaluate) -> 
     in_chunk = min(operands[0].type.size, LANES) // min(op.type.size, LANES)
     _reduce_lanes(code, combiner, arrays, in_chunk)
     if op.type.size > 1:
-        return [
-            in_array(code, result.type, array, None) for result, array in zip(op.results, arrays, strict=True)
-        ]
+        return [in_array(code, result.type, array) for result, array in zip(op.results, arrays, strict=True)]
 
     total = combiner.declare([f"{array}[0][0]" for array in arrays])
     if start and whole > 1:
@@ -221,6 +218,23 @@ def scan(code: Code, op: Op, operands: Sequence[Tile], evaluate: Evaluate) -> li
     return [in_array(code, tile.type, array, start if tail else None) for tile, array in pairs]
 
 
+def dot(code: Code, op: Op, operands: Sequence[Tile]) -> list[Tile]:
+    """A product of matrices, or of a batch of them, summed in the result's type."""
+    if operands[0].type.element == "f32" and op.attributes.get("inputPrecision", "ieee") != "ieee":
+        raise Untranslatable('a tl.dot of float32 without input_precision="ieee"')
+    left, right, initial = (stored(code, tile) for tile in operands)
+    (rows, columns), depth = op.type.shape[-2:], left.type.shape[-1]
+    array = new_array(code, op.type)
+    with code.loop(op.type.size) as at:
+        total = code.let(carrier(op.type), initial.lane(at))
+        with code.loop(depth) as step:
+            across = left.lane(f"{at} / {columns} * {depth} + {step}")
+            down = right.lane(f"({at} / {rows * columns} * {depth} + {step}) * {columns} + {at} % {columns}")
+            code.line(f"{total} += {across} * {down};")
+        code.line(f"{array}[{at} / {LANES}][{at} % {LANES}] = {narrowed(total, op.type)};")
+    return [in_array(code, op.type, array)]
+
+
 def histogram(code: Code, op: Op, operands: Sequence[Tile]) -> list[Tile]:
     """Values outside the bins aren't counted."""
     values, *masks = (stored(code, tile) for tile in operands)
@@ -230,5 +244,4 @@ def histogram(code: Code, op: Op, operands: Sequence[Tile]) -> list[Tile]:
         value = code.let("u64", values.lane(at))
         counted = " && ".join([f"{value} < {op.type.size}", *(mask.lane(at) for mask in masks)])
         code.line(f"if ({counted}) {array}[{value} / {LANES}][{value} % {LANES}]++;")
-    counts = Stored(op.type, array, str(chunks(op.type)))
-    return [Uniform(op.type, counts.lane("0")) if op.type.size == 1 else counts]
+    return [in_array(code, op.type, array)]

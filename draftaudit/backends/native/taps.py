@@ -8,14 +8,15 @@ A word that only goes on to seed another generator is no draw. Reusing it is har
 from it are reused, and those are tapped.
 """
 
-import os
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from itertools import takewhile
 
 from draftaudit.backends.draws import Frame
 from draftaudit.backends.native.ir import Op, Value, blocks, handovers, walk
 from draftaudit.backends.native.pointwise import integer
 from draftaudit.backends.native.sites import Tap
+from draftaudit.backends.triton_api import PHILOX
 
 _RESHAPES = {"tt.splat", "tt.broadcast", "tt.expand_dims", "tt.reshape"}
 _CASTS = {"arith.extsi", "arith.extui", "arith.trunci", "tt.bitcast"}
@@ -38,7 +39,7 @@ def insert(kernel: Op, function_at: Callable[[Frame], str]) -> list[Tap]:
     """Change `kernel` in place. Each new op is named "tap", and has its place in the list as an attribute."""
     flow = _Flow(kernel)
     found = [*_philox_words(flow, function_at), *_hash_words(flow, function_at)]
-    for number, (word, arguments, tap) in enumerate(found):
+    for number, (word, arguments, tap) in reversed(list(enumerate(found))):
         _insert_after(
             kernel, word, Op("tap", tap.frames, [word, *arguments], attributes={"tap": str(number)})
         )
@@ -74,7 +75,7 @@ class _Flow:
         return any(op.name not in _INTEGER_OPS | _HANDING_OVER for v in reached for op in self.users[v])
 
     def is_folded_by_sign(self, word: Value) -> bool:
-        """`tl.rand` maps the negative words onto the others, so that its largest word is the largest signed."""
+        """`tl.rand` maps the negative words onto the others, so the largest signed word is its top end."""
         return any(
             op.attributes.get("predicate") == "slt" and _constant(op.operands[1]) == 0
             for op in self.users[word]
@@ -101,10 +102,12 @@ def _hash_words(flow: _Flow, function_at: Callable[[Frame], str]) -> _Found:
     mixed = flow.downstream(products, lambda op: op.name in _INTEGER_OPS)
     for op in flow.ops:
         state = _xor_shifted(op)
-        if state in mixed and state and flow.is_drawn(word := op.results[0]):
+        if state and state in mixed and flow.is_drawn(word := op.results[0]):
             steps, arguments = _ingredients(op, mixed)
             # The hash is the innermost function that holds all its steps.
-            callers = len(os.path.commonprefix([step.frames[::-1] for step in steps]))
+            callers = sum(
+                1 for _ in takewhile(_all_equal, zip(*(s.frames[::-1] for s in steps), strict=False))
+            )
             frames = op.frames[-callers - 1 :]
             bits = _significant_bits(state)
             ends = (0, 2**bits - 1 >> flow.is_folded_by_sign(word))
@@ -112,8 +115,12 @@ def _hash_words(flow: _Flow, function_at: Callable[[Frame], str]) -> _Found:
             yield word, arguments, Tap("hash", frames[1:] or frames, name, ends, bits, len(arguments))
 
 
+def _all_equal(frames: tuple[Frame, ...]) -> bool:
+    return len(set(frames)) == 1
+
+
 def _is_philox(op: Op) -> bool:
-    return op.name == "tt.call" and "triton.language.random.philox_impl" in op.attributes["callee"]
+    return op.name == "tt.call" and PHILOX in op.attributes["callee"]
 
 
 def _constant(value: Value) -> int | None:
@@ -152,7 +159,7 @@ def _significant_bits(state: Value) -> int:
 
 
 def _ingredients(last: Op, mixed: set[Value]) -> tuple[list[Op], list[Value]]:
-    """The multiplications of a hash with its last step, and the integers that went into it, in their order."""
+    """A hash's last step and its multiplications, and the integers that went into it, in their order."""
     steps, arguments, seen, pending = [last], [], set(), [last.results[0]]
     while pending:
         if (value := pending.pop()) in seen:

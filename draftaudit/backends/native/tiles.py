@@ -36,6 +36,8 @@ class Tile:
     tail: Tail | None = field(default=None, kw_only=True)
     ramp: Ramp | None = field(default=None, kw_only=True)
     inputs: Sequence["Tile"] = field(default=(), kw_only=True)
+    draws: bool = field(default=False, kw_only=True)
+    """Computing it logs random draws."""
     serial: int = field(default_factory=_serials.__next__, kw_only=True)
 
     def chunk(self, sweep: "Sweep") -> str:
@@ -112,6 +114,10 @@ class Sweep:
             self._names[one] = self.code.let(carrier(one.type, vector=True), one.chunk(self))
         return self._names[tile]
 
+    def up_to(self, live: str) -> "Sweep":
+        """The same chunk, for an operand that stops mattering sooner."""
+        return Sweep(self.code, self.index, f"min_i64({self.live}, {live})")
+
     @contextmanager
     def branch(self, header: str) -> Iterator[None]:
         """A C block, whose variables are forgotten at its end."""
@@ -143,8 +149,10 @@ def new_array(code: Code, type: Type) -> str:
     return name
 
 
-def in_array(code: Code, type: Type, array: str, start: str | None) -> Stored:
+def in_array(code: Code, type: Type, array: str, start: str | None = None) -> Stored | Uniform:
     """The tile that `fill` left in `array`, whose tail, if it has one, begins at `start`."""
+    if type.size == 1:
+        return Uniform(type, code.let(carrier(type), f"{array}[0][0]"))
     if start is None:
         return Stored(type, array, str(chunks(type)))
     tile = Stored(type, array, _chunks_into_tail(code, type, start), tail=Tail(start))

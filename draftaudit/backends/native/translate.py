@@ -13,8 +13,8 @@ from draftaudit.backends.native.sites import GENERATORS, Check, Tap, Translation
 from draftaudit.backends.native.tiles import Lazy, Ramp, Sweep, Tile, Uniform, by_lane, stored, unproven
 
 # The attributes that the translation reads, and those that can't change a result. Any other is refused.
-_READ = """axis callee code end kind message order predicate propagateNan reverse rounding start symbol tap
-    unsigned value"""
+_READ = """axis callee code end inputPrecision kind message order predicate propagateNan reverse rounding
+    start symbol tap unsigned value"""
 _HINTS = """allow_reorder cache cacheModifier cachePolicy efficient_layout evict evictionPolicy isVolatile
     libname libpath llvm.loop_annotation overflow pure scope sem tt.constancy tt.contiguity
     tt.disallow_acc_multi_buffer tt.divisibility tt.flatten tt.loop_unroll_factor tt.num_stages
@@ -59,6 +59,7 @@ class _Translator:
             "tt.call": control.call,
             "tt.reduce": functools.partial(reductions.reduce, code, evaluate=self._evaluate),
             "tt.scan": functools.partial(reductions.scan, code, evaluate=self._evaluate),
+            "tt.dot": functools.partial(reductions.dot, code),
             "tt.histogram": functools.partial(reductions.histogram, code),
         }
 
@@ -115,13 +116,17 @@ class _Translator:
             ]
         # Fail here, where the op is known, and not in the loop that first needs it.
         pointwise.expression(Code(), op, ["x"] * len(operands), vector=True)
+        # A combiner's values are scalars to the IR, and chunks here.
+        folds = self._fold and op.type.size > 1
+        drowned = folding.drowned_noise(code, op, operands) if folds else {}
 
         def compute(sweep: Sweep) -> str:
-            return pointwise.expression(code, op, [sweep.read(tile) for tile in operands], vector=True)
+            chunks = [(sweep.up_to(drowned[t]) if t in drowned else sweep).read(t) for t in operands]
+            return pointwise.expression(code, op, chunks, vector=True)
 
-        tile = Lazy(op.type, compute, inputs=operands)
-        # A combiner's values are scalars to the IR, and chunks here.
-        if self._fold and op.type.size > 1:
+        inputs = [tile for tile in operands if tile not in drowned]
+        tile = Lazy(op.type, compute, inputs=inputs, draws=any(tile.draws for tile in operands))
+        if folds:
             tile.tail, tile.ramp = folding.tail_of(code, op, operands), folding.ramp_of(code, op, operands)
         return [tile]
 
@@ -159,11 +164,11 @@ class _Translator:
         """
         number = op.number("tap")
         tap = self._taps[number]
+        ends = f"(u64[]){{{tap.ends[0]}ull, {tap.ends[1]}ull, {2**tap.bits - 1}ull}}"
 
         def call(values: Sequence[str], live: str) -> str:
             word = pointwise.zero_extended(values[0], op.type, vector=False)
             record = f"(u64[]){{{', '.join([str(number), word, *values[1:]])}}}"
-            ends = f"(u64[]){{{tap.ends[0]}ull, {tap.ends[1]}ull, {2**tap.bits - 1}ull}}"
             return f"tap({GENERATORS.index(tap.generator)}, {record}, {len(values) + 1}, {ends}, {live})"
 
         def compute(sweep: Sweep) -> str:
@@ -175,7 +180,7 @@ class _Translator:
 
         if scalars := _scalars(operands):
             return [Uniform(op.type, self._code.let(carrier(op.type), call(scalars, "1")))]
-        return [Lazy(op.type, compute, inputs=operands)]
+        return [Lazy(op.type, compute, inputs=operands, draws=True)]
 
 
 def _scalars(tiles: Sequence[Tile]) -> list[str] | None:
