@@ -16,7 +16,7 @@ def suite(*cases, **defaults):
     usual = {"verifier": subject(), "target": "sticky", "proposal": "contrary", "window": 2, "trials": 20_000}
     named = [{"name": f"case-{number}"} | case for number, case in enumerate(cases or [{}])]
     return json.dumps(
-        {"version": 1, "include": ["builtin:markov"], "defaults": usual | defaults, "cases": named}
+        {"version": 1, "include": ["builtin:toys/markov"], "defaults": usual | defaults, "cases": named}
     )
 
 
