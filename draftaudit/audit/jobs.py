@@ -126,6 +126,12 @@ def probe(ticket: Ticket, chunk: Chunk, name: Probe, alpha: float) -> Finding:
     return check_probe(run_probe(name, _stage(ticket), chunk), alpha)
 
 
+def coverage(ticket: Ticket, chunk: Chunk) -> dict[str, list[int]]:
+    from draftaudit.simulate.coverage import lines_run
+
+    return lines_run(_stage(ticket), chunk)
+
+
 def _stage(ticket: Ticket) -> Stage:
     def make() -> Stage:
         case: Case = pickle.loads(ticket.case)

@@ -1,0 +1,83 @@
+"""Make small edits to the code that a verifier runs, and list those that the battery doesn't catch."""
+
+import argparse
+import textwrap
+from typing import TYPE_CHECKING
+
+from draftaudit.cases import limits
+from draftaudit.cli._options import add_out, integer
+
+if TYPE_CHECKING:
+    from draftaudit.mutate.results import Tried
+
+_STYLES = {"survived": "bold red", "unchanged": "yellow", "caught": "green", "broken": "dim"}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("verifier", help="NAME==VERSION, a checkout, a wheel, or FILE.py:FUNCTION")
+    add("--adapter", metavar="NAME", help="use this adapter (the engine's main one)")
+    add("--count", metavar="N", type=integer(1, 10**6), default=100, help="mutants to try (%(default)s)")
+    add("--file", metavar="SUBSTRING", action="append", default=[], help="edit the files whose path has this")
+    add("-k", metavar="SUBSTRING", action="append", default=[], help="use the cases whose name has this")
+    add("--seed", metavar="N", type=integer(-(2**63), 2**64), default=0, help="the run's seed (%(default)s)")
+    add("--workers", metavar="N", type=integer(1, limits.WORKERS), help="worker processes (one a core)")
+    add(
+        "--time-limit",
+        metavar="SECONDS",
+        type=integer(1, 10**6),
+        default=60,
+        help="for one chunk, before a mutant counts as hung (%(default)s)",
+    )
+    add("--resume", action="store_true", help="go on from the results saved in DIR")
+    add_out(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from dataclasses import replace
+
+    from draftaudit.audit.battery import battery
+    from draftaudit.audit.options import Options
+    from draftaudit.audit.terms import select_cases
+    from draftaudit.audit.workers import Workers
+    from draftaudit.mutate.campaign import FILE, Choices, mutate
+    from draftaudit.report.terminal import Terminal
+    from draftaudit.verifiers.detect import detect
+
+    suite = battery(detect(arguments.verifier, arguments.adapter)[:1], probes=True)
+    suite = replace(suite, cases=tuple(select_cases(suite, Options(matching=tuple(arguments.k)))))
+    choices = Choices(
+        out=arguments.out,
+        count=arguments.count,
+        files=arguments.file,
+        seed=arguments.seed,
+        resume=arguments.resume,
+    )
+    terminal = Terminal()
+
+    def tell(mutant: "Tried") -> None:
+        terminal.say(_line(mutant), _STYLES[mutant.fate])
+
+    terminal.say("First the battery runs on the verifier as it is, and then on each mutant.")
+    with Workers(arguments.workers, arguments.time_limit) as workers:
+        try:
+            results = mutate(suite, choices, workers, tell)
+        except KeyboardInterrupt as interrupt:
+            interrupt.add_note("The same command with --resume goes on from the saved results.")
+            raise
+    for name, reason in results.baseline.unusable.items():
+        terminal.note(f"{name} couldn't catch anything, as the original doesn't pass it: {reason}")
+    terminal.say()
+    for mutant in results.mutants:
+        if mutant.fate == "survived":
+            tell(mutant)
+    for line in [*results.summary(), f"Results: {arguments.out / FILE}"]:
+        terminal.say(line)
+    return 0
+
+
+def _line(mutant: "Tried") -> str:
+    before, after = (textwrap.shorten(code, 60, placeholder=" ...") for code in (mutant.before, mutant.after))
+    where = ", ".join(filter(None, (mutant.case, mutant.check)))
+    edit = f"{mutant.file.rpartition('/')[2]}:{mutant.line}  {before} -> {after}"
+    return f"{mutant.fate.upper():10}{edit}" + f"  ({where})" * bool(where)

@@ -1,0 +1,112 @@
+"""Chooses the mutants of a verifier, tries each, and saves the results as they come."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from draftaudit.audit.evidence import fingerprint
+from draftaudit.audit.vetting import vet_suite
+from draftaudit.audit.workers import Workers
+from draftaudit.cases.schema import Suite
+from draftaudit.cases.verifiers import VerifierSpec
+from draftaudit.errors import InputError
+from draftaudit.mutate.bench import Bench
+from draftaudit.mutate.edits import Mutant, mutants
+from draftaudit.mutate.results import Baseline, Results, Tried
+from draftaudit.simulate.chunks import seed_for
+from draftaudit.storage import write_atomically
+from draftaudit.verifiers import loading
+from draftaudit.verifiers.registry import adapter_class
+from draftaudit.verifiers.source import Source
+
+FILE = "mutants.json"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Choices:
+    """The flags of `draftaudit mutate`, under the same names."""
+
+    out: Path
+    count: int
+    files: Sequence[str] = ()
+    seed: int = 0
+    resume: bool = False
+
+
+def mutate(suite: Suite, choices: Choices, workers: Workers, tell: Callable[[Tried], None]) -> Results:
+    """Every case of the suite has the same verifier. `tell` gets each mutant as it is settled."""
+    vet_suite(suite)
+    path, source = choices.out / FILE, _source(suite.cases[0].verifier)
+    bench = Bench(suite, choices.seed, workers)
+    terms = [*map(fingerprint, suite.cases), suite.alpha, choices.seed, bench.crew.machine.versions]
+    identity = hashlib.sha256(repr(terms).encode()).hexdigest()
+    earlier = _earlier(path, identity, source) if choices.resume and path.exists() else None
+
+    threads = ThreadPoolExecutor(workers.capacity("native"))
+    try:
+        baseline = earlier.baseline if earlier else bench.baseline(threads)
+        possible = _possible(source, baseline, choices.files)
+        # The order doesn't depend on the count, so a larger count goes on from a smaller one.
+        chosen = sorted(possible, key=lambda mutant: seed_for(choices.seed, mutant.name))[: choices.count]
+        tried = {mutant.name: mutant for mutant in earlier.mutants} if earlier else {}
+
+        def saved() -> Results:
+            results = Results(
+                fingerprint=identity,
+                device=bench.crew.machine.device,
+                baseline=baseline,
+                possible=len(possible),
+                mutants=tuple(tried[mutant.name] for mutant in chosen if mutant.name in tried),
+            )
+            try:
+                write_atomically(path, results.model_dump_json())
+            except OSError as error:
+                raise InputError(f"Can't write {path}: {error.strerror}. Choose another --out.") from None
+            return results
+
+        results = saved()
+        waiting = [threads.submit(bench.judge, m, baseline) for m in chosen if m.name not in tried]
+        for future in as_completed(waiting):
+            tried[future.result().name] = future.result()
+            results = saved()
+            tell(future.result())
+        return results
+    finally:
+        threads.shutdown(wait=False, cancel_futures=True)
+
+
+def _source(verifier: VerifierSpec) -> Source:
+    """To be read, and never run: this process doesn't import torch."""
+    return Source(loading.locate(verifier, adapter_class(verifier.adapter)), patches=verifier.patches)
+
+
+def _earlier(path: Path, identity: str, source: Source) -> Results:
+    fix = "Leave out --resume to start afresh."
+    try:
+        results = Results.model_validate_json(path.read_bytes())
+    except (OSError, ValidationError):
+        raise InputError(f"{path} can't be read as the results of `mutate`. {fix}") from None
+    if results.fingerprint != identity:
+        raise InputError(f"{path} is of another verifier, battery, seed or version. {fix}")
+    for file, digest in results.baseline.files.items():
+        if not source.has(file) or hashlib.sha256(source.original(file)).hexdigest() != digest:
+            raise InputError(f"{file} has changed since {path} was written. {fix}")
+    return results
+
+
+def _possible(source: Source, baseline: Baseline, wanted: Sequence[str]) -> list[Mutant]:
+    lines: dict[str, set[int]] = defaultdict(set)
+    for guard in baseline.guards:
+        for file, found in guard.lines.items():
+            lines[file].update(found)
+    files = [file for file in sorted(lines) if not wanted or any(part in file for part in wanted)]
+    possible = [mutant for file in files for mutant in mutants(file, source.read(file), lines[file])]
+    if not possible:
+        among = f" in a file whose path has {' or '.join(map(repr, wanted))}" if wanted else ""
+        raise InputError(f"There is nothing to edit{among}. The cases run: {', '.join(sorted(lines))}.")
+    return possible

@@ -1,0 +1,71 @@
+"""What became of each mutant. It is also the format of mutants.json, from which a run is resumed."""
+
+from collections import Counter
+from typing import Literal
+
+from draftaudit.checks.finding import Record
+
+Fate = Literal["survived", "unchanged", "caught", "broken"]
+FATES: dict[Fate, str] = {
+    "survived": "changed some tokens, and failed no check",
+    "unchanged": "gave the very same tokens as the original",
+    "caught": "failed a check",
+    "broken": "didn't compile, raised an error or hung",
+}
+
+
+class Tried(Record):
+    name: str
+    file: str
+    line: int
+    function: str
+    before: str
+    after: str
+    fate: Fate
+    case: str | None = None
+    """That caught it or broke it, or else the first whose tokens it changed."""
+    check: str | None = None
+    reason: str | None = None
+
+
+class Guard(Record):
+    """A case that the original passes, so that it can catch a mutant."""
+
+    case: str
+    probes: tuple[str, ...]
+    """Those that the original passes."""
+    digest: str
+    """Of what the original did in a sample of the trials."""
+    lines: dict[str, tuple[int, ...]]
+    """That it runs, by file."""
+
+
+class Baseline(Record):
+    """The battery, on the verifier as it is."""
+
+    label: str
+    files: dict[str, str]
+    """The SHA-256 of each file that the verifier loads."""
+    guards: tuple[Guard, ...]
+    unusable: dict[str, str]
+    """The cases and probes that the original doesn't pass, with the reasons."""
+
+
+class Results(Record):
+    version: Literal[1] = 1
+    fingerprint: str
+    """Of the verifier, the cases, the seed and the versions."""
+    device: str
+    baseline: Baseline
+    possible: int
+    """How many mutants there are to choose from."""
+    mutants: tuple[Tried, ...] = ()
+
+    def summary(self) -> list[str]:
+        counts = Counter(mutant.fate for mutant in self.mutants)
+        lines = [f"{len(self.mutants):,} of {self.possible:,} possible mutants of {self.baseline.label}:"]
+        lines += [f"{counts[fate]:6,} {fate}: {meaning}" for fate, meaning in FATES.items()]
+        if changed := counts["caught"] + counts["survived"]:
+            share = counts["caught"] / changed
+            lines.append(f"{share:.1%} of the {changed:,} that ran and changed behaviour were caught.")
+        return lines
