@@ -18,18 +18,19 @@ targets:
   # Every row differs, has no ties, and forbids one token. The argmax chain visits every token.
   rugged:
     rows:
-      - [0.20, 0.42, 0.27, 0.11, 0]
+      - [0, 0.42, 0.27, 0.11, 0.20]
       - [0.08, 0.17, 0.45, 0, 0.30]
       - [0.26, 0, 0.14, 0.38, 0.22]
       - [0.31, 0.12, 0, 0.07, 0.50]
       - [0.55, 0.24, 0.06, 0.15, 0]
-  # It likes the drafts of `habit`, so rounds reach the end of a long window.
+  # It all but agrees with `habit`. Rounds reach the end of a long window, and rejections are so rare that a
+  # slight error in the acceptance test changes their number by much.
   steady:
     rows:
-      - [0.04, 0.86, 0.07, 0.02, 0.01]
-      - [0.03, 0.01, 0.90, 0.04, 0.02]
-      - [0.02, 0.05, 0.01, 0.80, 0.12]
-      - [0.01, 0.02, 0.93, 0.01, 0.03]
+      - [0.004, 0.990, 0.003, 0.002, 0.001]
+      - [0.02, 0.01, 0.93, 0.01, 0.03]
+      - [0.002, 0.001, 0.003, 0.990, 0.004]
+      - [0.004, 0.002, 0.985, 0.001, 0.008]
       - [0.75, 0.12, 0.02, 0.04, 0.07]
   second-order: {kind: random, tokens: 4, order: 2, seed: 1, concentration: 2}
   long-tail: {kind: zipf, tokens: 2500, exponent: 1}
@@ -48,6 +49,7 @@ proposals:
       - [0.28, 0.45, 0.20, 0.02, 0.05]
   skewed-by-engine: {<<: *skewed, noise: engine}
   flatter: {kind: power, power: 0.6}
+  sharper: {kind: power, power: 1.3}
 
 windows:
   ragged: {kind: varying, min: 0, max: 5}
@@ -75,16 +77,18 @@ cases:
   - {<<: *temperatures, name: standard-fixed-temperatures, proposal: habit, window: 4}
   - {<<: *temperatures, name: block-fixed-temperatures, method: block, proposal: habit, window: 4}
 
-  # Truncation: each cut alone, both at once, and beside a request that has neither.
+  # Truncation: each cut alone, beside a request that has none, and two at once. Engines differ in their order.
   - &cuts
     name: standard-sampled-top-k-top-p
     proposal: skewed
-    temperature: [1, 0.7, 1.4, 1]
-    top_k: [2, 0, 3, 0]
-    top_p: [1, 0.85, 0.7, 1]
+    temperature: [1, 0.7, 1]
+    top_k: [2, 0, 0]
+    top_p: [1, 0.85, 1]
   - {<<: *cuts, name: block-sampled-top-k-top-p, method: block}
   - {<<: *cuts, name: standard-fixed-top-k-top-p, proposal: habit}
   - {<<: *cuts, name: block-fixed-top-k-top-p, method: block, proposal: habit}
+  - {<<: *cuts, name: standard-engine-top-k-top-p, proposal: skewed-by-engine}
+  - {name: standard-sampled-both-cuts, proposal: skewed, temperature: 1.4, top_k: 3, top_p: 0.7}
   - {name: standard-sampled-top-k, proposal: skewed, top_k: 3, window: 2}
   - {name: standard-fixed-top-p, proposal: habit, top_p: 0.78, window: 2}
   - &min-p {name: standard-sampled-min-p, proposal: skewed, temperature: [0.7, 1], min_p: [0.3, 0], logit_shift: -6}
@@ -126,7 +130,9 @@ cases:
     prompt: {token: 4, position: 16777100}
     seeds: {first: -1, step: -1}
     tolerance: 0.1
-  - {<<: *long, name: block-sampled-long, method: block, proposal: {kind: power, power: 0.8}}
+  - {<<: *long, name: block-fixed-long, method: block}
+  - {<<: *long, name: standard-sampled-long, proposal: sharper}
+  - {<<: *long, name: block-sampled-long, method: block, proposal: sharper}
 
   # Half precision, a target of higher order, and a q cache with wider rows than the logits.
   - {name: standard-sampled-bfloat16, target: second-order, proposal: flatter, dtype: bfloat16, logit_shift: 12, length: 8}

@@ -165,4 +165,6 @@ def draft_kernel(
     V,
 ):
     row = tl.program_id(0).to(tl.int64)
-    tl.store(drafts + row, sample(q + row * V, tl.load(seeds + row), tl.load(starts + row), step, DRAFT, V))
+    draft = sample(q + row * V, tl.load(seeds + row), tl.load(starts + row), step, DRAFT, V)
+    # A row of NaN has no sample. Any id will do, since verification sees that q can't have produced it.
+    tl.store(drafts + row, tl.maximum(draft, 0))

@@ -22,6 +22,8 @@ class FunctionVerifier:
     def __init__(self, setup: Setup, verify: Callee, sampler: Callee | None, rule: Rule) -> None:
         self._setup, self._verify, self._sampler = setup, verify, sampler
         self._greedy = any(parameters.temperature == 0 for parameters in setup.mix)
+        shape = (setup.slots * setup.engine_q, setup.window, setup.vocabulary)
+        self._drafted_from = torch.zeros(shape, device=setup.device)
         applied_by = dict.fromkeys(parameters_in_use(setup), "draftaudit")
         if "temperature" in applied_by and verify.takes("temperature") and verify.takes("target_logits"):
             applied_by["temperature"] = verify.name
@@ -35,6 +37,8 @@ class FunctionVerifier:
     def draft(self, requests: Requests, logits: Tensor, step: int) -> Tensor:
         sampler = self._sampler
         assert sampler, "the adapter refuses engine noise without a sampler"
+        if self._setup.engine_q:
+            self._drafted_from[requests.slot, step] = logits.float()
         tempered = partial(self._tempered, logits, requests)
         offers = {
             "draft_probs": lambda: tempered().softmax(-1),
@@ -45,6 +49,8 @@ class FunctionVerifier:
 
     def verify(self, round: Round) -> Outcome:
         verify, requests = self._verify, round.requests
+        if self._setup.engine_q:
+            round = round._replace(draft_logits=self._drafted_from[requests.slot])
         # A function that is told the temperature divides its logits by it.
         raw = verify.takes("temperature")
         offers = {

@@ -67,8 +67,6 @@ class Function(BaseAdapter):
             raise Unsupported(f"{verify.name} takes no `depths`, so its window is fixed")
         if setup.engine_noise and not self._sampler:
             raise Unsupported(f"{self.source.entry} has no draft sampler, `{SAMPLER}`")
-        if setup.engine_q:
-            raise Unsupported("a function has no q cache")
         return FunctionVerifier(setup, verify, self._sampler, self._rule)
 
 

@@ -1,0 +1,247 @@
+# Faults that engines have shipped, each as a small patch on the reference verifier. Each is a negative
+# control, and follows its twin: the same case without the patch, which must pass. docs/faults.md lists the
+# kinds by number. Those that need a GPU are in gpu.yaml.
+version: 1
+include: [../toys/markov.yaml]
+defaults: {verifier: {adapter: reference}, trials: 50000, length: 4, window: 2}
+
+verifiers:
+  01-uniforms-read-again:
+    adapter: reference
+    patches:
+      - {file: kernels.py, find: "if uniform(seed, start, i,", replace: "if uniform(seed, start + i, 0,"}
+  02-draft-noise-picks-replacement:
+    adapter: reference
+    patches:
+      - {file: noise.py, find: "REPLACE = tl.constexpr(2)", replace: "REPLACE = DRAFT"}
+  03-failed-uniform-picks-replacement:
+    adapter: reference
+    patches:
+      - file: kernels.py
+        find: "token = sample_residual(p_row, q_row, rejected, weight, seed, start, accepted, REPLACE, V, ONE_HOT)"
+        replace: |-
+          left = residual_mass(p_row, q_row, rejected, weight, V, ONE_HOT)
+                  left *= uniform(seed, start, accepted, ACCEPT, 0)
+                  for candidate in range(V):
+                      left -= residual(p_row, q_row, rejected, weight, candidate, V, ONE_HOT)
+                      token = tl.where((token == NO_TOKEN) & (left < 0), candidate, token)
+  04-one-uniform-a-window:
+    adapter: reference
+    patches:
+      - {file: kernels.py, find: "u = uniform(seed, start, i,", replace: "u = uniform(seed, start, 0,"}
+  05-requests-share-a-stream:
+    adapter: reference
+    patches:
+      - {file: kernels.py, find: "tl.load(seeds + request)", replace: "tl.load(seeds + request // 2 * 2)"}
+  06-every-draft-accepted:
+    adapter: reference
+    patches:
+      - {file: kernels.py, find: "if u < ratio(", replace: "if u < 1 + ratio("}
+  07-two-chances:
+    adapter: reference
+    patches:
+      - file: kernels.py
+        find: "if u < ratio("
+        replace: "if sample(p + i * V, seed, start, i, 3, V) == tl.load(drafts + i) or u < ratio("
+  08-zero-accepts-forbidden-draft:
+    adapter: reference
+    patches:
+      - {file: kernels.py, find: "if u < ratio(", replace: "if u <= ratio("}
+  # Engines had 24 bits, which takes a real-size tail to show. That is in gpu.yaml.
+  09-sixteen-bit-tail:
+    adapter: reference
+    patches:
+      - {file: noise.py, find: "log1p(-u)", replace: "log1p(-tl.floor(u * 2.0**16) * 2.0**-16)"}
+  10-argmax-draft-softmax-q:
+    adapter: reference
+    patches:
+      - {file: caller.py, find: "return drafts", replace: "return q.argmax(-1)"}
+  11-draft-truncated-q-not:
+    adapter: reference
+    patches:
+      - {file: caller.py, find: "import softmax,", replace: "import top_k, softmax,"}
+      - file: caller.py
+        find: "drafts = torch.empty_like"
+        replace: |-
+          if requests.sampling.top_k is not None:
+                      q = top_k(q[:, None], requests.sampling.top_k)[:, 0]
+                  drafts = torch.empty_like
+  12-temperature-missed-on-q:
+    adapter: reference
+    patches:
+      - {file: caller.py, find: "else softmax(logits, temperature)", replace: "else softmax(logits, temperature.sign())"}
+  12-temperature-twice-on-q:
+    adapter: reference
+    patches:
+      - {file: caller.py, find: "else softmax(logits, temperature)", replace: "else softmax(logits, temperature**2)"}
+  13-logits-read-as-probabilities:
+    adapter: reference
+    patches:
+      - {file: caller.py, find: "else softmax(logits, temperature)", replace: "else logits.float()"}
+  14-residual-subtracts-draft-only:
+    adapter: reference
+    patches:
+      - {file: kernels.py, find: "weight * p - q, 0.0", replace: "weight * p - q * (tokens == draft), 0.0"}
+  14-residual-subtracts-nothing:
+    adapter: reference
+    patches:
+      - {file: kernels.py, find: "if accepted < depth:", replace: "if accepted > depth:"}
+  15-inputs-changed-in-place:
+    adapter: reference
+    patches:
+      - {file: sampling.py, find: "    p = softmax(logits,", replace: "    p = softmax(logits.sub_(logits.amax(-1, keepdim=True)),"}
+  16-q-of-another-slot:
+    adapter: reference
+    patches:
+      - {file: kernels.py, find: "q += tl.load(slots + request)", replace: "q += request"}
+  16-q-with-another-stride:
+    adapter: reference
+    patches:
+      - {file: caller.py, find: "q.stride(1),", replace: "setup.vocabulary,"}
+  17-greedy-at-any-temperature:
+    adapter: reference
+    patches:
+      - {file: sampling.py, find: "softmax(logits, sampling.temperature)", replace: "softmax(logits, 0 * sampling.temperature)"}
+  18-truncation-skips-drafts:
+    adapter: reference
+    patches:
+      - file: sampling.py
+        find: "    return p\n"
+        replace: "    return torch.cat([softmax(logits, sampling.temperature)[:, :-1], p[:, -1:]], 1)\n"
+  19-penalties-miss-this-round:
+    adapter: reference
+    patches:
+      - {file: sampling.py, find: "seen = seen | occurs(draft, vocabulary)", replace: "pass"}
+  20-replacement-from-next-row:
+    adapter: reference
+    patches:
+      - {file: kernels.py, find: "= p + accepted * V,", replace: "= p + tl.minimum(accepted + 1, depth) * V,"}
+  21-block-with-token-residual:
+    adapter: reference
+    patches:
+      - {file: kernels.py, find: "return accepted, accepted_weight", replace: "return accepted, 1.0"}
+  22-replacement-in-other-rows:
+    adapter: reference
+    patches:
+      - file: caller.py
+        find: "return Outcome("
+        replace: |-
+          tokens[:, counts.unique() - 1] = tokens.gather(1, counts[:, None] - 1)
+                  return Outcome(
+  23-dead-row-as-draft:
+    adapter: reference
+    patches:
+      - {file: caller.py, find: "round.draft_tokens.contiguous()", replace: "round.draft_tokens.clamp(min=0)"}
+  24-padding-lane-wins:
+    adapter: reference
+    patches:
+      - {file: kernels.py, find: "if tl.max(mass) > 0:", replace: "if tl.max(mass) >= 0:"}
+      - {file: kernels.py, find: 'wait / mass, float("inf"))', replace: 'wait / mass, tl.where(tokens < V, float("inf"), 1e38))'}
+  25-nan-q-empties-residual:
+    adapter: reference
+    patches:
+      - {file: kernels.py, find: "other=0.0) > 0", replace: "other=0.0) != 0"}
+      - {file: kernels.py, find: "if token == NO_TOKEN:", replace: "token = tl.maximum(token, 0)\n    if accepted == depth:"}
+  27-q-dropped:
+    adapter: reference
+    patches:
+      - {file: caller.py, find: "ONE_HOT=not setup.has_q", replace: "ONE_HOT=True"}
+  # It stops at a draft that the proposal finds unlikely.
+  28-window-looks-at-its-draft:
+    adapter: reference
+    patches:
+      - {file: kernels.py, find: "other=0.0) > 0", replace: "other=0.0) > 0.125"}
+  slightly-lenient:
+    adapter: reference
+    patches:
+      - {file: kernels.py, find: "if u < ratio(", replace: "if u < 1.001 * ratio("}
+
+  keeps-a-match:
+    adapter: reference
+    rule: match
+    patches:
+      - file: kernels.py
+        find: "u < ratio(p + i * V, q + i * q_stride, tl.load(drafts + i), ONE_HOT)"
+        replace: "sample(p + i * V, seed, start, i, REPLACE, V) == tl.load(drafts + i)"
+      - {file: kernels.py, find: "if accepted < depth:", replace: "if accepted > depth:"}
+  keyed-by-position:
+    adapter: reference
+    patches:
+      - {file: noise.py, find: "start.to(tl.int32), step,", replace: "(start + step).to(tl.int32), 0,"}
+
+targets:
+  never-zero: {rows: [[0, 1/2, 1/2]]}
+  cycle: {rows: [[0, 1, 0], [0, 0, 1], [1, 0, 0]]}
+
+proposals:
+  zero: {kind: fixed, next: [0]}
+  overconfident: {kind: sampled, rows: [[0.6, 0.38, 0.02]], noise: engine}
+  falling: {kind: sampled, rows: [[0.5, 0.3, 0.2]], noise: engine}
+
+cases:
+  - &01 {name: 01-twin, method: block, target: coin, proposal: zero}
+  - {<<: *01, name: 01-uniforms-read-again, verifier: 01-uniforms-read-again, expect: {fail: [law, keys]}}
+  - &02 {name: 02-twin, target: {rows: [[0.1, 0.5, 0.4]]}, proposal: overconfident, window: 1}
+  - {<<: *02, name: 02-draft-noise-picks-replacement, verifier: 02-draft-noise-picks-replacement, expect: {fail: [law]}}
+  - &03 {name: 03-twin, target: {rows: [[1/2, 1/4, 1/4]]}, proposal: zero}
+  - {<<: *03, name: 03-failed-uniform-picks-replacement, verifier: 03-failed-uniform-picks-replacement, expect: {fail: [law]}}
+  - &04 {name: 04-twin, target: coin, proposal: zero}
+  - {<<: *04, name: 04-one-uniform-a-window, verifier: 04-one-uniform-a-window, expect: {fail: [law, acceptance]}}
+  - &05 {name: 05-twin, target: coin, proposal: zero}
+  - {<<: *05, name: 05-requests-share-a-stream, verifier: 05-requests-share-a-stream, expect: {fail: [law, contract]}}
+  - &06 {name: 06-twin, target: coin, proposal: zero}
+  - {<<: *06, name: 06-every-draft-accepted, verifier: 06-every-draft-accepted, expect: {fail: [law, acceptance]}}
+  - &07 {name: 07-twin, target: coin, proposal: zero}
+  - {<<: *07, name: 07-two-chances, verifier: 07-two-chances, expect: {fail: [law, acceptance]}}
+  - &08 {name: 08-twin, target: never-zero, proposal: zero, probes: [forced-draws]}
+  - {<<: *08, name: 08-zero-accepts-forbidden-draft, verifier: 08-zero-accepts-forbidden-draft, expect: {fail: [probes]}}
+  - &09 {name: 09-twin, target: {kind: zipf, tokens: 2000, exponent: 0, gap: 13}, proposal: {kind: fixed, next: [1]}, window: 1, trials: 5000}
+  - {<<: *09, name: 09-sixteen-bit-tail, verifier: 09-sixteen-bit-tail, expect: {fail: [law]}}
+  - &10 {name: 10-twin, target: coin, proposal: {kind: sampled, rows: [[0.6, 0.4]], noise: engine}}
+  - {<<: *10, name: 10-argmax-draft-softmax-q, verifier: 10-argmax-draft-softmax-q, expect: {fail: [law, drafts]}}
+  - &11 {name: 11-twin, target: {rows: [[0.45, 0.4, 0.15]]}, proposal: falling, top_k: 2}
+  - {<<: *11, name: 11-draft-truncated-q-not, verifier: 11-draft-truncated-q-not, expect: {fail: [law, drafts]}}
+  - &12 {name: 12-twin, target: sticky, proposal: gapped, temperature: 0.5}
+  - {<<: *12, name: 12-temperature-missed-on-q, verifier: 12-temperature-missed-on-q, expect: {fail: [law]}}
+  - {<<: *12, name: 12-temperature-twice-on-q, verifier: 12-temperature-twice-on-q, expect: {fail: [law]}}
+  - &13 {name: 13-twin, target: sticky, proposal: contrary, logit_shift: 5}
+  - {<<: *13, name: 13-logits-read-as-probabilities, verifier: 13-logits-read-as-probabilities, expect: {fail: [law]}}
+  - &14 {name: 14-twin, target: {rows: [[0.2, 0.4, 0.4]]}, proposal: {kind: sampled, rows: [[0.6, 0.35, 0.05]]}}
+  - {<<: *14, name: 14-residual-subtracts-draft-only, verifier: 14-residual-subtracts-draft-only, expect: {fail: [law]}}
+  - {<<: *14, name: 14-residual-subtracts-nothing, verifier: 14-residual-subtracts-nothing, expect: {fail: [law]}}
+  - &15 {name: 15-twin, target: sticky, proposal: habit}
+  - {<<: *15, name: 15-inputs-changed-in-place, verifier: 15-inputs-changed-in-place, expect: {fail: [contract]}}
+  - &16 {name: 16-twin, target: sticky, proposal: contrary, q_padding: 2}
+  - {<<: *16, name: 16-q-of-another-slot, verifier: 16-q-of-another-slot, expect: {fail: [law]}}
+  - {<<: *16, name: 16-q-with-another-stride, verifier: 16-q-with-another-stride, expect: {fail: [law]}}
+  - &17 {name: 17-twin, target: {rows: [[0.6, 0.4]]}, proposal: zero}
+  - {<<: *17, name: 17-greedy-at-any-temperature, verifier: 17-greedy-at-any-temperature, expect: {fail: [law]}}
+  - &18 {name: 18-twin, target: {rows: [[0.6, 0.3, 0.1]]}, proposal: {kind: fixed, next: [2]}, min_p: 0.25}
+  - {<<: *18, name: 18-truncation-skips-drafts, verifier: 18-truncation-skips-drafts, expect: {fail: [law]}}
+  - &19 {name: 19-twin, target: {rows: [[1/3, 1/3, 1/3]]}, proposal: zero, presence_penalty: 20, length: 3}
+  - {<<: *19, name: 19-penalties-miss-this-round, verifier: 19-penalties-miss-this-round, expect: {fail: [law]}}
+  - &20 {name: 20-twin, target: cycle, proposal: zero}
+  - {<<: *20, name: 20-replacement-from-next-row, verifier: 20-replacement-from-next-row, expect: {fail: [law]}}
+  - &21 {name: 21-twin, method: block, target: sticky, proposal: contrary, window: 3}
+  - {<<: *21, name: 21-block-with-token-residual, verifier: 21-block-with-token-residual, expect: {fail: [law]}}
+  - &22 {name: 22-twin, target: sticky, proposal: habit}
+  - {<<: *22, name: 22-replacement-in-other-rows, verifier: 22-replacement-in-other-rows, expect: {fail: [contract]}}
+  - &23 {name: 23-twin, target: sticky, proposal: gapped, window: {kind: varying, max: 4, dead_rows: true, holes: true}}
+  - {<<: *23, name: 23-dead-row-as-draft, verifier: 23-dead-row-as-draft, expect: {fail: [contract]}}
+  - &24 {name: 24-twin, target: sticky, proposal: gapped-engine-noise, vocabulary: {size: 1025}, length: 8, trials: 5000, probes: [nan-row]}
+  - {<<: *24, name: 24-padding-lane-wins, verifier: 24-padding-lane-wins, expect: {fail: [probes]}}
+  - &25 {name: 25-twin, target: never-zero, proposal: {kind: sampled, rows: [[0.2, 0.7, 0.1]]}, probes: [nan-row]}
+  - {<<: *25, name: 25-nan-q-empties-residual, verifier: 25-nan-q-empties-residual, expect: {fail: [probes]}}
+  - &27 {name: 27-twin, target: sticky, proposal: gapped}
+  - {<<: *27, name: 27-q-dropped, verifier: 27-q-dropped, expect: {fail: [acceptance]}}
+  - &28 {name: 28-twin, target: {rows: [[0.7, 0.3]]}, proposal: {kind: sampled, rows: [[0.9, 0.1]]}}
+  - {<<: *28, name: 28-window-looks-at-its-draft, verifier: 28-window-looks-at-its-draft, expect: {fail: [law]}}
+
+  # An acceptance ratio that is 0.1% too large, on a toy where rejections are rare.
+  - &lenient {name: slightly-lenient-twin, target: {rows: [[0.98, 0.02]]}, proposal: zero, window: 8, length: 64, trials: 100000}
+  - {<<: *lenient, name: slightly-lenient, verifier: slightly-lenient, expect: {fail: [law]}}
+
+  # Often reported as biased, and correct.
+  - {name: correct-keeps-a-match, verifier: keeps-a-match, target: sticky, proposal: contrary, trials: 500000}
+  - {name: correct-one-hot-q, target: sticky, proposal: habit, trials: 500000}
+  - {name: correct-keyed-by-position, verifier: keyed-by-position, target: sticky, proposal: gapped-engine-noise, window: 4, trials: 500000}
