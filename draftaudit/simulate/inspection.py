@@ -34,8 +34,8 @@ def inspect(stage: Stage, chunk: Chunk) -> Breach | None:
         answer = verify(drafted.round)
         if players.verifier.traits.keyed:
             for change, (round, kept) in _rearranged(drafted.round, players.noise).items():
-                again = _take(verify(round), torch.arange(len(kept), device=kept.device))
-                changes[change] = changes.get(change, 0) + int(differing(_take(answer, kept), again).sum())
+                again = take(verify(round), torch.arange(len(kept), device=kept.device))
+                changes[change] = changes.get(change, 0) + int(differing(take(answer, kept), again).sum())
         return players.settle(drafted)
 
     tally, _ = players.play(step)
@@ -58,23 +58,23 @@ def _rearranged(round: Round, noise: torch.Generator) -> dict[str, tuple[Round, 
     count = len(round.draft_tokens)
     order = torch.randperm(count, generator=noise, device=noise.device)
     half = order[: (count + 1) // 2]
-    shuffled = _take(round, order)
+    shuffled = take(round, order)
     seeds = torch.cat([round.requests.seed[half], random_seeds(count - len(half), noise)])
     reseeded = shuffled._replace(requests=shuffled.requests._replace(seed=seeds))
     return {
         "when the call was repeated": (round, order.sort().values),
         "when the batch was shuffled": (shuffled, order),
-        "when other requests left the batch": (_take(round, half), half),
+        "when other requests left the batch": (take(round, half), half),
         "when other requests had other seeds": (reseeded, half),
     }
 
 
-def _take(batched: Batched, index: Tensor) -> Batched:
+def take(batched: Batched, index: Tensor) -> Batched:
     """Those requests of a batch."""
 
-    def take(name: str, value: Any) -> Any:
+    def part(name: str, value: Any) -> Any:
         if isinstance(value, Round | Requests | Sampling | Window | Outcome):
-            return type(value)(*map(take, value._fields, value))
+            return type(value)(*map(part, value._fields, value))
         return value if value is None or name == "transcript" else value[index]
 
-    return take("", batched)
+    return part("", batched)
