@@ -1,0 +1,57 @@
+"""Audit every engine release that an adapter was verified on, and write the table of their verdicts.
+
+It exits 1 if a failure isn't explained by a confirmed fault of the plan, or a row is incomplete.
+"""
+
+import argparse
+from pathlib import Path
+
+from draftaudit import backends, storage
+from draftaudit.cases import limits
+from draftaudit.cli._options import integer
+from draftaudit.errors import InputError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    plan = storage.DATA / "reports" / "ledger.yaml"
+    add(
+        "--plan", metavar="FILE", type=Path, default=plan, help="engines, modes and faults (the built-in one)"
+    )
+    add("--out", metavar="DIR", type=Path, default=Path("reports"), help="where ledger.md goes (%(default)s)")
+    add("--resume", action="store_true", help="keep the rows that an earlier run saved in DIR/latest/ledger")
+    add("-k", metavar="SUBSTRING", action="append", help="audit only these rows, and take the rest as saved")
+    add("--workers", metavar="N", type=integer(1, limits.WORKERS), help="worker processes (one a core)")
+    add(
+        "--backend", choices=("auto", *backends.NAMES), default="auto", help="what runs kernels (the fastest)"
+    )
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from draftaudit.audit.workers import Workers
+    from draftaudit.ledger import table
+    from draftaudit.ledger.auditing import RowAudit
+    from draftaudit.ledger.plan import Plan
+    from draftaudit.report.text import for_log, totals
+
+    plan = Plan.read(arguments.plan)
+    chosen = [row for row in plan.rows() if any(part in row.name for part in arguments.k or [""])]
+    if not chosen:
+        raise InputError(f"No row is selected. They are {', '.join(row.name for row in plan.rows())}.")
+    reports, complete = {}, True
+    with Workers(arguments.workers) as workers:
+        for row in plan.rows():
+            job = RowAudit(plan, row, arguments.out / "latest" / "ledger", arguments.backend)
+            report = job.saved() if arguments.resume or row not in chosen else None
+            if report is None and row in chosen:
+                report = job.run(workers)
+                print(f"{row.name}: {totals(report)}", flush=True)
+            loose = list(table.loose_ends(plan, row, report)) if report else ["not run"]
+            for line in loose if row in chosen else ():
+                print(for_log(f"{row.name}: {line}"), flush=True)
+            complete &= not loose
+            if report:
+                reports[row] = report
+    storage.write_atomically(arguments.out / "ledger.md", table.render(plan, reports))
+    print(f"Wrote {arguments.out / 'ledger.md'}{'' if complete else ', which is incomplete'}.")
+    return 0 if complete else 1

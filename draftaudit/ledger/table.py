@@ -1,0 +1,115 @@
+"""Formats the rows' reports as reports/ledger.md."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+
+from draftaudit.ledger.plan import Fault, Plan, Row
+from draftaudit.report import text
+from draftaudit.report.model import CaseResult, Report
+
+_UNCONFIRMED = "**unconfirmed failure**"
+_INTRODUCTION = """\
+# Which releases are lossless
+
+`draftaudit ledger` writes this page from [ledger.yaml](ledger.yaml). Each row is the published wheel's own
+code, run through the cases of the standard battery that are [listed below](#cases). For the whole battery on
+one release, run `draftaudit check NAME==VERSION`.
+
+| Cell | Meaning |
+|---|---|
+| pass ≤ 0.02 | No check failed. In every case, the total variation from the target's law is at most this. |
+| a link | A check failed, and the [fault](#faults) has been traced to the engine. |
+| n/a | The release lacks the mode, or its adapter can't reach it. |
+
+Probes are inputs that sampling would never meet, so an engine can fail one and be lossless on sound input.
+A pass speaks only for the layers that ran, which `draftaudit check` lists."""
+
+
+def render(plan: Plan, reports: Mapping[Row, Report]) -> str:
+    """A row with no report is shown as not run."""
+    parts = [_INTRODUCTION]
+    for adapter, heading in plan.engines.items():
+        rows = [
+            [row.release.version, *_cells(plan, row, reports.get(row))]
+            for row in plan.rows()
+            if row.adapter == adapter
+        ]
+        parts += [f"## {heading}", _table(["Release", *plan.modes, "Probes"], rows)]
+    parts += ["## Faults", *(part for fault in plan.faults for part in _section(fault))]
+    columns = (plan.modes | {"Probes": plan.probed}).items()
+    listed = [[mode, ", ".join(f"`{case}`" for case in cases)] for mode, cases in columns]
+    parts += ["## Cases", _table(["Column", "Cases of the battery"], listed), *_provenance(reports)]
+    return "\n\n".join(parts) + "\n"
+
+
+def loose_ends(plan: Plan, row: Row, report: Report) -> Iterator[str]:
+    """What keeps a row from being published: failures that no fault explains, and cases with no verdict."""
+    for case in report.cases:
+        for check in _failed(case):
+            if not plan.explaining(row, case.name, check):
+                yield f"{case.name} fails {check}: {case.checks[check].reason}"
+        if case.verdict in ("error", "inconclusive"):
+            yield f"{case.name} has no verdict: {text.summary(case)}"
+
+
+def _cells(plan: Plan, row: Row, report: Report | None) -> Iterator[str]:
+    for names, probes in (*((names, False) for names in plan.modes.values()), (plan.probed, True)):
+        if report is None:
+            yield "not run"
+        else:
+            yield _cell(plan, row, [case for case in report.cases if case.name in names], probes)
+
+
+def _cell(plan: Plan, row: Row, cases: list[CaseResult], probes: bool) -> str:
+    failures = [
+        (case.name, check) for case in cases for check in _failed(case) if (check == "probes") == probes
+    ]
+    if failures:
+        links = [map(_link, plan.explaining(row, *failure)) for failure in failures]
+        return ", ".join(dict.fromkeys(link for some in links for link in list(some) or [_UNCONFIRMED]))
+    if any(case.error for case in cases):
+        return "could not run"
+    statuses = {
+        finding.status
+        for case in cases
+        for name, finding in case.checks.items()
+        if (name == "probes") == probes
+    }
+    loose = not probes and any(case.bias_bound is None or case.bias_bound > case.tolerance for case in cases)
+    if "inconclusive" in statuses or loose:
+        return "inconclusive"
+    if "pass" not in statuses:
+        return "n/a"
+    return "pass" if probes else f"pass ≤ {text.bound(max(case.bias_bound or 0 for case in cases))}"
+
+
+def _failed(case: CaseResult) -> list[str]:
+    return [name for name, finding in case.checks.items() if finding.status == "fail"]
+
+
+def _link(fault: Fault) -> str:
+    anchor = re.sub(r"[^\w -]", "", fault.name).replace(" ", "-").lower()
+    return f"[**{fault.name}**](#{anchor})"
+
+
+def _section(fault: Fault) -> list[str]:
+    suite = f"audits/findings/{fault.suite}"
+    facts = [
+        f"- Upstream: {fault.line}",
+        f"- Confirmed: {fault.confirmed}",
+        f"- Suite: [{suite}](../{suite})",
+    ]
+    return [f"### {fault.name}", fault.what, "\n".join(facts)]
+
+
+def _provenance(reports: Mapping[Row, Report]) -> Iterator[str]:
+    for report in {report.device: report for report in reports.values()}.values():
+        versions = ", ".join(f"{name} {version}" for name, version in report.versions.items())
+        yield (
+            f"Run on {report.device}, with {versions}. The seed is {report.seed}, and the chance of a false "
+            f"alarm in a row is at most {report.alpha:g}."
+        )
+
+
+def _table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    return "\n".join(f"| {' | '.join(row)} |" for row in (headings, ["---"] * len(headings), *rows))
