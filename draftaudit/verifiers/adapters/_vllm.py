@@ -11,9 +11,10 @@ from draftaudit.cases.schema import Parameters
 from draftaudit.rounds import Outcome, Requests, Round
 from draftaudit.verifiers.adapters._vllm_drafts import DraftSampler, QCache
 from draftaudit.verifiers.adapters._vllm_engine import Callers, Engine
-from draftaudit.verifiers.adapters._vllm_imports import Given, by_name, truncation_not_run
+from draftaudit.verifiers.adapters._vllm_imports import truncation_not_run
 from draftaudit.verifiers.adapters._vllm_state import SamplerState
 from draftaudit.verifiers.shared import Rows, apply_sampling, left_alone, parameters_in_use, ragged_rows
+from draftaudit.verifiers.standins import Given, by_name
 from draftaudit.verifiers.traits import Setup, Traits
 
 _APPLIED_BY = {

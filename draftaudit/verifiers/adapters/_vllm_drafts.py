@@ -8,7 +8,7 @@ from torch import Tensor
 
 from draftaudit.rounds import Requests, Round
 from draftaudit.verifiers.adapters._vllm_engine import Engine
-from draftaudit.verifiers.adapters._vllm_imports import Given, by_name, parameters
+from draftaudit.verifiers.standins import Given, by_name, parameters
 from draftaudit.verifiers.traits import Setup
 
 

@@ -7,10 +7,7 @@ from draftaudit.verifiers.adapters._vllm_imports import (
     SAMPLING_PARAMS,
     TRUNCATION,
     declared,
-    defines,
     methods,
-    parameters,
-    path_of,
     speculative_config,
     stand_in_for_the_platform,
     tests_for_dead_rows,
@@ -18,6 +15,7 @@ from draftaudit.verifiers.adapters._vllm_imports import (
 from draftaudit.verifiers.adapters._vllm_state import HostTable
 from draftaudit.verifiers.adapters.vllm import Vllm
 from draftaudit.verifiers.source import Source
+from draftaudit.verifiers.standins import defines, parameters, path_of
 from draftaudit.verifiers.traits import Setup
 
 _RUNNER = "vllm.v1.worker.gpu"

@@ -1,7 +1,6 @@
 """What vLLM's sampling code asks of the rest of vLLM, for both of its runners."""
 
 import ast
-import inspect
 import logging
 import re
 from collections.abc import Callable, Collection, Mapping
@@ -17,27 +16,12 @@ from triton.language.extra import libdevice
 from draftaudit.cases.mistakes import shown
 from draftaudit.errors import SourceError
 from draftaudit.verifiers.source import Source
+from draftaudit.verifiers.standins import Given
 
 TRUNCATION = "vllm.v1.sample.ops.topk_topp_sampler"
 SAMPLING_PARAMS = "vllm/sampling_params.py"
 _TRUNCATION_KERNEL = "vllm/v1/sample/ops/topk_topp_triton.py"
 _COMPUTE_UNITS = 132  # an H100's. Persistent kernels launch this many programs, which share the rows.
-
-
-class Given:
-    """Stands for one of vLLM's objects, with these attributes. Asking for another is an error."""
-
-    def __init__(self, what: str, /, **attributes: Any) -> None:
-        vars(self).update(attributes, _what=what)
-
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("__"):
-            raise AttributeError(name)
-        raise NotGiven(f"The engine reads {self._what}.{name}, which the adapter doesn't supply.")
-
-
-class NotGiven(SourceError, AttributeError):
-    """Also an `AttributeError`, so that the engine's `getattr` with a default works."""
 
 
 class _Logger(logging.LoggerAdapter):
@@ -120,15 +104,6 @@ def tests_for_dead_rows(text: str) -> bool:
     return bool(re.search(r"draft_(sampled|token)\w* *(>=|<) *0", text))
 
 
-def path_of(module: str) -> str:
-    return module.replace(".", "/") + ".py"
-
-
-def defines(source: Source, module: str, function: str) -> bool:
-    """Looking doesn't load the file, so a patch on one that never runs is still refused."""
-    return source.has(path_of(module)) and f"def {function}(".encode() in source.original(path_of(module))
-
-
 def _to_device(data: Any, device: Any, dtype: torch.dtype | None = None) -> torch.Tensor:
     return torch.as_tensor(data, dtype=dtype, device=device)
 
@@ -163,17 +138,3 @@ def _literal(value: ast.expr | None) -> Any:
     with suppress(ValueError):
         return value and ast.literal_eval(value)
     return None
-
-
-def parameters(function: Callable[..., Any]) -> Mapping[str, inspect.Parameter]:
-    return inspect.signature(function).parameters
-
-
-def by_name(function: Callable[..., Any], offers: Mapping[str, Any]) -> Callable[[], Any]:
-    """The call of `function` with those of the offers that it names. Releases and forks differ in which."""
-    wanted = parameters(function)
-    for name, parameter in wanted.items():
-        if name not in offers and parameter.default is parameter.empty and "VAR_" not in parameter.kind.name:
-            label = getattr(function, "__qualname__", type(function).__name__)
-            raise SourceError(f"The engine's {label} takes `{name}`, which the adapter doesn't supply.")
-    return partial(function, **{name: offers[name] for name in wanted if name in offers})

@@ -15,8 +15,8 @@ from torch import Tensor
 from draftaudit.cases.schema import Parameters
 from draftaudit.errors import SourceError
 from draftaudit.rounds import Round, Sampling
-from draftaudit.verifiers.adapters._vllm_imports import Given, by_name
 from draftaudit.verifiers.shared import output_counts
+from draftaudit.verifiers.standins import Given, by_name
 from draftaudit.verifiers.traits import Setup
 
 if TYPE_CHECKING:

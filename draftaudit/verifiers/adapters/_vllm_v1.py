@@ -11,10 +11,6 @@ from draftaudit.errors import Unsupported
 from draftaudit.rounds import Outcome, Requests, Round
 from draftaudit.verifiers.adapters._vllm_imports import (
     TRUNCATION,
-    Given,
-    by_name,
-    defines,
-    path_of,
     speculative_config,
     stand_in_for_the_platform,
     tests_for_dead_rows,
@@ -23,6 +19,7 @@ from draftaudit.verifiers.adapters._vllm_imports import (
 from draftaudit.verifiers.adapters.vllm import RunnerOptions
 from draftaudit.verifiers.shared import left_alone, parameters_in_use, ragged_rows
 from draftaudit.verifiers.source import Source
+from draftaudit.verifiers.standins import Given, by_name, defines, path_of
 from draftaudit.verifiers.traits import Setup, Traits
 
 _CALLER = "vllm.v1.sample.rejection_sampler"
