@@ -31,7 +31,7 @@ windows:
   threshold-capped: {kind: threshold, max: 3, threshold: 0.8, capped: true}
   early-stop: {kind: early-stop, max: 3, group: 2, speeds: &speeds [1, 1, 0.8, 0.66, 0.56, 0.48, 0.42, 0.37]}
   early-stop-capped: {kind: early-stop, max: 3, group: 2, speeds: *speeds, capped: true}
-  # A lag of 1, as a trial this short has few rounds. lagged-budget.yaml has long ones.
+  # A lag of 1, as these trials have few rounds. lagged-budget.yaml has long ones.
   lagged-budget: {kind: lagged-budget, max: 3, group: 2, lag: 1, speeds: *speeds}
   lagged-budget-capped: {kind: lagged-budget, max: 3, group: 2, lag: 1, speeds: *speeds, capped: true}
 
@@ -53,10 +53,10 @@ cases:
   - {name: early-stop-cut-block, proposal: gated, window: early-stop, method: block}
   - {name: early-stop-capped-standard, proposal: gated, window: early-stop-capped}
   - {name: early-stop-capped-block, proposal: gated, window: early-stop-capped, method: block}
-  - {name: lagged-budget-cut-standard, proposal: rnn, window: lagged-budget}
-  - {name: lagged-budget-cut-block, proposal: rnn, window: lagged-budget, method: block}
-  - {name: lagged-budget-capped-standard, proposal: rnn, window: lagged-budget-capped}
-  - {name: lagged-budget-capped-block, proposal: rnn, window: lagged-budget-capped, method: block}
+  - {name: lagged-budget-cut-standard, proposal: rnn, window: lagged-budget, length: 5}
+  - {name: lagged-budget-cut-block, proposal: rnn, window: lagged-budget, method: block, length: 5}
+  - {name: lagged-budget-capped-standard, proposal: rnn, window: lagged-budget-capped, length: 5}
+  - {name: lagged-budget-capped-block, proposal: rnn, window: lagged-budget-capped, method: block, length: 5}
 
   # FlashMap.
   - {name: flashmap-exact-1-standard, proposal: exact-1}
@@ -79,8 +79,14 @@ cases:
     temperature: [0.7, 1]
 
   # Real language models as the target. They need the transformers extra.
-  - {name: qwen3-dspark, target: {kind: model, architecture: qwen3, tokens: 3}, proposal: rnn, window: early-stop}
-  - {name: llama-flashmap, target: {kind: model, architecture: llama, tokens: 3}, proposal: banked-2, method: block}
+  - name: qwen3-dspark
+    target: {kind: model, architecture: qwen3, tokens: 3}
+    proposal: {kind: dspark, head: rnn, fit: 15}
+    window: early-stop
+  - name: llama-flashmap
+    target: {kind: model, architecture: llama, tokens: 3}
+    proposal: banked-2
+    method: block
 
   # Drafters that misreport q.
   - name: q-without-markov-bias
