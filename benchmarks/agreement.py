@@ -6,7 +6,10 @@ A disagreement is put down to rounding if a tiny nudge to the logits makes nativ
 """
 
 import argparse
+import multiprocessing
 from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
+from itertools import repeat
 from pathlib import Path
 
 import torch
@@ -15,18 +18,22 @@ from torch.utils._pytree import tree_map_only
 
 from draftaudit.backends import open_backend
 from draftaudit.cases.load import load_suite
+from draftaudit.cases.proposals import PowerProposal
 from draftaudit.cases.schema import Case
+from draftaudit.cases.targets import RandomTarget
 from draftaudit.rounds import Outcome, Requests, Round
 from draftaudit.simulate.batch import Committed
 from draftaudit.simulate.chunks import Chunk
 from draftaudit.simulate.inspection import differing, take
 from draftaudit.simulate.loop import Players
 from draftaudit.simulate.stage import Stage
+from draftaudit.simulate.variants import changed
 from draftaudit.verifiers.loading import load
 
+ROOT = Path(__file__).resolve().parent.parent
 CASES = ("sampled-ragged", "contrary-standard", "contrary-block", "coin-block-fixed")
 NUDGES = (1e-7, 1e-6, 1e-5, 1e-4)
-BATCH = 2**16
+BATCH = 2**13
 
 
 def explain(players: Players, round: Round, answer: Outcome) -> str:
@@ -41,6 +48,7 @@ def explain(players: Players, round: Round, answer: Outcome) -> str:
 
 
 def compare(case: Case, requests: int) -> tuple[int, Counter[str]]:
+    torch.set_num_threads(1)
     engine, chunk = load(case.verifier), Chunk(0, 0, requests, BATCH, 0)
     on_cpu, on_gpu = (Players(Stage(case, engine, open_backend(name)), chunk) for name in ("native", "cuda"))
     found: Counter[str] = Counter()
@@ -70,11 +78,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--requests", type=float, default=5e6, help="for each case, each played to its end")
     requests = int(parser.parse_args().requests)
-    torch.set_num_threads(1)
     print(f"{open_backend('native').describe()}, against {open_backend('cuda').describe()}")
-    for case in load_suite(Path(__file__).parent.parent / "cases.yaml").cases:
-        if case.name in CASES:
-            rounds, found = compare(case, requests)
+    cases = [case for case in load_suite(ROOT / "cases.yaml").cases if case.name in CASES]
+    # A toy has only a few thresholds to round, and a wide target has a different one for every draft.
+    wide = {"target": RandomTarget(kind="random", tokens=200), "temperature": (0.7,)}
+    wide |= {"proposal": PowerProposal(kind="power", power=0.5), "length": 2}
+    cases += [changed(case, name=f"{case.name}, on 200 tokens", **wide) for case in cases[1:3]]
+    with ProcessPoolExecutor(len(cases), multiprocessing.get_context("spawn")) as pool:
+        for case, (rounds, found) in zip(cases, pool.map(compare, cases, repeat(requests)), strict=False):
             print(f"{case.name}: {found.total()} of {rounds:,} request-rounds differ", flush=True)
             for reason, count in sorted(found.items()):
                 print(f"  {count} {reason}")

@@ -1,4 +1,4 @@
-"""How fast one case runs: on the interpreter, as the verifier alone, and as a whole audit. One run, as ratios.
+"""How fast one case runs: on the interpreter, as the verifier alone, and as a whole audit.
 
 python benchmarks/speed.py [--backend cuda] [--case NAME] [--trials N]
 """
@@ -26,6 +26,7 @@ from draftaudit.simulate.batch import Committed
 from draftaudit.simulate.chunks import plan_chunks
 from draftaudit.simulate.loop import Players
 from draftaudit.simulate.stage import Stage
+from draftaudit.simulate.variants import changed
 from draftaudit.verifiers.loading import load
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -104,7 +105,7 @@ def main() -> None:
     suite, name, backend = load_suite(arguments.suite), arguments.case, arguments.backend
     on_gpu, cores = backend == "cuda", usable_cores()
     trials = int(arguments.trials or (2e8 if on_gpu else 8e6))
-    case = next(case for case in suite.cases if case.name == name)
+    case = changed(next(case for case in suite.cases if case.name == name), trials=trials)
     jobs.settle_in(backend, 0)
 
     # The timings take turns, so that a drift in the machine's speed touches them all alike.
