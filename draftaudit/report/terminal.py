@@ -51,9 +51,8 @@ class Terminal(Listener):
         self._console.print(Text(text.for_log(line), style))
 
     def started(self, suite: Suite, cases: int, backend: str, device: str, workers: int) -> None:
-        self.say(
-            f"{text.counted(cases, 'case')} on the {backend} backend, {text.counted(workers, 'worker')}: {device}"
-        )
+        crew = f"the {backend} backend, {text.counted(workers, 'worker')}"
+        self.say(f"{text.counted(cases, 'case')} on {crew}: {device}")
         for note in suite.notes:
             self.note(note)
         if backend == "interpreter":

@@ -11,6 +11,7 @@ from draftaudit.simulate.chunks import Chunk
 from draftaudit.simulate.loop import Players
 from draftaudit.simulate.stage import Stage
 from draftaudit.simulate.tally import Breach
+from draftaudit.simulate.variants import shortened
 from draftaudit.verifiers.shared import left_alone
 
 Batched = TypeVar("Batched", Round, Outcome)
@@ -21,7 +22,7 @@ _TELLING = 2
 
 def inspect(stage: Stage, chunk: Chunk) -> Breach | None:
     """The first breach in a small chunk: of bounds, of the inputs, or of independence from the batch."""
-    players = Players(stage, chunk, careful=True)
+    players = Players(stage.restaged(shortened(stage.case)), chunk, careful=True)
     changes: dict[str, int] = {}
 
     def verify(round: Round) -> Outcome:

@@ -10,6 +10,7 @@ from draftaudit.simulate.batch import Committed
 from draftaudit.simulate.chunks import Chunk
 from draftaudit.simulate.loop import Drafted, Players, sample
 from draftaudit.simulate.stage import Stage
+from draftaudit.simulate.variants import shortened
 
 
 @dataclass
@@ -20,7 +21,7 @@ class LookAhead:
 
 
 def redraw_blocks(stage: Stage, chunk: Chunk) -> LookAhead:
-    players, found = Players(stage, chunk), LookAhead()
+    players, found = Players(stage.restaged(shortened(stage.case)), chunk), LookAhead()
     other_noise = torch.Generator(stage.device).manual_seed(chunk.seed - 1)
     # A cap keeps the verified token that follows it in any case, so it may read one draft further.
     grace = int(players.setup.capped)

@@ -20,7 +20,7 @@ from draftaudit.simulate.inspection import differing
 from draftaudit.simulate.loop import Players, Step, seed_global_generator
 from draftaudit.simulate.stage import Stage
 from draftaudit.simulate.tally import Breach, Layout, Tally
-from draftaudit.simulate.variants import narrowed, with_proposal
+from draftaudit.simulate.variants import narrowed, shortened, with_proposal
 from draftaudit.toy.law import Law
 
 _TRIALS = 2**14
@@ -39,6 +39,7 @@ class Probed(NamedTuple):
 
 def run_probe(probe: Probe, stage: Stage, chunk: Chunk) -> list[Probed]:
     """No runs, if the probe is of q and the case has none. `forced-draws` needs the native backend."""
+    stage = stage.restaged(shortened(stage.case))
     if probe == "replay":
         return [_replay(stage, chunk._replace(trials=min(chunk.trials, chunk.batch)))]
     chunk = chunk._replace(trials=min(chunk.trials, _TRIALS), batch=min(chunk.batch, _TRIALS))

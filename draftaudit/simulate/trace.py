@@ -14,13 +14,12 @@ from draftaudit.simulate.chunks import Chunk
 from draftaudit.simulate.inspection import differing
 from draftaudit.simulate.loop import Players
 from draftaudit.simulate.stage import Stage
-from draftaudit.simulate.variants import changed, narrowed, with_parameters
+from draftaudit.simulate.variants import narrowed, shortened, with_parameters
 
 Key = tuple[str, int]
 """A generator and the word that it returned. Its arguments won't do, as it may drop some of their bits."""
 
 _REQUESTS = 200
-_LENGTH = 12
 _KEYS = 16  # replayed for one request
 _REPLAYS = 1200  # for the whole case
 _ENOUGH = 20  # requests with a re-read
@@ -60,8 +59,7 @@ class Trace:
 
 def trace_keys(stage: Stage, seed: int) -> Trace:
     """Play requests one at a time, so that it is plain whose key each draw is. Needs the native backend."""
-    case = narrowed(stage.case)
-    case = changed(case, length=min(case.length, max(_LENGTH, case.window.max + 2)))
+    case = shortened(narrowed(stage.case))
     stages = [stage.restaged(with_parameters(case, kind)) for kind in case.mix if kind.temperature]
     trace, choice = Trace(), random.Random(seed)
     while trace.requests < _REQUESTS and trace.replays < _REPLAYS and trace.offenders < _ENOUGH:

@@ -7,6 +7,7 @@ from draftaudit.cases.targets import RandomTarget
 from draftaudit.cases.windows import FixedWindow
 
 _NARROW = 32
+_SHORT = 16
 
 
 def changed(case: Case, **changes: object) -> Case:
@@ -24,6 +25,12 @@ def with_proposal(case: Case, proposal: TableProposal) -> Case:
     return changed(
         case, proposal=proposal, window=FixedWindow(max=case.window.max) if scheduled else case.window
     )
+
+
+def shortened(case: Case) -> Case:
+    """A few rounds of each trial, for a study that plays each round several times."""
+    length = max(_SHORT, case.window.max + 2)
+    return changed(case, length=length) if case.length > length else case
 
 
 def narrowed(case: Case) -> Case:
