@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from draftaudit.cases.schema import Parameters
-from draftaudit.errors import ContractBreach
+from draftaudit.errors import ContractBreach, Unsupported
 from draftaudit.rounds import Round
 from draftaudit.verifiers.traits import Setup
 
@@ -45,6 +45,23 @@ def parameters_in_use(setup: Setup) -> tuple[str, ...]:
     """The sampling parameters that some request sets: the keys of `Traits.applied_by`."""
     defaults = Parameters._field_defaults
     return tuple(name for name in defaults if any(getattr(p, name) != defaults[name] for p in setup.mix))
+
+
+def refuse_together(setup: Setup, name: str, others: tuple[str, ...], reason: str) -> None:
+    """Raise `Unsupported` if a request sets `name` and one of `others`: the engine has its own order."""
+    off = Parameters._field_defaults
+    for kind in setup.mix:
+        if getattr(kind, name) != off[name] and (used := [o for o in others if getattr(kind, o) != off[o]]):
+            raise Unsupported(f"{reason}, so {name} with {used[0]} has another law there. Try each alone")
+
+
+def draft_probabilities(round: Round) -> Tensor:
+    """q [B, K, V] in float32, in new memory: one-hot if the drafts have no logits, untempered if greedy."""
+    if round.draft_logits is None:
+        q = torch.zeros_like(round.target_logits[:, 1:], dtype=torch.float32)
+        return q.scatter_(2, round.draft_tokens[..., None], 1)
+    temperature = round.requests.sampling.temperature
+    return (round.draft_logits / _column(temperature.masked_fill(temperature == 0, 1))).softmax(-1)
 
 
 def apply_sampling(round: Round, *, temperature: bool = True) -> Tensor:

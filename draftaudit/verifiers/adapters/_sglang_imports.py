@@ -1,0 +1,129 @@
+"""Makes SGLang take the paths that it takes on one NVIDIA GPU, whatever device its tensors are on.
+
+Where that path is CUDA C++, the engine's own Triton or torch code for another platform runs in its place.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from draftaudit.verifiers.source import Source
+from draftaudit.verifiers.standins import Given, defines, parameters, path_of
+
+CHAIN = "sglang.kernels.ops.speculative.reject_sampling"
+_SAMPLING = "sglang.kernels.ops.sampling"
+_MULTIPROCESSORS = 132  # an H100's. With fewer requests than this, the last draw is split over tiles.
+
+
+class Platform:
+    """What both of SGLang's adapters load."""
+
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        _stand_in_for_the_gpu(source)
+        _stand_in_for_cuda_operators(source)
+        chain = source.require(CHAIN, "chain_speculative_sampling_triton", "target_probs", "draft_probs")
+        self.has_block = "block_verification" in parameters(chain)
+        if defines(source, CHAIN, "_split_scratch"):
+            source.stand_in(CHAIN, _should_split_final_sampling=_should_split, _split_scratch=_scratch)
+
+        self.facts = None
+        info = "sglang.srt.sampling.sampling_batch_info"
+        source.excerpt("sglang.srt.sampling.sampling_params", "TOP_K_ALL")
+        self.no_top_k = source.require("sglang.srt.sampling.sampling_params", "TOP_K_ALL")
+        if source.has(path_of(info)) and b"class SamplingFacts" in source.original(path_of(info)):
+            source.excerpt(info, "SamplingFacts")
+            source.stand_in(info, SamplingBatchInfo=type("SamplingBatchInfo", (), {}))
+            self.facts = source.require(info, "SamplingFacts.from_top_ks", "lo", "hi")
+
+
+@contextmanager
+def as_if_on_cuda() -> Iterator[None]:
+    """SGLang asks a tensor `is_cuda` to choose between a Triton kernel and a twin that only its tests run."""
+    tensor: Any = torch.Tensor
+    tensor.is_cuda = True
+    try:
+        yield
+    finally:
+        del tensor.is_cuda
+
+
+def _stand_in_for_the_gpu(source: Source) -> None:
+    for package in ("sglang", "sglang.srt.utils", "sglang.srt.runtime_context"):
+        source.excerpt(package)
+    absent = ("cpu", "flashinfer_available", "gfx95_supported", "hip", "musa", "npu", "xpu")
+    answers = {f"is_{name}": False for name in absent} | {"is_cuda": True}
+    source.stand_in(
+        "sglang.srt.utils",
+        get_compiler_backend=lambda: "eager",
+        **{name: partial(bool, answer) for name, answer in answers.items()},
+    )
+    group = Given("tp_group", world_size=1)
+    parallel = Given("parallel", tp_group=group, tp_size=1, attn_dp_enabled=False)
+    execution = Given("exec", deterministic=Given("deterministic", enable_deterministic_inference=False))
+    source.stand_in("sglang.srt.runtime_context", get_parallel=lambda: parallel, get_exec=lambda: execution)
+    source.stand_in("sglang.srt.distributed", get_tp_group=lambda: group)
+    source.stand_in("sglang.srt.layers.dp_attention", is_dp_attention_enabled=lambda: False)
+    source.excerpt("sglang.srt.environ", "envs")  # the rest of it changes the process
+    source.require("sglang.srt.environ", "envs")
+
+
+def _stand_in_for_cuda_operators(source: Source) -> None:
+    source.stand_in("flashinfer")  # even where it is installed, so that every backend runs the same code
+    renorms = {
+        f"{cut}_renorm_prob": source.require(f"{_SAMPLING}.renorm_triton", f"{cut}_renorm_probs_triton")
+        for cut in ("top_k", "top_p")
+    }
+    source.stand_in(
+        "sgl_kernel", **renorms, tree_speculative_sampling_target_only=None, build_tree_kernel_efficient=None
+    )
+    source.stand_in(f"{_SAMPLING}.renorm", **renorms)
+    source.stand_in("sglang.kernels.ops.speculative.sampling", tree_speculative_sampling_target_only=None)
+    source.stand_in("sglang.kernels.ops.speculative.multi_cta_verify_sampling", applies=_never)
+    source.stand_in("sglang.kernels.cake_kernels.sampling", supports_softmax=_never)
+    source.stand_in(f"{_SAMPLING}.argmax_jit", can_argmax=_never)
+    source.stand_in(f"{_SAMPLING}.softmax_jit", can_softmax=_never)
+    hardware = Given("PlatformInfo", device_type="cuda")
+    source.stand_in("sglang.kernels.spec", PlatformInfo=Given("PlatformInfo", detect=lambda: hardware))
+    source.stand_in(_SAMPLING, _use_jit_softmax=_never, _JIT_SOFTMAX_CAPABILITY=None)
+    source.excerpt(_SAMPLING, "softmax", "argmax")
+
+
+def hash_with_triton(source: Source) -> None:
+    """The engine's hash sends a tensor whose device says "cpu" to a compiled operator."""
+    module = f"{_SAMPLING}.murmur_hash"
+    launch: Callable[..., Tensor] = source.require(module, "murmur_hash32", "seed")
+
+    def murmur_hash32(seed: Tensor, *arguments: Any, **keywords: Any) -> Tensor:
+        return launch(seed.as_subclass(_Unplaced) if seed.is_cpu else seed, *arguments, **keywords)
+
+    source.stand_in(module, murmur_hash32=murmur_hash32)
+
+
+class _Device(str):
+    """Torch takes it for the device that it spells."""
+
+    type = "cuda"
+
+
+class _Unplaced(Tensor):
+    device: Any = _Device("cpu")
+    __torch_function__: Any = torch._C._disabled_torch_function_impl
+
+
+def _never(*_: Any) -> bool:
+    return False
+
+
+def _should_split(batch_size: int, num_tiles: int, device: torch.device) -> bool:
+    return num_tiles > 1 and batch_size < _MULTIPROCESSORS
+
+
+def _scratch(device: torch.device, num_tiles: int) -> tuple[Tensor, Tensor, Tensor]:
+    """Each request's sums by tile, its result, and its count of finished tiles."""
+    counts = torch.zeros(_MULTIPROCESSORS, dtype=torch.int32, device=device)
+    return torch.empty(_MULTIPROCESSORS, num_tiles, device=device), torch.empty_like(counts), counts

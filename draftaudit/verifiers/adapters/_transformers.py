@@ -1,0 +1,82 @@
+"""Plays a round through transformers' `_speculative_sampling`, which takes one request at a time."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from draftaudit.errors import ContractBreach, Unsupported
+from draftaudit.rounds import Outcome, Round
+from draftaudit.verifiers.adapters.transformers import Transformers
+from draftaudit.verifiers.shared import apply_sampling, draft_probabilities, left_alone, parameters_in_use
+from draftaudit.verifiers.source import Source
+from draftaudit.verifiers.standins import by_name
+from draftaudit.verifiers.traits import Setup, Traits
+
+_MODULE = "transformers.generation.utils"
+_INPUTS = ("candidate_input_ids", "candidate_logits", "candidate_length", "new_logits")
+
+
+class Engine:
+    def __init__(self, source: Source, options: Transformers.Options) -> None:
+        self.label = source.label
+        lossy = {"assistant_ensemble_weight": options.ensemble_weight} if options.ensemble_weight else {}
+        source.excerpt(_MODULE, "_speculative_sampling")
+        function = source.require(_MODULE, "_speculative_sampling", *_INPUTS, *lossy)
+        self.verify = by_name(function, dict.fromkeys(_INPUTS) | lossy | {"is_done_candidate": False})
+
+
+class TransformersVerifier:
+    def __init__(self, engine: Engine, setup: Setup) -> None:
+        self._engine, self._setup = engine, setup
+        self._refuse_what_is_missing()
+        self.traits = Traits(
+            keyed=False,
+            slow=True,
+            applied_by=dict.fromkeys(parameters_in_use(setup), "draftaudit"),
+            not_run=(
+                "the loop of assisted generation, with its logits processors and its assistant",
+                "that loop's own verification of greedy requests, of drafts without logits and of no drafts",
+            ),
+        )
+
+    def draft(self, *_: Any) -> Tensor:
+        raise Unsupported(f"{self._engine.label} samples its drafts inside the assistant's own `generate`")
+
+    def verify(self, round: Round) -> Outcome:
+        target, q = apply_sampling(round), draft_probabilities(round).log_()
+        candidates = torch.cat([round.requests.last[:, None], round.draft_tokens], 1)
+        rows = zip(*(tensor.split(1) for tensor in (candidates, q, target)), strict=True)
+        with left_alone(self._setup, {"candidate_input_ids": candidates, "candidate_logits": q}):
+            answers = [self._one(*row, n) for row, n in zip(rows, round.window.rows.tolist(), strict=True)]
+        width = candidates.shape[1]
+        tokens = [(answer + [-1] * width)[:width] for answer in answers]
+        return Outcome(candidates.new_tensor(tokens), candidates.new_tensor(list(map(len, answers))))
+
+    def _one(self, candidates: Tensor, q: Tensor, target: Tensor, drafts: int) -> list[int]:
+        if not drafts:
+            return torch.multinomial(target[0, 0].softmax(-1), 1).tolist()
+        if drafts < self._setup.window:
+            candidates, q, target = candidates[:, : drafts + 1], q[:, :drafts], target[:, : drafts + 1]
+        try:
+            tokens, _ = self._engine.verify(
+                candidate_input_ids=candidates, candidate_logits=q, candidate_length=drafts, new_logits=target
+            )
+        except RuntimeError as error:
+            if "probability tensor" not in str(error) and "multinomial" not in str(error):
+                raise
+            raise ContractBreach(f"the verifier had no law to sample from: {error}") from error
+        return tokens[0].tolist()
+
+    def _refuse_what_is_missing(self) -> None:
+        label, setup = self._engine.label, self._setup
+        if setup.method == "block":
+            raise Unsupported(f"{label} has no block verification")
+        if setup.dead_rows:
+            raise Unsupported(f"{label} has no marker for dead rows")
+        if setup.engine_noise:
+            self.draft()
+        if setup.q_padding:
+            raise Unsupported(f"{label} keeps no q cache")
+        if not all(kind.temperature for kind in setup.mix):
+            raise Unsupported(f"{label} verifies greedy requests in its loop: use transformers-generate")
