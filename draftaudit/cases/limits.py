@@ -18,6 +18,6 @@ LENGTH = 16_384
 POSITION = 2**62
 MIX = 256
 BATCH = 2**20
-CALL = 2**31  # logits in one call of the verifier
+CALL = 2**32  # logits in one call of the verifier
 TRIALS = 10**13
 WORKERS = 1024
