@@ -74,9 +74,9 @@ class Batch:
             context=committed.context,
         )
         finished = flight.generated >= self._case.length
-        self._free = torch.cat([self._free, flight.slot.index_select(0, finished.nonzero().squeeze(1))])
-        staying = finished.logical_not_().nonzero().squeeze(1)
-        self._flight = _Flight(*(column.index_select(0, staying) for column in flight))
+        self._free = torch.cat([self._free, flight.slot.gather(0, _where(finished))])
+        staying = _where(~finished)
+        self._flight = _Flight(*(column.gather(0, staying) for column in flight))
 
     def _newcomers(self, count: int) -> _Flight:
         trial = torch.arange(self._admitted, self._admitted + count, device=self._free.device)
@@ -92,6 +92,11 @@ class Batch:
         for name, table in self._parameters.items():
             columns[name] = table.expand(len(trial)).clone() if kind is None else table.index_select(0, kind)
         return Sampling(**columns)
+
+
+def _where(mask: Tensor) -> Tensor:
+    """The indices of the true entries. NumPy finds them four times as fast as torch's CPU kernel."""
+    return mask.nonzero().squeeze(1) if mask.is_cuda else torch.from_numpy(mask.numpy().nonzero()[0])
 
 
 def trial_seeds(case: Case, trials: Tensor, noise: torch.Generator) -> Tensor:

@@ -59,7 +59,7 @@ def plan_chunks(case: Case, seed: int, *, limit: int | None = None, gpu_bytes: i
     logits = rows * (case.vocabulary_size + case.q_padding + 64)  # a row has a cost, however narrow
     transcript = case.length + rows
     if gpu_bytes is None:
-        batch = min(2**13, 2**23 // logits)
+        batch = min(2**14, 2**23 // logits)
         size = min(2**16, 2**27 // (min(case.length, 64) * logits), 2**22 // transcript)
     else:
         room = 1 << (gpu_bytes // 64).bit_length() - 1  # in logits: a round makes several copies of them

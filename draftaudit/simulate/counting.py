@@ -43,10 +43,9 @@ def count_tokens(tokens: Tensor, target: Target, layout: Layout) -> dict[str, np
         cells = cells if strata == 1 else cells + stratum * size
         return torch.bincount(cells.flatten(), minlength=strata * size).view(strata, size)
 
-    columns = tokens.T.contiguous()
     context, sequence = torch.full_like(stratum, target.first), torch.zeros_like(stratum)
     positions, transitions = [], []
-    for position, column in enumerate(columns):
+    for position, column in enumerate(map(Tensor.contiguous, tokens.unbind(1))):
         symbol = target.symbols(column)
         pooled = rows_of(class_of, symbol) if layout.pooled else symbol
         positions.append(histogram(pooled, classes))

@@ -14,7 +14,7 @@ class Referee:
         """The first breach seen."""
         self._window, self._vocabulary = window, vocabulary
         steps = torch.arange(window + 1, device=device)
-        self._first = -(steps < steps[:, None]).long()  # row n has all bits set in its first n entries
+        self._first = -(steps[:-1] < steps[:, None]).long()  # row n has all bits set in its first n entries
 
     def admit(self, round: Round, outcome: Outcome) -> tuple[Tensor, Tensor]:
         """The tokens [B, K + 1], all valid ids, and how many of them [B] are accepted drafts."""
@@ -28,10 +28,10 @@ class Referee:
         accepted = torch.minimum(claimed, limit).clamp_(min=0)
         tokens = returned.clamp(0, self._vocabulary - 1).contiguous()
         if self.complaint is None:
+            # Each of these is zero where the answer is sound.
             last = returned.gather(1, accepted[:, None]).squeeze(1)
-            strays = torch.nn.functional.pad(round.draft_tokens, (0, 1)).bitwise_xor_(returned)
-            strays &= rows_of(self._first, accepted)
             faults = (claimed ^ accepted) | (last ^ last.clamp(0, self._vocabulary - 1))
+            strays = (returned[:, :-1] ^ round.draft_tokens).bitwise_and_(rows_of(self._first, accepted))
             if strays.count_nonzero() + faults.count_nonzero():
                 culprit = int(((faults != 0) | (strays != 0).any(1)).nonzero()[0])
                 self.complaint = self._describe(round, outcome, culprit)
