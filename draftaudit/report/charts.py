@@ -9,6 +9,7 @@ from draftaudit.checks.finding import Cell, Witness
 
 _MARKS = 128
 _LABELS = 12
+_LETTERS = 48  # that fit side by side on a phone
 _ROUNDS = 6
 
 
@@ -29,6 +30,8 @@ class Chart(NamedTuple):
     """Of a mark's band."""
     ticks: list[tuple[float, str]]
     labels: list[tuple[float, str]]
+    outcomes: list[tuple[float, str]]
+    """A label for each mark of a group, if they fit."""
     dividers: list[float]
     omitted: int
 
@@ -72,14 +75,15 @@ def chart(cells: Sequence[Cell], residuals: bool) -> Chart:
         (name, [mark.x for mark in group])
         for name, group in groupby(marks, lambda mark: mark.cell.where if grouped else mark.cell.outcome)
     ]
-    # Labels have to fit side by side on a phone.
-    room = max(1, min(_LABELS, 48 // max(len(name) + 1 for name, _ in groups)))
+    room = max(1, min(_LABELS, _LETTERS // max(len(name) + 1 for name, _ in groups)))
     stride = math.ceil(len(groups) / room)
+    fit = len(shown) * max(len(cell.outcome) + 1 for cell in shown) <= _LETTERS
     return Chart(
         marks=marks,
         width=round(min(0.7 * step, 6), 2),
         ticks=[(y(tick), f"{100 * tick:{'+' if residuals and tick else ''}g}%") for tick in ticks],
         labels=[(round((xs[0] + xs[-1]) / 2, 2), name) for name, xs in groups[stride // 2 :: stride]],
+        outcomes=[(mark.x, mark.cell.outcome) for mark in marks if grouped and fit],
         dividers=[round(xs[0] - step / 2, 2) for _, xs in groups[1:]] if grouped and len(groups) < 33 else [],
         omitted=len(cells) - len(shown),
     )

@@ -1,8 +1,9 @@
 """Show a report on GitHub Actions: a step summary, and annotations on the lines at fault."""
 
+import linecache
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from draftaudit.report import text
@@ -49,7 +50,17 @@ def _places(case: CaseResult) -> Iterator[tuple[Path, int]]:
             for source in (finding.source, *frames):
                 if source and finding.status == "fail" and source.file not in case.verifier.patched:
                     yield Path(case.verifier.root, source.file).resolve(), source.line
+        if len(case.verifier.files) == 1 and not case.verifier.patched:
+            path = Path(case.verifier.root, *case.verifier.files).resolve()
+            yield path, _first_kernel(path, case.verifier.kernels)
     yield Path(case.suite_file).resolve(), case.suite_line
+
+
+def _first_kernel(path: Path, kernels: Sequence[str]) -> int:
+    """The line that defines the first of the kernels launched, or else the file's first."""
+    starts = tuple(f"def {kernel}(" for kernel in kernels)
+    lines = enumerate(linecache.getlines(str(path)), 1)
+    return next((number for number, line in lines if line.lstrip().startswith(starts)), 1)
 
 
 def _data(words: str) -> str:

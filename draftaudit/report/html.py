@@ -5,6 +5,8 @@ import jinja2
 from draftaudit.report import charts, text
 from draftaudit.report.model import Report
 
+_PLOTTED = 200  # cases, whose plots take some 40 kB each
+
 
 def to_html(report: Report) -> str:
     environment = jinja2.Environment(
@@ -16,7 +18,7 @@ def to_html(report: Report) -> str:
         lstrip_blocks=True,
     )
     environment.globals.update(text=text, charts=charts)
-    return environment.get_template("report.html").render(report=report)
+    return environment.get_template("report.html").render(report=report, plotted=_PLOTTED)
 
 
 def _printable(value: object) -> object:

@@ -2,6 +2,7 @@
 
 import math
 import re
+import shlex
 from collections import Counter
 from collections.abc import Sequence
 from typing import Literal
@@ -40,6 +41,14 @@ def for_log(text: str) -> str:
     while found:
         line, found = _COMMAND.subn(r"\g<0>\\", line)
     return line
+
+
+def _shell_word(word: str) -> str:
+    """Quoted so that it means the same once it is made safe for a log. That can take bash's $'...'."""
+    if for_log(quoted := shlex.quote(word)) == quoted:
+        return quoted
+    octets = word.encode(errors="surrogateescape")
+    return "$'" + re.sub(rb"[^\w ./=-]", lambda match: rb"\x%02x" % match[0][0], octets).decode() + "'"
 
 
 def p_value(p: float) -> str:
@@ -132,15 +141,9 @@ def reasons(case: CaseResult) -> list[tuple[str, str]]:
             if finding.p_value is not None and not re.search(r"\bp [<=] \d", sentence):
                 sentence += f" ({p_value(finding.p_value)})"
             failed.append((name, sentence))
-        elif finding.status == "inconclusive":
+        elif finding.status == "inconclusive" and (case.verdict != "fail" or name in case.expected_failures):
             unsure.append((name, sentence))
-    lines += failed
-    if case.error:
-        lines.append(("error", case.error))
-    if case.verdict == "inconclusive" and not unsure and (case.bias_bound or 0) > case.tolerance:
-        over = f"the bias bound, {bound(case.bias_bound or 0)}, is above the tolerance, {case.tolerance:g}"
-        unsure.append(("law", f"{over}: run more trials"))
-    return lines + unsure
+    return lines + failed + ([("error", case.error)] if case.error else unsure)
 
 
 def explanation(case: CaseResult) -> list[tuple[str, str]]:
@@ -151,7 +154,7 @@ def explanation(case: CaseResult) -> list[tuple[str, str]]:
             lines.append(("cause", f"with {cause.change} the bias goes away: {cause.meaning}"))
     if stays := [cause.change for cause in case.causes if cause.law == "fail"]:
         lines.append(("cause", f"the bias stays with {', and with '.join(stays)}"))
-    return [*lines, ("rerun", case.rerun)]
+    return [*lines, ("rerun", " ".join(map(_shell_word, shlex.split(case.rerun))))]
 
 
 def explained(case: CaseResult) -> str:
