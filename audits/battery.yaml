@@ -69,9 +69,9 @@ cases:
   - {name: block-engine, method: block, proposal: skewed-by-engine, window: 4, temperature: [1, 1.5]}
 
   # Greedy alone, which often has a path of its own, and temperatures mixed in one batch.
-  - {name: standard-sampled-greedy, proposal: skewed, temperature: 0, length: 12, trials: 256, tolerance: 0.25}
-  - {name: standard-fixed-greedy, proposal: habit, temperature: 0, length: 12, trials: 256, tolerance: 0.25}
-  - {name: block-fixed-greedy, method: block, proposal: habit, temperature: 0, length: 12, trials: 256, tolerance: 0.25}
+  - {name: standard-sampled-greedy, proposal: skewed, temperature: 0, length: 12}
+  - {name: standard-fixed-greedy, proposal: habit, temperature: 0, length: 12}
+  - {name: block-fixed-greedy, method: block, proposal: habit, temperature: 0, length: 12}
   - &temperatures {name: standard-sampled-temperatures, proposal: skewed, temperature: [0.5, 0, 1.7, 1], logit_shift: 9}
   - {<<: *temperatures, name: block-sampled-temperatures, method: block}
   - {<<: *temperatures, name: standard-fixed-temperatures, proposal: habit, window: 4}
@@ -94,6 +94,7 @@ cases:
   - &min-p {name: standard-sampled-min-p, proposal: skewed, temperature: [0.7, 1], min_p: [0.3, 0], logit_shift: -6}
   - {<<: *min-p, name: block-sampled-min-p, method: block}
   - {<<: *min-p, name: standard-fixed-min-p, proposal: habit}
+  - {<<: *min-p, name: block-fixed-min-p, method: block, proposal: habit}
 
   # Penalties, which must count the drafts of the same round. The shift gives logits of both signs.
   - &penalties
@@ -106,6 +107,7 @@ cases:
     tolerance: 0.1
   - {<<: *penalties, name: block-sampled-penalties, method: block}
   - {<<: *penalties, name: standard-fixed-penalties, proposal: habit}
+  - {<<: *penalties, name: block-fixed-penalties, method: block, proposal: habit}
 
   # Windows that vary by request, down to none. Greedy requests share the batch.
   - &ragged {name: standard-sampled-ragged, proposal: skewed, window: ragged, temperature: [0.8, 0]}

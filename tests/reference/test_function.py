@@ -1,0 +1,159 @@
+"""The adapter for a user's own function."""
+
+import shutil
+import textwrap
+
+import pytest
+
+from draftaudit.cases.verifiers import VerifierSpec
+from draftaudit.errors import SourceError
+from draftaudit.storage import DATA
+from draftaudit.verifiers.conformance import check_adapter
+from draftaudit.verifiers.loading import load
+
+EXAMPLES = DATA / "examples"
+PLAIN = (EXAMPLES / "plain_python.py").read_text()
+SUITE = """
+    defaults:
+      verifier: {{adapter: function, path: kernel.py, patches: [{patch}]}}
+      target: {{rows: [[0.5, 0.3, 0.2], [0.2, 0.5, 0.3], [0.3, 0.2, 0.5]]}}
+      proposal: {{kind: sampled, rows: [[0.1, 0.2, 0.7]]}}
+      window: 2
+      trials: 20000
+      optional: true
+    cases: [{{name: only, {keys}}}]
+"""
+ENGINE_NOISE = "proposal: {kind: sampled, rows: [[0.1, 0.2, 0.7]], noise: engine}"
+
+
+@pytest.fixture
+def judged(audited, tmp_path):
+    """Audits a file's text in one case, and returns its result, or its reason if it is left out."""
+
+    def run(code, keys="", patch=""):
+        (tmp_path / "kernel.py").write_text(code)
+        report = audited(SUITE.format(patch=patch, keys=keys))
+        return report.cases[0] if report.cases else report.left_out[0].reason
+
+    return run
+
+
+def wrapped(code):
+    """`code`, after the plain example under the name `plain`."""
+    return PLAIN.replace("def verify(", "def plain(") + textwrap.dedent(code)
+
+
+def test_the_triton_example_passes_with_its_keys_traced(judged):
+    keys = "window: {kind: varying, max: 3, dead_rows: true}, temperature: [0.7, 0], top_k: 2"
+    case = judged((EXAMPLES / "my_kernel.py").read_text(), keys)
+    assert (case.verdict, case.checks["keys"].status) == ("pass", "pass")
+    assert case.verifier.kernels == ("_verify_kernel",)
+
+
+def test_a_patch_on_the_triton_example_is_caught(judged):
+    patch = "{file: kernel.py, find: '(position + i) * (V + 1) + V', replace: 'i * (V + 1) + V'}"
+    case = judged((EXAMPLES / "my_kernel.py").read_text(), patch=patch)
+    assert (case.checks["law"].status, case.checks["keys"].status) == ("fail", "fail")
+
+
+@pytest.mark.parametrize("keys", ["", "proposal: {kind: fixed, next: [0]}"])
+def test_the_python_example_passes(judged, keys):
+    case = judged(PLAIN, keys)
+    assert (case.verdict, case.checks["keys"].status) == ("pass", "skipped")
+
+
+def test_a_patch_on_the_python_example_is_caught(judged):
+    case = judged(PLAIN, patch="{file: kernel.py, find: '.clamp(min=0)', replace: '.abs()'}")
+    assert case.checks["law"].status == "fail"
+
+
+@pytest.mark.parametrize("example", ["my_kernel.py", "plain_python.py"])
+def test_the_examples_conform(example, tmp_path):
+    path = shutil.copy(EXAMPLES / example, tmp_path)
+    assert "plain, with q" in check_adapter({"adapter": "function", "path": path}, "native")
+
+
+@pytest.mark.parametrize(("divisor", "verdict"), [("temperature[:, None, None]", "pass"), ("1", "fail")])
+def test_a_function_that_takes_the_temperature_must_apply_it(judged, divisor, verdict):
+    code = f"""
+        def verify(target_logits, draft_tokens, draft_probs, temperature):
+            return plain((target_logits / {divisor}).softmax(-1), draft_tokens, draft_probs)
+    """
+    case = judged(wrapped(code), "temperature: 0.5")
+    assert (case.verdict, case.verifier.applied_by) == (verdict, {"temperature": "kernel.py:verify"})
+
+
+@pytest.mark.parametrize(
+    ("draft", "verdict"),
+    [("torch.multinomial(draft_probs, 1)[:, 0]", "pass"), ("draft_probs.argmax(1)", "fail")],
+)
+def test_a_draft_sampler_is_audited(judged, draft, verdict):
+    case = judged(f"{PLAIN}\ndef sample_draft(draft_probs):\n    return {draft}\n", ENGINE_NOISE)
+    assert (case.verdict, case.checks["drafts"].status) == (verdict, verdict)
+
+
+def test_a_function_may_keep_a_match(judged):
+    code = """
+        import torch
+        def verify(target_probs, draft_tokens):
+            tokens = torch.distributions.Categorical(target_probs).sample()
+            return tokens, (tokens[:, :-1] == draft_tokens).cumprod(1).sum(1) + 1
+        verify.rule = "match"
+    """
+    case = judged(textwrap.dedent(code))
+    assert (case.verdict, case.checks["acceptance"].status) == ("pass", "pass")
+
+
+@pytest.mark.parametrize(
+    ("keys", "reason"),
+    [
+        ("method: block", "takes no `method`"),
+        ("window: {kind: varying, max: 3}", "takes no `depths`"),
+        (ENGINE_NOISE, "has no draft sampler"),
+    ],
+)
+def test_a_mode_that_the_signature_lacks_is_left_out(judged, keys, reason):
+    assert reason in judged(PLAIN, keys)
+
+
+def test_a_function_may_decline_a_mode(judged):
+    code = (
+        "def verify(target_probs, draft_tokens, draft_probs, method):\n    raise NotImplementedError(method)"
+    )
+    assert judged(code, "method: block") == "kernel.py:verify says: block"
+
+
+@pytest.mark.parametrize(
+    ("body", "complaint"),
+    [
+        ("return None", "but returned NoneType"),
+        ("return draft_tokens", "must return tokens as integers of shape"),
+        ("return target_probs[..., 0]", "but returned torch.float32"),
+        ("return plain(target_probs, draft_tokens, draft_probs.add_(1e-7))", "changed its input draft_probs"),
+    ],
+)
+def test_a_breach_of_the_contract(judged, body, complaint):
+    case = judged(wrapped(f"def verify(target_probs, draft_tokens, draft_probs):\n    {body}\n"))
+    assert case.checks["contract"].status == "fail"
+    assert complaint in case.checks["contract"].reason
+
+
+@pytest.mark.parametrize(
+    ("code", "message"),
+    [
+        ("def check(): ...", "has no function 'verify'. It has: check"),
+        ("verify = 3", "isn't a function"),
+        ("def verify(draft_tokens): ...", "must take `draft_tokens`, and `target_probs`"),
+        (
+            "def verify(target_probs, draft_tokens, cache): ...",
+            "takes 'cache', which draftaudit can't supply",
+        ),
+        ("def verify(target_probs, /, draft_tokens): ...", "by name"),
+        ("def verify(target_probs, draft_tokens): ...\nverify.rule = 'best'", "Choose from: ratio"),
+        ("import triton\n@triton.jit\ndef verify(out):\n    pass", "is a Triton kernel"),
+    ],
+)
+def test_a_signature_that_does_not_fit(tmp_path, code, message):
+    (tmp_path / "kernel.py").write_text(code + "\n")
+    with pytest.raises(SourceError, match=message):
+        load(VerifierSpec(adapter="function", path=tmp_path / "kernel.py"))

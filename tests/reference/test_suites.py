@@ -1,0 +1,81 @@
+"""The battery, the controls and the GPU suite: what they cover, and that a sample of them works."""
+
+from itertools import product
+
+import pytest
+
+from draftaudit.audit.options import Options
+from draftaudit.audit.run import audit
+from draftaudit.audit.vetting import vet_suite
+from draftaudit.cases.load import load_suite
+from draftaudit.cases.schema import PROBES, Parameters
+from draftaudit.verifiers.loading import load
+
+BATTERY, CONTROLS, GPU = (load_suite(f"builtin:{name}") for name in ("battery", "controls", "gpu"))
+FAULTS = [case for case in (*CONTROLS.cases, *GPU.cases) if case.expect != "pass"]
+
+
+def run(suite, workers, *names):
+    return audit(suite, Options(cases=names, backend="native", diagnose=False), workers).cases
+
+
+@pytest.mark.parametrize("suite", [BATTERY, CONTROLS, GPU], ids=lambda suite: suite.path.stem)
+def test_every_law_is_well_defined(suite):
+    vet_suite(suite)
+
+
+def test_the_battery_suits_any_verifier():
+    assert all(case.optional and case.trials == "auto" and case.expect == "pass" for case in BATTERY.cases)
+    assert {probe for case in BATTERY.cases for probe in case.probes} == set(PROBES)
+
+
+@pytest.mark.parametrize(
+    ("method", "has_q", "parameter"), list(product(("standard", "block"), (True, False), Parameters._fields))
+)
+def test_an_engine_with_one_mode_and_a_fixed_window_meets_every_parameter(method, has_q, parameter):
+    default = Parameters._field_defaults[parameter]
+    assert any(
+        set(getattr(case, parameter)) != {default}
+        for case in BATTERY.cases
+        if (case.method, case.has_q, case.window.kind) == (method, has_q, "fixed")
+        and not (case.engine_noise or case.q_padding)
+    )
+
+
+def test_there_is_a_control_of_every_kind_and_its_patch_applies():
+    assert {int(case.name[:2]) for case in FAULTS if case.name[:2].isdigit()} == set(range(1, 29))
+    assert all(load(case.verifier).source.patched for case in FAULTS)
+
+
+def test_every_control_has_a_twin_that_differs_only_by_the_patch():
+    def unpatched(case):
+        return case.model_dump(exclude={"name": True, "expect": True, "verifier": {"patches"}})
+
+    twins = [unpatched(case) for case in (*CONTROLS.cases, *GPU.cases) if not case.verifier.patches]
+    assert [case.name for case in FAULTS if unpatched(case) not in twins] == []
+
+
+@pytest.mark.parametrize(
+    "control",
+    [
+        "01-uniforms-read-again",
+        "08-zero-accepts-forbidden-draft",
+        "10-argmax-draft-softmax-q",
+        "15-inputs-changed-in-place",
+        "25-nan-q-empties-residual",
+        "27-q-dropped",
+    ],
+)
+def test_a_control_of_each_check_is_caught_and_its_twin_passes(workers, control):
+    twin, faulty = run(CONTROLS, workers, f"{control[:2]}-twin", control)
+    assert (twin.verdict, faulty.verdict, faulty.as_expected) == ("pass", "fail", True)
+
+
+def test_a_slightly_lenient_verifier_is_caught(workers):
+    twin, faulty = run(CONTROLS, workers, "slightly-lenient-twin", "slightly-lenient")
+    assert (twin.verdict, faulty.as_expected) == ("pass", True)
+
+
+def test_the_reference_passes_the_battery_s_probes(workers):
+    for case in run(BATTERY, workers, "block-sampled", "standard-engine"):
+        assert (case.verdict, case.checks["probes"].status) == ("pass", "pass")
