@@ -12,6 +12,7 @@ from draftaudit.cases.schema import Case, Suite
 from draftaudit.errors import InputError, Unsupported
 
 FORMATS = ("hf", "gguf")
+_VLLM = "--speculative-config"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -67,8 +68,8 @@ def serving_commands(case: Case, name: str, out: Path, formats: tuple[str, ...])
         commands.append(["llama-server", *models, *flags.split(), "--host", "127.0.0.1", "--offline"])
     if "hf" in formats:
         flags = f"--served-model-name {name} --dtype {case.dtype} --host 127.0.0.1"
-        models = ["serve", str(out / "target"), "--speculative-config.model", str(out / "draft")]
-        drafting = f"--speculative-config.method draft_model --speculative-config.num_speculative_tokens {window}"
+        models = ["serve", str(out / "target"), f"{_VLLM}.model", str(out / "draft")]
+        drafting = f"{_VLLM}.method draft_model {_VLLM}.num_speculative_tokens {window}"
         commands.append(["vllm", *models, *drafting.split(), *flags.split()])
     return commands
 

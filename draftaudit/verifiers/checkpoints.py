@@ -13,12 +13,13 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from safetensors.torch import save_file
+from safetensors.torch import save
 from torch import Tensor
 
 from draftaudit.cases.proposals import FixedProposal, PowerProposal, SampledProposal
 from draftaudit.cases.schema import Case
 from draftaudit.cases.targets import MarkovTarget
+from draftaudit.cases.windows import FixedWindow
 from draftaudit.errors import Unsupported
 
 LETTERS = string.ascii_letters
@@ -27,9 +28,11 @@ NAME_PREFIX = "draftaudit-"
 CONTEXT = 4096
 
 _SPECIALS = ("<unk>", "<s>", "</s>")  # tokenizers insist on them; they follow the letters and never come up
+_SLACK = 4  # positions for the tokens that an adapter asks for beyond a case's length
 _HIDDEN = 64
 _SCALE = 8.0  # the square root of _HIDDEN
 _EPSILON = 1e-9  # 1 + _EPSILON is 1 in float32
+_HOTTEST = 100
 _NEVER = -1e4  # stands for -inf, which the head's product with a zero would turn into NaN
 
 # Each weight's name in a Hugging Face folder, and in GGUF.
@@ -115,10 +118,11 @@ class Checkpoint:
         folder.mkdir(parents=True, exist_ok=True)
         for name, document in documents.items():
             (folder / name).write_text(json.dumps(document, indent=2) + "\n")
-        save_file(self.weights(), folder / "model.safetensors", metadata={"format": "pt"})
+        # `save_file` would leave it readable by its owner alone, and a server may run as another user.
+        (folder / "model.safetensors").write_bytes(save(self.weights(), metadata={"format": "pt"}))
 
     def write_gguf(self, path: Path) -> None:
-        """One file for llama.cpp. Its weights are float32, and hold the logits as the case's dtype rounds them."""
+        """One file for llama.cpp, in float32. It holds the logits as the case's dtype rounds them."""
         import gguf
 
         tokens = len(self.logits)
@@ -164,7 +168,7 @@ def draft_checkpoint(case: Case) -> Checkpoint:
             logits = torch.where(target.isfinite(), target * power, target)
         case _:
             raise Unsupported(
-                "a draft checkpoint is made from a `fixed`, `sampled` or `power` proposal, with no `draw_from`"
+                "a draft checkpoint needs a `fixed`, `sampled` or `power` proposal, with no `draw_from`"
             )
     return _checkpoint(_square(logits, "proposal"), case)
 
@@ -173,12 +177,23 @@ def prompt_tokens(case: Case) -> list[int]:
     return [case.prompt.token] * (case.prompt.position + 1)
 
 
+def refuse_harness_settings(case: Case) -> None:
+    """Raise `Unsupported` if the case asks for what only draftaudit's own round loop can do."""
+    asked = {
+        "a `window` that varies": not isinstance(case.window, FixedWindow),
+        "`q_padding`": case.q_padding,
+        "`seeds: each-round`": case.seeds == "each-round",
+    }
+    if setting := next((name for name, is_asked in asked.items() if is_asked), None):
+        raise Unsupported(f"an engine that runs its own rounds can't be asked for {setting}")
+
+
 def _target_logits(case: Case) -> Tensor:
     if not isinstance(case.target, MarkovTarget):
         raise Unsupported(f"a checkpoint is made from a target's `rows`, and a `{case.target.kind}` has none")
     if case.vocabulary or case.target.tokens > len(LETTERS):
         raise Unsupported(f"a checkpoint holds at most {len(LETTERS)} tokens, with no larger `vocabulary`")
-    if case.prompt.position + case.length + case.window.max >= CONTEXT:
+    if case.prompt.position + case.length + case.window.max + _SLACK >= CONTEXT:
         raise Unsupported(f"a checkpoint has {CONTEXT} positions: lower `prompt.position` or `length`")
     return _square(torch.tensor(case.target.rows, dtype=torch.float64).log(), "target")
 
@@ -193,4 +208,7 @@ def _square(logits: Tensor, part: str) -> Tensor:
 def _checkpoint(logits: Tensor, case: Case) -> Checkpoint:
     if abs(case.logit_shift) > -_NEVER / 10:
         raise Unsupported(f"a checkpoint takes a `logit_shift` of at most {-_NEVER / 10:g} either way")
+    # Beyond this, the tokens that should never come up would.
+    if any(kind.temperature > _HOTTEST for kind in case.mix):
+        raise Unsupported(f"a checkpoint takes a `temperature` of at most {_HOTTEST}")
     return Checkpoint((logits + case.logit_shift).clamp(min=_NEVER).to(getattr(torch, case.dtype)))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from draftaudit.cases.schema import Parameters
+from draftaudit.cases.schema import Case, Parameters
 from draftaudit.errors import ContractBreach, Unsupported
 from draftaudit.rounds import Round
 from draftaudit.verifiers.traits import Setup
@@ -41,13 +41,13 @@ def ragged_rows(counts: Tensor, width: int) -> Rows:
     return Rows(ends, request, local, torch.add(local, request, alpha=width))
 
 
-def parameters_in_use(setup: Setup) -> tuple[str, ...]:
+def parameters_in_use(setup: Setup | Case) -> tuple[str, ...]:
     """The sampling parameters that some request sets: the keys of `Traits.applied_by`."""
     defaults = Parameters._field_defaults
     return tuple(name for name in defaults if any(getattr(p, name) != defaults[name] for p in setup.mix))
 
 
-def refuse_together(setup: Setup, name: str, others: tuple[str, ...], reason: str) -> None:
+def refuse_together(setup: Setup | Case, name: str, others: tuple[str, ...], reason: str) -> None:
     """Raise `Unsupported` if a request sets `name` and one of `others`: the engine has its own order."""
     off = Parameters._field_defaults
     for kind in setup.mix:
