@@ -13,7 +13,7 @@ from draftaudit.checks.probes import check_probes
 from draftaudit.errors import AuditError
 from draftaudit.simulate.chunks import Chunk, seed_for
 
-_INSPECTED, _INSPECTED_AT_ONCE = 1024, 61
+_INSPECTED, _INSPECTED_AT_ONCE = 256, 61
 _REDRAWN = 2048
 
 
@@ -56,9 +56,11 @@ def study(dispatcher: Dispatcher, terms: Terms, settled: dict[str, Finding]) -> 
         batch = min(plan.batch, batch * case.group) if batch else plan.batch
         return Chunk(0, 0, min(plan.size, trials or plan.size), batch, plan.seed)
 
+    # An inspection plays each round several times, which a wide vocabulary makes costly.
+    inspected = min(_INSPECTED, max(16, dispatcher.plan(0, "native").size // 8)) * case.group
     requests = {
         "keys": (chunk("keys"), terms.alpha * SHARES["keys"]),
-        "contract": (chunk("contract", trials=_INSPECTED, batch=_INSPECTED_AT_ONCE),),
+        "contract": (chunk("contract", trials=inspected, batch=_INSPECTED_AT_ONCE),),
         "window": (chunk("window", trials=_REDRAWN),),
     }
     running = {

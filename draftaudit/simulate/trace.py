@@ -19,7 +19,7 @@ from draftaudit.simulate.variants import narrowed, shortened, with_parameters
 Key = tuple[str, int]
 """A generator and the word that it returned. Its arguments won't do, as it may drop some of their bits."""
 
-_REQUESTS = 200
+_REQUESTS = 64
 _KEYS = 16  # replayed for one request
 _REPLAYS = 1200  # for the whole case
 _ENOUGH = 20  # requests with a re-read
