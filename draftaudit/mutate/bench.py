@@ -4,6 +4,7 @@ import hashlib
 import random
 from collections.abc import Iterator
 from concurrent.futures import Executor
+from typing import Any
 
 from draftaudit.audit.case_run import CaseRun
 from draftaudit.audit.dispatch import Crew, Dispatcher
@@ -51,14 +52,14 @@ class Bench:
             reason = next(iter(unusable.values()), "it supports none")
             raise AuditError(f"The verifier passes no case as it is, so none can catch a mutant: {reason}")
         files = {file: digest for result in results for file, digest in result.verifier.files.items()}
-        label = results[0].verifier.label
-        return Baseline(label=label, files=files, guards=[g.result() for g in guards], unusable=unusable)
+        ready = tuple(guard.result() for guard in guards)
+        return Baseline(label=results[0].verifier.label, files=files, guards=ready, unusable=unusable)
 
     def judge(self, mutant: Mutant, baseline: Baseline) -> Tried:
         """A case is run in full if the mutant changes a sample of its tokens, or if it has probes."""
 
         def ending(fate: Fate, case: str | None, check: str | None, reason: str | None) -> Tried:
-            facts = mutant._asdict() | {"name": mutant.name, "file": mutant.patch.file}
+            facts: dict[str, Any] = mutant._asdict() | {"name": mutant.name, "file": mutant.patch.file}
             return Tried(**facts, fate=fate, case=case, check=check, reason=reason)
 
         altered, doubts = [], []

@@ -25,7 +25,11 @@ _BOUNDARIES: Mapping[type, type] = _both_ways((ast.Lt, ast.LtE), (ast.Gt, ast.Gt
 _FUNCTIONS: Mapping[str, str] = {
     **_both_ways(("max", "min"), ("maximum", "minimum"), ("argmax", "argmin"), ("amax", "amin")),
     **_both_ways(("any", "all"), ("softmax", "log_softmax")),
-    **{"exp": "exp2", "log": "log2", "log1p": "log", "sum": "max", "cumsum": "cumprod"},
+    "exp": "exp2",
+    "log": "log2",
+    "log1p": "log",
+    "sum": "max",
+    "cumsum": "cumprod",
 }
 # An edit to one of these can change only whether the code raises, or what it says.
 _INERT = (ast.Assert, ast.Raise, ast.JoinedStr)

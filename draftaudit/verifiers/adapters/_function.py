@@ -53,7 +53,7 @@ class FunctionVerifier:
             round = round._replace(draft_logits=self._drafted_from[requests.slot])
         # A function that is told the temperature divides its logits by it.
         raw = verify.takes("temperature")
-        offers = {
+        offers: dict[str, Callable[[], Any]] = {
             "target_probs": lambda: self._argmax_if_greedy(apply_sampling(round), requests).softmax(-1),
             "target_logits": lambda: (
                 apply_sampling(round, temperature=False)
