@@ -6,6 +6,7 @@ verifiers:
     package: vllm==0.18.0
     sha256:
       vllm/config/speculative.py: 1ac6e781b58d6838e0dabb93191261c38a3fabe96a5493191a89b62290af897d
+      vllm/envs.py: 34adae037709253e5a123873dbb3336aa7aa45dd96bab2b98bd4a74f11b7c45f
       vllm/sampling_params.py: b4cec6df516e594ef3d2024ceddd8773e885d520eba5efc15ec352d28f7558a0
       vllm/utils/math_utils.py: dc71c58f2d7a0fd88fa9b3ddff8c5d060350ae05cb67e3b74dc647a9910568be
       vllm/v1/outputs.py: 1aafe477be51c2129faa46ad58472d58df5ec0434ecfb708bfce23e1009d7df1
@@ -29,6 +30,7 @@ verifiers:
       vllm/__init__.py: fd3708e5a13abe98c566afd79a6b1987cef70c0548bb19c1218ff6a7f9d43346
       vllm/_custom_ops.py: 45d66bf62d3385b15e6a004783f58dd46d4fe03f5d1cf4a1a55f389e15f7b2ea
       vllm/config/speculative.py: 1ac6e781b58d6838e0dabb93191261c38a3fabe96a5493191a89b62290af897d
+      vllm/envs.py: 34adae037709253e5a123873dbb3336aa7aa45dd96bab2b98bd4a74f11b7c45f
       vllm/model_executor/layers/utils.py: 1d908a5cf4ff519fdd987b7a8798070f57510d9031f8f9c2e013149cdb060cad
       vllm/platforms/__init__.py: 1aa215b361b0e7384e3b64d8524ae86a03fb3e89da3ceabb6f4d1f0d14c5dfb6
       vllm/platforms/interface.py: 4bbd95d049cbe674466b0f17e684ba81eb02faf5a21c3aae8ae153225d3d3999

@@ -6,6 +6,7 @@ verifiers:
     package: vllm==0.19.0
     sha256:
       vllm/config/speculative.py: 31045ada67a3bdbae7023b3867c2484fa4e0edc74f7a8d487c1fd5ca6da5ecd3
+      vllm/envs.py: 0878b5ca5379317b3f9f0fe65d9414c62f0a3a3400f79baeb07419507b933e5d
       vllm/sampling_params.py: 8512e73c45a6d2f8015f2ca8d94c9fc9a05ca390d6206e2b387ad6550e9b014a
       vllm/utils/math_utils.py: 23d9d5af62ee43dc55fd647822265f5e20b813bf89e5510130065932c7868fa6
       vllm/v1/outputs.py: 1aafe477be51c2129faa46ad58472d58df5ec0434ecfb708bfce23e1009d7df1
@@ -30,6 +31,7 @@ verifiers:
       vllm/__init__.py: fd3708e5a13abe98c566afd79a6b1987cef70c0548bb19c1218ff6a7f9d43346
       vllm/_custom_ops.py: 8990c0c4de5dadbb2d1ff57f02d6a7f9133df29bb9070179ada3363461b40093
       vllm/config/speculative.py: 31045ada67a3bdbae7023b3867c2484fa4e0edc74f7a8d487c1fd5ca6da5ecd3
+      vllm/envs.py: 0878b5ca5379317b3f9f0fe65d9414c62f0a3a3400f79baeb07419507b933e5d
       vllm/model_executor/layers/utils.py: 67bc1e3c6983387005ee5a4e7ec9e7993650dcca524bfc67eb90a6a01714973a
       vllm/platforms/__init__.py: 1aa215b361b0e7384e3b64d8524ae86a03fb3e89da3ceabb6f4d1f0d14c5dfb6
       vllm/platforms/interface.py: fe5383904d94e116d2fcc47471ef56dc53efac079315368f708aae3f132a0151

@@ -6,6 +6,7 @@ verifiers:
     package: vllm==0.20.0
     sha256:
       vllm/config/speculative.py: acda68dc772634d761646cd3e0c828678cecd1b39915cb2cb307a4e4fb8fae82
+      vllm/envs.py: 507dbb7dcbc518149a1dac0293cc97278a62149ed3756a95b58c5edcaa63f74e
       vllm/sampling_params.py: 3d88aed01aa706ce6a1d0cec5aeaaf15d8606aae3c2734e652ae345455ea23aa
       vllm/utils/math_utils.py: 23d9d5af62ee43dc55fd647822265f5e20b813bf89e5510130065932c7868fa6
       vllm/v1/outputs.py: cee3afb8dd32f18afd1b75fec48c382f9d192f09c0320668af287f6e068dc0cc
@@ -32,6 +33,7 @@ verifiers:
       vllm/__init__.py: fd3708e5a13abe98c566afd79a6b1987cef70c0548bb19c1218ff6a7f9d43346
       vllm/_custom_ops.py: 2e559bbbffdde417ec6331e9535361ae26a0655a44a1eb2415e9b3bee967f22b
       vllm/config/speculative.py: acda68dc772634d761646cd3e0c828678cecd1b39915cb2cb307a4e4fb8fae82
+      vllm/envs.py: 507dbb7dcbc518149a1dac0293cc97278a62149ed3756a95b58c5edcaa63f74e
       vllm/model_executor/layers/utils.py: 83fc6e46603c01d993cd023dc8d182930bbe151ce36f2dddccd75f8c2de00777
       vllm/platforms/__init__.py: 30a8d2b10300453b4e55d39458a0d1d40264439d268f0edb9460456a5d28510e
       vllm/platforms/interface.py: 13259734bbd9e7363d28d906e901f2ea73479097b175e341fb3fa74283a51269

@@ -7,6 +7,7 @@ verifiers:
     sha256:
       vllm/config/compilation.py: be54c25c5fc2658b3f7c7464d81ff325b6b22d50578139fb44f2b7e4cc767368
       vllm/config/speculative.py: 1cefe55207036b75cc5c1e0e07549fe6b7bb1240e414b2f7ddb91bf8933bd776
+      vllm/envs.py: 6083fd9c166fa347ab96ed98613f72f8502e35dfe3721becf4e4ddb5431005f5
       vllm/sampling_params.py: a9a4cb497247d36f7a01b6f61ed59a06f7b641511e95f96fbe7aa8916119b295
       vllm/utils/math_utils.py: 23d9d5af62ee43dc55fd647822265f5e20b813bf89e5510130065932c7868fa6
       vllm/v1/outputs.py: e4a25e559d604518e786239d221928154efb9fe018d5ea2adbe1b35ce21dfd25
@@ -34,6 +35,7 @@ verifiers:
       vllm/__init__.py: fd3708e5a13abe98c566afd79a6b1987cef70c0548bb19c1218ff6a7f9d43346
       vllm/_custom_ops.py: aedc21d1e39ae0ca482278175350f9c8fa9560bbcc411826bd184510cd687369
       vllm/config/speculative.py: 1cefe55207036b75cc5c1e0e07549fe6b7bb1240e414b2f7ddb91bf8933bd776
+      vllm/envs.py: 6083fd9c166fa347ab96ed98613f72f8502e35dfe3721becf4e4ddb5431005f5
       vllm/model_executor/layers/utils.py: a343bffa174427a19fdf952f9bdef067269c97ef4505e1280e6cbef64896df97
       vllm/platforms/__init__.py: 30a8d2b10300453b4e55d39458a0d1d40264439d268f0edb9460456a5d28510e
       vllm/platforms/interface.py: d92fc8d1fe4893d7765f1f4978828cd3cca0063d21d951d210396775b3225a2b

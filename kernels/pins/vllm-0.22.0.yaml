@@ -7,6 +7,7 @@ verifiers:
     sha256:
       vllm/config/compilation.py: 72046911a01c6e6543ef8bacc4db592b995595b17cc0af7b5819eb70d6b6465c
       vllm/config/speculative.py: 536d9ed7ef910207259efdb8cf370fbfa3e6b81794c271d575fa6b9bb13d41fd
+      vllm/envs.py: 620a7a75d056f9d405d8030886c97d843209e6996d1c3fe4cbadd2f9efd43e7e
       vllm/sampling_params.py: c5f9be229115230eccc33788d30fb2b399d71d7c1093962e9bf8f125fceb19a6
       vllm/utils/math_utils.py: 23d9d5af62ee43dc55fd647822265f5e20b813bf89e5510130065932c7868fa6
       vllm/v1/outputs.py: ecc062e79547301fc087446867389b1b799c40f83b7b57a31f945eda240eca3e
@@ -33,6 +34,7 @@ verifiers:
       vllm/__init__.py: fd3708e5a13abe98c566afd79a6b1987cef70c0548bb19c1218ff6a7f9d43346
       vllm/_custom_ops.py: f73f227ea1e3be00b13f6a32108ea80c80ca5d5339e8939bfbb9f661bcf99ae2
       vllm/config/speculative.py: 536d9ed7ef910207259efdb8cf370fbfa3e6b81794c271d575fa6b9bb13d41fd
+      vllm/envs.py: 620a7a75d056f9d405d8030886c97d843209e6996d1c3fe4cbadd2f9efd43e7e
       vllm/model_executor/layers/utils.py: 25bd689e3e9d281d79032aa91f9c2dcf050d15c233e4033a74a7609ee8396120
       vllm/platforms/__init__.py: 30a8d2b10300453b4e55d39458a0d1d40264439d268f0edb9460456a5d28510e
       vllm/platforms/interface.py: 104e7f08fd4fbcbdf9f19cc47767c6b20379c1bf2f082fbd52d6022d6d56070b

@@ -6,6 +6,7 @@ verifiers:
     package: vllm==0.23.0
     sha256:
       vllm/config/speculative.py: e985d7c75401dc4a58d026a618680fb757450aeac937214f293fabf793751f7b
+      vllm/envs.py: b776fb6b1bae4a4f1d6c53792e65e15bd6cde7e70d5c17ef08dfeec54cd59603
       vllm/sampling_params.py: 2e2d240bb8f3192e9a1551f3b2bef6e98ef0de5782422f182449d847767eb747
       vllm/utils/math_utils.py: 23d9d5af62ee43dc55fd647822265f5e20b813bf89e5510130065932c7868fa6
       vllm/v1/outputs.py: 1e87bf44162452c1908d3a5003685937dbdc56f5634e35e11ed7b6a5322a1c15
@@ -31,6 +32,7 @@ verifiers:
       vllm/__init__.py: fd3708e5a13abe98c566afd79a6b1987cef70c0548bb19c1218ff6a7f9d43346
       vllm/_custom_ops.py: d52fd5d6d7e97594384f4db5f4b1cd5fe3addfc7785e074a8a789de95849d8d9
       vllm/config/speculative.py: e985d7c75401dc4a58d026a618680fb757450aeac937214f293fabf793751f7b
+      vllm/envs.py: b776fb6b1bae4a4f1d6c53792e65e15bd6cde7e70d5c17ef08dfeec54cd59603
       vllm/model_executor/layers/utils.py: 9d75b64fe006f86d94be1b70d9e538d173cef52131db58647e2be8f67f991292
       vllm/platforms/__init__.py: 30a8d2b10300453b4e55d39458a0d1d40264439d268f0edb9460456a5d28510e
       vllm/platforms/interface.py: 5b041a43ccb92afb87fc1daf97183ef7f89f666b4c126eb1df66d0dbf17da947

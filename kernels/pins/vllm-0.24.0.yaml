@@ -6,6 +6,7 @@ verifiers:
     package: vllm==0.24.0
     sha256:
       vllm/config/speculative.py: e3f0245050117f88cd5e743ba9f4f6d6fafa6474d1fbac11c9f7ef24b44caa06
+      vllm/envs.py: 1e76ec0ef393d38cd98310e8f6bcf2665741c6c48aa9ec1848c2e08427fc593c
       vllm/sampling_params.py: 1ecf8ba062e4044f6e66f65a10ba5564840db30ac70a20490b766f41fee64c00
       vllm/utils/math_utils.py: 23d9d5af62ee43dc55fd647822265f5e20b813bf89e5510130065932c7868fa6
       vllm/v1/outputs.py: 1e87bf44162452c1908d3a5003685937dbdc56f5634e35e11ed7b6a5322a1c15
@@ -33,6 +34,7 @@ verifiers:
       vllm/__init__.py: fd3708e5a13abe98c566afd79a6b1987cef70c0548bb19c1218ff6a7f9d43346
       vllm/_custom_ops.py: cbc7fec3a616e318870a2f117ed73cc17b779ef00460320df11e8a5a4dd8a5c8
       vllm/config/speculative.py: e3f0245050117f88cd5e743ba9f4f6d6fafa6474d1fbac11c9f7ef24b44caa06
+      vllm/envs.py: 1e76ec0ef393d38cd98310e8f6bcf2665741c6c48aa9ec1848c2e08427fc593c
       vllm/model_executor/layers/utils.py: 061adffc6af55ef3b001557c0fad738e474c5e4134fa3dc35cb967bdbc90a121
       vllm/platforms/__init__.py: a2bd800acc39b3215ccb78808d43317b351f137072b03e7f0f0ab3d069d91521
       vllm/platforms/interface.py: 5e77b9b23144fb59e11ea9f9e6c7c3b9f257ffd66618120353d323b722992041

@@ -6,6 +6,7 @@ verifiers:
     package: vllm==0.25.0
     sha256:
       vllm/config/speculative.py: 3f1abd1ca3042fba239e7bf98b08f645f3e950c16ab510fbc99a49c5c507721f
+      vllm/envs.py: 15ab853b73b26da5dc2808699138dff7217b72b9f661da274cc0c9f6c262f631
       vllm/sampling_params.py: 41a8f63edbac1002f3c318fdf6e295b088ec389c310baafea15f0684720808cb
       vllm/utils/math_utils.py: 23d9d5af62ee43dc55fd647822265f5e20b813bf89e5510130065932c7868fa6
       vllm/v1/outputs.py: 1e87bf44162452c1908d3a5003685937dbdc56f5634e35e11ed7b6a5322a1c15
@@ -33,6 +34,7 @@ verifiers:
       vllm/__init__.py: fd3708e5a13abe98c566afd79a6b1987cef70c0548bb19c1218ff6a7f9d43346
       vllm/_custom_ops.py: 1045a1a54a2e237d537420edcb0c6c5b13de8c342accc64192faad00e52daf22
       vllm/config/speculative.py: 3f1abd1ca3042fba239e7bf98b08f645f3e950c16ab510fbc99a49c5c507721f
+      vllm/envs.py: 15ab853b73b26da5dc2808699138dff7217b72b9f661da274cc0c9f6c262f631
       vllm/model_executor/layers/utils.py: 061adffc6af55ef3b001557c0fad738e474c5e4134fa3dc35cb967bdbc90a121
       vllm/platforms/__init__.py: a2bd800acc39b3215ccb78808d43317b351f137072b03e7f0f0ab3d069d91521
       vllm/platforms/interface.py: 6fbe3057db1f540bf92c3d09bfbcdb5461f6c2ee70ff4ba069ad319e33d42cbd

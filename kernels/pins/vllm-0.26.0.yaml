@@ -6,6 +6,7 @@ verifiers:
     package: vllm==0.26.0
     sha256:
       vllm/config/speculative.py: b0ccd70e399723d3720ed1178242f5becf0fe1bf6e4756972691114435db5bcf
+      vllm/envs.py: e078b0acb8e658faa6a8144d13a9036e2a82af40b348f419489a2607247cd936
       vllm/sampling_params.py: d2f9789ba2b93819c4918159cfd29818eab3ba4f9098241e2febadcc690aa767
       vllm/utils/math_utils.py: 23d9d5af62ee43dc55fd647822265f5e20b813bf89e5510130065932c7868fa6
       vllm/v1/outputs.py: 1e87bf44162452c1908d3a5003685937dbdc56f5634e35e11ed7b6a5322a1c15
@@ -33,6 +34,7 @@ verifiers:
       vllm/__init__.py: fd3708e5a13abe98c566afd79a6b1987cef70c0548bb19c1218ff6a7f9d43346
       vllm/_custom_ops.py: 16c78d17be2779361043e7a3a121bbc2d6d72cb631f5c267961bbd5971ca5336
       vllm/config/speculative.py: b0ccd70e399723d3720ed1178242f5becf0fe1bf6e4756972691114435db5bcf
+      vllm/envs.py: e078b0acb8e658faa6a8144d13a9036e2a82af40b348f419489a2607247cd936
       vllm/model_executor/layers/utils.py: 8d732d33cbc9ebcf18eba9ec3ef3ecedd46d0fc1405beff97d2854fadb7532fd
       vllm/platforms/__init__.py: a2bd800acc39b3215ccb78808d43317b351f137072b03e7f0f0ab3d069d91521
       vllm/platforms/interface.py: 17da3c75da634a03c1db9aa066dff90817180dbb31fe8f83f319d2a5d34ca0bd

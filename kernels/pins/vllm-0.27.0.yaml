@@ -7,6 +7,7 @@ verifiers:
     sha256:
       vllm/config/model.py: d14c60ce1b2a7d9c47983ef0df0c10c4f8083ced5bc45935e8ababfe59f22736
       vllm/config/speculative.py: 83cbb26932b9ec0633753b58e8fe666f55c779580b32fba750cf569cde67c40c
+      vllm/envs.py: 567c99293678739cdd133897e3c7edfeba3a7fc5c635c43b29aea6bb89251244
       vllm/sampling_params.py: cc040f9b21e373be3fa5f47c0f3a50e77229dede20cae6a8019f2b7f5ce365cf
       vllm/utils/math_utils.py: 23d9d5af62ee43dc55fd647822265f5e20b813bf89e5510130065932c7868fa6
       vllm/v1/outputs.py: 9860c23e2afab49933735ea14073e4f81a1732e4f8256b197cee5b19020345ac
@@ -35,6 +36,7 @@ verifiers:
       vllm/_custom_ops.py: 9fb29a33a63cd625b42a0bf000d821bb371d5eefa24a2376525fc371155afd02
       vllm/config/model.py: d14c60ce1b2a7d9c47983ef0df0c10c4f8083ced5bc45935e8ababfe59f22736
       vllm/config/speculative.py: 83cbb26932b9ec0633753b58e8fe666f55c779580b32fba750cf569cde67c40c
+      vllm/envs.py: 567c99293678739cdd133897e3c7edfeba3a7fc5c635c43b29aea6bb89251244
       vllm/model_executor/layers/utils.py: bfa40554869257625cba079bc6f57b4a989df614af1a5c3d2045e124c2643fa9
       vllm/platforms/__init__.py: a2bd800acc39b3215ccb78808d43317b351f137072b03e7f0f0ab3d069d91521
       vllm/platforms/interface.py: 79be2a3d0d0cf92097fbd53a8432e2fc30a15277afcdf1313eceddf72bfe3375

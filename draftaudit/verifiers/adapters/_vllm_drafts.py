@@ -8,6 +8,7 @@ from torch import Tensor
 
 from draftaudit.rounds import Requests, Round
 from draftaudit.verifiers.adapters._vllm_engine import Engine
+from draftaudit.verifiers.shared import draft_probabilities
 from draftaudit.verifiers.standins import Given, by_name, parameters
 from draftaudit.verifiers.traits import Setup
 
@@ -17,7 +18,6 @@ class QCache:
 
     def __init__(self, engine: Engine, setup: Setup, holds: str) -> None:
         self._holds = holds
-        self._tempered = any(kind.temperature not in (0, 1) for kind in setup.mix)
         dtype = getattr(torch, setup.dtype) if holds == "logits" else torch.float32
         shape = (setup.slots, setup.window, setup.vocabulary + setup.q_padding)
         self.argument: Any
@@ -32,13 +32,11 @@ class QCache:
     def write(self, round: Round) -> None:
         q = round.draft_logits
         assert q is not None
-        if self._holds != "logits":
-            q = q.float()
-            if self._tempered:
-                temperature = round.requests.sampling.temperature
-                q = q / temperature.masked_fill(temperature == 0, 1)[:, None, None]
-            if self._holds == "probabilities":
-                q = q.softmax(-1)
+        if self._holds == "probabilities":
+            q = draft_probabilities(round)
+        elif self._holds == "tempered-logits":
+            temperature = round.requests.sampling.temperature
+            q = q / temperature.masked_fill(temperature == 0, 1)[:, None, None]
         self.unpadded.index_copy_(0, round.requests.slot, q)
 
 

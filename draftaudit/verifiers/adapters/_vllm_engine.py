@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 from draftaudit.errors import InputError, Unsupported
 from draftaudit.verifiers.adapters._vllm_imports import (
     SAMPLING_PARAMS,
+    SPECULATIVE_CONFIG,
     TRUNCATION,
     declared,
     methods,
@@ -32,6 +33,7 @@ _SPECULATORS = (
     (f"{_RUNNER}.spec_decode.speculator", "DraftModelSpeculator", "sample_draft"),
     (f"{_RUNNER}.spec_decode.eagle.speculator", "EagleSpeculator", "_sample_draft"),
 )
+_ABOVE_THE_KERNEL = (*map(path_of, (_CALLER, _SAMPLER, TRUNCATION)), SAMPLING_PARAMS, SPECULATIVE_CONFIG)
 _STATES = (("states", "SamplingStates"), ("penalties", "PenaltiesState"))
 
 
@@ -71,8 +73,10 @@ class Engine:
         self.q = options.q or self.drafter_keeps
         self.speculator = self._speculator()
 
-        present = all(source.has(path_of(module)) for module in (_CALLER, _SAMPLER))
-        entry = options.entry or ("sampler" if present else "kernel")
+        entry = options.entry or "sampler"
+        if not options.entry and (absent := [path for path in _ABOVE_THE_KERNEL if not source.has(path)]):
+            source.notes.append(f"{source.label} has no {absent[0]}, so only the kernels were audited.")
+            entry = "kernel"
         self.callers = self._callers() if entry == "sampler" else None
         if options.speculative_config and not self.callers:
             raise InputError(

@@ -20,6 +20,7 @@ from draftaudit.verifiers.standins import Given
 
 TRUNCATION = "vllm.v1.sample.ops.topk_topp_sampler"
 SAMPLING_PARAMS = "vllm/sampling_params.py"
+SPECULATIVE_CONFIG = "vllm/config/speculative.py"
 _TRUNCATION_KERNEL = "vllm/v1/sample/ops/topk_topp_triton.py"
 _COMPUTE_UNITS = 132  # an H100's. Persistent kernels launch this many programs, which share the rows.
 
@@ -81,7 +82,7 @@ def truncation_not_run(truncation: str, used: Collection[str]) -> list[str]:
 
 def speculative_config(source: Source, caller: str, chosen: Mapping[str, Any]) -> dict[str, Any]:
     """The fields of the engine's `SpeculativeConfig`. `caller` is the file that reads them."""
-    config = declared(source, "vllm/config/speculative.py", "SpeculativeConfig")
+    config = declared(source, SPECULATIVE_CONFIG, "SpeculativeConfig")
     for key, value in chosen.items():
         if key not in config:
             raise SourceError(f"The SpeculativeConfig of {source.label} has no field {shown(key)}.")

@@ -17,7 +17,7 @@ from draftaudit.verifiers.adapters._vllm_imports import (
     truncation_not_run,
 )
 from draftaudit.verifiers.adapters.vllm import RunnerOptions
-from draftaudit.verifiers.shared import left_alone, parameters_in_use, ragged_rows
+from draftaudit.verifiers.shared import draft_probabilities, left_alone, parameters_in_use, ragged_rows
 from draftaudit.verifiers.source import Source
 from draftaudit.verifiers.standins import Given, by_name, defines, path_of
 from draftaudit.verifiers.traits import Setup, Traits
@@ -137,8 +137,7 @@ class V1Verifier:
             return None
         if self._setup.engine_q:
             return self._kept_q[round.requests.slot]
-        temperature = round.requests.sampling.temperature
-        return (round.draft_logits / temperature.masked_fill(temperature == 0, 1)[:, None, None]).softmax(-1)
+        return draft_probabilities(round)
 
     def _sampling(self, round: Round, counts: list[int]) -> Any:
         sampling, vocabulary = round.requests.sampling, self._setup.vocabulary

@@ -1,0 +1,194 @@
+"""The adapters for vLLM, on its published code."""
+
+from dataclasses import replace
+
+import pytest
+import yaml
+
+from draftaudit.backends import open_backend
+from draftaudit.cases.load import load_suite
+from draftaudit.cases.schema import Parameters
+from draftaudit.cases.verifiers import VerifierSpec
+from draftaudit.errors import SourceError, Unsupported
+from draftaudit.storage import DATA
+from draftaudit.verifiers import loading, pins
+from draftaudit.verifiers.conformance import committed, made_up_round
+from draftaudit.verifiers.registry import adapter_class
+from draftaudit.verifiers.traits import Setup
+
+RUNNER = "vllm/v1/worker/gpu"
+KERNELS = f"{RUNNER}/spec_decode/rejection_sampler_utils.py"
+V1 = "vllm/v1/sample/rejection_sampler.py"
+LATEST = {"adapter": "vllm", "package": "vllm==0.35.0"}
+LATEST_V1 = {"adapter": "vllm-v1", "package": "vllm==0.33.0"}
+PLAIN = Setup("standard", 5, 3, 300, "cpu", "float32", (Parameters(),), has_q=True)
+# Every sampling parameter at once, beside requests that use none.
+BUSY = {
+    "temperature": [0.7, 1],
+    "top_k": [2, 0],
+    "presence_penalty": [0.3, 0],
+    "repetition_penalty": [1.4, 1],
+}
+
+
+def load(verifier, **changes):
+    return loading.load(VerifierSpec(**verifier | changes))
+
+
+def patched(verifier, file, find, replace):
+    return verifier | {"patches": [{"file": file, "find": find, "replace": replace}]}
+
+
+@pytest.fixture
+def checks(audited):
+    """The checks that fail in a case on this verifier."""
+
+    def run(verifier, **case):
+        case = {"name": "a", "target": "sticky", "proposal": "contrary", "window": 3, "length": 3} | case
+        suite = {"version": 1, "include": [str(DATA / "toys/markov.yaml")]}
+        (result,) = audited(
+            yaml.dump(suite | {"cases": [case | {"verifier": verifier}]}), trials=30_000
+        ).cases
+        assert result.verdict in ("pass", "fail"), result.error
+        return {name for name, finding in result.checks.items() if finding.status == "fail"}
+
+    return run
+
+
+@pytest.mark.parametrize("verifier", [LATEST, LATEST_V1])
+def test_a_sound_release_passes_with_its_own_sampler_and_parameters(checks, verifier):
+    assert checks(verifier, proposal="gapped-engine-noise", **BUSY) == set()
+
+
+@pytest.mark.parametrize(
+    ("verifier", "case"),
+    [
+        (patched(LATEST, KERNELS, "tl.log(u) + draft_logprob", "tl.log(u) + draft_logprob - 0.3"), {}),
+        (patched(LATEST_V1, V1, "target_prob - draft_prob, 0.0", "target_prob, 0.0"), {}),
+        (patched(LATEST, f"{RUNNER}/sample/states.py", "(temp_np == 1.0)", "(temp_np <= 1.0)"), BUSY),
+        (
+            patched(
+                LATEST,
+                f"{RUNNER}/spec_decode/speculator.py",
+                "logits_cache_row_mapping=draft_logits.row_mapping",
+                "logits_cache_source=logits * 2",
+            ),
+            {"proposal": "gapped-engine-noise"},
+        ),
+    ],
+    ids=["kernel", "v1 kernel", "sampler", "speculator"],
+)
+def test_a_fault_in_any_layer_is_caught(checks, verifier, case):
+    assert "law" in checks(verifier, **case)
+
+
+def test_the_variant_for_probabilities_is_lossless_and_needs_its_patch(checks):
+    variant = load_suite(DATA / "audits/probabilities.yaml").cases[0].verifier.model_dump(mode="json")
+    assert checks(variant, proposal="gapped", temperature=0.7) == set()
+    assert "law" in checks(variant | {"patches": []}, proposal="gapped", temperature=0.7)
+
+
+def test_a_read_past_the_last_draft_is_seen(checks):
+    release = {"adapter": "vllm", "package": "vllm==0.30.0"}
+    assert "contract" in checks(release, method="block", proposal="gapped", window="ragged")
+
+
+# One release of each layout: q in batch order, tempered q, and raw q in a cache object.
+@pytest.mark.parametrize("minor", [18, 26, 35])
+def test_both_entries_give_the_same_tokens(minor):
+    """One applies the parameters and derives the drafts' keys with vLLM's code, and the other with ours."""
+    mix = (Parameters(1.3, 0.4, 0.7, 0.05, 4, 0.9), Parameters(), Parameters(temperature=1.5))
+    setup = replace(PLAIN, mix=mix, ragged=True, q_padding=2)
+    round = made_up_round(setup, 256)
+    answers = []
+    for entry in ("sampler", "kernel"):
+        adapter, source = load(LATEST, package=f"vllm==0.{minor}.0", options={"entry": entry})
+        with open_backend("native").running():
+            verifier = adapter.start(setup)
+            answers.append(committed(verifier.verify(round)))
+        assert (verifier.traits.applied_by["top_k"] == "draftaudit") == (entry == "kernel")
+        assert source.notes == []  # the pin covers every file
+    assert answers[0] == answers[1]
+
+
+@pytest.mark.parametrize("minor", [26, 35])
+def test_a_draft_is_keyed_by_the_position_of_the_row_that_verifies_it(minor):
+    """The speculators of these releases are given different positions, and end up with the same."""
+    adapter, _ = load(LATEST, package=f"vllm==0.{minor}.0")
+    round = made_up_round(PLAIN, 256)
+    drafts = []
+    with open_backend("native").running():
+        for speculator in (adapter._engine.speculator, None):
+            adapter._engine.speculator = speculator
+            drafts.append(adapter.start(PLAIN).draft(round.requests, round.draft_logits[:, 2], 2).tolist())
+    assert drafts[0] == drafts[1]
+
+
+def test_the_bare_call_does_the_work_of_the_round():
+    round = made_up_round(PLAIN, 256)
+    with open_backend("native").running():
+        verifier = load(LATEST).adapter.start(PLAIN)
+        assert verifier.prepare(round)().num_sampled.tolist() == verifier.verify(round).counts.tolist()
+
+
+def test_a_checkout_of_the_kernels_alone_is_entered_there_and_says_so(tmp_path):
+    source = load(LATEST, options={"entry": "kernel"}).source
+    for path in source.files:
+        if path.startswith(RUNNER) and not path.endswith(("/sampler.py", "/speculator.py")):
+            (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / path).write_bytes(source.original(path))
+    adapter, source = load({"adapter": "vllm", "path": tmp_path})
+    verifier = adapter.start(PLAIN)
+    assert "only the kernels were audited" in source.notes[0]
+    assert any("RejectionSampler" in layer for layer in verifier.traits.not_run)
+    with open_backend("native").running():
+        round = made_up_round(PLAIN, 256)
+        assert committed(verifier.verify(round)) == committed(load(LATEST).adapter.start(PLAIN).verify(round))
+
+
+def test_the_first_releases_match_drafts_that_have_no_q():
+    adapter, _ = load(LATEST, package="vllm==0.18.0")
+    assert [adapter.start(replace(PLAIN, has_q=q)).traits.rule for q in (True, False)] == ["ratio", "match"]
+
+
+@pytest.mark.parametrize(
+    ("verifier", "changes", "reason"),
+    [
+        (LATEST | {"package": "vllm==0.18.0"}, {"method": "block"}, "no block verification"),
+        (LATEST | {"package": "vllm==0.18.0"}, {"dead_rows": True}, "dead rows"),
+        (LATEST | {"options": {"q": "probabilities"}}, {"engine_q": True}, "keeps logits"),
+        (LATEST_V1, {"method": "block"}, "no block verification"),
+        (LATEST_V1, {"mix": (Parameters(min_p=0.1),)}, "min_p"),
+    ],
+)
+def test_a_mode_that_a_release_lacks_is_unsupported(verifier, changes, reason):
+    with pytest.raises(Unsupported, match=reason):
+        load(verifier).adapter.start(replace(PLAIN, **changes))
+
+
+@pytest.mark.parametrize(
+    ("verifier", "message"),
+    [
+        (LATEST | {"options": {"speculative_config": {"speed": 1}}}, "no field 'speed'"),
+        (
+            LATEST | {"options": {"speculative_config": {"rejection_sample_method": "x"}}},
+            "It has: block, fly",
+        ),
+        (
+            patched(LATEST, "vllm/v1/sample/ops/topk_topp_triton.py", "import torch\n", ""),
+            "truncation: triton",
+        ),
+        (patched(LATEST, f"{RUNNER}/sample/states.py", "np[req_idx] = seed\n", "np[req_idx] = 0\n"), "seed"),
+    ],
+)
+def test_what_could_not_take_effect_is_an_error(verifier, message):
+    with pytest.raises(SourceError, match=message):
+        load(verifier).adapter.start(PLAIN)
+
+
+@pytest.mark.parametrize("name", ["vllm", "vllm-v1"])
+def test_every_verified_release_has_a_pin(name):
+    for text in adapter_class(name).verified:
+        release = pins.release(text)
+        pin = yaml.safe_load((pins.FOLDER / pins.file_name(release)).read_text())
+        assert pin["verifiers"][pins.verifier_name(name, release)]["sha256"]
