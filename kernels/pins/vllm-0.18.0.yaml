@@ -12,7 +12,6 @@ verifiers:
       vllm/v1/outputs.py: 1aafe477be51c2129faa46ad58472d58df5ec0434ecfb708bfce23e1009d7df1
       vllm/v1/sample/ops/topk_topp_sampler.py: be6c3aa3ee35f4f03435a77653187028ceb0775c4100a1b23c905fea4505939f
       vllm/v1/sample/ops/topk_topp_triton.py: 8fbbc906ffea8827339978079d622d0ea8cf2c0e7819a7256248422b677e3a04
-      vllm/v1/worker/gpu/metrics/logits.py: ea058d7510a077a55f8ac7e4c3d596508346244e908cb372865d7159f62edc89
       vllm/v1/worker/gpu/sample/bad_words.py: e9959cae335293f0d9e62a2c4438eb0524630b7c3f540722b3aaf7499ac9e794
       vllm/v1/worker/gpu/sample/gumbel.py: cb7b1366a5973dec721b9763c04aa8d9c562cdbfe9564d453fbcafa64a87adf3
       vllm/v1/worker/gpu/sample/logit_bias.py: 05b92a0d1a4be291a262d707fa14482b9eb8a7b4154d7e503d187503c2ede046

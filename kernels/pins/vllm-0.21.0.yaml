@@ -14,7 +14,6 @@ verifiers:
       vllm/v1/sample/ops/topk_topp_sampler.py: 226c62771c3639f48eb7026adb5dc9636cd2a3c8f3d70743106a07ad499f7321
       vllm/v1/sample/ops/topk_topp_triton.py: 5e62a9783529524670851263e4c2f31dba4d5c5496189c9563edc6959d497e0a
       vllm/v1/spec_decode/utils.py: 129fbe9c32b6567d513463442a5c11ae3365bd38accbbd5547f3af5dbd48624d
-      vllm/v1/worker/gpu/metrics/logits.py: ea058d7510a077a55f8ac7e4c3d596508346244e908cb372865d7159f62edc89
       vllm/v1/worker/gpu/sample/bad_words.py: e9959cae335293f0d9e62a2c4438eb0524630b7c3f540722b3aaf7499ac9e794
       vllm/v1/worker/gpu/sample/gumbel.py: b96066c1482edd6b890a7ac17eb77188480d6b081b0054cefae25e54cee15e37
       vllm/v1/worker/gpu/sample/logit_bias.py: 05b92a0d1a4be291a262d707fa14482b9eb8a7b4154d7e503d187503c2ede046

@@ -14,7 +14,6 @@ verifiers:
       vllm/v1/sample/ops/topk_topp_sampler.py: b697e745c326127fc551873910bc7be857b40559f5108c4eb2ff7789fa4998d6
       vllm/v1/sample/ops/topk_topp_triton.py: 54cb02f540cc1b2a481c5fd62cec4c5da59ce45ee9149c770e46a492379851f1
       vllm/v1/spec_decode/utils.py: 129fbe9c32b6567d513463442a5c11ae3365bd38accbbd5547f3af5dbd48624d
-      vllm/v1/worker/gpu/metrics/logits.py: ea058d7510a077a55f8ac7e4c3d596508346244e908cb372865d7159f62edc89
       vllm/v1/worker/gpu/sample/bad_words.py: e9959cae335293f0d9e62a2c4438eb0524630b7c3f540722b3aaf7499ac9e794
       vllm/v1/worker/gpu/sample/gumbel.py: 056ec11b60053f9467a70d328fa623387ade5528e03067e430a0493eb6bac6f7
       vllm/v1/worker/gpu/sample/logit_bias.py: 05b92a0d1a4be291a262d707fa14482b9eb8a7b4154d7e503d187503c2ede046

@@ -13,7 +13,6 @@ verifiers:
       vllm/v1/sample/ops/topk_topp_sampler.py: d0edfc9a1322afadf04a7819fc360d3f8a66cfb44f77d7f190e9d257d24c416f
       vllm/v1/sample/ops/topk_topp_triton.py: aec9fc7f890ff0de856bc0e9f421b929ea3bed355427cdf29504de4352566b36
       vllm/v1/spec_decode/utils.py: 129fbe9c32b6567d513463442a5c11ae3365bd38accbbd5547f3af5dbd48624d
-      vllm/v1/worker/gpu/metrics/logits.py: ea058d7510a077a55f8ac7e4c3d596508346244e908cb372865d7159f62edc89
       vllm/v1/worker/gpu/sample/bad_words.py: e9959cae335293f0d9e62a2c4438eb0524630b7c3f540722b3aaf7499ac9e794
       vllm/v1/worker/gpu/sample/gumbel.py: 056ec11b60053f9467a70d328fa623387ade5528e03067e430a0493eb6bac6f7
       vllm/v1/worker/gpu/sample/logit_bias.py: 05b92a0d1a4be291a262d707fa14482b9eb8a7b4154d7e503d187503c2ede046

@@ -14,7 +14,6 @@ verifiers:
       vllm/v1/sample/ops/topk_topp_triton.py: 64c66699cd398c2eafe9eb91f0e189162f83a6f83a209651048e163d7d6fcee8
       vllm/v1/spec_decode/utils.py: edbd1a85a9c372ac3b565453bbe6e37e8b49810b76976f4994dab8970b904af3
       vllm/v1/worker/gpu/input_batch.py: fcc7f2b3e374d8d7f6415b844e83cc1ca87c4962d9a7ec7ef0f24482aaa70661
-      vllm/v1/worker/gpu/metrics/logits.py: ea058d7510a077a55f8ac7e4c3d596508346244e908cb372865d7159f62edc89
       vllm/v1/worker/gpu/sample/bad_words.py: e9959cae335293f0d9e62a2c4438eb0524630b7c3f540722b3aaf7499ac9e794
       vllm/v1/worker/gpu/sample/gumbel.py: 12d439c9ce71d2b6720accc2666531fb5df7f6466085284814ae40b18db684d2
       vllm/v1/worker/gpu/sample/logit_bias.py: d9a9fa4c3d6ecbbf87c09f97ba92d651601bf39cf4dc1eedd325006b4e4b404b

@@ -14,7 +14,6 @@ verifiers:
       vllm/v1/sample/ops/topk_topp_triton.py: 3620a96ccb26cfd8463fda3f7b3dfe7eaa9f52d4a2d9d4a1f1f6b490212d0a9e
       vllm/v1/spec_decode/utils.py: edbd1a85a9c372ac3b565453bbe6e37e8b49810b76976f4994dab8970b904af3
       vllm/v1/worker/gpu/input_batch.py: a0f7946145e977453318c95cf559e6180a82ce204bcbd880c92144754e61a3e9
-      vllm/v1/worker/gpu/metrics/logits.py: ea058d7510a077a55f8ac7e4c3d596508346244e908cb372865d7159f62edc89
       vllm/v1/worker/gpu/sample/bad_words.py: 1453f58f649d1cd8b57a788b0e5a6e9ffc9c8068e55175a9155d4aa6c573fc57
       vllm/v1/worker/gpu/sample/gumbel.py: f4721ad9e90850c66a0ee0e60580052f02e55f80cbfbfad29c0e6bfb6fd3edc8
       vllm/v1/worker/gpu/sample/logit_bias.py: f56cd07ea825e99398bab9604fac8f43c69529bec0dd76bd275cca066c62b8c1

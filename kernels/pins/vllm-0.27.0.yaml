@@ -15,7 +15,6 @@ verifiers:
       vllm/v1/sample/ops/topk_topp_triton.py: 58f7bc2ab7ae0c18f79c41672134b574b7aa8c654ecccaa46655a6962375c68e
       vllm/v1/spec_decode/utils.py: edbd1a85a9c372ac3b565453bbe6e37e8b49810b76976f4994dab8970b904af3
       vllm/v1/worker/gpu/input_batch.py: ee342759ffed07a72ae38df164f335fda14cedffe64833ceaa584115830f51a9
-      vllm/v1/worker/gpu/metrics/logits.py: ea058d7510a077a55f8ac7e4c3d596508346244e908cb372865d7159f62edc89
       vllm/v1/worker/gpu/sample/bad_words.py: 1453f58f649d1cd8b57a788b0e5a6e9ffc9c8068e55175a9155d4aa6c573fc57
       vllm/v1/worker/gpu/sample/gumbel.py: f4721ad9e90850c66a0ee0e60580052f02e55f80cbfbfad29c0e6bfb6fd3edc8
       vllm/v1/worker/gpu/sample/logit_bias.py: eccc9e48801c9a7e81fd4c2b457bb8d89e2a3180b9632f91a6233a62f6ffb298

@@ -16,7 +16,6 @@ verifiers:
       vllm/v1/sample/ops/topk_topp_triton.py: 255619f699898ddaaac959d9bef4494294c76d730abb8e90549afac83a9bcbe9
       vllm/v1/spec_decode/utils.py: edbd1a85a9c372ac3b565453bbe6e37e8b49810b76976f4994dab8970b904af3
       vllm/v1/worker/gpu/input_batch.py: 3929c92e42ae90e4410bb4537dcbdcd171a662e44afc1189a9a3e19037a84410
-      vllm/v1/worker/gpu/metrics/logits.py: ea058d7510a077a55f8ac7e4c3d596508346244e908cb372865d7159f62edc89
       vllm/v1/worker/gpu/sample/bad_words.py: 8d3cbd5613398260314d94739d8ee0e1ac0c22abf2f960f541d3c0d4e39d360b
       vllm/v1/worker/gpu/sample/gumbel.py: 3ec1df510bdad13e8b0a457b5b67c98affdf6e57369e56cb471246cc8f40dd34
       vllm/v1/worker/gpu/sample/logit_bias.py: 9e80a3fe6f3c7474723408cfff52183f4585fdeedd9c2312843ee98d0b12724c

@@ -21,7 +21,6 @@ verifiers:
       vllm/v1/watermarking/prfs/base.py: 1228cc2d7245c4df4e0ef13b922655f5c22d659f6839f29c02fc43ed909c2072
       vllm/v1/watermarking/prfs/philox.py: 9468a4bb045008d4507ae5757da1fdcccd2730b9328ebf8ff909d89109bc8620
       vllm/v1/worker/gpu/input_batch.py: d5dd956eb319bd69dd9e762047833d81ad40b21fce619fcb2133759e73620694
-      vllm/v1/worker/gpu/metrics/logits.py: ea058d7510a077a55f8ac7e4c3d596508346244e908cb372865d7159f62edc89
       vllm/v1/worker/gpu/sample/bad_words.py: 8d3cbd5613398260314d94739d8ee0e1ac0c22abf2f960f541d3c0d4e39d360b
       vllm/v1/worker/gpu/sample/gumbel.py: 3ec1df510bdad13e8b0a457b5b67c98affdf6e57369e56cb471246cc8f40dd34
       vllm/v1/worker/gpu/sample/logit_bias.py: 9e80a3fe6f3c7474723408cfff52183f4585fdeedd9c2312843ee98d0b12724c

@@ -21,7 +21,6 @@ verifiers:
       vllm/v1/watermarking/prfs/base.py: 1228cc2d7245c4df4e0ef13b922655f5c22d659f6839f29c02fc43ed909c2072
       vllm/v1/watermarking/prfs/philox.py: 9468a4bb045008d4507ae5757da1fdcccd2730b9328ebf8ff909d89109bc8620
       vllm/v1/worker/gpu/input_batch.py: 2e4c2ebdb2c1ce04026d15288f5408624d880f335735636985efa3a3209a56f2
-      vllm/v1/worker/gpu/metrics/logits.py: ea058d7510a077a55f8ac7e4c3d596508346244e908cb372865d7159f62edc89
       vllm/v1/worker/gpu/sample/bad_words.py: 85c2f1a4a34eac0f1784cd75bd9ed317e1ef3b82a953c07de02a548a48b4aad4
       vllm/v1/worker/gpu/sample/gumbel.py: c14a5fa1899a9ff320c62f29bd161be4a4f0fa124ecf26a28681f0f3d143868e
       vllm/v1/worker/gpu/sample/logit_bias.py: 39dc683f5dc58ee7a266702b1ddcd1e1e1f44457d5ff689a88bae3401305f5c2

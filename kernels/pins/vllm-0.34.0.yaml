@@ -21,7 +21,6 @@ verifiers:
       vllm/v1/watermarking/prfs/base.py: 1228cc2d7245c4df4e0ef13b922655f5c22d659f6839f29c02fc43ed909c2072
       vllm/v1/watermarking/prfs/philox.py: 9468a4bb045008d4507ae5757da1fdcccd2730b9328ebf8ff909d89109bc8620
       vllm/v1/worker/gpu/input_batch.py: ada7b6827bcd5a1df8d7ba855d9d423a073745f3fbde4673417ad203016a4d54
-      vllm/v1/worker/gpu/metrics/logits.py: ea058d7510a077a55f8ac7e4c3d596508346244e908cb372865d7159f62edc89
       vllm/v1/worker/gpu/sample/bad_words.py: 85c2f1a4a34eac0f1784cd75bd9ed317e1ef3b82a953c07de02a548a48b4aad4
       vllm/v1/worker/gpu/sample/batch_shard.py: d545ea66e3d53bfe095e5b18202eb552a3ceb8ad9fde3ccca0637bb9e1178d2e
       vllm/v1/worker/gpu/sample/greedy_argmax.py: 567454a2477878a0bc36b072104ababec67fb75220f13e0e5d1b34a1e9e4d6e8

@@ -23,7 +23,6 @@ verifiers:
       vllm/v1/watermarking/prfs/base.py: 1228cc2d7245c4df4e0ef13b922655f5c22d659f6839f29c02fc43ed909c2072
       vllm/v1/watermarking/prfs/philox.py: 9468a4bb045008d4507ae5757da1fdcccd2730b9328ebf8ff909d89109bc8620
       vllm/v1/worker/gpu/input_batch.py: de4115b7e9e169ff920acccf20a137582321ed696e9802aa7b48f074cd6aac4b
-      vllm/v1/worker/gpu/metrics/logits.py: 3c16eacfa477569c6d376fd42aad08f47f015afc51b167e7bdb49e96fa535db2
       vllm/v1/worker/gpu/sample/bad_words.py: 85c2f1a4a34eac0f1784cd75bd9ed317e1ef3b82a953c07de02a548a48b4aad4
       vllm/v1/worker/gpu/sample/batch_shard.py: c59154826da412fed1208b09f4b76e9f7b79b8b7a59d2af96cefc4a9d09b3403
       vllm/v1/worker/gpu/sample/greedy_argmax.py: 75c59c9563eea6351f6b8a2b7f8fbcc995d512578b7281bc5cf1efef9262260a

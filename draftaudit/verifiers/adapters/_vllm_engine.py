@@ -54,6 +54,9 @@ class Engine:
         self.options = options
         stand_in_for_the_platform(source, options.truncation)
         source.stand_in(f"{_RUNNER}.buffer_utils", UvaBackedTensor=HostTable, StagedWriteTensor=HostTable)
+        # Counting NaNs is for metrics alone, and its module imports torch's compiler.
+        source.stand_in("vllm.envs", VLLM_COMPUTE_NANS_IN_LOGITS=False)
+        source.stand_in(f"{_RUNNER}.metrics.logits", get_num_nans=None)
 
         home, name = next(((m, n) for m, n in _KERNELS if defines(source, m, n)), _KERNELS[0])
         self.kernel = source.require(home, name, "target_logits", "draft_sampled", "cu_num_logits")
