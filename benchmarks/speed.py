@@ -100,32 +100,32 @@ def main() -> None:
     parser.add_argument("--suite", default=ROOT / "cases.yaml")
     parser.add_argument("--case", default="sampled-ragged")
     parser.add_argument("--backend", choices=("native", "cuda"), default="native")
-    parser.add_argument("--trials", type=float, help="for each timing (8e6, or 2e8 on cuda)")
+    parser.add_argument("--trials", type=float, help="for each timing (8e6, or 1e8 on cuda)")
     arguments = parser.parse_args()
     suite, name, backend = load_suite(arguments.suite), arguments.case, arguments.backend
-    on_gpu, cores = backend == "cuda", usable_cores()
-    trials = int(arguments.trials or (2e8 if on_gpu else 8e6))
+    on_gpu, cores = backend == "cuda", 2 if backend == "cuda" else usable_cores()
+    trials = int(arguments.trials or (1e8 if on_gpu else 8e6))
     case = changed(next(case for case in suite.cases if case.name == name), trials=trials)
     jobs.settle_in(backend, 0)
 
     # The timings take turns, so that a drift in the machine's speed touches them all alike.
     timings: dict[str, list[float]] = {}
     with Workers(1) as one, Workers(cores) as every:
-        pools = {"whole audit, one worker": one} | (
-            {} if on_gpu else {f"whole audit, {cores} workers": every}
-        )
+        pools = {"whole audit, one worker": one, f"whole audit, {cores} workers": every}
         for workers in pools.values():
             whole_audit(suite, name, backend, workers, trials // 4)
         for _ in range(REPEATS):
             found = {} if on_gpu else {"interpreter": rate(whole_audit(suite, name, "interpreter", one, 48))}
-            found["ceiling"], found["with its adapter"] = verifier_alone(case, backend, 3 if on_gpu else 24)
+            found["ceiling"], found["with its adapter"] = verifier_alone(case, backend, 6 if on_gpu else 24)
             for label, workers in pools.items():
                 result = whole_audit(suite, name, backend, workers, trials)
                 found[label] = rate(result)
             for label, value in found.items():
                 timings.setdefault(label, []).append(value)
     rates = {label: statistics.median(values) for label, values in timings.items()}
-    imports, starts = zip(*(warm_start(suite, name, backend) for _ in range(2 * REPEATS + 1)), strict=True)
+    imports, starts = zip(
+        *(warm_start(suite, name, backend) for _ in range(REPEATS if on_gpu else 7)), strict=True
+    )
 
     machine = jobs.machine(backend)
     print(f"{name} on {backend}: {machine.device}; {', '.join(map(' '.join, machine.versions.items()))}")
@@ -137,7 +137,7 @@ def main() -> None:
     print(f"\none worker / ceiling       {single / rates['ceiling']:.0%}")
     if not on_gpu:
         print(f"one worker / interpreter   {single / rates['interpreter']:,.0f}")
-        print(f"{cores} workers / one            {rates[f'whole audit, {cores} workers'] / single:.2f}")
+    print(f"{cores} workers / one            {rates[f'whole audit, {cores} workers'] / single:.2f}")
     start, bare = statistics.median(starts), statistics.median(imports)
     print(f"warm start / bare import   {start / bare:.2f} ({start:.2f} s / {bare:.2f} s)")
 

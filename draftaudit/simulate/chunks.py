@@ -62,9 +62,10 @@ def plan_chunks(case: Case, seed: int, *, limit: int | None = None, gpu_bytes: i
         batch = min(2**14, 2**23 // logits)
         size = min(2**16, 2**27 // (min(case.length, 64) * logits), 2**22 // transcript)
     else:
-        room = 1 << (gpu_bytes // 64).bit_length() - 1  # in logits: a round makes several copies of them
-        batch = min(2**21 if isinstance(case.proposal, TableProposal) else 2**17, room // logits)
-        size = min(max(batch, 16 * batch // case.length), room // (4 * transcript))
+        # In logits, of which a round makes several copies. From 32 GB on, all GPUs cut the same chunks.
+        room = min(2**29, 1 << (gpu_bytes // 64).bit_length() - 1)
+        batch = min(2**19 if isinstance(case.proposal, TableProposal) else 2**17, room // logits)
+        size = min(max(batch, 32 * batch // case.length), room // (4 * transcript))
     size = min(size, limit or size)
     if case.batch:
         batch = case.batch
