@@ -10,6 +10,7 @@ verifiers:
       sglang/kernels/ops/speculative/reject_sampling.py: c1e1b66aba3f0a0668fab32ae46152d5fd36a23defdfe5a6b27a6380e227e1a3
       sglang/kernels/ops/speculative/spec_tree.py: 8b3dde69be73a7982cd8ea8bb8b39dc3b39b412bcb6fce6f5fa4ae8cc6418f52
       sglang/srt/environ.py: c57c6ea499a47ed0bc80b299d2a6b224662bccb290af9083838b2b40aaa2adc0
+      sglang/srt/layers/sampler.py: 7fbd8ee623b472d0b11a31854e123229fb984fd11ffdd87a7724c44a57178d92
       sglang/srt/sampling/penaltylib/repetition_penalty.py: 4f5948005615eacae25ae3f606699d1322e376a3bd4d2f54dc422be6a73bf157
       sglang/srt/sampling/sampling_params.py: 7295f275a1a286ae5a4414bcedd1d48a3a9824a0c2a5c915e091ed06b6f74730
       sglang/srt/speculative/eagle_utils.py: a822bb76c1a5d41fd305a67e2c0385e9b555025c1b54e9819d21b59e4c93fbce

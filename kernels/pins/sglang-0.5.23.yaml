@@ -20,6 +20,7 @@ verifiers:
       sglang/kernels/selector.py: b5c51a44e89b030838c52316bc6acfe46d20890c33d5f0500d9f7ec4f47a07db
       sglang/kernels/spec.py: 0ec4a061ad87965842df4d8bdccf83ecbb33ed031b6d620e9861446aca53cac4
       sglang/srt/environ.py: 967ede87488967cf87a95f8c38ccd72a3a0055a03cbdac303b38c2322b987c55
+      sglang/srt/layers/sampler.py: b9b0c965731104a5a7a1565bc5927d1ddb6dea278f19e3beb981382c468d63e6
       sglang/srt/platforms/__init__.py: 29698ceeb7c0954bbbcadd17e1617d1258d78f389cec44e5b3e8842580a07aed
       sglang/srt/platforms/device_mixin.py: 153efc6a101261dade00e326287612da450a736d9d92df4a47217275279105b6
       sglang/srt/platforms/interface.py: 62e7b51e895613cd3ec666d12dbbad5bc06c81ffbe9b4876b5cde36bc70fe939

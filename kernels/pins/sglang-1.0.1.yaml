@@ -23,6 +23,7 @@ verifiers:
       sglang/kernels/selector.py: 589db3278ccfdfcdf4fa6dd994e13d8f644c922c2e8068202350533094c5a238
       sglang/kernels/spec.py: abad18591397f4d121eaba5f1f2035fb28692b9d71dff5bf165dbdd8aec013a5
       sglang/srt/environ.py: 0510db70e888507a533852a1dc7a10dd69cbe4bde89edd842e929579ea87ab2f
+      sglang/srt/layers/sampler.py: 230cb7e4687e9afbaf2bca7d0791996933edc70c926ec0d5eee430ad3e67e230
       sglang/srt/layers/sampling_renorm.py: afd86ced9f5f25ace9e8a760f012a6eb354e2f3137937eb4631edcddc025b156
       sglang/srt/platforms/__init__.py: ceeeeb94d7d261926e87e5801fc12bc9295a1ded50543f928392909c0d1b2fcc
       sglang/srt/platforms/cpu.py: 94b748f7082be66bc48ed5f9c60ae9354adf15d3cd8015b74e51692c0eb73ed3

@@ -33,7 +33,10 @@ _KERNELS = "sglang.kernels.ops.speculative"
 _REPETITION = "sglang.srt.sampling.penaltylib.repetition_penalty"
 _PENALTIES = ("presence_penalty", "repetition_penalty")
 _SIMULATION = ("generate_simulated_accept_index", "generate_simulated_accept_index_device")
-_APPLIED_BY = {cut: f"renorm_triton.{cut}_renorm_probs_triton" for cut in ("top_k", "top_p")}
+_APPLIED_BY = {
+    "top_k": "renorm_triton.top_k_renorm_probs_triton",
+    "top_p": "sampler.top_p_normalize_probs_torch",
+}
 
 
 class Engine:

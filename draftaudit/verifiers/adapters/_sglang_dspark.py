@@ -29,7 +29,6 @@ class Engine:
     def __init__(self, source: Source, options: SglangDspark.Options) -> None:
         self.platform, self.options = Platform(source), options
         source.excerpt(_CALLER, "accept_draft_tokens")
-        source.excerpt("sglang.srt.layers.sampler", "top_p_normalize_probs_torch")
         source.excerpt(f"{_KERNELS}.dspark_verify_window", "BuildOutTokens")
         source.stand_in(f"{_KERNELS}.dspark_accept_split", chain_speculative_sampling_split=None)  # for ROCm
         self.verify = source.require(

@@ -16,6 +16,7 @@ from draftaudit.verifiers.standins import Given, defines, parameters, path_of
 
 CHAIN = "sglang.kernels.ops.speculative.reject_sampling"
 _SAMPLING = "sglang.kernels.ops.sampling"
+_SAMPLER = "sglang.srt.layers.sampler"
 _MULTIPROCESSORS = 132  # an H100's. With fewer requests than this, the last draw is split over tiles.
 
 
@@ -74,9 +75,11 @@ def _stand_in_for_the_gpu(source: Source) -> None:
 
 def _stand_in_for_cuda_operators(source: Source) -> None:
     source.stand_in("flashinfer")  # even where it is installed, so that every backend runs the same code
+    # The Triton top-p for ROCm bisects in eleven wide passes, which take a CPU milliseconds for each row.
+    source.excerpt(_SAMPLER, "top_p_normalize_probs_torch")
     renorms = {
-        f"{cut}_renorm_prob": source.require(f"{_SAMPLING}.renorm_triton", f"{cut}_renorm_probs_triton")
-        for cut in ("top_k", "top_p")
+        "top_k_renorm_prob": source.require(f"{_SAMPLING}.renorm_triton", "top_k_renorm_probs_triton"),
+        "top_p_renorm_prob": source.require(_SAMPLER, "top_p_normalize_probs_torch"),
     }
     source.stand_in(
         "sgl_kernel", **renorms, tree_speculative_sampling_target_only=None, build_tree_kernel_efficient=None
