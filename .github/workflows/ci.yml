@@ -21,4 +21,5 @@ jobs:
           python-version: "3.11"
           cache: pip
       - uses: mamba-org/setup-micromamba@v2
-      - run: .ci/run
+      # The tests audit broken kernels on purpose, which shouldn't annotate the pull request.
+      - run: env -u GITHUB_ACTIONS -u GITHUB_STEP_SUMMARY .ci/run

@@ -17,6 +17,7 @@ from draftaudit.errors import InputError
 
 _NULLS = ("", "~", "null", "Null", "NULL")
 _TAGS = {f"tag:yaml.org,2002:{name}" for name in ("str", "int", "float", "bool", "seq", "map", "merge")}
+_PASTED_SPACE = re.compile(r"^[ -]*+(?:\w++:)?[\xa0\u2007\u202f\u3000]", re.MULTILINE)
 
 
 class Place(NamedTuple):
@@ -82,6 +83,9 @@ def _read_text(path: Path) -> str:
     if control := yaml.reader.Reader.NON_PRINTABLE.search(text):
         line = text.count("\n", 0, control.start()) + 1
         raise InputError(f"{path}:{line}: YAML doesn't allow the character {control[0]!r}. Remove it.")
+    if pasted := _PASTED_SPACE.search(text):
+        line = text.count("\n", 0, pasted.start()) + 1
+        raise InputError(f"{path}:{line}: YAML takes a no-break space for a letter. Type a plain space.")
     return text
 
 

@@ -163,7 +163,7 @@ def _row(written: Any, validate: ValidatorFunctionWrapHandler, info: ValidationI
     total = math.fsum(row)
     if abs(total - 1) <= 1e-12:
         return row
-    if abs(total - 1) > min(max(sum(map(_rounding, written)), 1e-6), 0.05) + 1e-12:
+    if abs(total - 1) >= min(max(sum(map(_rounding, written)), 1e-6), 0.05) - 1e-12:
         _without_decimal_commas(written)
         raise Mistake(f"the row adds up to {total:.10g}. Make it add up to 1; fractions such as 1/3 work.")
     if info.context is not None and (place := place_of(written)):
@@ -172,10 +172,10 @@ def _row(written: Any, validate: ValidatorFunctionWrapHandler, info: ValidationI
 
 
 def _rounding(written: object) -> float:
-    """How far rounding can have moved a number. One with a single decimal is taken as exact."""
+    """Rounding, up or down, moves a number by less than this. One with a single decimal is taken as exact."""
     match = re.fullmatch(r"\d*\.(\d+)(?:[eE]([-+]?\d+))?", str(written).strip())
     decimals = len(match[1]) - int(match[2] or 0) if match else 0
-    return 0.5 * 10.0**-decimals if decimals >= 2 else 0.0
+    return 10.0**-decimals if decimals >= 2 else 0.0
 
 
 def _rectangular(rows: tuple[tuple[float, ...], ...]) -> tuple[tuple[float, ...], ...]:

@@ -33,7 +33,7 @@ def suite_schema() -> Schema:
     _describe(Case, parts)
     roles = {role: _describe(part, parts) for role, part in PARTS.items()}
     roles["window"]["anyOf"].append(parts["FixedWindow"]["properties"]["max"])
-    name_or = {role: {"anyOf": [_TEXT, schema]} for role, schema in roles.items()}
+    name_or = {role: {"anyOf": [{"type": "string"}, schema]} for role, schema in roles.items()}
     include = {"anyOf": [{"type": "string"}, _describe(Include, parts)]}
     patch = {"anyOf": [{"type": "string"}, _describe(Patch, parts)]}
     probes = {"anyOf": [{"enum": [True, False, "all"]}, _one_or_many(_describe(Probe, parts))]}

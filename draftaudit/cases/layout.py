@@ -113,8 +113,10 @@ def read_part(role: str, written: Any, notes: list[str]) -> Part:
     if role == "target" and isinstance(written, dict) and "file" in written:
         if "rows" in written:
             raise Mistake("a target takes `rows` or `file`, not both. Remove one.", "file")
-        with explained(None, written.place, "file"):
+        try:
             rows = read_table(written["file"], notes)
+        except Mistake as mistake:
+            raise Mistake(str(mistake), "file") from None
         written = {key: value for key, value in written.items() if key != "file"} | {"rows": rows}
     return _adapter(PARTS[role]).validate_python(written, context=notes)
 

@@ -68,16 +68,17 @@ def explained(data: object, place: Place, *keys: str | int) -> Iterator[None]:
 
 def _describe(errors: list[ErrorDetails]) -> tuple[str, Sequence[str | int]]:
     """The first error. A key that takes a word or something else has failed twice, and gets one message."""
-    error, words = errors[0], ""
+    error, words, branch = errors[0], "", None
     rivals = [other for other in errors if any(str(key).startswith("literal[") for key in other["loc"])]
     if rivals and len(errors) > 1 and rivals[0] in errors[:2]:
         word, error = rivals[0], errors[1] if rivals[0] is error else error
+        branch = len(word["loc"]) - 1
         if error["type"] == "model_type":
             words = f" Or write {word['ctx']['expected']}."
         elif isinstance(word["input"], str) and word["input"].isalpha():
             words = f" Or did you mean {word['ctx']['expected']}?"
     # pydantic names the branch of a union among the keys.
-    path = [key for key in error["loc"] if not str(key).startswith(("literal[", "function-", "[key]"))]
+    path = [key for depth, key in enumerate(error["loc"]) if depth != branch and key != "[key]"]
     context, value = error.get("ctx", {}), error["input"]
     if isinstance(cause := context.get("error"), ValueError):
         return f"{cause}{words}", [*path, *getattr(cause, "keys", ())]
@@ -111,15 +112,16 @@ def _located(
 ) -> InputError:
     """Follow `path` into `data` for as long as the file has it, to find the line."""
     place = place_of(data) or place
-    for key in path:
+    for depth, key in enumerate(path):
         if isinstance(data, dict) and key in data:
             written = next(name for name in data if name == key)
             place, data = place_of(written) or place, data[key]
         elif isinstance(data, list) and isinstance(key, int) and key < len(data):
             data = data[key]
             place = place_of(data) or place
-        elif isinstance(data, Scalar) and key == 0:  # a scalar that stands for a list of one
-            path = path[:-1]
+        elif (key == 0 and data is None) or (key in (0, "max") and isinstance(data, Scalar)):
+            path = path[:depth]  # a scalar stands for a list of one, or for a fixed window
+            break
     trail = "".join(
         f"[{key}]" if isinstance(key, int) else f".{shown(key)[1:-1]}" for key in (*keys, *path)
     ).removeprefix(".")

@@ -51,6 +51,12 @@ def _probes(value: Any) -> Any:
     )
 
 
+def _names_its_checks(expect: Any) -> Any:
+    if isinstance(expect, str) and expect.lower() == "fail":
+        raise Mistake("name the checks that must fail, as in `expect: {fail: [law]}`.")
+    return expect
+
+
 class Prompt(Part):
     """The last token of the prompt, and its position. The tokens before it are the same token."""
 
@@ -133,7 +139,7 @@ class Case(Part):
     probes: Annotated[tuple[Probe, ...], BeforeValidator(_probes)] = ()
     optional: bool = False
     """Leave the case out, and say so, if the verifier doesn't support it."""
-    expect: Literal["pass"] | Expectation = "pass"
+    expect: Annotated[Literal["pass"] | Expectation, BeforeValidator(_names_its_checks)] = "pass"
 
     @model_validator(mode="after")
     def _parts_agree(self) -> Self:

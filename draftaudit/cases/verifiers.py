@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator
 
+from draftaudit import plugins
 from draftaudit.cases.fields import Options, Part
 from draftaudit.cases.mistakes import Mistake, shown
 
@@ -18,6 +19,13 @@ def _digest(written: str) -> str:
     return digest
 
 
+def _adapter(name: str) -> str:
+    """A built-in name in any letter case. Those of plug-ins are taken as they are."""
+    if ":" in name or name == name.lower() or name in plugins.names(plugins.ADAPTERS):
+        return name
+    return name.lower()
+
+
 class Patch(Part):
     """An edit to a private copy of one source file."""
 
@@ -28,7 +36,7 @@ class Patch(Part):
 
 
 class VerifierSpec(Part):
-    adapter: str
+    adapter: Annotated[str, AfterValidator(_adapter)]
     """A built-in adapter, an entry point of the group `draftaudit.adapters`, or `module:attribute`."""
     package: str | None = None
     """NAME==VERSION, fetched from the package index."""

@@ -1,0 +1,113 @@
+"""`validate`, `schema` and `init`."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+from jsonschema import validate
+
+from draftaudit.audit.options import Options
+from draftaudit.audit.run import audit
+from draftaudit.cases.load import load_suite
+from draftaudit.cli import main
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.fixture(autouse=True)
+def in_a_repository(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "my kernels").mkdir()
+    shutil.copy(ROOT / "examples/my_kernel.py", tmp_path / "my kernels")
+
+
+@pytest.mark.parametrize(
+    ("words", "barred"),
+    [
+        (["--help"], {"torch", "triton", "scipy", "requests", "numpy", "pydantic"}),
+        (
+            ["validate", "builtin:cases", "builtin:drafters"],
+            {"torch", "triton", "scipy", "requests", "jinja2"},
+        ),
+    ],
+)
+def test_a_quick_command_imports_nothing_slow(words, barred):
+    command = [sys.executable, "-X", "importtime", ROOT / "run_audit.py", *words]
+    log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    imported = {line.rpartition("|")[2].strip() for line in log.splitlines()}
+    assert "argparse" in imported and not imported & barred
+
+
+def test_validate_lists_the_cases_and_what_was_mended(capsys):
+    Path("a.yaml").write_text("""
+        defaults: {verifier: {adapter: vllm, package: vllm==0.32.0}, proposal: {kind: fixed, next: 0}}
+        cases:
+        - {name: "::a\\nb", target: {rows: [[0.33, 0.66]]}, window: 2, trials: 1e6, expect: {fail: law}}
+    """)
+    assert main(["validate", "a.yaml"]) == 0
+    _, row, note, total = capsys.readouterr().out.splitlines()
+    assert not row.startswith("::") and "vllm==0.32.0" in row and row.endswith("1,000,000  fail law")
+    assert note.startswith("note: a.yaml:4") and total.startswith("a.yaml is valid: 1 case,")
+
+
+def test_validate_refuses_in_one_line(capsys):
+    Path("a.yaml").write_text("\ncses: []")
+    assert main(["validate", "a.yaml"]) == 2
+    assert capsys.readouterr() == ("", "error: a.yaml:2: cses: unknown key 'cses'. Did you mean 'cases'?\n")
+
+
+def test_the_starter_suite_fits_the_schema_and_runs_as_written(workers, capsys):
+    assert main(["schema"]) == 0
+    schema = json.loads(capsys.readouterr().out)
+    assert main(["init"]) == 0
+    validate(yaml.safe_load(Path("draftaudit.yaml").read_text()), schema)
+    suite = load_suite("draftaudit.yaml")
+    own = tuple(case.name for case in suite.cases if not case.name.startswith("battery/"))
+    assert len(suite.cases) == len(own) + len(load_suite("builtin:battery").cases)
+    report = audit(suite, Options(cases=own, backend="native", diagnose=False), workers)
+    assert report.ok and [case.verdict for case in report.cases] == ["pass", "pass", "fail"]
+
+
+def test_init_aims_the_suite_and_the_workflow_at_a_kernel():
+    assert (
+        main(["init", "audit/a: b.yaml", "--verifier", "my kernels/my_kernel.py:verify", "--workflow"]) == 0
+    )
+    (verifier,) = {case.verifier for case in load_suite("audit/a: b.yaml").cases}
+    assert (verifier.adapter, verifier.path) == ("function", Path("my kernels/my_kernel.py").resolve())
+    assert os.getcwd() not in Path("audit/a: b.yaml").read_text()  # noqa: PTH109
+
+    workflow = yaml.load(Path(".github/workflows/draftaudit.yml").read_text(), yaml.BaseLoader)
+    assert workflow["on"]["pull_request"]["paths"][:2] == ["my kernels/**.py", "audit/a: b.yaml"]
+    assert workflow["env"]["SUITE"] == "audit/a: b.yaml"
+
+
+@pytest.mark.skipif(
+    not (shutil.which("actionlint") or os.environ.get("CI")), reason="actionlint isn't installed"
+)
+def test_actionlint_takes_the_workflow():
+    assert main(["init", "--verifier", "my kernels/my_kernel.py", "--workflow"]) == 0
+    lint = subprocess.run(["actionlint", ".github/workflows/draftaudit.yml"], capture_output=True, text=True)
+    assert lint.returncode == 0, lint.stdout
+
+
+@pytest.mark.parametrize(
+    ("words", "advice"),
+    [
+        (["taken.yaml"], "is there already"),
+        (["my kernels/new.py"], "A kernel goes after --verifier"),
+        (["--verifier", "none.py"], "There is no file"),
+        (["--verifier", str(ROOT / "examples/my_kernel.py"), "--workflow"], "root of the repository"),
+        (["taken.yaml/a.yaml"], "Can't write"),
+    ],
+)
+def test_init_refuses_and_writes_nothing(words, advice, capsys):
+    Path("taken.yaml").write_text("mine")
+    before = set(Path().rglob("*"))
+    assert main(["init", *words]) == 2
+    assert advice in capsys.readouterr().err
+    assert set(Path().rglob("*")) == before and Path("taken.yaml").read_text() == "mine"
