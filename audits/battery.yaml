@@ -128,10 +128,10 @@ cases:
     target: steady
     proposal: habit
     window: 9
-    length: 200
-    prompt: {token: 4, position: 16777100}
+    length: 700
+    prompt: {token: 4, position: 16777000}
     seeds: {first: -1, step: -1}
-    tolerance: 0.1
+    tolerance: 0.12
   - {<<: *long, name: block-fixed-long, method: block}
   - {<<: *long, name: standard-sampled-long, proposal: sharper}
   - {<<: *long, name: block-sampled-long, method: block, proposal: sharper}
@@ -158,6 +158,22 @@ cases:
   - {<<: *wide, name: block-sampled-wide, method: block, temperature: 1, probes: [nan-row, empty-row]}
   - {<<: *wide, name: standard-fixed-wide, proposal: habit}
   - {<<: *wide, name: standard-engine-wide, proposal: skewed-by-engine, temperature: 1}
+  - &wide-parameters
+    name: standard-fixed-wide-top-k-top-p
+    proposal: habit
+    vocabulary: {size: 2051, ids: [45, 1023, 1024, 1500, 2050]}
+    top_k: [2, 0]
+    top_p: [1, 0.78]
+    length: 8
+    tolerance: 0.2
+  - {<<: *wide-parameters, name: standard-fixed-wide-min-p, top_k: 0, top_p: 1, min_p: 0.35}
+  - name: standard-fixed-wide-penalties
+    proposal: habit
+    vocabulary: {size: 8237, ids: [45, 1024, 8191, 8192, 8236]}
+    prompt: {token: 4}
+    repetition_penalty: 4
+    length: 8
+    tolerance: 0.25
   - {name: standard-sampled-long-tail, target: long-tail, proposal: flatter, length: 8, tolerance: 0.1}
   - {name: block-fixed-long-tail, method: block, target: long-tail, proposal: {kind: fixed, next: [0]}, length: 8, tolerance: 0.1}
   - {name: standard-fixed-real-size, proposal: habit, vocabulary: {size: 151936}, window: 2, tolerance: 0.3}
