@@ -57,6 +57,7 @@ class InterpreterBackend:
 
     def _launch(self, kernel: triton_api.Kernel, grid: Any, args: tuple, kwargs: dict[str, Any]) -> None:
         self.launched.add(kernel.__name__)
+        grid = tuple(grid) if isinstance(grid, list) else grid  # a GPU takes a list too
         # Kernels compute with infinities and NaNs on purpose, in masked lanes above all.
         with np.errstate(all="ignore"):
             triton_api.interpret(kernel, grid, args, kwargs, _libdevice)
