@@ -1,0 +1,12 @@
+# SGLang 0.5.20 and 0.5.23 give every row of a round the penalties that its first row has earned, so a token
+# can repeat within a round unpenalised. The source says so: srt/speculative/eagle_utils.py:563 in 0.5.23.
+version: 1
+include: [../../toys/markov.yaml]
+defaults: {target: sticky, proposal: gapped, window: 3, trials: 20000, expect: {fail: [law]}}
+
+cases:
+  - {name: presence-0.5.20, verifier: {adapter: sglang, package: sglang==0.5.20}, presence_penalty: 1}
+  - {name: presence-0.5.23, verifier: &sglang {adapter: sglang, package: sglang==0.5.23}, presence_penalty: 1}
+  - {name: repetition-0.5.23, verifier: *sglang, repetition_penalty: 2}
+  # No draft stands before a request's first token.
+  - {name: first-token, verifier: *sglang, repetition_penalty: 2, length: 1, expect: pass}

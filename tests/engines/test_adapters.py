@@ -1,0 +1,111 @@
+"""What the adapters of SGLang, lmdeploy and transformers offer, and what they refuse."""
+
+from dataclasses import replace
+
+import pytest
+import torch
+
+from draftaudit.backends import open_backend
+from draftaudit.cases.schema import Parameters
+from draftaudit.cases.verifiers import VerifierSpec
+from draftaudit.errors import InputError, SourceError, Unsupported
+from draftaudit.verifiers import loading
+from draftaudit.verifiers.conformance import check_adapter, committed, made_up_round
+from draftaudit.verifiers.detect import detect
+from draftaudit.verifiers.traits import Setup
+
+OLD, MIDDLE, NEW = (f"sglang=={version}" for version in ("0.5.20", "0.5.23", "1.0.1"))
+LMDEPLOY, TRANSFORMERS = "lmdeploy==0.18.0", "transformers==5.27.1"
+SETUP = Setup("standard", 5, 3, 64, "cpu", "float32", (Parameters(),), has_q=True)
+
+
+def only(**parameters):
+    return {"mix": (Parameters(**parameters),)}
+
+
+# The last release of each adapter, with its default options, is tested with all the other adapters.
+@pytest.mark.parametrize(
+    ("adapter", "package", "options"),
+    [
+        ("sglang", OLD, {}),
+        ("sglang", MIDDLE, {}),
+        ("sglang-dspark", OLD, {}),
+        ("sglang-dspark", MIDDLE, {}),
+        ("lmdeploy", LMDEPLOY, {"operators": "torch"}),
+    ],
+)
+def test_other_releases_and_options_conform(adapter, package, options):
+    modes = check_adapter({"adapter": adapter, "package": package, "options": options}, "native")
+    assert {"plain, with q", "plain, without q", "greedy, with q", "truncation, with q"} <= set(modes)
+    assert ("block, with q" in modes) == (package == MIDDLE)
+
+
+@pytest.mark.parametrize("package", [OLD, MIDDLE, NEW, LMDEPLOY, TRANSFORMERS])
+def test_a_release_is_recognised_and_its_pin_covers_it(loaded, package):
+    adapters = [spec.adapter for spec in detect(package)]
+    name = package.partition("==")[0]
+    assert adapters == ([name, "sglang-dspark"] if name == "sglang" else [name])
+    assert [loaded(adapter, package).source.notes for adapter in adapters] == [[]] * len(adapters)
+
+
+@pytest.mark.parametrize(
+    ("adapter", "package", "options", "changes", "reason"),
+    [
+        ("sglang", OLD, {}, {"method": "block"}, "no block verification"),
+        ("sglang", OLD, {"deterministic": True}, {}, "no deterministic mode"),
+        ("sglang", MIDDLE, {"sampler": "target-only"}, {}, "no Triton port"),
+        ("sglang", NEW, {"sampler": "target-only"}, {"method": "block"}, "tree verifier .* no block"),
+        ("sglang", NEW, {}, {"ragged": True}, "one window for the whole batch"),
+        ("sglang", NEW, {}, {"ragged": True, "dead_rows": True}, "no marker for dead rows"),
+        ("sglang", NEW, {}, only(top_k=2, top_p=0.5), "top_p with top_k has another law"),
+        ("sglang", NEW, {}, only(presence_penalty=1), "penalties"),
+        ("sglang-dspark", NEW, {}, {"ragged": True}, "`capped` window"),
+        ("sglang-dspark", NEW, {}, {"engine_noise": True}, "draft sampler"),
+        ("sglang-dspark", OLD, {"blockwise": True}, {}, "no blockwise kernels"),
+        ("sglang-dspark", NEW, {"blockwise": True}, only(top_k=2), "leaves its blockwise kernels"),
+        ("lmdeploy", LMDEPLOY, {}, {"method": "block"}, "no block verification"),
+        ("lmdeploy", LMDEPLOY, {}, only(presence_penalty=1), "no presence_penalty"),
+        ("lmdeploy", LMDEPLOY, {}, only(min_p=0.1, top_p=0.5), "top_p with min_p has another law"),
+        ("transformers", TRANSFORMERS, {}, only(temperature=0), "use transformers-generate"),
+    ],
+)
+def test_a_mode_that_the_engine_lacks_is_refused(loaded, adapter, package, options, changes, reason):
+    with pytest.raises(Unsupported, match=reason):
+        loaded(adapter, package, **options).adapter.start(replace(SETUP, **changes))
+
+
+def test_sglang_is_keyed_where_it_has_a_deterministic_mode(loaded):
+    sources = (loaded("sglang", OLD), loaded("sglang", MIDDLE), loaded("sglang", NEW, deterministic=False))
+    assert [source.adapter.start(SETUP).traits.keyed for source in sources] == [False, True, False]
+
+
+def test_a_threshold_that_nothing_would_read_is_refused():
+    with pytest.raises(InputError, match="Add `sampler: target-only`"):
+        loading.vet(VerifierSpec(adapter="sglang", package=NEW, options={"threshold_acc": 0.9}))
+
+
+def test_a_fork_with_another_interface_is_refused():
+    patch = {"file": "transformers/generation/utils.py", "find": "def _speculative_sampling(\n"}
+    patch["replace"] = patch["find"] + "    lenience,\n"
+    with pytest.raises(SourceError, match="takes `lenience`"):
+        loading.load(VerifierSpec(adapter="transformers", package=TRANSFORMERS, patches=[patch]))
+
+
+def test_dspark_runs_its_triton_kernels_and_leaves_torch_as_it_was(loaded):
+    setup, backend = replace(SETUP, capped=True), open_backend("native")
+    with backend.running():
+        loaded("sglang-dspark", NEW).adapter.start(setup).verify(made_up_round(setup, 8))
+    assert {"_softmax_temp_kernel", "_cap_correct_len_kernel", "_build_out_tokens_kernel"} <= backend.launched
+    assert not torch.zeros(1).is_cuda
+
+
+def test_blockwise_noise_moves_on_unless_the_round_is_played_again(loaded):
+    setup = replace(SETUP, capped=True)
+    round = made_up_round(setup, 64)
+    with open_backend("native").running(), torch.random.fork_rng():
+        verifier = loaded("sglang-dspark", NEW, blockwise=True).adapter.start(setup)
+        answers = []
+        for seed in (1, 1, 2):
+            torch.manual_seed(seed)
+            answers.append(committed(verifier.verify(round)))
+    assert answers[0] == answers[1] != answers[2]

@@ -1,0 +1,24 @@
+"""Each adapter passes its engine as released, and catches a patch on that engine's own kernel."""
+
+import pytest
+
+from draftaudit import storage
+from draftaudit.audit.options import Options
+from draftaudit.audit.run import audit
+from draftaudit.cases.load import load_suite
+
+
+@pytest.mark.parametrize(
+    ("released", "faulty"),
+    [
+        ("sglang-standard", "sglang-coins-stand-still"),
+        ("sglang-block", "sglang-block-keeps-any-prefix"),
+        ("dspark-capped", "dspark-bonus-from-the-first-row"),
+        ("lmdeploy", "lmdeploy-recovers-the-rejected-draft"),
+        ("transformers", "transformers-resamples-from-p"),
+    ],
+)
+def test_the_suite_of_engines(workers, released, faulty):
+    suite = load_suite(storage.DATA / "audits/engines.yaml")
+    report = audit(suite, Options(backend="native", diagnose=False, cases=(released, faulty)), workers)
+    assert [(case.verdict, case.as_expected) for case in report.cases] == [("pass", True), ("fail", True)]

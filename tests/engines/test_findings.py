@@ -1,0 +1,89 @@
+"""The faults found in SGLang and lmdeploy, shown without the native backend and without statistics."""
+
+import asyncio
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import torch
+
+from draftaudit.backends import open_backend
+from draftaudit.cases.schema import Parameters
+from draftaudit.cases.verifiers import VerifierSpec
+from draftaudit.verifiers import loading
+from draftaudit.verifiers.conformance import committed, made_up_round
+from draftaudit.verifiers.traits import Setup
+
+
+def answer_to(adapter, drafts, **parameters):
+    """For a new request, whose target and q are (0.6, 0.3, 0.1) in every row."""
+    setup = Setup("standard", 3, 2, 1, "cpu", "float32", (Parameters(**parameters),), has_q=True)
+    round, logits = made_up_round(setup, 1), torch.tensor([0.6, 0.3, 0.1]).log().repeat(1, 3, 1)
+    round = round._replace(
+        requests=round.requests._replace(generated=torch.tensor([0])),
+        target_logits=logits,
+        draft_logits=logits[:, :2],
+        draft_tokens=torch.tensor([drafts]),
+    )
+    with open_backend("interpreter").running(), torch.random.fork_rng():
+        torch.manual_seed(0)
+        return committed(adapter.start(setup).verify(round))[0]
+
+
+@pytest.mark.parametrize("adapter", ["sglang", "sglang-dspark"])
+@pytest.mark.parametrize(("version", "ignored"), [("0.5.20", True), ("0.5.23", True), ("1.0.1", False)])
+def test_sglang_accepted_drafts_that_min_p_forbids(loaded, adapter, version, ignored):
+    tokens = answer_to(loaded(adapter, f"sglang=={version}").adapter, [2, 2], min_p=0.4)
+    assert (2 in tokens) == ignored
+
+
+@pytest.mark.parametrize("version", ["0.5.20", "0.5.23"])
+def test_sglang_lets_a_draft_repeat_under_any_penalty(loaded, version):
+    tokens = answer_to(loaded("sglang", f"sglang=={version}").adapter, [1, 1], presence_penalty=100)
+    assert tokens[:2] == [1, 1]
+
+
+def lmdeploy_directly(drafts, probabilities, **parameters):
+    """The engine's own steps from a request's parameters on, for 200 requests, with no adapter between."""
+    spec = VerifierSpec(adapter="lmdeploy", package="lmdeploy==0.18.0", options={"operators": "torch"})
+    source = loading.load(spec).source
+    source.stand_in("lmdeploy.pytorch.messages", SchedulerSequence=object)
+    source.stand_in("lmdeploy.pytorch.strategies.base.sampling", SamplingStrategy=object)
+    strategy, agent = (
+        source.module(f"lmdeploy.pytorch.{name}")
+        for name in ("strategies.ar.sampling", "spec_decode.spec_agent")
+    )
+    off = dict.fromkeys(("response_format", "random_seed", "logits_processors"))
+    off |= dict.fromkeys(("temperature", "repetition_penalty", "top_p"), 1.0)
+    off |= dict.fromkeys(("top_k", "min_p", "min_new_tokens"), 0)
+    off |= dict.fromkeys(("repetition_ngram_size", "repetition_ngram_threshold"), 0)
+    off |= {"bad_words": [], "stop_words": [], "ignore_eos": True, "num_logprobs": -1}
+    request = SimpleNamespace(
+        sampling_param=SimpleNamespace(**off | parameters),
+        session=SimpleNamespace(session_id=0),
+        seq_id=0,
+        num_valid_ids=9,
+        num_new_tokens=1,
+        generated_ids=np.array([0]),
+    )
+    inputs = strategy.ARSamplingStrategy(0).make_sampling_inputs([request] * 200).to_device("cpu")
+    inputs = agent._expand_sampling_inputs(inputs, 3)
+    logits, _ = asyncio.run(
+        agent.FusedLogitsProcessor(inputs)(torch.tensor(probabilities).log().repeat(600, 1))
+    )
+    with torch.random.fork_rng():
+        torch.manual_seed(0)
+        return agent.RejectionSampler()(logits.view(200, 3, -1), torch.tensor([drafts] * 200), inputs)[0]
+
+
+@pytest.mark.parametrize("cut", [{"top_k": 2}, {"top_p": 0.7}, {"min_p": 0.5}])
+def test_lmdeploy_cuts_only_the_bonus_token(cut):
+    tokens = lmdeploy_directly([0, 0], [0.5, 0.3, 0.2], **cut)
+    assert [set(column) - {-1} for column in tokens.T.tolist()] == [{0, 1, 2}, {0, 1, 2}, {0, 1}]
+
+
+def test_lmdeploy_penalises_committed_tokens_and_no_drafts():
+    """Token 0 is committed, and never comes again. Token 1 comes as a draft, and then again."""
+    tokens = lmdeploy_directly([1, 1], [0.4, 0.4, 0.2], repetition_penalty=100.0)
+    assert 0 not in tokens
+    assert (tokens[:, :2] == 1).all(1).any()

@@ -1,0 +1,101 @@
+"""Audits a real llama-server, started on loopback with the command that `export` prints."""
+
+import contextlib
+import io
+import os
+import shlex
+import shutil
+import socket
+import subprocess
+import time
+
+import pytest
+import requests
+
+from draftaudit.cli import main
+from draftaudit.verifiers.conformance import check_adapter
+
+STICKY = """
+  target: {rows: [[0.5, 0.3, 0.2], [0.2, 0.5, 0.3], [0.3, 0.2, 0.5]]}
+  proposal: {kind: fixed, next: [0, 2, 2]}
+"""
+CYCLE = """
+  target: {rows: [[0, 1, 0], [0, 0, 1], [1, 0, 0]]}
+  proposal: {kind: fixed, next: [1, 2, 1]}
+"""
+
+
+def suite(toy, url, keys="", body="{}"):
+    return f"""
+version: 1
+defaults:
+  verifier: {{adapter: openai-server, options: {{url: "{url}", body: {body}}}}}
+  window: 2
+  length: 2
+  prompt: {{position: 1}}
+  {toy}
+cases:
+  - {{name: served, {keys}}}
+"""
+
+
+@contextlib.contextmanager
+def serving(toy, folder):
+    if not shutil.which("llama-server"):
+        missing = "llama-server isn't on the PATH: install llama.cpp, from conda-forge for one"
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(missing)
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    url = f"http://127.0.0.1:{port}"
+    (folder / "suite.yaml").write_text(suite(toy, url))
+    with contextlib.redirect_stdout(io.StringIO()) as printed:
+        assert main(["export", str(folder / "suite.yaml"), "--out", str(folder), "--format", "gguf"]) == 0
+    (command,) = (line for line in printed.getvalue().splitlines() if "llama-server" in line)
+    flags = ["--port", str(port), "--threads", "1", "--poll", "0"]
+    with (
+        (folder / "log").open("w") as log,
+        subprocess.Popen([*shlex.split(command), *flags], stdout=log, stderr=log) as server,
+    ):
+        try:
+            deadline = time.monotonic() + 60
+            while not is_ready(url):
+                assert server.poll() is None and time.monotonic() < deadline, (folder / "log").read_text()
+                time.sleep(0.05)
+            yield url
+        finally:
+            server.kill()
+
+
+def is_ready(url):
+    with contextlib.suppress(requests.ConnectionError), requests.Session() as session:
+        session.trust_env = False
+        return session.get(f"{url}/health", timeout=30).ok
+
+
+@pytest.fixture(scope="module")
+def url(tmp_path_factory):
+    with serving(STICKY, tmp_path_factory.mktemp("llama")) as url:
+        yield url
+
+
+def test_it_passes(audited, url):
+    (case,) = audited(
+        suite(STICKY, url, "trials: 1024, tolerance: 0.15, temperature: 0.7, min_p: 0.35")
+    ).cases
+    assert (case.verdict, case.trials) == ("pass", 1024)
+
+
+def test_a_server_that_truncates_unasked_fails(audited, url):
+    (case,) = audited(suite(STICKY, url, "trials: 256", body="{top_k: 2}")).cases
+    assert case.checks["law"].status == "fail"
+
+
+def test_the_export_of_another_case_is_an_error_and_no_fault(audited, url):
+    (case,) = audited(suite(CYCLE, url, "trials: 256")).cases
+    assert case.verdict == "error"
+    assert "serves another target" in case.model_dump_json()
+
+
+def test_the_adapter_conforms(tmp_path):
+    with serving(CYCLE, tmp_path) as url:
+        assert check_adapter({"adapter": "openai-server", "options": {"url": url}}) == ["whole engine"]
