@@ -5,7 +5,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, Self, get_args
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from draftaudit.cases import limits
 from draftaudit.cases.consistency import check_case
@@ -49,6 +49,17 @@ def _probes(value: Any) -> Any:
     return (
         PROBES if word in ("true", "yes", "on", "all") else () if word in ("false", "no", "off") else [value]
     )
+
+
+def _computable(temperature: float) -> float:
+    if 0 < temperature < 1e-6:
+        raise Mistake(
+            f"{temperature:g} is too small for float32 logits. Write 0 for greedy, or 1e-6 or more."
+        )
+    return temperature
+
+
+Temperature = Annotated[Number, Field(ge=0, le=1e6), AfterValidator(_computable)]
 
 
 def _names_its_checks(expect: Any) -> Any:
@@ -114,7 +125,7 @@ class Case(Part):
     prompt: Prompt = Prompt()
 
     # A list gives each kind of request in the batch its own value.
-    temperature: Annotated[Mix[Annotated[Number, Field(ge=0, le=1e6)]], NoDecimalCommas] = (1.0,)
+    temperature: Annotated[Mix[Temperature], NoDecimalCommas] = (1.0,)
     top_k: Mix[Annotated[Token, Field(le=limits.VOCABULARY)]] = (0,)
     top_p: Annotated[Mix[Annotated[Number, Field(gt=0, le=1)]], NoDecimalCommas] = (1.0,)
     min_p: Annotated[Mix[Probability], NoDecimalCommas] = (0.0,)

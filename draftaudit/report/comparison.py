@@ -11,7 +11,7 @@ _NOISE = 4  # standard errors
 
 
 def regressions(old: Report, new: Report) -> list[str]:
-    """The cases that were as expected, and now aren't or are left out. One that wasn't selected isn't."""
+    """The cases that were as expected, and now aren't or are left out. An absent one doesn't count."""
     lost = {case.name for case in new.cases if not case.as_expected} | {case.name for case in new.left_out}
     return [case.name for case in old.cases if case.as_expected and case.name in lost]
 
@@ -20,13 +20,14 @@ def compare(old: Report, new: Report) -> list[str]:
     """Cases are matched by name. Those that got worse come first."""
     before, after = ({case.name: case for case in report.cases} for report in (old, new))
     worse, left_out = set(regressions(old, new)), {case.name for case in new.left_out}
-    rows, details = [("", "case", "outcome", "bias at most", "accepted a round")], []
+    rows: list[tuple[str, ...]] = [("", "case", "outcome", "bias at most", "accepted a round")]
+    details = []
     for name in sorted(after | before, key=lambda name: name not in worse):
         was, now = before.get(name), after.get(name)
         if was and now:
             label = "worse" if name in worse else "better" if now.as_expected > was.as_expected else ""
-            rows.append((label, name, *map(_change, _figures(was), _figures(now))))
-            rows[-1] = (*rows[-1][:-1], rows[-1][-1] + _shift(was, now))
+            outcome, bound, accepted = map(_change, _figures(was), _figures(now))
+            rows.append((label, name, outcome, bound, accepted + _shift(was, now)))
             details += [f"{name}: {line}" for line in _details(was, now)]
         elif now:
             rows.append(("added", name, *_figures(now)))

@@ -33,6 +33,7 @@ CHECKS = "law, keys, contract, acceptance, drafts, window, probes"
         ("temperature: 0,7", "temperature", "Write 0.7"),
         ("temperature: [0,7]", "temperature[1]", "Write 0.7"),
         ("temperature: -1", "temperature", "at least 0"),
+        ("temperature: 1e-40", "temperature", "Write 0 for greedy"),
         ("temperature: .inf", "temperature", "finite"),
         ("temperature: 1e999", "temperature", "finite"),
         ("top_p: 90%", "top_p", "such as 3, 0.5"),
