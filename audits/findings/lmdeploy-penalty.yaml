@@ -12,5 +12,6 @@ defaults:
 
 cases:
   - {name: repetition, expect: {fail: [law]}}
-  # No draft stands before a request's first token.
-  - {name: first-token, length: 1}
+  # A request's first token has no draft before it, and follows the law. Acceptance, which counts the rest of
+  # the round too, is left out.
+  - {name: first-token, length: 1, verifier: {adapter: lmdeploy, package: lmdeploy==0.18.0, rule: unknown}}

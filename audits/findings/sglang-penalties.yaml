@@ -8,5 +8,6 @@ cases:
   - {name: presence-0.5.20, verifier: {adapter: sglang, package: sglang==0.5.20}, presence_penalty: 1}
   - {name: presence-0.5.23, verifier: &sglang {adapter: sglang, package: sglang==0.5.23}, presence_penalty: 1}
   - {name: repetition-0.5.23, verifier: *sglang, repetition_penalty: 2}
-  # No draft stands before a request's first token.
-  - {name: first-token, verifier: *sglang, repetition_penalty: 2, length: 1, expect: pass}
+  # A request's first token has no draft before it, and follows the law. Acceptance, which counts the rest of
+  # the round too, is left out.
+  - {name: first-token, verifier: {<<: *sglang, rule: unknown}, repetition_penalty: 2, length: 1, expect: pass}
