@@ -32,7 +32,7 @@ def audit(suite: Suite, options: Options, workers: Workers, listener: Listener |
     vet_suite(suite)
     cases = select_cases(suite, options)
     if options.out:
-        _make_folder(options.out / saved.FOLDER)
+        make_folder(options.out, saved.FOLDER)
     with _crew(options, workers) as (crew, fault):
         run = _Run(suite, cases, options, crew, listener or Listener())
         outcomes = run.fail_all(fault) if fault else run.play_all()
@@ -154,10 +154,11 @@ def _crew(options: Options, workers: Workers) -> Iterator[tuple[Crew, AuditError
         yield found
 
 
-def _make_folder(folder: Path) -> None:
+def make_folder(out: Path, inside: str = "") -> None:
+    folder = out / inside
     try:
         folder.mkdir(parents=True, exist_ok=True)
         if not os.access(folder, os.W_OK):
             raise PermissionError(0, "Permission denied")
     except OSError as error:
-        raise InputError(f"Can't write to {folder.parent}: {error.strerror}. Choose another --out.") from None
+        raise InputError(f"Can't write to {out}: {error.strerror}. Choose another --out.") from None

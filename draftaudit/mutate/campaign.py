@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,11 +10,12 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from draftaudit.audit.evidence import fingerprint
+from draftaudit.audit.run import make_folder
 from draftaudit.audit.vetting import vet_suite
 from draftaudit.audit.workers import Workers
 from draftaudit.cases.schema import Suite
 from draftaudit.cases.verifiers import VerifierSpec
-from draftaudit.errors import InputError
+from draftaudit.errors import AuditError, InputError
 from draftaudit.mutate.bench import Bench
 from draftaudit.mutate.edits import Mutant, mutants
 from draftaudit.mutate.results import Baseline, Results, Tried
@@ -42,42 +43,44 @@ def mutate(suite: Suite, choices: Choices, workers: Workers, tell: Callable[[Tri
     """Every case of the suite has the same verifier. `tell` gets each mutant as it is settled."""
     vet_suite(suite)
     path, source = choices.out / FILE, _source(suite.cases[0].verifier)
+    make_folder(choices.out)
     bench = Bench(suite, choices.seed, workers)
-    terms = [*map(fingerprint, suite.cases), suite.alpha, choices.seed, bench.crew.machine.versions]
+    machine = bench.crew.machine
+    terms = [*map(fingerprint, suite.cases), suite.alpha, choices.seed, machine.versions]
     identity = hashlib.sha256(repr(terms).encode()).hexdigest()
-    earlier = _earlier(path, identity, source) if choices.resume and path.exists() else None
 
     threads = ThreadPoolExecutor(workers.capacity("native"))
     try:
-        baseline = earlier.baseline if earlier else bench.baseline(threads)
-        possible = _possible(source, baseline, choices.files)
+        if choices.resume and path.exists():
+            results = _earlier(path, identity, source)
+        else:
+            results = Results(fingerprint=identity, device=machine.device, baseline=bench.baseline(threads))
+            _save(results, path)
+        possible = _possible(source, results.baseline, choices.files)
         # The order doesn't depend on the count, so a larger count goes on from a smaller one.
         chosen = sorted(possible, key=lambda mutant: seed_for(choices.seed, mutant.name))[: choices.count]
-        tried = {mutant.name: mutant for mutant in earlier.mutants} if earlier else {}
+        tried = {mutant.name: mutant for mutant in results.mutants}
 
-        def saved() -> Results:
-            results = Results(
-                fingerprint=identity,
-                device=bench.crew.machine.device,
-                baseline=baseline,
-                possible=len(possible),
-                mutants=tuple(tried[mutant.name] for mutant in chosen if mutant.name in tried),
-            )
-            try:
-                write_atomically(path, results.model_dump_json())
-            except OSError as error:
-                raise InputError(f"Can't write {path}: {error.strerror}. Choose another --out.") from None
-            return results
+        def holding(names: Iterable[str]) -> Results:
+            settled = tuple(tried[name] for name in names)
+            return results.model_copy(update={"possible": len(possible), "mutants": settled})
 
-        results = saved()
-        waiting = [threads.submit(bench.judge, m, baseline) for m in chosen if m.name not in tried]
+        waiting = [threads.submit(bench.judge, m, results.baseline) for m in chosen if m.name not in tried]
         for future in as_completed(waiting):
-            tried[future.result().name] = future.result()
-            results = saved()
-            tell(future.result())
-        return results
+            settled = future.result()
+            tried[settled.name] = settled
+            _save(holding(tried), path)
+            tell(settled)
+        return holding(mutant.name for mutant in chosen)
     finally:
         threads.shutdown(wait=False, cancel_futures=True)
+
+
+def _save(results: Results, path: Path) -> None:
+    try:
+        write_atomically(path, results.model_dump_json())
+    except OSError as error:
+        raise AuditError(f"Can't write {path}: {error.strerror}. Make room, and add --resume.") from None
 
 
 def _source(verifier: VerifierSpec) -> Source:

@@ -57,7 +57,7 @@ class Results(Record):
     """Of the verifier, the cases, the seed and the versions."""
     device: str
     baseline: Baseline
-    possible: int
+    possible: int = 0
     """How many mutants there are to choose from."""
     mutants: tuple[Tried, ...] = ()
 

@@ -84,6 +84,12 @@ def test_a_file_that_does_not_run(campaign):
         campaign(count=1, files=["sampler"])
 
 
+def test_a_folder_that_cannot_be_made_is_refused_before_anything_runs(campaign, tmp_path):
+    (tmp_path / "out").touch()
+    with pytest.raises(InputError, match="Choose another --out"):
+        campaign(count=1)
+
+
 def test_a_verifier_that_is_already_broken(campaign, tmp_path):
     (tmp_path / "kernel.py").write_text(KERNEL.replace("* scale", "** scale"))
     with pytest.raises(AuditError, match="passes no case as it is"):
