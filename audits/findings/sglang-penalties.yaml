@@ -9,5 +9,5 @@ cases:
   - {name: presence-0.5.23, verifier: &sglang {adapter: sglang, package: sglang==0.5.23}, presence_penalty: 1}
   - {name: repetition-0.5.23, verifier: *sglang, repetition_penalty: 2}
   # A request's first token has no draft before it, and follows the law. Acceptance, which counts the rest of
-  # the round too, is left out.
-  - {name: first-token, verifier: {<<: *sglang, rule: unknown}, repetition_penalty: 2, length: 1, expect: pass}
+  # the round too, is left out, and so are keys, which need a second round.
+  - {name: first-token, verifier: {<<: *sglang, rule: unknown, options: {deterministic: false}}, repetition_penalty: 2, length: 1, expect: pass}

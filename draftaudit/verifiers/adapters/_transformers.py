@@ -1,5 +1,6 @@
 """Plays a round through transformers' `_speculative_sampling`, which takes one request at a time."""
 
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -23,7 +24,8 @@ class Engine:
         lossy = {"assistant_ensemble_weight": options.ensemble_weight} if options.ensemble_weight else {}
         source.excerpt(_MODULE, "_speculative_sampling")
         function = source.require(_MODULE, "_speculative_sampling", *_INPUTS, *lossy)
-        self.verify = by_name(function, dict.fromkeys(_INPUTS) | lossy | {"is_done_candidate": False})
+        offers = dict.fromkeys(_INPUTS) | lossy | {"is_done_candidate": False}
+        self.verify: Callable[..., Any] = by_name(function, offers)
 
 
 class TransformersVerifier:
@@ -46,9 +48,9 @@ class TransformersVerifier:
     def verify(self, round: Round) -> Outcome:
         target, q = apply_sampling(round), draft_probabilities(round).log_()
         candidates = torch.cat([round.requests.last[:, None], round.draft_tokens], 1)
-        rows = zip(*(tensor.split(1) for tensor in (candidates, q, target)), strict=True)
+        rows = zip(candidates.split(1), q.split(1), target.split(1), round.window.rows.tolist(), strict=True)
         with left_alone(self._setup, {"candidate_input_ids": candidates, "candidate_logits": q}):
-            answers = [self._one(*row, n) for row, n in zip(rows, round.window.rows.tolist(), strict=True)]
+            answers = [self._one(*row) for row in rows]
         width = candidates.shape[1]
         tokens = [(answer + [-1] * width)[:width] for answer in answers]
         return Outcome(candidates.new_tensor(tokens), candidates.new_tensor(list(map(len, answers))))
