@@ -1,0 +1,88 @@
+import pytest
+
+from draftaudit.cases.load import load_suite
+from draftaudit.checks.finding import Finding
+from draftaudit.ledger import table
+from draftaudit.ledger.auditing import RowAudit
+from draftaudit.ledger.plan import Plan, Row
+from draftaudit.report.model import CaseResult, Provenance, Report
+from draftaudit.storage import DATA
+from draftaudit.verifiers.trees import Release
+
+ROW = Row("vllm-v1", Release("vllm", "0.33.0"))
+FAULT = {
+    "name": "A fault",
+    "what": "It happens.",
+    "line": "a.py:1",
+    "confirmed": "by a call",
+    "suite": "a.yaml",
+}
+
+
+def plan(**sighting):
+    seen = {"adapter": "vllm-v1", "cases": ["standard-fixed"], "checks": ["law"]} | sighting
+    modes = {"Standard": ["standard-fixed"], "Block": ["block-fixed"]}
+    return Plan(engines={"vllm-v1": "V1"}, modes=modes, probed=(), faults=[FAULT | {"seen": [seen]}])
+
+
+def report(verdict, bias_bound=0.0123, error=None, **statuses):
+    case = CaseResult(
+        **dict.fromkeys(("mode", "backend", "suite_file", "rerun"), ""),
+        name="standard-fixed",
+        verdict=verdict,
+        as_expected=verdict == "pass",
+        error=error,
+        bias_bound=bias_bound,
+        tolerance=0.05,
+        alpha=1e-4,
+        checks={name: Finding(status=status) for name, status in statuses.items()},
+        verifier=Provenance(label="", adapter=""),
+        suite_line=1,
+    )
+    return Report(ok=case.as_expected, alpha=1e-4, seed=0, suite="", cases=(case,))
+
+
+def cells(plan, report, release="0.33.0"):
+    lines = table.render(plan, {ROW: report}).splitlines()
+    return next(line for line in lines if line.startswith(f"| {release} ")).strip("| ").split(" | ")[1:]
+
+
+@pytest.mark.parametrize(
+    ("result", "cell", "complete"),
+    [
+        (report("pass", law="pass", keys="skipped"), "pass ≤ 0.013", True),
+        (report("fail", law="fail"), "[**A fault**](#a-fault)", True),
+        (report("fail", law="fail", keys="fail"), "[**A fault**](#a-fault), **unconfirmed failure**", False),
+        (report("inconclusive", law="pass", keys="inconclusive"), "inconclusive", False),
+        (report("inconclusive", bias_bound=0.2, law="pass"), "inconclusive", False),
+        (report("error", error="no network"), "could not run", False),
+    ],
+)
+def test_a_cell_is_a_pass_only_when_its_cases_passed(result, cell, complete):
+    assert cells(plan(), result) == [cell, "n/a", "n/a"]
+    assert (not list(table.loose_ends(plan(), ROW, result))) == complete
+
+
+def test_a_fault_explains_nothing_outside_its_releases():
+    assert cells(plan(releases="<0.33"), report("fail", law="fail"))[0] == "**unconfirmed failure**"
+
+
+def test_a_row_is_audited_once_and_kept(workers, tmp_path):
+    job = RowAudit(plan(), ROW, tmp_path, "native")
+    assert job.saved() is None
+    result = job.run(workers)
+    assert job.saved() == result
+    assert cells(plan(), result)[0].startswith("pass ≤")
+    assert cells(plan(), result, "0.32.0") == ["not run"] * 3
+    assert (
+        RowAudit(plan().model_copy(update={"probed": ("standard-fixed",)}), ROW, tmp_path, "native").saved()
+        is None
+    )
+
+
+def test_the_plan_names_cases_and_suites_that_exist():
+    shipped = Plan.read(DATA / "reports/ledger.yaml")
+    assert set(shipped.cases()) <= {case.name for case in load_suite("builtin:battery").cases}
+    for fault in shipped.faults:
+        assert any(case.expect != "pass" for case in load_suite(DATA / "audits/findings" / fault.suite).cases)
+        assert all(set(seen.cases) <= set(shipped.cases()) for seen in fault.seen)
