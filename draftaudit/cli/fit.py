@@ -34,7 +34,7 @@ def run(arguments: argparse.Namespace) -> int:
         raise InputError(f"--steps is {steps}. Give 1 or more.")
 
     try:
-        existing = [*out.glob("config.json"), *out.glob("*.safetensors")]
+        existing = [*out.glob("config.json"), *out.glob("calibration.json"), *out.glob("*.safetensors")]
         if existing and not arguments.force:
             raise InputError(f"{existing[0]} exists: choose another --out, or replace it with --force")
         out.mkdir(parents=True, exist_ok=True)

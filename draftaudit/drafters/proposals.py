@@ -20,8 +20,9 @@ class Feed:
 
     def __init__(self, case: Case, spec: DrafterSpec, built: Built, target: Target, slots: int) -> None:
         self._host, self._target = built.host, target
-        self._cache = Cache(built.model, slots, spec.context, sliding=True)
         self._prompt = built.host.features[built.host.first].expand(prompt_rows(case, spec), -1)
+        capacity = min(spec.context, len(self._prompt) + case.length)
+        self._cache = Cache(built.model, slots, capacity, sliding=True)
         # By slot: whose it is, how many tokens it had generated when last seen, and the target's state then.
         self._trial, self._generated, self._state = torch.full((3, slots), -1, device=target.device)
 

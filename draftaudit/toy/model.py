@@ -35,7 +35,7 @@ def enumerate_model(spec: ModelTarget, prompt: Prompt, horizon: int) -> Chain:
 @functools.lru_cache(maxsize=4)
 def run_model(spec: ModelTarget, prompt: Prompt, horizon: int) -> Enumeration:
     tokens = spec.tokens
-    contexts = sum(tokens**depth for depth in range(horizon))
+    contexts = (tokens**horizon - 1) // (tokens - 1) if tokens > 1 else horizon
     if contexts > _MAX_CONTEXTS:
         raise InputError(
             f"a model of {tokens} tokens has over {_MAX_CONTEXTS:,} contexts within length + window = "
