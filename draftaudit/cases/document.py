@@ -104,6 +104,10 @@ def _syntax_error(path: Path, text: str, error: yaml.MarkedYAMLError) -> InputEr
     line = min(error.problem_mark.line if error.problem_mark else 0, len(lines) - 1)
     if "\t" in lines[line][: (error.problem_mark.column if error.problem_mark else 0) + 1]:
         return InputError(f"{path}:{line + 1}: YAML doesn't allow a tab here. Use spaces.")
+    if lines[line].startswith("```"):
+        return InputError(
+            f"{path}:{line + 1}: this Markdown fence isn't YAML. Remove the lines of backticks."
+        )
     context = ""
     if error.context and error.context_mark:
         context = f", {error.context} from line {error.context_mark.line + 1}"

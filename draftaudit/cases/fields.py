@@ -79,9 +79,10 @@ def _leaves(part: type[Part], key: str) -> tuple[Any, ...]:
 
 
 def _chosen(value: Any, choices: Any) -> Any:
-    if isinstance(value, str) and (word := value.strip().lower().replace("_", "-")) in choices:
-        return word
-    return value
+    if not isinstance(value, str):
+        return value
+    word = unicodedata.normalize("NFKC", value).strip().lower().replace("_", "-")
+    return word if word in choices else value
 
 
 def to_path(written: Scalar) -> Path:
@@ -105,7 +106,7 @@ def by_kind(union: Any, default: str | None = None) -> BeforeValidator:
             for key in value.keys() - {key for part in kinds.values() for key in part.model_fields}:
                 if "'kind'" in (advice := unknown("key", key, ["kind"])):
                     raise Mistake(advice, key)
-            raise Mistake(f"the key 'kind' is missing. Add it, with one of: {', '.join(kinds)}.")
+            raise Mistake(f"the key 'kind' is missing or empty. Add it, with one of: {', '.join(kinds)}.")
         if isinstance(kind, str) and kind in kinds:
             return kinds[kind].model_validate(value, context=info.context)
         installed = plugins.names(plugins.PROPOSALS) if plugin else ()
@@ -134,7 +135,7 @@ def _name(name: str) -> str:
         raise Mistake("a name can't be empty. Give one.")
     if len(name) > limits.NAME:
         raise Mistake(f"the name is over the limit of {limits.NAME} characters. Shorten it.")
-    return name
+    return same_name(name)  # it seeds the case
 
 
 def same_name(name: str) -> str:

@@ -15,7 +15,8 @@ BUILTIN = "builtin:"
 
 def builtin_file(name: str, folder: str) -> Path:
     """The file that `builtin:NAME` stands for: NAME.yaml in a data folder, or one in toys/."""
-    known = {path.stem: path for path in sorted((DATA / folder).glob("*.yaml"))}
+    files = sorted((DATA / folder).rglob("*.yaml"))
+    known = {path.relative_to(DATA / folder).with_suffix("").as_posix(): path for path in files}
     if folder == "audits":
         known |= {f"toys/{path.stem}": path for path in sorted((DATA / "toys").glob("*.yaml"))}
         known |= {path.stem: path for path in DATA.glob("cases.yaml")}

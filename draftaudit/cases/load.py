@@ -31,7 +31,7 @@ def load_suite(path: str | os.PathLike[str], verifier: VerifierSpec | None = Non
     root = loader.read(file, ())
     cases: dict[str, tuple[Case, Place]] = {}
     for case, place in loader.cases(root, _Imposed(verifier)):
-        if (name := same_name(case.name)) in cases:
+        if (name := case.name) in cases:
             first = cases[name][1]
             fix = "Give one include a `prefix`." if first == place else "Rename one."
             raise InputError(f"{place}: name: duplicate case name {shown(name)}, first at {first}. {fix}")

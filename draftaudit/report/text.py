@@ -7,6 +7,8 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Literal
 
+from rich.cells import cell_len
+
 from draftaudit.report.model import CaseResult, Report
 
 Outcome = Literal["fail", "missed", "error", "inconclusive", "caught", "pass"]
@@ -70,8 +72,12 @@ def counted(number: int, noun: str) -> str:
 def columns(rows: Sequence[Sequence[str]]) -> list[str]:
     """A table as aligned lines. One long cell doesn't widen its column."""
     cells = [[printable(cell) for cell in row] for row in rows]
-    widths = [min(max(map(len, column)), 48) for column in zip(*cells, strict=True)]
-    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
+    widths = [min(max(map(cell_len, column)), 48) for column in zip(*cells, strict=True)]
+    return ["  ".join(map(_padded, row, widths)).rstrip() for row in cells]
+
+
+def _padded(cell: str, width: int) -> str:
+    return cell + " " * (width - cell_len(cell))
 
 
 def outcome(case: CaseResult) -> Outcome:

@@ -67,6 +67,8 @@ def test_how_a_file_was_saved_changes_nothing(folder, saved):
         ("version: 1", "version: '1.0'"),
         ("version: 1", "targets:"),
         ("block", "BLOCK"),
+        ("block", "\uff42\uff4c\uff4f\uff43\uff4b"),  # in full width
+        ("façe", "fac\u0327e"),
         ("kind: sampled", "kind: Sampled"),
         ("kind: markov, ", ""),
         ("engine", "Engine"),

@@ -11,7 +11,7 @@ from draftaudit.storage import DATA
 
 SCHEMA = suite_schema()
 VALIDATOR = Draft202012Validator(SCHEMA)
-SHIPPED = [DATA / "cases.yaml", *sorted(DATA.glob("audits/*.yaml")), *sorted(DATA.glob("toys/*.yaml"))]
+SHIPPED = [DATA / "cases.yaml", *sorted(DATA.glob("audits/**/*.yaml")), *sorted(DATA.glob("toys/*.yaml"))]
 
 
 def test_it_is_a_schema():

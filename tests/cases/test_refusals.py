@@ -17,7 +17,7 @@ CHECKS = "law, keys, contract, acceptance, drafts, window, probes"
         ("Trials: 5", "Trials", "Did you mean 'trials'?"),
         ("window: {kind: varying, max: 3, deadrows: true}", "window.deadrows", "Did you mean 'dead_rows'?"),
         ("proposal: {knd: fixed, next: 0}", "proposal.knd", "Did you mean 'kind'?"),
-        ("proposal: {next: 0}", "proposal", "'kind' is missing. Add it, with one of: fixed, sampled"),
+        ("proposal: {next: 0}", "proposal", "is missing or empty. Add it, with one of: fixed, sampled"),
         ("proposal: {kind: sampeld}", "proposal.kind", "Did you mean 'sampled'?"),
         ("proposal: {kind: fixed}", "proposal", "the key 'next' is missing"),
         ("target: coins", "target", "Did you mean 'coin'?"),
@@ -112,6 +112,7 @@ def test_a_wrong_file(folder, text, line, fix):
     ("content", "words"),
     [
         (b"", "draftaudit init"),
+        (b"```yaml\nversion: 1\n```", "suite.yaml:1: this Markdown fence"),
         (b"- a list", "this file holds a list"),
         ("a: 1\nb: façe".encode("cp1252"), "suite.yaml:2: this isn't UTF-8"),
     ],

@@ -70,7 +70,7 @@ def test_the_wheel_is_one_package_with_the_data_inside(wheel, checkout):
     ("origin", "suite", "case"),
     [("wheel", "builtin:cases", "coin-standard"), ("git_url", "builtin:battery", "standard-fixed")],
 )
-def test_the_built_in_suites_run_outside_the_checkout(origin, suite, case, request, tmp_path):
+def test_the_built_in_suites_run_outside_the_checkout(origin, suite, case, checkout, request, tmp_path):
     venv.create(tmp_path / "env", symlinks=True)
     packages, scripts = next(tmp_path.glob("env/lib/*/site-packages")), tmp_path / "env/bin"
     # Python doesn't read the .pth files of a folder that is added like this, so the checkout stays out.
@@ -81,7 +81,8 @@ def test_the_built_in_suites_run_outside_the_checkout(origin, suite, case, reque
     def draftaudit(*words):
         return run(scripts / "draftaudit", *words, cwd=tmp_path)
 
-    draftaudit("validate", *(f"builtin:{path.stem}" for path in (ROOT / "audits").glob("*.yaml")))
+    audits = checkout / "audits"
+    draftaudit("validate", *(f"builtin:{path.relative_to(audits)}" for path in audits.rglob("*.yaml")))
     draftaudit(suite, "--case", case, "--trials", "1e5", "--workers", "1", "--backend", "native")
     (result,) = json.loads((tmp_path / "reports/latest/report.json").read_text())["cases"]
     assert result["verdict"] == "pass" and Path(result["suite_file"]).is_relative_to(packages.resolve())

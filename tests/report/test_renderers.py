@@ -85,6 +85,10 @@ def test_a_bound_is_rounded_up(value, shown):
     assert text.bound(value) == shown
 
 
+def test_columns_line_up_in_any_script():
+    assert text.columns([("硬币", "1"), ("abc", "2")]) == ["硬币  1", "abc   2"]
+
+
 def test_an_error_is_given_once_and_not_for_each_check(cases):
     assert [label for label, _ in text.explanation(cases["stale-patch"])] == ["error", "rerun"]
 
