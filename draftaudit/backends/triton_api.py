@@ -189,7 +189,7 @@ class Launch:
         constants = [
             value for type, value in self.specialisation if type == "constexpr" or type.__class__ is not str
         ]
-        self.key = (binder, *self.specialisation, repr(constants), *self.options.items())
+        self.key = (binder, *self.specialisation, repr((constants, self.options)))
         """Equal for two launches that can run the same code."""
 
     def values(self) -> list[Any]:
@@ -231,7 +231,7 @@ class Launch:
         backend = _gpu_backend()
         debug = bool(self.options.get("debug", self.kernel.debug) or debugging())
         # Fusion is decided after TTIR. Naming it only keeps Triton 3.9 from warning about its default.
-        keywords = {"enable_fp_fusion": False, "sanitize_overflow": debug} | self.options | {"debug": debug}
+        keywords = {"enable_fp_fusion": False, **self.options, "debug": debug, "sanitize_overflow": False}
         options, signature, constants, _ = self.kernel._pack_args(
             backend, keywords, self.arguments, self.specialisation, self.options
         )

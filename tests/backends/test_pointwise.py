@@ -158,7 +158,7 @@ def test_our_own_functions_are_within_two_ulps(mapped, name, dtype):
     finite = np.isfinite(rounded)
     np.testing.assert_array_equal(found[~finite], rounded[~finite])
     np.testing.assert_array_equal(found[:6], rounded[:6])
-    assert (abs(found - np.where(finite, exact, 0))[finite] <= 2 * np.spacing(abs(rounded[finite]))).all()
+    assert (abs(found[finite] - exact[finite]) <= 2 * np.spacing(abs(rounded[finite]))).all()
 
 
 @pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16], ids=str)

@@ -106,6 +106,7 @@ def test_an_assertion_is_checked_only_where_a_gpu_would(module_of, native, launc
         ),
         ("x.to(tl.float8e5).to(tl.float32)", "can't translate the type f8E5M2"),
         ("x.to(tl.float16, fp_downcast_rounding='rtz')", "the rounding rtz"),
+        ("tl.reduce(xs + tl.arange(0, 2), 0, follow).to(tl.int64)", "the op tt.load inside a combiner"),
         ("x + missing", "can't compile kernel .* NameError.*missing"),
         ("tl.sum(tl.arange(0, 3))", "can't compile kernel .* power of 2"),
         ("tl.load(x.to(tl.int64).to(xs.dtype))", "bounds can't be checked"),
@@ -122,6 +123,10 @@ def test_what_cant_be_run_is_an_error_that_names_it_and_its_line(
         @triton.jit
         def kernel(xs):
             tl.store(xs, helper(xs, tl.load(xs)))
+
+        @triton.jit
+        def follow(a, b):
+            return tl.where(tl.load(a) > 0, a, b)
     """).kernel
     with pytest.raises(BackendError, match=message) as caught:
         launched(native, kernel, torch.ones(1))

@@ -236,8 +236,8 @@ def test_arguments_and_grids_are_bound_as_on_a_gpu(native):
 def test_constants_that_python_calls_equal_get_their_own_code(module_of, launched, native):
     kernel = module_of("""
         @triton.jit
-        def kernel(out, ZERO: tl.constexpr):
-            tl.store(out, 1 / (tl.load(out) * ZERO))
+        def kernel(out, ONE: tl.constexpr):
+            tl.store(out, tl.load(out) * ONE)
     """).kernel
-    signs = [launched(native, kernel, torch.ones(1), ZERO=zero)[0].sign().item() for zero in (0.0, -0.0)]
-    assert signs == [1, -1]
+    products = [launched(native, kernel, torch.tensor([2**24 + 1]), ONE=one)[0].item() for one in (1, 1.0)]
+    assert products == [2**24 + 1, 2**24]

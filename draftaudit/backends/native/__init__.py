@@ -40,7 +40,8 @@ class NativeBackend:
         """Gives a list, to which each launch on this backend adds the random words that it draws.
 
         `overrides` maps a generator and a word to the word to return in its place, wherever it occurs.
-        `everything` replaces all the other words: 0 or 1 with that one of their `ends`, 2 with all ones.
+        `everything` replaces every word instead, and logs none: 0 or 1 with that one of the word's `ends`,
+        and 2 with all bits set.
         """
         outer, self._trace = self._trace, Trace(overrides, everything)
         try:

@@ -54,7 +54,7 @@ class _Variables:
 
 def scalar(tile: Tile) -> str:
     if not isinstance(tile, Uniform):
-        raise Untranslatable("a loop or an early return inside a combiner")
+        raise Untranslatable("an early return inside a combiner")
     return tile.scalar
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from draftaudit.backends.native import folding, shapes
 from draftaudit.backends.native.code import LANES, Code, carrier, chunks
 from draftaudit.backends.native.ir import Block, Op, Type, Untranslatable, walk
-from draftaudit.backends.native.pointwise import narrowed, to_bits
+from draftaudit.backends.native.pointwise import is_pointwise, narrowed, to_bits
 from draftaudit.backends.native.tiles import (
     Lazy,
     Sweep,
@@ -21,11 +21,24 @@ from draftaudit.backends.native.tiles import (
 Evaluate = Callable[[Block, list[Tile]], list[Tile]]
 """Translates a block with these arguments, and gives the tiles that it returns."""
 
+_IN_COMBINERS = {
+    "arith.constant",
+    "scf.if",
+    "scf.yield",
+    "tt.call",
+    "tt.return",
+    "tt.reduce.return",
+    "tt.scan.return",
+}
+
 
 class _Combiner:
     """Each call writes the combiner's code once more. A state is one C expression for each operand."""
 
     def __init__(self, code: Code, op: Op, evaluate: Evaluate) -> None:
+        for inner in walk(op):
+            if not (is_pointwise(inner) or inner.name in _IN_COMBINERS):
+                raise Untranslatable(f"the op {inner.name} inside a combiner")
         self._code = code
         self._block = op.regions[0][0]
         self._evaluate = evaluate

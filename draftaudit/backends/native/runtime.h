@@ -117,9 +117,10 @@ void free_log(Trace *trace) { __builtin_free(trace->log); }
 __attribute__((noinline, unused))
 static u64 tap(u64 generator, const u64 *record, i64 length, const u64 *ends, int live) {
   Trace *trace = launch.trace;
+  if (trace->everything >= 0) return ends[trace->everything];
   if (live) log_draw(trace, record, length);
   for (i64 at = 0; at < trace->override_count; at++)
     if (trace->overrides[at][0] == generator && trace->overrides[at][1] == record[1])
       return trace->overrides[at][2];
-  return trace->everything < 0 ? record[1] : ends[trace->everything];
+  return record[1];
 }

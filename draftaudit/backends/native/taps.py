@@ -76,10 +76,10 @@ class _Flow:
 
     def is_folded_by_sign(self, word: Value) -> bool:
         """`tl.rand` maps the negative words onto the others, so the largest signed word is its top end."""
-        return any(
-            op.attributes.get("predicate") == "slt" and _constant(op.operands[1]) == 0
-            for op in self.users[word]
+        users = (
+            op for v in self.downstream([word], lambda op: op.name == "tt.bitcast") for op in self.users[v]
         )
+        return any(op.attributes.get("predicate") == "slt" and _constant(op.operands[1]) == 0 for op in users)
 
 
 _Found = Iterator[tuple[Value, list[Value], Tap]]
