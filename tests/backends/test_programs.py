@@ -142,12 +142,29 @@ def test_integer_kernels_equal_the_interpreter(module_of, launched, native, inte
         assert found.tolist() == expected.tolist(), arguments[2:]
 
 
+def assert_same_bits(launched, backends, kernel, size, rows=2):
+    for _, *arguments in launches(size, torch.float32):
+        outs = [launched(b, kernel, torch.zeros(rows * size + 1), *arguments, SIZE=size)[0] for b in backends]
+        # Which NaN an operation returns is up to the processor and the order of its operands.
+        found, expected = (out.masked_fill(out.isnan(), math.nan).view(torch.int32).tolist() for out in outs)
+        assert found == expected, arguments[1:]
+
+
 @generated(10)
 @given(kernels(exact=False), st.sampled_from([128, 1024, 16, 4]))
 def test_folded_code_equals_unfolded_code_bit_for_bit(module_of, launched, native, unfolded, text, size):
-    kernel = module_of(text).kernel
-    for arguments in launches(size, torch.float32):
-        outs = [launched(backend, kernel, *arguments, SIZE=size)[0] for backend in (native, unfolded)]
-        # Which NaN an operation returns is up to the processor and the order of its operands.
-        found, expected = (out.masked_fill(out.isnan(), math.nan).view(torch.int32).tolist() for out in outs)
-        assert found == expected, arguments[2:]
+    assert_same_bits(launched, (native, unfolded), module_of(text).kernel, size)
+
+
+def test_every_mask_and_every_reduction_folds_to_the_same_bits(module_of, launched, native, unfolded):
+    """The generated kernels may miss one."""
+    tiles = [f"tl.where({mask}, noise, b)" for mask in MASKS] + [
+        f"tl.where({mask}, b, noise)" for mask in MASKS
+    ]
+    tiles += [text.replace("{mask}", "at < m").replace("{number}", "0.3") for text in TILES]
+    tiles += [text.replace("{mask}", "at < m") for text in SCALARS + INEXACT_SCALARS]
+    stores = [
+        f"tl.store(out + {row} * SIZE + lanes, {text.format(tile='a')})" for row, text in enumerate(tiles, 3)
+    ]
+    text = KERNEL.format(other=0.1, body="    " + "; ".join(stores), mask="at < n")
+    assert_same_bits(launched, (native, unfolded), module_of(text).kernel, 128, rows=len(tiles) + 3)

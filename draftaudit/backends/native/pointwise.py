@@ -167,7 +167,8 @@ def constant(text: str, type: Type) -> str:
         raise Untranslatable(f"the constant {text[:40]}")
     if not type.is_float:
         number = integer(literal, type)
-        return str(number) if -1 <= number < 2**31 else f"(({carrier(type)}){number % 2**64:#x}ull)"
+        # Folding knows true and false by their text.
+        return str(number) if type.bits == 1 else f"(({carrier(type)}){number % 2**64:#x}ull)"
     if literal.startswith("0x"):
         return from_bits(constant(literal, Type(f"i{type.bits}")), type, vector=False)
     # The text is rounded to decimal, but reads back as the same value of its type.
