@@ -101,7 +101,7 @@ def keys(ticket: Ticket, chunk: Chunk, alpha: float) -> Finding:
     from draftaudit.simulate.trace import trace_keys
 
     stage = _stage(ticket)
-    return check_keys(trace_keys(stage, chunk.seed), stage.loaded.source.relative, alpha)
+    return check_keys(trace_keys(stage, chunk.seed, chunk.trials), stage.loaded.source.relative, alpha)
 
 
 def contract(ticket: Ticket, chunk: Chunk) -> Finding:

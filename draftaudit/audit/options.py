@@ -1,6 +1,7 @@
 """How a run is to be made."""
 
 import os
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -16,6 +17,7 @@ class Shard(NamedTuple):
 
 WHOLE = Shard(1, 1)
 TIME_LIMIT = 120.0
+_WORKER_BYTES = 10**9
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,10 +41,12 @@ class Options:
 
 
 def usable_cores() -> int:
-    """Those of the machine, less what this process may not run on, and no more than its container's quota."""
+    """How many workers this process can keep busy and hold in memory, within its container's limits too."""
     cores = len(os.sched_getaffinity(0))
-    try:
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    with suppress(OSError, ValueError):  # no such file, or no limit in it
         quota, period = Path("/sys/fs/cgroup/cpu.max").read_text().split()
-        return max(1, min(cores, round(int(quota) / int(period))))
-    except (OSError, ValueError):
-        return cores
+        cores = min(cores, round(int(quota) / int(period)))
+    with suppress(OSError, ValueError):
+        memory = min(memory, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    return max(1, min(cores, memory // _WORKER_BYTES))

@@ -14,33 +14,33 @@ from draftaudit.errors import AuditError
 from draftaudit.simulate.chunks import Chunk, seed_for
 
 _INSPECTED, _INSPECTED_AT_ONCE = 256, 61
+_FEWEST_TRACED, _MOST_TRACED = 64, 256  # a case that asks for many trials gets a longer trace too
 _REDRAWN = 2048
 
 
 def inapplicable(case: Case, prepared: Prepared) -> dict[str, Finding]:
-    """The checks to skip, each with its reason."""
-    if prepared.whole_engine:
-        reason = "the engine runs its own rounds, and only its tokens can be seen"
-        return dict.fromkeys(
-            ("keys", "acceptance", "drafts", "window", "probes"), Finding(status="skipped", reason=reason)
-        )
+    """The checks to skip, each with the first reason that holds."""
     rule = case.verifier.rule or prepared.traits.rule
-    greedy = case.greedy and "every request is greedy, so nothing is left to chance"
-    reasons = {
-        "keys": greedy
-        or (not prepared.traits.keyed and "the verifier's generator is stateful, so it has no keys"),
-        "acceptance": (rule == "unknown" and "the verifier's rule of acceptance is unknown")
-        or (
-            rule == "match"
-            and case.engine_noise
-            and "a match is likelier when the drafts share the engine's noise"
+    reasons = [
+        (
+            prepared.whole_engine,
+            "keys acceptance drafts window probes",
+            "only the engine's tokens can be seen",
         ),
-        "drafts": greedy or (not case.has_q and "the drafts are deterministic, and have no q"),
-        "window": (not isinstance(case.window, ScheduledWindow) and "this window never sees the drafts")
-        or greedy,
-        "probes": not case.probes and "the case asks for no probes",
+        (case.greedy, "keys drafts window", "every request is greedy, so nothing is left to chance"),
+        (not prepared.traits.keyed, "keys", "the verifier's generator is stateful, so it has no keys"),
+        (rule == "unknown", "acceptance", "the verifier's rule of acceptance is unknown"),
+        (rule == "match" and case.engine_noise, "acceptance", "the engine's noise may make a match likelier"),
+        (not case.has_q, "drafts", "the drafts are deterministic, and have no q"),
+        (not isinstance(case.window, ScheduledWindow), "window", "this window never sees the drafts"),
+        (not case.probes, "probes", "the case asks for no probes"),
+    ]
+    return {
+        check: Finding(status="skipped", reason=reason)
+        for holds, checks, reason in reversed(reasons)
+        for check in checks.split()
+        if holds
     }
-    return {check: Finding(status="skipped", reason=reason) for check, reason in reasons.items() if reason}
 
 
 def study(dispatcher: Dispatcher, terms: Terms, settled: dict[str, Finding]) -> dict[str, Finding]:
@@ -58,8 +58,9 @@ def study(dispatcher: Dispatcher, terms: Terms, settled: dict[str, Finding]) -> 
 
     # An inspection plays each round several times, which a wide vocabulary makes costly.
     inspected = min(_INSPECTED, max(16, dispatcher.plan(0, "native").size // 8)) * case.group
+    traced = min(_MOST_TRACED, max(_FEWEST_TRACED, 0 if case.trials == "auto" else case.trials // 4000))
     requests = {
-        "keys": (chunk("keys"), terms.alpha * SHARES["keys"]),
+        "keys": (chunk("keys")._replace(trials=traced), terms.alpha * SHARES["keys"]),
         "contract": (chunk("contract", trials=inspected, batch=_INSPECTED_AT_ONCE),),
         "window": (chunk("window", trials=_REDRAWN),),
     }

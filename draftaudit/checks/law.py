@@ -139,7 +139,9 @@ def _test(tables: Tables, twins: np.ndarray, stratum: int) -> Bias:
     if chance < 1 - _NOISE and pairs:
         seen, due = shares(equal / pairs, chance)
         reason = f"{seen} of neighbouring requests begin alike; independent ones would in {due}"
-        tests.append((float(binomial_p(equal, pairs, chance)), f"{reason}, so they share a random stream"))
+        tests.append(
+            (float(binomial_p(equal, pairs, chance)), f"{reason}, so they may share a random stream")
+        )
     # Every test fails on a gross bias, and the odds then say no more about where it is.
     _, reason = min(tests, key=lambda test: max(test[0], 1e-100))
     return Bias(bonferroni([p for p, _ in tests]), reason, stratum)

@@ -5,6 +5,7 @@ import importlib
 import io
 import signal
 import sys
+import traceback
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -48,6 +49,9 @@ def main(words: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt as interrupt:
         print(" ".join(["Interrupted.", *getattr(interrupt, "__notes__", ())]), file=sys.stderr)
         return 130
+    except Exception:  # Python's own exit code for a bug of ours would be 1, which means a fault was found
+        traceback.print_exc()
+        return 3
 
 
 def program() -> tuple[str, ...]:

@@ -42,5 +42,6 @@ def answer(cases: list[CaseResult]) -> str:
             return f"{fault}: {failed[0].checks[check].reason} ({where})"
     if unsure := [case for case in cases if case.verdict != "pass"]:
         return f"no answer: {text.summary(unsure[0])} ({unsure[0].name})"
-    bound = text.bound(max(case.bias_bound or 0 for case in cases))
-    return f"no fault found in {text.counted(len(cases), 'case')}; bias at most {bound}"
+    bounds = sorted(case.bias_bound or 0 for case in cases)
+    span = " to ".join(dict.fromkeys(map(text.bound, (bounds[0], bounds[-1]))))
+    return f"no fault found in {text.counted(len(cases), 'case')}; bias at most {span}"

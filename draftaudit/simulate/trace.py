@@ -19,7 +19,6 @@ from draftaudit.simulate.variants import narrowed, shortened, with_parameters
 Key = tuple[str, int]
 """A generator and the word that it returned. Its arguments won't do, as it may drop some of their bits."""
 
-_REQUESTS = 64
 _KEYS = 16  # replayed for one request
 _REPLAYS = 1200  # for the whole case
 _ENOUGH = 20  # requests with a re-read
@@ -57,12 +56,12 @@ class Trace:
         return len({reread.rounds[0].seed for reread in self.rereads})
 
 
-def trace_keys(stage: Stage, seed: int) -> Trace:
+def trace_keys(stage: Stage, seed: int, requests: int) -> Trace:
     """Play requests one at a time, so that it is plain whose key each draw is. Needs the native backend."""
     case = shortened(narrowed(stage.case))
     stages = [stage.restaged(with_parameters(case, kind)) for kind in case.mix if kind.temperature]
     trace, choice = Trace(), random.Random(seed)
-    while trace.requests < _REQUESTS and trace.replays < _REPLAYS and trace.offenders < _ENOUGH:
+    while trace.requests < requests and trace.replays < _REPLAYS and trace.offenders < _ENOUGH:
         stage = stages[trace.requests % len(stages)]
         chunk = Chunk(0, trace.requests, 1, case.group, seed + 2 * trace.requests)
         rounds = _Request(stage, chunk, trace).watch()

@@ -123,7 +123,9 @@ def _shape(logits: np.ndarray, parameters: Parameters) -> tuple[np.ndarray, dict
         weight = cut("temperature 0", rank < 1)
     else:
         if min_p > 0:
-            weight = cut(f"min_p {min_p}", weight >= min_p, (abs(weight / min_p - 1) < _MARGIN) & (rank > 0))
+            weight = cut(
+                f"min_p {min_p}", weight >= min_p, (abs(weight - min_p) < _MARGIN * min_p) & (rank > 0)
+            )
         if top_k > 0:
             weight = cut(f"top_k {top_k}", rank < top_k)
         if top_p < 1:
