@@ -43,6 +43,24 @@ def test_sglang_lets_a_draft_repeat_under_any_penalty(loaded, version):
     assert tokens[:2] == [1, 1]
 
 
+@pytest.mark.parametrize("version", ["0.5.23", "1.0.1"])
+@pytest.mark.parametrize(("second_q", "accepted"), [(0.0, 1), (torch.nan, 0)])
+def test_sglangs_block_kernels_drop_a_good_draft_before_a_nan(loaded, version, second_q, accepted):
+    """The first draft has p / q = 0.8 and a coin of 0.1. Elsewhere the kernels read a NaN as 0."""
+    kernels = loaded("sglang", f"sglang=={version}").source.module(
+        "sglang.kernels.ops.speculative.reject_sampling"
+    )
+    p, q = torch.tensor([[[0.4, 0.6]] * 3]), torch.tensor([[[0.5, 0.5], [second_q] * 2]])
+    outputs = [torch.zeros(shape, dtype=torch.int32) for shape in (3, (1, 3), 1)]
+    chain = (torch.tensor([[0, 0, 0]]), torch.tensor([[0, 1, 2]]), None, None)
+    coins = (torch.full((1, 2), 0.1), torch.full((1,), 0.1))
+    with open_backend("interpreter").running():
+        kernels.chain_speculative_sampling_triton(
+            *outputs, *chain, *coins, p, q, 1, 1, True, block_verification=True
+        )
+    assert outputs[2].item() == accepted
+
+
 def lmdeploy_directly(drafts, probabilities, **parameters):
     """The engine's own steps from a request's parameters on, for 200 requests, with no adapter between."""
     spec = VerifierSpec(adapter="lmdeploy", package="lmdeploy==0.18.0", options={"operators": "torch"})
@@ -87,3 +105,15 @@ def test_lmdeploy_penalises_committed_tokens_and_no_drafts():
     tokens = lmdeploy_directly([1, 1], [0.4, 0.4, 0.2], repetition_penalty=100.0)
     assert 0 not in tokens
     assert (tokens[:, :2] == 1).all(1).any()
+
+
+def test_lmdeploys_kernels_emit_a_forbidden_token_at_the_edges(loaded):
+    source = loaded("lmdeploy", "lmdeploy==0.18.0").source
+    kernels = source.module("lmdeploy.pytorch.kernels.cuda.rejection_sampling")
+    p, draft, one = torch.tensor([[[0, 0.6, 0.4]]]), torch.tensor([[0]]), torch.tensor([1])
+    tokens, recovered = torch.full((1, 2), -1), torch.tensor([[2]])
+    with open_backend("interpreter").running():
+        outputs, uniform = (tokens, one.clone(), one.clone()), torch.zeros(1, 1, dtype=torch.float64)
+        kernels.random_rejection_sample(*outputs, draft, None, p, one, recovered, uniform, None)
+        kernels.sample_recovered_tokens(recovered, draft, torch.full_like(p, torch.nan), p, torch.ones(1, 3))
+    assert (tokens.tolist(), recovered.tolist()) == ([[0, 1]], [[0]])
