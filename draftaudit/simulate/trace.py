@@ -14,7 +14,7 @@ from draftaudit.simulate.chunks import Chunk
 from draftaudit.simulate.inspection import differing
 from draftaudit.simulate.loop import Players
 from draftaudit.simulate.stage import Stage
-from draftaudit.simulate.variants import narrowed, shortened, with_parameters
+from draftaudit.simulate.variants import changed, narrowed, shortened, with_parameters
 
 Key = tuple[str, int]
 """A generator and the word that it returned. Its arguments won't do, as it may drop some of their bits."""
@@ -62,16 +62,19 @@ def trace_keys(stage: Stage, seed: int, requests: int) -> Trace:
     stages = [stage.restaged(with_parameters(case, kind)) for kind in case.mix if kind.temperature]
     trace, choice = Trace(), random.Random(seed)
     while trace.requests < requests and trace.replays < _REPLAYS and trace.offenders < _ENOUGH:
-        stage = stages[trace.requests % len(stages)]
+        kind = stages[trace.requests % len(stages)]
         chunk = Chunk(0, trace.requests, 1, case.group, seed + 2 * trace.requests)
-        rounds = _Request(stage, chunk, trace).watch()
+        rounds = _Request(kind, chunk, trace).watch()
         seen = Counter(key for round in rounds for key in round.draws)
         trace.requests += 1
         trace.second_rounds += len(rounds) > 1
         trace.draws += seen.total()
         trace.pairs += (seen.total() ** 2 - sum(len(round.draws) ** 2 for round in rounds)) // 2
         if repeated := [key for key, count in seen.items() if count > 1]:
-            _Request(stage, chunk, trace).replay(rounds, choice.sample(repeated, min(_KEYS, len(repeated))))
+            _Request(kind, chunk, trace).replay(rounds, choice.sample(repeated, min(_KEYS, len(repeated))))
+    if not trace.second_rounds and 1 < case.length <= case.window.max + 1:
+        # The drafts are so good that one round ends a trial. No round can end one of this length.
+        return trace_keys(stage.restaged(changed(case, length=case.window.max + 2)), seed, requests)
     trace.escaped = _escapes(stages[0], Chunk(0, 0, 64, 64, seed - 2))
     return trace
 

@@ -49,6 +49,11 @@ def test_a_key_that_is_drawn_twice_but_decides_once_passes(case):
     assert case((KEY, by_position), function="keyed", window=4).verdict == "pass"
 
 
+def test_keys_need_a_second_round(case):
+    assert case(function="keyed", length=1).checks["keys"].status == "inconclusive"
+    assert case(function="keyed", length=3, proposal={"kind": "power", "power": 1}).verdict == "pass"
+
+
 @pytest.mark.parametrize(
     ("draw", "reason"),
     [
