@@ -18,7 +18,7 @@ cases:
   # SGLang's EAGLE verifier, with its own draft sampler. From 0.5.23 both are keyed by the request's seed.
   - {name: sglang-0.5.20, verifier: {adapter: sglang, package: sglang==0.5.20}, proposal: gapped-engine-noise}
   - {name: sglang-0.5.23-block, verifier: {adapter: sglang, package: sglang==0.5.23}, method: block, proposal: gapped-engine-noise}
-  - {name: sglang-standard, verifier: sglang, proposal: gapped-engine-noise, length: 6}
+  - {name: sglang-standard, verifier: sglang, proposal: gapped-engine-noise, length: 6, trials: 100000}
   - {name: sglang-unseeded, verifier: {<<: *sglang, options: {deterministic: false}}, proposal: gapped-engine-noise}
   - {name: sglang-cuts, verifier: sglang, temperature: [1, 0.8, 1, 0], top_k: [2, 0, 0, 0], top_p: [1, 0.7, 1, 1], min_p: [0, 0, 0.5, 0], trials: 80000}
   - name: sglang-accepts-too-often
@@ -110,7 +110,7 @@ cases:
     expect: {fail: [law]}
 
   # transformers takes one request a call. Its ensemble weight is lossy by design.
-  - {name: transformers, verifier: transformers, length: 3, trials: 8192}
+  - {name: transformers, verifier: transformers, length: 3, trials: 12288}
   - name: transformers-resamples-from-p
     verifier:
       <<: *transformers
