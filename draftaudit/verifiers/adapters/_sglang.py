@@ -182,9 +182,14 @@ class EagleVerifier:
         ]
         if only_greedy:
             return (*layers, "the CUDA C++ greedy verifier, in whose place the engine's Triton port ran")
-        tree = "the CUDA C++ tree verifier, which serves without --speculative-use-rejection-sampling"
-        coins = ["the unseeded coins, which serve without --enable-deterministic-inference"] * self._seeded
-        return (*layers, tree, *coins, *replaced_truncation(self._setup))
+        layers.append("the CUDA C++ tree verifier, which serves without --speculative-use-rejection-sampling")
+        if self._engine.options.sampler == "target-only":
+            layers.append("the chain sampler")
+        elif self._engine.has_target_only:
+            layers.append("the tree verifier's Triton port, which the option `sampler: target-only` selects")
+        if self._seeded:
+            layers.append("the unseeded coins, which serve without --enable-deterministic-inference")
+        return (*layers, *replaced_truncation(self._setup))
 
 
 def _accumulated_penalties(round: Round) -> dict[str, Tensor | None]:

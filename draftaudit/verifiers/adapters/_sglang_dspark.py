@@ -55,6 +55,7 @@ class DsparkVerifier:
             "DFlashDraftInputV2", max_top_k=high, uniform_top_k_value=low if low == high else None
         )
         self._noise = _CountedNoise(engine.make_noise, setup.device) if engine.options.blockwise else None
+        spare = bool(engine.make_noise) and not engine.options.blockwise
         self.traits = Traits(
             keyed=False,
             applies_cap=True,
@@ -64,6 +65,7 @@ class DsparkVerifier:
                 "DSpark's draft sampler",
                 "FlashInfer's softmax, in whose place the engine's Triton kernel ran",
                 "the accept paths for a sharded vocabulary and for a captured graph",
+                *["the blockwise kernels, which the option `blockwise` selects"] * spare,
                 *replaced_truncation(setup),
             ),
         )
