@@ -16,6 +16,106 @@ modes:
 probed: [standard-sampled, standard-fixed]
 
 faults:
+  - name: uniforms re-read
+    what: >-
+      Block verification draws a uniform for every draft, keyed by position, and all of them decide the round.
+      The next round starts among those positions and reads the same uniforms again. Fixed in 0.33.
+    line: vllm 0.32.0, vllm/v1/worker/gpu/spec_decode/rejection_sampler_utils.py:572
+    confirmed: Two direct calls of the kernels. For a fair coin, the second token is 0 in 5 trials of 12.
+    suite: vllm-block-uniforms.yaml
+    seen:
+      - adapter: vllm
+        releases: ">=0.25,<0.33"
+        cases: [block-sampled, block-fixed, block-sampled-ragged, block-engine]
+        checks: [law, keys, acceptance]
+      - {adapter: vllm, releases: ">=0.28,<0.33", cases: [block-fixed-dead-rows], checks: [law, keys, acceptance]}
+  - name: draft noise re-read
+    what: >-
+      A draft's noise is keyed by position alone, so a draft that helped to decide one round of block verification
+      is drawn with the same noise in the next. Fixed in 0.33.
+    line: vllm 0.32.0, vllm/v1/worker/gpu/sample/gumbel.py:193
+    confirmed: Direct calls of the draft sampler. One round's second draft is always the next round's first.
+    suite: vllm-block-draft-noise.yaml
+    seen:
+      - {adapter: vllm, releases: ">=0.25,<0.33", cases: [block-engine], checks: [law, keys]}
+  - name: shared noise
+    what: The noise that chose a rejected draft also chooses its replacement. Fixed in 0.29.
+    line: vllm 0.28.0, vllm/v1/worker/gpu/spec_decode/speculator.py:345
+    confirmed: A direct call of the draft sampler, and then of the kernels.
+    suite: vllm-shared-noise.yaml
+    seen:
+      - {adapter: vllm, releases: "<0.29", cases: [standard-engine, block-engine], checks: [law]}
+  - name: greedy by ratio
+    what: A greedy request's drafts are put to the ratio test, so it leaves the argmax chain. Fixed in 0.19.
+    line: vllm 0.18.0, vllm/v1/worker/gpu/spec_decode/rejection_sampler.py:116
+    confirmed: A direct call of the kernels on the interpreter.
+    suite: vllm-greedy-ratio.yaml
+    seen:
+      - adapter: vllm
+        releases: "<0.19"
+        cases: [standard-sampled-ragged, standard-sampled-temperatures, standard-engine]
+        checks: [law, contract, acceptance]
+  - name: residual after a dead row
+    what: >-
+      The token after a dead row comes from max(p - q, 0), though no draft was rejected. Fixed in 0.28 for the
+      V2 runner, and not in the V1 runner.
+    line: >-
+      vllm 0.27.0, vllm/v1/worker/gpu/spec_decode/rejection_sampler_utils.py:721, and
+      vllm 0.33.0, vllm/v1/sample/rejection_sampler.py:1128
+    confirmed: A direct call of each runner's kernels. A token that has half of p never comes.
+    suite: vllm-dead-row-residual.yaml
+    seen:
+      - {adapter: vllm, releases: ">=0.25,<0.28", cases: [standard-sampled-dead-rows], checks: [law]}
+      - {adapter: vllm-v1, releases: ">=0.25", cases: [standard-sampled-dead-rows], checks: [law]}
+  - name: dead row as an address
+    what: Block verification takes a dead row's -1 for a token, and reads the logits at it. Fixed in 0.28.
+    line: vllm 0.27.0, vllm/v1/worker/gpu/spec_decode/rejection_sampler_utils.py:342
+    confirmed: A direct call of the kernels, with bounds checks.
+    suite: vllm-block-dead-rows.yaml
+    seen:
+      - {adapter: vllm, releases: ">=0.25,<0.28", cases: [block-fixed-dead-rows], checks: [contract]}
+  - name: read past the end
+    what: >-
+      When the last request's window is short, block verification reads one element past the draft tokens.
+      Fixed in 0.32.
+    line: vllm 0.31.0, vllm/v1/worker/gpu/spec_decode/rejection_sampler_utils.py:435
+    confirmed: A direct call of the kernels, with bounds checks.
+    suite: vllm-read-past-end.yaml
+    seen:
+      - {adapter: vllm, releases: ">=0.28,<0.32", cases: [block-sampled-ragged], checks: [contract]}
+  - name: NaN q gives token 0
+    what: A row of q that is NaN or all -inf empties the residual, and token 0 comes out even if it is forbidden.
+    line: >-
+      vllm 0.35.0, vllm/v1/worker/gpu/spec_decode/rejection_sampler_utils.py:988, and
+      vllm 0.33.0, vllm/v1/sample/rejection_sampler.py:1106
+    confirmed: A direct call of each runner's kernels on the interpreter.
+    suite: vllm-nan-q.yaml
+    seen:
+      - {adapter: vllm, cases: [standard-sampled], checks: [nan-row, empty-row]}
+      - {adapter: vllm-v1, cases: [standard-sampled], checks: [nan-row, empty-row]}
+  - name: uniform of 0
+    what: The V1 runner accepts when p / q >= u, so a float64 uniform of exactly 0 accepts a forbidden draft.
+    line: vllm 0.33.0, vllm/v1/sample/rejection_sampler.py:951
+    confirmed: A direct call of the kernels on the interpreter.
+    suite: vllm-zero-uniform.yaml
+    seen:
+      - {adapter: vllm-v1, cases: [standard-sampled, standard-fixed], checks: [forced-draws]}
+  - name: uniform of 1
+    what: >-
+      About one 64-bit draw in 2^54 rounds to a uniform of 1. Its Gumbel noise is infinite, and a forbidden token
+      or a padding lane can then win, depending on the order of the reduction. From 0.22 the noise is float32 by default.
+    line: vllm 0.19.0, vllm/v1/worker/gpu/sample/gumbel.py:61
+    confirmed: A direct call of the sampler, with its random words forced.
+    suite: vllm-uniform-of-one.yaml
+    seen:
+      - {adapter: vllm, releases: ">=0.19,<0.22", cases: [standard-sampled], checks: [forced-draws]}
+  - name: top-p drops a token
+    what: >-
+      Where top-p should keep every token that is still allowed, vLLM's Triton kernel can drop the least likely,
+      with or without speculation. The tables don't show it, since they run vLLM's torch code for top-k and top-p.
+    line: vllm 0.35.0, vllm/v1/sample/ops/topk_topp_triton.py:544 and 713
+    confirmed: A direct call on the interpreter. A top-p of 0.85 keeps two tokens of (0.5, 0.3, 0.2).
+    suite: vllm-top-p-kernel.yaml
   - name: min-p ignored
     what: A request's min_p is never applied while it speculates, so tokens below the cut are emitted.
     line: sglang 0.5.23, sglang/srt/speculative/eagle_utils.py:728 and sglang/kernels/ops/speculative/dspark/dspark_accept.py:108

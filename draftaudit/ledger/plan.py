@@ -10,7 +10,7 @@ from pydantic import field_validator
 from draftaudit.cases.document import Place, read_document
 from draftaudit.cases.fields import Part
 from draftaudit.cases.mistakes import explained
-from draftaudit.cases.schema import Check
+from draftaudit.cases.schema import Check, Probe
 from draftaudit.cases.verifiers import VerifierSpec
 from draftaudit.verifiers import pins
 from draftaudit.verifiers.registry import adapter_class
@@ -37,7 +37,7 @@ class Sighting(Part):
     releases: str = ""
     """Such as ">=0.25,<0.33". By default, all."""
     cases: tuple[str, ...]
-    checks: tuple[Check, ...]
+    checks: tuple[Check | Probe, ...]
 
     @field_validator("releases")
     @classmethod

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
+from draftaudit.checks.finding import Finding
 from draftaudit.ledger.plan import Fault, Plan, Row
 from draftaudit.report import text
 from draftaudit.report.model import CaseResult, Report
@@ -45,9 +46,9 @@ def render(plan: Plan, reports: Mapping[Row, Report]) -> str:
 def loose_ends(plan: Plan, row: Row, report: Report) -> Iterator[str]:
     """What keeps a row from being published: failures that no fault explains, and cases with no verdict."""
     for case in report.cases:
-        for check in _failed(case):
-            if not plan.explaining(row, case.name, check):
-                yield f"{case.name} fails {check}: {case.checks[check].reason}"
+        for check, finding in (_findings(case, probes=False) | _findings(case, probes=True)).items():
+            if finding.status == "fail" and not plan.explaining(row, case.name, check):
+                yield f"{case.name} fails {check}: {finding.reason}"
         if case.verdict in ("error", "inconclusive"):
             yield f"{case.name} has no verdict: {text.summary(case)}"
 
@@ -61,20 +62,13 @@ def _cells(plan: Plan, row: Row, report: Report | None) -> Iterator[str]:
 
 
 def _cell(plan: Plan, row: Row, cases: list[CaseResult], probes: bool) -> str:
-    failures = [
-        (case.name, check) for case in cases for check in _failed(case) if (check == "probes") == probes
-    ]
-    if failures:
-        links = [map(_link, plan.explaining(row, *failure)) for failure in failures]
-        return ", ".join(dict.fromkeys(link for some in links for link in list(some) or [_UNCONFIRMED]))
+    findings = [(case.name, *item) for case in cases for item in _findings(case, probes).items()]
+    if failures := [(case, check) for case, check, finding in findings if finding.status == "fail"]:
+        links = [[*map(_link, plan.explaining(row, *failure))] or [_UNCONFIRMED] for failure in failures]
+        return ", ".join(dict.fromkeys(link for some in links for link in some))
     if any(case.error for case in cases):
         return "could not run"
-    statuses = {
-        finding.status
-        for case in cases
-        for name, finding in case.checks.items()
-        if (name == "probes") == probes
-    }
+    statuses = {finding.status for _, _, finding in findings}
     loose = not probes and any(case.bias_bound is None or case.bias_bound > case.tolerance for case in cases)
     if "inconclusive" in statuses or loose:
         return "inconclusive"
@@ -83,8 +77,13 @@ def _cell(plan: Plan, row: Row, cases: list[CaseResult], probes: bool) -> str:
     return "pass" if probes else f"pass ≤ {text.bound(max(case.bias_bound or 0 for case in cases))}"
 
 
-def _failed(case: CaseResult) -> list[str]:
-    return [name for name, finding in case.checks.items() if finding.status == "fail"]
+def _findings(case: CaseResult, probes: bool) -> dict[str, Finding]:
+    """Those of each probe, or those of the other checks."""
+    checks = dict(case.checks)
+    probed = checks.pop("probes", None)
+    if not probes:
+        return checks
+    return (probed.probes or {"probes": probed}) if probed else {}
 
 
 def _link(fault: Fault) -> str:

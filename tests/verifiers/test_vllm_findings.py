@@ -41,7 +41,7 @@ def v2(minor, p, q, drafts, backend="native", start=37, temperature=1.0, block=F
     """Every row has the law `p`, and `drafts` is [B, K]."""
     count, rows = len(drafts), drafts.shape[1] + 1
     window = window or rows - 1
-    kernels = module(minor, f"worker.gpu.spec_decode.rejection_sampler{'_utils' * (minor > 21)}")
+    kernels = module(minor, f"worker.gpu.spec_decode.rejection_sampler{'' if minor == 18 else '_utils'}")
     slots, local = torch.arange(count).int(), torch.arange(rows).int().repeat(count)
     q = q and logits(q, count, window)
     return run(
@@ -165,6 +165,15 @@ def test_a_nan_q_gives_token_zero():
 def test_a_uniform_of_zero_accepts_a_forbidden_draft(monkeypatch):
     monkeypatch.setattr(torch, "rand", torch.zeros)
     assert v1([0, 1], [0.5, 0.5], 0, count=1, backend="interpreter") == 0
+
+
+def test_a_uniform_of_one_lets_a_forbidden_token_win():
+    """Its Gumbel noise is infinite, which turns a logit of -inf into NaN."""
+    backend = open_backend("native")
+    sample = module(19, "worker.gpu.sample.gumbel").gumbel_sample
+    one = torch.ones(1).long()
+    with backend.running(), backend.tracing({}, everything=2):
+        assert sample(logits([0, 1, 0, 0, 0], 1), (one - 1).int(), one.float(), one, one, False) != 1
 
 
 def test_the_top_p_kernel_drops_a_token_that_it_should_keep():
