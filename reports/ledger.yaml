@@ -112,7 +112,7 @@ faults:
   - name: top-p drops a token
     what: >-
       Where top-p should keep every token that is still allowed, vLLM's Triton kernel can drop the least likely,
-      with or without speculation. The tables don't show it, since they run vLLM's torch code for top-k and top-p.
+      with or without speculation. By default, an audit runs vLLM's torch code for top-k and top-p in its place.
     line: vllm 0.35.0, vllm/v1/sample/ops/topk_topp_triton.py:544 and 713
     confirmed: A direct call on the interpreter. A top-p of 0.85 keeps two tokens of (0.5, 0.3, 0.2).
     suite: vllm-top-p-kernel.yaml
@@ -155,3 +155,10 @@ faults:
     suite: lmdeploy-probes.yaml
     seen:
       - {adapter: lmdeploy, cases: [standard-sampled], checks: [forced-draws, nan-row, empty-row]}
+  - name: NaN q raises
+    what: A row of q that is NaN or all -inf stops generation with an exception. No wrong token is emitted.
+    line: transformers 5.27.1, transformers/generation/utils.py:4517
+    confirmed: A direct call of the function.
+    suite: transformers-nan-q.yaml
+    seen:
+      - {adapter: transformers, cases: [standard-sampled], checks: [nan-row, empty-row]}

@@ -23,7 +23,8 @@ one release, run `draftaudit check NAME==VERSION`.
 | n/a | The release lacks the mode, or its adapter can't reach it. |
 
 Probes are inputs that sampling would never meet, so an engine can fail one and be lossless on sound input.
-A pass speaks only for the layers that ran, which `draftaudit check` lists."""
+A pass speaks only for those of the column's cases that the release supports, and for the layers of the engine
+that ran, which `draftaudit check` lists."""
 
 
 def render(plan: Plan, reports: Mapping[Row, Report]) -> str:
@@ -98,7 +99,8 @@ def _section(fault: Fault) -> list[str]:
         f"- Confirmed: {fault.confirmed}",
         f"- Suite: [{suite}](../{suite})",
     ]
-    return [f"### {fault.name}", fault.what, "\n".join(facts)]
+    unseen = [] if fault.seen else ["- **The cases behind the tables don't show it.**"]
+    return [f"### {fault.name}", fault.what, "\n".join([*facts, *unseen])]
 
 
 def _provenance(reports: Mapping[Row, Report]) -> Iterator[str]:

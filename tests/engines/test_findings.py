@@ -1,4 +1,4 @@
-"""The faults found in SGLang and lmdeploy, shown without the native backend and without statistics."""
+"""The faults found in SGLang, lmdeploy and transformers, shown without the native backend or statistics."""
 
 import asyncio
 from types import SimpleNamespace
@@ -117,3 +117,10 @@ def test_lmdeploys_kernels_emit_a_forbidden_token_at_the_edges(loaded):
         kernels.random_rejection_sample(*outputs, draft, None, p, one, recovered, uniform, None)
         kernels.sample_recovered_tokens(recovered, draft, torch.full_like(p, torch.nan), p, torch.ones(1, 3))
     assert (tokens.tolist(), recovered.tolist()) == ([[0, 1]], [[0]])
+
+
+def test_transformers_raises_on_a_nan_q(loaded):
+    source = loaded("transformers", "transformers==5.27.1").source
+    verify = source.require("transformers.generation.utils", "_speculative_sampling")
+    with pytest.raises(RuntimeError, match="probability tensor"):
+        verify(torch.tensor([[0, 1]]), torch.full((1, 1, 3), torch.nan), 1, torch.zeros(1, 2, 3))
