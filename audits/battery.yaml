@@ -153,10 +153,11 @@ cases:
     proposal: skewed
     vocabulary: {size: 16411, ids: [700, 1024, 8191, 8192, 16410]}
     temperature: [0.8, 0]
+    logit_shift: -200  # far below whatever a padding lane may hold by mistake
     length: 12
     tolerance: 0.15
   - {<<: *wide, name: block-sampled-wide, method: block, temperature: 1, probes: [nan-row, empty-row]}
-  - {<<: *wide, name: standard-fixed-wide, proposal: habit}
+  - {<<: *wide, name: standard-fixed-wide, proposal: habit, logit_shift: 150}
   - {<<: *wide, name: standard-engine-wide, proposal: skewed-by-engine, temperature: 1}
   - &wide-parameters
     name: standard-fixed-wide-top-k-top-p
