@@ -1,0 +1,160 @@
+"""Runs the standard battery on each known kind of fault, and writes reports/faults.md.
+
+python benchmarks/faults.py DIR
+
+Each fault's row is kept in DIR, and a second run goes on from them.
+"""
+
+import math
+import sys
+from itertools import product
+from pathlib import Path
+
+from draftaudit.audit.battery import battery
+from draftaudit.audit.options import Options
+from draftaudit.audit.run import audit
+from draftaudit.audit.workers import Workers
+from draftaudit.backends import Backend, open_backend
+from draftaudit.cases.load import load_suite
+from draftaudit.cases.schema import Case, Parameters, Suite
+from draftaudit.cases.verifiers import VerifierSpec
+from draftaudit.checks.finding import Record
+from draftaudit.report.model import CaseResult
+from draftaudit.simulate.chunks import plan_chunks
+from draftaudit.simulate.counting import count_chunk
+from draftaudit.simulate.stage import Stage
+from draftaudit.simulate.tally import Tally
+from draftaudit.storage import DATA, write_atomically
+from draftaudit.verifiers.loading import load
+
+MARGINAL_TRIALS = 32_768
+MARGINAL_LIMIT = 1 + 10 * math.sqrt(2)  # df + 10 sqrt(2 df)
+TWO_TOKENS = (0.6, 0.4)
+PROPOSALS = (
+    {"kind": "fixed", "next": [0]},
+    {"kind": "sampled", "rows": [[0.8, 0.2]]},
+    {"kind": "sampled", "rows": [[0.8, 0.2]], "noise": "engine"},
+)
+SCALED_DOWN = "09-sixteen-bit-tail"  # gpu.yaml has the fault as it was shipped
+
+HEADING = """\
+# The standard battery against known faults
+
+Written by `python benchmarks/faults.py DIR` on {device}.
+
+Each fault is a patch on the reference verifier, from `audits/controls.yaml` or `audits/gpu.yaml`, and
+[docs/faults.md](../docs/faults.md) describes it. A kind counts as caught if all its patches are.
+
+| Test | Kinds caught, of {kinds} |
+|---|--:|
+| The standard battery, with probes | {battery} |
+| Per-position marginals on two tokens | {marginal} |
+
+- **Case** is one of the battery's that fails a fitting check: one that the fault's control must fail.
+- **Trials** is the least power of 4 with which that case still does so, at its share of the battery's alpha
+  and with seed 0. A dash means that one is enough, or that the check makes a study of its own.
+- **Marginals** is a chi-square test at each of 4 positions: {trials:,} trials and a limit of {limit:.1f}.
+  The target is {target} in every context, at temperature 1, with a window of 2. The test gets six chances:
+  each method with fixed drafts, with sampled drafts and with the engine's draft sampler.
+
+| Fault | Battery | Case | Checks that fail | Trials | Marginals |
+|---|---|---|---|--:|---|
+"""
+
+
+class Row(Record):
+    control: str
+    catch: CaseResult | None
+    trials: int | None
+    marginal: bool
+
+    def __str__(self) -> str:
+        battery = ["**missed**", "", "", ""]
+        if self.catch:
+            trials = f"{self.trials:,}" if self.trials else "-"
+            battery = ["caught", f"`{self.catch.name}`", ", ".join(failed(self.catch)), trials]
+        return f"| {' | '.join([self.control, *battery, 'caught' if self.marginal else 'missed'])} |\n"
+
+
+def controls() -> list[Case]:
+    cases = [case for suite in ("controls", "gpu") for case in load_suite(f"builtin:{suite}").cases]
+    faulty = [case for case in cases if case.expect != "pass" and case.name[:2].isdigit()]
+    return sorted((case for case in faulty if case.name != SCALED_DOWN), key=lambda case: case.name)
+
+
+def failed(result: CaseResult) -> list[str]:
+    return [check for check, finding in result.checks.items() if finding.status == "fail"]
+
+
+def features(case: Case) -> set[str]:
+    """They only order the search, which tries every case before it calls a fault missed."""
+    flags = {"q": case.has_q, "engine": case.engine_noise, "padding": case.q_padding, "probes": case.probes}
+    flags["dead rows"] = getattr(case.window, "dead_rows", False)
+    for name, default in Parameters._field_defaults.items():
+        flags[name] = set(getattr(case, name)) - {default, 0}
+    return {case.method, *(name for name, is_set in flags.items() if is_set)}
+
+
+def first_catch(control: Case, workers: Workers) -> tuple[CaseResult | None, int | None]:
+    assert control.expect != "pass"
+    suite, fitting = battery([control.verifier], probes=True), set(control.expect.fail)
+    for case in sorted(suite.cases, key=lambda case: len(features(control) - features(case))):
+        if fitting.intersection(failed(result := run(suite, case.name, None, workers))):
+            return result, least_trials(suite, result, fitting, workers)
+    return None, None
+
+
+def least_trials(suite: Suite, result: CaseResult, fitting: set[str], workers: Workers) -> int | None:
+    trials = 1
+    while trials < result.trials and fitting.isdisjoint(failed(run(suite, result.name, trials, workers))):
+        trials *= 4
+    return min(trials, result.trials) if trials > 1 else None
+
+
+def run(suite: Suite, case: str, trials: int | None, workers: Workers) -> CaseResult:
+    options = Options(cases=(case,), trials=trials, backend="native", diagnose=False)
+    return audit(suite, options, workers).cases[0]
+
+
+def marginals_fail(verifier: VerifierSpec, backend: Backend) -> bool:
+    loaded = load(verifier)
+    toy = {"name": "marginals", "verifier": verifier, "target": {"rows": [TWO_TOKENS]}, "window": 2}
+    for method, proposal in product(("standard", "block"), PROPOSALS):
+        case = Case.model_validate(toy | {"method": method, "proposal": proposal, "trials": MARGINAL_TRIALS})
+        stage, plan = Stage(case, loaded, backend), plan_chunks(case, seed=0)
+        tally = sum((count_chunk(stage, plan.chunk(number)) for number in range(plan.chunks)), Tally())
+        for counts in tally.tables["positions"][0] if tally.trials else ():
+            expected = [tally.trials * chance for chance in TWO_TOKENS]
+            if ((counts - expected) ** 2 / expected).sum() > MARGINAL_LIMIT:
+                return True
+    return False
+
+
+def main(out: Path) -> None:
+    backend, rows = open_backend("native"), []
+    if marginals_fail(VerifierSpec(adapter="reference"), backend):
+        raise SystemExit("The marginal test fails the reference verifier itself.")
+    with Workers(1) as workers:
+        for control in controls():
+            if not (saved := out / f"{control.name}.json").exists():
+                catch, trials = first_catch(control, workers)
+                marginal = marginals_fail(control.verifier, backend)
+                row = Row(control=control.name, catch=catch, trials=trials, marginal=marginal)
+                write_atomically(saved, row.model_dump_json())
+            rows.append(Row.model_validate_json(saved.read_bytes()))
+            print(rows[-1], end="", flush=True)
+    kinds = {row.control[:2] for row in rows}
+    heading = HEADING.format(
+        device=backend.describe(),
+        kinds=len(kinds),
+        battery=len(kinds - {row.control[:2] for row in rows if not row.catch}),
+        marginal=len(kinds - {row.control[:2] for row in rows if not row.marginal}),
+        trials=MARGINAL_TRIALS,
+        limit=MARGINAL_LIMIT,
+        target=TWO_TOKENS,
+    )
+    (DATA / "reports" / "faults.md").write_text(heading + "".join(map(str, rows)))
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
