@@ -43,7 +43,7 @@ _CYCLE = {
     "name": "conformance",
     "target": {"rows": [[0, 1, 0], [0, 0, 1], [1, 0, 0]]},
     "proposal": {"kind": "fixed", "next": [1, 2, 1]},
-    "window": 2,
+    "window": 3,
     "length": 6,
 }
 

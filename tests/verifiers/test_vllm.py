@@ -18,6 +18,7 @@ from draftaudit.verifiers.traits import Setup
 
 RUNNER = "vllm/v1/worker/gpu"
 KERNELS = f"{RUNNER}/spec_decode/rejection_sampler_utils.py"
+CALLER = f"{RUNNER}/spec_decode/rejection_sampler.py"
 V1 = "vllm/v1/sample/rejection_sampler.py"
 LATEST = {"adapter": "vllm", "package": "vllm==0.35.0"}
 LATEST_V1 = {"adapter": "vllm-v1", "package": "vllm==0.33.0"}
@@ -192,3 +193,14 @@ def test_every_verified_release_has_a_pin(name):
         release = pins.release(text)
         pin = yaml.safe_load((pins.FOLDER / pins.file_name(release)).read_text())
         assert pin["verifiers"][pins.verifier_name(name, release)]["sha256"]
+
+
+def test_a_forks_own_setting_has_its_default_and_can_be_set():
+    field, caller = "    fly_entropy_top_k: int", "        self.sampler = sampler\n"
+    patches = [
+        {"file": "vllm/config/speculative.py", "find": field, "replace": f"    mine: int = 3\n{field}"},
+        {"file": CALLER, "find": caller, "replace": f"{caller}        raise KeyError(spec_config.mine)\n"},
+    ]
+    for config, value in (({}, "3"), ({"mine": 4}, "4")):
+        with pytest.raises(KeyError, match=value):
+            load(LATEST, patches=patches, options={"speculative_config": config}).adapter.start(PLAIN)

@@ -204,10 +204,6 @@ def _not_run(engine: Engine, setup: Setup) -> tuple[str, ...]:
         layers.append("RejectionSampler and Sampler, which apply the sampling parameters")
     else:
         layers += truncation_not_run(engine.options.truncation, parameters_in_use(setup))
-    if not setup.engine_noise:
-        layers.append("the speculators and their draft sampler")
-    elif engine.speculator:
-        layers.append(f"the speculators' loops around {engine.speculator[1]}, which give it its positions")
-    else:
-        layers.append("the speculators' code around gumbel_sample, which gives it its positions")
+    sampler = engine.speculator[1] if engine.speculator else "gumbel_sample"
+    layers.append(f"the speculators' loops around {sampler}, which give it its positions")
     return (*layers, "logit bias, bad words, structured output, watermarking and sharded sampling")

@@ -21,6 +21,7 @@ from draftaudit.verifiers.traits import Setup
 
 _RUNNER = "vllm.v1.worker.gpu"
 _CALLER = f"{_RUNNER}.spec_decode.rejection_sampler"
+_CACHE = f"{_RUNNER}.spec_decode.draft_logits"
 _SAMPLER = f"{_RUNNER}.sample.sampler"
 
 # The homes that a part has had, the latest first.
@@ -61,14 +62,9 @@ class Engine:
         home, name = next(((m, n) for m, n in _KERNELS if defines(source, m, n)), _KERNELS[0])
         self.kernel = source.require(home, name, "target_logits", "draft_sampled", "cu_num_logits")
         takes, text = parameters(self.kernel), source.read(path_of(home))
-        self.q_by_slot = "expanded_idx_mapping" in takes
-        self.has_blocks = "use_block_verification" in takes
-        # The marker came in no later than block verification. A kernel that has lost its test for it fails.
-        self.has_dead_rows = self.has_blocks or tests_for_dead_rows(text)
+        self.q_by_slot = home != _CALLER or "expanded_idx_mapping" in takes
         self.needs_q = name.startswith("probabilistic") and "HAS_DRAFT_LOGITS" not in text
-        self.cache_class = None
-        if "draft_logits_cache" in takes:
-            self.cache_class = source.require(f"{_RUNNER}.spec_decode.draft_logits", "DraftLogitsCache")
+        self.cache_class = source.require(_CACHE, "DraftLogitsCache") if source.has(path_of(_CACHE)) else None
 
         self.gumbel_sample = source.require(f"{_RUNNER}.sample.gumbel", "gumbel_sample")
         tempered = any("processed" in name for name in parameters(self.gumbel_sample))
@@ -81,6 +77,10 @@ class Engine:
             source.notes.append(f"{source.label} has no {absent[0]}, so only the kernels were audited.")
             entry = "kernel"
         self.callers = self._callers() if entry == "sampler" else None
+        self.has_blocks = "block" in self.callers.methods if self.callers else False
+        self.has_blocks |= "use_block_verification" in takes
+        # The marker came in no later than block verification. A kernel that has lost its test for it fails.
+        self.has_dead_rows = self.has_blocks or tests_for_dead_rows(text)
         if options.speculative_config and not self.callers:
             raise InputError(
                 "The option `speculative_config` is read above the kernel: use `entry: sampler`."

@@ -78,7 +78,7 @@ class V1Verifier:
         not_run = [
             "the scheduler and the model runner, which lay out the batch and gather q",
             "the generators of requests that have a seed, and FlashInfer's sampler",
-            f"the proposers' code around {_SAMPLE_DRAFT}" if setup.engine_noise else "the proposers",
+            f"the proposers' code around {_SAMPLE_DRAFT}",
             *truncation_not_run(engine.options.truncation, self._used),
         ]
         if "repetition_penalty" in self._used:
