@@ -89,6 +89,11 @@ def test_the_variant_for_probabilities_is_lossless_and_needs_its_patch(checks):
     assert "law" in checks(variant | {"patches": []}, proposal="gapped", temperature=0.7)
 
 
+def test_a_wrong_count_of_rejected_rows_breaks_the_contract(checks):
+    faulty = patched(LATEST, CALLER, "num_rejected=num_rejected", "num_rejected=num_rejected + 1")
+    assert checks(faulty) == {"contract"}
+
+
 def test_a_read_past_the_last_draft_is_seen(checks):
     release = {"adapter": "vllm", "package": "vllm==0.30.0"}
     assert "contract" in checks(release, method="block", proposal="gapped", window="ragged")

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from draftaudit.cases.schema import Parameters
+from draftaudit.errors import ContractBreach
 from draftaudit.rounds import Outcome, Requests, Round
 from draftaudit.verifiers.adapters._vllm_drafts import DraftSampler, QCache
 from draftaudit.verifiers.adapters._vllm_engine import Callers, Engine
@@ -78,9 +79,14 @@ class VllmVerifier:
         call = self._call(round)
         with left_alone(self._setup, call.inputs):
             answer = call.run()
-        tokens, counts = (
-            answer if isinstance(answer, tuple) else (answer.sampled_token_ids, answer.num_sampled)
-        )
+        if isinstance(answer, tuple):
+            tokens, counts = answer
+        else:
+            tokens, counts = answer.sampled_token_ids, answer.num_sampled
+            # The runner takes back this many positions of the request's KV cache.
+            rejected = getattr(answer, "num_rejected", None) if self._setup.careful else None
+            if rejected is not None and (rejected + counts != round.window.rows + 1).any():
+                raise ContractBreach("num_sampled and num_rejected don't add up to the request's rows")
         return Outcome(tokens.long(), counts.long())
 
     def prepare(self, round: Round) -> Callable[[], object]:
