@@ -106,7 +106,8 @@ def report(samples: int) -> Iterator[str]:
     yield f"{'allowed':22}" + "".join(f"{alpha * samples * len(rows):9g}" for alpha in ALPHAS)
 
     runs, alpha = samples // 20, 0.05
-    yield f"\nWith `trials: auto` and tolerance 0.03, {runs:,} runs a row. Alpha {alpha} allows {alpha * runs:g}.\n"
+    yield f"\nWith `trials: auto` and tolerance 0.03, {runs:,} runs a row."
+    yield f"Alpha {alpha} allows {alpha * runs:g}.\n"
     yield f"{'target':8}{'false alarms':>14}{'true bias':>12}{'bound too low':>16}"
     for name, target in TARGETS.items():
         exact, biased = Sampler(*target, seed=100), Sampler(*target, bias=0.01, seed=101)
@@ -115,7 +116,8 @@ def report(samples: int) -> Iterator[str]:
         yield f"{name:8}{alarms:14}{biased.variation:12.4f}{misses:16}"
 
     runs = samples // 10
-    yield f"\nThe bound at a fixed count, {runs:,} samples a row. Alpha {alpha} allows {alpha * runs:g} too low.\n"
+    yield f"\nThe bound at a fixed count, {runs:,} samples a row."
+    yield f"Alpha {alpha} allows {alpha * runs:g} too low.\n"
     yield f"{'target':8}{'trials':>14}{'true bias':>12}{'median bound':>14}{'too low':>9}"
     for (name, target), (trials, bias) in itertools.product(TARGETS.items(), [(300, 0.3), (10**8, 0.01)]):
         sampler = Sampler(*target, bias=bias, seed=200)

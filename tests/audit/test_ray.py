@@ -14,7 +14,8 @@ from tests.suites import SUBJECTS, counts, subject, suite
 
 HEAD = """
 import sys, ray
-head = ray.init("local", num_cpus=2, include_dashboard=False, object_store_memory=2**27, _temp_dir=sys.argv[1])
+small = {"num_cpus": 2, "include_dashboard": False, "object_store_memory": 2**27}
+head = ray.init("local", _temp_dir=sys.argv[1], **small)
 print(head.address_info["gcs_address"], flush=True)
 sys.stdin.read()
 """

@@ -47,7 +47,7 @@ class Function(BaseAdapter):
             raise SourceError(
                 f"{self._verify.name} must take `draft_tokens`, and `target_probs` or `target_logits`."
             )
-        self._rule = getattr(self._verify.function, "rule", "ratio")
+        self._rule: Any = getattr(self._verify.function, "rule", "ratio")
         if self._rule not in get_args(Rule):
             raise SourceError(
                 f"{self._verify.name}.rule is {self._rule!r}. Choose from: {', '.join(get_args(Rule))}."
