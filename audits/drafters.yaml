@@ -81,6 +81,7 @@ cases:
   # Real language models as the target. They need the transformers extra.
   - name: qwen3-dspark
     target: {kind: model, architecture: qwen3, tokens: 3}
+    prompt: {position: 0}  # after a long run of one token, a seeded model is too easy to predict
     proposal: {kind: dspark, head: rnn, fit: 15}
     window: early-stop
   - name: llama-flashmap
