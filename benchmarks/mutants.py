@@ -1,0 +1,125 @@
+"""Runs the standard battery on mutants of vLLM and on harmless edits to it, and writes reports/mutants.md.
+
+python benchmarks/mutants.py DIR
+
+Results are kept in DIR, and a second run goes on from them. mutants.yaml holds the harmless edits, and an
+explanation of each mutant that wasn't caught.
+"""
+
+import sys
+from collections import Counter
+from pathlib import Path
+
+import yaml
+
+from draftaudit.audit.battery import battery
+from draftaudit.audit.options import Options
+from draftaudit.audit.run import audit
+from draftaudit.audit.workers import Workers
+from draftaudit.cases.verifiers import VerifierSpec
+from draftaudit.mutate.campaign import Choices, mutate
+from draftaudit.mutate.results import FATES, Results, Tried
+from draftaudit.report import text
+from draftaudit.report.model import Report
+from draftaudit.storage import DATA
+
+VLLM = {"adapter": "vllm", "package": "vllm==0.35.0"}
+COUNT = 120
+NOTES = yaml.safe_load(Path(__file__).with_suffix(".yaml").read_text())
+VERDICTS = {
+    "equivalent": "It can't change the tokens of a valid request.",
+    "lossless": "It changes which tokens a seed gives, but not their law.",
+    "out of scope": "It matters only with a feature or an input that the audit doesn't send.",
+    "missed": "It biases the tokens, by less than the battery can see.",
+}
+
+
+def place(mutant: Tried) -> str:
+    return f"{mutant.file.rpartition('/')[2]}:{mutant.line}"
+
+
+def code(source: str) -> str:
+    return f"`{source if len(source) <= 48 else f'{source[:22]} … {source[-23:]}'}`".replace("|", r"\|")
+
+
+def edit(mutant: Tried) -> str:
+    return f"{place(mutant)} | {code(mutant.before)} to {code(mutant.after)}"
+
+
+def explained(results: Results) -> list[tuple[Tried, str, str]]:
+    """Each mutant that ran and wasn't caught, with its verdict and the reason."""
+    uncaught = [mutant for mutant in results.mutants if mutant.fate in ("survived", "unchanged")]
+    if missing := [mutant for mutant in uncaught if place(mutant) not in NOTES["survivors"]]:
+        raise SystemExit("\n".join(["Explain these in mutants.yaml:", *(m.name for m in missing)]))
+    rows = [(mutant, *NOTES["survivors"][place(mutant)]) for mutant in uncaught]
+    return sorted(rows, key=lambda row: (-list(VERDICTS).index(row[1]), row[0].file, row[0].line))
+
+
+def render(results: Results, harmless: Report) -> str:
+    rows, fates = explained(results), Counter(mutant.fate for mutant in results.mutants)
+    verdicts, caught = Counter(verdict for _, verdict, _ in rows), fates["caught"]
+
+    def share(others: int) -> str:
+        return f"{caught} of {caught + others} ({caught / (caught + others):.1%})"
+
+    lines = [
+        f"# Mutants of {results.baseline.label}",
+        "",
+        f"Written by `python benchmarks/mutants.py DIR` on {results.device}. It tried {len(results.mutants)} "
+        f"mutants, drawn at random with seed 0 from the {results.possible:,} that are possible. "
+        "[docs/faults.md](../docs/faults.md#mutants) explains the method.",
+        "",
+        "| Fate | Mutants | Meaning |",
+        "|---|--:|---|",
+        *(f"| {fate} | {fates[fate]} | It {meaning}. |" for fate, meaning in FATES.items()),
+        "",
+        "| Of the mutants that ran and | Caught |",
+        "|---|--:|",
+        f"| changed any token, or failed a check | {share(fates['survived'])} |",
+        f"| are faults on the inputs that the audit sends | {share(verdicts['missed'])} |",
+        f"| are faults on any input | {share(verdicts['missed'] + verdicts['out of scope'])} |",
+        "",
+        "The first row is measured. The others rest on the verdicts below, which are model-labelled.",
+        "",
+        "The original fails these, so they caught nothing: " + "; ".join(results.baseline.unusable) + ".",
+        "",
+        "## Harmless edits",
+        "",
+        f"With all of these applied at once, the battery without probes gave {text.totals(harmless)}.",
+        "",
+        *(f"- {entry['what']}" for entry in NOTES["harmless"]),
+        "",
+        "## Not caught",
+        "",
+        *(f"- **{verdict}** ({verdicts[verdict]}): {meaning}" for verdict, meaning in VERDICTS.items()),
+        "",
+        "| Place | Edit | Fate | Verdict | Why |",
+        "|---|---|---|---|---|",
+        *(f"| {edit(mutant)} | {mutant.fate} | {verdict} | {why} |" for mutant, verdict, why in rows),
+        "",
+        "## Caught",
+        "",
+        "| Place | Edit | Case | Check |",
+        "|---|---|---|---|",
+        *(
+            f"| {edit(mutant)} | {mutant.case} | {mutant.check} |"
+            for mutant in sorted(results.mutants, key=lambda mutant: (mutant.file, mutant.line))
+            if mutant.fate == "caught"
+        ),
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def main(out: Path) -> None:
+    original = battery([VerifierSpec.model_validate(VLLM)], probes=True)
+    patches = [{key: entry[key] for key in ("file", "find", "replace")} for entry in NOTES["harmless"]]
+    edited = battery([VerifierSpec.model_validate(VLLM | {"patches": patches})], probes=False)
+    with Workers(1, time_limit=60) as workers:
+        choices = Choices(out=out, count=COUNT, resume=True)
+        results = mutate(original, choices, workers, lambda m: print(m.fate, m.name, flush=True))
+        harmless = audit(edited, Options(out=out, resume=True, backend="native"), workers)
+    (DATA / "reports" / "mutants.md").write_text(render(results, harmless))
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
