@@ -4,6 +4,7 @@ python benchmarks/speed.py [--backend cuda] [--case NAME] [--trials N]
 """
 
 import argparse
+import multiprocessing
 import statistics
 import subprocess
 import sys
@@ -110,13 +111,17 @@ def main() -> None:
 
     # The timings take turns, so that a drift in the machine's speed touches them all alike.
     timings: dict[str, list[float]] = {}
-    with Workers(1) as one, Workers(cores) as every:
+    bare_pool = multiprocessing.get_context("spawn").Pool(cores, jobs.settle_in, (backend, 0))
+    with bare_pool, Workers(1) as one, Workers(cores) as every:
         pools = {"whole audit, one worker": one, f"whole audit, {cores} workers": every}
         for workers in pools.values():
             whole_audit(suite, name, backend, workers, trials // 4)
         for _ in range(REPEATS):
             found = {} if on_gpu else {"interpreter": rate(whole_audit(suite, name, "interpreter", one, 48))}
             found["ceiling"], found["with its adapter"] = verifier_alone(case, backend, 6 if on_gpu else 24)
+            if not on_gpu:  # cores that share a cache or a host don't add up, whatever runs on them
+                at_once = bare_pool.starmap(verifier_alone, [(case, backend, 24)] * cores, chunksize=1)
+                found[f"ceiling, {cores} at once"] = sum(bare for bare, _ in at_once)
             for label, workers in pools.items():
                 result = whole_audit(suite, name, backend, workers, trials)
                 found[label] = rate(result)
@@ -138,6 +143,8 @@ def main() -> None:
     if not on_gpu:
         print(f"one worker / interpreter   {single / rates['interpreter']:,.0f}")
     print(f"{cores} workers / one            {rates[f'whole audit, {cores} workers'] / single:.2f}")
+    if not on_gpu:
+        print(f"{cores} ceilings / one           {rates[f'ceiling, {cores} at once'] / rates['ceiling']:.2f}")
     start, bare = statistics.median(starts), statistics.median(imports)
     print(f"warm start / bare import   {start / bare:.2f} ({start:.2f} s / {bare:.2f} s)")
 

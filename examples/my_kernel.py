@@ -7,6 +7,23 @@ from torch import Tensor
 
 
 @triton.jit
+def _sample(p, q, seed, key, V, TILE: tl.constexpr):
+    """The winner of a race between the tokens where p - q is positive, or -1. A NaN is never positive."""
+    best, token = -1.0, -1
+    for first in range(0, V, TILE):
+        ids = first + tl.arange(0, TILE)
+        mass = tl.load(p + ids, mask=ids < V, other=0.0)
+        if q is not None:
+            mass -= tl.load(q + ids, mask=ids < V, other=0.0)
+        if tl.max(mass) > 0:
+            wait = -tl.log(tl.rand(seed, key + ids))
+            score, lane = tl.max(tl.where((ids < V) & (mass > 0), mass / wait, -1.0), 0, return_indices=True)
+            if score > best:
+                best, token = score, first + lane
+    return token
+
+
+@triton.jit
 def _verify_kernel(out, p, q, drafts, depths, seeds, positions, K, V, TILE: tl.constexpr):
     request = tl.program_id(0).to(tl.int64)
     out += request * (K + 1)
@@ -25,18 +42,13 @@ def _verify_kernel(out, p, q, drafts, depths, seeds, positions, K, V, TILE: tl.c
                 tl.store(out + i, draft)
                 accepted += 1
 
-    # One more token: from max(p - q, 0) after a rejection, or else from p.
-    best, token = -1.0, 0
-    for first in range(0, V, TILE):
-        ids = first + tl.arange(0, TILE)
-        mass = tl.load(p + accepted * V + ids, mask=ids < V, other=0.0)
-        if accepted < depth:
-            mass -= tl.load(q + accepted * V + ids, mask=ids < V, other=0.0)
-        if tl.max(mass) > 0:
-            wait = -tl.log(tl.rand(seed, (position + accepted) * (V + 1) + ids))
-            score, lane = tl.max(tl.where((ids < V) & (mass > 0), mass / wait, -1.0), 0, return_indices=True)
-            if score > best:
-                best, token = score, first + lane
+    # One more token: from max(p - q, 0) after a rejection. From p if there was none, or if nothing is left.
+    p, q, key = p + accepted * V, q + accepted * V, (position + accepted) * (V + 1)
+    token = -1
+    if accepted < depth:
+        token = _sample(p, q, seed, key, V, TILE)
+    if token < 0:
+        token = _sample(p, None, seed, key, V, TILE)
     tl.store(out + accepted, token)
 
 

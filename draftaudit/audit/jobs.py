@@ -18,12 +18,13 @@ from draftaudit.audit.tickets import Counted, Machine, Prepared, Ticket
 from draftaudit.backends import triton_api
 from draftaudit.cases.schema import Case, Probe
 from draftaudit.checks.finding import Finding
-from draftaudit.errors import AuditError
+from draftaudit.errors import AuditError, BackendError
 from draftaudit.report.model import Provenance
 from draftaudit.simulate.chunks import Chunk
 from draftaudit.simulate.counting import count_chunk
 from draftaudit.simulate.stage import Stage
 from draftaudit.verifiers import loading
+from draftaudit.verifiers.importer import with_plain_paths
 
 Thing = TypeVar("Thing")
 
@@ -49,6 +50,8 @@ def call(function: str, arguments: tuple) -> Any:
     """Whatever goes wrong comes out as an `AuditError`, with the line that raised it."""
     try:
         return globals()[function](*arguments)
+    except BackendError as error:
+        raise BackendError(with_plain_paths(str(error))) from None
     except AuditError:
         raise
     except (Exception, SystemExit) as error:

@@ -1,12 +1,15 @@
 """The command line. Each command is a module of this package, imported only when it is used."""
 
 import argparse
+import difflib
 import importlib
 import io
+import os
+import re
 import signal
 import sys
 import traceback
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import draftaudit
@@ -37,7 +40,12 @@ def main(words: Sequence[str] | None = None) -> int:
     module = importlib.import_module(f"{__name__}.{command or 'run'}")
     parser = _parser(command, module.__doc__)
     module.add_arguments(parser)
-    arguments = parser.parse_args(words)
+    if not command and words and (advice := _not_a_suite(words[0])):
+        parser.error(advice)
+    arguments, strays = parser.parse_known_args(words)
+    if strays:
+        flags = re.findall(r"--[\w-]+", parser.format_usage())
+        parser.error(f"unrecognized argument {strays[0]!r}.{_suggestion(strays[0], flags)}")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         return module.run(arguments)
@@ -57,6 +65,22 @@ def main(words: Sequence[str] | None = None) -> int:
 def program() -> tuple[str, ...]:
     """The words that started this program."""
     return ("python", sys.argv[0]) if Path(sys.argv[0]).name == "run_audit.py" else ("draftaudit",)
+
+
+def _not_a_suite(word: str) -> str | None:
+    """Advice, if the first word was meant as a command or a verifier."""
+    if word.startswith("-") or word.lower().endswith((".yaml", ".yml")):
+        return None
+    if re.search(r"\.py(:|$)|\.whl$|^[\w.-]+==\d", word):
+        return f"{word!r} is a verifier, not a suite. Put the command `check` before it."
+    if word.isalpha() and not os.path.lexists(word):
+        return f"{word!r} is neither a command nor a suite.{_suggestion(word, COMMANDS)}"
+    return None
+
+
+def _suggestion(word: str, known: Iterable[str]) -> str:
+    close = difflib.get_close_matches(word[:200].partition("=")[0], known, n=1)
+    return f" Did you mean {close[0]}?" if close else " See --help."
 
 
 def _parser(command: str | None, description: str | None) -> argparse.ArgumentParser:

@@ -38,6 +38,8 @@ def run(arguments: argparse.Namespace) -> int:
         yield from answers(report)
         if not arguments.probes:
             yield "Probes weren't run. --probes adds forced draws, q = 0, and NaN and empty rows."
+        elif not any(case.checks["probes"].probes for case in report.cases):
+            yield "No probe ran: none of these cases has one that applies."
 
     command = ["check", arguments.verifier, *["--probes"] * arguments.probes]
     if arguments.adapter:

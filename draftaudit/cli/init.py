@@ -23,6 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--verifier",
         help="NAME==VERSION, a checkout, a wheel, or FILE.py:FUNCTION (draftaudit's reference verifier)",
     )
+    add("--probes", action="store_true", help="keep the battery's probes, as `check --probes` does")
     add("--workflow", action="store_true", help=f"also write {WORKFLOW}; run this in the repository's root")
 
 
@@ -38,7 +39,8 @@ def run(arguments: argparse.Namespace) -> int:
             f"{suite} is the suite to write, so end it in .yaml. A kernel goes after --verifier."
         )
     spec = detect(arguments.verifier)[0] if arguments.verifier else VerifierSpec(adapter="reference")
-    files = {suite: _filled("suite.yaml", verifier=_written(spec, suite.parent))}
+    settings = {"optional": True} if arguments.probes else {"optional": True, "probes": False}
+    files = {suite: _filled("suite.yaml", verifier=_written(spec, suite.parent), settings=settings)}
     if arguments.workflow:
         files[WORKFLOW] = _workflow(spec, suite)
     for path in filter(os.path.lexists, files):
@@ -49,6 +51,8 @@ def run(arguments: argparse.Namespace) -> int:
         except OSError as error:
             raise InputError(f"Can't write {path}: {error.strerror}. Choose another folder.") from None
         print(for_log(f"Wrote {path}"))
+    if not arguments.probes:
+        print("Its battery has no probes. To gate on them too, take `probes: false` out.")
     if arguments.workflow and not _requirement():
         print("In the workflow, set DRAFTAUDIT to where pip can get draftaudit: a git URL, or a wheel.")
     print(for_log(f"Run it with: {shlex.join((*program(), str(suite)))}"))
@@ -64,6 +68,10 @@ def _written(spec: "VerifierSpec", folder: Path) -> dict[str, Any]:
 
 def _workflow(spec: "VerifierSpec", suite: Path) -> str:
     """A kernel is seldom one file, so all the Python in its folder is watched."""
+    here = Path.cwd()
+    root = next((folder for folder in (here, *here.parents) if (folder / ".git").exists()), here)
+    if root != here:
+        raise InputError(f"GitHub reads workflows only at the root of the repository. Run this in {root}.")
     watched = [os.path.relpath(suite), str(WORKFLOW)]
     if spec.path and spec.path.suffix == ".whl":
         watched.insert(0, os.path.relpath(spec.path))

@@ -14,7 +14,7 @@ _FAULTS = {
     "contract": "BROKEN",
     "drafts": "BROKEN drafts",
     "acceptance": "WRONG acceptance rate",
-    "probes": "lossless on sound input, but FAILS a probe",
+    "probes": "FAILS a probe, and no other check",
 }
 
 

@@ -36,6 +36,7 @@ class Terminal(Listener):
             refresh_per_second=4,
         )
         self._bars: dict[str, TaskID] = {}
+        self._first_with_error: dict[str, str] = {}
         self._lock = threading.Lock()
 
     def __enter__(self) -> Self:
@@ -75,6 +76,8 @@ class Terminal(Listener):
             self.say(f"COUNTED {case}")
         elif isinstance(outcome, LeftOut):
             self.say(f"LEFT OUT {case}  {outcome.reason}", "dim")
+        elif (first := self._first_like(outcome)) != case:
+            self.say(f"ERROR {case}  the same error as {first}", "magenta")
         else:
             kind = text.outcome(outcome)
             plain = text.for_log(f"PASS {case}  {text.subject(outcome)}: {text.evidence(outcome)}")
@@ -89,3 +92,9 @@ class Terminal(Listener):
         self.say(
             f"{text.headline(report)}. {text.totals(report)}.", "bold green" if report.ok else "bold red"
         )
+
+    def _first_like(self, case: CaseResult) -> str:
+        """A verifier that can't be loaded gives every case the same error, which is worth reading once."""
+        if case.verdict != "error" or not case.error:
+            return case.name
+        return self._first_with_error.setdefault(case.error, case.name)

@@ -1,8 +1,10 @@
 """Works out which verifiers a user means by `vllm==0.32.0`, `../my-fork` or `my_kernel.py:verify`."""
 
+import re
 import warnings
 from pathlib import Path
 
+from draftaudit.cases.mistakes import unknown
 from draftaudit.cases.verifiers import VerifierSpec
 from draftaudit.errors import InputError
 from draftaudit.verifiers import loading
@@ -13,6 +15,8 @@ from draftaudit.verifiers.source import Source
 def detect(text: str, adapter: str | None = None) -> tuple[VerifierSpec, ...]:
     """One verifier for every adapter that fits the source, the engine's main one first."""
     spec = _parse(text)
+    if adapter and spec.adapter and adapter_class(adapter).takes != "file":
+        raise InputError(f"The adapter {adapter} doesn't audit a single Python file. Leave out --adapter.")
     if adapter or spec.adapter:
         spec = spec.model_copy(update={"adapter": adapter or spec.adapter})
         loading.vet(spec)
@@ -47,5 +51,20 @@ def _parse(text: str) -> VerifierSpec:
             "Give NAME==VERSION, a checkout, a wheel or FILE.py:FUNCTION."
         )
     if path.is_file() and path.suffix == ".py":
+        if named:
+            _require_mention(path, function)
         return VerifierSpec(adapter="function", path=path, options={"function": function} if named else {})
+    if path.is_file() and path.suffix.lower() in (".yaml", ".yml"):
+        raise InputError(f"{text} is a suite, not a verifier. Run it with `draftaudit SUITE.yaml`.")
     return VerifierSpec(adapter="", path=path)
+
+
+def _require_mention(path: Path, function: str) -> None:
+    """Catch a misspelt name without running the file. Loading it has the last word."""
+    try:
+        code = path.read_text(errors="replace")
+    except OSError as error:
+        raise InputError(f"Can't read {path}: {error.strerror}.") from None
+    defined = re.findall(r"^def (\w+)", code, re.MULTILINE)
+    if defined and "import *" not in code and function.partition(".")[0] not in re.findall(r"\w+", code):
+        raise InputError(f"{path.name}: {unknown('function', function, defined)}")

@@ -13,6 +13,7 @@ import importlib
 import importlib.util
 import inspect
 import linecache
+import re
 import sys
 import weakref
 from collections.abc import Callable, Iterator, Sequence
@@ -26,6 +27,11 @@ from draftaudit.verifiers.deferral import HOOK, Import, absolute_name, defer_imp
 # A folder of the same name beside the user's kernel must not take the place of these.
 _ALWAYS_OURS = sys.stdlib_module_names | {"draftaudit", "numpy", "torch", "triton"}
 _readers: collections.Counter[str] = collections.Counter()
+
+
+def with_plain_paths(message: str) -> str:
+    """The message with the paths that the user knows, in place of the names that files are loaded under."""
+    return re.sub(r"\bsource-[0-9a-f]{12}/", "", message)
 
 
 class Importer:

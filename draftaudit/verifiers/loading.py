@@ -37,7 +37,10 @@ def vet(spec: VerifierSpec) -> None:
             raise InputError(f"The adapter {spec.adapter} takes no `package`, `path`, `patches` or `sha256`.")
     elif adapter.takes == "file":
         if not spec.path or spec.path.suffix != ".py":
-            raise InputError(f"The adapter {spec.adapter} needs a `path` to one Python file.")
+            raise InputError(
+                f"The adapter {spec.adapter} needs a `path` to one Python file. "
+                "A function's name goes in `options: {function: NAME}`."
+            )
     elif spec.package:
         Release.parse(spec.package)
     elif not (spec.path or adapter.default_path):

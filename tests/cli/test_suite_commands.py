@@ -86,6 +86,20 @@ def test_init_aims_the_suite_and_the_workflow_at_a_kernel():
     assert workflow["env"]["SUITE"] == "audit/a: b.yaml"
 
 
+@pytest.mark.parametrize("flags", [[], ["--probes"]])
+def test_init_keeps_the_probes_or_says_that_it_did_not(flags, capsys):
+    assert main(["init", *flags]) == 0
+    probed = any(case.probes for case in load_suite("draftaudit.yaml").cases)
+    assert probed == bool(flags) != ("has no probes" in capsys.readouterr().out)
+
+
+def test_init_writes_no_workflow_where_github_would_not_read_it(monkeypatch, capsys):
+    Path(".git").mkdir()
+    monkeypatch.chdir("my kernels")
+    assert main(["init", "--verifier", "my_kernel.py", "--workflow"]) == 2
+    assert "root of the repository" in capsys.readouterr().err and not Path(".github").exists()
+
+
 @pytest.mark.skipif(
     not (shutil.which("actionlint") or os.environ.get("CI")), reason="actionlint isn't installed"
 )

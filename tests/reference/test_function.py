@@ -68,6 +68,17 @@ def test_a_patch_on_the_python_example_is_caught(judged):
 
 
 @pytest.mark.parametrize("example", ["my_kernel.py", "plain_python.py"])
+def test_the_examples_pass_the_probes(judged, example):
+    keys = "probes: all, target: {rows: [[0, 0.6, 0.4], [0, 0.3, 0.7], [0.5, 0.5, 0]]}"
+    assert judged((EXAMPLES / example).read_text(), keys).checks["probes"].status == "pass"
+
+
+def test_a_kernel_that_does_not_compile_is_named_by_its_own_path(judged):
+    patch = "{file: kernel.py, find: 'accepted = 0', replace: 'accepted = nothing'}"
+    assert "(kernel.py:" in judged((EXAMPLES / "my_kernel.py").read_text(), patch=patch).error
+
+
+@pytest.mark.parametrize("example", ["my_kernel.py", "plain_python.py"])
 def test_the_examples_conform(example, tmp_path):
     path = shutil.copy(EXAMPLES / example, tmp_path)
     assert "plain, with q" in check_adapter({"adapter": "function", "path": path}, "native")

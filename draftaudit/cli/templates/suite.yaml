@@ -10,7 +10,7 @@ verifiers:
 
 # The standard battery. A mode that the verifier doesn't have is left out, and the report says so.
 include:
-  - {file: "builtin:battery", verifier: mine, prefix: battery/, set: {optional: true, probes: false}}
+  - {file: "builtin:battery", verifier: mine, prefix: battery/, set: <settings>}
 
 targets:
   # rows[a][b] is the chance that token b follows token a.
