@@ -1,6 +1,6 @@
 """The `keys` check: does a random draw that decided one round decide a later one too?"""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from scipy import special
 
@@ -12,11 +12,11 @@ Relative = Callable[[str], str | None]
 """Gives a kernel's file name relative to the engine's source, or None if it isn't the engine's."""
 
 
-def check_keys(trace: Trace, relative: Relative, alpha: float) -> Finding:
-    finding = Finding(status="pass", rereads=len(trace.rereads))
-    # Two 32-bit words can be equal by chance, so one request proves nothing.
-    if trace.offenders > 1 and special.pdtrc(trace.offenders - 1, trace.pairs / 2**32) <= alpha:
-        witness = _witness(min(trace.rereads, key=lambda reread: (reread.second, reread.first)), relative)
+def check_keys(traces: Sequence[Trace], relative: Relative, alpha: float) -> Finding:
+    """Any trace can show a re-read. The first must be thorough enough for a pass."""
+    finding = Finding(status="pass", rereads=sum(len(trace.rereads) for trace in traces))
+    if guilty := next((trace for trace in traces if _beyond_chance(trace, alpha / len(traces))), None):
+        witness = _witness(min(guilty.rereads, key=lambda reread: (reread.second, reread.first)), relative)
         site = witness.frames[0] if witness.frames else None
         places = ", from ".join(f"{frame.file.rpartition('/')[2]}:{frame.line}" for frame in witness.frames)
         reason = (
@@ -24,6 +24,7 @@ def check_keys(trace: Trace, relative: Relative, alpha: float) -> Finding:
             f"and was read again in round {witness.rounds[1]}"
         )
         return Finding(status="fail", reason=reason, source=site, rereads=finding.rereads, witness=witness)
+    trace = traces[0]
     if not trace.draws:
         return finding.turned(
             "inconclusive", "the verifier is keyed, but the trace saw no generator that it knows"
@@ -37,6 +38,11 @@ def check_keys(trace: Trace, relative: Relative, alpha: float) -> Finding:
             "inconclusive", "no traced request reached a second round: use a greater length"
         )
     return finding
+
+
+def _beyond_chance(trace: Trace, alpha: float) -> bool:
+    """Two 32-bit words can be equal by chance, so one request proves nothing."""
+    return trace.offenders > 1 and special.pdtrc(trace.offenders - 1, trace.pairs / 2**32) <= alpha
 
 
 def _witness(reread: Reread, relative: Relative) -> Witness:

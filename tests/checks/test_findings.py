@@ -49,6 +49,30 @@ def test_a_key_that_is_drawn_twice_but_decides_once_passes(case):
     assert case((KEY, by_position), function="keyed", window=4).verdict == "pass"
 
 
+@pytest.mark.parametrize(
+    ("key", "keys"),
+    [
+        (f"({KEY}) % 384", {"length": 300, "trials": 600}),
+        ("position * (1 if WIDE else count) + step", {"vocabulary": {"size": 100}}),
+    ],
+)
+def test_a_reread_that_takes_a_long_text_or_a_wide_vocabulary_is_found(case, key, keys):
+    edits = [
+        (KEY, key),
+        ("positions, count):", "positions, count, WIDE: tl.constexpr):"),
+        ("positions, count)\n", "positions, count, target_probs.shape[2] > 64)\n"),
+    ]
+    assert case(*edits, function="keyed", trials=2000).checks["keys"].status == "pass"
+    assert case(*edits, function="keyed", **keys).checks["keys"].status == "fail"
+
+
+@pytest.mark.parametrize(("key", "status"), [(KEY, "pass"), ("position + step", "fail")])
+def test_a_word_that_only_seeds_other_draws_may_be_read_in_every_round(case, key, status):
+    derived = (f"tl.rand(seed, {KEY})", f"tl.rand(tl.abs(tl.randint(seed, 0 * step)), {key})")
+    finding = case(derived, function="keyed", vocabulary={"size": 100}, trials=2000).checks["keys"]
+    assert finding.status == status and not (finding.reason or "").startswith("tl.randint")
+
+
 def test_keys_need_a_second_round(case):
     assert case(function="keyed", length=1).checks["keys"].status == "inconclusive"
     assert case(function="keyed", length=3, proposal={"kind": "power", "power": 1}).verdict == "pass"

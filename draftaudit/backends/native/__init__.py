@@ -3,6 +3,7 @@
 build.py shows the steps in their order: Triton's front end, parser, taps, translate, the C compiler, program.
 """
 
+import sys
 from collections.abc import Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
@@ -35,15 +36,15 @@ class NativeBackend:
 
     @contextmanager
     def tracing(
-        self, overrides: Mapping[tuple[str, int], int], everything: int | None = None
+        self, overrides: Mapping[tuple[str, int], int], everything: int | None = None, most: int = sys.maxsize
     ) -> Iterator[list[Draw]]:
         """Gives a list, to which each launch on this backend adds the random words that it draws.
 
         `overrides` maps a generator and a word to the word to return in its place, wherever it occurs.
         `everything` replaces every word instead, and logs none: 0 or 1 with that one of the word's `ends`,
-        and 2 with all bits set.
+        and 2 with all bits set. Each place in a kernel logs only its first `most` words of a launch.
         """
-        outer, self._trace = self._trace, Trace(overrides, everything)
+        outer, self._trace = self._trace, Trace(overrides, everything, most)
         try:
             yield self._trace.draws
         finally:

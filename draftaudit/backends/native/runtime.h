@@ -16,6 +16,7 @@ typedef struct {
   i64 everything; /* Which of a tap's ends replaces every word, or -1. */
   i64 override_count;
   const u64 (*overrides)[3]; /* Generator, word and replacement. */
+  i64 *allowance;             /* How many more words each tap may log. */
   u64 *log;
   i64 length, capacity; /* A length of -1 says that memory ran out. */
 } Trace;
@@ -118,7 +119,7 @@ __attribute__((noinline, unused))
 static u64 tap(u64 generator, const u64 *record, i64 length, const u64 *ends, int live) {
   Trace *trace = launch.trace;
   if (trace->everything >= 0) return ends[trace->everything];
-  if (live) log_draw(trace, record, length);
+  if (live && trace->allowance[record[0]]-- > 0) log_draw(trace, record, length);
   for (i64 at = 0; at < trace->override_count; at++)
     if (trace->overrides[at][0] == generator && trace->overrides[at][1] == record[1])
       return trace->overrides[at][2];

@@ -16,6 +16,7 @@ class _State(ctypes.Structure):
         ("everything", ctypes.c_int64),
         ("override_count", ctypes.c_int64),
         ("overrides", ctypes.POINTER(ctypes.c_uint64)),
+        ("allowance", ctypes.POINTER(ctypes.c_int64)),
         ("log", ctypes.POINTER(ctypes.c_int64)),
         ("length", ctypes.c_int64),
         ("capacity", ctypes.c_int64),
@@ -23,18 +24,19 @@ class _State(ctypes.Structure):
 
 
 class Trace:
-    def __init__(self, overrides: Mapping[tuple[str, int], int], everything: int | None) -> None:
+    def __init__(self, overrides: Mapping[tuple[str, int], int], everything: int | None, most: int) -> None:
         if everything not in (None, 0, 1, 2):
             raise ValueError(f"`everything` is {everything!r}, and must be None, 0, 1 or 2.")
         rows = [(GENERATORS.index(generator), word, new) for (generator, word), new in overrides.items()]
         self._overrides = (ctypes.c_uint64 * (3 * len(rows)))(*(number for row in rows for number in row))
         self._settings = (-1 if everything is None else everything, len(rows), self._overrides)
+        self._most = most
         self.draws: list[Draw] = []
 
     @contextmanager
     def recording(self, library: ctypes.CDLL, taps: Sequence[Tap]) -> Iterator[object]:
         """Gives the pointer to pass to one launch."""
-        state = _State(*self._settings)
+        state = _State(*self._settings, (ctypes.c_int64 * len(taps))(*[self._most] * len(taps)))
         try:
             yield ctypes.byref(state)
             if state.length < 0:
