@@ -1,6 +1,7 @@
 """The adapters for vLLM, on its published code."""
 
 from dataclasses import replace
+from functools import reduce
 
 import pytest
 import yaml
@@ -92,6 +93,35 @@ def test_the_variant_for_probabilities_is_lossless_and_needs_its_patch(checks):
 def test_a_wrong_count_of_rejected_rows_breaks_the_contract(checks):
     faulty = patched(LATEST, CALLER, "num_rejected=num_rejected", "num_rejected=num_rejected + 1")
     assert checks(faulty) == {"contract"}
+
+
+def test_a_kernel_that_ignores_where_the_drafts_lie_breaks_the_contract(checks):
+    ignoring = patched(LATEST, CALLER, "tl.load(logits_indices_ptr + block, mask=mask)", "block")
+    assert checks(ignoring) == {"contract"}
+
+
+@pytest.mark.parametrize(("fault", "failing"), [("is_drafting=True", set()), ("is_drafting=False", {"law"})])
+def test_a_fork_that_renames_things_is_still_audited_through_them(checks, tmp_path, fault, failing):
+    renames = {
+        "rejection_sampler_utils": "kernels",
+        "rejection_sample(": "verify(",
+        "rejection_sample,": "verify,",
+        "sample_draft": "draw",
+        "use_block_verification": "blockwise",
+        'method == "block"': 'method in ("block",)',
+        "is_drafting=True": fault,
+    }
+
+    def renamed(text):
+        return reduce(lambda text, rename: text.replace(*rename), renames.items(), text)
+
+    source = load(LATEST).source
+    for path in source.files:
+        (tmp_path / renamed(path)).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / renamed(path)).write_text(renamed(source.read(path)))
+    proposal = {"kind": "sampled", "rows": [[0.6, 0.35, 0.05]], "noise": "engine"}
+    toy = {"target": {"rows": [[0.1, 0.5, 0.4]]}, "proposal": proposal, "window": 1, "method": "block"}
+    assert checks({"adapter": "vllm", "path": str(tmp_path)}, **toy) == failing
 
 
 def test_a_read_past_the_last_draft_is_seen(checks):

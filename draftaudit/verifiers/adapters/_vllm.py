@@ -144,22 +144,27 @@ class _Sampler:
         }
         self._verify = by_name(callers.rejection_sampler, offers)()
         self._indices = torch.arange(0)
+        self._careful = setup.careful
 
     def call(self, round: Round, batch: Batch, q: Any) -> Call:
         requests, rows = round.requests, len(batch.pos)
         if len(self._indices) != rows:
             self._indices = torch.arange(rows, device=batch.pos.device)
+        tokens, positions, indices = batch.draft_sampled, batch.pos, self._indices
+        if self._careful:  # a prefill puts tokens in the batch that have no logits
+            tokens, positions = (torch.cat([column[:1], column]) for column in (tokens, positions))
+            indices = indices + 1
         lengths = (requests.start + round.window.rows).int().add_(1)
         slots, ends, host_lengths = _on_host(requests.slot, batch.cu_num_logits, lengths)
         self._state.admit(round, slots)
         input_batch = Given(
             "InputBatch",
             num_reqs=len(slots),
-            num_tokens=rows,
+            num_tokens=len(tokens),
             num_draft_tokens=rows - len(slots),
-            input_ids=batch.draft_sampled,
-            positions=batch.pos,
-            logits_indices=self._indices,
+            input_ids=tokens,
+            positions=positions,
+            logits_indices=indices,
             cu_num_logits=batch.cu_num_logits,
             cu_num_logits_np=ends,
             idx_mapping=batch.idx_mapping,
@@ -169,7 +174,8 @@ class _Sampler:
             seq_lens=lengths,
             seq_lens_cpu_upper_bound=torch.from_numpy(host_lengths),
         )
-        return Call(lambda: self._verify(batch.target_logits, input_batch, q), self._state.inputs())
+        inputs = self._state.inputs() | {"input_ids": tokens, "positions": positions}
+        return Call(lambda: self._verify(batch.target_logits, input_batch, q), inputs)
 
 
 class _Kernel:
@@ -210,6 +216,11 @@ def _not_run(engine: Engine, setup: Setup) -> tuple[str, ...]:
         layers.append("RejectionSampler and Sampler, which apply the sampling parameters")
     else:
         layers += truncation_not_run(engine.options.truncation, parameters_in_use(setup))
-    sampler = engine.speculator[1] if engine.speculator else "gumbel_sample"
-    layers.append(f"the speculators' loops around {sampler}, which give it its positions")
-    return (*layers, "logit bias, bad words, structured output, watermarking and sharded sampling")
+    if engine.speculator:
+        layers.append(f"the speculators' loops around {engine.speculator[1]}, which give it its positions")
+    else:
+        layers.append("the speculators, in whose place the adapter gave gumbel_sample its keys and its cache")
+    features = (
+        "the frequency penalty, logit bias, bad words, structured output, watermarking and sharded sampling"
+    )
+    return (*layers, features)

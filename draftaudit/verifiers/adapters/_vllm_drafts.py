@@ -86,6 +86,7 @@ class DraftSampler:
         speculator = object.__new__(concrete)
         vars(speculator).update(
             model=Given("the draft model", compute_logits=lambda hidden_states: hidden_states),
+            device=self._seeds.device,
             temperature=self._temperature,
             seeds=self._seeds,
             draft_logits=self._cache.argument,

@@ -1,5 +1,6 @@
 """Finds the parts of vLLM's V2 runner in a source, and what they are able to do."""
 
+import ast
 from typing import Any, NamedTuple
 
 from draftaudit.errors import InputError, Unsupported
@@ -7,6 +8,7 @@ from draftaudit.verifiers.adapters._vllm_imports import (
     SAMPLING_PARAMS,
     SPECULATIVE_CONFIG,
     TRUNCATION,
+    body_of,
     declared,
     methods,
     speculative_config,
@@ -23,6 +25,7 @@ _RUNNER = "vllm.v1.worker.gpu"
 _CALLER = f"{_RUNNER}.spec_decode.rejection_sampler"
 _CACHE = f"{_RUNNER}.spec_decode.draft_logits"
 _SAMPLER = f"{_RUNNER}.sample.sampler"
+_GUMBEL = f"{_RUNNER}.sample.gumbel"
 
 # The homes that a part has had, the latest first.
 _KERNELS = (
@@ -59,23 +62,30 @@ class Engine:
         source.stand_in("vllm.envs", VLLM_COMPUTE_NANS_IN_LOGITS=False)
         source.stand_in(f"{_RUNNER}.metrics.logits", get_num_nans=None)
 
-        home, name = next(((m, n) for m, n in _KERNELS if defines(source, m, n)), _KERNELS[0])
-        self.kernel = source.require(home, name, "target_logits", "draft_sampled", "cu_num_logits")
-        takes, text = parameters(self.kernel), source.read(path_of(home))
-        self.q_by_slot = home != _CALLER or "expanded_idx_mapping" in takes
-        self.needs_q = name.startswith("probabilistic") and "HAS_DRAFT_LOGITS" not in text
-        self.cache_class = source.require(_CACHE, "DraftLogitsCache") if source.has(path_of(_CACHE)) else None
-
-        self.gumbel_sample = source.require(f"{_RUNNER}.sample.gumbel", "gumbel_sample")
-        tempered = any("processed" in name for name in parameters(self.gumbel_sample))
-        self.drafter_keeps = "tempered-logits" if tempered else "logits"
-        self.q = options.q or self.drafter_keeps
-        self.speculator = self._speculator()
-
         entry = options.entry or "sampler"
         if not options.entry and (absent := [path for path in _ABOVE_THE_KERNEL if not source.has(path)]):
             source.notes.append(f"{source.label} has no {absent[0]}, so only the kernels were audited.")
             entry = "kernel"
+
+        # From above, the engine finds its own kernels, so a fork may call them what it likes.
+        home, name = next(((m, n) for m, n in _KERNELS if defines(source, m, n)), _KERNELS[0])
+        self.kernel: Any = None
+        if entry == "kernel":
+            self.kernel = source.require(home, name, "target_logits", "draft_sampled", "cu_num_logits")
+        elif defines(source, home, name):
+            self.kernel = source.require(home, name)
+        takes, text = (parameters(self.kernel), source.read(path_of(home))) if self.kernel else ({}, "")
+        self.q_by_slot = home != _CALLER or "expanded_idx_mapping" in takes
+        self.needs_q = name.startswith("probabilistic") and "HAS_DRAFT_LOGITS" not in text
+        self.cache_class = source.require(_CACHE, "DraftLogitsCache") if source.has(path_of(_CACHE)) else None
+
+        noise = _GUMBEL if entry == "kernel" or source.has(path_of(_GUMBEL)) else _SAMPLER
+        self.gumbel_sample = source.require(noise, "gumbel_sample")
+        tempered = any("processed" in name for name in parameters(self.gumbel_sample) if "logits" in name)
+        self.drafter_keeps = "tempered-logits" if tempered else "logits"
+        self.q = options.q or self.drafter_keeps
+        self.speculator = self._speculator()
+
         self.callers = self._callers() if entry == "sampler" else None
         self.has_blocks = "block" in self.callers.methods if self.callers else False
         self.has_blocks |= "use_block_verification" in takes
@@ -107,8 +117,9 @@ class Engine:
 
     def _speculator(self) -> tuple[type, str] | None:
         """The speculators' class and its method that samples a draft, if they have one."""
-        for module, owner, method in _SPECULATORS:
-            if defines(self.source, module, method):
+        for module, owner, usual in _SPECULATORS:
+            method = usual if defines(self.source, module, usual) else _renamed(self.source, module, owner)
+            if method:
                 self.source.require(module, f"{owner}.{method}")
                 return self.source.require(module, owner), method
         return None
@@ -126,3 +137,19 @@ class Engine:
         config = speculative_config(source, path_of(_CALLER), self.options.speculative_config)
         requests = declared(source, SAMPLING_PARAMS, "SamplingParams")
         return Callers(caller, sampler, requests, config, methods(source, path_of(_CALLER)))
+
+
+def _renamed(source: Source, module: str, owner: str) -> str | None:
+    """The method that turns hidden states into one draft and its q, by what it takes and what it calls."""
+    if not source.has(path_of(module)):
+        return None
+    text = source.original(path_of(module)).decode(errors="replace")
+    for method in body_of(text, path_of(module), owner):
+        if not isinstance(method, ast.FunctionDef):
+            continue
+        takes = {argument.arg for argument in method.args.args}
+        if {"hidden_states", "draft_logits", "draft_step"} <= takes and "gumbel_sample" in ast.unparse(
+            method
+        ):
+            return method.name
+    return None

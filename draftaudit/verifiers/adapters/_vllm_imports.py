@@ -23,6 +23,7 @@ SAMPLING_PARAMS = "vllm/sampling_params.py"
 SPECULATIVE_CONFIG = "vllm/config/speculative.py"
 _TRUNCATION_KERNEL = "vllm/v1/sample/ops/topk_topp_triton.py"
 _COMPUTE_UNITS = 132  # an H100's. Persistent kernels launch this many programs, which share the rows.
+_CAPABILITY = 90  # an H100's too
 
 
 class _Logger(logging.LoggerAdapter):
@@ -52,7 +53,14 @@ def stand_in_for_the_platform(source: Source, truncation: str) -> None:
     answers = dict.fromkeys(("is_cuda", "is_cuda_alike"), True)
     answers |= dict.fromkeys(("is_cpu", "is_rocm", "is_tpu", "is_xpu", "is_out_of_tree"), False)
     questions = {name: partial(bool, answer) for name, answer in answers.items()}
-    platform = Given("current_platform", **questions, simple_compile_backend="eager")
+    platform = Given(
+        "current_platform",
+        **questions,
+        has_device_capability=lambda capability, device_id=0: _number(capability) <= _CAPABILITY,
+        is_device_capability=lambda capability, device_id=0: _number(capability) == _CAPABILITY,
+        is_device_capability_family=lambda capability, device_id=0: capability // 10 == _CAPABILITY // 10,
+        simple_compile_backend="eager",
+    )
     source.stand_in("vllm.platforms", current_platform=platform)
     source.stand_in("vllm.envs", VLLM_USE_FLASHINFER_SAMPLER=False)
     if source.has("vllm/envs.py"):
@@ -97,12 +105,17 @@ def methods(source: Source, caller: str) -> set[str]:
     """The values of `rejection_sample_method` that the code in the file `caller` knows."""
     text = source.read(caller)
     known = set(re.findall(r"""method *== *["'](\w+)""", text))
+    known |= set(re.findall(r"""["'](block)["']""", text))  # however it is tested, or it would go unaudited
     is_early = "strict" in known or "use_strict_rejection_sampling" in text
     return known | ({"strict", "probabilistic"} if is_early else {"standard"})
 
 
 def tests_for_dead_rows(text: str) -> bool:
     return bool(re.search(r"draft_(sampled|token)\w* *(>=|<) *0", text))
+
+
+def _number(capability: int | tuple[int, int]) -> int:
+    return capability if isinstance(capability, int) else 10 * capability[0] + capability[1]
 
 
 def _to_device(data: Any, device: Any, dtype: torch.dtype | None = None) -> torch.Tensor:
@@ -114,15 +127,20 @@ def declared(source: Source, path: str, owner: str | None = None) -> dict[str, A
 
     A value that isn't a literal counts as None. A private field also stands for its public property.
     """
-    body = _parsed(source.read(path), path) if source.has(path) else []
-    if owner:
-        body = next((node.body for node in body if isinstance(node, ast.ClassDef) and node.name == owner), [])
     values = {}
-    for node in body:
+    for node in body_of(source.read(path), path, owner) if source.has(path) else []:
         match node:
             case ast.AnnAssign(ast.Name(name), value=value) | ast.Assign([ast.Name(name)], value):
                 values[name.lstrip("_")] = _literal(value)
     return values
+
+
+def body_of(text: str, path: str, owner: str | None) -> list[ast.stmt]:
+    """The statements of a module, or of its class `owner`."""
+    body = _parsed(text, path)
+    if not owner:
+        return body
+    return next((node.body for node in body if isinstance(node, ast.ClassDef) and node.name == owner), [])
 
 
 @lru_cache(maxsize=2)
