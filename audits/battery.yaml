@@ -32,6 +32,8 @@ targets:
       - [0.002, 0.001, 0.003, 0.990, 0.004]
       - [0.004, 0.002, 0.985, 0.001, 0.008]
       - [0.75, 0.12, 0.02, 0.04, 0.07]
+  # On a wide vocabulary, its mass and every residual's are split evenly between the tiles.
+  halves: {rows: [[0.3, 0.2, 0.3, 0.2]]}
   second-order: {kind: random, tokens: 4, order: 2, seed: 1, concentration: 2}
   long-tail: {kind: zipf, tokens: 2500, exponent: 1}
 
@@ -72,7 +74,7 @@ cases:
   - {name: standard-sampled-greedy, proposal: skewed, temperature: 0, length: 12}
   - {name: standard-fixed-greedy, proposal: habit, temperature: 0, length: 12}
   - {name: block-fixed-greedy, method: block, proposal: habit, temperature: 0, length: 12}
-  - &temperatures {name: standard-sampled-temperatures, proposal: skewed, temperature: [0.5, 0, 1.7, 1], logit_shift: 9}
+  - &temperatures {name: standard-sampled-temperatures, proposal: skewed, temperature: [0.5, 0, 1.7, 1, 0.1], logit_shift: 9}
   - {<<: *temperatures, name: block-sampled-temperatures, method: block}
   - {<<: *temperatures, name: standard-fixed-temperatures, proposal: habit, window: 4}
   - {<<: *temperatures, name: block-fixed-temperatures, method: block, proposal: habit, window: 4}
@@ -100,6 +102,7 @@ cases:
   - &penalties
     name: standard-sampled-penalties
     proposal: skewed
+    prompt: {token: 3}
     logit_shift: 1.5
     temperature: [0.8, 1]
     presence_penalty: [1.2, 0]
@@ -146,6 +149,8 @@ cases:
   # Small batches, for which an engine may launch other kernels.
   - {name: standard-sampled-small-batch, proposal: skewed, batch: 29}
   - {name: block-sampled-small-batch, method: block, proposal: skewed, batch: 100}
+  - &alone {name: standard-sampled-alone, proposal: skewed, batch: 1, length: 12, tolerance: 0.35}
+  - {<<: *alone, name: block-sampled-alone, method: block}
 
   # Vocabularies of several tiles, the last of them partial.
   - &wide
@@ -159,6 +164,16 @@ cases:
   - {<<: *wide, name: block-sampled-wide, method: block, temperature: 1, probes: [nan-row, empty-row]}
   - {<<: *wide, name: standard-fixed-wide, proposal: habit, logit_shift: 150}
   - {<<: *wide, name: standard-engine-wide, proposal: skewed-by-engine, temperature: 1}
+  - &halves
+    name: block-sampled-wide-halves
+    method: block
+    target: halves
+    proposal: {kind: sampled, rows: [[0.02, 0.48, 0.02, 0.48]]}
+    vocabulary: {size: 8200, ids: [5, 4100, 8192, 8199]}
+    window: 2
+    length: 12
+    tolerance: 0.12
+  - {<<: *halves, name: block-fixed-wide-halves, proposal: {kind: fixed, next: [2, 0, 0, 2]}}
   - &wide-parameters
     name: standard-fixed-wide-top-k-top-p
     proposal: habit
@@ -177,4 +192,6 @@ cases:
     tolerance: 0.25
   - {name: standard-sampled-long-tail, target: long-tail, proposal: flatter, length: 8, tolerance: 0.1}
   - {name: block-fixed-long-tail, method: block, target: long-tail, proposal: {kind: fixed, next: [0]}, length: 8, tolerance: 0.1}
-  - {name: standard-fixed-real-size, proposal: habit, vocabulary: {size: 151936}, window: 2, tolerance: 0.3}
+  - &real-size {name: standard-fixed-real-size, proposal: habit, vocabulary: {size: 151936}, window: 2, tolerance: 0.3}
+  - {<<: *real-size, name: standard-sampled-real-size, proposal: skewed, tolerance: 0.4}
+  - {<<: *real-size, name: block-sampled-real-size, method: block, proposal: skewed, tolerance: 0.4}
