@@ -15,4 +15,19 @@ harmless:
     replace: "constexpr(1 << 29)"
   - {what: The hash has another constant., file: *gumbel, find: "0xE6546B64", replace: "0x9E3779B9"}
 
-survivors: {}
+survivors:
+  gumbel.py:34: [equivalent, The early return saves a division by 1.]
+  gumbel.py:89: [lossless, "The hash loses one multiplication. It is still one-to-one in each key, and its finaliser still mixes."]
+  gumbel.py:98: [lossless, "The finaliser loses one of its two multiplications. The words change, and no check could tell them from uniform."]
+  gumbel.py:161: &series [missed, "A term of the series for log(1 - u) is wrong, which moves a token's chance by up to about 0.002. By numerical integration, it takes over 3 million resampled tokens to show."]
+  gumbel.py:162: *series
+  gumbel.py:272: [equivalent, It is the seed of a padding row that belongs to no request.]
+  gumbel.py:439: [equivalent, It makes contiguous a tensor that may be so already.]
+  gumbel.py:466: [out of scope, It is the stride of a bias that some drafters add to their logits. The adapter passes none.]
+  rejection_sampler.py:115: [out of scope, It marks the drafts of a request that is still in its prefill. The adapter sends none.]
+  rejection_sampler.py:333: &logprobs [out of scope, "It changes only the log-probabilities that are returned, which the audit doesn't read."]
+  rejection_sampler.py:401: [out of scope, "One chunk is concatenated with nothing, to the same result. Two chunks would lose the second, but no batch here is large enough to be split."]
+  rejection_sampler_utils.py:1182: [equivalent, It is a placeholder that only watermarking reads after replacing it.]
+  sampler.py:126: *logprobs
+  states.py:119: &hint [out of scope, It is a hint to the Triton kernel for top-k and top-p. By default the engine's torch code runs in its place.]
+  states.py:130: *hint
