@@ -24,6 +24,7 @@ from draftaudit.simulate.chunks import Chunk
 from draftaudit.simulate.counting import count_chunk
 from draftaudit.simulate.stage import Stage
 from draftaudit.verifiers import loading
+from draftaudit.verifiers.as_if_on_gpu import excuse_cuda_housekeeping
 from draftaudit.verifiers.importer import with_plain_paths
 
 Thing = TypeVar("Thing")
@@ -44,6 +45,8 @@ def settle_in(backend: str, number: int) -> None:
         mallopt(_M_TRIM_THRESHOLD, 2**27)
     if backend == "cuda" and number and torch.cuda.is_available():
         torch.cuda.set_device(number % torch.cuda.device_count())
+    if backend != "cuda":
+        excuse_cuda_housekeeping()
 
 
 def call(function: str, arguments: tuple) -> Any:

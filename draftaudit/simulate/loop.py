@@ -1,10 +1,12 @@
 """The round loop: draft, cut to the window, verify, commit. It serves every proposal, engine and device."""
 
+import random
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import NamedTuple
 
+import numpy
 import torch
 from torch import Tensor
 
@@ -136,7 +138,9 @@ def sample(logits: Tensor, temperature: Tensor, noise: torch.Generator) -> Tenso
 
 
 def seed_global_generator(seed: int, device: str) -> None:
-    """For the verifiers that draw from it. `torch.manual_seed` would visit every kind of device."""
+    """For the verifiers that draw from one. `torch.manual_seed` would visit every kind of device."""
+    random.seed(seed)
+    numpy.random.seed(seed % 2**32)
     torch.default_generator.manual_seed(seed)
     if device == "cuda":
         torch.cuda.manual_seed(seed)

@@ -134,6 +134,48 @@ def test_a_function_may_decline_a_mode(judged):
     assert judged(code, "method: block") == "kernel.py:verify says: block"
 
 
+def test_an_op_that_torch_lacks_is_an_error_and_no_declined_mode(judged):
+    code = "def verify(target_probs, draft_tokens, draft_probs):\n    -target_probs.to(torch.uint16)"
+    assert "not implemented for" in judged(wrapped(code)).error
+
+
+def test_code_for_a_gpu_takes_its_gpu_path(judged):
+    code = """
+        def verify(target_probs, draft_tokens, draft_probs):
+            if not target_probs.is_cuda:
+                return plain(target_probs, draft_tokens, draft_probs)
+            with torch.cuda.device(target_probs.device), torch.cuda.nvtx.range("verify"):
+                bias = torch.full((), 0.1, device="cuda").cuda().to("cuda:0")
+                torch.cuda.synchronize()
+                return plain(target_probs + bias, draft_tokens, draft_probs)
+    """
+    assert judged(wrapped(code)).checks["law"].status == "fail"
+
+
+@pytest.mark.parametrize(
+    ("generator", "draw"),
+    [
+        ("torch.Generator().manual_seed", "torch.rand(p.shape, generator=OWN)"),
+        ("numpy.random.default_rng", "torch.tensor(OWN.random(p.shape))"),
+        ("numpy.random.seed", "torch.tensor(numpy.random.random(p.shape))"),
+    ],
+)
+def test_a_generator_that_the_file_keeps_follows_the_seed_of_the_run(judged, generator, draw):
+    code = f"import numpy\n{PLAIN.replace('torch.rand_like(p)', draw)}\nOWN = {generator}"
+    first, again = judged(f"{code}(1)"), judged(f"{code}(2)")
+    assert first.verdict == "pass" and first.marginals == again.marginals
+
+
+def test_a_function_whose_keys_cannot_be_traced_may_say_so(judged):
+    code = """
+        def verify(target_probs, draft_tokens, draft_probs, seeds):
+            return plain(target_probs, draft_tokens, draft_probs)
+        verify.keyed = False
+    """
+    case = judged(wrapped(code))
+    assert (case.verdict, case.checks["keys"].status) == ("pass", "skipped")
+
+
 @pytest.mark.parametrize(
     ("body", "complaint"),
     [

@@ -1,6 +1,9 @@
 """Turns a round into the arguments that a user's function names, and its answer into an outcome."""
 
+import re
+import traceback
 from collections.abc import Callable, Mapping
+from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
@@ -11,6 +14,8 @@ from draftaudit.cases.verifiers import Rule
 from draftaudit.errors import ContractBreach, Unsupported
 from draftaudit.rounds import Outcome, Requests, Round
 from draftaudit.verifiers.adapters.function import Callee
+from draftaudit.verifiers.as_if_on_gpu import AsIfOnGpu
+from draftaudit.verifiers.generators import kept_generators, reseed
 from draftaudit.verifiers.shared import apply_sampling, left_alone, parameters_in_use
 from draftaudit.verifiers.traits import Setup, Traits
 
@@ -27,8 +32,12 @@ class FunctionVerifier:
         applied_by = dict.fromkeys(parameters_in_use(setup), "draftaudit")
         if "temperature" in applied_by and verify.takes("temperature") and verify.takes("target_logits"):
             applied_by["temperature"] = verify.name
+        source = verify.source
+        self._generators = kept_generators(vars(verify.module).values())
+        wants_gpu = any("cuda" in source.read(file) for file in source.files)
+        self._surroundings = AsIfOnGpu if wants_gpu and setup.device == "cpu" else nullcontext
         self.traits = Traits(
-            keyed=verify.takes("seeds"),
+            keyed=verify.takes("seeds") and getattr(verify.function, "keyed", True),
             rule=rule,
             applied_by=applied_by,
             not_run=(f"the code that calls {verify.name} in production",),
@@ -85,10 +94,14 @@ class FunctionVerifier:
             **offers,
         }
         arguments = {name: _own_copy(offers[name]()) for name in callee.parameters}
+        reseed(self._generators)
         try:
-            with left_alone(self._setup, arguments):
+            with left_alone(self._setup, arguments), self._surroundings():
                 return callee.function(**arguments)
         except NotImplementedError as error:
+            raiser = traceback.extract_tb(error.__traceback__)[-1]
+            if not (callee.source.relative(raiser.filename) and re.search(r"\braise\b", raiser.line or "")):
+                raise  # torch raises it too, for a dtype that an op lacks
             raise Unsupported(f"{callee.name} says: {str(error) or 'not implemented'}") from error
 
     def _draft_logits(self, round: Round, raw: bool) -> Tensor:

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Sequence
+from types import ModuleType
 from typing import TYPE_CHECKING, Any, NamedTuple, get_args
 
 from draftaudit.cases.fields import Part
@@ -28,6 +29,8 @@ class Callee(NamedTuple):
     name: str
     function: Callable[..., Any]
     parameters: dict[str, inspect.Parameter]
+    source: Source
+    module: ModuleType
 
     def takes(self, *names: str) -> bool:
         return any(name in self.parameters for name in names)
@@ -91,7 +94,9 @@ def _callee(source: Source, name: str, offered: Sequence[str]) -> Callee:
             )
         if key in offered and parameter.kind is parameter.POSITIONAL_ONLY:
             raise SourceError(f"{label} must take {key!r} by name. Remove the `/` from its signature.")
-    return Callee(label, function, {key: parameters[key] for key in offered if key in parameters})
+    return Callee(
+        label, function, {key: parameters[key] for key in offered if key in parameters}, source, module
+    )
 
 
 ADAPTER = Function
