@@ -93,6 +93,13 @@ faults:
     seen:
       - {adapter: vllm, cases: [standard-sampled], checks: [nan-row, empty-row]}
       - {adapter: vllm-v1, cases: [standard-sampled], checks: [nan-row, empty-row]}
+  - name: 0 over 0 is accepted
+    what: >-
+      Block verification accepts a draft that both p and q rule out, as the minimum of NaN and 0 is 0.
+      A drafter that samples from its q never sends one.
+    line: vllm 0.35.0, vllm/v1/worker/gpu/spec_decode/rejection_sampler_utils.py:413
+    confirmed: A direct call of the kernels on the interpreter.
+    suite: vllm-block-zero-q.yaml
   - name: uniform of 0
     what: The V1 runner accepts when p / q >= u, so a float64 uniform of exactly 0 accepts a forbidden draft.
     line: vllm 0.33.0, vllm/v1/sample/rejection_sampler.py:951

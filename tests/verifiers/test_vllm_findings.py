@@ -162,6 +162,11 @@ def test_a_nan_q_gives_token_zero():
     assert v1(p, q, 1, count=1, backend="interpreter") == 0
 
 
+def test_block_verification_accepts_a_draft_that_p_and_q_both_rule_out():
+    tokens, counts = v2(35, [0, 0.5, 0.5], [0, 0.9, 0.1], torch.tensor([[0]]), "interpreter", block=True)
+    assert (tokens[0, 0], counts[0]) == (0, 2)
+
+
 def test_a_uniform_of_zero_accepts_a_forbidden_draft(monkeypatch):
     monkeypatch.setattr(torch, "rand", torch.zeros)
     assert v1([0, 1], [0.5, 0.5], 0, count=1, backend="interpreter") == 0
