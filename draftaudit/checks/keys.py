@@ -6,7 +6,7 @@ from scipy import special
 
 from draftaudit.backends import Draw
 from draftaudit.checks.finding import Finding, PlayedRound, SourceLine, Witness
-from draftaudit.simulate.trace import Reread, Trace
+from draftaudit.simulate.rereads import Reread, Trace
 
 Relative = Callable[[str], str | None]
 """Gives a kernel's file name relative to the engine's source, or None if it isn't the engine's."""
