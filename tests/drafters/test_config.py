@@ -118,6 +118,9 @@ def test_rope_parameters_beat_the_top_level(dspark_json):
     [
         ({"layer_types": ["full_attention", "sliding_attention"]}, "layer_types"),
         ({"is_causal": True}, "is_causal"),
+        ({"dflash_config": {"causal": True}}, "causal"),
+        ({"rope_parameters": {"rope_type": "default"}, "rope_scaling": {"type": "yarn"}}, "yarn"),
+        ({"rope_parameters": {"full_attention": {"rope_type": "yarn"}}}, "yarn"),
         ({"attention_bias": True}, "attention_bias"),
         ({"rope_is_neox_style": False}, "rope_is_neox_style"),
         ({"rope_scaling": {"type": "yarn", "factor": 4}}, "yarn"),

@@ -25,15 +25,16 @@ class Calibration(BaseModel):
     ece_after: tuple[float, ...] = ()
 
     @classmethod
-    def load(cls, path: Path, gamma: int) -> Self:
+    def load(cls, path: str | Path, gamma: int) -> Self:
+        path = Path(path)
         with about(path):
             calibration = validated(cls, read_json(path))
             if (count := len(calibration.temperatures)) != gamma:
                 raise InputError(f"there are {count} temperatures for {gamma} drafts. Give one for each.")
         return calibration
 
-    def save(self, path: Path) -> None:
-        write_json(path, self.model_dump())
+    def save(self, path: str | Path) -> None:
+        write_json(Path(path), self.model_dump())
 
     @classmethod
     def fit(cls, logits: Tensor, accepted: Tensor) -> Self:

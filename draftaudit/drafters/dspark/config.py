@@ -17,6 +17,7 @@ _FOREIGN_FAMILIES = ("deepseek", "laguna", "nemotron", "lfm2", "inkling", "dflas
 _PLAIN = {
     "hidden_act": "silu",
     "is_causal": False,
+    "causal": False,
     "attention_bias": False,
     "rope_is_neox_style": True,
     "is_neox_style": True,
@@ -77,7 +78,10 @@ class DSparkConfig(BaseModel):
         dflash = {**config, **_section(config, "dflash_config")}
         dspark = {"mask_token_id": dflash.get("mask_token_id"), **config, **text}
         dspark |= _section(config, "dspark_config")
-        rope = _section(text, "rope_parameters") or _section(text, "rope_scaling")
+        scaling = _section(text, "rope_scaling")
+        rope = _section(text, "rope_parameters") or scaling
+        rope = _section(rope, "full_attention") or rope  # they may be given for each kind of layer
+        _refuse_variants(scaling)
         _refuse_variants({**config, **text, **_section(config, "dflash_config"), **rope})
         _check_mask(dflash)
 
