@@ -9,6 +9,10 @@ class InputError(AuditError):
     """A suite, an argument or a file that the user gave is wrong."""
 
 
+class BrokenPlugin(InputError):
+    """A plug-in is there, but can't be imported. A run goes on without its cases."""
+
+
 class SourceError(AuditError):
     """An engine's source can't be fetched, differs from its pin, or can't be patched or imported."""
 

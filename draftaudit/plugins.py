@@ -1,10 +1,11 @@
 """Finds adapters and proposals that other packages provide."""
 
 import pkgutil
+import re
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
-from draftaudit.errors import InputError
+from draftaudit.errors import BrokenPlugin, InputError
 
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoint
@@ -40,7 +41,9 @@ def resolve(group: str, name: str, built_in: Iterable[str] = ()) -> Any:
         return pkgutil.resolve_name(target)
     except (Exception, SystemExit) as error:
         origin = "" if target == name else f" ({target})"
-        raise InputError(
+        # A name that the suite itself misspells is bad input.
+        missing = getattr(error, "name", None) in {*name.split(":"), *re.split(r"[:.]", name)}
+        raise (InputError if missing and target == name else BrokenPlugin)(
             f"The {kind} {name!r}{origin} can't be imported: {type(error).__name__}: {error}"
         ) from error
 

@@ -20,7 +20,7 @@ def run(arguments: argparse.Namespace) -> int:
 
     for path in arguments.suites:
         suite = load_suite(path)
-        vet_suite(suite)
+        vet_suite(suite, strict=True)
         lines = [
             *text.columns([("case", "verifier", "mode", "trials", "expect"), *map(_row, suite.cases)]),
             *(f"note: {note}" for note in suite.notes),

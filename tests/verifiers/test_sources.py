@@ -5,9 +5,11 @@ from pathlib import Path
 
 import pytest
 
+from draftaudit.cli import main
 from draftaudit.errors import InputError, SourceError
 from draftaudit.verifiers.detect import detect
 from draftaudit.verifiers.registry import adapter_class, adapter_names
+from tests.suites import suite
 
 HELPER = "toyengine/helper.py"
 
@@ -129,6 +131,14 @@ def test_a_broken_plugin_is_reported_and_stops_no_other(register, toy_adapter, c
     register("one", toy=toy_adapter, broken="not_installed:Adapter")
     with pytest.warns(UserWarning, match="'broken'.*can't be imported"):
         assert [spec.adapter for spec in detect(str(checkout()))] == ["toy"]
+
+
+def test_a_broken_plugin_in_a_suite_costs_only_its_own_cases(audited, tmp_path):
+    broken = {"verifier": {"adapter": "tests.verifiers.broken_plugin:Adapter"}}
+    report = audited(suite(broken, {}))
+    assert [case.verdict for case in report.cases] == ["error", "pass"]
+    assert "can't be imported: RuntimeError: out of order" in report.cases[0].error
+    assert main(["validate", str(tmp_path / "suite.yaml")]) == 2
 
 
 @pytest.mark.parametrize(("name", "message"), [("vlm", "Choose from .*vllm"), ("os:path", "subclass")])

@@ -1,0 +1,1 @@
+raise RuntimeError("out of order")
