@@ -129,7 +129,10 @@ class _Server:
 
     def counters(self) -> tuple[int, ...] | None:
         """The drafts and the accepted drafts so far, if the server publishes them as vLLM does."""
-        response = self._request("GET", self._options.url.removesuffix("/v1") + "/metrics")
+        try:
+            response = self._request("GET", self._options.url.removesuffix("/v1") + "/metrics")
+        except AuditError:  # the page is optional, and a server that is down will show it soon enough
+            return None
         number = r"\d{1,18}(?:\.\d+)?(?:e\+?\d\d?)?"
         found = [re.findall(rf"(?m)^\w+:{name}(?:{{.*}})? ({number})\b", response.text) for name in _COUNTERS]
         return tuple(int(sum(map(float, values))) for values in found) if all(found) else None
