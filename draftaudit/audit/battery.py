@@ -7,6 +7,7 @@ from draftaudit.cases.load import load_suite
 from draftaudit.cases.schema import Suite
 from draftaudit.cases.verifiers import VerifierSpec
 from draftaudit.simulate.variants import changed
+from draftaudit.verifiers.registry import adapter_class
 
 
 def battery(verifiers: Sequence[VerifierSpec], probes: bool) -> Suite:
@@ -18,4 +19,19 @@ def battery(verifiers: Sequence[VerifierSpec], probes: bool) -> Suite:
             name = f"{verifier.adapter}/{case.name}" if number else case.name
             cases.append(changed(case, name=name, optional=True, probes=case.probes if probes else ()))
             places[name] = suite.places[case.name]
+    return replace(suite, cases=tuple(cases), places=places)
+
+
+def with_variants(suite: Suite) -> Suite:
+    """A battery, and its plain modes again on each variant that an adapter names."""
+    cases, places = list(suite.cases), dict(suite.places)
+    for case in suite.cases:
+        verifier, plain = case.verifier, case.name.rpartition("/")[2]
+        if plain.count("-") > 1:  # METHOD-DRAFTS-WHAT
+            continue
+        for variant, options in adapter_class(verifier.adapter).variants.items():
+            name = f"{verifier.adapter}-{variant}/{plain}"
+            varied = verifier.model_copy(update={"options": verifier.options | options})
+            cases.append(changed(case, name=name, verifier=varied))
+            places[name] = places[case.name]
     return replace(suite, cases=tuple(cases), places=places)

@@ -25,8 +25,8 @@ def answers(report: Report) -> Iterator[str]:
         verifiers[case.verifier.label, case.verifier.adapter].append(case)
     for (label, adapter), cases in verifiers.items():
         yield f"{label}, through the adapter {adapter}"
-        for layer in dict.fromkeys(layer for case in cases for layer in case.verifier.not_run):
-            yield f"  not run: {layer}"
+        for layer, count in Counter(layer for case in cases for layer in case.verifier.not_run).items():
+            yield f"  not run{f' in {count} of {len(cases)} cases' * (count < len(cases))}: {layer}"
         left_out = Counter(case.reason for case in report.left_out if case.adapter == adapter)
         for reason, count in left_out.items():
             yield f"  left out, {text.counted(count, 'case')}: {reason}"

@@ -1,21 +1,29 @@
 """Lets code that was written for a GPU take its GPU path on CPU tensors."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
-_IS_CUDA = vars(torch._C.TensorBase)["is_cuda"].__get__
+
+@contextmanager
+def claiming_cuda() -> Iterator[None]:
+    """Every tensor says that it `is_cuda`, by which code chooses between a kernel and its CPU twin."""
+    tensor: Any = Tensor
+    tensor.is_cuda = True
+    try:
+        yield
+    finally:
+        del tensor.is_cuda
 
 
-class AsIfOnGpu(TorchFunctionMode):
-    """Every tensor says that it `is_cuda`, and whatever is sent to a GPU stays on the CPU."""
+class StayingOnCpu(TorchFunctionMode):
+    """Whatever is sent to a GPU stays where it is. This slows every torch call down."""
 
     def __torch_function__(self, function: Callable, types: Any, args: tuple = (), kwargs: Any = None) -> Any:
-        if function == _IS_CUDA:
-            return True
         if function is Tensor.cuda:
             return args[0]
         kwargs = {key: _on_cpu(value) if key == "device" else value for key, value in (kwargs or {}).items()}

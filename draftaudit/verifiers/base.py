@@ -27,6 +27,8 @@ class BaseAdapter:
     """The releases that it was verified on, as NAME==VERSION. Empty if the engine has no releases."""
     rank: ClassVar[int] = 0
     """Among the adapters that recognise a source, the lowest is the engine's main one."""
+    variants: ClassVar[dict[str, dict[str, Any]]] = {}
+    """Named options that select another source of randomness. `check` runs the plain modes on each too."""
 
     def __init__(self, source: Source, options: Any) -> None:
         self.source = source

@@ -14,7 +14,7 @@ from draftaudit.cases.verifiers import Rule
 from draftaudit.errors import ContractBreach, Unsupported
 from draftaudit.rounds import Outcome, Requests, Round
 from draftaudit.verifiers.adapters.function import Callee
-from draftaudit.verifiers.as_if_on_gpu import AsIfOnGpu
+from draftaudit.verifiers.as_if_on_gpu import StayingOnCpu, claiming_cuda
 from draftaudit.verifiers.generators import kept_generators, reseed
 from draftaudit.verifiers.shared import apply_sampling, left_alone, parameters_in_use
 from draftaudit.verifiers.traits import Setup, Traits
@@ -35,7 +35,7 @@ class FunctionVerifier:
         source = verify.source
         self._generators = kept_generators(vars(verify.module).values())
         wants_gpu = any("cuda" in source.read(file) for file in source.files)
-        self._surroundings = AsIfOnGpu if wants_gpu and setup.device == "cpu" else nullcontext
+        self._surroundings = StayingOnCpu if wants_gpu and setup.device == "cpu" else nullcontext
         self.traits = Traits(
             keyed=verify.takes("seeds") and getattr(verify.function, "keyed", True),
             rule=rule,
@@ -96,7 +96,7 @@ class FunctionVerifier:
         arguments = {name: _own_copy(offers[name]()) for name in callee.parameters}
         reseed(self._generators)
         try:
-            with left_alone(self._setup, arguments), self._surroundings():
+            with left_alone(self._setup, arguments), claiming_cuda(), self._surroundings():
                 return callee.function(**arguments)
         except NotImplementedError as error:
             raiser = traceback.extract_tb(error.__traceback__)[-1]

@@ -9,9 +9,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from draftaudit.errors import SourceError, Unsupported
+from draftaudit.errors import ContractBreach, SourceError, Unsupported
 from draftaudit.rounds import Outcome, Requests, Round
 from draftaudit.verifiers.adapters.lmdeploy import Lmdeploy
+from draftaudit.verifiers.as_if_on_gpu import claiming_cuda
 from draftaudit.verifiers.shared import draft_probabilities, left_alone, parameters_in_use, refuse_together
 from draftaudit.verifiers.source import Source
 from draftaudit.verifiers.standins import Given
@@ -41,6 +42,8 @@ class Engine:
         self.sampler = source.require(f"{_ROOT}.spec_decode.reject_sampler", "RejectionSampler")
         source.require(f"{_ROOT}.spec_decode.reject_sampler", "RejectionSampler.forward", "draft_probs")
         source.stand_in(f"{_ROOT}.engine.model_agent.agent", BatchedLogProbs=None)
+        self.agent = type("Agent", (Given, source.require(_AGENT, "SpecModelAgent")), {})
+        """A stand-in with the engine's own methods."""
         self.verify = source.require(
             _AGENT, "SpecModelAgent._rejection_sampling", "model_inputs", "extra_inputs", "sampling_inputs"
         )
@@ -71,7 +74,7 @@ class LmdeployVerifier:
     def verify(self, round: Round) -> Outcome:
         requests, width = round.requests, self._setup.window + 1
         q = None if round.draft_logits is None else draft_probabilities(round)
-        agent = Given(
+        agent = self._engine.agent(
             "SpecModelAgent",
             num_spec_tokens=self._setup.window,
             misc_config=Given("MiscConfig", logprobs_mode=None),
@@ -87,9 +90,17 @@ class LmdeployVerifier:
             clone=SimpleNamespace,
         )
         sampling = self._sampling_inputs(requests)
-        with left_alone(self._setup, vars(sampling) | {"draft_token_ids": drafts, "draft_probs": q}):
+        with (
+            left_alone(self._setup, vars(sampling) | {"draft_token_ids": drafts, "draft_probs": q}),
+            claiming_cuda(),
+        ):
             answer = _finish(self._engine.verify(agent, batch, extra, sampling))
-        return Outcome(answer.output_token_ids, width - answer.num_rejected_tokens)
+        tokens, counts = answer.output_token_ids, width - answer.num_rejected_tokens
+        if self._setup.careful:  # the engine goes on from `next_token_ids`, whatever it has emitted
+            last = tokens.gather(1, (counts.long() - 1).clamp(0, width - 1)[:, None]).squeeze(1)
+            if (last != answer.next_token_ids).any():
+                raise ContractBreach("next_token_ids isn't the last token that the request was given")
+        return Outcome(tokens, counts)
 
     def _sampling_inputs(self, requests: Requests) -> Any:
         """The engine writes a greedy request as top-k 1 at temperature 1."""

@@ -14,8 +14,9 @@ from draftaudit.verifiers.adapters._sglang_batch import (
     sampling_info,
     top_k_range,
 )
-from draftaudit.verifiers.adapters._sglang_imports import Platform, as_if_on_cuda, hash_with_triton
+from draftaudit.verifiers.adapters._sglang_imports import Platform, hash_with_triton
 from draftaudit.verifiers.adapters.sglang import Sglang
+from draftaudit.verifiers.as_if_on_gpu import claiming_cuda
 from draftaudit.verifiers.shared import (
     draft_probabilities,
     left_alone,
@@ -102,7 +103,7 @@ class EagleVerifier:
     def draft(self, requests: Requests, logits: Tensor, step: int) -> Tensor:
         info = self._sampling_info(requests)
         offers = {"next_token_logits": logits.to(torch.float32, copy=True), "draft_step": step}
-        with as_if_on_cuda():
+        with claiming_cuda():
             q, _, drafts = by_name(
                 self._engine.sample_draft, vars(info) | offers | {"positions": requests.start + step}
             )()
@@ -119,12 +120,13 @@ class EagleVerifier:
             device=logits.device,
             forward_mode=Given("ForwardMode", is_idle=lambda: False),
             seq_lens=requests.start.clone(),
+            batch_size=lambda: len(requests.start),
             sampling_info=info,
         )
         output = Given("LogitsProcessorOutput", next_token_logits=logits, next_token_logits_layout=None)
         offers = {"verify_input": chain, "batch": batch, "logits_output": output, "sampling_info": info}
         self._engine.settings = self._settings
-        with left_alone(self._setup, vars(chain) | vars(batch) | vars(info)), as_if_on_cuda():
+        with left_alone(self._setup, vars(chain) | vars(batch) | vars(info)), claiming_cuda():
             tokens, counts, rows = by_name(
                 self._engine.verify, offers | {"logits": logits, "watermark": False}
             )()

@@ -12,8 +12,9 @@ from draftaudit.verifiers.adapters._sglang_batch import (
     sampling_info,
     top_k_range,
 )
-from draftaudit.verifiers.adapters._sglang_imports import Platform, as_if_on_cuda
+from draftaudit.verifiers.adapters._sglang_imports import Platform
 from draftaudit.verifiers.adapters.sglang_dspark import SglangDspark
+from draftaudit.verifiers.as_if_on_gpu import claiming_cuda
 from draftaudit.verifiers.shared import left_alone, parameters_in_use
 from draftaudit.verifiers.source import Source
 from draftaudit.verifiers.standins import Given, by_name, parameters, path_of
@@ -98,7 +99,7 @@ class DsparkVerifier:
             "block_verification": setup.method == "block",
             "rejection_noise": self._noise and self._noise.for_this_round(),
         }
-        with left_alone(setup, offers | vars(block) | vars(info)), as_if_on_cuda():
+        with left_alone(setup, offers | vars(block) | vars(info)), claiming_cuda():
             accepted, bonus, _ = by_name(engine.verify, offers)()
             tokens = engine.tokens.execute(
                 draft_tokens=block.draft_tokens, correct_len=accepted, bonus=bonus, **sizes

@@ -3,16 +3,17 @@
 Where that path is CUDA C++, the engine's own Triton or torch code for another platform runs in its place.
 """
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from functools import partial
+from collections.abc import Callable
+from functools import partial, wraps
+from types import FunctionType
 from typing import Any
+from unittest.mock import patch
 
 import torch
 from torch import Tensor
 
 from draftaudit.verifiers.source import Source
-from draftaudit.verifiers.standins import Given, defines, parameters, path_of
+from draftaudit.verifiers.standins import Given, parameters, path_of
 
 CHAIN = "sglang.kernels.ops.speculative.reject_sampling"
 _SAMPLING = "sglang.kernels.ops.sampling"
@@ -29,8 +30,9 @@ class Platform:
         _stand_in_for_cuda_operators(source)
         chain = source.require(CHAIN, "chain_speculative_sampling_triton", "target_probs", "draft_probs")
         self.has_block = "block_verification" in parameters(chain)
-        if defines(source, CHAIN, "_split_scratch"):
-            source.stand_in(CHAIN, _should_split_final_sampling=_should_split, _split_scratch=_scratch)
+        for name, function in list(vars(source.module(CHAIN)).items()):
+            if isinstance(function, FunctionType) and "multi_processor_count" in function.__code__.co_names:
+                source.stand_in(CHAIN, **{name: _on_an_h100(function)})
 
         self.facts = None
         info = "sglang.srt.sampling.sampling_batch_info"
@@ -40,17 +42,6 @@ class Platform:
             source.excerpt(info, "SamplingFacts")
             source.stand_in(info, SamplingBatchInfo=type("SamplingBatchInfo", (), {}))
             self.facts = source.require(info, "SamplingFacts.from_top_ks", "lo", "hi")
-
-
-@contextmanager
-def as_if_on_cuda() -> Iterator[None]:
-    """SGLang asks a tensor `is_cuda` to choose between a Triton kernel and a twin that only its tests run."""
-    tensor: Any = torch.Tensor
-    tensor.is_cuda = True
-    try:
-        yield
-    finally:
-        del tensor.is_cuda
 
 
 def _stand_in_for_the_gpu(source: Source) -> None:
@@ -111,6 +102,7 @@ class _Device(str):
     """Torch takes it for the device that it spells."""
 
     type = "cuda"
+    index: Any = None
 
 
 class _Unplaced(Tensor):
@@ -122,11 +114,23 @@ def _never(*_: Any) -> bool:
     return False
 
 
-def _should_split(batch_size: int, num_tiles: int, device: torch.device) -> bool:
-    return num_tiles > 1 and batch_size < _MULTIPROCESSORS
+def _on_an_h100(function: Callable[..., Any]) -> Callable[..., Any]:
+    """For the engine's functions that size their work by the `device` that they are given."""
 
+    def placed(value: Any) -> Any:
+        return _Device("cpu") if isinstance(value, torch.device) and value.type == "cpu" else value
 
-def _scratch(device: torch.device, num_tiles: int) -> tuple[Tensor, Tensor, Tensor]:
-    """Each request's sums by tile, its result, and its count of finished tiles."""
-    counts = torch.zeros(_MULTIPROCESSORS, dtype=torch.int32, device=device)
-    return torch.empty(_MULTIPROCESSORS, num_tiles, device=device), torch.empty_like(counts), counts
+    @wraps(function)
+    def call(*arguments: Any, **keywords: Any) -> Any:
+        gpu = Given("the GPU's properties", multi_processor_count=_MULTIPROCESSORS)
+        with (
+            patch.multiple(
+                torch.cuda, get_device_properties=lambda _: gpu, is_current_stream_capturing=_never
+            ),
+            patch.object(torch._C, "_cuda_getCurrentRawStream", lambda _: 0, create=True),
+        ):
+            return function(
+                *map(placed, arguments), **{key: placed(value) for key, value in keywords.items()}
+            )
+
+    return call

@@ -9,6 +9,7 @@ from torch import Tensor
 from draftaudit.errors import ContractBreach, Unsupported
 from draftaudit.rounds import Outcome, Round
 from draftaudit.verifiers.adapters.transformers import Transformers
+from draftaudit.verifiers.as_if_on_gpu import claiming_cuda
 from draftaudit.verifiers.shared import apply_sampling, draft_probabilities, left_alone, parameters_in_use
 from draftaudit.verifiers.source import Source
 from draftaudit.verifiers.standins import by_name
@@ -16,6 +17,8 @@ from draftaudit.verifiers.traits import Setup, Traits
 
 _MODULE = "transformers.generation.utils"
 _INPUTS = ("candidate_input_ids", "candidate_logits", "candidate_length", "new_logits")
+# In `generate`, the drafts follow a whole text, and a model's logits aren't log-probabilities.
+_PREFIX, _UNNORMALISED = 3, 2.0
 
 
 class Engine:
@@ -46,12 +49,15 @@ class TransformersVerifier:
         raise Unsupported(f"{self._engine.label} samples its drafts inside the assistant's own `generate`")
 
     def verify(self, round: Round) -> Outcome:
-        target, q = apply_sampling(round), draft_probabilities(round).log_()
-        candidates = torch.cat([round.requests.last[:, None], round.draft_tokens], 1)
+        target, q = apply_sampling(round), draft_probabilities(round).log_().add_(_UNNORMALISED)
+        candidates = torch.cat([round.requests.last[:, None].expand(-1, _PREFIX), round.draft_tokens], 1)
         rows = zip(candidates.split(1), q.split(1), target.split(1), round.window.rows.tolist(), strict=True)
-        with left_alone(self._setup, {"candidate_input_ids": candidates, "candidate_logits": q}):
+        with (
+            left_alone(self._setup, {"candidate_input_ids": candidates, "candidate_logits": q}),
+            claiming_cuda(),
+        ):
             answers = [self._one(*row) for row in rows]
-        width = candidates.shape[1]
+        width = self._setup.window + 1
         tokens = [(answer + [-1] * width)[:width] for answer in answers]
         return Outcome(candidates.new_tensor(tokens), candidates.new_tensor(list(map(len, answers))))
 
@@ -59,7 +65,7 @@ class TransformersVerifier:
         if not drafts:
             return torch.multinomial(target[0, 0].softmax(-1), 1).tolist()
         if drafts < self._setup.window:
-            candidates, q, target = candidates[:, : drafts + 1], q[:, :drafts], target[:, : drafts + 1]
+            candidates, q, target = candidates[:, : _PREFIX + drafts], q[:, :drafts], target[:, : drafts + 1]
         try:
             tokens, _ = self._engine.verify(
                 candidate_input_ids=candidates, candidate_logits=q, candidate_length=drafts, new_logits=target

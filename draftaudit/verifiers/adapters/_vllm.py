@@ -14,6 +14,7 @@ from draftaudit.verifiers.adapters._vllm_drafts import DraftSampler, QCache
 from draftaudit.verifiers.adapters._vllm_engine import Callers, Engine
 from draftaudit.verifiers.adapters._vllm_imports import truncation_not_run
 from draftaudit.verifiers.adapters._vllm_state import SamplerState
+from draftaudit.verifiers.as_if_on_gpu import claiming_cuda
 from draftaudit.verifiers.shared import Rows, apply_sampling, left_alone, parameters_in_use, ragged_rows
 from draftaudit.verifiers.standins import Given, by_name
 from draftaudit.verifiers.traits import Setup, Traits
@@ -73,11 +74,12 @@ class VllmVerifier:
             shared = self._cache if engine.q == engine.drafter_keeps else None
             cache = shared or QCache(engine, self._setup, engine.drafter_keeps)
             self._drafter = DraftSampler(engine, self._setup, cache)
-        return self._drafter.draft(requests, logits, step)
+        with claiming_cuda():
+            return self._drafter.draft(requests, logits, step)
 
     def verify(self, round: Round) -> Outcome:
         call = self._call(round)
-        with left_alone(self._setup, call.inputs):
+        with left_alone(self._setup, call.inputs), claiming_cuda():
             answer = call.run()
         if isinstance(answer, tuple):
             tokens, counts = answer

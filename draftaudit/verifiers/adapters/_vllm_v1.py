@@ -16,7 +16,9 @@ from draftaudit.verifiers.adapters._vllm_imports import (
     tests_for_dead_rows,
     truncation_not_run,
 )
-from draftaudit.verifiers.adapters.vllm import RunnerOptions
+from draftaudit.verifiers.adapters.vllm_v1 import VllmV1
+from draftaudit.verifiers.as_if_on_gpu import claiming_cuda
+from draftaudit.verifiers.generators import reseed
 from draftaudit.verifiers.shared import draft_probabilities, left_alone, parameters_in_use, ragged_rows
 from draftaudit.verifiers.source import Source
 from draftaudit.verifiers.standins import Given, by_name, defines, path_of
@@ -32,7 +34,7 @@ _APPLIED_BY = {
 
 
 class Engine:
-    def __init__(self, source: Source, options: RunnerOptions) -> None:
+    def __init__(self, source: Source, options: VllmV1.Options) -> None:
         self.label, self.options = source.label, options
         stand_in_for_the_platform(source, options.truncation)
         source.stand_in("vllm._aiter_ops", rocm_aiter_ops=Given("rocm_aiter_ops", is_enabled=lambda: False))
@@ -75,22 +77,26 @@ class V1Verifier:
         self._verify = by_name(engine.rejection_sampler, offers)()
         slots = setup.slots if setup.engine_q else 0
         self._kept_q = torch.zeros(slots, setup.window, setup.vocabulary, device=setup.device)
+        seeded = engine.options.seeded
+        self._generators = [torch.Generator(setup.device) for _ in range(setup.slots * seeded)]
         not_run = [
             "the scheduler and the model runner, which lay out the batch and gather q",
-            "the generators of requests that have a seed, and FlashInfer's sampler",
+            "FlashInfer's sampler",
+            *["the generators of requests that have a seed"] * (not seeded),
             f"the proposers' code around {_SAMPLE_DRAFT}",
             *truncation_not_run(engine.options.truncation, self._used),
         ]
         if "repetition_penalty" in self._used:
             not_run.append("the CUDA operator for repetition, in whose place the engine's torch code ran")
         applied_by = {name: _APPLIED_BY[name] for name in self._used}
-        self.traits = Traits(keyed=False, applied_by=applied_by, not_run=tuple(not_run))
+        self.traits = Traits(keyed=False, slow=seeded, applied_by=applied_by, not_run=tuple(not_run))
 
     def draft(self, requests: Requests, logits: Tensor, step: int) -> Tensor:
         assert self._engine.sample_draft
         metadata = Given("SamplingMetadata", temperature=requests.sampling.temperature, **self._moods)
         offers = {"logits": logits.to(torch.float32, copy=True), "sampling_metadata": metadata}
-        drafts, q = by_name(self._engine.sample_draft, offers | self._fp64)()
+        with claiming_cuda():
+            drafts, q = by_name(self._engine.sample_draft, offers | self._fp64)()
         if self._setup.engine_q:
             self._kept_q[requests.slot, step] = q
         return drafts
@@ -99,7 +105,7 @@ class V1Verifier:
         call = self._call(round)
         arguments = call.keywords
         inputs = arguments | vars(arguments["metadata"]) | vars(arguments["sampling_metadata"])
-        with left_alone(self._setup, inputs):
+        with left_alone(self._setup, inputs), claiming_cuda():
             tokens = call().sampled_token_ids
         missing = self._setup.window + 1 - tokens.shape[1]
         tokens = torch.nn.functional.pad(tokens.long(), (0, missing), value=-1)
@@ -145,6 +151,9 @@ class V1Verifier:
         top_k, presence, repetition = sampling.top_k, sampling.presence_penalty, sampling.repetition_penalty
         if top_k is not None:
             top_k = top_k.masked_fill((top_k == 0) | (top_k > vocabulary), vocabulary).int()
+        slots = round.requests.slot.tolist() if self._generators else []
+        generators = {row: self._generators[slot] for row, slot in enumerate(slots) if slot % 2 == 0}
+        reseed(generators.values())
         offers: dict[str, Any] = self._moods | {
             "temperature": None if self._moods["all_greedy"] else sampling.temperature.clone(),
             "top_k": top_k,
@@ -155,7 +164,7 @@ class V1Verifier:
             "frequency_penalties": zeros,
             "prompt_token_ids": None,
             "output_token_ids": [],
-            "generators": {},
+            "generators": generators,
             "max_num_logprobs": None,
             "allowed_token_ids_mask": None,
             "bad_words_token_ids": {},

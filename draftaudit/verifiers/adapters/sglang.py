@@ -33,6 +33,7 @@ class Sglang(BaseAdapter):
 
     markers = ("sglang/kernels/ops/speculative/reject_sampling.py",)
     verified = ("sglang==0.5.20", "sglang==0.5.23", "sglang==1.0.1")
+    variants = {"unseeded": {"deterministic": False}}
 
     def __init__(self, source: Source, options: Options) -> None:
         from draftaudit.verifiers.adapters._sglang import Engine

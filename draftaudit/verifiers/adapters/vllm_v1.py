@@ -13,11 +13,13 @@ if TYPE_CHECKING:
 
 class VllmV1(BaseAdapter):
     class Options(RunnerOptions):
-        pass
+        seeded: bool = False
+        """Give every other request a generator of its own, as one with a seed has."""
 
     markers = ("vllm/v1/sample/rejection_sampler.py",)
     verified = tuple(f"vllm==0.{minor}.0" for minor in range(18, 34))
     rank = 1
+    variants = {"seeded": {"seeded": True}}
 
     def __init__(self, source: Source, options: Options) -> None:
         from draftaudit.verifiers.adapters._vllm_v1 import Engine
