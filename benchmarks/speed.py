@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import torch
@@ -111,7 +112,7 @@ def main() -> None:
 
     # The timings take turns, so that a drift in the machine's speed touches them all alike.
     timings: dict[str, list[float]] = {}
-    bare_pool = multiprocessing.get_context("spawn").Pool(cores, jobs.settle_in, (backend, 0))
+    bare_pool = ProcessPoolExecutor(cores, multiprocessing.get_context("spawn"), jobs.settle_in, (backend, 0))
     with bare_pool, Workers(1) as one, Workers(cores) as every:
         pools = {"whole audit, one worker": one, f"whole audit, {cores} workers": every}
         for workers in pools.values():
@@ -119,9 +120,9 @@ def main() -> None:
         for _ in range(REPEATS):
             found = {} if on_gpu else {"interpreter": rate(whole_audit(suite, name, "interpreter", one, 48))}
             found["ceiling"], found["with its adapter"] = verifier_alone(case, backend, 6 if on_gpu else 24)
-            if not on_gpu:  # cores that share a cache or a host don't add up, whatever runs on them
-                at_once = bare_pool.starmap(verifier_alone, [(case, backend, 24)] * cores, chunksize=1)
-                found[f"ceiling, {cores} at once"] = sum(bare for bare, _ in at_once)
+            if not on_gpu:  # it shows how far this machine's cores add up, whatever runs on them
+                at_once = [bare_pool.submit(verifier_alone, case, backend, 24) for _ in range(cores)]
+                found[f"ceiling, {cores} at once"] = sum(future.result()[0] for future in at_once)
             for label, workers in pools.items():
                 result = whole_audit(suite, name, backend, workers, trials)
                 found[label] = rate(result)
