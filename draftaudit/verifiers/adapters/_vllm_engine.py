@@ -144,12 +144,9 @@ def _renamed(source: Source, module: str, owner: str) -> str | None:
     if not source.has(path_of(module)):
         return None
     text = source.original(path_of(module)).decode(errors="replace")
-    for method in body_of(text, path_of(module), owner):
-        if not isinstance(method, ast.FunctionDef):
-            continue
-        takes = {argument.arg for argument in method.args.args}
-        if {"hidden_states", "draft_logits", "draft_step"} <= takes and "gumbel_sample" in ast.unparse(
-            method
-        ):
-            return method.name
+    for node in body_of(text, path_of(module), owner):
+        if isinstance(node, ast.FunctionDef) and "gumbel_sample" in ast.unparse(node):
+            takes = {argument.arg for argument in node.args.args}
+            if {"hidden_states", "draft_logits", "draft_step"} <= takes:
+                return node.name
     return None
