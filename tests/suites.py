@@ -12,6 +12,10 @@ def subject(function="keyed", *edits, path=SUBJECTS):
     return {"adapter": "function", "path": str(path), "options": {"function": function}, "patches": patches}
 
 
+def patched(verifier, file, find, replace):
+    return verifier | {"patches": [{"file": file, "find": find, "replace": replace}]}
+
+
 def suite(*cases, **defaults):
     usual = {"verifier": subject(), "target": "sticky", "proposal": "contrary", "window": 2, "trials": 20_000}
     named = [{"name": f"case-{number}"} | case for number, case in enumerate(cases or [{}])]

@@ -8,22 +8,16 @@ from draftaudit.audit.battery import battery, with_variants
 from draftaudit.audit.options import Options
 from draftaudit.audit.run import audit
 from draftaudit.cases.verifiers import VerifierSpec
+from tests.suites import patched
 
-SGLANG, V1 = ("sglang", "sglang==1.0.1"), ("vllm-v1", "vllm==0.33.0")
-LMDEPLOY, TRANSFORMERS = ("lmdeploy", "lmdeploy==0.18.0"), ("transformers", "transformers==5.27.1")
+SGLANG = {"adapter": "sglang", "package": "sglang==1.0.1"}
+V1 = {"adapter": "vllm-v1", "package": "vllm==0.33.0"}
+LMDEPLOY = {"adapter": "lmdeploy", "package": "lmdeploy==0.18.0"}
+TRANSFORMERS = {"adapter": "transformers", "package": "transformers==5.27.1"}
 CHAIN = "sglang/kernels/ops/speculative/reject_sampling.py"
 SAMPLER = "vllm/v1/sample/rejection_sampler.py"
 GENERATION = "transformers/generation/utils.py"
 SPLIT = {"vocabulary": {"size": 4100}, "batch": 50, "trials": 300}
-
-
-def patched(engine, file, find, replace):
-    adapter, package = engine
-    return {
-        "adapter": adapter,
-        "package": package,
-        "patches": [{"file": file, "find": find, "replace": replace}],
-    }
 
 
 @pytest.mark.parametrize(

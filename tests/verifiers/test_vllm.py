@@ -16,6 +16,7 @@ from draftaudit.verifiers import loading, pins
 from draftaudit.verifiers.conformance import committed, made_up_round
 from draftaudit.verifiers.registry import adapter_class
 from draftaudit.verifiers.traits import Setup
+from tests.suites import patched
 
 RUNNER = "vllm/v1/worker/gpu"
 KERNELS = f"{RUNNER}/spec_decode/rejection_sampler_utils.py"
@@ -35,10 +36,6 @@ BUSY = {
 
 def load(verifier, **changes):
     return loading.load(VerifierSpec(**verifier | changes))
-
-
-def patched(verifier, file, find, replace):
-    return verifier | {"patches": [{"file": file, "find": find, "replace": replace}]}
 
 
 @pytest.fixture
