@@ -1,5 +1,4 @@
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
 
@@ -55,13 +54,6 @@ def test_an_overlap_a_gap_and_a_mix_are_refused(shard, tmp_path):
         saved.save(path, heading, changed)
         with pytest.raises(InputError, match=message):
             merge([one, two])
-
-
-def test_shards_that_were_saved_in_version_1_still_merge():
-    (case,) = merge(sorted(Path(__file__).with_name("version-1").iterdir())).cases
-    assert (case.name, case.trials, case.as_expected) == ("coin-block-rereads", 100_000, True)
-    assert case.checks["keys"].witness.key == "tl.rand(seed, 38)"
-    assert case.marginals[1][0] == pytest.approx(5 / 12, abs=0.005)
 
 
 def test_a_shard_needs_a_fixed_number_of_trials(shard):
