@@ -14,8 +14,8 @@ import torch
 from draftaudit.backends import open_backend
 from draftaudit.cases.schema import Case
 from draftaudit.simulate.chunks import plan_chunks
-from draftaudit.simulate.loop import Players
-from draftaudit.simulate.stage import Stage
+from draftaudit.simulate.loaded_case import LoadedCase
+from draftaudit.simulate.loop import RoundLoop
 from draftaudit.verifiers.loading import load
 
 GOAL = 1000
@@ -37,15 +37,15 @@ TOY = {
 }
 
 
-def rate(stage: Stage) -> float:
+def rate(loaded: LoadedCase) -> float:
     """Request-rounds for each second of processor time, at best, once the kernels are built."""
-    backend = stage.backend.name
-    chunk = plan_chunks(stage.case, seed=0, limit=TRIALS[backend]).chunk(0)
-    Players(stage, chunk if backend == "native" else chunk._replace(trials=1)).play()
+    backend = loaded.backend.name
+    chunk = plan_chunks(loaded.case, seed=0, limit=TRIALS[backend]).chunk(0)
+    RoundLoop(loaded, chunk if backend == "native" else chunk._replace(trials=1)).play()
     rates = []
     for _ in range(REPEATS[backend]):
         started = time.process_time()
-        tally, _ = Players(stage, chunk).play()
+        tally, _ = RoundLoop(loaded, chunk).play()
         rates.append(tally.rounds / (time.process_time() - started))
     return max(rates)
 
@@ -60,8 +60,8 @@ def main() -> int:
         for method in methods:
             verifier = {"adapter": adapter, "package": package}
             case = Case.model_validate(TOY | {"name": adapter, "verifier": verifier, "method": method})
-            loaded = load(case.verifier)
-            fast, slow = (rate(Stage(case, loaded, backend)) for backend in backends)
+            engine = load(case.verifier)
+            fast, slow = (rate(LoadedCase(case, engine, backend)) for backend in backends)
             ratios.append(fast / slow)
             print(f"{adapter:<15}{method:<10}{fast:>12,.0f}{slow:>13,.1f}{ratios[-1]:>10,.0f}", flush=True)
     return int(min(ratios) < GOAL)

@@ -18,15 +18,14 @@ from torch.utils._pytree import tree_map_only
 
 from draftaudit.backends import open_backend
 from draftaudit.cases.load import load_suite
-from draftaudit.cases.proposals import PowerProposal
+from draftaudit.cases.parts import PowerProposal, RandomTarget
 from draftaudit.cases.schema import Case
-from draftaudit.cases.targets import RandomTarget
 from draftaudit.rounds import Outcome, Requests, Round
 from draftaudit.simulate.batch import Committed
 from draftaudit.simulate.chunks import Chunk
 from draftaudit.simulate.inspection import differing, take
-from draftaudit.simulate.loop import Players
-from draftaudit.simulate.stage import Stage
+from draftaudit.simulate.loaded_case import LoadedCase
+from draftaudit.simulate.loop import RoundLoop
 from draftaudit.simulate.variants import changed
 from draftaudit.verifiers.loading import load
 
@@ -36,13 +35,13 @@ NUDGES = (1e-7, 1e-6, 1e-5, 1e-4)
 BATCH = 2**13
 
 
-def explain(players: Players, round: Round, answer: Outcome) -> str:
+def explain(loop: RoundLoop, round: Round, answer: Outcome) -> str:
     """For one request: the smallest nudge that gives `answer`."""
     for size in NUDGES:
         for _ in range(100):
             nudge = size * (2 * torch.rand_like(round.target_logits) - 1)
             nudged = round._replace(target_logits=round.target_logits + nudge)
-            if not differing(players.verifier.verify(nudged), answer):
+            if not differing(loop.verifier.verify(nudged), answer):
                 return f"within {size:g}"
     return "unexplained"
 
@@ -50,7 +49,9 @@ def explain(players: Players, round: Round, answer: Outcome) -> str:
 def compare(case: Case, requests: int) -> tuple[int, Counter[str]]:
     torch.set_num_threads(1)
     engine, chunk = load(case.verifier), Chunk(0, 0, requests, BATCH, 0)
-    on_cpu, on_gpu = (Players(Stage(case, engine, open_backend(name)), chunk) for name in ("native", "cuda"))
+    on_cpu, on_gpu = (
+        RoundLoop(LoadedCase(case, engine, open_backend(name)), chunk) for name in ("native", "cuda")
+    )
     found: Counter[str] = Counter()
 
     def step(requests: Requests) -> Committed:
@@ -58,7 +59,7 @@ def compare(case: Case, requests: int) -> tuple[int, Counter[str]]:
         committed = on_cpu.settle(drafted)
         # These cases have no penalties, so the verifier doesn't read the transcript.
         round = drafted.round._replace(requests=requests._replace(transcript=requests.transcript[:0]))
-        with on_gpu.stage.backend.running():
+        with on_gpu.loaded.backend.running():
             answer = tree_map_only(
                 Tensor, Tensor.cpu, on_gpu.verifier.verify(tree_map_only(Tensor, Tensor.cuda, round))
             )

@@ -12,17 +12,16 @@ from pathlib import Path
 
 import numpy as np
 
-from draftaudit.audit.evidence import Evidence
-from draftaudit.audit.options import Options
-from draftaudit.audit.terms import terms_of
+from draftaudit.audit.evidence import Evidence, settings_of
+from draftaudit.audit.options import RunOptions
 from draftaudit.audit.verdict import Judgement, is_settled, judge, looks
-from draftaudit.cases.document import Place
+from draftaudit.cases.parsing.document import Place
 from draftaudit.cases.schema import Case, Suite
 from draftaudit.checks.finding import Finding
 from draftaudit.checks.law import bias_bound, find_bias
 from draftaudit.report.model import Provenance
-from draftaudit.simulate.chunks import Plan
-from draftaudit.simulate.tally import Layout, Tally
+from draftaudit.simulate.chunks import ChunkPlan
+from draftaudit.simulate.tally import Tally, TallyLayout
 from draftaudit.toy.law import exact_law
 
 TARGETS = {
@@ -43,7 +42,7 @@ class Sampler:
             | {"proposal": {"kind": "fixed", "next": [0]}, "length": length}
         )
         self.law = exact_law(self.case)[1]
-        self.layout = Layout.of(self.law, 1, length)
+        self.layout = TallyLayout.of(self.law, 1, length)
         target, tokens = self.law.probabilities[0], len(rows)
         biased = (1 - bias) * target + bias * np.eye(tokens)[target.argmax(1)]
         self._sequences = np.array(list(itertools.product(range(tokens), repeat=length)))
@@ -80,9 +79,11 @@ class Sampler:
     def stopped_early(self, alpha: float, tolerance: float) -> Judgement:
         """As `trials: auto` would end, with chunks of 1,000 trials."""
         case, path = self.case.model_copy(update={"tolerance": tolerance}), Path("exact.yaml")
-        terms = terms_of(case, Suite(path, alpha, (case,), {case.name: Place(path, 1)}), Options(), "native")
+        terms = settings_of(
+            case, Suite(path, alpha, (case,), {case.name: Place(path, 1)}), RunOptions(), "native"
+        )
         evidence = Evidence(
-            terms, Provenance(label="", adapter=""), plan=Plan(10**6, 1000, 1, 0), law=self.law
+            terms, Provenance(label="", adapter=""), plan=ChunkPlan(10**6, 1000, 1, 0), law=self.law
         )
         evidence.findings = dict.fromkeys(("acceptance", "drafts"), Finding(status="skipped"))
         for look in looks(evidence):

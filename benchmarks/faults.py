@@ -10,19 +10,19 @@ import sys
 from itertools import product
 from pathlib import Path
 
-from draftaudit.audit.battery import battery
-from draftaudit.audit.options import Options
+from draftaudit.audit.options import RunOptions
 from draftaudit.audit.run import audit
-from draftaudit.audit.workers import Workers
+from draftaudit.audit.suites import battery
 from draftaudit.backends import Backend, open_backend
 from draftaudit.cases.load import load_suite
+from draftaudit.cases.parts import VerifierSpec
 from draftaudit.cases.schema import Case, Parameters, Suite
-from draftaudit.cases.verifiers import VerifierSpec
 from draftaudit.checks.finding import Record
+from draftaudit.execution.workers import Workers
 from draftaudit.report.model import CaseResult
 from draftaudit.simulate.chunks import plan_chunks
 from draftaudit.simulate.counting import count_chunk
-from draftaudit.simulate.stage import Stage
+from draftaudit.simulate.loaded_case import LoadedCase
 from draftaudit.simulate.tally import Tally
 from draftaudit.storage import DATA, write_atomically
 from draftaudit.verifiers.loading import load
@@ -112,17 +112,17 @@ def least_trials(suite: Suite, result: CaseResult, fitting: set[str], workers: W
 
 
 def run(suite: Suite, case: str, trials: int | None, workers: Workers) -> CaseResult:
-    options = Options(cases=(case,), trials=trials, backend="native", diagnose=False)
+    options = RunOptions(cases=(case,), trials=trials, backend="native", diagnose=False)
     return audit(suite, options, workers).cases[0]
 
 
 def marginals_fail(verifier: VerifierSpec, backend: Backend) -> bool:
-    loaded = load(verifier)
+    engine = load(verifier)
     toy = {"name": "marginals", "verifier": verifier, "target": {"rows": [TWO_TOKENS]}, "window": 2}
     for method, proposal in product(("standard", "block"), PROPOSALS):
         case = Case.model_validate(toy | {"method": method, "proposal": proposal, "trials": MARGINAL_TRIALS})
-        stage, plan = Stage(case, loaded, backend), plan_chunks(case, seed=0)
-        tally = sum((count_chunk(stage, plan.chunk(number)) for number in range(plan.chunks)), Tally())
+        loaded, plan = LoadedCase(case, engine, backend), plan_chunks(case, seed=0)
+        tally = sum((count_chunk(loaded, plan.chunk(number)) for number in range(plan.chunks)), Tally())
         for counts in tally.tables["positions"][0] if tally.trials else ():
             expected = [tally.trials * chance for chance in TWO_TOKENS]
             if ((counts - expected) ** 2 / expected).sum() > MARGINAL_LIMIT:

@@ -12,13 +12,13 @@ from pathlib import Path
 
 import yaml
 
-from draftaudit.audit.battery import battery
-from draftaudit.audit.options import Options
+from draftaudit.audit.options import RunOptions
 from draftaudit.audit.run import audit
-from draftaudit.audit.workers import Workers
-from draftaudit.cases.verifiers import VerifierSpec
-from draftaudit.mutate.campaign import Choices, mutate
-from draftaudit.mutate.results import FATES, Results, Tried
+from draftaudit.audit.suites import battery
+from draftaudit.cases.parts import VerifierSpec
+from draftaudit.execution.workers import Workers
+from draftaudit.mutate.campaign import MutateOptions, mutate
+from draftaudit.mutate.results import FATES, MutantResult, MutateResults
 from draftaudit.report import text
 from draftaudit.report.model import Report
 from draftaudit.storage import DATA
@@ -34,7 +34,7 @@ VERDICTS = {
 }
 
 
-def place(mutant: Tried) -> str:
+def place(mutant: MutantResult) -> str:
     return f"{mutant.file.rpartition('/')[2]}:{mutant.line}"
 
 
@@ -42,11 +42,11 @@ def code(source: str) -> str:
     return f"`{source if len(source) <= 48 else f'{source[:22]} … {source[-23:]}'}`".replace("|", r"\|")
 
 
-def edit(mutant: Tried) -> str:
+def edit(mutant: MutantResult) -> str:
     return f"{place(mutant)} | {code(mutant.before)} to {code(mutant.after)}"
 
 
-def explained(results: Results) -> list[tuple[Tried, str, str]]:
+def explained(results: MutateResults) -> list[tuple[MutantResult, str, str]]:
     """Each mutant that ran and wasn't caught, with its verdict and the reason."""
     uncaught = [mutant for mutant in results.mutants if mutant.fate in ("survived", "unchanged")]
     if missing := [mutant for mutant in uncaught if place(mutant) not in NOTES["survivors"]]:
@@ -55,7 +55,7 @@ def explained(results: Results) -> list[tuple[Tried, str, str]]:
     return sorted(rows, key=lambda row: (-list(VERDICTS).index(row[1]), row[0].file, row[0].line))
 
 
-def render(results: Results, harmless: Report) -> str:
+def render(results: MutateResults, harmless: Report) -> str:
     rows, fates = explained(results), Counter(mutant.fate for mutant in results.mutants)
     verdicts, caught = Counter(verdict for _, verdict, _ in rows), fates["caught"]
 
@@ -115,9 +115,9 @@ def main(out: Path) -> None:
     patches = [{key: entry[key] for key in ("file", "find", "replace")} for entry in NOTES["harmless"]]
     edited = battery([VerifierSpec.model_validate(VLLM | {"patches": patches})], probes=False)
     with Workers(1, time_limit=60) as workers:
-        choices = Choices(out=out, count=COUNT, resume=True)
+        choices = MutateOptions(out=out, count=COUNT, resume=True)
         results = mutate(original, choices, workers, lambda m: print(m.fate, m.name, flush=True))
-        harmless = audit(edited, Options(out=out, resume=True, backend="native"), workers)
+        harmless = audit(edited, RunOptions(out=out, resume=True, backend="native"), workers)
     (DATA / "reports" / "mutants.md").write_text(render(results, harmless))
 
 

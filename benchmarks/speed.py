@@ -15,19 +15,20 @@ from pathlib import Path
 
 import torch
 
-from draftaudit.audit import jobs, saved
-from draftaudit.audit.options import Options, usable_cores
+from draftaudit.audit import saved
+from draftaudit.audit.options import RunOptions
 from draftaudit.audit.run import audit
-from draftaudit.audit.workers import Workers
 from draftaudit.backends import open_backend
 from draftaudit.cases.load import load_suite
 from draftaudit.cases.schema import Case, Suite
+from draftaudit.execution import jobs
+from draftaudit.execution.workers import Workers, usable_cores
 from draftaudit.report.model import CaseResult
 from draftaudit.rounds import Requests
 from draftaudit.simulate.batch import Committed
 from draftaudit.simulate.chunks import plan_chunks
-from draftaudit.simulate.loop import Players
-from draftaudit.simulate.stage import Stage
+from draftaudit.simulate.loaded_case import LoadedCase
+from draftaudit.simulate.loop import RoundLoop
 from draftaudit.simulate.variants import changed
 from draftaudit.verifiers.loading import load
 
@@ -36,7 +37,7 @@ REPEATS = 3
 
 
 def whole_audit(suite: Suite, case: str, backend: str, workers: Workers, trials: int) -> CaseResult:
-    (result,) = audit(suite, Options(cases=(case,), trials=trials, backend=backend), workers).cases
+    (result,) = audit(suite, RunOptions(cases=(case,), trials=trials, backend=backend), workers).cases
     if result.verdict in ("error", "fail"):
         raise SystemExit(f"{case} on {backend}: {result.error or result.verdict}")
     return result
@@ -48,7 +49,7 @@ def rate(result: CaseResult) -> float:
 
 def verifier_alone(case: Case, backend: str, chunks: int) -> tuple[float, float]:
     """Request-rounds a second on the audit's own rounds: of the engine's bare call, and with its adapter."""
-    stage = Stage(case, load(case.verifier), open_backend(backend))
+    loaded = LoadedCase(case, load(case.verifier), open_backend(backend))
     plan = plan_chunks(case, 0, gpu_bytes=jobs.machine(backend).gpu_bytes)
     bare = adapted = rounds = 0.0
 
@@ -59,19 +60,19 @@ def verifier_alone(case: Case, backend: str, chunks: int) -> tuple[float, float]
 
     def step(requests: Requests) -> Committed:
         nonlocal bare, adapted, rounds
-        drafted = players.draft(requests)
+        drafted = loop.draft(requests)
         start = now()
-        call = players.verifier.prepare(drafted.round)
+        call = loop.verifier.prepare(drafted.round)
         prepared = now()
         call()
         end = now()
         bare, adapted, rounds = bare + end - prepared, adapted + end - start, rounds + len(requests.seed)
-        return players.settle(drafted)
+        return loop.settle(drafted)
 
-    Players(stage, plan.chunk(0)).play()  # compiles the kernels
+    RoundLoop(loaded, plan.chunk(0)).play()  # compiles the kernels
     for _ in range(chunks):
-        players = Players(stage, plan.chunk(0))
-        players.play(step)
+        loop = RoundLoop(loaded, plan.chunk(0))
+        loop.play(step)
     return rounds / bare, rounds / adapted
 
 

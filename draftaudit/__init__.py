@@ -6,7 +6,10 @@ from typing import TYPE_CHECKING
 from draftaudit.errors import AuditError, InputError
 
 if TYPE_CHECKING:
-    from draftaudit.api import CaseResult, Finding, Report, read_report, run_case, run_suite
+    from draftaudit.api import run_case, run_suite
+    from draftaudit.checks.finding import Finding
+    from draftaudit.report.files import read_report
+    from draftaudit.report.model import CaseResult, Report
 
 __version__ = "0.1.0"
 __all__ = [

@@ -5,30 +5,30 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
-from draftaudit.audit.options import TIME_LIMIT, Options
+from draftaudit.audit.options import RunOptions
 from draftaudit.audit.run import audit
-from draftaudit.audit.workers import Workers
 from draftaudit.backends import NAMES
 from draftaudit.cases import limits
 from draftaudit.cases.load import load_suite
 from draftaudit.checks.finding import Finding
 from draftaudit.errors import InputError, Unsupported
+from draftaudit.execution.workers import TIME_LIMIT, Workers
 from draftaudit.report.files import read_report, write_reports
 from draftaudit.report.model import CaseResult, Report
 
 __all__ = ["CaseResult", "Finding", "Report", "read_report", "run_case", "run_suite"]
 
-Backend = Literal["auto", "native", "interpreter", "cuda"]
-Trials = int | Literal["auto"] | None
+BackendName = Literal["auto", "native", "interpreter", "cuda"]
+TrialsArgument = int | Literal["auto"] | None
 
 
 def run_suite(
     suite: str | os.PathLike[str],
     *,
     cases: Sequence[str] = (),
-    trials: Trials = None,
+    trials: TrialsArgument = None,
     seed: int = 0,
-    backend: Backend = "auto",
+    backend: BackendName = "auto",
     workers: int | None = None,
     time_limit: float = TIME_LIMIT,
     out: str | os.PathLike[str] | None = None,
@@ -45,7 +45,7 @@ def run_suite(
         raise InputError("resume=True needs `out`, the folder of the run to go on with.")
     if not time_limit > 0:
         raise InputError(f"time_limit={time_limit!r} leaves no time. Give a number of seconds.")
-    options = Options(
+    options = RunOptions(
         out=None if out is None else Path(out),
         cases=(cases,) if isinstance(cases, str) else tuple(cases),
         trials=trials if trials is None or trials == "auto" else _whole("trials", trials, 1, limits.TRIALS),
@@ -68,9 +68,9 @@ def run_case(
     suite: str | os.PathLike[str],
     name: str,
     *,
-    trials: Trials = None,
+    trials: TrialsArgument = None,
     seed: int = 0,
-    backend: Backend = "auto",
+    backend: BackendName = "auto",
     workers: int | None = None,
 ) -> CaseResult:
     """Audit one case, with the seeds and the share of alpha that it has in the whole suite."""

@@ -11,13 +11,14 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 from draftaudit import backends
-from draftaudit.audit.options import TIME_LIMIT, Options
+from draftaudit.audit.options import RunOptions
 from draftaudit.cases import limits
-from draftaudit.cli import _options as flags
+from draftaudit.cli import _running as flags
 from draftaudit.errors import AuditError
+from draftaudit.execution.workers import TIME_LIMIT
 
 if TYPE_CHECKING:
-    from draftaudit.audit.workers import Workers
+    from draftaudit.execution.workers import Workers
     from draftaudit.report.model import Report
 
 _WORKERS = pytest.StashKey["Workers"]()
@@ -57,13 +58,13 @@ def _looks_like_a_suite(path: Path) -> bool:
 
 class SuiteTests(pytest.File):
     def collect(self) -> Iterator["CaseTest"]:
-        from draftaudit.audit.vetting import vet_suite
+        from draftaudit.audit.suites import validate_suite
         from draftaudit.cases.load import load_suite
         from draftaudit.report.text import for_log
 
         try:
             self.suite = load_suite(self.path)
-            vet_suite(self.suite)
+            validate_suite(self.suite)
         except AuditError as error:
             raise self.CollectError(for_log(str(error))) from None
         self._supported = not all(case.optional for case in self.suite.cases)
@@ -75,7 +76,7 @@ class SuiteTests(pytest.File):
         from draftaudit.audit.run import audit
 
         option = self.config.option
-        options = Options(
+        options = RunOptions(
             cases=(name,),
             trials=trials or option.draftaudit_trials,
             seed=option.draftaudit_seed,
@@ -93,7 +94,7 @@ class SuiteTests(pytest.File):
 
     def _workers(self) -> "Workers":
         """Every suite of the session shares them. Under xdist, the cores are in use already."""
-        from draftaudit.audit.workers import Workers
+        from draftaudit.execution.workers import Workers
 
         if _WORKERS not in self.config.stash:
             option = self.config.option

@@ -2,11 +2,11 @@ import textwrap
 
 import pytest
 
-from draftaudit.audit.options import Options
+from draftaudit.audit.options import RunOptions
 from draftaudit.audit.run import audit
-from draftaudit.audit.workers import Workers
 from draftaudit.cases.load import load_suite
 from draftaudit.cases.schema import Case
+from draftaudit.execution.workers import Workers
 
 
 @pytest.fixture(scope="session")
@@ -23,7 +23,9 @@ def audited(workers, tmp_path):
     def run(text, **options):
         path = tmp_path / "suite.yaml"
         path.write_text(textwrap.dedent(text))
-        return audit(load_suite(path), Options(**{"backend": "native", "diagnose": False} | options), workers)
+        return audit(
+            load_suite(path), RunOptions(**{"backend": "native", "diagnose": False} | options), workers
+        )
 
     return run
 

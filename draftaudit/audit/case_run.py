@@ -4,13 +4,13 @@ import time
 from collections.abc import Callable
 
 from draftaudit.audit.diagnosis import diagnose
-from draftaudit.audit.dispatch import Dispatcher
 from draftaudit.audit.evidence import Evidence
 from draftaudit.audit.studies import inapplicable, study
 from draftaudit.audit.verdict import conclude, is_settled, looks
 from draftaudit.errors import AuditError, Unsupported
+from draftaudit.execution.dispatch import Dispatcher
 from draftaudit.report.model import CaseResult
-from draftaudit.simulate.chunks import Plan, seed_for
+from draftaudit.simulate.chunks import ChunkPlan, seed_for
 
 _PAUSE = 0.2  # seconds between two saves, at least
 
@@ -37,11 +37,11 @@ class CaseRun:
             evidence.add_provenance(prepared.provenance)
             evidence.findings = inapplicable(dispatcher.case, prepared)
             evidence.plan = evidence.plan or dispatcher.plan(
-                seed_for(evidence.terms.seed, evidence.terms.name)
+                seed_for(evidence.settings.seed, evidence.settings.name)
             )
             self._count(evidence.plan)
             if evidence.shard.number == 1:
-                evidence.findings |= study(dispatcher, evidence.terms, evidence.findings)
+                evidence.findings |= study(dispatcher, evidence.settings, evidence.findings)
         except AuditError as error:
             if isinstance(error, Unsupported) and dispatcher.case.optional:
                 evidence.left_out = str(error)
@@ -59,7 +59,7 @@ class CaseRun:
             return result.model_copy(update={"causes": diagnose(self._dispatcher, self.evidence)})
         return result
 
-    def _count(self, plan: Plan) -> None:
+    def _count(self, plan: ChunkPlan) -> None:
         evidence = self.evidence
         numbers = range(evidence.shard.number - 1, plan.chunks, evidence.shard.of)
         for look in looks(evidence):
@@ -73,7 +73,7 @@ class CaseRun:
                     return
                 if time.monotonic() > self._next_record:
                     self._save()
-            if evidence.terms.stops_early and is_settled(evidence):
+            if evidence.settings.stops_early and is_settled(evidence):
                 return
 
     def _save(self) -> None:

@@ -3,17 +3,16 @@
 import math
 from collections.abc import Iterator
 
-from draftaudit.audit.dispatch import Dispatcher
 from draftaudit.audit.evidence import Evidence
-from draftaudit.cases.proposals import FixedProposal
+from draftaudit.cases.parts import FixedProposal, FixedWindow, VaryingWindow
 from draftaudit.cases.schema import Case
-from draftaudit.cases.windows import FixedWindow, VaryingWindow
 from draftaudit.checks.finding import Status
 from draftaudit.checks.law import find_bias
 from draftaudit.errors import AuditError
+from draftaudit.execution.dispatch import Dispatcher
 from draftaudit.report.model import Cause
 from draftaudit.simulate.chunks import seed_for, strata
-from draftaudit.simulate.tally import Layout, Tally
+from draftaudit.simulate.tally import Tally, TallyLayout
 from draftaudit.simulate.variants import changed
 
 _CONVINCING = 60.0  # the strength of evidence that a variant should give, if the bias is still there
@@ -24,12 +23,12 @@ def diagnose(dispatcher: Dispatcher, evidence: Evidence) -> tuple[Cause, ...]:
     if dispatcher.prepared.whole_engine:
         return ()
     case, law = dispatcher.case, dispatcher.prepared.law
-    strength = find_bias(evidence.tally, law, Layout.of(law, strata(case), case.length)).strength
+    strength = find_bias(evidence.tally, law, TallyLayout.of(law, strata(case), case.length)).strength
     trials = math.ceil(evidence.tally.trials * min(2.0, math.sqrt(_CONVINCING / strength)))
     causes = []
     for change, meaning, variant in _variants(case, dispatcher.prepared.traits.keyed):
-        again = Dispatcher(changed(variant, trials=trials), dispatcher.crew, dispatcher.priority)
-        status = _law_of(again, seed_for(evidence.terms.seed, case.name, change))
+        again = Dispatcher(changed(variant, trials=trials), dispatcher.executors, dispatcher.priority)
+        status = _law_of(again, seed_for(evidence.settings.seed, case.name, change))
         causes.append(Cause(change=change, law=status, meaning=meaning))
     return tuple(causes)
 
@@ -61,7 +60,7 @@ def _law_of(dispatcher: Dispatcher, seed: int) -> Status:
     case, tally = dispatcher.case, Tally()
     try:
         law, plan = dispatcher.prepared.law, dispatcher.plan(seed)
-        layout = Layout.of(law, strata(case), case.length)
+        layout = TallyLayout.of(law, strata(case), case.length)
         for done, counted in enumerate(dispatcher.count(map(plan.chunk, range(plan.chunks))), 1):
             tally += counted.tally
             if tally.cut_short:

@@ -2,21 +2,22 @@
 
 import hashlib
 import json
+import shlex
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from draftaudit.audit.options import WHOLE, Shard
-from draftaudit.cases.schema import Case
+from draftaudit.audit.options import WHOLE, RunOptions, Shard
+from draftaudit.cases.schema import Case, Parameters, Suite
 from draftaudit.checks.finding import Finding, Record
 from draftaudit.errors import SourceError
 from draftaudit.report.model import Provenance
-from draftaudit.simulate.chunks import Plan
+from draftaudit.simulate.chunks import ChunkPlan, strata
 from draftaudit.simulate.tally import Tally
 from draftaudit.toy.law import Law
 
 
-class Terms(Record):
+class CaseSettings(Record):
     """What is asked of a case. It is all settled before the case runs."""
 
     name: str
@@ -41,10 +42,10 @@ class Terms(Record):
 
 @dataclass
 class Evidence:
-    terms: Terms
+    settings: CaseSettings
     provenance: Provenance
     shard: Shard = WHOLE
-    plan: Plan | None = None
+    plan: ChunkPlan | None = None
     law: Law | None = None
     chunks: int = 0
     """How many of the shard's chunks are in the tally. They are added in their order."""
@@ -91,3 +92,49 @@ def _content(value: object) -> object:
             with file.open("rb") as content:
                 digests[str(file.relative_to(value))] = hashlib.file_digest(content, "sha256").hexdigest()
     return digests
+
+
+def settings_of(case: Case, suite: Suite, options: RunOptions, backend: str) -> CaseSettings:
+    place, count = suite.places[case.name], strata(case)
+    return CaseSettings(
+        name=case.name,
+        fingerprint=fingerprint(case),
+        seed=options.seed,
+        backend=backend,
+        alpha=suite.alpha / len(suite.cases),
+        tolerance=case.tolerance,
+        expected_failures=() if case.expect == "pass" else case.expect.fail,
+        mode=case.mode,
+        length=case.length,
+        strata=tuple(_stratum_name(case, stratum) for stratum in range(count)),
+        greedy=tuple(
+            stratum for stratum in range(count) if not case.mix[stratum % len(case.mix)].temperature
+        ),
+        stops_early=case.trials == "auto",
+        suite_file=str(place.file),
+        suite_line=place.line,
+        rerun=_rerun(case, suite, options),
+    )
+
+
+def _stratum_name(case: Case, stratum: int) -> str:
+    """By what sets it apart from the others."""
+    parameters = case.mix[stratum % len(case.mix)]
+    varied = [name for name in Parameters._fields if len(set(getattr(case, name))) > 1]
+    names = (
+        [f"at {' and '.join(f'{name} {getattr(parameters, name):g}' for name in varied)}"] if varied else []
+    )
+    if case.group > 1:
+        names.append(f"for request {stratum % case.group + 1} of each group")
+    return ", ".join(names)
+
+
+def _rerun(case: Case, suite: Suite, options: RunOptions) -> str:
+    words = list(options.command or ("draftaudit", str(suite.path)))
+    words += [f"--case={case.name}"] if case.name.startswith("-") else ["--case", case.name]
+    words += ["--seed", str(options.seed)]
+    if options.trials is not None:
+        words += ["--trials", str(options.trials)]
+    if options.backend != "auto":
+        words += ["--backend", options.backend]
+    return shlex.join(words)

@@ -10,7 +10,7 @@ from draftaudit.audit.options import WHOLE
 from draftaudit.audit.resume import mismatch
 from draftaudit.audit.run import assemble, left_out
 from draftaudit.audit.verdict import conclude
-from draftaudit.cases.mistakes import shown
+from draftaudit.cases.parsing.mistakes import shown
 from draftaudit.errors import InputError
 from draftaudit.report.model import Report
 
@@ -25,7 +25,7 @@ def merge(folders: Sequence[Path]) -> Report:
     return assemble(headings[0], (left_out(evidence) or conclude(evidence) for evidence in merged))
 
 
-def _heading(folder: Path) -> saved.Heading:
+def _heading(folder: Path) -> saved.RunHeader:
     """That of the latest run, if the folder has served several."""
     files = sorted((folder / saved.FOLDER).glob("*.npz"), key=lambda file: file.stat().st_mtime)
     heading = saved.load(files[-1])[0] if files else None

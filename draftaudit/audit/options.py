@@ -1,10 +1,10 @@
 """How a run is to be made."""
 
-import os
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple
+
+from draftaudit.execution.workers import TIME_LIMIT
 
 
 class Shard(NamedTuple):
@@ -16,12 +16,10 @@ class Shard(NamedTuple):
 
 
 WHOLE = Shard(1, 1)
-TIME_LIMIT = 120.0
-_WORKER_BYTES = 10**9
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options:
+class RunOptions:
     """The flags of the command line, under the same names."""
 
     out: Path | None = None
@@ -38,15 +36,3 @@ class Options:
     ray: str | None = None
     command: tuple[str, ...] = ()
     """The words that run this suite, to begin the command that reruns a case."""
-
-
-def usable_cores() -> int:
-    """How many workers this process can keep busy and hold in memory, within its container's limits too."""
-    cores = len(os.sched_getaffinity(0))
-    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    with suppress(OSError, ValueError):  # no such file, or no limit in it
-        quota, period = Path("/sys/fs/cgroup/cpu.max").read_text().split()
-        cores = min(cores, round(int(quota) / int(period)))
-    with suppress(OSError, ValueError):
-        memory = min(memory, int(Path("/sys/fs/cgroup/memory.max").read_text()))
-    return max(1, min(cores, memory // _WORKER_BYTES))

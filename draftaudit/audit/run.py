@@ -10,36 +10,35 @@ from pathlib import Path
 
 from draftaudit.audit import saved
 from draftaudit.audit.case_run import CaseRun
-from draftaudit.audit.dispatch import Crew, Dispatcher
-from draftaudit.audit.evidence import Evidence
-from draftaudit.audit.options import WHOLE, Options
+from draftaudit.audit.evidence import Evidence, settings_of
+from draftaudit.audit.options import WHOLE, RunOptions
 from draftaudit.audit.resume import resumed
-from draftaudit.audit.terms import select_cases, terms_of
-from draftaudit.audit.tickets import Machine
-from draftaudit.audit.vetting import vet_suite
-from draftaudit.audit.workers import Workers
+from draftaudit.audit.suites import select_cases, validate_suite
 from draftaudit.cases.schema import Case, Suite
 from draftaudit.errors import AuditError, InputError
+from draftaudit.execution.dispatch import Dispatcher, Executors
+from draftaudit.execution.messages import Machine
+from draftaudit.execution.workers import Workers
 from draftaudit.report.listener import Listener
 from draftaudit.report.model import CaseResult, LeftOut, Provenance, Report
 
 
-def audit(suite: Suite, options: Options, workers: Workers, listener: Listener | None = None) -> Report:
+def audit(suite: Suite, options: RunOptions, workers: Workers, listener: Listener | None = None) -> Report:
     """Raises `InputError` before anything runs, or returns a report.
 
     The report of a shard has only the cases that couldn't run, since the rest await the other shards.
     """
-    vet_suite(suite)
+    validate_suite(suite)
     cases = select_cases(suite, options)
     if options.out:
         make_folder(options.out, saved.FOLDER)
-    with _crew(options, workers) as (crew, fault):
-        run = _Run(suite, cases, options, crew, listener or Listener())
+    with _executors(options, workers) as (executors, fault):
+        run = _Run(suite, cases, options, executors, listener or Listener())
         outcomes = run.fail_all(fault) if fault else run.play_all()
         return assemble(run.heading, outcomes)
 
 
-def assemble(heading: saved.Heading, outcomes: Iterable[CaseResult | LeftOut | None]) -> Report:
+def assemble(heading: saved.RunHeader, outcomes: Iterable[CaseResult | LeftOut | None]) -> Report:
     outcomes = list(outcomes)
     cases = tuple(outcome for outcome in outcomes if isinstance(outcome, CaseResult))
     left_out = tuple(outcome for outcome in outcomes if isinstance(outcome, LeftOut))
@@ -50,27 +49,27 @@ def assemble(heading: saved.Heading, outcomes: Iterable[CaseResult | LeftOut | N
 def left_out(evidence: Evidence) -> LeftOut | None:
     if not evidence.left_out:
         return None
-    terms = evidence.terms
+    settings = evidence.settings
     return LeftOut(
-        name=terms.name, adapter=evidence.provenance.adapter, mode=terms.mode, reason=evidence.left_out
+        name=settings.name, adapter=evidence.provenance.adapter, mode=settings.mode, reason=evidence.left_out
     )
 
 
 class _Run:
     def __init__(
-        self, suite: Suite, cases: list[Case], options: Options, crew: Crew, listener: Listener
+        self, suite: Suite, cases: list[Case], options: RunOptions, executors: Executors, listener: Listener
     ) -> None:
-        self._suite, self._cases, self._options, self._crew = suite, cases, options, crew
+        self._suite, self._cases, self._options, self._executors = suite, cases, options, executors
         self._listener = listener
         self._unsaved = False
-        self.heading = saved.Heading(
+        self.heading = saved.RunHeader(
             suite=str(suite.path),
             alpha=suite.alpha,
             seed=options.seed,
             cases=tuple(case.name for case in cases) if options.shard else (),
             notes=suite.notes,
-            versions=crew.machine.versions,
-            device=crew.machine.device,
+            versions=executors.machine.versions,
+            device=executors.machine.device,
         )
 
     def fail_all(self, fault: AuditError) -> list[CaseResult | LeftOut | None]:
@@ -81,10 +80,10 @@ class _Run:
         return [run.result(with_causes=False) for run in runs]
 
     def play_all(self) -> list[CaseResult | LeftOut | None]:
-        crew, listener = self._crew, self._listener
-        at_once = (crew.cluster or crew.workers).capacity(crew.machine.backend)
+        executors, listener = self._executors, self._listener
+        at_once = (executors.cluster or executors.workers).capacity(executors.machine.backend)
         runs = [self._open(number, case, self._options.resume) for number, case in enumerate(self._cases)]
-        listener.started(self._suite, len(runs), crew.machine.backend, crew.machine.device, at_once)
+        listener.started(self._suite, len(runs), executors.machine.backend, executors.machine.device, at_once)
         # More cases than workers, so that none is idle while a case is judged, fetched or studied.
         threads = ThreadPoolExecutor(at_once + 2)
         outcomes = []
@@ -100,10 +99,10 @@ class _Run:
 
     def _open(self, number: int, case: Case, resume: bool) -> CaseRun:
         options, spec = self._options, case.verifier
-        dispatcher = Dispatcher(case, self._crew, number)
+        dispatcher = Dispatcher(case, self._executors, number)
         unloaded = Provenance(label=spec.package or str(spec.path or spec.adapter), adapter=spec.adapter)
-        terms = terms_of(case, self._suite, options, self._crew.machine.backend)
-        evidence = Evidence(terms, unloaded, options.shard or WHOLE)
+        settings = settings_of(case, self._suite, options, self._executors.machine.backend)
+        evidence = Evidence(settings, unloaded, options.shard or WHOLE)
         if resume and options.out:
             evidence = resumed(evidence, options.out, dispatcher, self._listener.note)
         return CaseRun(dispatcher, evidence, self._record)
@@ -116,11 +115,11 @@ class _Run:
 
     def _record(self, evidence: Evidence) -> None:
         if evidence.plan:
-            total = None if evidence.terms.stops_early else evidence.plan.trials // evidence.shard.of
-            self._listener.progressed(evidence.terms.name, evidence.tally.trials, total)
+            total = None if evidence.settings.stops_early else evidence.plan.trials // evidence.shard.of
+            self._listener.progressed(evidence.settings.name, evidence.tally.trials, total)
         if not self._options.out:
             return
-        path = saved.file_of(self._options.out, evidence.terms.name)
+        path = saved.file_of(self._options.out, evidence.settings.name)
         try:
             saved.save(path, self.heading, evidence)
         except OSError as error:
@@ -135,22 +134,22 @@ class _Run:
 
 
 @contextmanager
-def _crew(options: Options, workers: Workers) -> Iterator[tuple[Crew, AuditError | None]]:
+def _executors(options: RunOptions, workers: Workers) -> Iterator[tuple[Executors, AuditError | None]]:
     """The crew, and the reason if its backend can't run here."""
     with ExitStack() as stack:
         cluster = None
         if options.ray:
-            from draftaudit.audit.cluster import Cluster
+            from draftaudit.execution.cluster import Cluster
 
             cluster = stack.enter_context(Cluster(options.ray, options.time_limit))
-        crew = partial(Crew, workers, cluster, run=random.SystemRandom().getrandbits(64))
+        executors = partial(Executors, workers, cluster, run=random.SystemRandom().getrandbits(64))
         try:
-            found: tuple[Crew, AuditError | None] = (
-                crew((cluster or workers).describe(options.backend).result()),
+            found: tuple[Executors, AuditError | None] = (
+                executors((cluster or workers).describe(options.backend).result()),
                 None,
             )
         except AuditError as fault:
-            found = crew(Machine(options.backend, "", None, {})), fault
+            found = executors(Machine(options.backend, "", None, {})), fault
         yield found
 
 

@@ -12,13 +12,14 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from pydantic import Field
 
-from draftaudit.audit.evidence import Evidence, Terms
+from draftaudit.audit.evidence import CaseSettings, Evidence
 from draftaudit.audit.options import Shard
 from draftaudit.checks.finding import Finding, Record
 from draftaudit.errors import InputError
 from draftaudit.report.model import Provenance
-from draftaudit.simulate.chunks import Plan
+from draftaudit.simulate.chunks import ChunkPlan
 from draftaudit.simulate.tally import Breach, Tally
 from draftaudit.storage import write_atomically
 from draftaudit.toy.law import Law
@@ -31,7 +32,7 @@ class Damaged(InputError):
     pass
 
 
-class Heading(Record):
+class RunHeader(Record):
     """The run that a case belongs to."""
 
     suite: str
@@ -44,13 +45,13 @@ class Heading(Record):
     device: str
 
 
-class _Header(Record):
+class _CaseHeader(Record):
     version: int
-    heading: Heading
-    terms: Terms
+    heading: RunHeader
+    settings: CaseSettings = Field(alias="terms")
     provenance: Provenance
     shard: Shard
-    plan: Plan | None
+    plan: ChunkPlan | None
     first_context: int | None
     chunks: int
     totals: tuple[int, int, int, int]
@@ -64,7 +65,6 @@ class _Header(Record):
 
 
 _SHARED = (
-    "terms",
     "provenance",
     "shard",
     "plan",
@@ -82,11 +82,12 @@ def file_of(out: Path, case: str) -> Path:
     return out / FOLDER / f"{hashlib.sha256(ascii(case).encode()).hexdigest()[:24]}.npz"
 
 
-def save(path: Path, heading: Heading, evidence: Evidence) -> None:
+def save(path: Path, heading: RunHeader, evidence: Evidence) -> None:
     tally, law = evidence.tally, evidence.law
-    header = _Header(
+    header = _CaseHeader(
         version=VERSION,
         heading=heading,
+        terms=evidence.settings,
         first_context=law.first if law else None,
         totals=(tally.trials, tally.rounds, tally.accepted, tally.scored_rounds),
         breach=tally.breach,
@@ -102,11 +103,15 @@ def save(path: Path, heading: Heading, evidence: Evidence) -> None:
             "names": law.names,
         }
     content = io.BytesIO()
-    np.savez(content, header=np.frombuffer(json.dumps(header.model_dump()).encode(), np.uint8), **arrays)
+    np.savez(
+        content,
+        header=np.frombuffer(json.dumps(header.model_dump(by_alias=True)).encode(), np.uint8),
+        **arrays,
+    )
     write_atomically(path, content.getvalue())
 
 
-def load(path: Path) -> tuple[Heading, Evidence]:
+def load(path: Path) -> tuple[RunHeader, Evidence]:
     try:
         with np.load(io.BytesIO(path.read_bytes()), allow_pickle=False) as archive:
             if archive.zip.testzip():
@@ -117,12 +122,12 @@ def load(path: Path) -> tuple[Heading, Evidence]:
             raise InputError(
                 f"{path}: a later release of draftaudit saved these counts. Upgrade to read them."
             )
-        header = _Header.model_validate(written)
+        header = _CaseHeader.model_validate(written)
         tables = {
             name.removeprefix("tally."): table for name, table in arrays.items() if name.startswith("tally.")
         }
         tally = Tally(*header.totals, tables, header.breach, header.cut_short)
-        evidence = Evidence(tally=tally, **{name: getattr(header, name) for name in _SHARED})
+        evidence = Evidence(header.settings, tally=tally, **{name: getattr(header, name) for name in _SHARED})
         if (first := header.first_context) is not None:
             names = tuple(arrays["names"].tolist())
             evidence = replace(

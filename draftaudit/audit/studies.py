@@ -2,15 +2,15 @@
 
 from concurrent.futures import Future
 
-from draftaudit.audit.dispatch import Dispatcher
-from draftaudit.audit.evidence import Terms
-from draftaudit.audit.tickets import Prepared
+from draftaudit.audit.evidence import CaseSettings
 from draftaudit.audit.verdict import SHARES
 from draftaudit.cases.drafters import ScheduledWindow
 from draftaudit.cases.schema import Case
 from draftaudit.checks.finding import Finding
 from draftaudit.checks.probes import check_probes
 from draftaudit.errors import AuditError
+from draftaudit.execution.dispatch import Dispatcher
+from draftaudit.execution.messages import PreparedCase
 from draftaudit.simulate.chunks import Chunk, seed_for
 
 _INSPECTED, _INSPECTED_AT_ONCE = 256, 61
@@ -18,7 +18,7 @@ _FEWEST_TRACED, _MOST_TRACED = 64, 256  # a case that asks for many trials gets 
 _REDRAWN = 2048
 
 
-def inapplicable(case: Case, prepared: Prepared) -> dict[str, Finding]:
+def inapplicable(case: Case, prepared: PreparedCase) -> dict[str, Finding]:
     """The checks to skip, each with the first reason that holds."""
     rule = case.verifier.rule or prepared.traits.rule
     reasons = [
@@ -43,7 +43,7 @@ def inapplicable(case: Case, prepared: Prepared) -> dict[str, Finding]:
     }
 
 
-def study(dispatcher: Dispatcher, terms: Terms, settled: dict[str, Finding]) -> dict[str, Finding]:
+def study(dispatcher: Dispatcher, settings: CaseSettings, settled: dict[str, Finding]) -> dict[str, Finding]:
     """Run those that aren't `settled`. Only the native backend can trace draws and check bounds."""
     case = dispatcher.case
     if dispatcher.prepared.whole_engine:
@@ -52,7 +52,7 @@ def study(dispatcher: Dispatcher, terms: Terms, settled: dict[str, Finding]) -> 
     def chunk(
         label: str, backend: str = "native", trials: int | None = None, batch: int | None = None
     ) -> Chunk:
-        plan = dispatcher.plan(seed_for(terms.seed, case.name, label), backend)
+        plan = dispatcher.plan(seed_for(settings.seed, case.name, label), backend)
         batch = min(plan.batch, batch * case.group) if batch else plan.batch
         return Chunk(0, 0, min(plan.size, trials or plan.size), batch, plan.seed)
 
@@ -60,7 +60,7 @@ def study(dispatcher: Dispatcher, terms: Terms, settled: dict[str, Finding]) -> 
     inspected = min(_INSPECTED, max(16, dispatcher.plan(0, "native").size // 8)) * case.group
     traced = min(_MOST_TRACED, max(_FEWEST_TRACED, 0 if case.trials == "auto" else case.trials // 4000))
     requests = {
-        "keys": (chunk("keys")._replace(trials=traced), terms.alpha * SHARES["keys"]),
+        "keys": (chunk("keys")._replace(trials=traced), settings.alpha * SHARES["keys"]),
         "contract": (chunk("contract", trials=inspected, batch=_INSPECTED_AT_ONCE),),
         "window": (chunk("window", trials=_REDRAWN),),
     }
@@ -71,8 +71,8 @@ def study(dispatcher: Dispatcher, terms: Terms, settled: dict[str, Finding]) -> 
     }
     probing: dict[str, Future] = {}
     for probe in case.probes if "probes" not in settled else ():
-        alpha = terms.alpha * SHARES["probes"] / len(case.probes)
-        if terms.backend == "cuda" and probe != "forced-draws":
+        alpha = settings.alpha * SHARES["probes"] / len(case.probes)
+        if settings.backend == "cuda" and probe != "forced-draws":
             probing[probe] = dispatcher.submit_counting("probe", chunk(probe, "cuda"), probe, alpha)
         else:
             probing[probe] = dispatcher.submit("probe", chunk(probe), probe, alpha, backend="native")

@@ -3,11 +3,11 @@
 from contextlib import AbstractContextManager
 from typing import Protocol
 
-from draftaudit.backends.draws import Draw, Frame
 from draftaudit.backends.machine import find_compiler
+from draftaudit.backends.tracing import Frame, RandomWord
 from draftaudit.errors import BackendError
 
-__all__ = ["NAMES", "Backend", "Draw", "Frame", "environment", "fastest", "open_backend"]
+__all__ = ["NAMES", "Backend", "Frame", "RandomWord", "environment", "fastest", "open_backend"]
 
 NAMES = ("native", "interpreter", "cuda")
 

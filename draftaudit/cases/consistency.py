@@ -3,8 +3,8 @@
 from typing import TYPE_CHECKING
 
 from draftaudit.cases import limits
-from draftaudit.cases.mistakes import Mistake
-from draftaudit.cases.proposals import SampledProposal
+from draftaudit.cases.parsing.mistakes import Mistake
+from draftaudit.cases.parts import SampledProposal
 
 if TYPE_CHECKING:
     from draftaudit.cases.schema import Case

@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 
 from draftaudit.cases import limits
 from draftaudit.cases.fields import NoDecimalCommas, Number, Part, Positive, Probability, Some, Token
-from draftaudit.cases.mistakes import Mistake
+from draftaudit.cases.parsing.mistakes import Mistake
 
 if TYPE_CHECKING:
     from draftaudit.cases.schema import Case

@@ -23,9 +23,9 @@ from pydantic import (
 
 from draftaudit import plugins
 from draftaudit.cases import limits
-from draftaudit.cases.document import Scalar, comma_advice, place_of
-from draftaudit.cases.mistakes import Mistake, shown, unknown
-from draftaudit.cases.numbers import DECIMAL, to_integer, to_number
+from draftaudit.cases.parsing.document import Scalar, comma_advice, place_of
+from draftaudit.cases.parsing.mistakes import Mistake, shown, unknown
+from draftaudit.cases.parsing.numbers import DECIMAL, to_integer, to_number
 
 if TYPE_CHECKING:
     from draftaudit.cases.schema import Case
@@ -200,10 +200,12 @@ Token = Annotated[Integer, Field(ge=0)]
 Probability = Annotated[Number, Field(ge=0, le=1)]
 Tokens = Annotated[Positive, Field(le=limits.VOCABULARY)]
 Name = Annotated[str, AfterValidator(_name)]
-Options = Annotated[dict[str, Any], BeforeValidator(_typed)]
+FreeForm = Annotated[dict[str, Any], BeforeValidator(_typed)]
 
-Row = Annotated[tuple[Probability, ...], Field(min_length=1), WrapValidator(_row)]
-Rows = Annotated[tuple[Row, ...], Field(min_length=1), BeforeValidator(_table), AfterValidator(_rectangular)]
+ProbabilityRow = Annotated[tuple[Probability, ...], Field(min_length=1), WrapValidator(_row)]
+ProbabilityRows = Annotated[
+    tuple[ProbabilityRow, ...], Field(min_length=1), BeforeValidator(_table), AfterValidator(_rectangular)
+]
 
 Some = Annotated[tuple[T, ...], Field(min_length=1), BeforeValidator(listed)]
 """One value, or a list of them."""

@@ -15,10 +15,10 @@ from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
 
 from draftaudit.cases.fields import Part, listed
-from draftaudit.cases.layout import PARTS, SECTIONS, Include, SuiteFile
-from draftaudit.cases.numbers import NUMBER
+from draftaudit.cases.parsing.numbers import NUMBER
+from draftaudit.cases.parts import Patch
 from draftaudit.cases.schema import Case, Probe
-from draftaudit.cases.verifiers import Patch
+from draftaudit.cases.suite_file import PARTS, SECTIONS, Include, SuiteFile
 
 Schema = dict[str, Any]
 

@@ -7,14 +7,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from draftaudit.cases import limits
-from draftaudit.cases.document import Place, place_of, read_document
 from draftaudit.cases.fields import Part, same_name
-from draftaudit.cases.files import BUILTIN, builtin_file
-from draftaudit.cases.layout import SECTIONS, Include, SuiteFile, read_part
-from draftaudit.cases.mistakes import Mistake, explained, shown, unknown
-from draftaudit.cases.numbers import NUMBER
+from draftaudit.cases.parsing.document import Place, place_of, read_document
+from draftaudit.cases.parsing.mistakes import Mistake, explained, shown, unknown
+from draftaudit.cases.parsing.numbers import NUMBER
+from draftaudit.cases.parts import VerifierSpec
 from draftaudit.cases.schema import Case, Suite
-from draftaudit.cases.verifiers import VerifierSpec
+from draftaudit.cases.suite_file import BUILTIN, SECTIONS, Include, SuiteFile, builtin_file, read_part
 from draftaudit.errors import InputError
 
 

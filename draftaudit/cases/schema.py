@@ -9,7 +9,6 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from draftaudit.cases import limits
 from draftaudit.cases.consistency import check_case
-from draftaudit.cases.document import Place
 from draftaudit.cases.drafters import ScheduledWindow
 from draftaudit.cases.fields import (
     Integer,
@@ -25,21 +24,26 @@ from draftaudit.cases.fields import (
     Tokens,
     by_kind,
 )
-from draftaudit.cases.mistakes import Mistake
-from draftaudit.cases.proposals import FixedProposal, ProposalSpec
-from draftaudit.cases.targets import TargetSpec
-from draftaudit.cases.verifiers import VerifierSpec
-from draftaudit.cases.windows import WindowSpec, from_integer
+from draftaudit.cases.parsing.document import Place
+from draftaudit.cases.parsing.mistakes import Mistake
+from draftaudit.cases.parts import (
+    FixedProposal,
+    ProposalSpec,
+    TargetSpec,
+    VerifierSpec,
+    WindowSpec,
+    from_integer,
+)
 
 Method = Literal["standard", "block"]
-Check = Literal["law", "keys", "contract", "acceptance", "drafts", "window", "probes"]
+CheckName = Literal["law", "keys", "contract", "acceptance", "drafts", "window", "probes"]
 Probe = Literal["forced-draws", "zero-q", "equal-q", "nan-row", "empty-row", "replay"]
 PROBES: tuple[Probe, ...] = get_args(Probe)
 
 Trials = Annotated[Positive, Field(le=limits.TRIALS)]
-Target = Annotated[TargetSpec, by_kind(TargetSpec, "markov")]
-Proposal = Annotated[ProposalSpec, by_kind(ProposalSpec)]
-Window = Annotated[WindowSpec, by_kind(WindowSpec, "fixed"), BeforeValidator(from_integer)]
+TargetKey = Annotated[TargetSpec, by_kind(TargetSpec, "markov")]
+ProposalKey = Annotated[ProposalSpec, by_kind(ProposalSpec)]
+WindowKey = Annotated[WindowSpec, by_kind(WindowSpec, "fixed"), BeforeValidator(from_integer)]
 
 
 def _probes(value: Any) -> Any:
@@ -99,7 +103,7 @@ class SteppedSeeds(Part):
 class Expectation(Part):
     """A negative control: every check named must fail."""
 
-    fail: Some[Check]
+    fail: Some[CheckName]
 
 
 class Parameters(NamedTuple):
@@ -116,9 +120,9 @@ class Parameters(NamedTuple):
 class Case(Part):
     name: Name
     verifier: VerifierSpec
-    target: Target
-    proposal: Proposal
-    window: Window
+    target: TargetKey
+    proposal: ProposalKey
+    window: WindowKey
     method: Method = "standard"
     length: Annotated[Positive, Field(le=limits.LENGTH)] = 4
     """How many tokens of each trial count for the law."""

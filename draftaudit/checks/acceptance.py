@@ -3,8 +3,7 @@
 import numpy as np
 
 from draftaudit.checks.finding import Cell, Finding
-from draftaudit.checks.scores import Scores
-from draftaudit.checks.statistics import band
+from draftaudit.checks.statistics import Scores, band
 from draftaudit.checks.tables import shares
 from draftaudit.simulate.tally import Tally
 

@@ -3,13 +3,13 @@
 import numpy as np
 
 from draftaudit.checks.finding import Finding
-from draftaudit.checks.scores import Scores
+from draftaudit.checks.statistics import Scores
 from draftaudit.checks.tables import class_name, shares
-from draftaudit.simulate.tally import Layout, Tally
+from draftaudit.simulate.tally import Tally, TallyLayout
 from draftaudit.toy.law import Law
 
 
-def check_drafts(tally: Tally, law: Law, layout: Layout, alpha: float) -> Finding:
+def check_drafts(tally: Tally, law: Law, layout: TallyLayout, alpha: float) -> Finding:
     scores = Scores.of(tally.tables["drafts"])
     after = scores.observed[:-1].reshape(layout.classes, -1).sum(1)
     draws = np.append(after.repeat(layout.classes), after.sum())

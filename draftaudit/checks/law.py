@@ -8,7 +8,7 @@ import numpy as np
 from draftaudit.checks.finding import Finding
 from draftaudit.checks.statistics import binomial_p, bonferroni, multinomial_fit, variation_bound
 from draftaudit.checks.tables import Table, Tables, shares, symbol_name, tabulate
-from draftaudit.simulate.tally import UNIT, Layout, Tally
+from draftaudit.simulate.tally import UNIT, Tally, TallyLayout
 from draftaudit.toy.law import OTHER, Law
 
 _BOUNDED_CELLS = 4096
@@ -39,7 +39,7 @@ class Bound(NamedTuple):
 def check_law(
     tally: Tally,
     law: Law,
-    layout: Layout,
+    layout: TallyLayout,
     kinds: tuple[str, ...],
     alpha: float,
     bound: Bound,
@@ -65,7 +65,7 @@ def check_law(
     return finding
 
 
-def find_bias(tally: Tally, law: Law, layout: Layout) -> Bias:
+def find_bias(tally: Tally, law: Law, layout: TallyLayout) -> Bias:
     """Its p-value allows for every test made. Strata are judged apart, since their biases may cancel."""
     if forbidden := find_forbidden(tally, law):
         return forbidden
@@ -93,7 +93,7 @@ def find_forbidden(tally: Tally, law: Law, among: list[int] | None = None) -> Bi
     return None
 
 
-def bias_bound(tally: Tally, law: Law, layout: Layout, alpha: float) -> Bound:
+def bias_bound(tally: Tally, law: Law, layout: TallyLayout, alpha: float) -> Bound:
     """For the finest view that has a small table. The largest over the strata holds for each of them."""
     whole = layout.prefix == layout.length and not layout.pooled
     by_transitions = not whole and law.successor.size <= _BOUNDED_CELLS
@@ -119,7 +119,7 @@ def bias_bound(tally: Tally, law: Law, layout: Layout, alpha: float) -> Bound:
     return Bound(max(bounds), "sequence" if whole else coarse)
 
 
-def marginals(tally: Tally, law: Law, layout: Layout) -> list[list[float]] | None:
+def marginals(tally: Tally, law: Law, layout: TallyLayout) -> list[list[float]] | None:
     """[position][token id], unless that table is large or the tally doesn't keep it."""
     plain = not layout.pooled and OTHER not in law.ids
     if not plain or layout.length * layout.classes > _MARGINALS:

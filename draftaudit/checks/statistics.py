@@ -6,12 +6,14 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
+from draftaudit.simulate.tally import UNIT
+
 _POOLED = 30  # the least expected count of a cell in a chi-square statistic
 _CANDIDATES = 32
 _BETS = 2.0 ** np.arange(-18, 4)
 
 
-class Fit(NamedTuple):
+class GoodnessOfFit(NamedTuple):
     p_value: float
     worst: tuple[int, int]
     """The row and the column of the cell that fits least."""
@@ -21,7 +23,7 @@ def bonferroni(p_values: list[float]) -> float:
     return min(1.0, min(p_values, default=1.0) * len(p_values))
 
 
-def multinomial_fit(counts: np.ndarray, probabilities: np.ndarray) -> Fit:
+def multinomial_fit(counts: np.ndarray, probabilities: np.ndarray) -> GoodnessOfFit:
     """Whether each row of `counts` [rows, cells] is a sample of that row of `probabilities`.
 
     A chi-square test finds a bias that is spread over many cells. An exact test of the most surprising cell
@@ -35,12 +37,12 @@ def multinomial_fit(counts: np.ndarray, probabilities: np.ndarray) -> Fit:
     surprise = np.where(uncertain, surprise, -1).ravel()
     candidates = np.argsort(-surprise)[: min(_CANDIDATES, uncertain.sum())]
     if not len(candidates):
-        return Fit(1.0, (0, 0))
+        return GoodnessOfFit(1.0, (0, 0))
     rows, cells = np.unravel_index(candidates, counts.shape)
     exact = binomial_p(counts[rows, cells], totals[rows, 0], probabilities[rows, cells])
     worst = exact.argmin()
     tests = [float(exact[worst] * uncertain.sum()), _chi_square_p(counts, expected)]
-    return Fit(bonferroni(tests), (int(rows[worst]), int(cells[worst])))
+    return GoodnessOfFit(bonferroni(tests), (int(rows[worst]), int(cells[worst])))
 
 
 def binomial_p(count: np.ndarray, total: np.ndarray, chance: np.ndarray) -> np.ndarray:
@@ -101,3 +103,23 @@ def variation_bound(shares: np.ndarray, probabilities: np.ndarray, trials: int, 
     """
     observed = np.abs(shares - probabilities).sum() / 2
     return min(1.0, float(observed) + math.sqrt(math.log(1 / alpha) / (2 * trials)))
+
+
+_ROUNDING = 1e-4  # how far float32, on either side, may move one chance
+
+
+class Scores(NamedTuple):
+    observed: np.ndarray
+    expected: np.ndarray
+    variance: np.ndarray
+
+    @classmethod
+    def of(cls, table: np.ndarray) -> "Scores":
+        return cls(*table / UNIT)
+
+    def test(self, steps: float | np.ndarray) -> tuple[float, int]:
+        """The p-value of them all, and the index of the event that strays most. Each had `steps` chances."""
+        drift = (np.abs(self.observed - self.expected) - _ROUNDING * steps).clip(0)
+        p_values = martingale_p(drift, self.variance)
+        worst = np.lexsort((-drift / np.sqrt(self.variance + 1), p_values))[0]
+        return bonferroni(p_values.tolist()), int(worst)

@@ -7,7 +7,7 @@ import numpy as np
 
 from draftaudit.checks.finding import Cell
 from draftaudit.checks.statistics import band
-from draftaudit.simulate.tally import Layout, Tally
+from draftaudit.simulate.tally import Tally, TallyLayout
 from draftaudit.toy.law import OTHER, Law
 
 _SHOWN = 256
@@ -58,7 +58,7 @@ class Tables(NamedTuple):
     flow: np.ndarray  # [contexts, symbols]: the exact share of each transition among a trial's tokens
 
 
-def tabulate(tally: Tally, law: Law, layout: Layout, stratum: int) -> Tables:
+def tabulate(tally: Tally, law: Law, layout: TallyLayout, stratum: int) -> Tables:
     kind = stratum % len(law.probabilities)
     rows, occupancy = law.probabilities[kind], law.occupancy(kind, layout.length)
     sequences, positions, transitions = (
@@ -103,7 +103,7 @@ def symbol_name(law: Law, symbol: int) -> str:
     return "a token outside the toy" if law.ids[symbol] == OTHER else str(law.ids[symbol])
 
 
-def class_name(law: Law, layout: Layout, number: int) -> str:
+def class_name(law: Law, layout: TallyLayout, number: int) -> str:
     low, high = layout.edges[number], layout.edges[number + 1] - 1
     return symbol_name(law, low) if low == high else f"one of {law.ids[low]} to {law.ids[high]}"
 
@@ -117,5 +117,5 @@ def shares(observed: float, expected: float) -> tuple[str, str]:
     return f"{texts[0].rstrip('.')}%", f"{texts[1].rstrip('.')}%"
 
 
-def _first(layout: Layout) -> str:
+def _first(layout: TallyLayout) -> str:
     return "token 1" if layout.prefix == 1 else f"tokens 1 to {layout.prefix}"

@@ -1,10 +1,109 @@
-"""Runs a suite on the terminal, and writes its reports."""
+"""The flags of every command that runs cases, and a run on the terminal from start to reports."""
 
+import argparse
+import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
-from draftaudit.audit.options import Options
+from draftaudit import backends
+from draftaudit.audit.options import RunOptions, Shard
+from draftaudit.cases import limits
+from draftaudit.cli import program
+from draftaudit.execution.workers import TIME_LIMIT
+
+
+def add_out(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--out",
+        metavar="DIR",
+        type=Path,
+        default=Path("reports/latest"),
+        help="where reports go (%(default)s)",
+    )
+
+
+def add_run_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add_out(parser)
+    add("-k", metavar="SUBSTRING", action="append", default=[], help="run the cases whose name has this")
+    add("--case", metavar="NAME", action="append", default=[], help="run this case; may be repeated")
+    add("--trials", metavar="N", type=trials, help="trials for each case, such as 1e6, or `auto`")
+    add("--seed", metavar="N", type=integer(-(2**63), 2**64), default=0, help="the run's seed (%(default)s)")
+    add("--workers", metavar="N", type=integer(1, limits.WORKERS), help="worker processes (one a core)")
+    add(
+        "--backend",
+        type=str.lower,
+        choices=("auto", *backends.NAMES),
+        default="auto",
+        help="what runs kernels (the fastest)",
+    )
+    add(
+        "--time-limit",
+        metavar="SECONDS",
+        type=integer(1, 10**6),
+        default=TIME_LIMIT,
+        help="for one chunk, before its kernel counts as hung (%(default)g)",
+    )
+    add("--no-diagnosis", action="store_true", help="don't search for the cause of a bias")
+    add("--resume", action="store_true", help="go on from the counts saved in DIR")
+    add("--shard", metavar="I/N", type=_shard, help="count only the Ith of N shares, for `merge`")
+    add("--ray", metavar="ADDRESS", help="count on this Ray cluster")
+
+
+def options_from(arguments: argparse.Namespace, *command: str) -> RunOptions:
+    """`command` holds the words after the program's name that select the suite."""
+    return RunOptions(
+        out=arguments.out,
+        matching=tuple(arguments.k),
+        cases=tuple(arguments.case),
+        trials=arguments.trials,
+        seed=arguments.seed,
+        backend=arguments.backend,
+        time_limit=arguments.time_limit,
+        diagnose=not arguments.no_diagnosis,
+        resume=arguments.resume,
+        shard=arguments.shard,
+        ray=arguments.ray,
+        command=(*program(), *command),
+    )
+
+
+def integer(low: int, high: int) -> Callable[[str], int]:
+    def parse(word: str) -> int:
+        try:
+            number = int(word)
+        except ValueError:
+            number = _as_in_a_suite(word)
+        if not low <= number <= high:
+            raise argparse.ArgumentTypeError(f"{word} is out of range. Give {low:,} to {high:,}.")
+        return number
+
+    return parse
+
+
+def trials(word: str) -> int | Literal["auto"]:
+    return "auto" if word.lower() == "auto" else integer(1, limits.TRIALS)(word)
+
+
+def _as_in_a_suite(word: str) -> int:
+    from draftaudit.cases.parsing.mistakes import Mistake
+    from draftaudit.cases.parsing.numbers import to_integer
+
+    try:
+        return to_integer(word)
+    except Mistake as mistake:
+        raise argparse.ArgumentTypeError(str(mistake)) from None
+
+
+def _shard(word: str) -> Shard:
+    match = re.fullmatch(r"(\d{1,6})/(\d{1,6})", word)
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
+        raise argparse.ArgumentTypeError(
+            f"{word!r} isn't a shard. Write I/N with I from 1 to N, such as 2/4."
+        )
+    return Shard(int(match[1]), int(match[2]))
+
 
 if TYPE_CHECKING:
     from draftaudit.cases.schema import Suite
@@ -15,10 +114,10 @@ Closing = Callable[["Report"], Iterable[str]]
 
 
 def run_suite(
-    load: Callable[[], "Suite"], options: Options, count: int | None, closing: Closing | None = None
+    load: Callable[[], "Suite"], options: RunOptions, count: int | None, closing: Closing | None = None
 ) -> int:
     """`count` is the number of workers. `closing` gives lines to end on. Returns the exit code."""
-    from draftaudit.audit.workers import Workers
+    from draftaudit.execution.workers import Workers
 
     with Workers(count, options.time_limit) as workers:
         workers.describe("native" if options.ray else options.backend)  # it imports torch while we go on

@@ -6,8 +6,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from draftaudit.cli._options import add_run_options, options_from
-from draftaudit.cli._running import run_suite
+from draftaudit.cli._running import add_run_options, options_from, run_suite
 
 if TYPE_CHECKING:
     from draftaudit.cases.schema import Suite
@@ -25,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     def load() -> "Suite":
-        from draftaudit.audit.battery import battery, with_variants
+        from draftaudit.audit.suites import battery, with_variants
         from draftaudit.verifiers.detect import detect
 
         with warnings.catch_warnings(record=True) as caught:

@@ -11,7 +11,7 @@ from draftaudit.cli import program
 from draftaudit.errors import InputError
 
 if TYPE_CHECKING:
-    from draftaudit.cases.verifiers import VerifierSpec
+    from draftaudit.cases.parts import VerifierSpec
 
 WORKFLOW = Path(".github/workflows/draftaudit.yml")
 
@@ -28,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from draftaudit.cases.verifiers import VerifierSpec
+    from draftaudit.cases.parts import VerifierSpec
     from draftaudit.report.text import for_log
     from draftaudit.storage import write_atomically
     from draftaudit.verifiers.detect import detect

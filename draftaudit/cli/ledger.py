@@ -8,7 +8,7 @@ from pathlib import Path
 
 from draftaudit import backends, storage
 from draftaudit.cases import limits
-from draftaudit.cli._options import integer
+from draftaudit.cli._running import integer
 from draftaudit.errors import InputError
 
 
@@ -28,13 +28,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from draftaudit.audit.workers import Workers
+    from draftaudit.execution.workers import Workers
     from draftaudit.ledger import table
     from draftaudit.ledger.auditing import RowAudit
-    from draftaudit.ledger.plan import Plan
+    from draftaudit.ledger.plan import LedgerPlan
     from draftaudit.report.text import for_log, totals
 
-    plan = Plan.read(arguments.plan)
+    plan = LedgerPlan.read(arguments.plan)
     chosen = [row for row in plan.rows() if any(part in row.name for part in arguments.k or [""])]
     if not chosen:
         raise InputError(f"No row is selected. They are {', '.join(row.name for row in plan.rows())}.")

@@ -3,8 +3,7 @@
 import argparse
 from pathlib import Path
 
-from draftaudit.cli._options import add_out
-from draftaudit.cli._running import publish
+from draftaudit.cli._running import add_out, publish
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -5,10 +5,10 @@ import textwrap
 from typing import TYPE_CHECKING
 
 from draftaudit.cases import limits
-from draftaudit.cli._options import add_out, integer
+from draftaudit.cli._running import add_out, integer
 
 if TYPE_CHECKING:
-    from draftaudit.mutate.results import Tried
+    from draftaudit.mutate.results import MutantResult
 
 _STYLES = {"survived": "bold red", "unchanged": "yellow", "caught": "green", "broken": "dim"}
 
@@ -36,17 +36,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from dataclasses import replace
 
-    from draftaudit.audit.battery import battery
-    from draftaudit.audit.options import Options
-    from draftaudit.audit.terms import select_cases
-    from draftaudit.audit.workers import Workers
-    from draftaudit.mutate.campaign import FILE, Choices, mutate
+    from draftaudit.audit.options import RunOptions
+    from draftaudit.audit.suites import battery, select_cases
+    from draftaudit.execution.workers import Workers
+    from draftaudit.mutate.campaign import FILE, MutateOptions, mutate
     from draftaudit.report.terminal import Terminal
     from draftaudit.verifiers.detect import detect
 
     suite = battery(detect(arguments.verifier, arguments.adapter)[:1], probes=True)
-    suite = replace(suite, cases=tuple(select_cases(suite, Options(matching=tuple(arguments.k)))))
-    choices = Choices(
+    suite = replace(suite, cases=tuple(select_cases(suite, RunOptions(matching=tuple(arguments.k)))))
+    choices = MutateOptions(
         out=arguments.out,
         count=arguments.count,
         files=arguments.file,
@@ -55,7 +54,7 @@ def run(arguments: argparse.Namespace) -> int:
     )
     terminal = Terminal()
 
-    def tell(mutant: "Tried") -> None:
+    def tell(mutant: "MutantResult") -> None:
         terminal.say(_line(mutant), _STYLES[mutant.fate])
 
     terminal.say("First the battery runs on the verifier as it is, and then on each mutant.")
@@ -76,7 +75,7 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _line(mutant: "Tried") -> str:
+def _line(mutant: "MutantResult") -> str:
     before, after = (textwrap.shorten(code, 60, placeholder=" ...") for code in (mutant.before, mutant.after))
     where = ", ".join(filter(None, (mutant.case, mutant.check)))
     edit = f"{mutant.file.rpartition('/')[2]}:{mutant.line}  {before} -> {after}"

@@ -19,7 +19,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from draftaudit import storage
-    from draftaudit.verifiers import detect, loading, pins
+    from draftaudit.sources import pins
+    from draftaudit.verifiers import detect, loading
 
     for release in [pins.release(text) for text in arguments.releases]:
         specs = detect.detect(str(release), arguments.adapter)

@@ -3,8 +3,7 @@
 import argparse
 from typing import TYPE_CHECKING
 
-from draftaudit.cli._options import add_run_options, options_from
-from draftaudit.cli._running import run_suite
+from draftaudit.cli._running import add_run_options, options_from, run_suite
 
 if TYPE_CHECKING:
     from draftaudit.cases.schema import Suite

@@ -14,13 +14,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from draftaudit.audit.vetting import vet_suite
+    from draftaudit.audit.suites import validate_suite
     from draftaudit.cases.load import load_suite
     from draftaudit.report import text
 
     for path in arguments.suites:
         suite = load_suite(path)
-        vet_suite(suite, strict=True)
+        validate_suite(suite, strict=True)
         lines = [
             *text.columns([("case", "verifier", "mode", "trials", "expect"), *map(_row, suite.cases)]),
             *(f"note: {note}" for note in suite.notes),

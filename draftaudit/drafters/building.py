@@ -35,7 +35,7 @@ class Built(NamedTuple):
     bank: NoiseBank | None = None
 
 
-class Fit(NamedTuple):
+class FitResult(NamedTuple):
     """Accepted drafts per round, at temperature 1."""
 
     before: float
@@ -67,7 +67,7 @@ def build(case: Case, spec: DrafterSpec, device: str) -> Built:
     return built
 
 
-def fit(case: Case, spec: DrafterSpec, steps: int, folder: Path) -> Fit:
+def fit(case: Case, spec: DrafterSpec, steps: int, folder: Path) -> FitResult:
     """Distil the case's seeded drafter on its target, and write it to `folder` as a checkpoint."""
     model = _seeded(case, spec)
     teacher = _teacher(case, spec, model, _host(case, spec, model))
@@ -79,7 +79,7 @@ def fit(case: Case, spec: DrafterSpec, steps: int, folder: Path) -> Fit:
     else:
         save_ranking(folder, teacher.count_tokens())
     model.save(folder)
-    return Fit(before, after, calibration)
+    return FitResult(before, after, calibration)
 
 
 def prompt_rows(case: Case, spec: DrafterSpec) -> int:

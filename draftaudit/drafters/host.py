@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from draftaudit.cases.parts import ModelTarget
 from draftaudit.cases.schema import Case
-from draftaudit.cases.targets import ModelTarget
 from draftaudit.drafters.layers import TargetWeights
 from draftaudit.errors import InputError
 from draftaudit.toy.chain import build_chain

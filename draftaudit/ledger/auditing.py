@@ -7,24 +7,23 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from draftaudit import storage
-from draftaudit.audit.battery import battery
 from draftaudit.audit.evidence import fingerprint
-from draftaudit.audit.options import Options
+from draftaudit.audit.options import RunOptions
 from draftaudit.audit.run import audit
-from draftaudit.audit.terms import select_cases
-from draftaudit.audit.workers import Workers
-from draftaudit.ledger.plan import Plan, Row
+from draftaudit.audit.suites import battery, select_cases
+from draftaudit.execution.workers import Workers
+from draftaudit.ledger.plan import LedgerPlan, LedgerRow
 from draftaudit.report.model import Report
 from draftaudit.simulate.variants import changed
 
 
 class RowAudit:
-    def __init__(self, plan: Plan, row: Row, folder: Path, backend: str) -> None:
+    def __init__(self, plan: LedgerPlan, row: LedgerRow, folder: Path, backend: str) -> None:
         whole = battery([row.verifier], probes=True)
         cases = (case if case.name in plan.probed else changed(case, probes=()) for case in whole.cases)
         self._suite = replace(whole, cases=tuple(cases))
         command = ("draftaudit", "check", str(row.release), "--adapter", row.adapter)
-        self._options = Options(cases=plan.cases(), backend=backend, diagnose=False, command=command)
+        self._options = RunOptions(cases=plan.cases(), backend=backend, diagnose=False, command=command)
         terms = [backend, *map(fingerprint, select_cases(self._suite, self._options))]
         self._file = folder / f"{row.name}-{hashlib.sha256(str(terms).encode()).hexdigest()[:8]}.json"
 

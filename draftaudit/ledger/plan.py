@@ -7,17 +7,17 @@ from typing import NamedTuple
 from packaging.specifiers import SpecifierSet
 from pydantic import field_validator
 
-from draftaudit.cases.document import Place, read_document
 from draftaudit.cases.fields import Part
-from draftaudit.cases.mistakes import explained
-from draftaudit.cases.schema import Check, Probe
-from draftaudit.cases.verifiers import VerifierSpec
-from draftaudit.verifiers import pins
-from draftaudit.verifiers.registry import adapter_class
-from draftaudit.verifiers.trees import Release
+from draftaudit.cases.parsing.document import Place, read_document
+from draftaudit.cases.parsing.mistakes import explained
+from draftaudit.cases.parts import VerifierSpec
+from draftaudit.cases.schema import CheckName, Probe
+from draftaudit.sources import pins
+from draftaudit.sources.trees import Release
+from draftaudit.verifiers.loading import adapter_class
 
 
-class Row(NamedTuple):
+class LedgerRow(NamedTuple):
     adapter: str
     release: Release
 
@@ -37,19 +37,19 @@ class Sighting(Part):
     releases: str = ""
     """Such as ">=0.25,<0.33". By default, all."""
     cases: tuple[str, ...]
-    checks: tuple[Check | Probe, ...]
+    checks: tuple[CheckName | Probe, ...]
 
     @field_validator("releases")
     @classmethod
     def _parses(cls, text: str) -> str:
         return str(SpecifierSet(text))
 
-    def covers(self, row: Row, case: str, check: str) -> bool:
+    def covers(self, row: LedgerRow, case: str, check: str) -> bool:
         in_range = row.adapter == self.adapter and row.release.version in SpecifierSet(self.releases)
         return in_range and case in self.cases and check in self.checks
 
 
-class Fault(Part):
+class KnownFault(Part):
     """A failure that has been traced to the engine."""
 
     name: str
@@ -63,27 +63,27 @@ class Fault(Part):
     seen: tuple[Sighting, ...] = ()
 
 
-class Plan(Part):
+class LedgerPlan(Part):
     engines: dict[str, str]
     """The heading of each adapter's table. Its rows are the releases that the adapter was verified on."""
     modes: dict[str, tuple[str, ...]]
     """Each column's cases of the battery."""
     probed: tuple[str, ...]
     """The cases whose probes run too."""
-    faults: tuple[Fault, ...] = ()
+    faults: tuple[KnownFault, ...] = ()
 
     @classmethod
-    def read(cls, path: Path) -> "Plan":
+    def read(cls, path: Path) -> "LedgerPlan":
         document = read_document(path)
         with explained(document, Place(path, 1)):
             return cls.model_validate(document)
 
-    def rows(self) -> Iterator[Row]:
+    def rows(self) -> Iterator[LedgerRow]:
         for adapter in self.engines:
-            yield from (Row(adapter, Release.parse(text)) for text in adapter_class(adapter).verified)
+            yield from (LedgerRow(adapter, Release.parse(text)) for text in adapter_class(adapter).verified)
 
     def cases(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(case for cases in (*self.modes.values(), self.probed) for case in cases))
 
-    def explaining(self, row: Row, case: str, check: str) -> list[Fault]:
+    def explaining(self, row: LedgerRow, case: str, check: str) -> list[KnownFault]:
         return [fault for fault in self.faults if any(seen.covers(row, case, check) for seen in fault.seen)]

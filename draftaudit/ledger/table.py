@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from draftaudit.checks.finding import Finding
-from draftaudit.ledger.plan import Fault, Plan, Row
+from draftaudit.ledger.plan import KnownFault, LedgerPlan, LedgerRow
 from draftaudit.report import text
 from draftaudit.report.model import CaseResult, Report
 
@@ -27,7 +27,7 @@ A pass speaks only for those of the column's cases that the release supports, an
 that ran, which `draftaudit check` lists."""
 
 
-def render(plan: Plan, reports: Mapping[Row, Report]) -> str:
+def render(plan: LedgerPlan, reports: Mapping[LedgerRow, Report]) -> str:
     """A row with no report is shown as not run."""
     parts = [_INTRODUCTION]
     for adapter, heading in plan.engines.items():
@@ -44,7 +44,7 @@ def render(plan: Plan, reports: Mapping[Row, Report]) -> str:
     return "\n\n".join(parts) + "\n"
 
 
-def loose_ends(plan: Plan, row: Row, report: Report) -> Iterator[str]:
+def loose_ends(plan: LedgerPlan, row: LedgerRow, report: Report) -> Iterator[str]:
     """What keeps a row from being published: failures that no fault explains, and cases with no verdict."""
     for case in report.cases:
         for check, finding in (_findings(case, probes=False) | _findings(case, probes=True)).items():
@@ -54,7 +54,7 @@ def loose_ends(plan: Plan, row: Row, report: Report) -> Iterator[str]:
             yield f"{case.name} has no verdict: {text.summary(case)}"
 
 
-def _cells(plan: Plan, row: Row, report: Report | None) -> Iterator[str]:
+def _cells(plan: LedgerPlan, row: LedgerRow, report: Report | None) -> Iterator[str]:
     for names, probes in (*((names, False) for names in plan.modes.values()), (plan.probed, True)):
         if report is None:
             yield "not run"
@@ -62,7 +62,7 @@ def _cells(plan: Plan, row: Row, report: Report | None) -> Iterator[str]:
             yield _cell(plan, row, [case for case in report.cases if case.name in names], probes)
 
 
-def _cell(plan: Plan, row: Row, cases: list[CaseResult], probes: bool) -> str:
+def _cell(plan: LedgerPlan, row: LedgerRow, cases: list[CaseResult], probes: bool) -> str:
     findings = [(case.name, *item) for case in cases for item in _findings(case, probes).items()]
     if failures := [(case, check) for case, check, finding in findings if finding.status == "fail"]:
         links = [[*map(_link, plan.explaining(row, *failure))] or [_UNCONFIRMED] for failure in failures]
@@ -87,12 +87,12 @@ def _findings(case: CaseResult, probes: bool) -> dict[str, Finding]:
     return (probed.probes or {"probes": probed}) if probed else {}
 
 
-def _link(fault: Fault) -> str:
+def _link(fault: KnownFault) -> str:
     anchor = re.sub(r"[^\w -]", "", fault.name).replace(" ", "-").lower()
     return f"[**{fault.name}**](#{anchor})"
 
 
-def _section(fault: Fault) -> list[str]:
+def _section(fault: KnownFault) -> list[str]:
     suite = f"audits/findings/{fault.suite}"
     facts = [
         f"- Upstream: {fault.line}",
@@ -103,7 +103,7 @@ def _section(fault: Fault) -> list[str]:
     return [f"### {fault.name}", fault.what, "\n".join([*facts, *unseen])]
 
 
-def _provenance(reports: Mapping[Row, Report]) -> Iterator[str]:
+def _provenance(reports: Mapping[LedgerRow, Report]) -> Iterator[str]:
     for report in {report.device: report for report in reports.values()}.values():
         versions = ", ".join(f"{name} {version}" for name, version in report.versions.items())
         yield (

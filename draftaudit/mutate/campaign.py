@@ -11,25 +11,25 @@ from pydantic import ValidationError
 
 from draftaudit.audit.evidence import fingerprint
 from draftaudit.audit.run import make_folder
-from draftaudit.audit.vetting import vet_suite
-from draftaudit.audit.workers import Workers
+from draftaudit.audit.suites import validate_suite
+from draftaudit.cases.parts import VerifierSpec
 from draftaudit.cases.schema import Suite
-from draftaudit.cases.verifiers import VerifierSpec
 from draftaudit.errors import AuditError, InputError
-from draftaudit.mutate.bench import Bench
+from draftaudit.execution.workers import Workers
 from draftaudit.mutate.edits import Mutant, mutants
-from draftaudit.mutate.results import Baseline, Results, Tried
+from draftaudit.mutate.results import Baseline, MutantResult, MutateResults
+from draftaudit.mutate.runner import MutantRunner
 from draftaudit.simulate.chunks import seed_for
+from draftaudit.sources.source import Source
 from draftaudit.storage import write_atomically
 from draftaudit.verifiers import loading
-from draftaudit.verifiers.registry import adapter_class
-from draftaudit.verifiers.source import Source
+from draftaudit.verifiers.loading import adapter_class
 
 FILE = "mutants.json"
 
 
 @dataclass(frozen=True, kw_only=True)
-class Choices:
+class MutateOptions:
     """The flags of `draftaudit mutate`, under the same names."""
 
     out: Path
@@ -39,13 +39,15 @@ class Choices:
     resume: bool = False
 
 
-def mutate(suite: Suite, choices: Choices, workers: Workers, tell: Callable[[Tried], None]) -> Results:
+def mutate(
+    suite: Suite, choices: MutateOptions, workers: Workers, tell: Callable[[MutantResult], None]
+) -> MutateResults:
     """Every case of the suite has the same verifier. `tell` gets each mutant as it is settled."""
-    vet_suite(suite)
+    validate_suite(suite)
     path, source = choices.out / FILE, _source(suite.cases[0].verifier)
     make_folder(choices.out)
-    bench = Bench(suite, choices.seed, workers)
-    machine = bench.crew.machine
+    bench = MutantRunner(suite, choices.seed, workers)
+    machine = bench.executors.machine
     terms = [*map(fingerprint, suite.cases), suite.alpha, choices.seed, machine.versions]
     identity = hashlib.sha256(repr(terms).encode()).hexdigest()
 
@@ -54,14 +56,16 @@ def mutate(suite: Suite, choices: Choices, workers: Workers, tell: Callable[[Tri
         if choices.resume and path.exists():
             results = _earlier(path, identity, source)
         else:
-            results = Results(fingerprint=identity, device=machine.device, baseline=bench.baseline(threads))
+            results = MutateResults(
+                fingerprint=identity, device=machine.device, baseline=bench.baseline(threads)
+            )
             _save(results, path)
         possible = _possible(source, results.baseline, choices.files)
         # The order doesn't depend on the count, so a larger count goes on from a smaller one.
         chosen = sorted(possible, key=lambda mutant: seed_for(choices.seed, mutant.name))[: choices.count]
         tried = {mutant.name: mutant for mutant in results.mutants}
 
-        def holding(names: Iterable[str]) -> Results:
+        def holding(names: Iterable[str]) -> MutateResults:
             settled = tuple(tried[name] for name in names)
             return results.model_copy(update={"possible": len(possible), "mutants": settled})
 
@@ -76,7 +80,7 @@ def mutate(suite: Suite, choices: Choices, workers: Workers, tell: Callable[[Tri
         threads.shutdown(wait=False, cancel_futures=True)
 
 
-def _save(results: Results, path: Path) -> None:
+def _save(results: MutateResults, path: Path) -> None:
     try:
         write_atomically(path, results.model_dump_json())
     except OSError as error:
@@ -88,10 +92,10 @@ def _source(verifier: VerifierSpec) -> Source:
     return Source(loading.locate(verifier, adapter_class(verifier.adapter)), patches=verifier.patches)
 
 
-def _earlier(path: Path, identity: str, source: Source) -> Results:
+def _earlier(path: Path, identity: str, source: Source) -> MutateResults:
     fix = "Leave out --resume to start afresh."
     try:
-        results = Results.model_validate_json(path.read_bytes())
+        results = MutateResults.model_validate_json(path.read_bytes())
     except (OSError, ValidationError):
         raise InputError(f"{path} can't be read as the results of `mutate`. {fix}") from None
     if results.fingerprint != identity:

@@ -6,7 +6,7 @@ import itertools
 from collections.abc import Iterator, Mapping, Set
 from typing import NamedTuple, TypeVar
 
-from draftaudit.cases.verifiers import Patch
+from draftaudit.cases.parts import Patch
 
 Node = TypeVar("Node", bound=ast.AST)
 

@@ -14,7 +14,7 @@ FATES: dict[Fate, str] = {
 }
 
 
-class Tried(Record):
+class MutantResult(Record):
     name: str
     file: str
     line: int
@@ -28,7 +28,7 @@ class Tried(Record):
     reason: str | None = None
 
 
-class Guard(Record):
+class PassingCase(Record):
     """A case that the original passes, so that it can catch a mutant."""
 
     case: str
@@ -46,12 +46,12 @@ class Baseline(Record):
     label: str
     files: dict[str, str]
     """The SHA-256 of each file that the verifier loads."""
-    guards: tuple[Guard, ...]
+    guards: tuple[PassingCase, ...]
     unusable: dict[str, str]
     """The cases and probes that the original doesn't pass, with the reasons."""
 
 
-class Results(Record):
+class MutateResults(Record):
     version: Literal[1] = 1
     fingerprint: str
     """Of the verifier, the cases, the seed and the versions."""
@@ -59,7 +59,7 @@ class Results(Record):
     baseline: Baseline
     possible: int = 0
     """How many mutants there are to choose from."""
-    mutants: tuple[Tried, ...] = ()
+    mutants: tuple[MutantResult, ...] = ()
 
     def summary(self) -> list[str]:
         counts = Counter(mutant.fate for mutant in self.mutants)

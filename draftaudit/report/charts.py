@@ -98,7 +98,7 @@ def _ticks(low: float, high: float) -> list[float]:
     return [index * step for index in range(first, max(math.ceil(high / step), first + 1) + 1)]
 
 
-class Step(NamedTuple):
+class TimelineCell(NamedTuple):
     """What a round did at one position."""
 
     draft: int | None
@@ -107,7 +107,7 @@ class Step(NamedTuple):
 
 class Timeline(NamedTuple):
     positions: list[int]
-    rounds: list[tuple[int, dict[int, Step]]]
+    rounds: list[tuple[int, dict[int, TimelineCell]]]
     """Each round's number, and its steps by position."""
 
 
@@ -119,5 +119,7 @@ def timeline(witness: Witness) -> Timeline:
     for number, played in sorted(nearest[:_ROUNDS], key=lambda item: item[0]):
         drafts = {played.start + row: draft for row, draft in enumerate(played.drafts, 1) if draft >= 0}
         committed = dict(enumerate(played.committed, played.start + 1))
-        rounds.append((number, {at: Step(drafts.get(at), committed.get(at)) for at in drafts | committed}))
+        rounds.append(
+            (number, {at: TimelineCell(drafts.get(at), committed.get(at)) for at in drafts | committed})
+        )
     return Timeline(sorted({position for _, steps in rounds for position in steps}), rounds)

@@ -12,7 +12,7 @@ from draftaudit.report import text
 from draftaudit.report.listener import Listener
 from draftaudit.report.model import CaseResult, LeftOut, Report
 
-_STYLES: dict[text.Outcome, str] = {
+_STYLES: dict[text.CaseOutcome, str] = {
     "fail": "bold red",
     "missed": "bold red",
     "error": "bold magenta",
@@ -52,8 +52,8 @@ class Terminal(Listener):
         self._console.print(Text(text.for_log(line), style))
 
     def started(self, suite: Suite, cases: int, backend: str, device: str, workers: int) -> None:
-        crew = f"the {backend} backend, {text.counted(workers, 'worker')}"
-        self.say(f"{text.counted(cases, 'case')} on {crew}: {device}")
+        executors = f"the {backend} backend, {text.counted(workers, 'worker')}"
+        self.say(f"{text.counted(cases, 'case')} on {executors}: {device}")
         for note in suite.notes:
             self.note(note)
         if backend == "interpreter":

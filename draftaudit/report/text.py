@@ -11,8 +11,8 @@ from rich.cells import cell_len
 
 from draftaudit.report.model import CaseResult, Report
 
-Outcome = Literal["fail", "missed", "error", "inconclusive", "caught", "pass"]
-OUTCOMES: dict[Outcome, str] = {
+CaseOutcome = Literal["fail", "missed", "error", "inconclusive", "caught", "pass"]
+OUTCOMES: dict[CaseOutcome, str] = {
     "fail": "failed",
     "missed": "slipped through",
     "error": "could not run",
@@ -80,7 +80,7 @@ def _padded(cell: str, width: int) -> str:
     return cell + " " * (width - cell_len(cell))
 
 
-def outcome(case: CaseResult) -> Outcome:
+def outcome(case: CaseResult) -> CaseOutcome:
     """The verdict, seen against what was expected. A negative control is `caught` or `missed`."""
     if not case.expected_failures or case.verdict == "error":
         return case.verdict

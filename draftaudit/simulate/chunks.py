@@ -5,7 +5,7 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from draftaudit.cases.proposals import TableProposal
+from draftaudit.cases.parts import TableProposal
 from draftaudit.cases.schema import Case
 
 
@@ -26,7 +26,7 @@ class Chunk(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Plan:
+class ChunkPlan:
     trials: int  # at most, if the case may stop early
     size: int  # of every chunk but the last
     batch: int
@@ -53,7 +53,9 @@ def strata(case: Case) -> int:
     return math.lcm(len(case.mix), case.group)
 
 
-def plan_chunks(case: Case, seed: int, *, limit: int | None = None, gpu_bytes: int | None = None) -> Plan:
+def plan_chunks(
+    case: Case, seed: int, *, limit: int | None = None, gpu_bytes: int | None = None
+) -> ChunkPlan:
     """Chunks that take a fraction of a second and fit in memory. `limit` caps them, for a slow verifier."""
     rows = case.window.max + 1
     logits = rows * (case.vocabulary_size + case.q_padding + 64)  # a row has a cost, however narrow
@@ -72,7 +74,7 @@ def plan_chunks(case: Case, seed: int, *, limit: int | None = None, gpu_bytes: i
         size = max(batch, min(size, 2**10 * batch // case.length))
     size = _rounded_up(size, 2 * strata(case))
     trials = case.max_trials if case.trials == "auto" else case.trials
-    return Plan(trials, size, _rounded_up(min(batch, size), case.group), seed)
+    return ChunkPlan(trials, size, _rounded_up(min(batch, size), case.group), seed)
 
 
 def _rounded_up(number: int, unit: int) -> int:

@@ -9,29 +9,29 @@ from torch import Tensor
 from draftaudit.errors import AuditError
 from draftaudit.simulate.batch import trial_seeds
 from draftaudit.simulate.chunks import Chunk
-from draftaudit.simulate.loop import Players
+from draftaudit.simulate.loaded_case import LoadedCase
+from draftaudit.simulate.loop import RoundLoop
 from draftaudit.simulate.scoring import Scorer
-from draftaudit.simulate.stage import Stage
-from draftaudit.simulate.tally import UNIT, Layout, Tally
+from draftaudit.simulate.tally import UNIT, Tally, TallyLayout
 from draftaudit.toy.target import Target, rows_of
 from draftaudit.verifiers.protocol import WholeEngine
 
 
-def count_chunk(stage: Stage, chunk: Chunk) -> Tally:
-    if stage.engine:
-        tally, tokens = _ask(stage.engine, stage, chunk)
+def count_chunk(loaded: LoadedCase, chunk: Chunk) -> Tally:
+    if loaded.whole:
+        tally, tokens = _ask(loaded.whole, loaded, chunk)
     elif chunk.scored:
-        players = Players(stage, chunk)
-        scorer = Scorer(players)
-        tally, tokens = players.play(scorer.step)
+        loop = RoundLoop(loaded, chunk)
+        scorer = Scorer(loop)
+        tally, tokens = loop.play(scorer.step)
         if not tally.cut_short:
             tally = replace(tally, scored_rounds=tally.rounds, tables=scorer.tables)
     else:
-        tally, tokens = Players(stage, chunk).play()
-    return tally.including(count_tokens(tokens, stage.target, stage.layout))
+        tally, tokens = RoundLoop(loaded, chunk).play()
+    return tally.including(count_tokens(tokens, loaded.target, loaded.layout))
 
 
-def count_tokens(tokens: Tensor, target: Target, layout: Layout) -> dict[str, np.ndarray]:
+def count_tokens(tokens: Tensor, target: Target, layout: TallyLayout) -> dict[str, np.ndarray]:
     """The tables of a `Tally` for `tokens` [trials, length]."""
     strata, classes, device = layout.strata, layout.classes, tokens.device
     _, contexts, symbols = target.probabilities.shape
@@ -65,9 +65,9 @@ def count_tokens(tokens: Tensor, target: Target, layout: Layout) -> dict[str, np
     return {name: table.cpu().numpy() for name, table in tables.items()}
 
 
-def _ask(engine: WholeEngine, stage: Stage, chunk: Chunk) -> tuple[Tally, Tensor]:
+def _ask(engine: WholeEngine, loaded: LoadedCase, chunk: Chunk) -> tuple[Tally, Tensor]:
     """Have an engine that runs its own rounds generate the chunk."""
-    case, noise = stage.case, torch.Generator().manual_seed(chunk.seed)
+    case, noise = loaded.case, torch.Generator().manual_seed(chunk.seed)
     seeds = trial_seeds(case, chunk.first + torch.arange(chunk.trials), noise)
     tokens, drafted, accepted, rounds = engine.generate(case, seeds.tolist())
     if (

@@ -10,21 +10,22 @@ from collections.abc import Hashable
 from types import FrameType
 from typing import Any
 
-from draftaudit.backends import Frame, triton_api
+from draftaudit.backends import triton_api
 from draftaudit.backends.native.ir import walk
 from draftaudit.backends.native.parser import parse
+from draftaudit.backends.tracing import Frame
 from draftaudit.rounds import Requests
 from draftaudit.simulate.batch import Committed
 from draftaudit.simulate.chunks import Chunk
-from draftaudit.simulate.loop import Players
-from draftaudit.simulate.stage import Stage
+from draftaudit.simulate.loaded_case import LoadedCase
+from draftaudit.simulate.loop import RoundLoop
 
 _compiled: dict[Hashable, set[Frame]] = {}
 
 
-def lines_run(stage: Stage, chunk: Chunk) -> dict[str, list[int]]:
+def lines_run(loaded: LoadedCase, chunk: Chunk) -> dict[str, list[int]]:
     """By file of the engine's source. What runs only on import, or to set a verifier up, is left out."""
-    players, source = Players(stage, chunk), stage.loaded.source
+    loop, source = RoundLoop(loaded, chunk), loaded.engine.source
     frames: set[Frame] = set()
 
     def trace(frame: FrameType, event: str, _: Any) -> Any:
@@ -35,7 +36,7 @@ def lines_run(stage: Stage, chunk: Chunk) -> dict[str, list[int]]:
     def launch(kernel: triton_api.Kernel, grid: Any, args: tuple, kwargs: dict[str, Any]) -> None:
         sys.settrace(None)  # it would slow the compiler down
         frames.update(_frames_of(triton_api.Launch(kernel, args, kwargs)))
-        with stage.backend.running():
+        with loaded.backend.running():
             kernel[grid](*args, **kwargs)
         sys.settrace(trace)
 
@@ -44,11 +45,11 @@ def lines_run(stage: Stage, chunk: Chunk) -> dict[str, list[int]]:
         sys.settrace(trace)
         try:
             with triton_api.intercepting(launch):
-                return players.step(requests)
+                return loop.step(requests)
         finally:
             sys.settrace(outer)
 
-    players.study(step)
+    loop.study(step)
     lines = defaultdict(set)
     for file, line in frames:
         if path := source.relative(file):

@@ -8,8 +8,8 @@ from torch import Tensor
 from draftaudit.rounds import Outcome, Requests, Round, Sampling, Window
 from draftaudit.simulate.batch import Committed, random_seeds
 from draftaudit.simulate.chunks import Chunk
-from draftaudit.simulate.loop import Players
-from draftaudit.simulate.stage import Stage
+from draftaudit.simulate.loaded_case import LoadedCase
+from draftaudit.simulate.loop import RoundLoop
 from draftaudit.simulate.tally import Breach
 from draftaudit.simulate.variants import shortened
 from draftaudit.verifiers.shared import left_alone
@@ -20,26 +20,26 @@ Batched = TypeVar("Batched", Round, Outcome)
 _TELLING = 2
 
 
-def inspect(stage: Stage, chunk: Chunk) -> Breach | None:
+def inspect(loaded: LoadedCase, chunk: Chunk) -> Breach | None:
     """The first breach in a small chunk: of bounds, of the inputs, or of independence from the batch."""
-    players = Players(stage.restaged(shortened(stage.case)), chunk, careful=True)
+    loop = RoundLoop(loaded.with_case(shortened(loaded.case)), chunk, careful=True)
     changes: dict[str, int] = {}
 
     def verify(round: Round) -> Outcome:
         tensors = round.requests._asdict() | round.requests.sampling._asdict() | round.window._asdict()
-        with left_alone(players.setup, tensors | round._asdict()):
-            return Outcome(*(tensor.clone() for tensor in players.verifier.verify(round)))
+        with left_alone(loop.setup, tensors | round._asdict()):
+            return Outcome(*(tensor.clone() for tensor in loop.verifier.verify(round)))
 
     def step(requests: Requests) -> Committed:
-        drafted = players.draft(requests)
+        drafted = loop.draft(requests)
         answer = verify(drafted.round)
-        if players.verifier.traits.keyed:
-            for change, (round, kept) in _rearranged(drafted.round, players.noise).items():
+        if loop.verifier.traits.keyed:
+            for change, (round, kept) in _rearranged(drafted.round, loop.noise).items():
                 again = take(verify(round), torch.arange(len(kept), device=kept.device))
                 changes[change] = changes.get(change, 0) + int(differing(take(answer, kept), again).sum())
-        return players.settle(drafted)
+        return loop.settle(drafted)
 
-    tally, _ = players.play(step)
+    tally, _ = loop.play(step)
     telling = (
         Breach(0, f"{count} requests got another answer to the same inputs {change}")
         for change, count in changes.items()

@@ -8,8 +8,8 @@ from torch import Tensor
 from draftaudit.rounds import Requests, Window
 from draftaudit.simulate.batch import Committed
 from draftaudit.simulate.chunks import Chunk
-from draftaudit.simulate.loop import Drafted, Players, sample
-from draftaudit.simulate.stage import Stage
+from draftaudit.simulate.loaded_case import LoadedCase
+from draftaudit.simulate.loop import DraftedRound, RoundLoop, sample
 from draftaudit.simulate.variants import shortened
 
 
@@ -20,27 +20,27 @@ class LookAhead:
     example: str = ""
 
 
-def redraw_blocks(stage: Stage, chunk: Chunk) -> LookAhead:
-    players, found = Players(stage.restaged(shortened(stage.case)), chunk), LookAhead()
-    other_noise = torch.Generator(stage.device).manual_seed(chunk.seed - 1)
+def redraw_blocks(loaded: LoadedCase, chunk: Chunk) -> LookAhead:
+    loop, found = RoundLoop(loaded.with_case(shortened(loaded.case)), chunk), LookAhead()
+    other_noise = torch.Generator(loaded.device).manual_seed(chunk.seed - 1)
     # A cap keeps the verified token that follows it in any case, so it may read one draft further.
-    grace = int(players.setup.capped)
+    grace = int(loop.setup.capped)
 
-    def redrawn(requests: Requests, chosen: Tensor, first: int) -> Drafted:
-        draw = players.sampler(requests)
+    def redrawn(requests: Requests, chosen: Tensor, first: int) -> DraftedRound:
+        draw = loop.sampler(requests)
 
         def redraw(logits: Tensor, step: int) -> Tensor:
             other = sample(logits, requests.sampling.temperature, other_noise)
             return torch.where(chosen & (step >= first), other, draw(logits, step))
 
-        with players.rehearsal():
-            return players.draft(requests, redraw)
+        with loop.rehearsal():
+            return loop.draft(requests, redraw)
 
     def step(requests: Requests) -> Committed:
         # One request of each group: the others' drafts are no part of its text, and may be looked at.
-        chosen = requests.trial % stage.case.group == requests.trial // stage.case.group % stage.case.group
-        attempts = [redrawn(requests, chosen, first) for first in range(grace, stage.case.window.max)]
-        drafted = players.draft(requests)
+        chosen = requests.trial % loaded.case.group == requests.trial // loaded.case.group % loaded.case.group
+        attempts = [redrawn(requests, chosen, first) for first in range(grace, loaded.case.window.max)]
+        drafted = loop.draft(requests)
         for draft, attempt in enumerate(attempts):
             admitted = [_kept(each.round.window) > draft for each in (drafted, attempt)]
             changed = chosen & (admitted[0] != admitted[1])
@@ -53,9 +53,9 @@ def redraw_blocks(stage: Stage, chunk: Chunk) -> LookAhead:
                     f"draft {draft + 1} is admitted in the block {yes.drafts.tokens[request].tolist()} "
                     f"but not in {no.drafts.tokens[request].tolist()}"
                 )
-        return players.settle(drafted)
+        return loop.settle(drafted)
 
-    players.study(step)
+    loop.study(step)
     return found
 
 

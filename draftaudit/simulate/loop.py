@@ -14,13 +14,13 @@ from draftaudit.errors import ContractBreach
 from draftaudit.rounds import Drafts, Draw, Requests, Round
 from draftaudit.simulate.batch import Batch, Committed
 from draftaudit.simulate.chunks import Chunk
-from draftaudit.simulate.referee import Referee
-from draftaudit.simulate.stage import Stage
+from draftaudit.simulate.loaded_case import LoadedCase
 from draftaudit.simulate.tally import Breach, Tally
+from draftaudit.simulate.validator import OutcomeValidator
 from draftaudit.toy.target import rows_of
 
 
-class Drafted(NamedTuple):
+class DraftedRound(NamedTuple):
     """A round that is ready to be verified."""
 
     round: Round
@@ -32,43 +32,43 @@ Step = Callable[[Requests], Committed]
 """Plays one round. The studies that replay or watch rounds pass their own."""
 
 
-class Players:
+class RoundLoop:
     """The proposal, the window policy and the verifier of one chunk, with its randomness."""
 
-    def __init__(self, stage: Stage, chunk: Chunk, careful: bool = False) -> None:
-        case, slots = stage.case, chunk.batch
-        self.stage, self.chunk = stage, chunk
-        self.setup = stage.setup(slots, careful)
-        self.proposal = stage.proposal(slots)
-        self.window = stage.window(slots)
-        self.noise = torch.Generator(stage.device).manual_seed(chunk.seed)
-        seed_global_generator(chunk.seed + 1, stage.device)
-        with stage.backend.running():
-            self.verifier = stage.verifier(self.setup)
-        self.referee = Referee(case.window.max, case.vocabulary_size, stage.device)
+    def __init__(self, loaded: LoadedCase, chunk: Chunk, careful: bool = False) -> None:
+        case, slots = loaded.case, chunk.batch
+        self.loaded, self.chunk = loaded, chunk
+        self.setup = loaded.setup(slots, careful)
+        self.proposal = loaded.proposal(slots)
+        self.window = loaded.window(slots)
+        self.noise = torch.Generator(loaded.device).manual_seed(chunk.seed)
+        seed_global_generator(chunk.seed + 1, loaded.device)
+        with loaded.backend.running():
+            self.verifier = loaded.verifier(self.setup)
+        self.validator = OutcomeValidator(case.window.max, case.vocabulary_size, loaded.device)
         # Row d has all bits set where a request of depth d has the id -1.
-        steps = torch.arange(case.window.max + 1, device=stage.device)
+        steps = torch.arange(case.window.max + 1, device=loaded.device)
         dead = torch.eq if getattr(case.window, "holes", False) else torch.ge
         self._dead = -dead(steps[:-1], steps[:, None]).long()
 
     def play(self, step: Step | None = None) -> tuple[Tally, Tensor]:
         """Run the chunk to its end. Returns the rounds' counts and each trial's tokens, [trials, length]."""
-        case, target = self.stage.case, self.stage.target
+        case, target = self.loaded.case, self.loaded.target
         batch = Batch(case, self.chunk, int(target.ids[case.prompt.token]), target.first, self.noise)
         rounds, tokens = 0, torch.zeros((), dtype=torch.int64, device=target.device)
         try:
-            with self.stage.backend.running(), torch.no_grad():
+            with self.loaded.backend.running(), torch.no_grad():
                 while requests := batch.admit():
                     committed = (step or self.step)(requests)
                     batch.commit(committed)
                     rounds += len(committed.counts)
                     tokens += committed.counts.sum()
         except ContractBreach as error:
-            located = self.stage.locate(error, self.chunk.number)
+            located = self.loaded.locate(error, self.chunk.number)
             return Tally(breach=located, cut_short=True), batch.transcript[:0, 1 : 1 + case.length]
         tally = Tally(self.chunk.trials, rounds, int(tokens) - rounds)
-        if self.referee.complaint:
-            tally = replace(tally, breach=Breach(self.chunk.number, self.referee.complaint))
+        if self.validator.complaint:
+            tally = replace(tally, breach=Breach(self.chunk.number, self.validator.complaint))
         return tally, batch.transcript[:, 1 : 1 + case.length]
 
     def study(self, step: Step) -> None:
@@ -80,8 +80,8 @@ class Players:
     def step(self, requests: Requests) -> Committed:
         return self.settle(self.draft(requests))
 
-    def draft(self, requests: Requests, draw: Draw | None = None) -> Drafted:
-        target = self.stage.target
+    def draft(self, requests: Requests, draw: Draw | None = None) -> DraftedRound:
+        target = self.loaded.target
         drafts = self.proposal.propose(requests, draw or self.sampler(requests), self.noise)
         if drafts.logits is not None:
             drafts = drafts._replace(logits=drafts.logits.to(target.dtype))
@@ -90,28 +90,28 @@ class Players:
         tokens = drafts.tokens
         if self.setup.dead_rows:
             tokens = rows_of(self._dead, window.depth).bitwise_or_(tokens)
-        return Drafted(
+        return DraftedRound(
             Round(requests, target.logits(contexts), tokens, drafts.logits, window), drafts, contexts
         )
 
-    def settle(self, drafted: Drafted) -> Committed:
+    def settle(self, drafted: DraftedRound) -> Committed:
         """Verify the drafts, and hold the answer to the contract."""
         round = drafted.round
-        tokens, accepted = self.referee.admit(round, self.verifier.verify(round))
+        tokens, accepted = self.validator.admit(round, self.verifier.verify(round))
         if round.window.cap is not None and not self.verifier.traits.applies_cap:
             accepted = torch.minimum(accepted, round.window.cap)
         row = torch.arange(0, tokens.numel(), tokens.shape[1], device=tokens.device).add_(accepted)
         last = tokens.view(-1).index_select(0, row)
-        context = self.stage.target.follow(drafted.contexts.view(-1).index_select(0, row), last)
+        context = self.loaded.target.follow(drafted.contexts.view(-1).index_select(0, row), last)
         return Committed(tokens, accepted + 1, last, context)
 
     def sampler(self, requests: Requests) -> Draw:
         """What the proposal draws its tokens with: the engine's own sampler, or fresh noise."""
 
         def draw(logits: Tensor, step: int) -> Tensor:
-            logits = logits.to(self.stage.target.dtype)
+            logits = logits.to(self.loaded.target.dtype)
             if self.setup.engine_noise:
-                return self.referee.admit_drafts(self.verifier.draft(requests, logits, step))
+                return self.validator.admit_drafts(self.verifier.draft(requests, logits, step))
             return sample(logits, requests.sampling.temperature, self.noise)
 
         return draw
@@ -119,12 +119,12 @@ class Players:
     @contextmanager
     def rehearsal(self) -> Iterator[None]:
         """Whatever is played inside doesn't count: the round's fresh noise is there to be drawn again."""
-        state, complaint = self.noise.get_state(), self.referee.complaint
+        state, complaint = self.noise.get_state(), self.validator.complaint
         try:
             yield
         finally:
             self.noise.set_state(state)
-            self.referee.complaint = complaint
+            self.validator.complaint = complaint
 
 
 def sample(logits: Tensor, temperature: Tensor, noise: torch.Generator) -> Tensor:

@@ -10,16 +10,16 @@ from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
 from draftaudit.backends.native import NativeBackend
-from draftaudit.cases.proposals import PowerProposal
+from draftaudit.cases.parts import PowerProposal
 from draftaudit.cases.schema import Probe
 from draftaudit.rounds import Drafts, Draw, Proposal, Requests
 from draftaudit.simulate.batch import Committed
 from draftaudit.simulate.chunks import Chunk
 from draftaudit.simulate.counting import count_tokens
 from draftaudit.simulate.inspection import differing
-from draftaudit.simulate.loop import Players, Step, seed_global_generator
-from draftaudit.simulate.stage import Stage
-from draftaudit.simulate.tally import Breach, Layout, Tally
+from draftaudit.simulate.loaded_case import LoadedCase
+from draftaudit.simulate.loop import RoundLoop, Step, seed_global_generator
+from draftaudit.simulate.tally import Breach, Tally, TallyLayout
 from draftaudit.simulate.variants import narrowed, shortened, with_proposal
 from draftaudit.toy.law import Law
 
@@ -34,56 +34,56 @@ class Probed(NamedTuple):
     circumstance: str
     law: Law
     whole: Tally
-    sound: tuple[Tally, Layout] | None = None
+    sound: tuple[Tally, TallyLayout] | None = None
 
 
-def run_probe(probe: Probe, stage: Stage, chunk: Chunk) -> list[Probed]:
+def run_probe(probe: Probe, loaded: LoadedCase, chunk: Chunk) -> list[Probed]:
     """No runs, if the probe is of q and the case has none. `forced-draws` needs the native backend."""
-    stage = stage.restaged(shortened(stage.case))
+    loaded = loaded.with_case(shortened(loaded.case))
     if probe == "replay":
-        return [_replay(stage, chunk._replace(trials=min(chunk.trials, chunk.batch)))]
+        return [_replay(loaded, chunk._replace(trials=min(chunk.trials, chunk.batch)))]
     chunk = chunk._replace(trials=min(chunk.trials, _TRIALS), batch=min(chunk.batch, _TRIALS))
     if probe == "forced-draws":
-        return list(_forced_draws(stage.restaged(narrowed(stage.case)), chunk))
-    if not stage.case.has_q:
+        return list(_forced_draws(loaded.with_case(narrowed(loaded.case)), chunk))
+    if not loaded.case.has_q:
         return []
     if probe == "equal-q":
-        stage = stage.restaged(with_proposal(stage.case, PowerProposal(kind="power", power=1)))
-        return [_play("with q equal to p", Players(stage, chunk), sound=stage.case.length)]
-    window = stage.case.window.max
-    return [_odd_row(probe, stage, chunk, row) for row in sorted({0, 1, 2, window - 1}) if row < window]
+        loaded = loaded.with_case(with_proposal(loaded.case, PowerProposal(kind="power", power=1)))
+        return [_play("with q equal to p", RoundLoop(loaded, chunk), sound=loaded.case.length)]
+    window = loaded.case.window.max
+    return [_odd_row(probe, loaded, chunk, row) for row in sorted({0, 1, 2, window - 1}) if row < window]
 
 
-def _play(circumstance: str, players: Players, step: Step | None = None, sound: int = 0) -> Probed:
-    stage = players.stage
-    tally, tokens = players.play(step)
+def _play(circumstance: str, loop: RoundLoop, step: Step | None = None, sound: int = 0) -> Probed:
+    loaded = loop.loaded
+    tally, tokens = loop.play(step)
 
-    def counted(length: int) -> tuple[Tally, Layout]:
-        layout = Layout.of(stage.target.law, stage.layout.strata, length)
-        return tally.including(count_tokens(tokens[:, :length], stage.target, layout)), layout
+    def counted(length: int) -> tuple[Tally, TallyLayout]:
+        layout = TallyLayout.of(loaded.target.law, loaded.layout.strata, length)
+        return tally.including(count_tokens(tokens[:, :length], loaded.target, layout)), layout
 
-    whole, _ = counted(stage.case.length)
+    whole, _ = counted(loaded.case.length)
     return Probed(
-        circumstance, stage.target.law, whole, counted(min(sound, stage.case.length)) if sound else None
+        circumstance, loaded.target.law, whole, counted(min(sound, loaded.case.length)) if sound else None
     )
 
 
-def _forced_draws(stage: Stage, chunk: Chunk) -> Iterator[Probed]:
+def _forced_draws(loaded: LoadedCase, chunk: Chunk) -> Iterator[Probed]:
     chunk = chunk._replace(trials=_FORCED_TRIALS, batch=_FORCED_TRIALS // 4)
     for end, name in enumerate(("at the bottom of its range", "at the top of its range", "all ones")):
-        players = Players(stage, chunk)
+        loop = RoundLoop(loaded, chunk)
 
-        def step(requests: Requests, players: Players = players, end: int = end) -> Committed:
-            drafted = players.draft(requests)
-            with _forcing(stage, end):
-                return players.settle(drafted)
+        def step(requests: Requests, loop: RoundLoop = loop, end: int = end) -> Committed:
+            drafted = loop.draft(requests)
+            with _forcing(loaded, end):
+                return loop.settle(drafted)
 
-        yield _play(f"with every random draw {name}", players, step)
+        yield _play(f"with every random draw {name}", loop, step)
 
 
-def _forcing(stage: Stage, end: int) -> AbstractContextManager:
+def _forcing(loaded: LoadedCase, end: int) -> AbstractContextManager:
     stack = ExitStack()
-    stack.enter_context(cast(NativeBackend, stage.backend).tracing({}, everything=end))
+    stack.enter_context(cast(NativeBackend, loaded.backend).tracing({}, everything=end))
     stack.enter_context(_ForcedUniforms(top=end > 0))
     return stack
 
@@ -102,18 +102,18 @@ class _ForcedUniforms(TorchFunctionMode):
         return result
 
 
-def _odd_row(probe: Probe, stage: Stage, chunk: Chunk, row: int) -> Probed:
-    players = Players(stage, chunk)
+def _odd_row(probe: Probe, loaded: LoadedCase, chunk: Chunk, row: int) -> Probed:
+    loop = RoundLoop(loaded, chunk)
     if probe == "zero-q":
         # The engine's sampler would keep the true q. A block is judged by all its rows, so none stays sound.
-        players.setup = replace(players.setup, engine_q=False)
-        with stage.backend.running():
-            players.verifier = stage.verifier(players.setup)
-        players.proposal = _ImpossibleDraft(players.proposal, row, stage.target.ids)
-        return _play(f"with q = 0 at draft {row + 1}", players)
+        loop.setup = replace(loop.setup, engine_q=False)
+        with loaded.backend.running():
+            loop.verifier = loaded.verifier(loop.setup)
+        loop.proposal = _ImpossibleDraft(loop.proposal, row, loaded.target.ids)
+        return _play(f"with q = 0 at draft {row + 1}", loop)
     value, name = (torch.nan, "NaN") if probe == "nan-row" else (-torch.inf, "all -inf")
-    players.proposal = _SpoiltRow(players.proposal, row, value, stage.case.engine_noise)
-    return _play(f"with the q of draft {row + 1} {name}", players, sound=row)
+    loop.proposal = _SpoiltRow(loop.proposal, row, value, loaded.case.engine_noise)
+    return _play(f"with the q of draft {row + 1} {name}", loop, sound=row)
 
 
 class _SpoiltRow(NamedTuple):
@@ -156,24 +156,24 @@ class _ImpossibleDraft(NamedTuple):
         return drafts._replace(tokens=tokens, logits=logits)
 
 
-def _replay(stage: Stage, chunk: Chunk) -> Probed:
+def _replay(loaded: LoadedCase, chunk: Chunk) -> Probed:
     """A race between warps, or a read of memory that was never written, shows as an answer that varies."""
-    players, repeats = Players(stage, chunk), _REPEATS[stage.device]
+    loop, repeats = RoundLoop(loaded, chunk), _REPEATS[loaded.device]
     unstable = 0
 
     def step(requests: Requests) -> Committed:
         nonlocal unstable
-        drafted, seed = players.draft(requests), chunk.seed + 1 + int(requests.age.max())
+        drafted, seed = loop.draft(requests), chunk.seed + 1 + int(requests.age.max())
         varies = torch.zeros_like(requests.age, dtype=torch.bool)
-        seed_global_generator(seed, stage.device)
-        answer = players.settle(drafted)
+        seed_global_generator(seed, loaded.device)
+        answer = loop.settle(drafted)
         for _ in range(repeats if requests.age.max() < 4 else 0):
-            seed_global_generator(seed, stage.device)
-            varies |= differing(answer, players.settle(drafted))
+            seed_global_generator(seed, loaded.device)
+            varies |= differing(answer, loop.settle(drafted))
         unstable += int(varies.sum())
         return answer
 
-    probed = _play(f"with each call repeated {repeats} times", players, step)
+    probed = _play(f"with each call repeated {repeats} times", loop, step)
     if not unstable:
         return probed
     breach = Breach(0, f"{unstable:,} requests got different answers to the same inputs")

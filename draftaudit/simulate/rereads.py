@@ -5,19 +5,18 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple, cast
 
-from draftaudit.backends import Draw
-from draftaudit.backends.draws import Frame
 from draftaudit.backends.native import NativeBackend
+from draftaudit.backends.tracing import Frame, RandomWord
 from draftaudit.errors import ContractBreach
 from draftaudit.rounds import Requests
 from draftaudit.simulate.batch import Committed
 from draftaudit.simulate.chunks import Chunk
-from draftaudit.simulate.loop import Players
-from draftaudit.simulate.stage import Stage
+from draftaudit.simulate.loaded_case import LoadedCase
+from draftaudit.simulate.loop import RoundLoop
 
 Key = tuple[str, int]
 """A generator and the word that it returned. Its arguments won't do, as it may drop some of their bits."""
-Place = tuple[Frame, ...]
+DrawSite = tuple[Frame, ...]
 
 _SEEDINGS = 16  # replays in which a place only seeded other draws, after which it is taken to do no more
 
@@ -27,7 +26,7 @@ class TracedRound(NamedTuple):
     seed: int
     drafts: tuple[int, ...]
     committed: tuple[int, ...]
-    draws: dict[Key, Draw]
+    draws: dict[Key, RandomWord]
 
 
 class Reread(NamedTuple):
@@ -40,7 +39,7 @@ class Reread(NamedTuple):
 
 
 @dataclass
-class Trace:
+class KeyTrace:
     second_rounds: int = 0
     draws: int = 0
     pairs: int = 0  # of words from different rounds of a request, any of which may be equal by chance
@@ -54,20 +53,22 @@ class Trace:
 
 
 @dataclass
-class Places:
+class DrawSites:
     """What replays have shown of the places in a kernel that draw."""
 
-    seedings: Counter[Place] = field(default_factory=Counter)
-    deciding: set[Place] = field(default_factory=set)
+    seedings: Counter[DrawSite] = field(default_factory=Counter)
+    deciding: set[DrawSite] = field(default_factory=set)
 
 
 class TracedRequest:
     """One trial, alone in its batch. Made from the same chunk, it plays out the same way."""
 
-    def __init__(self, stage: Stage, chunk: Chunk, trace: Trace, places: Places, words: int) -> None:
-        self._players = Players(stage, chunk)
-        self._tracing = partial(cast(NativeBackend, stage.backend).tracing, most=words)
-        self._trace, self._places = trace, places
+    def __init__(
+        self, loaded: LoadedCase, chunk: Chunk, trace: KeyTrace, sites: DrawSites, words: int
+    ) -> None:
+        self._players = RoundLoop(loaded, chunk)
+        self._tracing = partial(cast(NativeBackend, loaded.backend).tracing, most=words)
+        self._trace, self._sites = trace, sites
 
     def watch(self) -> list[TracedRound]:
         rounds = []
@@ -110,8 +111,8 @@ class TracedRequest:
         A request's own seed may be derived afresh in every round. So the draws that follow from a changed
         word are set back to the words that their places drew before, until none is new.
         """
-        place, places = round.draws[key].frames, self._places
-        if places.seedings[place] >= _SEEDINGS and place not in places.deciding:
+        place, sites = round.draws[key].frames, self._sites
+        if sites.seedings[place] >= _SEEDINGS and place not in sites.deciding:
             return False
         for end in round.draws[key].ends:
             overrides = {key: end}
@@ -122,24 +123,24 @@ class TracedRequest:
                         break
                 restored = _restoring(round.draws, _by_key(draws))
                 if restored.keys() <= overrides.keys():
-                    places.deciding.add(place)
+                    sites.deciding.add(place)
                     return True
                 overrides = restored | overrides
-            places.seedings[place] += len(overrides) > 1
+            sites.seedings[place] += len(overrides) > 1
         return False
 
 
-def _by_key(draws: list[Draw]) -> dict[Key, Draw]:
+def _by_key(draws: list[RandomWord]) -> dict[Key, RandomWord]:
     """In the order of their first draws."""
-    by_key: dict[Key, Draw] = {}
+    by_key: dict[Key, RandomWord] = {}
     for draw in draws:
         by_key.setdefault((draw.generator, draw.word), draw)
     return by_key
 
 
-def _restoring(before: dict[Key, Draw], after: dict[Key, Draw]) -> dict[Key, int]:
+def _restoring(before: dict[Key, RandomWord], after: dict[Key, RandomWord]) -> dict[Key, int]:
     """For each new word that is the nth of its place in a kernel, the word that was the nth before."""
-    words: dict[Place, deque[int]] = defaultdict(deque)
+    words: dict[DrawSite, deque[int]] = defaultdict(deque)
     for draw in before.values():
         words[draw.frames].append(draw.word)
     pairs = [(key, words[draw.frames].popleft()) for key, draw in after.items() if words[draw.frames]]

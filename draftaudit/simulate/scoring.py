@@ -7,7 +7,7 @@ from torch import Tensor
 from draftaudit.rounds import Requests
 from draftaudit.simulate import oracle
 from draftaudit.simulate.batch import Committed
-from draftaudit.simulate.loop import Drafted, Players
+from draftaudit.simulate.loop import DraftedRound, RoundLoop
 from draftaudit.simulate.tally import UNIT
 from draftaudit.toy.target import rows_of
 
@@ -15,11 +15,11 @@ from draftaudit.toy.target import rows_of
 class Scorer:
     """Pass `step` to the round loop, then read the `tables` of a tally."""
 
-    def __init__(self, players: Players) -> None:
-        self._players = players
-        self._stage = stage = players.stage
-        self._p = stage.target.probabilities.flatten(0, 1).float()
-        self._class = torch.tensor(stage.layout.class_of, device=stage.device)
+    def __init__(self, loop: RoundLoop) -> None:
+        self._players = loop
+        self._loaded = loaded = loop.loaded
+        self._p = loaded.target.probabilities.flatten(0, 1).float()
+        self._class = torch.tensor(loaded.layout.class_of, device=loaded.device)
         self._sums: dict[str, Tensor] = {}
 
     @property
@@ -29,9 +29,9 @@ class Scorer:
     def step(self, requests: Requests) -> Committed:
         drafted = self._players.draft(requests)
         # The verifier comes last, so that it can't change what it is scored against.
-        drafts = self._stage.target.symbols(drafted.drafts.tokens).T.contiguous()
+        drafts = self._loaded.target.symbols(drafted.drafts.tokens).T.contiguous()
         q = self._q(drafted, drafts)
-        if self._stage.case.has_q:
+        if self._loaded.case.has_q:
             self._score_drafts(requests, drafts, q)
         window = drafted.round.window
         limit = (window.depth if window.cap is None else torch.minimum(window.depth, window.cap)).clone()
@@ -41,9 +41,9 @@ class Scorer:
         self._score_lengths(requests, survival, steps < committed.counts - 1, limit)
         return committed
 
-    def _q(self, drafted: Drafted, drafts: Tensor) -> Tensor:
+    def _q(self, drafted: DraftedRound, drafts: Tensor) -> Tensor:
         """[K, symbols, B]. It is one-hot for a request whose drafts are deterministic."""
-        target, logits = self._stage.target, drafted.drafts.logits
+        target, logits = self._loaded.target, drafted.drafts.logits
         certain = torch.zeros(len(drafts), len(self._class), drafts.shape[1], device=drafts.device)
         certain.scatter_(1, drafts[:, None], 1.0)
         if logits is None:
@@ -52,18 +52,18 @@ class Scorer:
         logits = logits.permute(1, 2, 0).contiguous().float()
         weights = ((logits - logits.amax(1, keepdim=True)) / temperature).exp_()
         q = weights.div_(weights.sum(1, keepdim=True))
-        if q.shape != certain.shape or self._stage.case.vocabulary:
+        if q.shape != certain.shape or self._loaded.case.vocabulary:
             q = q.index_select(1, target.ids)
             q = torch.cat([q, (1 - q.sum(1, keepdim=True)).clamp(min=0)], 1)[:, : certain.shape[1]]
         return torch.where(temperature == 0, certain, q)
 
-    def _survival(self, drafted: Drafted, drafts: Tensor, q: Tensor, live: Tensor) -> Tensor:
-        kinds, contexts, _ = self._stage.target.probabilities.shape
+    def _survival(self, drafted: DraftedRound, drafts: Tensor, q: Tensor, live: Tensor) -> Tensor:
+        kinds, contexts, _ = self._loaded.target.probabilities.shape
         rows = drafted.contexts[:, :-1].T + drafted.round.requests.trial % kinds * contexts
         p = rows_of(self._p, rows).transpose(1, 2).contiguous()
-        if self._stage.rule == "match":
+        if self._loaded.rule == "match":
             return oracle.by_match(p, drafts, live)
-        by_method = oracle.by_block if self._stage.case.method == "block" else oracle.by_token
+        by_method = oracle.by_block if self._loaded.case.method == "block" else oracle.by_token
         return by_method(p, q, drafts, live)
 
     def _score_lengths(self, requests: Requests, survival: Tensor, survived: Tensor, limit: Tensor) -> None:
@@ -75,17 +75,17 @@ class Scorer:
             index = (count - 1).clamp(0, window - 1).expand(2, 1, -1)
             return torch.where(count > 0, both.gather(1, index).squeeze(1) * (count <= window), 1.0)
 
-        finishing = self._stage.case.length - requests.generated - 1
+        finishing = self._loaded.case.length - requests.generated - 1
         events = [(limit > 0).float().expand(2, -1), both[:, 0], 1 - at_least(limit), 1 - at_least(finishing)]
         self._add("events", _moments(torch.stack(events, 1)))
 
     def _score_drafts(self, requests: Requests, drafts: Tensor, q: Tensor) -> None:
-        previous = torch.cat([self._stage.target.symbols(requests.last)[None], drafts[:-1]])
-        if self._stage.case.engine_noise:  # a later round may draw unspent keys again, which is harmless
+        previous = torch.cat([self._loaded.target.symbols(requests.last)[None], drafts[:-1]])
+        if self._loaded.case.engine_noise:  # a later round may draw unspent keys again, which is harmless
             first = (requests.age == 0).nonzero().squeeze(1)
             previous, drafts, q = (tensor.index_select(-1, first) for tensor in (previous, drafts, q))
-        classes = self._stage.layout.classes
-        if self._stage.layout.pooled:
+        classes = self._loaded.layout.classes
+        if self._loaded.layout.pooled:
             previous, drafts = rows_of(self._class, previous), rows_of(self._class, drafts)
             q = q.new_zeros(len(q), classes, q.shape[2]).index_add_(1, self._class, q).clamp_(max=1)
         cells = (previous * classes + drafts).flatten()

@@ -15,7 +15,7 @@ _SEQUENCES = 4096
 _ALL_SEQUENCES = 2**20  # over all the strata
 
 
-class Layout(NamedTuple):
+class TallyLayout(NamedTuple):
     """Which tables a tally keeps of a case's tokens."""
 
     strata: int
@@ -24,7 +24,7 @@ class Layout(NamedTuple):
     prefix: int  # how many of a trial's tokens the joint table covers
 
     @classmethod
-    def of(cls, law: Law, strata: int, length: int) -> "Layout":
+    def of(cls, law: Law, strata: int, length: int) -> "TallyLayout":
         symbols = len(law.ids)
         if symbols > _CLASSES:  # classes widen towards the tail, where single tokens are too rare to judge
             edges = np.unique([0, *np.geomspace(1, symbols - 1, _CLASSES - 1).round().astype(int), symbols])

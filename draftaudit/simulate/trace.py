@@ -12,9 +12,9 @@ from draftaudit.rounds import Requests
 from draftaudit.simulate.batch import Committed, random_seeds
 from draftaudit.simulate.chunks import Chunk
 from draftaudit.simulate.inspection import differing
-from draftaudit.simulate.loop import Players
-from draftaudit.simulate.rereads import Places, Trace, TracedRequest
-from draftaudit.simulate.stage import Stage
+from draftaudit.simulate.loaded_case import LoadedCase
+from draftaudit.simulate.loop import RoundLoop
+from draftaudit.simulate.rereads import DrawSites, KeyTrace, TracedRequest
 from draftaudit.simulate.variants import changed, narrowed, shortened, with_parameters
 
 _KEYS = 16  # replayed for one request
@@ -24,7 +24,7 @@ _LONGEST = 1100  # tokens
 _FEW_WORDS = 64
 
 
-class _Plan(NamedTuple):
+class _TracePlan(NamedTuple):
     """How one variant of a case is traced."""
 
     least: int  # requests
@@ -33,44 +33,44 @@ class _Plan(NamedTuple):
     apart: int = 0  # a key is replayed only if it is drawn at positions this far apart
 
 
-def trace_keys(stage: Stage, seed: int, requests: int) -> list[Trace]:
+def trace_keys(loaded: LoadedCase, seed: int, requests: int) -> list[KeyTrace]:
     """The trace of a short, narrow variant of the case, then a glance at its true length and vocabulary.
 
     It needs the native backend.
     """
-    case = stage.case
+    case = loaded.case
     small = shortened(narrowed(case))
     # Only a whole log can show that a place merely seeds others, so the traces share what the first learns.
-    trace = partial(_trace, stage, seed, Places())
-    main = trace(small, _Plan(requests, requests))
+    trace = partial(_trace, loaded, seed, DrawSites())
+    main = trace(small, _TracePlan(requests, requests))
     if not main.second_rounds and 1 < small.length <= small.window.max + 1:
         # The drafts are so good that one round ends a trial. No round can end one of this length.
-        return trace_keys(stage.restaged(changed(case, length=case.window.max + 2)), seed, requests)
-    main.escaped = _escapes(_kinds(stage, small)[0], Chunk(0, 0, 64, 64, seed - 2))
+        return trace_keys(loaded.with_case(changed(case, length=case.window.max + 2)), seed, requests)
+    main.escaped = _escapes(_kinds(loaded, small)[0], Chunk(0, 0, 64, 64, seed - 2))
 
     traces = [main]
     if small.length < case.length:  # keys may come round again, as when a counter wraps
         long = changed(narrowed(case), length=min(case.length, _LONGEST))
-        traces.append(trace(long, _Plan(2, _ENOUGH, _FEW_WORDS, apart=small.length)))
+        traces.append(trace(long, _TracePlan(2, _ENOUGH, _FEW_WORDS, apart=small.length)))
     if small.vocabulary_size < case.vocabulary_size:  # a kernel may take another path over several tiles
-        traces.append(trace(shortened(case), _Plan(8, requests, _FEW_WORDS)))
+        traces.append(trace(shortened(case), _TracePlan(8, requests, _FEW_WORDS)))
     return traces
 
 
-def _kinds(stage: Stage, case: Case) -> list[Stage]:
-    return [stage.restaged(with_parameters(case, kind)) for kind in case.mix if kind.temperature]
+def _kinds(loaded: LoadedCase, case: Case) -> list[LoadedCase]:
+    return [loaded.with_case(with_parameters(case, kind)) for kind in case.mix if kind.temperature]
 
 
-def _trace(stage: Stage, seed: int, places: Places, case: Case, plan: _Plan) -> Trace:
+def _trace(loaded: LoadedCase, seed: int, sites: DrawSites, case: Case, plan: _TracePlan) -> KeyTrace:
     """Play requests one at a time, so that it is plain whose key each draw is."""
-    stages, trace, choice = _kinds(stage, case), Trace(), random.Random(seed)
+    variants, trace, choice = _kinds(loaded, case), KeyTrace(), random.Random(seed)
     for number in range(plan.most):
         if trace.replays >= _REPLAYS or trace.offenders >= _ENOUGH:
             break
         if number >= plan.least and not trace.offenders:
             break
-        kind, chunk = stages[number % len(stages)], Chunk(0, number, 1, case.group, seed + 2 * number)
-        rounds = TracedRequest(kind, chunk, trace, places, plan.words).watch()
+        kind, chunk = variants[number % len(variants)], Chunk(0, number, 1, case.group, seed + 2 * number)
+        rounds = TracedRequest(kind, chunk, trace, sites, plan.words).watch()
         starts = defaultdict(list)
         for round in rounds:
             for key in round.draws:
@@ -81,25 +81,25 @@ def _trace(stage: Stage, seed: int, places: Places, case: Case, plan: _Plan) -> 
         trace.pairs += (sum(counts) ** 2 - sum(count**2 for count in counts)) // 2
         if repeated := [key for key, at in starts.items() if at[-1] - at[0] > plan.apart]:
             keys = choice.sample(repeated, min(_KEYS, len(repeated)))
-            TracedRequest(kind, chunk, trace, places, plan.words).replay(rounds, keys)
+            TracedRequest(kind, chunk, trace, sites, plan.words).replay(rounds, keys)
     return trace
 
 
-def _escapes(stage: Stage, chunk: Chunk) -> bool:
+def _escapes(loaded: LoadedCase, chunk: Chunk) -> bool:
     """With every traced draw fixed, a seed can matter only through a generator that isn't traced."""
-    players, backend = Players(stage, chunk), cast(NativeBackend, stage.backend)
+    loop, backend = RoundLoop(loaded, chunk), cast(NativeBackend, loaded.backend)
     changes = 0
 
     def step(requests: Requests) -> Committed:
         nonlocal changes
-        reseeded = requests._replace(seed=random_seeds(len(requests.seed), players.noise))
+        reseeded = requests._replace(seed=random_seeds(len(requests.seed), loop.noise))
         for end in (0, 1):
             answers = []
             for attempt in (requests, reseeded):
-                with players.rehearsal(), backend.tracing({}, everything=end):
-                    answers.append(players.step(attempt))
+                with loop.rehearsal(), backend.tracing({}, everything=end):
+                    answers.append(loop.step(attempt))
             changes += int(differing(*answers).sum())
-        return players.step(requests)
+        return loop.step(requests)
 
-    players.study(step)
+    loop.study(step)
     return changes > 0

@@ -1,10 +1,8 @@
 """A case with one thing changed, for the studies that need a simpler or a different one."""
 
 from draftaudit.cases.drafters import ScheduledWindow
-from draftaudit.cases.proposals import FixedProposal, PowerProposal, TableProposal
+from draftaudit.cases.parts import FixedProposal, FixedWindow, PowerProposal, RandomTarget, TableProposal
 from draftaudit.cases.schema import Case, Parameters, Prompt
-from draftaudit.cases.targets import RandomTarget
-from draftaudit.cases.windows import FixedWindow
 
 _NARROW = 32
 _SHORT = 16

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from draftaudit.cases.parts import MarkovTarget, ModelTarget, RandomTarget, ZipfTarget
 from draftaudit.cases.schema import Case, Vocabulary
-from draftaudit.cases.targets import MarkovTarget, ModelTarget, RandomTarget, ZipfTarget
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from draftaudit.cases.parts import ModelTarget
 from draftaudit.cases.schema import Case, Parameters
-from draftaudit.cases.targets import ModelTarget
 from draftaudit.errors import InputError
 from draftaudit.toy.chain import Chain, as_served, build_chain, token_ids
 
@@ -44,7 +44,7 @@ class Law:
         return table
 
 
-def vet(case: Case) -> None:
+def validate(case: Case) -> None:
     """Refuse a case whose law isn't well defined. A model needs torch, so it is vetted when it is run."""
     if not isinstance(case.target, ModelTarget):
         exact_law(case)

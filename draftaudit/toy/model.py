@@ -10,8 +10,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from draftaudit.cases.parts import ModelTarget
 from draftaudit.cases.schema import Prompt
-from draftaudit.cases.targets import ModelTarget
 from draftaudit.errors import InputError
 from draftaudit.toy.chain import Chain
 

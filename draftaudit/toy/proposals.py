@@ -1,13 +1,13 @@
-"""Proposals that are tables. They keep no state, so one serves every chunk of a case."""
+"""Proposals and windows that are tables. They keep no state, so one serves every chunk of a case."""
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from draftaudit.cases.drafters import ScheduledWindow
-from draftaudit.cases.proposals import FixedProposal, PowerProposal, SampledProposal
+from draftaudit.cases.parts import FixedProposal, PowerProposal, SampledProposal, VaryingWindow
 from draftaudit.cases.schema import Case
-from draftaudit.rounds import Drafts, Draw, Requests
+from draftaudit.rounds import Drafts, Draw, Requests, Window
 from draftaudit.toy.alias import AliasTable
 from draftaudit.toy.chain import as_served, logarithm
 from draftaudit.toy.target import Target, rows_of
@@ -108,3 +108,34 @@ def _tempered(logits: np.ndarray, temperature: float) -> np.ndarray:
         return (np.arange(logits.shape[1]) == logits.argmax(axis=1, keepdims=True)).astype(np.float64)
     weight = np.exp((logits - logits.max(axis=1, keepdims=True)) / temperature)
     return weight / weight.sum(axis=1, keepdims=True)
+
+
+_HISTORIES = 256
+
+
+class FixedCut:
+    def __init__(self, size: int) -> None:
+        self._size = size
+
+    def cut(self, requests: Requests, drafts: Drafts) -> Window:
+        rows = torch.full_like(requests.slot, self._size)
+        return Window(rows, rows)
+
+
+class VaryingCut:
+    """Looks the window up by the number of tokens committed and the last of them."""
+
+    def __init__(self, spec: VaryingWindow, device: str) -> None:
+        # Irrational strides spread even the first few histories evenly over all the pairs allowed.
+        history = np.arange(_HISTORIES)
+        rows = spec.max - (history * 0.618034 % 1 * (spec.max - spec.min + 1)).astype(np.int64)
+        short = spec.min + ((0.5 + history * 0.414214) % 1 * (rows - spec.min + 1)).astype(np.int64)
+        if spec.capped:
+            tables = [np.full_like(rows, spec.max)] * 2 + [rows]
+        else:
+            tables = [rows, short if spec.dead_rows else rows]
+        self._tables = [torch.tensor(table, device=device) for table in tables]
+
+    def cut(self, requests: Requests, drafts: Drafts) -> Window:
+        history = torch.add(requests.last, requests.generated, alpha=3).bitwise_and_(_HISTORIES - 1)
+        return Window(*(table.index_select(0, history) for table in self._tables))

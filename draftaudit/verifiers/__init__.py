@@ -1,1 +1,1 @@
-"""What is audited: fetching, pinning and importing the code of engines, and one adapter for each."""
+"""What is audited: the seam between the round loop and an engine, and an adapter for each engine."""

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any, ClassVar, Literal
 
 from draftaudit.cases.fields import Part
-from draftaudit.verifiers.source import Source
+from draftaudit.sources.source import Source
 
 
 class BaseAdapter:

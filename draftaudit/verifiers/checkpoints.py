@@ -16,10 +16,8 @@ import torch
 from safetensors.torch import save
 from torch import Tensor
 
-from draftaudit.cases.proposals import FixedProposal, PowerProposal, SampledProposal
+from draftaudit.cases.parts import FixedProposal, FixedWindow, MarkovTarget, PowerProposal, SampledProposal
 from draftaudit.cases.schema import Case
-from draftaudit.cases.targets import MarkovTarget
-from draftaudit.cases.windows import FixedWindow
 from draftaudit.errors import Unsupported
 
 LETTERS = string.ascii_letters

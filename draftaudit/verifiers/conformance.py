@@ -12,8 +12,8 @@ import torch
 from torch import Tensor
 
 from draftaudit.backends import Backend, fastest, open_backend
+from draftaudit.cases.parts import VerifierSpec
 from draftaudit.cases.schema import Case, Parameters
-from draftaudit.cases.verifiers import VerifierSpec
 from draftaudit.errors import Unsupported
 from draftaudit.rounds import Outcome, Requests, Round, Sampling, Window
 from draftaudit.verifiers import loading

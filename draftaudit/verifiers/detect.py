@@ -4,12 +4,12 @@ import re
 import warnings
 from pathlib import Path
 
-from draftaudit.cases.mistakes import unknown
-from draftaudit.cases.verifiers import VerifierSpec
+from draftaudit.cases.parsing.mistakes import unknown
+from draftaudit.cases.parts import VerifierSpec
 from draftaudit.errors import InputError
+from draftaudit.sources.source import Source
 from draftaudit.verifiers import loading
-from draftaudit.verifiers.registry import adapter_class, adapter_names
-from draftaudit.verifiers.source import Source
+from draftaudit.verifiers.loading import adapter_class, adapter_names
 
 
 def detect(text: str, adapter: str | None = None) -> tuple[VerifierSpec, ...]:
@@ -19,7 +19,7 @@ def detect(text: str, adapter: str | None = None) -> tuple[VerifierSpec, ...]:
         raise InputError(f"The adapter {adapter} doesn't audit a single Python file. Leave out --adapter.")
     if adapter or spec.adapter:
         spec = spec.model_copy(update={"adapter": adapter or spec.adapter})
-        loading.vet(spec)
+        loading.validate(spec)
         return (spec,)
     fitting = []
     for name in adapter_names():

@@ -1,5 +1,6 @@
 """From a suite's description of a verifier to an adapter with the engine's code loaded."""
 
+import importlib
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -7,26 +8,26 @@ from typing import TYPE_CHECKING, NamedTuple, cast
 
 from pydantic import BaseModel, ValidationError
 
-from draftaudit.cases.mistakes import shown, unknown
-from draftaudit.cases.verifiers import VerifierSpec
+from draftaudit import plugins
+from draftaudit.cases.parsing.mistakes import shown, unknown
+from draftaudit.cases.parts import VerifierSpec
 from draftaudit.errors import InputError, SourceError
-from draftaudit.verifiers import pins
+from draftaudit.sources import pins
+from draftaudit.sources.cache import CachedWheel
+from draftaudit.sources.source import Origin, Source
+from draftaudit.sources.trees import Bundle, Folder, Release, Wheel
 from draftaudit.verifiers.base import BaseAdapter
-from draftaudit.verifiers.cache import CachedWheel
-from draftaudit.verifiers.registry import adapter_class
-from draftaudit.verifiers.source import Origin, Source
-from draftaudit.verifiers.trees import Bundle, Folder, Release, Wheel
 
 if TYPE_CHECKING:
     from draftaudit.verifiers.protocol import Adapter, WholeEngine
 
 
-class Loaded(NamedTuple):
+class LoadedEngine(NamedTuple):
     adapter: "Adapter | WholeEngine"
     source: Source
 
 
-def vet(spec: VerifierSpec) -> None:
+def validate(spec: VerifierSpec) -> None:
     """Raise `InputError` if the adapter is unknown, or its source or options are wrong. Nothing is read."""
     adapter = adapter_class(spec.adapter)
     _options(adapter, spec)
@@ -48,9 +49,9 @@ def vet(spec: VerifierSpec) -> None:
         raise InputError(f"The adapter {spec.adapter} needs a `package`{example} or a `path`.")
 
 
-def load(spec: VerifierSpec, shipped: Mapping[str, bytes] | None = None) -> Loaded:
+def load(spec: VerifierSpec, shipped: Mapping[str, bytes] | None = None) -> LoadedEngine:
     """`shipped` is the `Source.bundle()` of an earlier load, to be read in place of the package or path."""
-    vet(spec)
+    validate(spec)
     adapter = adapter_class(spec.adapter)
     origin = Origin.unbundle(shipped) if shipped else locate(spec, adapter)
     pinned = pins.shipped(pins.release(spec.package)) if spec.package else {}
@@ -70,7 +71,7 @@ def load(spec: VerifierSpec, shipped: Mapping[str, bytes] | None = None) -> Load
         )
     if spec.package and not pinned and not spec.sha256:
         source.notes.append(f"{origin.name} isn't pinned. `draftaudit pin {origin.release}` writes a pin.")
-    return Loaded(cast("Adapter | WholeEngine", instance), source)
+    return LoadedEngine(cast("Adapter | WholeEngine", instance), source)
 
 
 def locate(spec: VerifierSpec, adapter: type[BaseAdapter]) -> Origin:
@@ -113,3 +114,22 @@ def _options(adapter: type[BaseAdapter], spec: VerifierSpec) -> BaseModel:
         subject = f"The option {shown(problem['loc'][0])}" if problem["loc"] else "The options"
         reason = problem["msg"].removeprefix("Value error, ").rstrip(".")
         raise InputError(f"{subject} of the adapter {spec.adapter}: {reason}.") from None
+
+
+def adapter_names() -> tuple[str, ...]:
+    """The built-in adapters, then those that installed packages register."""
+    return tuple(dict.fromkeys((*_built_in(), *plugins.names(plugins.ADAPTERS))))
+
+
+def adapter_class(name: str) -> type[BaseAdapter]:
+    if name in _built_in():
+        return importlib.import_module(f"{__package__}.adapters.{name.replace('-', '_')}").ADAPTER
+    found = plugins.resolve(plugins.ADAPTERS, name, _built_in())
+    if not (isinstance(found, type) and issubclass(found, BaseAdapter)):
+        raise InputError(f"The adapter {name!r} must be a subclass of {BaseAdapter.__module__}.BaseAdapter.")
+    return found
+
+
+def _built_in() -> list[str]:
+    files = Path(__file__).with_name("adapters").glob("[a-z]*.py")
+    return sorted(file.stem.replace("_", "-") for file in files)

@@ -1,9 +1,11 @@
 """Tensor code that several adapters need."""
 
-from collections.abc import Iterator, Mapping
+import random
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import numpy
 import torch
 from torch import Tensor
 
@@ -139,3 +141,22 @@ def _bytes(tensor: Tensor) -> Tensor:
         .copy_(tensor.flatten())
         .view(torch.uint8)
     )
+
+
+_KINDS = (torch.Generator, numpy.random.Generator, numpy.random.RandomState, random.Random)
+
+
+def kept_generators(values: Iterable[object]) -> list[Any]:
+    return [value for value in values if isinstance(value, _KINDS)]
+
+
+def reseed(generators: Iterable[Any]) -> None:
+    """From torch's global generator, so that they follow the chunk's seed as it does."""
+    for generator in generators:
+        seed = int(torch.randint(2**32, ()))
+        if isinstance(generator, torch.Generator):
+            generator.manual_seed(seed)
+        elif isinstance(generator, numpy.random.Generator):
+            generator.bit_generator.state = type(generator.bit_generator)(seed).state
+        else:
+            generator.seed(seed)

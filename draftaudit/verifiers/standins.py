@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from draftaudit.errors import SourceError
-from draftaudit.verifiers.source import Source
+from draftaudit.sources.source import Source
 
 
 class Given:

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from draftaudit.cases.parts import Rule
 from draftaudit.cases.schema import Method, Parameters
-from draftaudit.cases.verifiers import Rule
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,11 @@ import json
 import pytest
 
 import draftaudit
-from draftaudit.audit.options import Options
+from draftaudit.audit.options import RunOptions
 from draftaudit.audit.run import audit
-from draftaudit.audit.workers import Workers
 from draftaudit.cases.load import load_suite
 from draftaudit.errors import InputError
+from draftaudit.execution.workers import Workers
 from tests.suites import counts, subject, suite
 
 STATEFUL = subject("stateful")
@@ -57,7 +57,7 @@ def test_a_selection_of_nothing_is_refused(audited, options, message):
 def test_the_number_of_workers_changes_nothing(audited, tmp_path):
     one = audited(suite({}, {"verifier": STATEFUL, "trials": "auto", "tolerance": 0.015}, trials=300_001))
     with Workers(3) as workers:
-        three = audit(load_suite(tmp_path / "suite.yaml"), Options(backend="native"), workers)
+        three = audit(load_suite(tmp_path / "suite.yaml"), RunOptions(backend="native"), workers)
     assert counts(one.cases) == counts(three.cases)
     assert one.cases[0].trials == 300_001
 

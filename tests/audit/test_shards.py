@@ -46,7 +46,7 @@ def test_an_overlap_a_gap_and_a_mix_are_refused(shard, tmp_path):
 
     path = saved.file_of(two, "case-0")
     heading, evidence = saved.load(path)
-    on_a_gpu = replace(evidence, terms=evidence.terms.model_copy(update={"backend": "cuda"}))
+    on_a_gpu = replace(evidence, settings=evidence.settings.model_copy(update={"backend": "cuda"}))
     for changed, message in [
         (on_a_gpu, "another backend, cuda"),
         (replace(evidence, finished=False), "--resume"),

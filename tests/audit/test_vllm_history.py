@@ -2,14 +2,14 @@
 
 import pytest
 
-from draftaudit.audit.options import Options
+from draftaudit.audit.options import RunOptions
 from draftaudit.audit.run import audit
 from draftaudit.cases.load import load_suite
 from draftaudit.storage import DATA
 
 
 def results(workers, path, *cases):
-    options = Options(cases=cases, backend="native", trials=200_000, diagnose=False)
+    options = RunOptions(cases=cases, backend="native", trials=200_000, diagnose=False)
     return {case.name: case for case in audit(load_suite(DATA / path), options, workers).cases}
 
 

@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from draftaudit.backends import Frame
 from draftaudit.backends.native.ir import BITS, Type, Untranslatable, handovers, walk
 from draftaudit.backends.native.parser import parse, parse_type, unquote
+from draftaudit.backends.tracing import Frame
 
 generated = settings(max_examples=50, derandomize=True, deadline=None, database=None)
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from draftaudit.audit.vetting import vet_suite
+from draftaudit.audit.suites import validate_suite
 from draftaudit.cases import limits
 
 
@@ -101,7 +101,7 @@ def test_too_many_cases(folder, monkeypatch):
 def test_ten_times_the_cases_take_ten_times_the_calls(folder):
     def calls(count):
         with cProfile.Profile() as profile:
-            vet_suite(folder.load(many_cases(folder, count)))
+            validate_suite(folder.load(many_cases(folder, count)))
         return pstats.Stats(profile).total_calls
 
     calls(1)  # pays for the imports

@@ -7,10 +7,10 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from draftaudit.audit.vetting import vet_suite
-from draftaudit.cases.document import read_document
-from draftaudit.cases.mistakes import Mistake
-from draftaudit.cases.numbers import to_integer, to_number
+from draftaudit.audit.suites import validate_suite
+from draftaudit.cases.parsing.document import read_document
+from draftaudit.cases.parsing.mistakes import Mistake
+from draftaudit.cases.parsing.numbers import to_integer, to_number
 from draftaudit.errors import InputError
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=150)
@@ -60,7 +60,7 @@ def slots(value):
 
 def loads_or_is_refused(folder, content):
     try:
-        vet_suite(folder.load(content))
+        validate_suite(folder.load(content))
     except InputError as error:
         assert str(error).startswith(str(folder.path)) and "\n" not in str(error)
 
@@ -102,7 +102,7 @@ def test_a_document_is_read_as_it_was_dumped(folder, tree, flow, encoding):
 
 
 def test_the_suite_to_be_damaged_is_sound(folder):
-    vet_suite(folder.load(SUITE))
+    validate_suite(folder.load(SUITE))
 
 
 WORDS = sorted({str(key) for _, key in slots(yaml.safe_load(SUITE))} | {"file", "path", "package", "<<"})

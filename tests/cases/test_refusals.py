@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from draftaudit.audit.vetting import vet_suite
+from draftaudit.audit.suites import validate_suite
 from draftaudit.cases.load import load_suite
 from draftaudit.errors import InputError
 
@@ -167,9 +167,9 @@ def test_a_table_file_is_never_unpickled(folder):
 def test_vetting_places_what_the_text_alone_does_not_show(folder, keys, words):
     suite = folder.load(folder.with_case(keys))
     with pytest.raises(InputError, match=f"suite.yaml:5: case 'it': .*{words}"):
-        vet_suite(suite)
+        validate_suite(suite)
 
 
 def test_a_suite_without_cases_cannot_pass(folder):
     with pytest.raises(InputError, match="has no cases"):
-        vet_suite(folder.load(folder.with_parts("")))
+        validate_suite(folder.load(folder.with_parts("")))

@@ -11,7 +11,7 @@ import pytest
 import yaml
 from jsonschema import validate
 
-from draftaudit.audit.options import Options
+from draftaudit.audit.options import RunOptions
 from draftaudit.audit.run import audit
 from draftaudit.cases.load import load_suite
 from draftaudit.cli import main
@@ -69,7 +69,7 @@ def test_the_starter_suite_fits_the_schema_and_runs_as_written(workers, capsys):
     suite = load_suite("draftaudit.yaml")
     own = tuple(case.name for case in suite.cases if not case.name.startswith("battery/"))
     assert len(suite.cases) == len(own) + len(load_suite("builtin:battery").cases)
-    report = audit(suite, Options(cases=own, backend="native", diagnose=False), workers)
+    report = audit(suite, RunOptions(cases=own, backend="native", diagnose=False), workers)
     assert report.ok and [case.verdict for case in report.cases] == ["pass", "pass", "fail"]
 
 

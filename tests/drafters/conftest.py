@@ -10,9 +10,9 @@ import yaml
 from draftaudit.drafters.dspark import DSpark, DSparkConfig
 from draftaudit.drafters.flashmap import FlashMap, FlashMapConfig
 from draftaudit.drafters.layers import TargetWeights
-from draftaudit.verifiers.cache import CachedWheel
-from draftaudit.verifiers.source import Origin, Source
-from draftaudit.verifiers.trees import Release
+from draftaudit.sources.cache import CachedWheel
+from draftaudit.sources.source import Origin, Source
+from draftaudit.sources.trees import Release
 
 PINS = yaml.safe_load(Path(__file__).with_name("oracles.yaml").read_text())
 TOKENS, WIDTH = 24, 16

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 import torch
 
+from draftaudit.cases.parts import ModelTarget
 from draftaudit.cases.schema import Prompt
-from draftaudit.cases.targets import ModelTarget
 from draftaudit.errors import InputError
 from draftaudit.toy.model import enumerate_model, load_model, run_model
 

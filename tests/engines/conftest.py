@@ -2,7 +2,7 @@ from functools import cache
 
 import pytest
 
-from draftaudit.cases.verifiers import VerifierSpec
+from draftaudit.cases.parts import VerifierSpec
 from draftaudit.verifiers import loading
 
 

@@ -6,8 +6,8 @@ import pytest
 import torch
 
 from draftaudit.backends import open_backend
+from draftaudit.cases.parts import VerifierSpec
 from draftaudit.cases.schema import Parameters
-from draftaudit.cases.verifiers import VerifierSpec
 from draftaudit.errors import InputError, SourceError, Unsupported
 from draftaudit.verifiers import loading
 from draftaudit.verifiers.conformance import check_adapter, committed, made_up_round
@@ -81,7 +81,7 @@ def test_sglang_is_keyed_where_it_has_a_deterministic_mode(loaded):
 
 def test_a_threshold_that_nothing_would_read_is_refused():
     with pytest.raises(InputError, match="Add `sampler: target-only`"):
-        loading.vet(VerifierSpec(adapter="sglang", package=NEW, options={"threshold_acc": 0.9}))
+        loading.validate(VerifierSpec(adapter="sglang", package=NEW, options={"threshold_acc": 0.9}))
 
 
 def test_a_fork_with_another_interface_is_refused():

@@ -3,7 +3,7 @@
 import pytest
 
 from draftaudit import storage
-from draftaudit.audit.options import Options
+from draftaudit.audit.options import RunOptions
 from draftaudit.audit.run import audit
 from draftaudit.cases.load import load_suite
 
@@ -20,5 +20,5 @@ from draftaudit.cases.load import load_suite
 )
 def test_the_suite_of_engines(workers, released, faulty):
     suite = load_suite(storage.DATA / "audits/engines.yaml")
-    report = audit(suite, Options(backend="native", diagnose=False, cases=(released, faulty)), workers)
+    report = audit(suite, RunOptions(backend="native", diagnose=False, cases=(released, faulty)), workers)
     assert [(case.verdict, case.as_expected) for case in report.cases] == [("pass", True), ("fail", True)]

@@ -6,7 +6,7 @@ import pytest
 import torch
 import transformers
 
-from draftaudit.cases.verifiers import VerifierSpec
+from draftaudit.cases.parts import VerifierSpec
 from draftaudit.cli import main
 from draftaudit.errors import Unsupported
 from draftaudit.verifiers import loading

@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from draftaudit.cases.verifiers import VerifierSpec
+from draftaudit.cases.parts import VerifierSpec
 from draftaudit.errors import AuditError, InputError, Unsupported
 from draftaudit.verifiers import loading
 
@@ -201,4 +201,4 @@ def test_penalties_are_refused(server, make_case):
 )
 def test_bad_options_are_refused_before_any_request(options, complaint):
     with pytest.raises(InputError, match=complaint):
-        loading.vet(VerifierSpec(adapter="openai-server", options=options))
+        loading.validate(VerifierSpec(adapter="openai-server", options=options))

@@ -5,7 +5,7 @@ import pytest
 from draftaudit.cases.load import load_suite
 from draftaudit.cli import main
 from draftaudit.errors import AuditError, InputError
-from draftaudit.mutate.campaign import Choices, mutate
+from draftaudit.mutate.campaign import MutateOptions, mutate
 from draftaudit.storage import DATA
 
 KERNEL = """\
@@ -41,7 +41,7 @@ def campaign(tmp_path, workers):
     def run(**choices):
         told = []
         suite = load_suite(tmp_path / "suite.yaml")
-        return mutate(suite, Choices(out=tmp_path / "out", **choices), workers, told.append), told
+        return mutate(suite, MutateOptions(out=tmp_path / "out", **choices), workers, told.append), told
 
     return run
 

@@ -5,7 +5,7 @@ import textwrap
 
 import pytest
 
-from draftaudit.cases.verifiers import VerifierSpec
+from draftaudit.cases.parts import VerifierSpec
 from draftaudit.errors import SourceError
 from draftaudit.storage import DATA
 from draftaudit.verifiers.conformance import check_adapter

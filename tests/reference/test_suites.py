@@ -4,9 +4,9 @@ from itertools import product
 
 import pytest
 
-from draftaudit.audit.options import Options
+from draftaudit.audit.options import RunOptions
 from draftaudit.audit.run import audit
-from draftaudit.audit.vetting import vet_suite
+from draftaudit.audit.suites import validate_suite
 from draftaudit.cases.load import load_suite
 from draftaudit.cases.schema import PROBES, Parameters
 from draftaudit.verifiers.loading import load
@@ -16,12 +16,12 @@ FAULTS = [case for case in (*CONTROLS.cases, *GPU.cases) if case.expect != "pass
 
 
 def run(suite, workers, *names):
-    return audit(suite, Options(cases=names, backend="native", diagnose=False), workers).cases
+    return audit(suite, RunOptions(cases=names, backend="native", diagnose=False), workers).cases
 
 
 @pytest.mark.parametrize("suite", [BATTERY, CONTROLS, GPU], ids=lambda suite: suite.path.stem)
 def test_every_law_is_well_defined(suite):
-    vet_suite(suite)
+    validate_suite(suite)
 
 
 def test_the_battery_suits_any_verifier():

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from draftaudit.audit.vetting import vet_suite
+from draftaudit.audit.suites import validate_suite
 from draftaudit.cases.load import load_suite
 from draftaudit.errors import AuditError, InputError
 from draftaudit.report.files import read_report, to_json, write_reports
@@ -10,7 +10,7 @@ from draftaudit.report.files import read_report, to_json, write_reports
 
 def test_a_suite_of_version_1_still_loads(stored):
     suite = load_suite(stored / "suite.yaml")
-    vet_suite(suite)
+    validate_suite(suite)
     assert [case.name for case in suite.cases] == [case.name for case in read_report(stored).cases]
     control = suite.cases[2]
     assert (control.trials, control.window.dead_rows, control.expect.fail) == (200_000, True, ("law",))

@@ -9,27 +9,27 @@ from draftaudit.backends import open_backend
 from draftaudit.rounds import Outcome, Round, Window
 from draftaudit.simulate.chunks import Chunk, plan_chunks
 from draftaudit.simulate.counting import count_chunk, count_tokens
-from draftaudit.simulate.loop import Players, sample
-from draftaudit.simulate.referee import Referee
-from draftaudit.simulate.stage import Stage
+from draftaudit.simulate.loaded_case import LoadedCase
+from draftaudit.simulate.loop import RoundLoop, sample
+from draftaudit.simulate.validator import OutcomeValidator
 from draftaudit.verifiers.loading import load
 
 
 @pytest.fixture(scope="module")
-def staged(make_case):
+def load_case(make_case):
     engine, backend = load(make_case().verifier), open_backend("native")
-    return lambda **keys: Stage(make_case(**keys), engine, backend)
+    return lambda **keys: LoadedCase(make_case(**keys), engine, backend)
 
 
-def test_batches_look_like_productions_and_each_trial_gets_its_own_tokens(staged):
-    players = Players(
-        staged(window={"kind": "varying", "max": 4, "dead_rows": True}, length=7), Chunk(0, 0, 200, 16, 1)
+def test_batches_look_like_productions_and_each_trial_gets_its_own_tokens(load_case):
+    loop = RoundLoop(
+        load_case(window={"kind": "varying", "max": 4, "dead_rows": True}, length=7), Chunk(0, 0, 200, 16, 1)
     )
     texts, slots, ages = {}, {}, []
 
     def step(requests):
-        drafted = players.draft(requests)
-        committed = players.settle(drafted)
+        drafted = loop.draft(requests)
+        committed = loop.settle(drafted)
         assert len(set(requests.slot.tolist())) == len(requests.slot)
         assert torch.equal(
             drafted.round.draft_tokens == -1, torch.arange(4) >= drafted.round.window.depth[:, None]
@@ -42,36 +42,41 @@ def test_batches_look_like_productions_and_each_trial_gets_its_own_tokens(staged
             text += committed.tokens[row, : committed.counts[row]].tolist()
         return committed
 
-    tally, tokens = players.play(step)
+    tally, tokens = loop.play(step)
     assert tokens.tolist() == [texts[trial][1:8] for trial in range(200)]
     assert tally.accepted + tally.rounds == sum(len(text) - 1 for text in texts.values())
     assert [slots[trial] for trial in range(16)] != list(range(16))
     assert max(map(len, ages)) > 2
 
 
-def test_stepped_seeds_go_on_across_chunks_and_wrap(staged):
-    players, seen = Players(staged(seeds={"first": 2**63 - 3, "step": 1}, length=1), Chunk(1, 2, 3, 4, 1)), []
-    players.play(lambda requests: seen.extend(requests.seed.tolist()) or players.step(requests))
+def test_stepped_seeds_go_on_across_chunks_and_wrap(load_case):
+    loop, seen = (
+        RoundLoop(load_case(seeds={"first": 2**63 - 3, "step": 1}, length=1), Chunk(1, 2, 3, 4, 1)),
+        [],
+    )
+    loop.play(lambda requests: seen.extend(requests.seed.tolist()) or loop.step(requests))
     assert seen == [2**63 - 1, -(2**63), -(2**63) + 1]
 
 
-def test_a_cap_limits_what_is_committed(staged):
+def test_a_cap_limits_what_is_committed(load_case):
     window = {"kind": "varying", "max": 4, "capped": True}
-    players = Players(staged(window=window, proposal={"kind": "power", "power": 1}), Chunk(0, 0, 100, 50, 1))
+    loop = RoundLoop(
+        load_case(window=window, proposal={"kind": "power", "power": 1}), Chunk(0, 0, 100, 50, 1)
+    )
 
     def step(requests):
-        drafted = players.draft(requests)
-        committed = players.settle(drafted)
+        drafted = loop.draft(requests)
+        committed = loop.settle(drafted)
         assert torch.equal(committed.counts, drafted.round.window.cap + 1)
         return committed
 
-    assert players.play(step)[0].trials == 100
+    assert loop.play(step)[0].trials == 100
 
 
-def test_tokens_are_counted_as_plain_python_counts_them(staged):
-    stage = staged(temperature=[1, 0.5], length=3)
+def test_tokens_are_counted_as_plain_python_counts_them(load_case):
+    loaded = load_case(temperature=[1, 0.5], length=3)
     tokens = torch.randint(3, (501, 3), generator=torch.Generator().manual_seed(0))
-    tables = count_tokens(tokens, stage.target, stage.layout)
+    tables = count_tokens(tokens, loaded.target, loaded.layout)
     for stratum in (0, 1):
         trials = tokens.tolist()[stratum::2]
         pairs = Counter(pair for trial in trials for pair in zip([0, *trial], trial, strict=False))
@@ -88,9 +93,9 @@ def test_tokens_are_counted_as_plain_python_counts_them(staged):
         ]
 
 
-def test_scoring_a_chunk_changes_none_of_its_tokens(staged):
-    stage, chunk = staged(method="block"), Chunk(0, 0, 2000, 300, 5)
-    scored, plain = count_chunk(stage, chunk), count_chunk(stage, chunk._replace(number=1))
+def test_scoring_a_chunk_changes_none_of_its_tokens(load_case):
+    loaded, chunk = load_case(method="block"), Chunk(0, 0, 2000, 300, 5)
+    scored, plain = count_chunk(loaded, chunk), count_chunk(loaded, chunk._replace(number=1))
     assert (scored.scored_rounds, plain.scored_rounds) == (plain.rounds, 0)
     assert np.array_equal(scored.tables["sequences"], plain.tables["sequences"])
 
@@ -126,12 +131,12 @@ def test_fresh_draws_follow_the_tempered_logits():
     ],
 )
 def test_the_referee_names_each_breach_and_mends_it(tokens, count, complaint):
-    referee = Referee(window=3, vocabulary=3, device="cpu")
+    validator = OutcomeValidator(window=3, vocabulary=3, device="cpu")
     window = Window(torch.tensor([3, 3]), torch.tensor([3, 2]))
     round = Round(None, None, torch.tensor([[0, 0, 0], [2, 1, -1]]), None, window)
-    mended, accepted = referee.admit(
+    mended, accepted = validator.admit(
         round, Outcome(torch.tensor([[0] * 4, tokens]), torch.tensor([4, count]))
     )
-    assert complaint in referee.complaint if complaint else referee.complaint is None
+    assert complaint in validator.complaint if complaint else validator.complaint is None
     assert 0 <= mended.min() <= mended.max() <= 2
     assert 0 <= accepted[1] <= 2

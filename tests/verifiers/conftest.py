@@ -12,8 +12,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from draftaudit.cases.fields import Part
-from draftaudit.cases.verifiers import VerifierSpec
-from draftaudit.verifiers import loading, pins
+from draftaudit.cases.parts import VerifierSpec
+from draftaudit.sources import pins
+from draftaudit.verifiers import loading
 from draftaudit.verifiers.base import BaseAdapter
 
 FILES = {

@@ -10,7 +10,7 @@ from draftaudit.errors import Unsupported
 from draftaudit.rounds import Outcome
 from draftaudit.verifiers.adapters.reference import Reference
 from draftaudit.verifiers.conformance import check_adapter
-from draftaudit.verifiers.registry import adapter_class, adapter_names
+from draftaudit.verifiers.loading import adapter_class, adapter_names
 
 ROOT = Path(__file__).parents[2]
 SOURCES = {"function": {"path": ROOT / "examples/my_kernel.py"}}

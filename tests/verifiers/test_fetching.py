@@ -9,9 +9,10 @@ import pytest
 from draftaudit.cases.load import load_suite
 from draftaudit.cli import pin
 from draftaudit.errors import InputError, SourceError
-from draftaudit.verifiers import loading, pins
-from draftaudit.verifiers.cache import CachedWheel
-from draftaudit.verifiers.trees import Release
+from draftaudit.sources import pins
+from draftaudit.sources.cache import CachedWheel
+from draftaudit.sources.trees import Release
+from draftaudit.verifiers import loading
 
 HELPER = "toyengine/helper.py"
 

@@ -5,8 +5,8 @@ import types
 import pytest
 
 from draftaudit.errors import SourceError
-from draftaudit.verifiers.source import Origin, Source
-from draftaudit.verifiers.trees import Bundle
+from draftaudit.sources.source import Origin, Source
+from draftaudit.sources.trees import Bundle
 
 
 def source_of(**modules):

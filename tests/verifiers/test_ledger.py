@@ -4,12 +4,12 @@ from draftaudit.cases.load import load_suite
 from draftaudit.checks.finding import Finding
 from draftaudit.ledger import table
 from draftaudit.ledger.auditing import RowAudit
-from draftaudit.ledger.plan import Plan, Row
+from draftaudit.ledger.plan import LedgerPlan, LedgerRow
 from draftaudit.report.model import CaseResult, Provenance, Report
+from draftaudit.sources.trees import Release
 from draftaudit.storage import DATA
-from draftaudit.verifiers.trees import Release
 
-ROW = Row("vllm-v1", Release("vllm", "0.33.0"))
+ROW = LedgerRow("vllm-v1", Release("vllm", "0.33.0"))
 FAULT = {
     "name": "A fault",
     "what": "It happens.",
@@ -22,7 +22,7 @@ FAULT = {
 def plan(**sighting):
     seen = {"adapter": "vllm-v1", "cases": ["standard-fixed"], "checks": ["law"]} | sighting
     modes = {"Standard": ["standard-fixed"], "Block": ["block-fixed"]}
-    return Plan(engines={"vllm-v1": "V1"}, modes=modes, probed=(), faults=[FAULT | {"seen": [seen]}])
+    return LedgerPlan(engines={"vllm-v1": "V1"}, modes=modes, probed=(), faults=[FAULT | {"seen": [seen]}])
 
 
 def report(verdict, bias_bound=0.0123, error=None, **statuses):
@@ -81,7 +81,7 @@ def test_a_row_is_audited_once_and_kept(workers, tmp_path):
 
 
 def test_the_plan_names_cases_and_suites_that_exist():
-    shipped = Plan.read(DATA / "reports/ledger.yaml")
+    shipped = LedgerPlan.read(DATA / "reports/ledger.yaml")
     assert set(shipped.cases()) <= {case.name for case in load_suite("builtin:battery").cases}
     for fault in shipped.faults:
         assert any(case.expect != "pass" for case in load_suite(DATA / "audits/findings" / fault.suite).cases)

@@ -8,7 +8,7 @@ import pytest
 from draftaudit.cli import main
 from draftaudit.errors import InputError, SourceError
 from draftaudit.verifiers.detect import detect
-from draftaudit.verifiers.registry import adapter_class, adapter_names
+from draftaudit.verifiers.loading import adapter_class, adapter_names
 from tests.suites import suite
 
 HELPER = "toyengine/helper.py"

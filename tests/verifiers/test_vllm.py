@@ -8,13 +8,14 @@ import yaml
 
 from draftaudit.backends import open_backend
 from draftaudit.cases.load import load_suite
+from draftaudit.cases.parts import VerifierSpec
 from draftaudit.cases.schema import Parameters
-from draftaudit.cases.verifiers import VerifierSpec
 from draftaudit.errors import SourceError, Unsupported
+from draftaudit.sources import pins
 from draftaudit.storage import DATA
-from draftaudit.verifiers import loading, pins
+from draftaudit.verifiers import loading
 from draftaudit.verifiers.conformance import committed, made_up_round
-from draftaudit.verifiers.registry import adapter_class
+from draftaudit.verifiers.loading import adapter_class
 from draftaudit.verifiers.traits import Setup
 from tests.suites import patched
 

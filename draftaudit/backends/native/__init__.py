@@ -9,11 +9,11 @@ from contextlib import contextmanager
 from typing import Any
 
 from draftaudit.backends import triton_api
-from draftaudit.backends.draws import Draw
 from draftaudit.backends.machine import processor
-from draftaudit.backends.native.build import Builder
+from draftaudit.backends.native.build import ProgramBuilder
 from draftaudit.backends.native.program import Program
-from draftaudit.backends.native.tracing import Trace
+from draftaudit.backends.native.tracing import WordLog
+from draftaudit.backends.tracing import RandomWord
 
 
 class NativeBackend:
@@ -25,8 +25,8 @@ class NativeBackend:
         triton_api.require_compiled_mode(self.name)
         self.launched: set[str] = set()
         self.build_seconds = 0.0
-        self._builder = Builder(fold, self._count_build)
-        self._trace: Trace | None = None
+        self._builder = ProgramBuilder(fold, self._count_build)
+        self._trace: WordLog | None = None
         self._programs: dict[Hashable, Program] = {}
 
     @contextmanager
@@ -37,14 +37,14 @@ class NativeBackend:
     @contextmanager
     def tracing(
         self, overrides: Mapping[tuple[str, int], int], everything: int | None = None, most: int = sys.maxsize
-    ) -> Iterator[list[Draw]]:
+    ) -> Iterator[list[RandomWord]]:
         """Gives a list, to which each launch on this backend adds the random words that it draws.
 
         `overrides` maps a generator and a word to the word to return in its place, wherever it occurs.
         `everything` replaces every word instead, and logs none: 0 or 1 with that one of the word's `ends`,
         and 2 with all bits set. Each place in a kernel logs only its first `most` words of a launch.
         """
-        outer, self._trace = self._trace, Trace(overrides, everything, most)
+        outer, self._trace = self._trace, WordLog(overrides, everything, most)
         try:
             yield self._trace.draws
         finally:

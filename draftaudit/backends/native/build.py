@@ -10,15 +10,15 @@ from collections.abc import Callable
 from pathlib import Path
 
 from draftaudit.backends import triton_api
-from draftaudit.backends.draws import Frame
 from draftaudit.backends.machine import Compiler, find_compiler, processor, timing
 from draftaudit.backends.native import cache, taps
 from draftaudit.backends.native.fingerprint import fingerprint
 from draftaudit.backends.native.ir import Untranslatable
 from draftaudit.backends.native.parser import parse
 from draftaudit.backends.native.program import Program
-from draftaudit.backends.native.sites import Check, Tap, Translation, Variant
+from draftaudit.backends.native.sites import StopSite, Tap, Translation, Variant
 from draftaudit.backends.native.translate import translate
+from draftaudit.backends.tracing import Frame
 from draftaudit.backends.triton_api import Launch
 from draftaudit.errors import BackendError
 
@@ -29,7 +29,7 @@ _FLAGS = ("-O2", "-ffp-contract=off", "-fwrapv", "-fno-math-errno", "-w", "-pipe
 _FOR_THIS_CPU = "-march=native" if platform.machine() in ("x86_64", "AMD64") else "-mcpu=native"
 
 
-class Builder:
+class ProgramBuilder:
     def __init__(self, fold: bool, count_seconds: Callable[[float], None]) -> None:
         self.compiler = find_compiler()
         self._fold = fold
@@ -85,7 +85,7 @@ def _encode(translation: Translation, files: list[str]) -> bytes:
     """Files are saved by their number in the fingerprint."""
     numbers = {file: number for number, file in enumerate(files)}
 
-    def encoded(site: Check | Tap) -> dict[str, object]:
+    def encoded(site: StopSite | Tap) -> dict[str, object]:
         return site._asdict() | {"frames": [(numbers.get(file, file), line) for file, line in site.frames]}
 
     source, checks, tapped, limits = translation
@@ -99,7 +99,7 @@ def _decode(content: bytes, files: list[str]) -> Translation:
         site["frames"] = tuple(Frame(names.get(file, file), line) for file, line in site["frames"])
     return Translation(
         source,
-        [Check(**check) for check in checks],
+        [StopSite(**check) for check in checks],
         [Tap(**tap | {"ends": tuple(tap["ends"])}) for tap in tapped],
         limits,
     )

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from draftaudit.backends.native.code import Code, carrier
-from draftaudit.backends.native.ir import Block, Jump, Op, Type, Untranslatable, Value
+from draftaudit.backends.native.ir import BasicBlock, Jump, Op, Type, Untranslatable, Value
 from draftaudit.backends.native.tiles import (
     Lazy,
     Tile,
@@ -62,7 +62,7 @@ class Control:
     def __init__(
         self,
         code: Code,
-        evaluate: Callable[[Block, list[Tile]], list[Tile]],
+        evaluate: Callable[[BasicBlock, list[Tile]], list[Tile]],
         tiles: dict[Value, Tile],
         fold: bool,
     ) -> None:

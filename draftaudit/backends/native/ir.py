@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from draftaudit.backends.draws import Frame
+from draftaudit.backends.tracing import Frame
 from draftaudit.errors import BackendError
 
 BITS = {"i1": 1, "i8": 8, "i16": 16, "i32": 32, "i64": 64, "f16": 16, "bf16": 16, "f32": 32, "f64": 64}
@@ -45,13 +45,13 @@ class Value:
 
 
 @dataclass(eq=False)
-class Block:
+class BasicBlock:
     arguments: list[Value] = field(default_factory=list)
     ops: list["Op"] = field(default_factory=list)
 
 
 class Jump(NamedTuple):
-    target: Block
+    target: BasicBlock
     operands: list[Value]
 
 
@@ -63,7 +63,7 @@ class Op:
     operands: list[Value] = field(default_factory=list)
     results: list[Value] = field(default_factory=list)
     attributes: dict[str, str] = field(default_factory=dict)
-    regions: list[list[Block]] = field(default_factory=list)
+    regions: list[list[BasicBlock]] = field(default_factory=list)
     """Each block comes after those that jump to it. A call has its own copy of the function as a region."""
     jumps: list[Jump] = field(default_factory=list)
 
@@ -84,7 +84,7 @@ class Untranslatable(BackendError):
         self.frames: tuple[Frame, ...] = ()
 
 
-def blocks(op: Op) -> Iterator[Block]:
+def blocks(op: Op) -> Iterator[BasicBlock]:
     """Every block inside `op`, at any depth."""
     for region in op.regions:
         for block in region:

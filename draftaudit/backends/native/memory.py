@@ -8,7 +8,7 @@ from draftaudit.backends.native import folding
 from draftaudit.backends.native.code import LANES, Code, carrier
 from draftaudit.backends.native.ir import Op, Type, Untranslatable, Value, handovers, walk
 from draftaudit.backends.native.pointwise import arithmetic, from_bits, to_bits
-from draftaudit.backends.native.sites import Check
+from draftaudit.backends.native.sites import StopSite
 from draftaudit.backends.native.tiles import Lazy, Sweep, Tile, Uniform, in_array, new_array, stored, sweeping
 
 _FROM_INTEGER = -1
@@ -27,7 +27,7 @@ _UPDATES = {
 
 
 class Memory:
-    def __init__(self, code: Code, kernel: Op, checks: list[Check]) -> None:
+    def __init__(self, code: Code, kernel: Op, checks: list[StopSite]) -> None:
         self._code = code
         self._checks = checks
         self._origins = _origins(kernel)
@@ -131,7 +131,9 @@ class Memory:
         origins = self._origins[pointer]
         argument = min(origins) if len(origins) == 1 and _FROM_INTEGER not in origins else None
         self._checks.append(
-            Check("follows" if _FROM_INTEGER in origins else kind, op.frames, argument, pointer.type.stride)
+            StopSite(
+                "follows" if _FROM_INTEGER in origins else kind, op.frames, argument, pointer.type.stride
+            )
         )
         return len(self._checks) - 1, _ANY_ARGUMENT if argument is None else f"&arguments[{argument}]"
 

@@ -6,8 +6,8 @@ from collections import ChainMap
 from collections.abc import Iterator, MutableMapping
 from dataclasses import dataclass, field
 
-from draftaudit.backends.draws import Frame
-from draftaudit.backends.native.ir import BITS, Block, Jump, Op, Type, Untranslatable, Value
+from draftaudit.backends.native.ir import BITS, BasicBlock, Jump, Op, Type, Untranslatable, Value
+from draftaudit.backends.tracing import Frame
 
 _STRING = r'"(?:[^"\\]|\\.)*"'
 _VALUE = r"%[\w.$-]+(?:#\d+)?"
@@ -136,7 +136,7 @@ class _Parser:
         (function,) = (f for f in self._functions.values() if f.text.startswith("tt.func public"))
         return Op("tt.func", (), regions=[self._function(function, ())])
 
-    def _function(self, function: _Statement, callers: tuple[Frame, ...]) -> list[Block]:
+    def _function(self, function: _Statement, callers: tuple[Frame, ...]) -> list[BasicBlock]:
         pieces = _pieces(function.text)
         signature = "".join(pieces[2:4]) if pieces[2] == "@" else pieces[2]
         parameters = _parameters(re.sub(rf"^@{_STRING}", "", signature))
@@ -156,16 +156,16 @@ class _Parser:
 
     def _region(
         self, statements: list[_Statement], arguments: Scope, outer: Scope, callers: tuple[Frame, ...]
-    ) -> list[Block]:
+    ) -> list[BasicBlock]:
         scope = ChainMap(dict(arguments), outer)
         label = "^bb0"
-        blocks = {label: Block(list(arguments.values()))}
+        blocks = {label: BasicBlock(list(arguments.values()))}
         bodies: dict[str, list[_Statement]] = {label: []}
         for statement in statements:
             if statement.text.startswith("^"):
                 header = _pieces(statement.text)[0]
                 label, parameters = header.partition("(")[0], _parameters(header)
-                blocks[label], bodies[label] = Block(list(parameters.values())), []
+                blocks[label], bodies[label] = BasicBlock(list(parameters.values())), []
                 scope.update(parameters)
             else:
                 bodies[label].append(statement)
@@ -178,7 +178,7 @@ class _Parser:
         return [blocks[label] for label in order]
 
     def _op(
-        self, statement: _Statement, scope: Scope, blocks: dict[str, Block], callers: tuple[Frame, ...]
+        self, statement: _Statement, scope: Scope, blocks: dict[str, BasicBlock], callers: tuple[Frame, ...]
     ) -> Op:
         match = _STATEMENT.fullmatch(statement.text)
         if not match:
@@ -240,7 +240,7 @@ def _without_dictionaries(pieces: list[str], op: Op) -> list[str]:
     return [piece for piece in pieces if not piece.startswith(("{", "<{"))]
 
 
-def _read_head(op: Op, head: list[str], scope: Scope, blocks: dict[str, Block]) -> dict[str, Value]:
+def _read_head(op: Op, head: list[str], scope: Scope, blocks: dict[str, BasicBlock]) -> dict[str, Value]:
     """Fill in the operands, jumps and bare attributes. Returns the arguments that a loop binds with `=`."""
     bound: dict[str, Value] = {}
     words = list(_WORDS.get(op.name, ()))

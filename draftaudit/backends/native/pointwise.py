@@ -11,7 +11,7 @@ from draftaudit.backends.native.parser import unquote
 from draftaudit.backends.native.tiles import by_lane
 
 
-class _Rule(NamedTuple):
+class _CExpression(NamedTuple):
     """In `template`, {0} is the first operand, {T} the result's C type, and {U} its unsigned twin."""
 
     template: str
@@ -24,40 +24,40 @@ class _Rule(NamedTuple):
 
 
 _RULES = {
-    "arith.addi": _Rule("{0} + {1}"),
-    "arith.subi": _Rule("{0} - {1}"),
-    "arith.muli": _Rule("{0} * {1}"),
-    "arith.divsi": _Rule("divide_{T}({0}, {1})", scalar=True),
-    "arith.remsi": _Rule("remainder_{T}({0}, {1})", scalar=True),
-    "arith.divui": _Rule("{1} ? {0} / {1} : 0", unsigned=True, scalar=True),
-    "arith.remui": _Rule("{1} ? {0} % {1} : 0", unsigned=True, scalar=True),
-    "arith.andi": _Rule("{0} & {1}", exact=True),
-    "arith.ori": _Rule("{0} | {1}", exact=True),
-    "arith.xori": _Rule("{0} ^ {1}", exact=True),
-    "arith.shli": _Rule("shift_left_{U}({0}, {1})", unsigned=True),
-    "arith.shrui": _Rule("shift_right_{U}({0}, {1})", unsigned=True),
-    "arith.shrsi": _Rule("shift_right_{T}({0}, {1})", exact=True),
-    "arith.minsi": _Rule("min_{T}({0}, {1})", exact=True),
-    "arith.maxsi": _Rule("max_{T}({0}, {1})", exact=True),
-    "arith.minui": _Rule("min_{U}({0}, {1})", unsigned=True),
-    "arith.maxui": _Rule("max_{U}({0}, {1})", unsigned=True),
-    "tt.mulhiui": _Rule("multiply_high_{U}({0}, {1})", unsigned=True),
-    "math.absi": _Rule("max_{T}({0}, -{0})"),
-    "arith.addf": _Rule("{0} + {1}"),
-    "arith.subf": _Rule("{0} - {1}"),
-    "arith.mulf": _Rule("{0} * {1}"),
-    "arith.divf": _Rule("{0} / {1}"),
-    "tt.precise_divf": _Rule("{0} / {1}"),
-    "arith.negf": _Rule("-{0}", exact=True),
-    "arith.minnumf": _Rule("fmin_{T}({0}, {1})", exact=True),
-    "arith.maxnumf": _Rule("fmax_{T}({0}, {1})", exact=True),
-    "arith.minimumf": _Rule("minimum_{T}({0}, {1})", exact=True),
-    "arith.maximumf": _Rule("maximum_{T}({0}, {1})", exact=True),
-    "arith.select": _Rule("select_{T}({0}, {1}, {2})", exact=True),
+    "arith.addi": _CExpression("{0} + {1}"),
+    "arith.subi": _CExpression("{0} - {1}"),
+    "arith.muli": _CExpression("{0} * {1}"),
+    "arith.divsi": _CExpression("divide_{T}({0}, {1})", scalar=True),
+    "arith.remsi": _CExpression("remainder_{T}({0}, {1})", scalar=True),
+    "arith.divui": _CExpression("{1} ? {0} / {1} : 0", unsigned=True, scalar=True),
+    "arith.remui": _CExpression("{1} ? {0} % {1} : 0", unsigned=True, scalar=True),
+    "arith.andi": _CExpression("{0} & {1}", exact=True),
+    "arith.ori": _CExpression("{0} | {1}", exact=True),
+    "arith.xori": _CExpression("{0} ^ {1}", exact=True),
+    "arith.shli": _CExpression("shift_left_{U}({0}, {1})", unsigned=True),
+    "arith.shrui": _CExpression("shift_right_{U}({0}, {1})", unsigned=True),
+    "arith.shrsi": _CExpression("shift_right_{T}({0}, {1})", exact=True),
+    "arith.minsi": _CExpression("min_{T}({0}, {1})", exact=True),
+    "arith.maxsi": _CExpression("max_{T}({0}, {1})", exact=True),
+    "arith.minui": _CExpression("min_{U}({0}, {1})", unsigned=True),
+    "arith.maxui": _CExpression("max_{U}({0}, {1})", unsigned=True),
+    "tt.mulhiui": _CExpression("multiply_high_{U}({0}, {1})", unsigned=True),
+    "math.absi": _CExpression("max_{T}({0}, -{0})"),
+    "arith.addf": _CExpression("{0} + {1}"),
+    "arith.subf": _CExpression("{0} - {1}"),
+    "arith.mulf": _CExpression("{0} * {1}"),
+    "arith.divf": _CExpression("{0} / {1}"),
+    "tt.precise_divf": _CExpression("{0} / {1}"),
+    "arith.negf": _CExpression("-{0}", exact=True),
+    "arith.minnumf": _CExpression("fmin_{T}({0}, {1})", exact=True),
+    "arith.maxnumf": _CExpression("fmax_{T}({0}, {1})", exact=True),
+    "arith.minimumf": _CExpression("minimum_{T}({0}, {1})", exact=True),
+    "arith.maximumf": _CExpression("maximum_{T}({0}, {1})", exact=True),
+    "arith.select": _CExpression("select_{T}({0}, {1}, {2})", exact=True),
 }
 _CLAMPS = {
-    "none": _Rule("fmin_{T}(fmax_{T}({0}, {1}), {2})", exact=True),
-    "all": _Rule("minimum_{T}(maximum_{T}({0}, {1}), {2})", exact=True),
+    "none": _CExpression("fmin_{T}(fmax_{T}({0}, {1}), {2})", exact=True),
+    "all": _CExpression("minimum_{T}(maximum_{T}({0}, {1}), {2})", exact=True),
 }
 
 # Functions of floats, by their names in C. Those that sampling leans on are vectorised in functions.h.
@@ -68,32 +68,32 @@ _LIBM = {
     3: "fma",
 }
 _FUNCTIONS = {
-    name: _Rule(f"LIBM({name}, {{0}})({', '.join(['{0}', '{1}', '{2}'][:arity])})", scalar=True)
+    name: _CExpression(f"LIBM({name}, {{0}})({', '.join(['{0}', '{1}', '{2}'][:arity])})", scalar=True)
     for arity, names in _LIBM.items()
     for name in names.split()
 } | {
-    "exp": _Rule("exp_{T}({0})"),
-    "log": _Rule("log_{T}({0})"),
-    "log1p": _Rule("log1p_{T}({0})"),
-    "fabs": _Rule("fabs_{T}({0})", exact=True),
+    "exp": _CExpression("exp_{T}({0})"),
+    "log": _CExpression("log_{T}({0})"),
+    "log1p": _CExpression("log1p_{T}({0})"),
+    "fabs": _CExpression("fabs_{T}({0})", exact=True),
     "fmin": _RULES["arith.minnumf"],
     "fmax": _RULES["arith.maxnumf"],
-    "rsqrt": _Rule("1 / LIBM(sqrt, {0})({0})", scalar=True),
-    "powi": _Rule("LIBM(pow, {0})({0}, {1})", scalar=True),
-    "saturate": _Rule("fmin_{T}(fmax_{T}({0}, 0), 1)", scalar=True),
-    "isnan": _Rule("{0} != {0}", scalar=True),
-    "isinf": _Rule("!!__builtin_isinf({0})", scalar=True),
-    "finite": _Rule("!!__builtin_isfinite({0})", scalar=True),
-    "signbit": _Rule("!!__builtin_signbit({0})", scalar=True),
-    "popc": _Rule("__builtin_popcountll({0})", unsigned=True, scalar=True),
-    "ffs": _Rule("__builtin_ffsll({0})", unsigned=True, scalar=True),
-    "clz": _Rule("8 * sizeof {0} - ({0} ? 64 - __builtin_clzll({0}) : 0)", unsigned=True, scalar=True),
+    "rsqrt": _CExpression("1 / LIBM(sqrt, {0})({0})", scalar=True),
+    "powi": _CExpression("LIBM(pow, {0})({0}, {1})", scalar=True),
+    "saturate": _CExpression("fmin_{T}(fmax_{T}({0}, 0), 1)", scalar=True),
+    "isnan": _CExpression("{0} != {0}", scalar=True),
+    "isinf": _CExpression("!!__builtin_isinf({0})", scalar=True),
+    "finite": _CExpression("!!__builtin_isfinite({0})", scalar=True),
+    "signbit": _CExpression("!!__builtin_signbit({0})", scalar=True),
+    "popc": _CExpression("__builtin_popcountll({0})", unsigned=True, scalar=True),
+    "ffs": _CExpression("__builtin_ffsll({0})", unsigned=True, scalar=True),
+    "clz": _CExpression("8 * sizeof {0} - ({0} ? 64 - __builtin_clzll({0}) : 0)", unsigned=True, scalar=True),
     "abs": _RULES["math.absi"],
     "add": _RULES["arith.addf"],
     "sub": _RULES["arith.subf"],
     "mul": _RULES["arith.mulf"],
     "div": _RULES["arith.divf"],
-    "rcp": _Rule("1 / {0}"),
+    "rcp": _CExpression("1 / {0}"),
 }
 _SYNONYMS = {
     "math.absf": "fabs",
@@ -149,7 +149,7 @@ def arithmetic(code: Code, name: str, type: Type, left: str, right: str) -> str:
     return apply(code, _RULES[f"arith.{name}"], type, [(left, type), (right, type)], vector=False)
 
 
-def apply(code: Code, rule: _Rule, type: Type, operands: list[tuple[str, Type]], vector: bool) -> str:
+def apply(code: Code, rule: _CExpression, type: Type, operands: list[tuple[str, Type]], vector: bool) -> str:
     if vector and rule.scalar:
         return by_lane(
             code, type, lambda at: apply(code, rule, type, [(f"{x}[{at}]", of) for x, of in operands], False)
@@ -210,7 +210,7 @@ def _convert(value: str, c_type: str, vector: bool) -> str:
     return f"__builtin_convertvector({value}, {c_type}v)" if vector else f"({c_type})({value})"
 
 
-def _rule(op: Op) -> _Rule:
+def _rule(op: Op) -> _CExpression:
     if op.name in _RULES:
         return _RULES[op.name]
     if op.name == "tt.clampf":
@@ -257,11 +257,11 @@ def _cast(code: Code, op: Op, value: str, vector: bool) -> str:
         if op.name == "arith.fptosi":
             lowest, highest = -(2 ** (target.bits - 1)), 2 ** (target.bits - 1) - 1
         template = f"saturate({{0}}, {constant(str(lowest), Type('i64'))}, {highest}ull)"
-        return apply(code, _Rule(template, scalar=True), target, [(value, source)], vector)
+        return apply(code, _CExpression(template, scalar=True), target, [(value, source)], vector)
     if op.name in ("arith.extui", "arith.uitofp"):
         value = zero_extended(value, source, vector)
     if target.is_float and target.bits < 32 and source.element != "f32":
         template = "round_to_odd({0})"
-        rule = _Rule(template, unsigned=op.name == "arith.uitofp", scalar=True)
+        rule = _CExpression(template, unsigned=op.name == "arith.uitofp", scalar=True)
         return apply(code, rule, target, [(value, source)], vector)
     return narrowed(_convert(value, carrier(target), vector), target, vector)

@@ -11,7 +11,7 @@ from typing import Any
 
 from draftaudit.backends.native.code import LANES
 from draftaudit.backends.native.sites import Translation, Variant
-from draftaudit.backends.native.tracing import Trace
+from draftaudit.backends.native.tracing import WordLog
 from draftaudit.backends.triton_api import Parameter
 from draftaudit.errors import AuditError, BackendError, ContractBreach
 
@@ -19,8 +19,8 @@ from draftaudit.errors import AuditError, BackendError, ContractBreach
 _ONE_AT_A_TIME = threading.Lock()
 
 
-class _Fault(ctypes.Structure):
-    """`Fault` in runtime.h."""
+class _Stop(ctypes.Structure):
+    """`Stop` in runtime.h."""
 
     _fields_ = (("check", ctypes.c_int64), ("address", ctypes.c_int64), ("program", ctypes.c_int64 * 3))
 
@@ -40,7 +40,7 @@ class Program:
         self._layout = struct.Struct("".join(_format(parameter.type) + "Q" for parameter in parameters))
         self._library = functools.cache(lambda variant: _load(compile(variant)))
 
-    def run(self, grid: Sequence[int], values: Sequence[Any], trace: Trace | None) -> None:
+    def run(self, grid: Sequence[int], values: Sequence[Any], trace: WordLog | None) -> None:
         """`values` has one entry for each parameter."""
         x, y, z, *more = *map(operator.index, grid), *[1] * (3 - len(grid))
         if more or not grid or not 0 <= x | y | z < 2**31:
@@ -49,7 +49,7 @@ class Program:
         for is_tensor, value in zip(self._is_tensor, values, strict=True):
             fields += self._span(value) if is_tensor else (value, 0)
         short = sum(1 << bit for bit, place in enumerate(self._limits) if 0 <= values[place] < LANES)
-        library, fault = self._library(Variant(short, bool(short) and y == 1)), _Fault()
+        library, fault = self._library(Variant(short, bool(short) and y == 1)), _Stop()
         launch = (self._layout.pack(*fields), len(values), x, y, z, ctypes.byref(fault))
         with _ONE_AT_A_TIME:
             if trace and self._taps:
@@ -72,7 +72,7 @@ class Program:
         )
         return tensor.data_ptr(), (last + 1) * tensor.element_size()
 
-    def _explain(self, fault: _Fault, fields: list[Any], axes: int) -> AuditError:
+    def _explain(self, fault: _Stop, fields: list[Any], axes: int) -> AuditError:
         check = self._checks[fault.check]
         file, line = check.frames[0] if check.frames else (None, None)
         who = f"{self._name}, program {', '.join(map(str, fault.program[:axes]))},"

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from draftaudit.backends.native import folding, shapes
 from draftaudit.backends.native.code import LANES, Code, carrier, chunks
-from draftaudit.backends.native.ir import Block, Op, Type, Untranslatable, walk
+from draftaudit.backends.native.ir import BasicBlock, Op, Type, Untranslatable, walk
 from draftaudit.backends.native.pointwise import is_pointwise, narrowed, to_bits
 from draftaudit.backends.native.tiles import (
     Lazy,
@@ -18,7 +18,7 @@ from draftaudit.backends.native.tiles import (
     sweeping,
 )
 
-Evaluate = Callable[[Block, list[Tile]], list[Tile]]
+Evaluate = Callable[[BasicBlock, list[Tile]], list[Tile]]
 """Translates a block with these arguments, and gives the tiles that it returns."""
 
 _IN_COMBINERS = {

@@ -10,7 +10,7 @@ typedef struct {
 
 typedef struct {
   i64 check, address, program[3];
-} Fault;
+} Stop;
 
 typedef struct {
   i64 everything; /* Which of a tap's ends replaces every word, or -1. */
@@ -24,7 +24,7 @@ typedef struct {
 static struct {
   const Argument *arguments;
   i64 count;
-  Fault *fault;
+  Stop *fault;
   Trace *trace;
   i32 program[3];
   jmp_buf exit;
@@ -37,7 +37,7 @@ static struct {
 __attribute__((noinline)) static void run_grid(const Argument *restrict given, const i32 *restrict size);
 
 /* Returns 1, with the fault filled in, if a check stopped the launch. */
-int run(const Argument *arguments, i64 count, i32 x, i32 y, i32 z, Fault *fault, Trace *trace) {
+int run(const Argument *arguments, i64 count, i32 x, i32 y, i32 z, Stop *fault, Trace *trace) {
   launch.arguments = arguments, launch.count = count, launch.fault = fault, launch.trace = trace;
   if (_setjmp(launch.exit)) return 1;
   run_grid(arguments, (i32[]){x, y, z});
@@ -45,7 +45,7 @@ int run(const Argument *arguments, i64 count, i32 x, i32 y, i32 z, Fault *fault,
 }
 
 __attribute__((noreturn, noinline, cold, unused)) static void stop(i64 check, i64 address) {
-  *launch.fault = (Fault){check, address, {launch.program[0], launch.program[1], launch.program[2]}};
+  *launch.fault = (Stop){check, address, {launch.program[0], launch.program[1], launch.program[2]}};
   _longjmp(launch.exit, 1);
 }
 

@@ -2,12 +2,12 @@
 
 from typing import Literal, NamedTuple
 
-from draftaudit.backends.draws import Frame
+from draftaudit.backends.tracing import Frame
 
 GENERATORS = ("philox", "hash")
 
 
-class Check(NamedTuple):
+class StopSite(NamedTuple):
     """A place where a launch may stop."""
 
     kind: Literal["reads", "writes", "asserts", "follows"]
@@ -20,7 +20,7 @@ class Check(NamedTuple):
 
 
 class Tap(NamedTuple):
-    """A place where a generator returns a word. The fields are those of its `Draw`s."""
+    """A place where a generator returns a word. The fields are those of its `RandomWord`s."""
 
     generator: str
     frames: tuple[Frame, ...]
@@ -33,7 +33,7 @@ class Tap(NamedTuple):
 
 class Translation(NamedTuple):
     source: str
-    checks: list[Check]
+    checks: list[StopSite]
     taps: list[Tap]
     limits: list[int]
     """The places of the arguments that a `Variant` may take to be short."""

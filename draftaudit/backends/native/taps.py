@@ -12,10 +12,10 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from itertools import takewhile
 
-from draftaudit.backends.draws import Frame
 from draftaudit.backends.native.ir import Op, Value, blocks, handovers, walk
 from draftaudit.backends.native.pointwise import integer
 from draftaudit.backends.native.sites import Tap
+from draftaudit.backends.tracing import Frame
 from draftaudit.backends.triton_api import PHILOX
 
 _RESHAPES = {"tt.splat", "tt.broadcast", "tt.expand_dims", "tt.reshape"}

@@ -4,12 +4,12 @@ import ctypes
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
-from draftaudit.backends.draws import Draw
 from draftaudit.backends.native.sites import GENERATORS, Tap
+from draftaudit.backends.tracing import RandomWord
 from draftaudit.errors import BackendError
 
 
-class _State(ctypes.Structure):
+class _TraceStruct(ctypes.Structure):
     """`Trace` in runtime.h."""
 
     _fields_ = (
@@ -23,7 +23,7 @@ class _State(ctypes.Structure):
     )
 
 
-class Trace:
+class WordLog:
     def __init__(self, overrides: Mapping[tuple[str, int], int], everything: int | None, most: int) -> None:
         if everything not in (None, 0, 1, 2):
             raise ValueError(f"`everything` is {everything!r}, and must be None, 0, 1 or 2.")
@@ -31,12 +31,12 @@ class Trace:
         self._overrides = (ctypes.c_uint64 * (3 * len(rows)))(*(number for row in rows for number in row))
         self._settings = (-1 if everything is None else everything, len(rows), self._overrides)
         self._most = most
-        self.draws: list[Draw] = []
+        self.draws: list[RandomWord] = []
 
     @contextmanager
     def recording(self, library: ctypes.CDLL, taps: Sequence[Tap]) -> Iterator[object]:
         """Gives the pointer to pass to one launch."""
-        state = _State(*self._settings, (ctypes.c_int64 * len(taps))(*[self._most] * len(taps)))
+        state = _TraceStruct(*self._settings, (ctypes.c_int64 * len(taps))(*[self._most] * len(taps)))
         try:
             yield ctypes.byref(state)
             if state.length < 0:
@@ -47,7 +47,7 @@ class Trace:
             library.free_log(ctypes.byref(state))
 
 
-def _draws(log: list[int], taps: Sequence[Tap]) -> list[Draw]:
+def _draws(log: list[int], taps: Sequence[Tap]) -> list[RandomWord]:
     """A tile that two loops use is computed in both, so records can repeat."""
     records, at = [], 0
     while at < len(log):
@@ -57,10 +57,10 @@ def _draws(log: list[int], taps: Sequence[Tap]) -> list[Draw]:
     return [_draw(taps[record[0]], record[1], record[2:]) for record in dict.fromkeys(records)]
 
 
-def _draw(tap: Tap, word: int, arguments: tuple[int, ...]) -> Draw:
+def _draw(tap: Tap, word: int, arguments: tuple[int, ...]) -> RandomWord:
     if tap.generator == "philox":
         *counter, low, high = arguments
         while len(counter) > 1 and counter[-1] == 0:
             counter.pop()
         arguments = (high << 32 | low % 2**32 if tap.bits == 32 else low, *counter)
-    return Draw(tap.generator, word % 2**64, tap.ends, arguments, tap.frames, tap.call)
+    return RandomWord(tap.generator, word % 2**64, tap.ends, arguments, tap.frames, tap.call)

@@ -6,10 +6,10 @@ from collections.abc import Callable, Sequence
 from draftaudit.backends.native import folding, pointwise, reductions, shapes
 from draftaudit.backends.native.code import LANES, Code, carrier
 from draftaudit.backends.native.control import Control
-from draftaudit.backends.native.ir import Block, Op, Type, Untranslatable, Value
+from draftaudit.backends.native.ir import BasicBlock, Op, Type, Untranslatable, Value
 from draftaudit.backends.native.memory import Memory
 from draftaudit.backends.native.parser import unquote
-from draftaudit.backends.native.sites import GENERATORS, Check, Tap, Translation
+from draftaudit.backends.native.sites import GENERATORS, StopSite, Tap, Translation
 from draftaudit.backends.native.tiles import Lazy, Ramp, Sweep, Tile, Uniform, by_lane, stored, unproven
 
 # The attributes that the translation reads, and those that can't change a result. Any other is refused.
@@ -35,7 +35,7 @@ class _Translator:
         self._taps = taps
         self._fold = fold
         self._code = code = Code()
-        self._checks: list[Check] = []
+        self._checks: list[StopSite] = []
         self._tiles: dict[Value, Tile] = {}
         self._control = control = Control(code, self._evaluate, self._tiles, fold)
         memory = Memory(code, kernel, self._checks)
@@ -82,7 +82,7 @@ class _Translator:
         given = f"({carrier(type)})arguments[{place}].{'real' if type.is_float else 'integer'}"
         return Uniform(type, self._code.let(carrier(type), pointwise.narrowed(given, type)))
 
-    def _evaluate(self, block: Block, arguments: list[Tile]) -> list[Tile]:
+    def _evaluate(self, block: BasicBlock, arguments: list[Tile]) -> list[Tile]:
         """Translate a block but for its last op, and return that op's operands."""
         self._tiles.update(zip(block.arguments, arguments, strict=True))
         for op in block.ops[:-1]:
@@ -147,7 +147,7 @@ class _Translator:
         condition = stored(self._code, operands[0])
         with self._code.loop(condition.type.size) as lane:
             self._code.line(f"if (!{condition.lane(lane)}) stop({len(self._checks)}, 0);")
-        self._checks.append(Check("asserts", op.frames, message=unquote(op.attributes["message"])))
+        self._checks.append(StopSite("asserts", op.frames, message=unquote(op.attributes["message"])))
         return []
 
     def _assembly(self, op: Op, operands: Sequence[Tile]) -> list[Tile]:

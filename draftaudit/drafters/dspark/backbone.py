@@ -11,7 +11,7 @@ from draftaudit.drafters.dspark.config import DSparkConfig
 from draftaudit.drafters.layers import Attention, Rotation
 
 
-class Mlp(nn.Module):
+class GatedMlp(nn.Module):
     def __init__(self, width: int, inner: int) -> None:
         super().__init__()
         self.gate_proj = nn.Linear(width, inner, bias=False)
@@ -22,7 +22,7 @@ class Mlp(nn.Module):
         return self.down_proj(functional.silu(self.gate_proj(rows)) * self.up_proj(rows))
 
 
-class Layer(nn.Module):
+class DecoderLayer(nn.Module):
     def __init__(self, config: DSparkConfig) -> None:
         super().__init__()
         width, eps = config.hidden_size, config.rms_norm_eps
@@ -31,7 +31,7 @@ class Layer(nn.Module):
             width, config.num_attention_heads, config.num_key_value_heads, config.head_dim, eps
         )
         self.post_attention_layernorm = nn.RMSNorm(width, eps)
-        self.mlp = Mlp(width, config.intermediate_size)
+        self.mlp = GatedMlp(width, config.intermediate_size)
 
     def forward(self, rows: Tensor, rotation: Rotation, memory: Tensor, present: Tensor) -> Tensor:
         normed = self.input_layernorm(rows)
@@ -47,7 +47,7 @@ class Backbone(Reader):
         width = config.hidden_size
         self.fc = nn.Linear(len(config.target_layer_ids) * width, width, bias=False)
         self.hidden_norm = nn.RMSNorm(width, config.rms_norm_eps)
-        self.layers: Any = nn.ModuleList(Layer(config) for _ in range(config.num_hidden_layers))
+        self.layers: Any = nn.ModuleList(DecoderLayer(config) for _ in range(config.num_hidden_layers))
         self.norm = nn.RMSNorm(width, config.rms_norm_eps)
 
     def encode(self, features: Tensor, positions: Tensor) -> Tensor:

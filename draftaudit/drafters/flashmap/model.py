@@ -13,7 +13,7 @@ from torch.nn import functional
 from draftaudit.drafters import checkpoint
 from draftaudit.drafters.context import Context, Reader
 from draftaudit.drafters.flashmap.config import FlashMapConfig
-from draftaudit.drafters.flashmap.network import AdaptiveNorm, Layer, TimeEmbedding
+from draftaudit.drafters.flashmap.network import AdaptiveNorm, FlowLayer, TimeEmbedding
 from draftaudit.drafters.flashmap.state import ExactState, State
 from draftaudit.drafters.flashmap.vocabulary import DraftVocabulary
 from draftaudit.drafters.layers import Rotation, TargetWeights
@@ -34,7 +34,7 @@ class FlashMap(Reader):
         self.x_embed = nn.Linear(target_width, width)
         self.time_embed = TimeEmbedding(config)
         self.jump_embed = TimeEmbedding(config)
-        self.layers: Any = nn.ModuleList(Layer(config) for _ in range(config.num_hidden_layers))
+        self.layers: Any = nn.ModuleList(FlowLayer(config) for _ in range(config.num_hidden_layers))
         self.final_adaln = AdaptiveNorm(config)
         self.head = nn.Linear(width, target_width)
 

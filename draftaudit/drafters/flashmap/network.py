@@ -37,7 +37,7 @@ class AdaptiveNorm(nn.Module):
         return functional.layer_norm(rows, rows.shape[-1:], 1 + scale, shift, self._eps), gate
 
 
-class Mlp(nn.Module):
+class GeluMlp(nn.Module):
     def __init__(self, width: int, inner: int) -> None:
         super().__init__()
         self.fc1 = nn.Linear(width, inner)
@@ -47,14 +47,14 @@ class Mlp(nn.Module):
         return self.fc2(functional.gelu(self.fc1(rows)))
 
 
-class Layer(nn.Module):
+class FlowLayer(nn.Module):
     def __init__(self, config: FlashMapConfig) -> None:
         super().__init__()
         heads = config.num_attention_heads
         attention = (config.hidden_size, heads, heads, config.head_dim, config.qk_norm_eps)
         self.self_attn_adaln, self.self_attn = AdaptiveNorm(config), Attention(*attention)
         self.cross_attn_adaln, self.cross_attn = AdaptiveNorm(config), Attention(*attention)
-        self.mlp_adaln, self.mlp = AdaptiveNorm(config), Mlp(config.hidden_size, config.intermediate_size)
+        self.mlp_adaln, self.mlp = AdaptiveNorm(config), GeluMlp(config.hidden_size, config.intermediate_size)
 
     def forward(
         self, rows: Tensor, times: Tensor, rotation: Rotation, memory: Tensor, present: Tensor

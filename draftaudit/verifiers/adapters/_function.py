@@ -10,13 +10,12 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from draftaudit.cases.verifiers import Rule
+from draftaudit.cases.parts import Rule
 from draftaudit.errors import ContractBreach, Unsupported
 from draftaudit.rounds import Outcome, Requests, Round
 from draftaudit.verifiers.adapters.function import Callee
 from draftaudit.verifiers.as_if_on_gpu import StayingOnCpu, claiming_cuda
-from draftaudit.verifiers.generators import kept_generators, reseed
-from draftaudit.verifiers.shared import apply_sampling, left_alone, parameters_in_use
+from draftaudit.verifiers.shared import apply_sampling, kept_generators, left_alone, parameters_in_use, reseed
 from draftaudit.verifiers.traits import Setup, Traits
 
 Offers = Mapping[str, Callable[[], Any]]

@@ -11,10 +11,10 @@ from torch import Tensor
 
 from draftaudit.errors import ContractBreach, SourceError, Unsupported
 from draftaudit.rounds import Outcome, Requests, Round
+from draftaudit.sources.source import Source
 from draftaudit.verifiers.adapters.lmdeploy import Lmdeploy
 from draftaudit.verifiers.as_if_on_gpu import claiming_cuda
 from draftaudit.verifiers.shared import draft_probabilities, left_alone, parameters_in_use, refuse_together
-from draftaudit.verifiers.source import Source
 from draftaudit.verifiers.standins import Given
 from draftaudit.verifiers.traits import Setup, Traits
 
@@ -28,7 +28,7 @@ _OPERATORS = {  # by module: the operator's name, and how its class begins in ea
 }
 
 
-class Engine:
+class LmdeployAgent:
     def __init__(self, source: Source, options: Lmdeploy.Options) -> None:
         self.label, self.options = source.label, options
         source.stand_in("lmdeploy.utils", get_logger=logging.getLogger)
@@ -50,7 +50,7 @@ class Engine:
 
 
 class LmdeployVerifier:
-    def __init__(self, engine: Engine, setup: Setup) -> None:
+    def __init__(self, engine: LmdeployAgent, setup: Setup) -> None:
         self._engine, self._setup = engine, setup
         self._refuse_what_is_missing()
         self._sampler = engine.sampler()

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from draftaudit.errors import Unsupported
 from draftaudit.rounds import Outcome, Requests, Round
+from draftaudit.sources.source import Source
 from draftaudit.verifiers.adapters._sglang_batch import (
     refuse_what_sglang_lacks,
     replaced_truncation,
@@ -24,7 +25,6 @@ from draftaudit.verifiers.shared import (
     parameters_in_use,
     refuse_together,
 )
-from draftaudit.verifiers.source import Source
 from draftaudit.verifiers.standins import Given, by_name, defines, parameters, path_of
 from draftaudit.verifiers.traits import Setup, Traits
 
@@ -40,7 +40,7 @@ _APPLIED_BY = {
 }
 
 
-class Engine:
+class EagleCode:
     def __init__(self, source: Source, options: Sglang.Options) -> None:
         self.platform, self.options = Platform(source), options
         self.settings: Given | None = None
@@ -76,7 +76,7 @@ class Engine:
 
 
 class EagleVerifier:
-    def __init__(self, engine: Engine, setup: Setup) -> None:
+    def __init__(self, engine: EagleCode, setup: Setup) -> None:
         self._engine, self._setup = engine, setup
         options = engine.options
         self._seeded = engine.has_seeds if options.deterministic is None else options.deterministic

@@ -6,6 +6,7 @@ import torch
 
 from draftaudit.errors import Unsupported
 from draftaudit.rounds import Outcome, Round
+from draftaudit.sources.source import Source
 from draftaudit.verifiers.adapters._sglang_batch import (
     refuse_what_sglang_lacks,
     replaced_truncation,
@@ -16,7 +17,6 @@ from draftaudit.verifiers.adapters._sglang_imports import Platform
 from draftaudit.verifiers.adapters.sglang_dspark import SglangDspark
 from draftaudit.verifiers.as_if_on_gpu import claiming_cuda
 from draftaudit.verifiers.shared import left_alone, parameters_in_use
-from draftaudit.verifiers.source import Source
 from draftaudit.verifiers.standins import Given, by_name, parameters, path_of
 from draftaudit.verifiers.traits import Setup, Traits
 
@@ -26,7 +26,7 @@ _STEPS = ("AcceptGreedy", "AcceptSampling", "CapCorrectLen", "SelectMixedAccept"
 _CUTS = ("top_k", "top_p", "min_p")
 
 
-class Engine:
+class DsparkCode:
     def __init__(self, source: Source, options: SglangDspark.Options) -> None:
         self.platform, self.options = Platform(source), options
         source.excerpt(_CALLER, "accept_draft_tokens")
@@ -48,7 +48,7 @@ class Engine:
 
 
 class DsparkVerifier:
-    def __init__(self, engine: Engine, setup: Setup) -> None:
+    def __init__(self, engine: DsparkCode, setup: Setup) -> None:
         self._engine, self._setup = engine, setup
         self._refuse_what_is_missing()
         low, high = top_k_range(engine.platform, setup)

@@ -12,7 +12,7 @@ from unittest.mock import patch
 import torch
 from torch import Tensor
 
-from draftaudit.verifiers.source import Source
+from draftaudit.sources.source import Source
 from draftaudit.verifiers.standins import Given, parameters, path_of
 
 CHAIN = "sglang.kernels.ops.speculative.reject_sampling"

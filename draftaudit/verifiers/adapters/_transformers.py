@@ -8,10 +8,10 @@ from torch import Tensor
 
 from draftaudit.errors import ContractBreach, Unsupported
 from draftaudit.rounds import Outcome, Round
+from draftaudit.sources.source import Source
 from draftaudit.verifiers.adapters.transformers import Transformers
 from draftaudit.verifiers.as_if_on_gpu import claiming_cuda
 from draftaudit.verifiers.shared import apply_sampling, draft_probabilities, left_alone, parameters_in_use
-from draftaudit.verifiers.source import Source
 from draftaudit.verifiers.standins import by_name
 from draftaudit.verifiers.traits import Setup, Traits
 
@@ -21,7 +21,7 @@ _INPUTS = ("candidate_input_ids", "candidate_logits", "candidate_length", "new_l
 _PREFIX, _UNNORMALISED = 3, 2.0
 
 
-class Engine:
+class TransformersCode:
     def __init__(self, source: Source, options: Transformers.Options) -> None:
         self.label = source.label
         lossy = {"assistant_ensemble_weight": options.ensemble_weight} if options.ensemble_weight else {}
@@ -32,7 +32,7 @@ class Engine:
 
 
 class TransformersVerifier:
-    def __init__(self, engine: Engine, setup: Setup) -> None:
+    def __init__(self, engine: TransformersCode, setup: Setup) -> None:
         self._engine, self._setup = engine, setup
         self._refuse_what_is_missing()
         self.traits = Traits(

@@ -11,7 +11,7 @@ from draftaudit.cases.schema import Parameters
 from draftaudit.errors import ContractBreach
 from draftaudit.rounds import Outcome, Requests, Round
 from draftaudit.verifiers.adapters._vllm_drafts import DraftSampler, QCache
-from draftaudit.verifiers.adapters._vllm_engine import Callers, Engine
+from draftaudit.verifiers.adapters._vllm_engine import Callers, V2Runner
 from draftaudit.verifiers.adapters._vllm_imports import truncation_not_run
 from draftaudit.verifiers.adapters._vllm_state import SamplerState
 from draftaudit.verifiers.as_if_on_gpu import claiming_cuda
@@ -29,7 +29,7 @@ _APPLIED_BY = {
 }
 
 
-class Batch(NamedTuple):
+class RaggedBatch(NamedTuple):
     """A round in vLLM's ragged layout and under its names: B requests, with R rows between them."""
 
     target_logits: Tensor  # [R, V]
@@ -41,14 +41,14 @@ class Batch(NamedTuple):
     expanded_local_pos: Tensor  # [R] int32
 
 
-class Call(NamedTuple):
+class EngineCall(NamedTuple):
     run: Callable[[], Any]
     inputs: dict[str, Any]
     """What the engine must leave as it is."""
 
 
 class VllmVerifier:
-    def __init__(self, engine: Engine, setup: Setup) -> None:
+    def __init__(self, engine: V2Runner, setup: Setup) -> None:
         self._engine, self._setup = engine, setup
         method = engine.method(setup)
         self._cache = QCache(engine, setup, engine.q) if setup.has_q else None
@@ -56,7 +56,9 @@ class VllmVerifier:
         self._full_rows: Rows | None = None
         self._processed = bool(set(setup.mix) - {Parameters(), Parameters(temperature=0)})
         self._entry = (
-            _Sampler(engine, engine.callers, setup, method) if engine.callers else _Kernel(engine, setup)
+            _SamplerEntry(engine, engine.callers, setup, method)
+            if engine.callers
+            else _KernelEntry(engine, setup)
         )
         self.traits = Traits(
             keyed=True,
@@ -95,7 +97,7 @@ class VllmVerifier:
         """The bare call of the engine for this round, to time it alone."""
         return self._call(round).run
 
-    def _call(self, round: Round) -> Call:
+    def _call(self, round: Round) -> EngineCall:
         batch, cache, q = self._batch(round), self._cache, None
         if cache:
             if not self._setup.engine_q:
@@ -105,9 +107,9 @@ class VllmVerifier:
         inputs |= batch._asdict() | {"draft_logits": cache and cache.values}
         if self._processed:  # some releases apply sampling parameters in place, by design
             del inputs["target_logits"]
-        return Call(run, inputs)
+        return EngineCall(run, inputs)
 
-    def _batch(self, round: Round) -> Batch:
+    def _batch(self, round: Round) -> RaggedBatch:
         """No tensor is part of a larger one, or a read past its end would go unseen."""
         setup, requests = self._setup, round.requests
         logits = (
@@ -128,13 +130,13 @@ class VllmVerifier:
             if self._processed or setup.careful:
                 logits = logits.clone()
         positions = rows.spread(requests.start).add_(rows.local)
-        return Batch(logits, tokens, positions, rows.ends, slots, rows.spread(slots), rows.local)
+        return RaggedBatch(logits, tokens, positions, rows.ends, slots, rows.spread(slots), rows.local)
 
 
-class _Sampler:
+class _SamplerEntry:
     """Enters where the model runner does."""
 
-    def __init__(self, engine: Engine, callers: Callers, setup: Setup, method: str) -> None:
+    def __init__(self, engine: V2Runner, callers: Callers, setup: Setup, method: str) -> None:
         self._state = SamplerState(callers, setup, engine.options.fp64_noise)
         config = callers.config | {"num_speculative_tokens": setup.window, "rejection_sample_method": method}
         offers = {
@@ -148,7 +150,7 @@ class _Sampler:
         self._indices = torch.arange(0)
         self._careful = setup.careful
 
-    def call(self, round: Round, batch: Batch, q: Any) -> Call:
+    def call(self, round: Round, batch: RaggedBatch, q: Any) -> EngineCall:
         requests, rows = round.requests, len(batch.pos)
         if len(self._indices) != rows:
             self._indices = torch.arange(rows, device=batch.pos.device)
@@ -177,13 +179,13 @@ class _Sampler:
             seq_lens_cpu_upper_bound=torch.from_numpy(host_lengths),
         )
         inputs = self._state.inputs() | {"input_ids": tokens, "positions": positions}
-        return Call(lambda: self._verify(batch.target_logits, input_batch, q), inputs)
+        return EngineCall(lambda: self._verify(batch.target_logits, input_batch, q), inputs)
 
 
-class _Kernel:
+class _KernelEntry:
     """Enters at the function that launches the kernels."""
 
-    def __init__(self, engine: Engine, setup: Setup) -> None:
+    def __init__(self, engine: V2Runner, setup: Setup) -> None:
         self._kernel = engine.kernel
         self._by_slot = {
             "temperature": torch.zeros(setup.slots, device=setup.device),
@@ -195,13 +197,13 @@ class _Kernel:
             "use_fp64": engine.options.fp64_noise,
         }
 
-    def call(self, round: Round, batch: Batch, q: Any) -> Call:
+    def call(self, round: Round, batch: RaggedBatch, q: Any) -> EngineCall:
         requests = round.requests
         self._by_slot["temperature"].scatter_(0, requests.slot, requests.sampling.temperature)
         self._by_slot["seed"].scatter_(0, requests.slot, requests.seed)
         offers = dict.fromkeys(("draft_logits", "draft_logits_cache", "draft_probs"), q)
         offers |= batch._asdict() | self._by_slot | self._settings
-        return Call(by_name(self._kernel, offers), dict(self._by_slot))
+        return EngineCall(by_name(self._kernel, offers), dict(self._by_slot))
 
 
 def _on_host(*tensors: Tensor) -> list[numpy.ndarray]:
@@ -212,7 +214,7 @@ def _on_host(*tensors: Tensor) -> list[numpy.ndarray]:
     return [copy.numpy() for copy in copies]
 
 
-def _not_run(engine: Engine, setup: Setup) -> tuple[str, ...]:
+def _not_run(engine: V2Runner, setup: Setup) -> tuple[str, ...]:
     layers = ["the scheduler and the model runner, which lay out the batch and count tokens for penalties"]
     if not engine.callers:
         layers.append("RejectionSampler and Sampler, which apply the sampling parameters")

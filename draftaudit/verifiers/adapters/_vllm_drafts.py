@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from draftaudit.rounds import Requests, Round
-from draftaudit.verifiers.adapters._vllm_engine import Engine
+from draftaudit.verifiers.adapters._vllm_engine import V2Runner
 from draftaudit.verifiers.shared import draft_probabilities
 from draftaudit.verifiers.standins import Given, by_name, parameters
 from draftaudit.verifiers.traits import Setup
@@ -16,7 +16,7 @@ from draftaudit.verifiers.traits import Setup
 class QCache:
     """[slots, K, V + padding], holding `logits`, `tempered-logits` or `probabilities`."""
 
-    def __init__(self, engine: Engine, setup: Setup, holds: str) -> None:
+    def __init__(self, engine: V2Runner, setup: Setup, holds: str) -> None:
         self._holds = holds
         dtype = getattr(torch, setup.dtype) if holds == "logits" else torch.float32
         shape = (setup.slots, setup.window, setup.vocabulary + setup.q_padding)
@@ -41,7 +41,7 @@ class QCache:
 
 
 class DraftSampler:
-    def __init__(self, engine: Engine, setup: Setup, cache: QCache) -> None:
+    def __init__(self, engine: V2Runner, setup: Setup, cache: QCache) -> None:
         self._engine, self._cache = engine, cache
         self._dtype = getattr(torch, setup.dtype)
         self._temperature = torch.zeros(setup.slots, device=setup.device)

@@ -4,6 +4,7 @@ import ast
 from typing import Any, NamedTuple
 
 from draftaudit.errors import InputError, Unsupported
+from draftaudit.sources.source import Source
 from draftaudit.verifiers.adapters._vllm_imports import (
     SAMPLING_PARAMS,
     SPECULATIVE_CONFIG,
@@ -17,7 +18,6 @@ from draftaudit.verifiers.adapters._vllm_imports import (
 )
 from draftaudit.verifiers.adapters._vllm_state import HostTable
 from draftaudit.verifiers.adapters.vllm import Vllm
-from draftaudit.verifiers.source import Source
 from draftaudit.verifiers.standins import defines, parameters, path_of
 from draftaudit.verifiers.traits import Setup
 
@@ -52,7 +52,7 @@ class Callers(NamedTuple):
     """The values of `rejection_sample_method` that the source knows."""
 
 
-class Engine:
+class V2Runner:
     def __init__(self, source: Source, options: Vllm.Options) -> None:
         self.source = source
         self.options = options

@@ -13,9 +13,9 @@ import triton
 import triton.language as tl
 from triton.language.extra import libdevice
 
-from draftaudit.cases.mistakes import shown
+from draftaudit.cases.parsing.mistakes import shown
 from draftaudit.errors import SourceError
-from draftaudit.verifiers.source import Source
+from draftaudit.sources.source import Source
 from draftaudit.verifiers.standins import Given
 
 TRUNCATION = "vllm.v1.sample.ops.topk_topp_sampler"

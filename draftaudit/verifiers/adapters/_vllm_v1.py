@@ -9,6 +9,7 @@ from torch import Tensor
 
 from draftaudit.errors import Unsupported
 from draftaudit.rounds import Outcome, Requests, Round
+from draftaudit.sources.source import Source
 from draftaudit.verifiers.adapters._vllm_imports import (
     TRUNCATION,
     speculative_config,
@@ -18,9 +19,13 @@ from draftaudit.verifiers.adapters._vllm_imports import (
 )
 from draftaudit.verifiers.adapters.vllm_v1 import VllmV1
 from draftaudit.verifiers.as_if_on_gpu import claiming_cuda
-from draftaudit.verifiers.generators import reseed
-from draftaudit.verifiers.shared import draft_probabilities, left_alone, parameters_in_use, ragged_rows
-from draftaudit.verifiers.source import Source
+from draftaudit.verifiers.shared import (
+    draft_probabilities,
+    left_alone,
+    parameters_in_use,
+    ragged_rows,
+    reseed,
+)
 from draftaudit.verifiers.standins import Given, by_name, defines, path_of
 from draftaudit.verifiers.traits import Setup, Traits
 
@@ -33,7 +38,7 @@ _APPLIED_BY = {
 }
 
 
-class Engine:
+class V1Runner:
     def __init__(self, source: Source, options: VllmV1.Options) -> None:
         self.label, self.options = source.label, options
         stand_in_for_the_platform(source, options.truncation)
@@ -62,7 +67,7 @@ class Engine:
 
 
 class V1Verifier:
-    def __init__(self, engine: Engine, setup: Setup) -> None:
+    def __init__(self, engine: V1Runner, setup: Setup) -> None:
         self._engine, self._setup = engine, setup
         self._used = parameters_in_use(setup)
         self._refuse_what_is_missing()

@@ -6,10 +6,10 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Any, NamedTuple, get_args
 
 from draftaudit.cases.fields import Part
-from draftaudit.cases.verifiers import Rule
+from draftaudit.cases.parts import Rule
 from draftaudit.errors import SourceError, Unsupported
+from draftaudit.sources.source import Source
 from draftaudit.verifiers.base import BaseAdapter
-from draftaudit.verifiers.source import Source
 from draftaudit.verifiers.traits import Setup
 
 if TYPE_CHECKING:

@@ -3,8 +3,8 @@
 from typing import TYPE_CHECKING, Literal
 
 from draftaudit.cases.fields import Part
+from draftaudit.sources.source import Source
 from draftaudit.verifiers.base import BaseAdapter
-from draftaudit.verifiers.source import Source
 from draftaudit.verifiers.traits import Setup
 
 if TYPE_CHECKING:
@@ -20,10 +20,10 @@ class Lmdeploy(BaseAdapter):
     verified = ("lmdeploy==0.18.0",)
 
     def __init__(self, source: Source, options: Options) -> None:
-        from draftaudit.verifiers.adapters._lmdeploy import Engine
+        from draftaudit.verifiers.adapters._lmdeploy import LmdeployAgent
 
         super().__init__(source, options)
-        self._engine = Engine(source, options)
+        self._engine = LmdeployAgent(source, options)
 
     def start(self, setup: Setup) -> "Verifier":
         from draftaudit.verifiers.adapters._lmdeploy import LmdeployVerifier

@@ -3,9 +3,9 @@
 from typing import TYPE_CHECKING, Literal
 
 from draftaudit.cases.fields import Part
+from draftaudit.sources.source import Source
 from draftaudit.storage import DATA
 from draftaudit.verifiers.base import BaseAdapter
-from draftaudit.verifiers.source import Source
 from draftaudit.verifiers.traits import Setup
 
 if TYPE_CHECKING:

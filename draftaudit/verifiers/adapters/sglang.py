@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from draftaudit.cases.fields import Number, Part
+from draftaudit.sources.source import Source
 from draftaudit.verifiers.base import BaseAdapter
-from draftaudit.verifiers.source import Source
 from draftaudit.verifiers.traits import Setup
 
 if TYPE_CHECKING:
@@ -36,10 +36,10 @@ class Sglang(BaseAdapter):
     variants = {"unseeded": {"deterministic": False}}
 
     def __init__(self, source: Source, options: Options) -> None:
-        from draftaudit.verifiers.adapters._sglang import Engine
+        from draftaudit.verifiers.adapters._sglang import EagleCode
 
         super().__init__(source, options)
-        self._engine = Engine(source, options)
+        self._engine = EagleCode(source, options)
 
     def start(self, setup: Setup) -> "Verifier":
         from draftaudit.verifiers.adapters._sglang import EagleVerifier

@@ -3,9 +3,9 @@
 from typing import TYPE_CHECKING
 
 from draftaudit.cases.fields import Part
+from draftaudit.sources.source import Source
 from draftaudit.verifiers.adapters.sglang import Sglang
 from draftaudit.verifiers.base import BaseAdapter
-from draftaudit.verifiers.source import Source
 from draftaudit.verifiers.traits import Setup
 
 if TYPE_CHECKING:
@@ -22,10 +22,10 @@ class SglangDspark(BaseAdapter):
     rank = 1
 
     def __init__(self, source: Source, options: Options) -> None:
-        from draftaudit.verifiers.adapters._sglang_dspark import Engine
+        from draftaudit.verifiers.adapters._sglang_dspark import DsparkCode
 
         super().__init__(source, options)
-        self._engine = Engine(source, options)
+        self._engine = DsparkCode(source, options)
 
     def start(self, setup: Setup) -> "Verifier":
         from draftaudit.verifiers.adapters._sglang_dspark import DsparkVerifier

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 from pydantic import Field
 
 from draftaudit.cases.fields import Number, Part
+from draftaudit.sources.source import Source
 from draftaudit.verifiers.base import BaseAdapter
-from draftaudit.verifiers.source import Source
 from draftaudit.verifiers.traits import Setup
 
 if TYPE_CHECKING:
@@ -22,10 +22,10 @@ class Transformers(BaseAdapter):
     verified = ("transformers==5.27.1",)
 
     def __init__(self, source: Source, options: Options) -> None:
-        from draftaudit.verifiers.adapters._transformers import Engine
+        from draftaudit.verifiers.adapters._transformers import TransformersCode
 
         super().__init__(source, options)
-        self._engine = Engine(source, options)
+        self._engine = TransformersCode(source, options)
 
     def start(self, setup: Setup) -> "Verifier":
         from draftaudit.verifiers.adapters._transformers import TransformersVerifier

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 
 from draftaudit.cases.schema import Case
 from draftaudit.errors import SourceError
+from draftaudit.sources.source import Source
 from draftaudit.verifiers.adapters.transformers import Transformers
 from draftaudit.verifiers.base import BaseAdapter
-from draftaudit.verifiers.source import Source
 from draftaudit.verifiers.traits import Traits
 
 if TYPE_CHECKING:

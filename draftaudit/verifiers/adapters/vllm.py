@@ -3,8 +3,8 @@
 from typing import TYPE_CHECKING, Any, Literal
 
 from draftaudit.cases.fields import Part
+from draftaudit.sources.source import Source
 from draftaudit.verifiers.base import BaseAdapter
-from draftaudit.verifiers.source import Source
 from draftaudit.verifiers.traits import Setup
 
 if TYPE_CHECKING:
@@ -37,10 +37,10 @@ class Vllm(BaseAdapter):
     verified = tuple(f"vllm==0.{minor}.0" for minor in range(18, 36))
 
     def __init__(self, source: Source, options: Options) -> None:
-        from draftaudit.verifiers.adapters._vllm_engine import Engine
+        from draftaudit.verifiers.adapters._vllm_engine import V2Runner
 
         super().__init__(source, options)
-        self._engine = Engine(source, options)
+        self._engine = V2Runner(source, options)
 
     def start(self, setup: Setup) -> "Verifier":
         from draftaudit.verifiers.adapters._vllm import VllmVerifier

@@ -2,9 +2,9 @@
 
 from typing import TYPE_CHECKING
 
+from draftaudit.sources.source import Source
 from draftaudit.verifiers.adapters.vllm import RunnerOptions
 from draftaudit.verifiers.base import BaseAdapter
-from draftaudit.verifiers.source import Source
 from draftaudit.verifiers.traits import Setup
 
 if TYPE_CHECKING:
@@ -22,10 +22,10 @@ class VllmV1(BaseAdapter):
     variants = {"seeded": {"seeded": True}}
 
     def __init__(self, source: Source, options: Options) -> None:
-        from draftaudit.verifiers.adapters._vllm_v1 import Engine
+        from draftaudit.verifiers.adapters._vllm_v1 import V1Runner
 
         super().__init__(source, options)
-        self._engine = Engine(source, options)
+        self._engine = V1Runner(source, options)
 
     def start(self, setup: Setup) -> "Verifier":
         from draftaudit.verifiers.adapters._vllm_v1 import V1Verifier

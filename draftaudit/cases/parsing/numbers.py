@@ -5,8 +5,8 @@ import re
 from fractions import Fraction
 from numbers import Integral, Real
 
-from draftaudit.cases.document import comma_advice
-from draftaudit.cases.mistakes import Mistake, shown
+from draftaudit.cases.parsing.document import comma_advice
+from draftaudit.cases.parsing.mistakes import Mistake, shown
 
 _DIGITS = r"[0-9]+(?:_[0-9]+)*"
 DECIMAL = rf"[-+]?(?:{_DIGITS}(?:\.(?:{_DIGITS})?)?|\.{_DIGITS})(?:[eE][-+]?[0-9]{{1,3}})?"

@@ -18,13 +18,13 @@ class Import(NamedTuple):
     unused: bool = False
 
 
-class Plan(NamedTuple):
+class DeferredImports(NamedTuple):
     imports: list[Import]
     """Each has become a call of `HOOK` with its index."""
     used_by_kernels: set[str]
 
 
-def defer_imports(tree: ast.Module, package: str, is_engines: Callable[[str], bool]) -> Plan:
+def defer_imports(tree: ast.Module, package: str, is_engines: Callable[[str], bool]) -> DeferredImports:
     """Change `tree` in place. Imports under `if` or `try`, or in a function, are left to happen there."""
     imports: list[Import] = []
     body: list[ast.stmt] = []
@@ -46,7 +46,7 @@ def defer_imports(tree: ast.Module, package: str, is_engines: Callable[[str], bo
             if isinstance(node, ast.FunctionDef) and _is_kernel(node):
                 used_by_kernels |= _names(nodes)
     _quote_annotations(body, {one.name for one in imports if is_engines(one.module)} - used_by_kernels)
-    return Plan([one._replace(unused=one.name not in used) for one in imports], used_by_kernels)
+    return DeferredImports([one._replace(unused=one.name not in used) for one in imports], used_by_kernels)
 
 
 def keep_only(tree: ast.Module, names: Iterable[str]) -> None:

@@ -19,7 +19,7 @@ def main() -> None:
         return
 
     gc.disable()  # importing torch makes a great many objects and next to no garbage
-    from draftaudit.audit import jobs
+    from draftaudit.execution import jobs
 
     gc.freeze()
     gc.enable()

@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from draftaudit.cases.document import Place, Scalar, comma_advice, place_of
+from draftaudit.cases.parsing.document import Place, Scalar, comma_advice, place_of
 from draftaudit.errors import InputError
 
 _EXPECTED = {

@@ -12,7 +12,7 @@ from draftaudit.toy.law import Law
 from draftaudit.verifiers.traits import Traits
 
 
-class Ticket(NamedTuple):
+class PackedCase(NamedTuple):
     """A case, packed once for all its jobs. A worker unpacks it once too, and knows it again by its key."""
 
     key: bytes
@@ -24,9 +24,9 @@ class Ticket(NamedTuple):
     """The verifier's source, for a machine that has neither the checkout nor the network."""
 
     @classmethod
-    def of(cls, case: Case, backend: str, run: int) -> "Ticket":
-        packed = pickle.dumps(case)
-        return cls(hashlib.sha256(packed).digest(), packed, backend, run)
+    def of(cls, case: Case, backend: str, run: int) -> "PackedCase":
+        content = pickle.dumps(case)
+        return cls(hashlib.sha256(content).digest(), content, backend, run)
 
 
 class Machine(NamedTuple):
@@ -36,14 +36,14 @@ class Machine(NamedTuple):
     versions: dict[str, str]
 
 
-class Prepared(NamedTuple):
+class PreparedCase(NamedTuple):
     law: Law
     traits: Traits
     whole_engine: bool
     provenance: Provenance
 
 
-class Counted(NamedTuple):
+class CountedChunk(NamedTuple):
     tally: Tally
     seconds: float  # without loading and compiling
     provenance: Provenance

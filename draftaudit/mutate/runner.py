@@ -7,15 +7,14 @@ from concurrent.futures import Executor
 from typing import Any
 
 from draftaudit.audit.case_run import CaseRun
-from draftaudit.audit.dispatch import Crew, Dispatcher
-from draftaudit.audit.evidence import Evidence
-from draftaudit.audit.options import Options
-from draftaudit.audit.terms import terms_of
-from draftaudit.audit.workers import Workers
+from draftaudit.audit.evidence import Evidence, settings_of
+from draftaudit.audit.options import RunOptions
 from draftaudit.cases.schema import Case, Suite
 from draftaudit.errors import AuditError
+from draftaudit.execution.dispatch import Dispatcher, Executors
+from draftaudit.execution.workers import Workers
 from draftaudit.mutate.edits import Mutant
-from draftaudit.mutate.results import Baseline, Fate, Guard, Tried
+from draftaudit.mutate.results import Baseline, Fate, MutantResult, PassingCase
 from draftaudit.report import text
 from draftaudit.report.model import CaseResult, Provenance
 from draftaudit.simulate.chunks import Chunk, seed_for
@@ -25,13 +24,13 @@ _SAMPLED = 16  # a sample is this fraction of a chunk
 _LEAST = 64  # trials
 
 
-class Bench:
+class MutantRunner:
     def __init__(self, suite: Suite, seed: int, workers: Workers) -> None:
         """Every case of the suite has the same verifier."""
         self._suite, self._seed = suite, seed
         self._cases = {case.name: case for case in sorted(suite.cases, key=_cost)}
         machine = workers.describe("native").result()
-        self.crew = Crew(workers, None, machine, random.SystemRandom().getrandbits(64))
+        self.executors = Executors(workers, None, machine, random.SystemRandom().getrandbits(64))
 
     def baseline(self, threads: Executor) -> Baseline:
         """Raises `AuditError` if the original passes no case."""
@@ -55,12 +54,12 @@ class Bench:
         ready = tuple(guard.result() for guard in guards)
         return Baseline(label=results[0].verifier.label, files=files, guards=ready, unusable=unusable)
 
-    def judge(self, mutant: Mutant, baseline: Baseline) -> Tried:
+    def judge(self, mutant: Mutant, baseline: Baseline) -> MutantResult:
         """A case is run in full if the mutant changes a sample of its tokens, or if it has probes."""
 
-        def ending(fate: Fate, case: str | None, check: str | None, reason: str | None) -> Tried:
+        def ending(fate: Fate, case: str | None, check: str | None, reason: str | None) -> MutantResult:
             facts: dict[str, Any] = mutant._asdict() | {"name": mutant.name, "file": mutant.patch.file}
-            return Tried(**facts, fate=fate, case=case, check=check, reason=reason)
+            return MutantResult(**facts, fate=fate, case=case, check=check, reason=reason)
 
         altered, doubts = [], []
         for case, digest in self._mutated(mutant, baseline):
@@ -95,16 +94,16 @@ class Bench:
 
     def _audit(self, case: Case) -> CaseResult | None:
         """With the seeds and the share of alpha that it has in the suite. None if it is left out."""
-        terms = terms_of(case, self._suite, Options(seed=self._seed), "native")
+        terms = settings_of(case, self._suite, RunOptions(seed=self._seed), "native")
         unloaded = Provenance(label=case.verifier.adapter, adapter=case.verifier.adapter)
         run = CaseRun(self._dispatcher(case), Evidence(terms, unloaded), lambda evidence: None)
         run.gather()
         return None if run.evidence.left_out else run.result(with_causes=False)
 
-    def _guard(self, case: Case, probes: tuple[str, ...]) -> Guard:
+    def _guard(self, case: Case, probes: tuple[str, ...]) -> PassingCase:
         dispatcher = self._dispatcher(case)
         lines = dispatcher.submit("coverage", self._sample(dispatcher), slow=True).result()
-        return Guard(case=case.name, probes=probes, digest=self._digest(case), lines=lines)
+        return PassingCase(case=case.name, probes=probes, digest=self._digest(case), lines=lines)
 
     def _digest(self, case: Case) -> str:
         dispatcher = self._dispatcher(case)
@@ -119,7 +118,7 @@ class Bench:
         return Chunk(1, 0, trials, min(plan.batch, trials), plan.seed)
 
     def _dispatcher(self, case: Case) -> Dispatcher:
-        return Dispatcher(case, self.crew, 0)
+        return Dispatcher(case, self.executors, 0)
 
 
 def _cost(case: Case) -> int:

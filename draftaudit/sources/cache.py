@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 
 from draftaudit import storage
 from draftaudit.errors import SourceError
-from draftaudit.verifiers.trees import Release, python_members, with_folders
+from draftaudit.sources.trees import Release, python_members, with_folders
 
 if TYPE_CHECKING:
-    from draftaudit.verifiers.fetch import OpenWheel
+    from draftaudit.sources.fetch import OpenWheel
 
 
 class CachedWheel:
@@ -72,7 +72,7 @@ class CachedWheel:
             raise _unwritable(error) from error
 
     def _download(self, paths: tuple[str, ...]) -> None:
-        from draftaudit.verifiers.fetch import OpenWheel
+        from draftaudit.sources.fetch import OpenWheel
 
         wheel = self._wheel or OpenWheel(self._release)
         members = python_members(wheel.archive)

@@ -57,7 +57,9 @@ def read_document(path: Path) -> Any:
     """The one YAML document in a file, with its aliases and merge keys applied."""
     text = _read_text(path)
     try:
-        return _Builder(path, yaml.parse(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))).document()
+        return _DocumentBuilder(
+            path, yaml.parse(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+        ).document()
     except yaml.MarkedYAMLError as error:
         raise _syntax_error(path, text, error) from None
 
@@ -117,7 +119,7 @@ def _syntax_error(path: Path, text: str, error: yaml.MarkedYAMLError) -> InputEr
     )
 
 
-class _Builder:
+class _DocumentBuilder:
     """Builds values as the parser's events come, so that a limit stops it at once."""
 
     def __init__(self, path: Path, events: Iterator[Any]) -> None:

@@ -22,7 +22,7 @@ from types import CodeType, FunctionType, ModuleType, SimpleNamespace
 from typing import Any
 
 from draftaudit.errors import AuditError, SourceError
-from draftaudit.verifiers.deferral import HOOK, Import, absolute_name, defer_imports, keep_only
+from draftaudit.sources.deferral import HOOK, Import, absolute_name, defer_imports, keep_only
 
 # A folder of the same name beside the user's kernel must not take the place of these.
 _ALWAYS_OURS = sys.stdlib_module_names | {"draftaudit", "numpy", "torch", "triton"}

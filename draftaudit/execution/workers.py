@@ -13,12 +13,14 @@ import threading
 from concurrent.futures import Future
 from contextlib import suppress
 from multiprocessing.connection import Connection
+from pathlib import Path
 from typing import IO, Any, NamedTuple, Protocol, Self
 
 from draftaudit import backends
-from draftaudit.audit.options import TIME_LIMIT, usable_cores
 from draftaudit.errors import AuditError, Stopped
 
+TIME_LIMIT = 120.0
+_WORKER_BYTES = 10**9
 PATIENCE = 10  # times the time limit, to start a worker, fetch an engine or interpret a kernel
 
 
@@ -188,7 +190,7 @@ class _Worker:
         # Triton and torch would each use every core, and the workers already do.
         threads = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
         environment = os.environ | threads | backends.environment(self._backend)
-        boot = f"import sys; sys.path[:] = {sys.path!r}; from draftaudit.audit.worker import main; main()"
+        boot = f"import sys; sys.path[:] = {sys.path!r}; from draftaudit.execution.worker import main; main()"
         ours, theirs = socket.socketpair()
         with ours, theirs, self._lock:
             if self._dismissed:
@@ -220,3 +222,15 @@ def _receive(connection: Connection, limit: float) -> Any:
     if not connection.poll(min(limit, 1e6)):
         raise TimeoutError
     return pickle.loads(connection.recv_bytes())
+
+
+def usable_cores() -> int:
+    """How many workers this process can keep busy and hold in memory, within its container's limits too."""
+    cores = len(os.sched_getaffinity(0))
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    with suppress(OSError, ValueError):  # no such file, or no limit in it
+        quota, period = Path("/sys/fs/cgroup/cpu.max").read_text().split()
+        cores = min(cores, round(int(quota) / int(period)))
+    with suppress(OSError, ValueError):
+        memory = min(memory, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    return max(1, min(cores, memory // _WORKER_BYTES))

@@ -8,10 +8,10 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
 
-from draftaudit.cases.verifiers import Patch
+from draftaudit.cases.parts import Patch
 from draftaudit.errors import SourceError
-from draftaudit.verifiers.importer import Importer
-from draftaudit.verifiers.trees import Bundle, Release, Tree, is_inside
+from draftaudit.sources.importer import Importer
+from draftaudit.sources.trees import Bundle, Release, Tree, is_inside
 
 _MANIFEST = "manifest.json"
 

@@ -8,7 +8,7 @@ from draftaudit.rounds import Outcome, Round
 from draftaudit.toy.target import rows_of
 
 
-class Referee:
+class OutcomeValidator:
     def __init__(self, window: int, vocabulary: int, device: str) -> None:
         self.complaint: str | None = None
         """The first breach seen."""

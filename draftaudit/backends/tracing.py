@@ -12,7 +12,7 @@ class Frame(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Draw:
+class RandomWord:
     """One word from a keyed generator. Two draws share a key when `generator` and `word` agree."""
 
     generator: str

@@ -11,7 +11,7 @@ from packaging.utils import canonicalize_version
 
 from draftaudit import storage
 from draftaudit.errors import SourceError
-from draftaudit.verifiers.trees import Release
+from draftaudit.sources.trees import Release
 
 FOLDER = storage.DATA / "kernels" / "pins"
 

@@ -5,39 +5,45 @@ from typing import cast
 
 from draftaudit import plugins
 from draftaudit.backends import Backend
-from draftaudit.cases.proposals import FixedProposal, PluginProposal, PowerProposal, SampledProposal
+from draftaudit.cases.parts import (
+    FixedProposal,
+    FixedWindow,
+    PluginProposal,
+    PowerProposal,
+    SampledProposal,
+    VaryingWindow,
+)
 from draftaudit.cases.schema import Case
-from draftaudit.cases.windows import FixedWindow, VaryingWindow
 from draftaudit.errors import ContractBreach
 from draftaudit.rounds import Proposal, WindowPolicy
 from draftaudit.simulate.chunks import strata
-from draftaudit.simulate.tally import Breach, Layout
-from draftaudit.toy import proposals, windows
+from draftaudit.simulate.tally import Breach, TallyLayout
+from draftaudit.toy import proposals
 from draftaudit.toy.target import Target
-from draftaudit.verifiers.loading import Loaded
+from draftaudit.verifiers.loading import LoadedEngine
 from draftaudit.verifiers.protocol import Adapter, Verifier, WholeEngine
 from draftaudit.verifiers.traits import Setup, Traits
 
 
-class Stage:
-    def __init__(self, case: Case, loaded: Loaded, backend: Backend) -> None:
+class LoadedCase:
+    def __init__(self, case: Case, engine: LoadedEngine, backend: Backend) -> None:
         self.case = case
-        self.loaded = loaded
+        self.engine = engine
         self.backend = backend
-        self.engine = loaded.adapter if isinstance(loaded.adapter, WholeEngine) else None
-        self.device = "cpu" if self.engine else backend.device
+        self.whole = engine.adapter if isinstance(engine.adapter, WholeEngine) else None
+        self.device = "cpu" if self.whole else backend.device
         self.target = Target(case, self.device)
-        self.layout = Layout.of(self.target.law, strata(case), case.length)
+        self.layout = TallyLayout.of(self.target.law, strata(case), case.length)
 
-    def restaged(self, case: Case) -> "Stage":
+    def with_case(self, case: Case) -> "LoadedCase":
         """The same engine, set for another case."""
-        return self if case is self.case else Stage(case, self.loaded, self.backend)
+        return self if case is self.case else LoadedCase(case, self.engine, self.backend)
 
     @cached_property
     def traits(self) -> Traits:
         """Raises `Unsupported` if the engine can't play this case."""
-        if self.engine:
-            return self.engine.describe(self.case)
+        if self.whole:
+            return self.whole.describe(self.case)
         with self.backend.running():
             return self.verifier(self.setup(self.case.group)).traits
 
@@ -67,7 +73,7 @@ class Stage:
         )
 
     def verifier(self, setup: Setup) -> Verifier:
-        return cast(Adapter, self.loaded.adapter).start(setup)
+        return cast(Adapter, self.engine.adapter).start(setup)
 
     def proposal(self, slots: int) -> Proposal:
         if self._table:
@@ -81,15 +87,15 @@ class Stage:
     def window(self, slots: int) -> WindowPolicy:
         match spec := self.case.window:
             case FixedWindow():
-                return windows.Fixed(spec.max)
+                return proposals.FixedCut(spec.max)
             case VaryingWindow():
-                return windows.Varying(spec, self.device)
+                return proposals.VaryingCut(spec, self.device)
         from draftaudit.drafters import subjects
 
         return subjects.make_window(self.case, slots, self.device)
 
     def locate(self, breach: ContractBreach, chunk: int) -> Breach:
-        if file := breach.file and self.loaded.source.relative(breach.file):
+        if file := breach.file and self.engine.source.relative(breach.file):
             return Breach(chunk, str(breach), file, breach.line or 0)
         return Breach(chunk, str(breach))
 

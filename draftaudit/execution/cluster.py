@@ -9,8 +9,8 @@ from contextlib import suppress
 from typing import Any, Self
 
 from draftaudit import backends
-from draftaudit.audit.workers import PATIENCE, Job
 from draftaudit.errors import AuditError, InputError, Stopped
+from draftaudit.execution.workers import PATIENCE, Job
 
 _RETRIES = 3
 
@@ -80,7 +80,7 @@ class Cluster:
 
 def _run(job: Job, limit: float) -> Any:
     """On a node. A job that overruns its limit ends its process, as nothing else can stop a kernel."""
-    from draftaudit.audit import jobs
+    from draftaudit.execution import jobs
 
     jobs.settle_in(job.backend, 0)
     faulthandler.dump_traceback_later(limit, exit=True, file=sys.__stderr__ or 2)

@@ -8,17 +8,17 @@ from concurrent.futures import Future
 from dataclasses import dataclass
 from functools import cached_property
 
-from draftaudit.audit.tickets import Counted, Machine, Prepared, Ticket
-from draftaudit.audit.workers import Executor, Job
 from draftaudit.cases.schema import Case
-from draftaudit.simulate.chunks import Chunk, Plan, plan_chunks
+from draftaudit.execution.messages import CountedChunk, Machine, PackedCase, PreparedCase
+from draftaudit.execution.workers import Executor, Job
+from draftaudit.simulate.chunks import Chunk, ChunkPlan, plan_chunks
 
 # Trials in a chunk, where each takes milliseconds or more.
 _INTERPRETED, _SLOW, _WHOLE_ENGINE = 16, 1024, 128
 
 
 @dataclass(frozen=True)
-class Crew:
+class Executors:
     """Who works for a run."""
 
     workers: Executor
@@ -28,43 +28,45 @@ class Crew:
 
 
 class Dispatcher:
-    def __init__(self, case: Case, crew: Crew, priority: int) -> None:
-        self.case, self.crew, self.priority = case, crew, priority
+    def __init__(self, case: Case, executors: Executors, priority: int) -> None:
+        self.case, self.executors, self.priority = case, executors, priority
         # With a cluster, this machine may have no GPU of its own.
-        self._near = "native" if crew.cluster else crew.machine.backend
-        self._ticket = Ticket.of(case, crew.machine.backend, crew.run)
+        self._near = "native" if executors.cluster else executors.machine.backend
+        self._packed = PackedCase.of(case, executors.machine.backend, executors.run)
         self._busy: list[tuple[float, float]] = []
 
     def submit(
         self, function: str, *arguments: object, backend: str | None = None, slow: bool = False
     ) -> Future:
         """Run a job on this machine, by default on the backend that counts."""
-        ticket = self._ticket._replace(backend=backend or self._near)
-        return self.crew.workers.submit(
-            Job(function, (ticket, *arguments), ticket.backend, self.priority, slow)
+        packed = self._packed._replace(backend=backend or self._near)
+        return self.executors.workers.submit(
+            Job(function, (packed, *arguments), packed.backend, self.priority, slow)
         )
 
     def submit_counting(self, function: str, *arguments: object) -> Future:
         """Run a job where the trials are counted."""
-        if not self.crew.cluster:
+        if not self.executors.cluster:
             return self.submit(function, *arguments)
-        return self.crew.cluster.submit(Job(function, (self._shipped, *arguments), self._ticket.backend))
+        return self.executors.cluster.submit(Job(function, (self._shipped, *arguments), self._packed.backend))
 
     @cached_property
-    def prepared(self) -> Prepared:
+    def prepared(self) -> PreparedCase:
         return self.submit("prepare", slow=True).result()
 
-    def plan(self, seed: int, backend: str | None = None) -> Plan:
-        backend = backend or self.crew.machine.backend
+    def plan(self, seed: int, backend: str | None = None) -> ChunkPlan:
+        backend = backend or self.executors.machine.backend
         if self.prepared.whole_engine:
             return plan_chunks(self.case, seed, limit=_WHOLE_ENGINE)
         limit = _INTERPRETED if backend == "interpreter" else _SLOW if self.prepared.traits.slow else None
-        memory = self.crew.machine.gpu_bytes if backend == "cuda" else None
+        memory = self.executors.machine.gpu_bytes if backend == "cuda" else None
         return plan_chunks(self.case, seed, limit=limit, gpu_bytes=memory)
 
-    def count(self, chunks: Iterable[Chunk]) -> Iterator[Counted]:
+    def count(self, chunks: Iterable[Chunk]) -> Iterator[CountedChunk]:
         """Only a few chunks are under way at once, so memory doesn't grow with their number."""
-        ahead = 2 * (self.crew.cluster or self.crew.workers).capacity(self.crew.machine.backend)
+        ahead = 2 * (self.executors.cluster or self.executors.workers).capacity(
+            self.executors.machine.backend
+        )
         waiting, running = iter(chunks), deque[Future]()
         try:
             while True:
@@ -95,5 +97,5 @@ class Dispatcher:
             self._busy.append((now - future.result().seconds, now))
 
     @cached_property
-    def _shipped(self) -> Ticket:
-        return self._ticket._replace(shipped=self.submit("bundle", slow=True).result())
+    def _shipped(self) -> PackedCase:
+        return self._packed._replace(shipped=self.submit("bundle", slow=True).result())

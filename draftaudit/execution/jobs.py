@@ -14,25 +14,25 @@ import torch
 
 import draftaudit
 from draftaudit import backends
-from draftaudit.audit.tickets import Counted, Machine, Prepared, Ticket
 from draftaudit.backends import triton_api
 from draftaudit.cases.schema import Case, Probe
 from draftaudit.checks.finding import Finding
 from draftaudit.errors import AuditError, BackendError
+from draftaudit.execution.messages import CountedChunk, Machine, PackedCase, PreparedCase
 from draftaudit.report.model import Provenance
 from draftaudit.simulate.chunks import Chunk
 from draftaudit.simulate.counting import count_chunk
-from draftaudit.simulate.stage import Stage
+from draftaudit.simulate.loaded_case import LoadedCase
+from draftaudit.sources.importer import with_plain_paths
 from draftaudit.verifiers import loading
 from draftaudit.verifiers.as_if_on_gpu import excuse_cuda_housekeeping
-from draftaudit.verifiers.importer import with_plain_paths
 
 Thing = TypeVar("Thing")
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 _KEPT = 8
-_stages: OrderedDict[Hashable, Stage] = OrderedDict()
-_engines: OrderedDict[Hashable, loading.Loaded] = OrderedDict()
+_cases: OrderedDict[Hashable, LoadedCase] = OrderedDict()
+_engines: OrderedDict[Hashable, loading.LoadedEngine] = OrderedDict()
 _backend = functools.cache(backends.open_backend)
 
 
@@ -79,76 +79,78 @@ def machine(name: str) -> Machine:
     return Machine(backend.name, backend.describe(), memory, versions)
 
 
-def prepare(ticket: Ticket) -> Prepared:
+def prepare(packed: PackedCase) -> PreparedCase:
     """Fetch and load all that the case needs. Raises `Unsupported` if its verifier can't play it."""
-    stage = _stage(ticket)
-    traits = stage.traits
-    if not stage.engine:
-        stage.proposal(stage.case.group)
-    return Prepared(stage.target.law, traits, bool(stage.engine), _provenance(stage))
+    loaded = _loaded(packed)
+    traits = loaded.traits
+    if not loaded.whole:
+        loaded.proposal(loaded.case.group)
+    return PreparedCase(loaded.target.law, traits, bool(loaded.whole), _provenance(loaded))
 
 
-def bundle(ticket: Ticket) -> dict[str, bytes]:
-    return _stage(ticket).loaded.source.bundle()
+def bundle(packed: PackedCase) -> dict[str, bytes]:
+    return _loaded(packed).engine.source.bundle()
 
 
-def count(ticket: Ticket, chunk: Chunk) -> Counted:
-    stage = _stage(ticket)
-    start = time.perf_counter() - stage.backend.build_seconds
-    tally = count_chunk(stage, chunk)
-    return Counted(tally, time.perf_counter() - stage.backend.build_seconds - start, _provenance(stage))
+def count(packed: PackedCase, chunk: Chunk) -> CountedChunk:
+    loaded = _loaded(packed)
+    start = time.perf_counter() - loaded.backend.build_seconds
+    tally = count_chunk(loaded, chunk)
+    return CountedChunk(
+        tally, time.perf_counter() - loaded.backend.build_seconds - start, _provenance(loaded)
+    )
 
 
 # The studies import their modules late, so that the first trial doesn't wait for SciPy.
 
 
-def keys(ticket: Ticket, chunk: Chunk, alpha: float) -> Finding:
+def keys(packed: PackedCase, chunk: Chunk, alpha: float) -> Finding:
     from draftaudit.checks.keys import check_keys
     from draftaudit.simulate.trace import trace_keys
 
-    stage = _stage(ticket)
-    return check_keys(trace_keys(stage, chunk.seed, chunk.trials), stage.loaded.source.relative, alpha)
+    loaded = _loaded(packed)
+    return check_keys(trace_keys(loaded, chunk.seed, chunk.trials), loaded.engine.source.relative, alpha)
 
 
-def contract(ticket: Ticket, chunk: Chunk) -> Finding:
+def contract(packed: PackedCase, chunk: Chunk) -> Finding:
     from draftaudit.checks.contract import breached
     from draftaudit.simulate.inspection import inspect
 
-    breach = inspect(_stage(ticket), chunk)
+    breach = inspect(_loaded(packed), chunk)
     return breached(breach) if breach else Finding(status="pass")
 
 
-def window(ticket: Ticket, chunk: Chunk) -> Finding:
+def window(packed: PackedCase, chunk: Chunk) -> Finding:
     from draftaudit.checks.window import check_window
     from draftaudit.simulate.lookahead import redraw_blocks
 
-    return check_window(redraw_blocks(_stage(ticket), chunk))
+    return check_window(redraw_blocks(_loaded(packed), chunk))
 
 
-def probe(ticket: Ticket, chunk: Chunk, name: Probe, alpha: float) -> Finding:
+def probe(packed: PackedCase, chunk: Chunk, name: Probe, alpha: float) -> Finding:
     from draftaudit.checks.probes import check_probe
     from draftaudit.simulate.probes import run_probe
 
-    return check_probe(run_probe(name, _stage(ticket), chunk), alpha)
+    return check_probe(run_probe(name, _loaded(packed), chunk), alpha)
 
 
-def coverage(ticket: Ticket, chunk: Chunk) -> dict[str, list[int]]:
+def coverage(packed: PackedCase, chunk: Chunk) -> dict[str, list[int]]:
     from draftaudit.simulate.coverage import lines_run
 
-    return lines_run(_stage(ticket), chunk)
+    return lines_run(_loaded(packed), chunk)
 
 
-def _stage(ticket: Ticket) -> Stage:
-    def make() -> Stage:
-        case: Case = pickle.loads(ticket.case)
+def _loaded(packed: PackedCase) -> LoadedCase:
+    def make() -> LoadedCase:
+        case: Case = pickle.loads(packed.case)
         engine = _recent(
-            _engines, (ticket.run, case.verifier), lambda: loading.load(case.verifier, ticket.shipped)
+            _engines, (packed.run, case.verifier), lambda: loading.load(case.verifier, packed.shipped)
         )
-        return Stage(case, engine, _backend(ticket.backend))
+        return LoadedCase(case, engine, _backend(packed.backend))
 
-    stage = _recent(_stages, (ticket.run, ticket.key, ticket.backend), make)
-    stage.backend.launched.clear()
-    return stage
+    loaded = _recent(_cases, (packed.run, packed.key, packed.backend), make)
+    loaded.backend.launched.clear()
+    return loaded
 
 
 def _recent(kept: OrderedDict[Hashable, Thing], key: Hashable, make: Callable[[], Thing]) -> Thing:
@@ -160,15 +162,15 @@ def _recent(kept: OrderedDict[Hashable, Thing], key: Hashable, make: Callable[[]
     return kept[key]
 
 
-def _provenance(stage: Stage) -> Provenance:
-    source, traits = stage.loaded.source, stage.traits
+def _provenance(loaded: LoadedCase) -> Provenance:
+    source, traits = loaded.engine.source, loaded.traits
     return Provenance(
         label=source.label,
-        adapter=stage.case.verifier.adapter,
+        adapter=loaded.case.verifier.adapter,
         root=str(source.root) if source.root else None,
         files=dict(sorted(source.files.items())),
         patched=source.patched,
-        kernels=tuple(sorted(stage.backend.launched)),
+        kernels=tuple(sorted(loaded.backend.launched)),
         applied_by=traits.applied_by,
         not_run=traits.not_run,
         notes=(*source.notes, *traits.notes),

@@ -1,0 +1,251 @@
+"""How a suite describes the parts of a case: its verifier, target, proposal and window."""
+
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from draftaudit import plugins
+from draftaudit.cases import limits
+from draftaudit.cases.drafters import DSparkProposal, FlashMapProposal, ScheduledWindow
+from draftaudit.cases.fields import (
+    FreeForm,
+    Integer,
+    Number,
+    Part,
+    Positive,
+    ProbabilityRows,
+    Some,
+    Token,
+    Tokens,
+)
+from draftaudit.cases.parsing.mistakes import Mistake, shown
+
+Rule = Literal["ratio", "match", "unknown"]
+
+
+def _digest(written: str) -> str:
+    if not re.fullmatch(r"[0-9a-f]{64}", digest := written.strip().lower()):
+        raise Mistake(f"{shown(written)} isn't a SHA-256. Give its 64 hexadecimal digits.")
+    return digest
+
+
+def _adapter(name: str) -> str:
+    """A built-in name in any letter case. Those of plug-ins are taken as they are."""
+    if ":" in name or name == name.lower() or name in plugins.names(plugins.ADAPTERS):
+        return name
+    return name.lower()
+
+
+class Patch(Part):
+    """An edit to a private copy of one source file."""
+
+    file: str
+    find: str
+    """Must occur exactly once."""
+    replace: str
+
+
+class VerifierSpec(Part):
+    adapter: Annotated[str, AfterValidator(_adapter)]
+    """A built-in adapter, an entry point of the group `draftaudit.adapters`, or `module:attribute`."""
+    package: str | None = None
+    """NAME==VERSION, fetched from the package index."""
+    path: Path | None = None
+    """A checkout, an unpacked wheel, a wheel or one Python file."""
+    sha256: dict[str, Annotated[str, AfterValidator(_digest)]] = {}
+    """The hash that each of these source files must have."""
+    patches: tuple[Patch, ...] = ()
+    options: FreeForm = {}
+    """The adapter's own settings."""
+    rule: Rule | None = None
+    """How drafts are accepted, if not as the adapter says: by the `ratio` p/q, or on a `match` with a
+    sample of the target. With `unknown`, the acceptance check is skipped."""
+
+
+class MarkovTarget(Part):
+    """A Markov chain given by its table."""
+
+    kind: Literal["markov"] = "markov"
+    rows: ProbabilityRows
+    """One row per context, giving the next token's probabilities at temperature 1. With V tokens, V rows
+    make a chain of order 1, V * V rows one of order 2 (the older token first), and one row order 0."""
+
+    @property
+    def tokens(self) -> int:
+        return len(self.rows[0])
+
+    @property
+    def contexts(self) -> int:
+        return len(self.rows)
+
+    @model_validator(mode="after")
+    def _has_a_row_per_context(self) -> Self:
+        if self.contexts not in (self.tokens**order for order in range(limits.ORDER + 1)):
+            raise Mistake(
+                f"{self.contexts} rows don't fit {self.tokens} tokens. Give one row per context: "
+                f"{self.tokens} for order 1, {self.tokens**2} for order 2, or one row for all.",
+                "rows",
+            )
+        return self
+
+
+class RandomTarget(Part):
+    """A Markov chain whose rows are drawn from a Dirichlet law."""
+
+    kind: Literal["random"]
+    tokens: Tokens
+    order: Annotated[Token, Field(le=limits.ORDER)] = 1
+    """How many tokens make a context."""
+    seed: Integer = 0
+    concentration: Annotated[Number, Field(ge=1e-3, le=1e9)] = 1.0
+    """Small values give skewed rows, large ones flat rows."""
+
+    @property
+    def contexts(self) -> int:
+        return self.tokens**self.order
+
+    @model_validator(mode="after")
+    def _fits(self) -> Self:
+        if self.contexts * self.tokens > limits.TABLE:
+            message = f"its table is over the limit of {limits.TABLE:,} cells."
+            raise Mistake(f"{message} Use fewer tokens or a lower order, or `kind: zipf`.", "tokens")
+        return self
+
+
+class ZipfTarget(Part):
+    """A long tail, whatever the context: token r has logit -exponent * ln(r + 1), less `gap` if r > 0."""
+
+    kind: Literal["zipf"]
+    tokens: Tokens
+    exponent: Annotated[Number, Field(ge=0, le=100)] = 1.0
+    gap: Annotated[Number, Field(ge=-1000, le=1000)] = 0.0
+
+
+class ModelTarget(Part):
+    """A real, tiny causal language model, run through transformers."""
+
+    kind: Literal["model"]
+    tokens: Positive
+    checkpoint: Path | None = None
+    """A Hugging Face folder. Without it, the model is built from `architecture` and `seed`."""
+    architecture: Literal["qwen3", "llama"] = "qwen3"
+    seed: Integer = 0
+
+
+TargetSpec = MarkovTarget | RandomTarget | ZipfTarget | ModelTarget
+
+
+if TYPE_CHECKING:
+    from draftaudit.cases.schema import Case
+
+Noise = Literal["fresh", "engine"]
+
+
+class FixedProposal(Part):
+    """Deterministic drafts. The verifier gets no q."""
+
+    kind: Literal["fixed"]
+    next: Some[Token]
+    """The draft that follows each token, or one draft that follows them all."""
+
+    def check_in(self, case: "Case") -> None:
+        tokens = case.target.tokens
+        if len(self.next) not in (1, tokens):
+            message = f"the target has {tokens} tokens, and this list {len(self.next)}."
+            raise Mistake(f"{message} Give the draft after each token, or one for all.", "proposal", "next")
+        if max(self.next) >= tokens:
+            message = f"the target has no token {max(self.next)}. Give 0 to {tokens - 1}."
+            raise Mistake(message, "proposal", "next")
+
+
+class SampledProposal(Part):
+    """Drafts sampled from a table."""
+
+    kind: Literal["sampled"]
+    rows: ProbabilityRows
+    """The q that the verifier is told: one row per previous token, or one row for all."""
+    draw_from: ProbabilityRows | None = None
+    """Rows that the drafts really come from, as a negative control."""
+    noise: Noise = "fresh"
+    """New randomness each round, or the engine's own draft sampler and keys."""
+
+    def check_in(self, case: "Case") -> None:
+        tokens = case.target.tokens
+        for key, rows in (("rows", self.rows), ("draw_from", self.draw_from)):
+            if rows and (len(rows) not in (1, tokens) or len(rows[0]) != tokens):
+                raise Mistake(
+                    f"this table is {len(rows)} by {len(rows[0])}, and the target has {tokens} tokens. "
+                    f"Make it {tokens} by {tokens}, or 1 by {tokens}.",
+                    "proposal",
+                    key,
+                )
+
+
+class PowerProposal(Part):
+    """Drafts sampled from the target's own logits times `power`. It suits a target of any size or order."""
+
+    kind: Literal["power"]
+    power: Annotated[Number, Field(ge=-100, le=100)]
+    """1 gives q = p, 0 a flat q, and a negative power favours what the target avoids."""
+    noise: Noise = "fresh"
+
+
+class PluginProposal(Part):
+    """A proposal from another package."""
+
+    kind: str
+    """An entry point of the group `draftaudit.proposals`, or `module:attribute`."""
+    options: FreeForm = {}
+    has_confidence: ClassVar[bool] = True  # it may have; that shows when it runs
+    noise: Noise = "fresh"
+
+
+TableProposal = FixedProposal | SampledProposal | PowerProposal
+ProposalSpec = TableProposal | DSparkProposal | FlashMapProposal | PluginProposal
+
+
+WindowSize = Annotated[Positive, Field(le=limits.WINDOW)]
+
+
+class FixedWindow(Part):
+    """Every draft is verified. A suite writes it as a bare integer."""
+
+    kind: Literal["fixed"] = "fixed"
+    max: WindowSize
+
+
+class VaryingWindow(Part):
+    """min <= depth <= window <= max, chosen from the committed history alone."""
+
+    kind: Literal["varying"]
+    max: WindowSize
+    min: Token = 1
+    dead_rows: bool = False
+    """Let the depth fall short of the window. The rows between them hold the draft id -1."""
+    holes: bool = False
+    """With dead rows: only the first holds -1, and stale drafts follow it."""
+    capped: bool = False
+    """Verify every draft, and cut the accepted ones to the window afterwards."""
+
+    @model_validator(mode="after")
+    def _is_possible(self) -> Self:
+        if self.min > self.max:
+            raise Mistake(f"{self.min} is above max, {self.max}. Lower it, or raise max.", "min")
+        if self.holes and not self.dead_rows:
+            raise Mistake("a hole is a kind of dead row. Add `dead_rows: true`.", "holes")
+        if self.capped and self.dead_rows:
+            raise Mistake(
+                "a capped window verifies every draft, so it has no dead rows. Remove one.", "capped"
+            )
+        if self.dead_rows and self.min == self.max:
+            raise Mistake("with min equal to max, no row can be dead. Lower min, or raise max.", "dead_rows")
+        return self
+
+
+WindowSpec = FixedWindow | VaryingWindow | ScheduledWindow
+
+
+def from_integer(value: Any) -> Any:
+    return {"max": value} if isinstance(value, str | int | float) else value
