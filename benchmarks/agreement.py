@@ -20,10 +20,10 @@ from draftaudit.backends import open_backend
 from draftaudit.cases.load import load_suite
 from draftaudit.cases.parts import PowerProposal, RandomTarget
 from draftaudit.cases.schema import Case
+from draftaudit.checks.contract.study import take
 from draftaudit.rounds import Outcome, Requests, Round
-from draftaudit.simulate.batch import Committed
+from draftaudit.simulate.batch import Committed, differing
 from draftaudit.simulate.chunks import Chunk
-from draftaudit.simulate.inspection import differing, take
 from draftaudit.simulate.loaded_case import LoadedCase
 from draftaudit.simulate.loop import RoundLoop
 from draftaudit.simulate.variants import changed

@@ -16,13 +16,13 @@ from draftaudit.audit.suites import battery
 from draftaudit.backends import Backend, open_backend
 from draftaudit.cases.load import load_suite
 from draftaudit.cases.parts import VerifierSpec
-from draftaudit.cases.schema import Case, Parameters, Suite
+from draftaudit.cases.sampling import Parameters
+from draftaudit.cases.schema import Case, Suite
 from draftaudit.checks.finding import Record
 from draftaudit.execution.workers import Workers
 from draftaudit.report.model import CaseResult
 from draftaudit.simulate.chunks import plan_chunks
-from draftaudit.simulate.counting import count_chunk
-from draftaudit.simulate.loaded_case import LoadedCase
+from draftaudit.simulate.drivers import open_driver
 from draftaudit.simulate.tally import Tally
 from draftaudit.storage import DATA, write_atomically
 from draftaudit.verifiers.loading import load
@@ -121,8 +121,8 @@ def marginals_fail(verifier: VerifierSpec, backend: Backend) -> bool:
     toy = {"name": "marginals", "verifier": verifier, "target": {"rows": [TWO_TOKENS]}, "window": 2}
     for method, proposal in product(("standard", "block"), PROPOSALS):
         case = Case.model_validate(toy | {"method": method, "proposal": proposal, "trials": MARGINAL_TRIALS})
-        loaded, plan = LoadedCase(case, engine, backend), plan_chunks(case, seed=0)
-        tally = sum((count_chunk(loaded, plan.chunk(number)) for number in range(plan.chunks)), Tally())
+        driver, plan = open_driver(case, engine, backend), plan_chunks(case, seed=0)
+        tally = sum((driver.count(plan.chunk(number)) for number in range(plan.chunks)), Tally())
         for counts in tally.tables["positions"][0] if tally.trials else ():
             expected = [tally.trials * chance for chance in TWO_TOKENS]
             if ((counts - expected) ** 2 / expected).sum() > MARGINAL_LIMIT:

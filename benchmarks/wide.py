@@ -14,7 +14,7 @@ from draftaudit.backends import Backend
 from draftaudit.backends.interpreter import InterpreterBackend
 from draftaudit.backends.native import NativeBackend
 from draftaudit.cases.parts import VerifierSpec
-from draftaudit.cases.schema import Parameters
+from draftaudit.cases.sampling import Parameters
 from draftaudit.verifiers.conformance import made_up_round
 from draftaudit.verifiers.loading import load
 from draftaudit.verifiers.protocol import Adapter

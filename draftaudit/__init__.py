@@ -1,9 +1,10 @@
-"""Tells whether speculative decoding is really lossless. docs/api.md describes these names."""
+"""Tells whether speculative decoding is really lossless. docs/running.md describes these names."""
 
 import importlib
 from typing import TYPE_CHECKING
 
 from draftaudit.errors import AuditError, InputError
+from draftaudit.version import VERSION
 
 if TYPE_CHECKING:
     from draftaudit.api import run_case, run_suite
@@ -11,7 +12,7 @@ if TYPE_CHECKING:
     from draftaudit.report.files import read_report
     from draftaudit.report.model import CaseResult, Report
 
-__version__ = "0.1.0"
+__version__ = VERSION
 __all__ = [
     "AuditError",
     "CaseResult",

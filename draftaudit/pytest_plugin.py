@@ -10,18 +10,15 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from draftaudit import backends
 from draftaudit.audit.options import RunOptions
-from draftaudit.cases import limits
-from draftaudit.cli import _running as flags
+from draftaudit.cli._running import FLAGS
 from draftaudit.errors import AuditError
-from draftaudit.execution.workers import TIME_LIMIT
+from draftaudit.execution.workers import Workers
 
 if TYPE_CHECKING:
-    from draftaudit.execution.workers import Workers
     from draftaudit.report.model import Report
 
-_WORKERS = pytest.StashKey["Workers"]()
+_WORKERS = pytest.StashKey[Workers]()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -29,13 +26,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         "draftaudit_suites", "glob patterns of the suites to collect", "args", default=["draftaudit*.yaml"]
     )
     group = parser.getgroup("draftaudit", "draftaudit, with the meaning of its own flags")
-    group.addoption("--draftaudit-trials", metavar="N", type=flags.trials)
-    group.addoption("--draftaudit-seed", metavar="N", type=flags.integer(-(2**63), 2**64), default=0)
-    group.addoption("--draftaudit-backend", choices=("auto", *backends.NAMES), default="auto")
-    group.addoption("--draftaudit-workers", metavar="N", type=flags.integer(1, limits.WORKERS))
-    group.addoption(
-        "--draftaudit-time-limit", metavar="SECONDS", type=flags.integer(1, 10**6), default=TIME_LIMIT
-    )
+    for flag in ("trials", "seed", "backend", "workers", "time-limit"):
+        group.addoption(f"--draftaudit-{flag}", **FLAGS[f"--{flag}"])
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -92,10 +84,8 @@ class SuiteTests(pytest.File):
             self.audit(case.name, trials=case.group).cases for case in self.suite.cases
         )
 
-    def _workers(self) -> "Workers":
+    def _workers(self) -> Workers:
         """Every suite of the session shares them. Under xdist, the cores are in use already."""
-        from draftaudit.execution.workers import Workers
-
         if _WORKERS not in self.config.stash:
             option = self.config.option
             count = option.draftaudit_workers or (1 if hasattr(self.config, "workerinput") else None)

@@ -5,25 +5,37 @@ unless they say otherwise. Row 0 of a request holds its last committed token, at
 draft i, at position `start + i`, and the logits of row i predict the token at `start + i + 1`.
 """
 
-from collections.abc import Callable
-from typing import NamedTuple, Protocol
+from collections import namedtuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, Protocol, cast
 
 import torch
 from torch import Tensor
 
+from draftaudit.cases.sampling import Parameters, in_use
 
-class Sampling(NamedTuple):
-    """Each request's sampling parameters, [B], in the order in which they apply.
+_Columns: Any = cast(Any, namedtuple)(
+    "Sampling", Parameters._fields, defaults=[None] * len(Parameters._fields)
+)
 
-    A parameter is None when no request of the case uses it. All but `top_k` are float32.
+
+class Sampling(_Columns):
+    """A named tuple of tensors [B], with the fields of `Parameters`: int64 or float32, as the parameter is.
+
+    A field is None when no request of the case sets it, except for `temperature`, where 0 means greedy.
     """
 
-    repetition_penalty: Tensor | None  # on the prompt and the output; 1 is off
-    presence_penalty: Tensor | None  # on the output alone; 0 is off
-    temperature: Tensor  # 0 is greedy
-    min_p: Tensor | None  # 0 is off
-    top_k: Tensor | None  # 0 is off
-    top_p: Tensor | None  # 1 is off
+    @classmethod
+    def of(cls, mix: Sequence[Parameters], device: torch.device | str) -> "Sampling":
+        """With one entry for each kind of request."""
+        columns = {}
+        for name in ("temperature", *in_use(mix)):
+            dtype = torch.float32 if isinstance(Parameters._field_defaults[name], float) else torch.int64
+            columns[name] = torch.tensor([getattr(kind, name) for kind in mix], dtype=dtype, device=device)
+        return cls(**columns)
+
+    def take(self, index: Tensor) -> "Sampling":
+        return Sampling(*(None if column is None else column.index_select(0, index) for column in self))
 
 
 class Requests(NamedTuple):

@@ -2,11 +2,13 @@
 
 import time
 from collections.abc import Callable
+from concurrent.futures import Future
 
 from draftaudit.audit.diagnosis import diagnose
 from draftaudit.audit.evidence import Evidence
-from draftaudit.audit.studies import inapplicable, study
 from draftaudit.audit.verdict import conclude, is_settled, looks
+from draftaudit.checks.base import Check, Planner, check_named
+from draftaudit.checks.finding import Finding
 from draftaudit.errors import AuditError, Unsupported
 from draftaudit.execution.dispatch import Dispatcher
 from draftaudit.report.model import CaseResult
@@ -35,13 +37,13 @@ class CaseRun:
             prepared = dispatcher.prepared
             evidence.law = prepared.law
             evidence.add_provenance(prepared.provenance)
-            evidence.findings = inapplicable(dispatcher.case, prepared)
+            evidence.findings = self._skipped()
             evidence.plan = evidence.plan or dispatcher.plan(
                 seed_for(evidence.settings.seed, evidence.settings.name)
             )
             self._count(evidence.plan)
-            if evidence.shard.number == 1:
-                evidence.findings |= study(dispatcher, evidence.settings, evidence.findings)
+            if evidence.shard.number == 1 and "rounds" in prepared.shows:
+                self._study()
         except AuditError as error:
             if isinstance(error, Unsupported) and dispatcher.case.optional:
                 evidence.left_out = str(error)
@@ -62,10 +64,13 @@ class CaseRun:
     def _count(self, plan: ChunkPlan) -> None:
         evidence = self.evidence
         numbers = range(evidence.shard.number - 1, plan.chunks, evidence.shard.of)
+        collectors = [check.collector for check in self._active().values() if check.collector]
         for look in looks(evidence):
             if look < evidence.chunks or evidence.tally.cut_short:
                 continue
-            for counted in self._dispatcher.count(map(plan.chunk, numbers[evidence.chunks : look])):
+            for counted in self._dispatcher.count(
+                map(plan.chunk, numbers[evidence.chunks : look]), collectors
+            ):
                 evidence.add_provenance(counted.provenance)
                 evidence.tally += counted.tally
                 evidence.chunks += 1
@@ -76,8 +81,45 @@ class CaseRun:
             if evidence.settings.stops_early and is_settled(evidence):
                 return
 
+    def _skipped(self) -> dict[str, Finding]:
+        case, prepared, skipped = self._dispatcher.case, self._dispatcher.prepared, {}
+        for name in self.evidence.settings.shares:
+            check = check_named(name)
+            hidden = check.needs not in prepared.shows and f"this engine's {check.needs} can't be seen"
+            if reason := hidden or check.reason_to_skip(case, prepared.traits):
+                skipped[name] = Finding(status="skipped", reason=reason)
+        return skipped
+
+    def _active(self) -> dict[str, Check]:
+        return {
+            name: check_named(name)
+            for name in self.evidence.settings.shares
+            if name not in self.evidence.findings
+        }
+
+    def _study(self) -> None:
+        dispatcher, settings = self._dispatcher, self.evidence.settings
+
+        def plan(label: str, backend: str) -> ChunkPlan:
+            return dispatcher.plan(seed_for(settings.seed, settings.name, label), backend)
+
+        planner, running = Planner(dispatcher.case, settings.backend, plan), {}
+        for name, check in self._active().items():
+            if studies := check.studies(planner, settings.alpha * settings.shares[name]):
+                running[name] = {label: dispatcher.study(study) for label, study in studies.items()}
+        for name, futures in running.items():
+            findings = {label: _finding(future) for label, future in futures.items()}
+            self.evidence.findings[name] = check_named(name).combine(findings)
+
     def _save(self) -> None:
         start = time.monotonic()
         self.evidence.seconds = self._earlier_seconds + self._dispatcher.seconds
         self._record(self.evidence)
         self._next_record = start + max(_PAUSE, 50 * (time.monotonic() - start))  # a large tally waits longer
+
+
+def _finding(future: Future) -> Finding:
+    try:
+        return future.result()
+    except AuditError as error:
+        return Finding(status="inconclusive", reason=f"it couldn't be checked: {error}")

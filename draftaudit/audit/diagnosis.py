@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from draftaudit.audit.evidence import Evidence
 from draftaudit.cases.parts import FixedProposal, FixedWindow, VaryingWindow
+from draftaudit.cases.sampling import in_use
 from draftaudit.cases.schema import Case
 from draftaudit.checks.finding import Status
 from draftaudit.checks.law import find_bias
@@ -20,7 +21,7 @@ _ALPHA = 1e-4  # it decides no verdict, so it isn't part of the run's
 
 
 def diagnose(dispatcher: Dispatcher, evidence: Evidence) -> tuple[Cause, ...]:
-    if dispatcher.prepared.whole_engine:
+    if "rounds" not in dispatcher.prepared.shows:
         return ()
     case, law = dispatcher.case, dispatcher.prepared.law
     strength = find_bias(evidence.tally, law, TallyLayout.of(law, strata(case), case.length)).strength
@@ -50,8 +51,8 @@ def _variants(case: Case, keyed: bool) -> Iterator[tuple[str, str, Case]]:
     if case.window.max > 1 or not isinstance(case.window, FixedWindow):
         single = changed(case, window=FixedWindow(max=1))
         yield "a window of 1", "it takes several drafts in a round, or a window that varies", single
-    if set(case.temperature) != {1}:
-        plain = changed(case, temperature=(1.0,) * len(case.temperature))
+    if "temperature" in in_use(case.mix):
+        plain = changed(case, temperature=(1.0,) * len(case.mix))
         yield "temperature 1", "the temperature is applied wrongly, to p or to q", plain
 
 

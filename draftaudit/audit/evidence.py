@@ -8,13 +8,20 @@ from pathlib import Path
 from typing import Any
 
 from draftaudit.audit.options import WHOLE, RunOptions, Shard
-from draftaudit.cases.schema import Case, Parameters, Suite
+from draftaudit.cases.sampling import Parameters
+from draftaudit.cases.schema import Case, Suite
+from draftaudit.checks.base import alpha_shares
 from draftaudit.checks.finding import Finding, Record
 from draftaudit.errors import SourceError
 from draftaudit.report.model import Provenance
 from draftaudit.simulate.chunks import ChunkPlan, strata
 from draftaudit.simulate.tally import Tally
 from draftaudit.toy.law import Law
+
+# Counts that were saved before they named their checks.
+_VERSION_1_SHARES = {"law": 1 / 2, "contract": 0, "window": 0} | dict.fromkeys(
+    ("keys", "acceptance", "drafts", "probes"), 1 / 8
+)
 
 
 class CaseSettings(Record):
@@ -26,6 +33,8 @@ class CaseSettings(Record):
     backend: str
     alpha: float
     """The case's share."""
+    shares: dict[str, float] = _VERSION_1_SHARES
+    """The checks that these counts are for, and each one's part of `alpha`."""
     tolerance: float
     expected_failures: tuple[str, ...]
     mode: str
@@ -102,6 +111,7 @@ def settings_of(case: Case, suite: Suite, options: RunOptions, backend: str) -> 
         seed=options.seed,
         backend=backend,
         alpha=suite.alpha / len(suite.cases),
+        shares=alpha_shares(),
         tolerance=case.tolerance,
         expected_failures=() if case.expect == "pass" else case.expect.fail,
         mode=case.mode,

@@ -2,10 +2,9 @@
 
 import os
 import random
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from functools import partial
 from pathlib import Path
 
 from draftaudit.audit import saved
@@ -14,13 +13,14 @@ from draftaudit.audit.evidence import Evidence, settings_of
 from draftaudit.audit.options import WHOLE, RunOptions
 from draftaudit.audit.resume import resumed
 from draftaudit.audit.suites import select_cases, validate_suite
+from draftaudit.audit.verdict import assemble, left_out
 from draftaudit.cases.schema import Case, Suite
 from draftaudit.errors import AuditError, InputError
 from draftaudit.execution.dispatch import Dispatcher, Executors
 from draftaudit.execution.messages import Machine
 from draftaudit.execution.workers import Workers
-from draftaudit.report.listener import Listener
 from draftaudit.report.model import CaseResult, LeftOut, Provenance, Report
+from draftaudit.report.terminal import Listener
 
 
 def audit(suite: Suite, options: RunOptions, workers: Workers, listener: Listener | None = None) -> Report:
@@ -36,23 +36,6 @@ def audit(suite: Suite, options: RunOptions, workers: Workers, listener: Listene
         run = _Run(suite, cases, options, executors, listener or Listener())
         outcomes = run.fail_all(fault) if fault else run.play_all()
         return assemble(run.heading, outcomes)
-
-
-def assemble(heading: saved.RunHeader, outcomes: Iterable[CaseResult | LeftOut | None]) -> Report:
-    outcomes = list(outcomes)
-    cases = tuple(outcome for outcome in outcomes if isinstance(outcome, CaseResult))
-    left_out = tuple(outcome for outcome in outcomes if isinstance(outcome, LeftOut))
-    ok = len(left_out) < len(outcomes) and all(case.as_expected for case in cases)
-    return Report(ok=ok, cases=cases, left_out=left_out, **heading.model_dump(exclude={"cases"}))
-
-
-def left_out(evidence: Evidence) -> LeftOut | None:
-    if not evidence.left_out:
-        return None
-    settings = evidence.settings
-    return LeftOut(
-        name=settings.name, adapter=evidence.provenance.adapter, mode=settings.mode, reason=evidence.left_out
-    )
 
 
 class _Run:
@@ -135,22 +118,18 @@ class _Run:
 
 @contextmanager
 def _executors(options: RunOptions, workers: Workers) -> Iterator[tuple[Executors, AuditError | None]]:
-    """The crew, and the reason if its backend can't run here."""
+    """Where jobs go, and the reason if the backend can't run here."""
     with ExitStack() as stack:
         cluster = None
         if options.ray:
             from draftaudit.execution.cluster import Cluster
 
             cluster = stack.enter_context(Cluster(options.ray, options.time_limit))
-        executors = partial(Executors, workers, cluster, run=random.SystemRandom().getrandbits(64))
         try:
-            found: tuple[Executors, AuditError | None] = (
-                executors((cluster or workers).describe(options.backend).result()),
-                None,
-            )
-        except AuditError as fault:
-            found = executors(Machine(options.backend, "", None, {})), fault
-        yield found
+            machine, fault = (cluster or workers).describe(options.backend).result(), None
+        except AuditError as error:
+            machine, fault = Machine(options.backend, "", None, {}), error
+        yield Executors(workers, cluster, machine, run=random.SystemRandom().getrandbits(64)), fault
 
 
 def make_folder(out: Path, inside: str = "") -> None:

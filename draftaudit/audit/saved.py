@@ -8,7 +8,7 @@ import io
 import json
 import zipfile
 import zlib
-from dataclasses import replace
+from dataclasses import fields, replace
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +18,7 @@ from draftaudit.audit.evidence import CaseSettings, Evidence
 from draftaudit.audit.options import Shard
 from draftaudit.checks.finding import Finding, Record
 from draftaudit.errors import InputError
+from draftaudit.registry import CHECKS
 from draftaudit.report.model import Provenance
 from draftaudit.simulate.chunks import ChunkPlan
 from draftaudit.simulate.tally import Breach, Tally
@@ -64,17 +65,7 @@ class _CaseHeader(Record):
     left_out: str | None
 
 
-_SHARED = (
-    "provenance",
-    "shard",
-    "plan",
-    "chunks",
-    "seconds",
-    "findings",
-    "finished",
-    "error",
-    "left_out",
-)
+_SHARED = _CaseHeader.model_fields.keys() & {field.name for field in fields(Evidence)} - {"settings"}
 
 
 def file_of(out: Path, case: str) -> Path:
@@ -112,6 +103,7 @@ def save(path: Path, heading: RunHeader, evidence: Evidence) -> None:
 
 
 def load(path: Path) -> tuple[RunHeader, Evidence]:
+    later = f"{path}: a later release of draftaudit saved these counts. Upgrade to read them."
     try:
         with np.load(io.BytesIO(path.read_bytes()), allow_pickle=False) as archive:
             if archive.zip.testzip():
@@ -119,10 +111,10 @@ def load(path: Path) -> tuple[RunHeader, Evidence]:
             arrays = dict(archive)
         written = json.loads(arrays["header"].tobytes())
         if written["version"] > VERSION:
-            raise InputError(
-                f"{path}: a later release of draftaudit saved these counts. Upgrade to read them."
-            )
+            raise InputError(later)
         header = _CaseHeader.model_validate(written)
+        if not set(header.settings.shares) <= set(CHECKS):
+            raise InputError(later)
         tables = {
             name.removeprefix("tally."): table for name, table in arrays.items() if name.startswith("tally.")
         }

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
 
-from draftaudit import plugins
+from draftaudit import registry
 from draftaudit.audit.options import RunOptions
 from draftaudit.cases.fields import same_name
 from draftaudit.cases.load import load_suite
@@ -35,7 +35,7 @@ def validate_suite(suite: Suite, strict: bool = False) -> None:
                 loading.validate(case.verifier)
                 sound.add(case.verifier)
             if isinstance(case.proposal, PluginProposal):
-                plugins.resolve(plugins.PROPOSALS, case.proposal.kind)
+                registry.resolve(registry.PROPOSAL_PLUGINS, case.proposal.kind)
             _validate_law(case)
         except InputError as error:
             if isinstance(error, BrokenPlugin) and not strict:

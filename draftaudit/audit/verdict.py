@@ -1,26 +1,24 @@
-"""From the evidence on a case to its findings and its verdict, within its share of alpha."""
+"""From the evidence on a case to its findings and its verdict, and from the cases to a report."""
 
-from typing import NamedTuple, get_args
+from collections.abc import Iterable
+from typing import NamedTuple
 
 from draftaudit.audit.evidence import Evidence
-from draftaudit.cases.schema import CheckName
-from draftaudit.checks.acceptance import check_acceptance
-from draftaudit.checks.contract import check_contract
-from draftaudit.checks.drafts import check_drafts
+from draftaudit.audit.saved import RunHeader
+from draftaudit.checks.base import Bound, Counts, check_named
+from draftaudit.checks.contract import breached
 from draftaudit.checks.finding import Finding
-from draftaudit.checks.law import Bound, bias_bound, check_law, marginals
-from draftaudit.report.model import CaseResult, Cause, Verdict
+from draftaudit.checks.law import bias_bound, marginals
+from draftaudit.registry import CHECKS
+from draftaudit.report.model import CaseResult, LeftOut, Report, Verdict
 from draftaudit.simulate.tally import TallyLayout
-
-SHARES = {"law": 1 / 2, "acceptance": 1 / 8, "drafts": 1 / 8, "keys": 1 / 8, "probes": 1 / 8}
-"""Of a case's alpha. The other checks are exact, and need none."""
-
-_COUNTED = ("law", "contract", "acceptance", "drafts")
 
 
 class Judgement(NamedTuple):
     findings: dict[str, Finding]
     bound: Bound | None
+    counted: set[str]
+    """The checks that judged the tally, and so may change with more trials."""
 
 
 def looks(evidence: Evidence) -> list[int]:
@@ -35,45 +33,50 @@ def looks(evidence: Evidence) -> list[int]:
 def judge(evidence: Evidence) -> Judgement:
     """A check with no evidence yet is inconclusive."""
     settings, tally, law = evidence.settings, evidence.tally, evidence.law
-    findings, bound = dict(evidence.findings), None
-    alpha = settings.alpha / len(looks(evidence))
-    if law and (tally.trials or tally.breach):
-        findings["contract"] = check_contract(tally, law, list(settings.greedy), findings.get("contract"))
-    if law and tally.trials:
-        layout = TallyLayout.of(law, len(settings.strata), settings.length)
-        bound = bias_bound(tally, law, layout, alpha)
-        findings["law"] = check_law(
-            tally, law, layout, settings.strata, alpha * SHARES["law"], bound, settings.tolerance
-        )
-        if "acceptance" not in findings:
-            findings["acceptance"] = check_acceptance(tally, alpha * SHARES["acceptance"])
-        if "drafts" not in findings:
-            findings["drafts"] = check_drafts(tally, law, layout, alpha * SHARES["drafts"])
-
+    findings, bound, counted = dict(evidence.findings), None, set()
     stopped = (
         "a breach of the contract stopped the case" if tally.cut_short else "the case didn't run to its end"
     )
-    for name in get_args(CheckName):
-        findings.setdefault(name, Finding(status="inconclusive", reason=stopped))
-        if name in _COUNTED and findings[name].status == "pass" and (evidence.error or tally.cut_short):
-            findings[name] = findings[name].turned("inconclusive", stopped)
-    if tally.breach and findings["law"].status == "pass":
-        findings["law"] = findings["law"].turned("inconclusive", "invalid answers were mended to go on")
-    return Judgement({name: findings[name] for name in get_args(CheckName)}, bound)
+    if law and tally.trials:
+        alpha, layout = (
+            settings.alpha / len(looks(evidence)),
+            TallyLayout.of(law, len(settings.strata), settings.length),
+        )
+        bound = bias_bound(tally, law, layout, alpha)
+        counts = Counts(tally, law, layout, settings.strata, settings.greedy, bound, settings.tolerance)
+        for name, share in settings.shares.items():
+            check, studied = check_named(name), findings.get(name)
+            if (studied and studied.status == "skipped") or (
+                check.needs == "rounds" and not tally.scored_rounds
+            ):
+                continue
+            if finding := check.judge(counts, alpha * share):
+                counted.add(name)
+                if finding.status == "pass" and (evidence.error or tally.cut_short):
+                    finding = finding.turned("inconclusive", stopped)
+                findings[name] = check.combine({"counts": finding, "studies": studied or finding})
+    elif tally.breach:
+        findings["contract"] = breached(tally.breach)
+    unfinished = Finding(status="inconclusive", reason=stopped)
+    later = Finding(status="skipped", reason="not run: these counts were saved before the check existed")
+    ordered: dict[str, Finding] = {
+        name: findings.get(name, unfinished if name in settings.shares else later) for name in CHECKS
+    }
+    return Judgement(ordered, bound, counted)
 
 
 def is_settled(evidence: Evidence) -> bool:
     """Whether `trials: auto` can stop: the bound is within the tolerance, or the failure is clear."""
-    findings, bound = judge(evidence)
-    failed = {name for name in _COUNTED if findings[name].status == "fail"}
-    awaited = set(_COUNTED) & set(evidence.settings.expected_failures) - failed
+    findings, bound, counted = judge(evidence)
+    failed = {name for name in counted if findings[name].status == "fail"}
+    awaited = counted & set(evidence.settings.expected_failures) - failed
     within = bound is not None and bound.value <= evidence.settings.tolerance
     return within or (bool(failed) and not awaited)
 
 
-def conclude(evidence: Evidence, causes: tuple[Cause, ...] = ()) -> CaseResult:
+def conclude(evidence: Evidence) -> CaseResult:
     settings, tally, law = evidence.settings, evidence.tally, evidence.law
-    findings, bound = judge(evidence)
+    findings, bound, _ = judge(evidence)
     statuses = {finding.status for finding in findings.values()}
     verdict: Verdict = "inconclusive" if "inconclusive" in statuses else "pass"
     verdict = "fail" if "fail" in statuses else "error" if evidence.error else verdict
@@ -95,6 +98,22 @@ def conclude(evidence: Evidence, causes: tuple[Cause, ...] = ()) -> CaseResult:
         bias_bound=bound.value if bound else None,
         bias_scope=bound.scope if bound else None,
         checks=findings,
-        causes=causes,
         verifier=evidence.provenance,
+    )
+
+
+def assemble(heading: RunHeader, outcomes: Iterable[CaseResult | LeftOut | None]) -> Report:
+    outcomes = list(outcomes)
+    cases = tuple(outcome for outcome in outcomes if isinstance(outcome, CaseResult))
+    left_out = tuple(outcome for outcome in outcomes if isinstance(outcome, LeftOut))
+    ok = len(left_out) < len(outcomes) and all(case.as_expected for case in cases)
+    return Report(ok=ok, cases=cases, left_out=left_out, **heading.model_dump(exclude={"cases"}))
+
+
+def left_out(evidence: Evidence) -> LeftOut | None:
+    if not evidence.left_out:
+        return None
+    settings = evidence.settings
+    return LeftOut(
+        name=settings.name, adapter=evidence.provenance.adapter, mode=settings.mode, reason=evidence.left_out
     )

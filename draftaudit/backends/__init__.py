@@ -1,18 +1,18 @@
 """The ways to run `@triton.jit` launches. Importing this package loads neither torch nor Triton."""
 
+import pkgutil
 from contextlib import AbstractContextManager
 from typing import Protocol
 
 from draftaudit.backends.machine import find_compiler
-from draftaudit.backends.tracing import Frame, RandomWord
+from draftaudit.backends.tracing import Tracer
 from draftaudit.errors import BackendError
+from draftaudit.registry import BACKENDS
 
-__all__ = ["NAMES", "Backend", "Frame", "RandomWord", "environment", "fastest", "open_backend"]
-
-NAMES = ("native", "interpreter", "cuda")
+NAMES = tuple(BACKENDS)
 
 
-class Backend(Protocol):
+class Backend(Tracer, Protocol):
     name: str
     device: str
     """Where a kernel's tensors must be: "cpu" or "cuda"."""
@@ -30,20 +30,9 @@ class Backend(Protocol):
 
 def open_backend(name: str) -> Backend:
     """The backend of that name, or a `BackendError` that says what this machine lacks."""
-    match name:
-        case "native":
-            from draftaudit.backends.native import NativeBackend
-
-            return NativeBackend()
-        case "interpreter":
-            from draftaudit.backends.interpreter import InterpreterBackend
-
-            return InterpreterBackend()
-        case "cuda":
-            from draftaudit.backends.cuda import CudaBackend
-
-            return CudaBackend()
-    raise BackendError(f"There is no backend {name!r}. Choose from: {', '.join(NAMES)}.")
+    if name not in BACKENDS:
+        raise BackendError(f"There is no backend {name!r}. Choose from: {', '.join(NAMES)}.")
+    return pkgutil.resolve_name(BACKENDS[name])()
 
 
 def fastest() -> str:

@@ -7,10 +7,11 @@ from typing import Any
 import torch
 
 from draftaudit.backends import triton_api
+from draftaudit.backends.tracing import Tracer
 from draftaudit.errors import BackendError
 
 
-class CudaBackend:
+class CudaBackend(Tracer):
     name = "cuda"
     device = "cuda"
 

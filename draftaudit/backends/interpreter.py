@@ -9,6 +9,8 @@ from scipy import special
 
 from draftaudit.backends import triton_api
 from draftaudit.backends.machine import processor
+from draftaudit.backends.pretend_gpu import pretending_gpu
+from draftaudit.backends.tracing import Tracer
 from draftaudit.errors import BackendError
 
 # The interpreter has no libdevice. These are its functions that NumPy or SciPy has under another name.
@@ -39,7 +41,7 @@ _LIBDEVICE: dict[str, Callable[..., np.ndarray]] = {
 }
 
 
-class InterpreterBackend:
+class InterpreterBackend(Tracer):
     name = "interpreter"
     device = "cpu"
 
@@ -49,7 +51,7 @@ class InterpreterBackend:
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        with triton_api.intercepting(self._launch), triton_api.without_autotuning():
+        with triton_api.intercepting(self._launch), triton_api.without_autotuning(), pretending_gpu():
             yield
 
     def describe(self) -> str:

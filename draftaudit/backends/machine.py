@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from draftaudit.errors import BackendError
 
+_ABSENT = object()
 _WAY_OUT = "or pass `--backend interpreter`, which is tens of thousands of times slower."
 
 
@@ -73,3 +74,17 @@ def timing(record: Callable[[float], None]) -> Iterator[None]:
         yield
     finally:
         record(time.perf_counter() - start)
+
+
+@contextmanager
+def replaced(owner: object, name: str, value: object) -> Iterator[None]:
+    """Set an attribute for the length of a block."""
+    original = vars(owner).get(name, _ABSENT)
+    setattr(owner, name, value)
+    try:
+        yield
+    finally:
+        if original is _ABSENT:
+            delattr(owner, name)
+        else:
+            setattr(owner, name, original)

@@ -1,7 +1,12 @@
-"""The record of a random word that a kernel drew."""
+"""How a backend shows the random words that kernels draw, and lets the caller replace them."""
 
+import sys
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
+
+from draftaudit.errors import BackendError
 
 
 class Frame(NamedTuple):
@@ -27,8 +32,25 @@ class RandomWord:
     """Where the draw was made, innermost first, without Triton's own frames."""
     call: str
     """The function as the source names it, such as "tl.rand"."""
+    launch: int
+    """Counted from 0, among the launches of the trace that have a generator."""
+    program: int
+    """The `program_id(0)` that drew it, which tells the requests of a batch apart."""
 
     @property
     def key(self) -> str:
         """The arguments in short, such as "seed, 38". A number too long to read is taken for the seed."""
         return ", ".join("seed" if abs(value) >> 31 else str(value) for value in self.arguments)
+
+
+class Tracer(Protocol):
+    def tracing(
+        self, overrides: Mapping[tuple[str, int], int], everything: int | None = None, most: int = sys.maxsize
+    ) -> AbstractContextManager[list[RandomWord]]:
+        """Gives a list, to which each launch adds the random words that it draws, for a batch of any size.
+
+        `overrides` maps a generator and a word to the word to return in its place, wherever it occurs.
+        `everything` replaces every word instead, and logs none: 0 or 1 with that one of the word's `ends`,
+        and 2 with all bits set. Each place in a kernel logs only its first `most` words of a launch.
+        """
+        raise BackendError("This backend can't trace random words. Use `--backend native`.")

@@ -21,7 +21,7 @@ from triton.runtime import interpreter
 from triton.runtime.autotuner import Autotuner
 from triton.runtime.jit import JITCallable, JITFunction, create_function_from_signature
 
-from draftaudit.backends.machine import timing
+from draftaudit.backends.machine import replaced, timing
 from draftaudit.errors import AuditError, BackendError
 
 VERSION: str = triton.__version__
@@ -37,22 +37,8 @@ _run_on_gpu = JITFunction.run
 _run_interpreted = interpreter.InterpretedFunction.run
 _LIBDEVICE_MODULES = {module.__name__: module for module in (libdevice_stubs, cuda_libdevice)}
 _LIBDEVICE_FUNCTIONS = dict(inspect.getmembers(cuda_libdevice, tl.core.is_builtin))
-_ABSENT = object()
 _FOLDER = triton.__path__[0] + os.sep
 _TARGET = GPUTarget("cuda", 90, 32)
-
-
-@contextmanager
-def _replaced(owner: Any, name: str, value: Any) -> Iterator[None]:
-    original = vars(owner).get(name, _ABSENT)
-    setattr(owner, name, value)
-    try:
-        yield
-    finally:
-        if original is _ABSENT:
-            delattr(owner, name)
-        else:
-            setattr(owner, name, original)
 
 
 # Catching launches
@@ -65,7 +51,7 @@ def intercepting(launch: Launcher) -> Iterator[None]:
     def run(kernel: Kernel, /, *args: Any, grid: Any, warmup: bool, **kwargs: Any) -> Any:
         return None if warmup else launch(kernel, grid, args, kwargs)
 
-    with _replaced(JITFunction, "run", run), _replaced(interpreter.InterpretedFunction, "run", run):
+    with replaced(JITFunction, "run", run), replaced(interpreter.InterpretedFunction, "run", run):
         yield
 
 
@@ -73,8 +59,8 @@ def intercepting(launch: Launcher) -> Iterator[None]:
 def without_autotuning() -> Iterator[None]:
     """Make `@triton.autotune` take its first configuration: timings need a GPU, and don't repeat."""
     with (
-        _replaced(Autotuner, "_bench", lambda *args, **kwargs: [0.0]),
-        _replaced(Autotuner, "check_disk_cache", lambda self, key, configs, choose: choose()),
+        replaced(Autotuner, "_bench", lambda *args, **kwargs: [0.0]),
+        replaced(Autotuner, "check_disk_cache", lambda self, key, configs, choose: choose()),
     ):
         yield
 
@@ -94,9 +80,9 @@ def timing_builds(record: Callable[[float], None]) -> Iterator[None]:
     """Tell `record` the seconds that each build for the GPU takes, its launcher's included."""
     timed, compiled = timing(record), triton.compiler.CompiledKernel
     with (
-        _replaced(JITFunction, "create_binder", timed(JITFunction.create_binder)),
-        _replaced(JITFunction, "_do_compile", timed(JITFunction._do_compile)),
-        _replaced(compiled, "_init_handles", timed(compiled._init_handles)),
+        replaced(JITFunction, "create_binder", timed(JITFunction.create_binder)),
+        replaced(JITFunction, "_do_compile", timed(JITFunction._do_compile)),
+        replaced(compiled, "_init_handles", timed(compiled._init_handles)),
     ):
         yield
 
@@ -216,7 +202,7 @@ class Launch:
             return parse(function)
 
         with (
-            _replaced(JITFunction, "parse", parse_and_note),
+            replaced(JITFunction, "parse", parse_and_note),
             triton.knobs.compilation.scope(),
         ):
             triton.knobs.compilation.disable_line_info = False
@@ -334,6 +320,10 @@ def interpret(
             scalar = interpreter.TensorHandle(scalar.data, tl.int1)
         return create_splat(block_type, scalar)
 
+    def all_ones(type: Any) -> Any:
+        # Up to Triton 3.8 it asks NumPy for an unsigned -1, which NumPy 2 refuses.
+        return interpreter.TensorHandle(np.full(1, -1).astype(interpreter._get_np_dtype(type)), type.scalar)
+
     def visit_loop(transformer: ast.NodeTransformer, loop: ast.For) -> ast.AST:
         # The interpreter leaves a loop's variable a Python int. Assigning it makes it a tensor, as on a GPU.
         if isinstance(loop.target, ast.Name) and ast.unparse(loop.iter).startswith(("range(", "tl.range(")):
@@ -345,15 +335,16 @@ def interpret(
         return function if instance is None else functools.partial(function, instance)
 
     with ExitStack() as undo:
-        undo.enter_context(_replaced(interpreter, "_patch_lang", patch_until_the_end))
-        undo.enter_context(_replaced(builder, "create_splat", splat))
-        undo.enter_context(_replaced(interpreter.ASTTransformer, "visit_For", visit_loop))
+        undo.enter_context(replaced(interpreter, "_patch_lang", patch_until_the_end))
+        undo.enter_context(replaced(builder, "create_splat", splat))
+        undo.enter_context(replaced(builder, "get_all_ones_value", all_ones))
+        undo.enter_context(replaced(interpreter.ASTTransformer, "visit_For", visit_loop))
         # Functions decorated without TRITON_INTERPRET, Triton's own among them, can't be called as they are.
-        undo.enter_context(_replaced(JITFunction, "__call__", lambda f, *a, **k: _interpreted(f)(*a, **k)))
-        undo.enter_context(_replaced(JITFunction, "__get__", as_method))
+        undo.enter_context(replaced(JITFunction, "__call__", lambda f, *a, **k: _interpreted(f)(*a, **k)))
+        undo.enter_context(replaced(JITFunction, "__get__", as_method))
         for name in _LIBDEVICE_FUNCTIONS:
             for module in _LIBDEVICE_MODULES.values():
-                undo.enter_context(_replaced(module, name, _supplied(name, libdevice)))
+                undo.enter_context(replaced(module, name, _supplied(name, libdevice)))
         _run_interpreted(_interpreted(kernel), *args, grid=grid, warmup=False, **kwargs)
 
 
@@ -374,7 +365,7 @@ def _supplied(name: str, libdevice: Callable[[str], Callable]) -> Callable[..., 
         return interpreter.TensorHandle(values.astype(interpreter._get_np_dtype(element)), element)
 
     def call(*args: Any) -> Any:
-        with _replaced(interpreter.interpreter_builder, "create_extern_elementwise", compute):
+        with replaced(interpreter.interpreter_builder, "create_extern_elementwise", compute):
             return _LIBDEVICE_FUNCTIONS[name](*args, _semantic=interpreter.interpreter_semantic)
 
     return call

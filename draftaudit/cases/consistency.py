@@ -1,26 +1,24 @@
 """The checks between the parts of a case, each of which is sound by itself."""
 
-from typing import TYPE_CHECKING
-
 from draftaudit.cases import limits
+from draftaudit.cases.drafters import DSparkProposal, FlashMapProposal, ScheduledWindow
 from draftaudit.cases.parsing.mistakes import Mistake
-from draftaudit.cases.parts import SampledProposal
-
-if TYPE_CHECKING:
-    from draftaudit.cases.schema import Case
+from draftaudit.cases.parts import FixedProposal, SampledProposal
+from draftaudit.cases.schema import Case
 
 
-def check_case(case: "Case") -> None:
+def check_case(case: Case) -> None:
     _check_tokens(case)
-    for part in (case.target, case.proposal, case.window):
-        part.check_in(case)
+    _check_proposal(case)
+    if isinstance(case.window, ScheduledWindow):
+        _check_confidences(case, case.window)
     if case.expect != "pass" and "probes" in case.expect.fail and not case.probes:
         raise Mistake("the check `probes` can't fail, as the case runs none. Add `probes: all`.", "expect")
     _check_groups(case)
     _check_sizes(case)
 
 
-def _check_tokens(case: "Case") -> None:
+def _check_tokens(case: Case) -> None:
     tokens = case.target.tokens
     if case.prompt.token >= tokens:
         raise Mistake(
@@ -34,7 +32,44 @@ def _check_tokens(case: "Case") -> None:
         raise Mistake(f"{message} Give one id per token.", "vocabulary", "ids")
 
 
-def _check_groups(case: "Case") -> None:
+def _check_proposal(case: Case) -> None:
+    tokens = case.target.tokens
+    match case.proposal:
+        case FixedProposal(next=drafts) if len(drafts) not in (1, tokens):
+            message = f"the target has {tokens} tokens, and this list {len(drafts)}."
+            raise Mistake(f"{message} Give the draft after each token, or one for all.", "proposal", "next")
+        case FixedProposal(next=drafts) if max(drafts) >= tokens:
+            raise Mistake(
+                f"the target has no token {max(drafts)}. Give 0 to {tokens - 1}.", "proposal", "next"
+            )
+        case SampledProposal(rows=told, draw_from=drawn):
+            for key, rows in (("rows", told), ("draw_from", drawn)):
+                if rows and (len(rows) not in (1, tokens) or len(rows[0]) != tokens):
+                    message = (
+                        f"this table is {len(rows)} by {len(rows[0])}, and the target has {tokens} tokens."
+                    )
+                    raise Mistake(
+                        f"{message} Make it {tokens} by {tokens}, or 1 by {tokens}.", "proposal", key
+                    )
+        case DSparkProposal(fault="untempered-q") if all(kind.temperature in (0, 1) for kind in case.mix):
+            message = "this fault changes nothing at temperature 0 or 1. Give the case another temperature."
+            raise Mistake(message, "proposal", "fault")
+        case FlashMapProposal(fault="unmapped-ids", draft_vocab_size=size) if size >= tokens:
+            message = f"with all {tokens} tokens drafted, there are no ids to map. Give fewer."
+            raise Mistake(message, "proposal", "draft_vocab_size")
+
+
+def _check_confidences(case: Case, window: ScheduledWindow) -> None:
+    if not window.confidence and not getattr(case.proposal, "has_confidence", False):
+        message = f"a window of kind {window.kind} reads the drafts' confidences, and this proposal has none."
+        raise Mistake(f"{message} Use a dspark proposal, or give the window a 'confidence' table.", "window")
+    for index, row in enumerate(window.confidence or ()):
+        if len(row) not in (1, case.target.tokens):
+            message = f"there are {len(row)} values for {case.target.tokens} tokens."
+            raise Mistake(f"{message} Give one for each, or one for all.", "window", "confidence", index)
+
+
+def _check_groups(case: Case) -> None:
     """Requests that share a budget are played together, and counted together."""
     for key in ("trials", "batch"):
         if isinstance(count := getattr(case, key), int) and count % case.group:
@@ -48,7 +83,7 @@ def _check_groups(case: "Case") -> None:
         )
 
 
-def _check_sizes(case: "Case") -> None:
+def _check_sizes(case: Case) -> None:
     contexts = getattr(case.target, "contexts", 1)
     if (cells := len(case.mix) * contexts * case.target.tokens) > limits.TABLE:
         raise Mistake(
@@ -56,8 +91,6 @@ def _check_sizes(case: "Case") -> None:
             f"{limits.TABLE:,}. Use a smaller target, or shorter lists of sampling parameters.",
             "target",
         )
-    if case.penalised:  # a context then includes the set of tokens generated so far
-        contexts <<= min(case.target.tokens, 32)
     if isinstance(case.proposal, SampledProposal):
         contexts = max(contexts, len(case.proposal.rows), len(case.proposal.draw_from or ()))
     if case.vocabulary and contexts * case.vocabulary.size > limits.SERVED:

@@ -1,16 +1,13 @@
 """How a suite describes the DSpark and FlashMap drafters, and DSpark's window schedulers."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, ClassVar, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
 from draftaudit.cases import limits
 from draftaudit.cases.fields import NoDecimalCommas, Number, Part, Positive, Probability, Some, Token
 from draftaudit.cases.parsing.mistakes import Mistake
-
-if TYPE_CHECKING:
-    from draftaudit.cases.schema import Case
 
 Size = Annotated[Positive, Field(le=1024)]
 
@@ -59,11 +56,6 @@ class DSparkProposal(DrafterProposal):
     fault: Literal["q-without-markov-bias", "untempered-q"] | None = None
     """Break it on purpose, as a negative control."""
 
-    def check_in(self, case: "Case") -> None:
-        if self.fault == "untempered-q" and set(case.temperature) <= {0, 1}:
-            message = "this fault changes nothing at temperature 0 or 1. Give the case another temperature."
-            raise Mistake(message, "proposal", "fault")
-
 
 class Bank(Part):
     """FlashMap's precomputed noise, in place of its vocabulary-sized state."""
@@ -92,11 +84,6 @@ class FlashMapProposal(DrafterProposal):
         if not self.checkpoint and (self.jumps or 1) > 4:
             raise Mistake(f"a seeded drafter has no grid for {self.jumps} jumps. Give 1 to 4.", "jumps")
         return self
-
-    def check_in(self, case: "Case") -> None:
-        if self.fault == "unmapped-ids" and self.draft_vocab_size >= case.target.tokens:
-            message = f"with all {case.target.tokens} tokens drafted, there are no ids to map. Give fewer."
-            raise Mistake(message, "proposal", "draft_vocab_size")
 
 
 class ScheduledWindow(Part):
@@ -132,16 +119,3 @@ class ScheduledWindow(Part):
             message = f"there are {len(self.confidence)} entries for {self.max} drafts. Give one for each."
             raise Mistake(message, "confidence")
         return self
-
-    def check_in(self, case: "Case") -> None:
-        if not self.confidence and not getattr(case.proposal, "has_confidence", False):
-            message = (
-                f"a window of kind {self.kind} reads the drafts' confidences, and this proposal has none."
-            )
-            raise Mistake(
-                f"{message} Use a dspark proposal, or give the window a 'confidence' table.", "window"
-            )
-        for index, row in enumerate(self.confidence or ()):
-            if len(row) not in (1, case.target.tokens):
-                message = f"there are {len(row)} values for {case.target.tokens} tokens."
-                raise Mistake(f"{message} Give one for each, or one for all.", "window", "confidence", index)

@@ -6,7 +6,7 @@ import re
 import unicodedata
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar, get_args, get_origin
+from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 
 from pydantic import (
     AfterValidator,
@@ -21,14 +21,11 @@ from pydantic import (
     model_validator,
 )
 
-from draftaudit import plugins
+from draftaudit import registry
 from draftaudit.cases import limits
 from draftaudit.cases.parsing.document import Scalar, comma_advice, place_of
 from draftaudit.cases.parsing.mistakes import Mistake, shown, unknown
 from draftaudit.cases.parsing.numbers import DECIMAL, to_integer, to_number
-
-if TYPE_CHECKING:
-    from draftaudit.cases.schema import Case
 
 T = TypeVar("T")
 
@@ -57,9 +54,6 @@ class Part(BaseModel):
         if isinstance(value, list) and any(isinstance(leaf, str) for leaf in leaves):
             return [_chosen(item, leaves) for item in value]
         return _chosen(value, leaves)
-
-    def check_in(self, case: "Case") -> None:
-        """Raise a `Mistake`, with keys that start at the case, if this part doesn't fit the others."""
 
     def __hash__(self) -> int:
         return hash(tuple(value for value in self.__dict__.values() if not isinstance(value, dict)))
@@ -109,7 +103,7 @@ def by_kind(union: Any, default: str | None = None) -> BeforeValidator:
             raise Mistake(f"the key 'kind' is missing or empty. Add it, with one of: {', '.join(kinds)}.")
         if isinstance(kind, str) and kind in kinds:
             return kinds[kind].model_validate(value, context=info.context)
-        installed = plugins.names(plugins.PROPOSALS) if plugin else ()
+        installed = registry.names(registry.PROPOSAL_PLUGINS) if plugin else ()
         if plugin and isinstance(kind, str) and (":" in kind or kind in installed):
             return plugin.model_validate(value, context=info.context)
         raise Mistake(unknown("kind", kind, [*kinds, *installed]), "kind")

@@ -17,7 +17,7 @@ from pydantic_core import to_jsonable_python
 from draftaudit.cases.fields import Part, listed
 from draftaudit.cases.parsing.numbers import NUMBER
 from draftaudit.cases.parts import Patch
-from draftaudit.cases.schema import Case, Probe
+from draftaudit.cases.schema import Case, Probe, SamplingKeys
 from draftaudit.cases.suite_file import PARTS, SECTIONS, Include, SuiteFile
 
 Schema = dict[str, Any]
@@ -116,7 +116,9 @@ def _part(part: type[Part], parts: dict[str, Schema]) -> Schema:
 def _docstrings(part: type[Part]) -> dict[str, str]:
     """The string under each key. pydantic can read these too, but would then do so for every suite."""
     found = {}
-    for owner in reversed(part.__mro__[: part.__mro__.index(Part)]):
+    for owner in reversed(
+        [owner for owner in part.__mro__[: part.__mro__.index(Part)] if owner is not SamplingKeys]
+    ):
         definition: Any = ast.parse(inspect.getsource(owner)).body[0]
         for pair in pairwise(definition.body):
             match pair:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from draftaudit.cases import limits
+from draftaudit.cases.consistency import check_case
 from draftaudit.cases.fields import Part, same_name
 from draftaudit.cases.parsing.document import Place, place_of, read_document
 from draftaudit.cases.parsing.mistakes import Mistake, explained, shown, unknown
@@ -149,7 +150,9 @@ class _Loader:
                 with explained(written[role], key_place, *label, role):
                     resolved[role] = self.part(file, role, written[role])
         with explained(written, entry.place, *label):
-            return Case.model_validate(resolved, context=self.notes)
+            case = Case.model_validate(resolved, context=self.notes)
+            check_case(case)
+            return case
 
     def part(self, file: _File, role: str, written: Any) -> Part:
         """The verifier, target, proposal or window that a name or an inline mapping stands for."""

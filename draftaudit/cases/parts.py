@@ -2,11 +2,11 @@
 
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from draftaudit import plugins
+from draftaudit import registry
 from draftaudit.cases import limits
 from draftaudit.cases.drafters import DSparkProposal, FlashMapProposal, ScheduledWindow
 from draftaudit.cases.fields import (
@@ -33,7 +33,7 @@ def _digest(written: str) -> str:
 
 def _adapter(name: str) -> str:
     """A built-in name in any letter case. Those of plug-ins are taken as they are."""
-    if ":" in name or name == name.lower() or name in plugins.names(plugins.ADAPTERS):
+    if ":" in name or name == name.lower() or name in registry.names(registry.ADAPTER_PLUGINS):
         return name
     return name.lower()
 
@@ -137,9 +137,6 @@ class ModelTarget(Part):
 TargetSpec = MarkovTarget | RandomTarget | ZipfTarget | ModelTarget
 
 
-if TYPE_CHECKING:
-    from draftaudit.cases.schema import Case
-
 Noise = Literal["fresh", "engine"]
 
 
@@ -149,15 +146,6 @@ class FixedProposal(Part):
     kind: Literal["fixed"]
     next: Some[Token]
     """The draft that follows each token, or one draft that follows them all."""
-
-    def check_in(self, case: "Case") -> None:
-        tokens = case.target.tokens
-        if len(self.next) not in (1, tokens):
-            message = f"the target has {tokens} tokens, and this list {len(self.next)}."
-            raise Mistake(f"{message} Give the draft after each token, or one for all.", "proposal", "next")
-        if max(self.next) >= tokens:
-            message = f"the target has no token {max(self.next)}. Give 0 to {tokens - 1}."
-            raise Mistake(message, "proposal", "next")
 
 
 class SampledProposal(Part):
@@ -170,17 +158,6 @@ class SampledProposal(Part):
     """Rows that the drafts really come from, as a negative control."""
     noise: Noise = "fresh"
     """New randomness each round, or the engine's own draft sampler and keys."""
-
-    def check_in(self, case: "Case") -> None:
-        tokens = case.target.tokens
-        for key, rows in (("rows", self.rows), ("draw_from", self.draw_from)):
-            if rows and (len(rows) not in (1, tokens) or len(rows[0]) != tokens):
-                raise Mistake(
-                    f"this table is {len(rows)} by {len(rows[0])}, and the target has {tokens} tokens. "
-                    f"Make it {tokens} by {tokens}, or 1 by {tokens}.",
-                    "proposal",
-                    key,
-                )
 
 
 class PowerProposal(Part):

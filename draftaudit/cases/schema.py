@@ -3,12 +3,11 @@
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
-from typing import Annotated, Any, Literal, NamedTuple, Self, get_args
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, cast, get_args
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, create_model, model_validator
 
 from draftaudit.cases import limits
-from draftaudit.cases.consistency import check_case
 from draftaudit.cases.drafters import ScheduledWindow
 from draftaudit.cases.fields import (
     Integer,
@@ -18,7 +17,6 @@ from draftaudit.cases.fields import (
     Number,
     Part,
     Positive,
-    Probability,
     Some,
     Token,
     Tokens,
@@ -34,9 +32,10 @@ from draftaudit.cases.parts import (
     WindowSpec,
     from_integer,
 )
+from draftaudit.cases.sampling import Parameters, history_read
+from draftaudit.registry import CheckName
 
 Method = Literal["standard", "block"]
-CheckName = Literal["law", "keys", "contract", "acceptance", "drafts", "window", "probes"]
 Probe = Literal["forced-draws", "zero-q", "equal-q", "nan-row", "empty-row", "replay"]
 PROBES: tuple[Probe, ...] = get_args(Probe)
 
@@ -53,17 +52,6 @@ def _probes(value: Any) -> Any:
     return (
         PROBES if word in ("true", "yes", "on", "all") else () if word in ("false", "no", "off") else [value]
     )
-
-
-def _computable(temperature: float) -> float:
-    if 0 < temperature < 1e-6:
-        raise Mistake(
-            f"{temperature:g} is too small for float32 logits. Write 0 for greedy, or 1e-6 or more."
-        )
-    return temperature
-
-
-Temperature = Annotated[Number, Field(ge=0, le=1e6), AfterValidator(_computable)]
 
 
 def _names_its_checks(expect: Any) -> Any:
@@ -106,18 +94,21 @@ class Expectation(Part):
     fail: Some[CheckName]
 
 
-class Parameters(NamedTuple):
-    """One request's sampling parameters, in the order in which they apply. The defaults change nothing."""
-
-    repetition_penalty: float = 1.0
-    presence_penalty: float = 0.0
-    temperature: float = 1.0
-    min_p: float = 0.0
-    top_k: int = 0
-    top_p: float = 1.0
+def _sampling_key(name: str) -> Any:
+    """A list gives each kind of request in the batch its own value."""
+    off, mix = Parameters._field_defaults[name], cast(Any, Mix)[Parameters.__annotations__[name]]
+    return Annotated[mix, NoDecimalCommas] if isinstance(off, float) else mix, (off,)
 
 
-class Case(Part):
+if TYPE_CHECKING:
+    SamplingKeys = Part
+else:
+    SamplingKeys = create_model(
+        "SamplingKeys", __base__=Part, **{name: _sampling_key(name) for name in Parameters._fields}
+    )
+
+
+class Case(SamplingKeys):
     name: Name
     verifier: VerifierSpec
     target: TargetKey
@@ -127,14 +118,6 @@ class Case(Part):
     length: Annotated[Positive, Field(le=limits.LENGTH)] = 4
     """How many tokens of each trial count for the law."""
     prompt: Prompt = Prompt()
-
-    # A list gives each kind of request in the batch its own value.
-    temperature: Annotated[Mix[Temperature], NoDecimalCommas] = (1.0,)
-    top_k: Mix[Annotated[Token, Field(le=limits.VOCABULARY)]] = (0,)
-    top_p: Annotated[Mix[Annotated[Number, Field(gt=0, le=1)]], NoDecimalCommas] = (1.0,)
-    min_p: Annotated[Mix[Probability], NoDecimalCommas] = (0.0,)
-    presence_penalty: Annotated[Mix[Annotated[Number, Field(ge=-100, le=100)]], NoDecimalCommas] = (0.0,)
-    repetition_penalty: Annotated[Mix[Annotated[Number, Field(gt=0, le=100)]], NoDecimalCommas] = (1.0,)
 
     dtype: Literal["float32", "float16", "bfloat16"] = "float32"
     logit_shift: Annotated[Number, Field(ge=-1e6, le=1e6)] = 0.0
@@ -157,14 +140,13 @@ class Case(Part):
     expect: Annotated[Literal["pass"] | Expectation, BeforeValidator(_names_its_checks)] = "pass"
 
     @model_validator(mode="after")
-    def _parts_agree(self) -> Self:
+    def _lists_agree(self) -> Self:
         lengths = {name: len(getattr(self, name)) for name in Parameters._fields}
         longest = max(lengths, key=lambda name: lengths[name])
         for name, length in lengths.items():
             if length not in (1, lengths[longest]):
                 message = f"this list has {length} values and {longest} has {lengths[longest]}."
                 raise Mistake(f"{message} Give one value for each kind of request, or one for all.", name)
-        check_case(self)
         return self
 
     @property
@@ -190,11 +172,11 @@ class Case(Part):
 
     @property
     def greedy(self) -> bool:
-        return not any(self.temperature)
+        return not any(kind.temperature for kind in self.mix)
 
     @property
     def penalised(self) -> bool:
-        return any(kind.presence_penalty or kind.repetition_penalty != 1 for kind in self.mix)
+        return history_read(self.mix).counts > 0
 
     @property
     def has_q(self) -> bool:

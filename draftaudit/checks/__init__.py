@@ -1,1 +1,1 @@
-"""Pure functions from evidence to a `Finding`. Nothing here imports torch."""
+"""One package for each check. Its `__init__` declares and judges it, and imports no torch."""

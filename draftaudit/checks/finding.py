@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict
 
 Status = Literal["pass", "fail", "inconclusive", "skipped"]
+WORST_FIRST: tuple[Status, ...] = ("fail", "inconclusive", "pass", "skipped")
 
 
 class Record(BaseModel):
@@ -30,7 +31,7 @@ class Cell(Record):
     low: float
     high: float
     """A correct verifier's `observed` lies between `low` and `high` in all the cells of a table at once,
-    but for the case's share of alpha."""
+    except with probability alpha, the case's share of the run's false-alarm budget."""
 
 
 class Witness(Record):

@@ -4,51 +4,20 @@ import argparse
 import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from draftaudit import backends
 from draftaudit.audit.options import RunOptions, Shard
 from draftaudit.cases import limits
 from draftaudit.cli import program
-from draftaudit.execution.workers import TIME_LIMIT
+from draftaudit.execution.workers import TIME_LIMIT, Workers
 
+if TYPE_CHECKING:
+    from draftaudit.cases.schema import Suite
+    from draftaudit.report.model import Report
+    from draftaudit.report.terminal import Terminal
 
-def add_out(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--out",
-        metavar="DIR",
-        type=Path,
-        default=Path("reports/latest"),
-        help="where reports go (%(default)s)",
-    )
-
-
-def add_run_options(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add_out(parser)
-    add("-k", metavar="SUBSTRING", action="append", default=[], help="run the cases whose name has this")
-    add("--case", metavar="NAME", action="append", default=[], help="run this case; may be repeated")
-    add("--trials", metavar="N", type=trials, help="trials for each case, such as 1e6, or `auto`")
-    add("--seed", metavar="N", type=integer(-(2**63), 2**64), default=0, help="the run's seed (%(default)s)")
-    add("--workers", metavar="N", type=integer(1, limits.WORKERS), help="worker processes (one a core)")
-    add(
-        "--backend",
-        type=str.lower,
-        choices=("auto", *backends.NAMES),
-        default="auto",
-        help="what runs kernels (the fastest)",
-    )
-    add(
-        "--time-limit",
-        metavar="SECONDS",
-        type=integer(1, 10**6),
-        default=TIME_LIMIT,
-        help="for one chunk, before its kernel counts as hung (%(default)g)",
-    )
-    add("--no-diagnosis", action="store_true", help="don't search for the cause of a bias")
-    add("--resume", action="store_true", help="go on from the counts saved in DIR")
-    add("--shard", metavar="I/N", type=_shard, help="count only the Ith of N shares, for `merge`")
-    add("--ray", metavar="ADDRESS", help="count on this Ray cluster")
+Closing = Callable[["Report"], Iterable[str]]
 
 
 def options_from(arguments: argparse.Namespace, *command: str) -> RunOptions:
@@ -105,20 +74,37 @@ def _shard(word: str) -> Shard:
     return Shard(int(match[1]), int(match[2]))
 
 
-if TYPE_CHECKING:
-    from draftaudit.cases.schema import Suite
-    from draftaudit.report.model import Report
-    from draftaudit.report.terminal import Terminal
+FLAGS: dict[str, dict[str, Any]] = {
+    "--out": dict(metavar="DIR", type=Path, default=Path("reports/latest"), help="for reports (%(default)s)"),
+    "-k": dict(metavar="SUBSTRING", action="append", default=[], help="run the cases whose name has this"),
+    "--case": dict(metavar="NAME", action="append", default=[], help="run this case; may be repeated"),
+    "--trials": dict(metavar="N", type=trials, help="trials for each case, such as 1e6, or `auto`"),
+    "--seed": dict(metavar="N", type=integer(-(2**63), 2**64), default=0, help="the run's seed (0)"),
+    "--workers": dict(metavar="N", type=integer(1, limits.WORKERS), help="worker processes (one a core)"),
+    "--backend": dict(type=str.lower, choices=("auto", *backends.NAMES), default="auto", help="runs kernels"),
+    "--time-limit": dict(
+        metavar="SECONDS",
+        type=integer(1, 10**6),
+        default=TIME_LIMIT,
+        help="for one chunk, before its kernel counts as hung (%(default)g)",
+    ),
+    "--no-diagnosis": dict(action="store_true", help="don't search for the cause of a bias"),
+    "--resume": dict(action="store_true", help="go on from what was saved in DIR"),
+    "--shard": dict(metavar="I/N", type=_shard, help="count only the Ith of N shares, for `merge`"),
+    "--ray": dict(metavar="ADDRESS", help="count on this Ray cluster"),
+}
 
-Closing = Callable[["Report"], Iterable[str]]
+
+def add_flags(parser: argparse.ArgumentParser, *flags: str) -> None:
+    """These of `FLAGS`, or else all of them."""
+    for flag in flags or FLAGS:
+        parser.add_argument(flag, **FLAGS[flag])
 
 
 def run_suite(
     load: Callable[[], "Suite"], options: RunOptions, count: int | None, closing: Closing | None = None
 ) -> int:
     """`count` is the number of workers. `closing` gives lines to end on. Returns the exit code."""
-    from draftaudit.execution.workers import Workers
-
     with Workers(count, options.time_limit) as workers:
         workers.describe("native" if options.ray else options.backend)  # it imports torch while we go on
         suite = load()

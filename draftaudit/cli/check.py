@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from draftaudit.cli._running import add_run_options, options_from, run_suite
+from draftaudit.cli._running import add_flags, options_from, run_suite
 
 if TYPE_CHECKING:
     from draftaudit.cases.schema import Suite
@@ -19,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--probes", action="store_true", help="also try inputs that sampling would never meet"
     )
-    add_run_options(parser)
+    add_flags(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:

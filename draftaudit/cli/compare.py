@@ -6,6 +6,10 @@ The exit code is 1 if a case that was as expected no longer is, or is now left o
 import argparse
 from pathlib import Path
 
+from draftaudit.report.comparison import compare, regressions
+from draftaudit.report.files import read_report
+from draftaudit.report.text import for_log
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("old", metavar="OLD.json", type=Path, help="a report.json, or the folder of one")
@@ -13,9 +17,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from draftaudit.report.comparison import compare, regressions
-    from draftaudit.report.files import read_report
-    from draftaudit.report.text import for_log
 
     old, new = read_report(arguments.old), read_report(arguments.new)
     print("\n".join(map(for_log, compare(old, new))))

@@ -4,14 +4,18 @@ import argparse
 import json
 import os
 import shlex
+from importlib.metadata import distributions
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import yaml
+
+from draftaudit.cases.parts import VerifierSpec
 from draftaudit.cli import program
 from draftaudit.errors import InputError
-
-if TYPE_CHECKING:
-    from draftaudit.cases.parts import VerifierSpec
+from draftaudit.report.text import for_log
+from draftaudit.storage import write_atomically
+from draftaudit.verifiers.detect import detect
 
 WORKFLOW = Path(".github/workflows/draftaudit.yml")
 
@@ -28,10 +32,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from draftaudit.cases.parts import VerifierSpec
-    from draftaudit.report.text import for_log
-    from draftaudit.storage import write_atomically
-    from draftaudit.verifiers.detect import detect
 
     suite: Path = arguments.suite
     if suite.suffix.lower() not in (".yaml", ".yml"):
@@ -59,14 +59,14 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _written(spec: "VerifierSpec", folder: Path) -> dict[str, Any]:
+def _written(spec: VerifierSpec, folder: Path) -> dict[str, Any]:
     written = spec.model_dump(exclude_defaults=True)
     return (
         written | {"path": os.path.relpath(spec.path.resolve(), folder.resolve())} if spec.path else written
     )
 
 
-def _workflow(spec: "VerifierSpec", suite: Path) -> str:
+def _workflow(spec: VerifierSpec, suite: Path) -> str:
     """A kernel is seldom one file, so all the Python in its folder is watched."""
     here = Path.cwd()
     root = next((folder for folder in (here, *here.parents) if (folder / ".git").exists()), here)
@@ -84,7 +84,6 @@ def _workflow(spec: "VerifierSpec", suite: Path) -> str:
 
 def _requirement() -> str:
     """The very commit that is installed here, if it came from a repository that CI can reach too."""
-    from importlib.metadata import distributions
 
     for installed in distributions(name="draftaudit"):
         origin = json.loads(installed.read_text("direct_url.json") or "{}")
@@ -95,7 +94,6 @@ def _requirement() -> str:
 
 def _filled(template: str, **values: object) -> str:
     """A template of this package, with each `<name>` replaced by its value in YAML."""
-    import yaml
 
     text = (Path(__file__).with_name("templates") / template).read_text(encoding="utf-8")
     for name, value in values.items():

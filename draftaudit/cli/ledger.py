@@ -6,10 +6,13 @@ It exits 1 if a failure isn't explained by a confirmed fault of the plan, or a r
 import argparse
 from pathlib import Path
 
-from draftaudit import backends, storage
-from draftaudit.cases import limits
-from draftaudit.cli._running import integer
+from draftaudit import storage
+from draftaudit.cli._running import add_flags
 from draftaudit.errors import InputError
+from draftaudit.execution.workers import Workers
+from draftaudit.ledger import table
+from draftaudit.ledger.plan import LedgerPlan, RowAudit
+from draftaudit.report.text import for_log, totals
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,18 +24,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--out", metavar="DIR", type=Path, default=Path("reports"), help="where ledger.md goes (%(default)s)")
     add("--resume", action="store_true", help="keep the rows that an earlier run saved in DIR/latest/ledger")
     add("-k", metavar="SUBSTRING", action="append", help="audit only these rows, and take the rest as saved")
-    add("--workers", metavar="N", type=integer(1, limits.WORKERS), help="worker processes (one a core)")
-    add(
-        "--backend", choices=("auto", *backends.NAMES), default="auto", help="what runs kernels (the fastest)"
-    )
+    add_flags(parser, "--workers", "--backend")
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from draftaudit.execution.workers import Workers
-    from draftaudit.ledger import table
-    from draftaudit.ledger.auditing import RowAudit
-    from draftaudit.ledger.plan import LedgerPlan
-    from draftaudit.report.text import for_log, totals
 
     plan = LedgerPlan.read(arguments.plan)
     chosen = [row for row in plan.rows() if any(part in row.name for part in arguments.k or [""])]

@@ -3,17 +3,17 @@
 import argparse
 from pathlib import Path
 
-from draftaudit.cli._running import add_out, publish
+from draftaudit.audit.resume import merge
+from draftaudit.cli._running import add_flags, publish
+from draftaudit.report.terminal import Terminal
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("shards", metavar="SHARD_DIR", type=Path, nargs="+", help="the --out of each shard")
-    add_out(parser)
+    add_flags(parser, "--out")
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from draftaudit.audit.merge import merge
-    from draftaudit.report.terminal import Terminal
 
     report, terminal = merge(arguments.shards), Terminal()
     for case in report.cases:

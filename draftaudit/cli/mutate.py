@@ -2,13 +2,16 @@
 
 import argparse
 import textwrap
-from typing import TYPE_CHECKING
+from dataclasses import replace
 
-from draftaudit.cases import limits
-from draftaudit.cli._running import add_out, integer
-
-if TYPE_CHECKING:
-    from draftaudit.mutate.results import MutantResult
+from draftaudit.audit.options import RunOptions
+from draftaudit.audit.suites import battery, select_cases
+from draftaudit.cli._running import add_flags, integer
+from draftaudit.execution.workers import Workers
+from draftaudit.mutate.campaign import FILE, MutateOptions, mutate
+from draftaudit.mutate.results import MutantResult
+from draftaudit.report.terminal import Terminal
+from draftaudit.verifiers.detect import detect
 
 _STYLES = {"survived": "bold red", "unchanged": "yellow", "caught": "green", "broken": "dim"}
 
@@ -19,29 +22,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--adapter", metavar="NAME", help="use this adapter (the engine's main one)")
     add("--count", metavar="N", type=integer(1, 10**6), default=100, help="mutants to try (%(default)s)")
     add("--file", metavar="SUBSTRING", action="append", default=[], help="edit the files whose path has this")
-    add("-k", metavar="SUBSTRING", action="append", default=[], help="use the cases whose name has this")
-    add("--seed", metavar="N", type=integer(-(2**63), 2**64), default=0, help="the run's seed (%(default)s)")
-    add("--workers", metavar="N", type=integer(1, limits.WORKERS), help="worker processes (one a core)")
-    add(
-        "--time-limit",
-        metavar="SECONDS",
-        type=integer(1, 10**6),
-        default=60,
-        help="for one chunk, before a mutant counts as hung (%(default)s)",
-    )
-    add("--resume", action="store_true", help="go on from the results saved in DIR")
-    add_out(parser)
+    add_flags(parser, "-k", "--seed", "--workers", "--time-limit", "--resume", "--out")
+    parser.set_defaults(time_limit=60)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from dataclasses import replace
-
-    from draftaudit.audit.options import RunOptions
-    from draftaudit.audit.suites import battery, select_cases
-    from draftaudit.execution.workers import Workers
-    from draftaudit.mutate.campaign import FILE, MutateOptions, mutate
-    from draftaudit.report.terminal import Terminal
-    from draftaudit.verifiers.detect import detect
 
     suite = battery(detect(arguments.verifier, arguments.adapter)[:1], probes=True)
     suite = replace(suite, cases=tuple(select_cases(suite, RunOptions(matching=tuple(arguments.k)))))
@@ -54,7 +39,7 @@ def run(arguments: argparse.Namespace) -> int:
     )
     terminal = Terminal()
 
-    def tell(mutant: "MutantResult") -> None:
+    def tell(mutant: MutantResult) -> None:
         terminal.say(_line(mutant), _STYLES[mutant.fate])
 
     terminal.say("First the battery runs on the verifier as it is, and then on each mutant.")
@@ -75,7 +60,7 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _line(mutant: "MutantResult") -> str:
+def _line(mutant: MutantResult) -> str:
     before, after = (textwrap.shorten(code, 60, placeholder=" ...") for code in (mutant.before, mutant.after))
     where = ", ".join(filter(None, (mutant.case, mutant.check)))
     edit = f"{mutant.file.rpartition('/')[2]}:{mutant.line}  {before} -> {after}"

@@ -6,7 +6,10 @@ The pin is a suite file that names one verifier for each adapter that fits. Incl
 import argparse
 from pathlib import Path
 
+from draftaudit import storage
 from draftaudit.errors import InputError
+from draftaudit.sources import pins
+from draftaudit.verifiers import detect, loading
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,9 +21,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from draftaudit import storage
-    from draftaudit.sources import pins
-    from draftaudit.verifiers import detect, loading
 
     for release in [pins.release(text) for text in arguments.releases]:
         specs = detect.detect(str(release), arguments.adapter)

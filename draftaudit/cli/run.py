@@ -3,7 +3,7 @@
 import argparse
 from typing import TYPE_CHECKING
 
-from draftaudit.cli._running import add_run_options, options_from, run_suite
+from draftaudit.cli._running import add_flags, options_from, run_suite
 
 if TYPE_CHECKING:
     from draftaudit.cases.schema import Suite
@@ -13,7 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "suite", metavar="SUITE.yaml", help="a suite, or builtin:NAME for one that is shipped"
     )
-    add_run_options(parser)
+    add_flags(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:

@@ -3,13 +3,14 @@
 import argparse
 import json
 
+from draftaudit.cases.json_schema import suite_schema
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     pass
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from draftaudit.cases.json_schema import suite_schema
 
     print(json.dumps(suite_schema(), indent=1))
     return 0

@@ -1,10 +1,11 @@
 """Check a suite and list its cases. No kernel is fetched or run."""
 
 import argparse
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from draftaudit.cases.schema import Case
+from draftaudit.audit.suites import validate_suite
+from draftaudit.cases.load import load_suite
+from draftaudit.cases.schema import Case
+from draftaudit.report import text
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -14,9 +15,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from draftaudit.audit.suites import validate_suite
-    from draftaudit.cases.load import load_suite
-    from draftaudit.report import text
 
     for path in arguments.suites:
         suite = load_suite(path)
@@ -30,7 +28,7 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _row(case: "Case") -> tuple[str, ...]:
+def _row(case: Case) -> tuple[str, ...]:
     spec = case.verifier
     source = spec.package or (spec.path and spec.path.name)
     return (

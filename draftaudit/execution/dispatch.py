@@ -3,23 +3,21 @@
 import itertools
 import time
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
 from functools import cached_property
 
 from draftaudit.cases.schema import Case
+from draftaudit.checks.base import Study
 from draftaudit.execution.messages import CountedChunk, Machine, PackedCase, PreparedCase
 from draftaudit.execution.workers import Executor, Job
 from draftaudit.simulate.chunks import Chunk, ChunkPlan, plan_chunks
 
-# Trials in a chunk, where each takes milliseconds or more.
-_INTERPRETED, _SLOW, _WHOLE_ENGINE = 16, 1024, 128
-
 
 @dataclass(frozen=True)
 class Executors:
-    """Who works for a run."""
+    """Where a run's jobs go."""
 
     workers: Executor
     cluster: Executor | None  # takes over the counting, if there is one
@@ -50,19 +48,22 @@ class Dispatcher:
             return self.submit(function, *arguments)
         return self.executors.cluster.submit(Job(function, (self._shipped, *arguments), self._packed.backend))
 
+    def study(self, study: Study) -> Future:
+        """With a cluster, this machine may have no GPU."""
+        if study.backend == "cuda":
+            return self.submit_counting("study", study.function, *study.arguments)
+        return self.submit("study", study.function, *study.arguments, backend=study.backend)
+
     @cached_property
     def prepared(self) -> PreparedCase:
         return self.submit("prepare", slow=True).result()
 
     def plan(self, seed: int, backend: str | None = None) -> ChunkPlan:
         backend = backend or self.executors.machine.backend
-        if self.prepared.whole_engine:
-            return plan_chunks(self.case, seed, limit=_WHOLE_ENGINE)
-        limit = _INTERPRETED if backend == "interpreter" else _SLOW if self.prepared.traits.slow else None
         memory = self.executors.machine.gpu_bytes if backend == "cuda" else None
-        return plan_chunks(self.case, seed, limit=limit, gpu_bytes=memory)
+        return plan_chunks(self.case, seed, limit=self.prepared.chunk_limits[backend], gpu_bytes=memory)
 
-    def count(self, chunks: Iterable[Chunk]) -> Iterator[CountedChunk]:
+    def count(self, chunks: Iterable[Chunk], collectors: Sequence[str] = ()) -> Iterator[CountedChunk]:
         """Only a few chunks are under way at once, so memory doesn't grow with their number."""
         ahead = 2 * (self.executors.cluster or self.executors.workers).capacity(
             self.executors.machine.backend
@@ -71,7 +72,7 @@ class Dispatcher:
         try:
             while True:
                 for chunk in itertools.islice(waiting, ahead - len(running)):
-                    running.append(self.submit_counting("count", chunk))
+                    running.append(self.submit_counting("count", chunk, collectors))
                     running[-1].add_done_callback(self._clock)
                 if not running:
                     return

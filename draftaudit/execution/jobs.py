@@ -3,35 +3,33 @@
 import ctypes
 import functools
 import pickle
+import pkgutil
 import platform
 import time
 import traceback
 from collections import OrderedDict
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any, TypeVar
 
 import torch
 
-import draftaudit
 from draftaudit import backends
 from draftaudit.backends import triton_api
-from draftaudit.cases.schema import Case, Probe
-from draftaudit.checks.finding import Finding
+from draftaudit.cases.schema import Case
 from draftaudit.errors import AuditError, BackendError
 from draftaudit.execution.messages import CountedChunk, Machine, PackedCase, PreparedCase
 from draftaudit.report.model import Provenance
 from draftaudit.simulate.chunks import Chunk
-from draftaudit.simulate.counting import count_chunk
-from draftaudit.simulate.loaded_case import LoadedCase
+from draftaudit.simulate.drivers import Driver, open_driver
 from draftaudit.sources.importer import with_plain_paths
 from draftaudit.verifiers import loading
-from draftaudit.verifiers.as_if_on_gpu import excuse_cuda_housekeeping
+from draftaudit.version import VERSION
 
 Thing = TypeVar("Thing")
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 _KEPT = 8
-_cases: OrderedDict[Hashable, LoadedCase] = OrderedDict()
+_drivers: OrderedDict[Hashable, Driver] = OrderedDict()
 _engines: OrderedDict[Hashable, loading.LoadedEngine] = OrderedDict()
 _backend = functools.cache(backends.open_backend)
 
@@ -45,14 +43,12 @@ def settle_in(backend: str, number: int) -> None:
         mallopt(_M_TRIM_THRESHOLD, 2**27)
     if backend == "cuda" and number and torch.cuda.is_available():
         torch.cuda.set_device(number % torch.cuda.device_count())
-    if backend != "cuda":
-        excuse_cuda_housekeeping()
 
 
 def call(function: str, arguments: tuple) -> Any:
     """Whatever goes wrong comes out as an `AuditError`, with the line that raised it."""
     try:
-        return globals()[function](*arguments)
+        return _JOBS[function](*arguments)
     except BackendError as error:
         raise BackendError(with_plain_paths(str(error))) from None
     except AuditError:
@@ -70,7 +66,7 @@ def call(function: str, arguments: tuple) -> Any:
 def machine(name: str) -> Machine:
     backend = _backend(backends.fastest() if name == "auto" else name)
     versions = {
-        "draftaudit": draftaudit.__version__,
+        "draftaudit": VERSION,
         "python": platform.python_version(),
         "torch": str(torch.__version__),
         "triton": triton_api.VERSION,
@@ -81,76 +77,41 @@ def machine(name: str) -> Machine:
 
 def prepare(packed: PackedCase) -> PreparedCase:
     """Fetch and load all that the case needs. Raises `Unsupported` if its verifier can't play it."""
-    loaded = _loaded(packed)
-    traits = loaded.traits
-    if not loaded.whole:
-        loaded.proposal(loaded.case.group)
-    return PreparedCase(loaded.target.law, traits, bool(loaded.whole), _provenance(loaded))
+    driver = _driver(packed)
+    limits = {backend: driver.chunk_limit(backend) for backend in backends.NAMES}
+    return PreparedCase(driver.loaded.target.law, driver.traits, driver.shows, limits, _provenance(driver))
 
 
 def bundle(packed: PackedCase) -> dict[str, bytes]:
-    return _loaded(packed).engine.source.bundle()
+    return _driver(packed).loaded.engine.source.bundle()
 
 
-def count(packed: PackedCase, chunk: Chunk) -> CountedChunk:
-    loaded = _loaded(packed)
-    start = time.perf_counter() - loaded.backend.build_seconds
-    tally = count_chunk(loaded, chunk)
-    return CountedChunk(
-        tally, time.perf_counter() - loaded.backend.build_seconds - start, _provenance(loaded)
-    )
+def count(packed: PackedCase, chunk: Chunk, collectors: Sequence[str]) -> CountedChunk:
+    driver = _driver(packed)
+    backend, collecting = driver.loaded.backend, list(map(pkgutil.resolve_name, collectors))
+    start = time.perf_counter() - backend.build_seconds
+    tally = driver.count(chunk, collecting)
+    return CountedChunk(tally, time.perf_counter() - backend.build_seconds - start, _provenance(driver))
 
 
-# The studies import their modules late, so that the first trial doesn't wait for SciPy.
+def study(packed: PackedCase, function: str, *arguments: object) -> Any:
+    return pkgutil.resolve_name(function)(_driver(packed).loaded, *arguments)
 
 
-def keys(packed: PackedCase, chunk: Chunk, alpha: float) -> Finding:
-    from draftaudit.checks.keys import check_keys
-    from draftaudit.simulate.trace import trace_keys
+def _driver(packed: PackedCase) -> Driver:
+    backend = _backend(packed.backend)
 
-    loaded = _loaded(packed)
-    return check_keys(trace_keys(loaded, chunk.seed, chunk.trials), loaded.engine.source.relative, alpha)
-
-
-def contract(packed: PackedCase, chunk: Chunk) -> Finding:
-    from draftaudit.checks.contract import breached
-    from draftaudit.simulate.inspection import inspect
-
-    breach = inspect(_loaded(packed), chunk)
-    return breached(breach) if breach else Finding(status="pass")
-
-
-def window(packed: PackedCase, chunk: Chunk) -> Finding:
-    from draftaudit.checks.window import check_window
-    from draftaudit.simulate.lookahead import redraw_blocks
-
-    return check_window(redraw_blocks(_loaded(packed), chunk))
-
-
-def probe(packed: PackedCase, chunk: Chunk, name: Probe, alpha: float) -> Finding:
-    from draftaudit.checks.probes import check_probe
-    from draftaudit.simulate.probes import run_probe
-
-    return check_probe(run_probe(name, _loaded(packed), chunk), alpha)
-
-
-def coverage(packed: PackedCase, chunk: Chunk) -> dict[str, list[int]]:
-    from draftaudit.simulate.coverage import lines_run
-
-    return lines_run(_loaded(packed), chunk)
-
-
-def _loaded(packed: PackedCase) -> LoadedCase:
-    def make() -> LoadedCase:
+    def make() -> Driver:
         case: Case = pickle.loads(packed.case)
-        engine = _recent(
-            _engines, (packed.run, case.verifier), lambda: loading.load(case.verifier, packed.shipped)
-        )
-        return LoadedCase(case, engine, _backend(packed.backend))
+        with backend.running():
+            engine = _recent(
+                _engines, (packed.run, case.verifier), lambda: loading.load(case.verifier, packed.shipped)
+            )
+        return open_driver(case, engine, backend)
 
-    loaded = _recent(_cases, (packed.run, packed.key, packed.backend), make)
-    loaded.backend.launched.clear()
-    return loaded
+    driver = _recent(_drivers, (packed.run, packed.key, packed.backend), make)
+    backend.launched.clear()
+    return driver
 
 
 def _recent(kept: OrderedDict[Hashable, Thing], key: Hashable, make: Callable[[], Thing]) -> Thing:
@@ -162,8 +123,9 @@ def _recent(kept: OrderedDict[Hashable, Thing], key: Hashable, make: Callable[[]
     return kept[key]
 
 
-def _provenance(loaded: LoadedCase) -> Provenance:
-    source, traits = loaded.engine.source, loaded.traits
+def _provenance(driver: Driver) -> Provenance:
+    loaded, traits = driver.loaded, driver.traits
+    source = loaded.engine.source
     return Provenance(
         label=source.label,
         adapter=loaded.case.verifier.adapter,
@@ -175,3 +137,6 @@ def _provenance(loaded: LoadedCase) -> Provenance:
         not_run=traits.not_run,
         notes=(*source.notes, *traits.notes),
     )
+
+
+_JOBS: dict[str, Callable[..., Any]] = {job.__name__: job for job in (machine, prepare, bundle, count, study)}

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from draftaudit.cases.schema import Case
 from draftaudit.report.model import Provenance
-from draftaudit.simulate.tally import Tally
+from draftaudit.simulate.tally import Tally, View
 from draftaudit.toy.law import Law
 from draftaudit.verifiers.traits import Traits
 
@@ -39,7 +39,9 @@ class Machine(NamedTuple):
 class PreparedCase(NamedTuple):
     law: Law
     traits: Traits
-    whole_engine: bool
+    shows: frozenset[View]
+    chunk_limits: dict[str, int | None]
+    """By backend."""
     provenance: Provenance
 
 

@@ -25,7 +25,7 @@ PATIENCE = 10  # times the time limit, to start a worker, fetch an engine or int
 
 
 class Job(NamedTuple):
-    """A call of a function in `jobs.py`. It goes by name, since that module imports torch."""
+    """A call of a function in `jobs.py`. It goes by its name, since that module imports torch."""
 
     function: str
     arguments: tuple
@@ -201,10 +201,7 @@ class _Worker:
                     sys.executable,
                     "-c",
                     boot,
-                    str(theirs.fileno()),
-                    str(os.getpid()),
-                    self._backend,
-                    str(self._number),
+                    *map(str, (theirs.fileno(), os.getpid(), self._backend, self._number)),
                 ],
                 stdin=subprocess.DEVNULL,
                 stdout=log,

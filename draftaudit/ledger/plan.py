@@ -1,17 +1,28 @@
-"""What the ledger covers, read from reports/ledger.yaml."""
+"""What the ledger covers, read from reports/ledger.yaml, and the audit of one of its rows."""
 
+import hashlib
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from packaging.specifiers import SpecifierSet
-from pydantic import field_validator
+from pydantic import ValidationError, field_validator
 
+from draftaudit import storage
+from draftaudit.audit.evidence import fingerprint
+from draftaudit.audit.options import RunOptions
+from draftaudit.audit.run import audit
+from draftaudit.audit.suites import battery, select_cases
 from draftaudit.cases.fields import Part
 from draftaudit.cases.parsing.document import Place, read_document
 from draftaudit.cases.parsing.mistakes import explained
 from draftaudit.cases.parts import VerifierSpec
-from draftaudit.cases.schema import CheckName, Probe
+from draftaudit.cases.schema import Probe
+from draftaudit.execution.workers import Workers
+from draftaudit.registry import CheckName
+from draftaudit.report.model import Report
+from draftaudit.simulate.variants import changed
 from draftaudit.sources import pins
 from draftaudit.sources.trees import Release
 from draftaudit.verifiers.loading import adapter_class
@@ -87,3 +98,29 @@ class LedgerPlan(Part):
 
     def explaining(self, row: LedgerRow, case: str, check: str) -> list[KnownFault]:
         return [fault for fault in self.faults if any(seen.covers(row, case, check) for seen in fault.seen)]
+
+
+class RowAudit:
+    """Its report is kept, so that a long run can go on from it."""
+
+    def __init__(self, plan: LedgerPlan, row: LedgerRow, folder: Path, backend: str) -> None:
+        whole = battery([row.verifier], probes=True)
+        cases = (case if case.name in plan.probed else changed(case, probes=()) for case in whole.cases)
+        self._suite = replace(whole, cases=tuple(cases))
+        command = ("draftaudit", "check", str(row.release), "--adapter", row.adapter)
+        self._options = RunOptions(cases=plan.cases(), backend=backend, diagnose=False, command=command)
+        terms = [backend, *map(fingerprint, select_cases(self._suite, self._options))]
+        self._file = folder / f"{row.name}-{hashlib.sha256(str(terms).encode()).hexdigest()[:8]}.json"
+
+    def saved(self) -> Report | None:
+        """The report of an earlier run of the same cases, unless one of them couldn't run."""
+        try:
+            report = Report.model_validate_json(self._file.read_bytes())
+        except (OSError, ValidationError):
+            return None
+        return None if any(case.error for case in report.cases) else report
+
+    def run(self, workers: Workers) -> Report:
+        report = audit(self._suite, self._options, workers)
+        storage.write_atomically(self._file, report.model_dump_json())
+        return report

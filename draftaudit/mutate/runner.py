@@ -102,12 +102,14 @@ class MutantRunner:
 
     def _guard(self, case: Case, probes: tuple[str, ...]) -> PassingCase:
         dispatcher = self._dispatcher(case)
-        lines = dispatcher.submit("coverage", self._sample(dispatcher), slow=True).result()
+        lines = dispatcher.submit(
+            "study", "draftaudit.simulate.coverage:lines_run", self._sample(dispatcher), slow=True
+        ).result()
         return PassingCase(case=case.name, probes=probes, digest=self._digest(case), lines=lines)
 
     def _digest(self, case: Case) -> str:
         dispatcher = self._dispatcher(case)
-        tally = dispatcher.submit("count", self._sample(dispatcher)).result().tally
+        tally = dispatcher.submit("count", self._sample(dispatcher), ()).result().tally
         tables = [table.tobytes() for _, table in sorted(tally.tables.items())]
         return hashlib.sha256(repr((tally.rounds, tally.accepted, tally.breach, tables)).encode()).hexdigest()
 

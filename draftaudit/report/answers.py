@@ -35,7 +35,8 @@ def answers(report: Report) -> Iterator[str]:
 
 
 def answer(cases: list[CaseResult]) -> str:
-    for check, fault in _FAULTS.items():
+    for check in (*_FAULTS, *cases[0].checks):
+        fault = _FAULTS.get(check, f"FAILS the check {check}")
         if failed := [case for case in cases if check in case.checks and case.checks[check].status == "fail"]:
             count = sum(case.verdict == "fail" for case in cases)
             where = f"{failed[0].name}; {count} of {text.counted(len(cases), 'case')} failed"

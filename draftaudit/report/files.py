@@ -1,16 +1,39 @@
-"""Write a report's files, and read report.json back."""
+"""Writes a report's files, and reads report.json back."""
 
 import json
 from pathlib import Path
 
+import jinja2
 from pydantic import ValidationError
 
 from draftaudit.errors import AuditError, InputError
-from draftaudit.report.html import to_html
+from draftaudit.report import charts, text
 from draftaudit.report.junit import to_junit
 from draftaudit.report.markdown import to_markdown
 from draftaudit.report.model import Report
 from draftaudit.storage import write_atomically
+
+_PLOTTED = 200  # cases, whose plots take some 40 kB each
+
+
+def to_html(report: Report) -> str:
+    """One file, which loads nothing and runs no script."""
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("draftaudit.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        finalize=_printable,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals.update(text=text, charts=charts)
+    return environment.get_template("report.html").render(report=report, plotted=_PLOTTED)
+
+
+def _printable(value: object) -> object:
+    if isinstance(value, str) and not hasattr(value, "__html__"):
+        return "\n".join(map(text.printable, value.split("\n")))
+    return value
 
 
 def to_json(report: Report) -> str:

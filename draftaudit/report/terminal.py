@@ -1,4 +1,4 @@
-"""A run on the terminal: a progress bar, each case as it ends, and the totals."""
+"""What a run tells its user as it goes: a progress bar, each case as it ends, and the totals."""
 
 import threading
 from typing import Self
@@ -9,8 +9,22 @@ from rich.text import Text
 
 from draftaudit.cases.schema import Suite
 from draftaudit.report import text
-from draftaudit.report.listener import Listener
 from draftaudit.report.model import CaseResult, LeftOut, Report
+
+
+class Listener:
+    """This one says nothing. `note` and `progressed` may be called from any thread."""
+
+    def started(self, suite: Suite, cases: int, backend: str, device: str, workers: int) -> None: ...
+
+    def note(self, message: str) -> None: ...
+
+    def progressed(self, case: str, trials: int, total: int | None) -> None:
+        """`total` is None while the case may stop early."""
+
+    def finished(self, case: str, outcome: CaseResult | LeftOut | None) -> None:
+        """Cases come in the suite's order. The outcome of a shard's case is None: it has no verdict yet."""
+
 
 _STYLES: dict[text.CaseOutcome, str] = {
     "fail": "bold red",

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from draftaudit.cases.schema import Case, Parameters, SteppedSeeds
-from draftaudit.rounds import Requests, Sampling
+from draftaudit.cases.schema import Case, SteppedSeeds
+from draftaudit.rounds import Outcome, Requests, Sampling
 from draftaudit.simulate.chunks import Chunk
 
 
@@ -43,8 +43,7 @@ class Batch:
         self._free = torch.randperm(chunk.batch, generator=noise, device=device)
         self._flight = _Flight(*self._free.new_empty(len(_Flight._fields), 0))
         self._admitted = 0
-        self._kinds = len(case.mix)
-        self._parameters = _parameter_tables(case, device)
+        self._kinds, self._sampling = len(case.mix), Sampling.of(case.mix, device)
 
     def admit(self) -> Requests | None:
         """Fill the free slots with new trials, in whole groups. None once every trial has finished."""
@@ -59,7 +58,9 @@ class Batch:
         return Requests(
             **flight._asdict(),
             start=flight.generated + self._case.prompt.position,
-            sampling=self._sampling(flight.trial),
+            sampling=self._sampling.take(
+                flight.trial % self._kinds if self._kinds > 1 else torch.zeros_like(flight.trial)
+            ),
             transcript=self.transcript,
         )
 
@@ -86,13 +87,6 @@ class Batch:
         zeros = torch.zeros_like(trial)
         return _Flight(trial, slot, seed, zeros, zeros, zeros + self._prompt, zeros + self._context)
 
-    def _sampling(self, trial: Tensor) -> Sampling:
-        kind = trial % self._kinds if self._kinds > 1 else None
-        columns: dict = dict.fromkeys(Sampling._fields)
-        for name, table in self._parameters.items():
-            columns[name] = table.expand(len(trial)).clone() if kind is None else table.index_select(0, kind)
-        return Sampling(**columns)
-
 
 def _where(mask: Tensor) -> Tensor:
     """The indices of the true entries. NumPy finds them four times as fast as torch's CPU kernel."""
@@ -110,11 +104,7 @@ def random_seeds(count: int, noise: torch.Generator) -> Tensor:
     return torch.empty(count, dtype=torch.int64, device=noise.device).random_(-(2**63), None, generator=noise)
 
 
-def _parameter_tables(case: Case, device: torch.device) -> dict[str, Tensor]:
-    """[kinds] for the temperature, and for each other parameter that some kind of request sets."""
-    tables = {}
-    for name, values in zip(Parameters._fields, zip(*case.mix, strict=True), strict=True):
-        if name == "temperature" or set(values) != {Parameters._field_defaults[name]}:
-            dtype = torch.int64 if name == "top_k" else torch.float32
-            tables[name] = torch.tensor(values, dtype=dtype, device=device)
-    return tables
+def differing(one: Outcome | Committed, other: Outcome | Committed) -> Tensor:
+    """[B]: whether two answers differ in their counts or in the tokens that count."""
+    counted = torch.arange(one.tokens.shape[1], device=one.tokens.device) < one.counts[:, None]
+    return (one.counts != other.counts) | ((one.tokens != other.tokens) & counted).any(1)

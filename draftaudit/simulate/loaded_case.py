@@ -1,9 +1,8 @@
 """A case made ready to play on a backend: its engine loaded, and its target on the device."""
 
 from functools import cached_property
-from typing import cast
 
-from draftaudit import plugins
+from draftaudit import registry
 from draftaudit.backends import Backend
 from draftaudit.cases.parts import (
     FixedProposal,
@@ -21,35 +20,21 @@ from draftaudit.simulate.tally import Breach, TallyLayout
 from draftaudit.toy import proposals
 from draftaudit.toy.target import Target
 from draftaudit.verifiers.loading import LoadedEngine
-from draftaudit.verifiers.protocol import Adapter, Verifier, WholeEngine
-from draftaudit.verifiers.traits import Setup, Traits
+from draftaudit.verifiers.traits import Setup
 
 
 class LoadedCase:
-    def __init__(self, case: Case, engine: LoadedEngine, backend: Backend) -> None:
+    def __init__(self, case: Case, engine: LoadedEngine, backend: Backend, device: str | None = None) -> None:
         self.case = case
         self.engine = engine
         self.backend = backend
-        self.whole = engine.adapter if isinstance(engine.adapter, WholeEngine) else None
-        self.device = "cpu" if self.whole else backend.device
+        self.device = device or backend.device
         self.target = Target(case, self.device)
         self.layout = TallyLayout.of(self.target.law, strata(case), case.length)
 
     def with_case(self, case: Case) -> "LoadedCase":
         """The same engine, set for another case."""
         return self if case is self.case else LoadedCase(case, self.engine, self.backend)
-
-    @cached_property
-    def traits(self) -> Traits:
-        """Raises `Unsupported` if the engine can't play this case."""
-        if self.whole:
-            return self.whole.describe(self.case)
-        with self.backend.running():
-            return self.verifier(self.setup(self.case.group)).traits
-
-    @property
-    def rule(self) -> str:
-        return self.case.verifier.rule or self.traits.rule
 
     def setup(self, slots: int, careful: bool = False) -> Setup:
         case = self.case
@@ -72,14 +57,11 @@ class LoadedCase:
             careful=careful,
         )
 
-    def verifier(self, setup: Setup) -> Verifier:
-        return cast(Adapter, self.engine.adapter).start(setup)
-
     def proposal(self, slots: int) -> Proposal:
         if self._table:
             return self._table
         if isinstance(spec := self.case.proposal, PluginProposal):
-            return plugins.resolve(plugins.PROPOSALS, spec.kind)(self.case, self.target, slots)
+            return registry.resolve(registry.PROPOSAL_PLUGINS, spec.kind)(self.case, self.target, slots)
         from draftaudit.drafters import subjects
 
         return subjects.make_proposal(self.case, self.target, slots)

@@ -1,7 +1,7 @@
 """Counts that add. S is the number of strata, and L the length of a trial."""
 
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -70,10 +70,7 @@ class Tally:
         transitions  [S, contexts, symbols], over all positions
         twins        [S, 2]: neighbouring pairs of trials, and how many of them gave the same sequence
 
-    Of scored chunks, each [3, n], holding what was observed, its expectation and its variance in `UNIT`s:
-        survival     whether 1, 2... K drafts or more were accepted, then the accepted share of K
-        events       whether a round had a live draft, accepted one, rejected one, and wasn't the last
-        drafts       which class was drafted after which, then whether the draft was q's favourite
+    Of scored chunks: what the checks collect, in `UNIT`s.
     """
 
     trials: int = 0
@@ -98,3 +95,7 @@ class Tally:
 
     def including(self, tables: dict[str, np.ndarray]) -> "Tally":
         return replace(self, tables=self.tables | tables)
+
+
+View = Literal["tokens", "rounds"]
+"""What can be seen of an engine: each trial's output, or also every round, which can then be replayed."""

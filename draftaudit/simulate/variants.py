@@ -2,7 +2,8 @@
 
 from draftaudit.cases.drafters import ScheduledWindow
 from draftaudit.cases.parts import FixedProposal, FixedWindow, PowerProposal, RandomTarget, TableProposal
-from draftaudit.cases.schema import Case, Parameters, Prompt
+from draftaudit.cases.sampling import Parameters
+from draftaudit.cases.schema import Case, Prompt
 
 _NARROW = 32
 _SHORT = 16

@@ -30,9 +30,10 @@ def build_chain(case: Case) -> Chain:
             rank = np.arange(spec.tokens)
             return _markov((-spec.exponent * np.log1p(rank) - spec.gap * (rank > 0))[None], prompt)
         case ModelTarget():
-            from draftaudit.toy.model import enumerate_model
+            from draftaudit.toy.model import run_model
 
-            return enumerate_model(spec, case.prompt, case.length + case.window.max)
+            tree = run_model(spec, case.prompt, case.length + case.window.max)
+            return Chain(tree.logits, tree.successor, 0, tree.names)
 
 
 def _markov(logits: np.ndarray, prompt: int) -> Chain:

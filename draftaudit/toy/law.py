@@ -4,16 +4,18 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from draftaudit.cases import limits
 from draftaudit.cases.parts import ModelTarget
-from draftaudit.cases.schema import Case, Parameters
+from draftaudit.cases.sampling import Parameters, history_read
+from draftaudit.cases.schema import Case
 from draftaudit.errors import InputError
 from draftaudit.toy.chain import Chain, as_served, build_chain, token_ids
+from draftaudit.toy.history import with_history
 
 OTHER = -1
 """The id of the symbol that stands for every token outside a toy placed in a larger vocabulary."""
 
 _MARGIN = 1e-5  # closer than this to a cut, float32 rounding decides which side a token falls on
-_MAX_CELLS = 2**22
 
 
 @dataclass(frozen=True)
@@ -56,18 +58,24 @@ def exact_law(case: Case) -> tuple[Chain, Law]:
     chain = replace(chain, logits=as_served(chain.logits, case))
     if not np.isfinite(chain.logits.max(axis=1)).all():
         raise InputError(f"the target's logits overflow {case.dtype}. Use a smaller logit_shift.")
-    generated = np.zeros(chain.logits.shape, dtype=bool)
-    if any(p.presence_penalty or p.repetition_penalty != 1 for p in case.mix):
-        chain, generated = _remembering_tokens(chain, case)
+    if any(reads := history_read(case.mix)) and isinstance(case.target, ModelTarget):
+        raise InputError("a penalty needs a target that is a table. Use a Markov target, or no penalty.")
+    chain, histories = with_history(chain, reads, case.length + case.window.max)
+    if case.vocabulary and len(chain.logits) * case.vocabulary.size > limits.SERVED:
+        raise InputError(
+            f"{len(chain.logits):,} rows of this vocabulary are over the limit of {limits.SERVED:,} logits. "
+            "Use a target with fewer tokens, or a smaller vocabulary."
+        )
+    counts = np.repeat([history.counts for history in histories], len(chain.logits) // len(histories), axis=0)
     ids = token_ids(case.target.tokens, case.vocabulary)
     if case.vocabulary_size > len(ids):
         ids = np.append(ids, OTHER)
         column = ((0, 0), (0, 1))
         logits = np.pad(chain.logits, column, constant_values=-np.inf)
         chain = replace(chain, logits=logits, successor=np.pad(chain.successor, column, mode="edge"))
-        generated = np.pad(generated, column)
+        counts = np.pad(counts, column)
 
-    shaped = [_shape(_penalise(chain.logits, generated, case.prompt.token, p), p) for p in case.mix]
+    shaped = [_shape(_penalise(chain.logits, counts, case.prompt.token, p), p) for p in case.mix]
     names = chain.names or tuple(f"context {n}" for n in range(len(chain.logits)))
     law = Law(np.stack([rows for rows, _ in shaped]), chain.successor, chain.first, ids, names)
     for kind, (_, ties) in enumerate(shaped):
@@ -80,34 +88,22 @@ def exact_law(case: Case) -> tuple[Chain, Law]:
     return chain, law
 
 
-def _remembering_tokens(chain: Chain, case: Case) -> tuple[Chain, np.ndarray]:
-    """Pair each context with the set of tokens generated so far, which a penalty reads."""
-    contexts, tokens = chain.logits.shape
-    if isinstance(case.target, ModelTarget) or tokens > 22 or contexts * tokens << tokens > _MAX_CELLS:
-        raise InputError(
-            "a penalty multiplies the target's contexts by 2 ** tokens, which is too many here. "
-            "Use a Markov target of about ten tokens or fewer."
-        )
-    seen, context = np.divmod(np.arange(contexts << tokens), contexts)
-    bit = 1 << np.arange(tokens)
-    generated = seen[:, None] & bit > 0
-    names = tuple(
-        f"{chain.names[c]}, having generated {np.flatnonzero(row).tolist()}"
-        for c, row in zip(context, generated, strict=True)
-    )
-    successor = (seen[:, None] | bit) * contexts + chain.successor[context]
-    return Chain(chain.logits[context], successor, chain.first, names), generated
-
-
-def _penalise(logits: np.ndarray, generated: np.ndarray, prompt: int, parameters: Parameters) -> np.ndarray:
+def _penalise(logits: np.ndarray, counts: np.ndarray, prompt: int, parameters: Parameters) -> np.ndarray:
+    """`counts` [contexts, symbols] says how often each token has been generated."""
+    generated = counts > 0
     repeated = generated | (np.arange(logits.shape[1]) == prompt)
     scale = np.where(repeated, parameters.repetition_penalty, 1.0)
     return np.where(logits > 0, logits / scale, logits * scale) - parameters.presence_penalty * generated
 
 
 def _shape(logits: np.ndarray, parameters: Parameters) -> tuple[np.ndarray, dict[str, np.ndarray]]:
-    """Apply temperature, min-p, top-k and top-p. Also say, for each cut, in which contexts it is a tie."""
-    temperature, min_p, top_k, top_p = parameters[2:]
+    """Apply temperature, min-p, top-k and top-p. Also say in which contexts each of them lands on a tie."""
+    temperature, min_p, top_k, top_p = (
+        parameters.temperature,
+        parameters.min_p,
+        parameters.top_k,
+        parameters.top_p,
+    )
     order = np.argsort(-logits, axis=1, kind="stable")
     ranked = np.take_along_axis(logits, order, axis=1)
     weight = np.exp((ranked - ranked[:, :1]) / (temperature or 1))  # falling, from 1

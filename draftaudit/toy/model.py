@@ -13,7 +13,6 @@ from torch import Tensor, nn
 from draftaudit.cases.parts import ModelTarget
 from draftaudit.cases.schema import Prompt
 from draftaudit.errors import InputError
-from draftaudit.toy.chain import Chain
 
 _MAX_CONTEXTS = 2**17
 _MAX_PROMPT = 2048
@@ -21,19 +20,17 @@ _POSITIONS_AT_ONCE = 2**15
 
 
 class Enumeration(NamedTuple):
-    chain: Chain
+    logits: np.ndarray  # [contexts, tokens] float64
+    successor: np.ndarray  # [contexts, tokens]
+    names: tuple[str, ...]
     hidden: Tensor  # [contexts, layers, H]: each layer's output at the context's last token
     embedding: Tensor  # [tokens, H]
     head: Tensor  # [tokens, H]
 
 
-def enumerate_model(spec: ModelTarget, prompt: Prompt, horizon: int) -> Chain:
-    """The logits of each of the first `horizon` tokens, after every sequence that can come before it."""
-    return run_model(spec, prompt, horizon).chain
-
-
 @functools.lru_cache(maxsize=4)
 def run_model(spec: ModelTarget, prompt: Prompt, horizon: int) -> Enumeration:
+    """The logits of each of the first `horizon` tokens, after every sequence that can come before it."""
     tokens = spec.tokens
     contexts = (tokens**horizon - 1) // (tokens - 1) if tokens > 1 else horizon
     if contexts > _MAX_CONTEXTS:
@@ -53,9 +50,9 @@ def run_model(spec: ModelTarget, prompt: Prompt, horizon: int) -> Enumeration:
     child = own * tokens + 1 + np.arange(tokens)
     paths = (path for depth in range(horizon) for path in itertools.product(range(tokens), repeat=depth))
     names = tuple(" ".join(["the prompt", *map(str, path)]) for path in paths)
-    chain = Chain(logits.double().numpy(), np.where(child < contexts, child, own), 0, names)
+    successor = np.where(child < contexts, child, own)
     embedding, head = model.get_input_embeddings().weight, model.get_output_embeddings().weight
-    return Enumeration(chain, hidden, embedding.detach(), head.detach())
+    return Enumeration(logits.double().numpy(), successor, names, hidden, embedding.detach(), head.detach())
 
 
 def load_model(spec: ModelTarget) -> Any:

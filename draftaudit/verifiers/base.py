@@ -1,10 +1,43 @@
-"""What every adapter class declares about itself."""
+"""What an adapter declares about itself. It has the features that it names, and no others."""
 
+from collections.abc import Set
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
 from draftaudit.cases.fields import Part
+from draftaudit.cases.sampling import in_use
 from draftaudit.sources.source import Source
+from draftaudit.verifiers.traits import Setup
+
+BASIC = frozenset({"sampled_drafts", "fixed_drafts", "temperature"})
+"""What nearly every engine has."""
+VERSION_1 = BASIC | {
+    *("block", "greedy", "ragged", "dead_rows", "capped", "engine_noise", "q_padding"),
+    *("repetition_penalty", "presence_penalty", "min_p", "top_k", "top_p"),
+}
+"""All that there was before adapters declared their features. It must never grow."""
+
+
+def needed_features(setup: Setup) -> dict[str, str]:
+    """Each with the words for it in a message. Every sampling parameter is a feature too."""
+    features = [
+        ("block", "block verification", setup.method == "block"),
+        ("dead_rows", "marker for dead rows", setup.dead_rows),
+        ("ragged", "windows that vary by request", setup.ragged),
+        ("capped", "capped windows", setup.capped),
+        ("engine_noise", "draft sampler", setup.engine_noise),
+        ("q_padding", "padded q cache", setup.q_padding),
+        ("sampled_drafts", "mode for drafts that come with a q", setup.has_q),
+        ("fixed_drafts", "mode for drafts without a q", not setup.has_q),
+        ("greedy", "greedy mode", not all(kind.temperature for kind in setup.mix)),
+        *((name, name, True) for name in in_use(setup.mix)),
+    ]
+    return {name: description for name, description, needed in features if needed}
+
+
+def offered(**features: bool) -> set[str]:
+    """Those that a release turns out to have, as in `BASIC | offered(block=has_blocks)`."""
+    return {name for name, present in features.items() if present}
 
 
 class BaseAdapter:
@@ -27,6 +60,10 @@ class BaseAdapter:
     """The releases that it was verified on, as NAME==VERSION. Empty if the engine has no releases."""
     rank: ClassVar[int] = 0
     """Among the adapters that recognise a source, the lowest is the engine's main one."""
+    supported_features: Set[str] = VERSION_1
+    """Which of `needed_features` it honours. The constructor may set them for the source at hand."""
+    implemented_by: ClassVar[str | None] = None
+    """The `module:class` of a subclass that does the work, so that `validate` doesn't import torch."""
     variants: ClassVar[dict[str, dict[str, Any]]] = {}
     """Named options that select another source of randomness. `check` runs the plain modes on each too."""
 

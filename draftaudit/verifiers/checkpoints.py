@@ -16,7 +16,7 @@ import torch
 from safetensors.torch import save
 from torch import Tensor
 
-from draftaudit.cases.parts import FixedProposal, FixedWindow, MarkovTarget, PowerProposal, SampledProposal
+from draftaudit.cases.parts import FixedProposal, MarkovTarget, PowerProposal, SampledProposal
 from draftaudit.cases.schema import Case
 from draftaudit.errors import Unsupported
 
@@ -175,18 +175,9 @@ def prompt_tokens(case: Case) -> list[int]:
     return [case.prompt.token] * (case.prompt.position + 1)
 
 
-def refuse_harness_settings(case: Case) -> None:
-    """Raise `Unsupported` if the case asks for what only draftaudit's own round loop can do."""
-    asked = {
-        "a `window` that varies": not isinstance(case.window, FixedWindow),
-        "`q_padding`": case.q_padding,
-        "`seeds: each-round`": case.seeds == "each-round",
-    }
-    if setting := next((name for name, is_asked in asked.items() if is_asked), None):
-        raise Unsupported(f"an engine that runs its own rounds can't be asked for {setting}")
-
-
 def _target_logits(case: Case) -> Tensor:
+    if case.seeds == "each-round":
+        raise Unsupported("an engine that runs its own rounds can't be asked for `seeds: each-round`")
     if not isinstance(case.target, MarkovTarget):
         raise Unsupported(f"a checkpoint is made from a target's `rows`, and a `{case.target.kind}` has none")
     if case.vocabulary or case.target.tokens > len(LETTERS):

@@ -13,11 +13,13 @@ from torch import Tensor
 
 from draftaudit.backends import Backend, fastest, open_backend
 from draftaudit.cases.parts import VerifierSpec
-from draftaudit.cases.schema import Case, Parameters
+from draftaudit.cases.sampling import Parameters
+from draftaudit.cases.schema import Case
 from draftaudit.errors import Unsupported
 from draftaudit.rounds import Outcome, Requests, Round, Sampling, Window
 from draftaudit.verifiers import loading
-from draftaudit.verifiers.protocol import Adapter, Verifier, WholeEngine
+from draftaudit.verifiers.loading import LoadedEngine
+from draftaudit.verifiers.protocol import Verifier, WholeEngine
 from draftaudit.verifiers.shared import parameters_in_use
 from draftaudit.verifiers.traits import Setup
 
@@ -56,14 +58,14 @@ def check_adapter(verifier: VerifierSpec | Mapping[str, Any], backend: str | Non
     spec = VerifierSpec.model_validate(verifier)
     first = loading.load(spec)
     # Workers on other machines have nothing but the bundle.
-    adapter, source = loading.load(spec, first.source.bundle())
-    if isinstance(adapter, WholeEngine):
-        _check_whole_engine(adapter, Case.model_validate(_CYCLE | {"verifier": spec}))
+    engine = loading.load(spec, first.source.bundle())
+    if isinstance(engine.adapter, WholeEngine):
+        _check_whole_engine(engine.adapter, Case.model_validate(_CYCLE | {"verifier": spec}))
         return ["whole engine"]
-    loaded = set(source.files)
-    supported = list(_check_modes(adapter, open_backend(backend or fastest())))
+    loaded = set(engine.source.files)
+    supported = list(_check_modes(engine, open_backend(backend or fastest())))
     _expect(bool(supported), "it supports no mode at all")
-    late = sorted(set(source.files) - loaded)
+    late = sorted(set(engine.source.files) - loaded)
     _expect(not late, f"{', '.join(late)} wasn't loaded by its constructor, so no pin or patch can cover it")
     return supported
 
@@ -82,14 +84,10 @@ def made_up_round(setup: Setup, requests: int, seed: int = 0) -> Round:
     trial, generated = torch.arange(requests), below(3)
     transcript = below(vocabulary, 4 + window)
     last = transcript[trial, generated]
-    used = {"temperature", *parameters_in_use(setup)}
-    columns: dict[str, Any] = dict.fromkeys(Sampling._fields)
-    for name in used:
-        values = [getattr(setup.mix[i % len(setup.mix)], name) for i in range(requests)]
-        columns[name] = torch.tensor(values, dtype=torch.int64 if name == "top_k" else torch.float32)
+    sampling = Sampling.of(setup.mix, "cpu").take(trial % len(setup.mix))
     slot, seeds = torch.randperm(setup.slots, generator=noise)[:requests], below(2**63 - 1) - 2**62
     batch = Requests(
-        trial, slot, seeds, generated, generated, generated + 37, last, last, Sampling(**columns), transcript
+        trial, slot, seeds, generated, generated, generated + 37, last, last, sampling, transcript
     )
     rows = below(window + 1) if setup.ragged else torch.full_like(trial, window)
     depth = torch.minimum(rows, below(window + 1)) if setup.dead_rows else rows
@@ -104,14 +102,14 @@ def committed(outcome: Outcome) -> list[list[int]]:
     return [row[:count] for row, count in zip(outcome.tokens.tolist(), outcome.counts.tolist(), strict=True)]
 
 
-def _check_modes(adapter: Adapter, backend: Backend) -> Iterator[str]:
+def _check_modes(engine: LoadedEngine, backend: Backend) -> Iterator[str]:
     for name, changes in _MODES.items():
         for has_q in (True,) if {"engine_noise", "q_padding"} & set(changes) else (True, False):
             mode = f"{name}, {'with' if has_q else 'without'} q"
             setup = replace(_PLAIN, device=backend.device, has_q=has_q, **changes)
             try:
                 with backend.running():
-                    verifier = adapter.start(setup)
+                    verifier = engine.start(setup)
                     _check_known_answers(verifier, setup)
                     _check_replay(verifier, setup)
             except Unsupported as error:

@@ -1,30 +1,46 @@
 """From a suite's description of a verifier to an adapter with the engine's code loaded."""
 
-import importlib
+import pkgutil
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, cast
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pydantic import BaseModel, ValidationError
 
-from draftaudit import plugins
+from draftaudit import registry
 from draftaudit.cases.parsing.mistakes import shown, unknown
 from draftaudit.cases.parts import VerifierSpec
-from draftaudit.errors import InputError, SourceError
+from draftaudit.errors import InputError, SourceError, Unsupported
 from draftaudit.sources import pins
 from draftaudit.sources.cache import CachedWheel
 from draftaudit.sources.source import Origin, Source
 from draftaudit.sources.trees import Bundle, Folder, Release, Wheel
-from draftaudit.verifiers.base import BaseAdapter
+from draftaudit.verifiers.base import BaseAdapter, needed_features
+from draftaudit.verifiers.traits import Setup
 
 if TYPE_CHECKING:
-    from draftaudit.verifiers.protocol import Adapter, WholeEngine
+    from draftaudit.verifiers.protocol import Verifier
 
 
 class LoadedEngine(NamedTuple):
-    adapter: "Adapter | WholeEngine"
+    adapter: Any
+    """A `BaseAdapter`, with the methods of `protocol.Adapter` or of `protocol.WholeEngine`."""
     source: Source
+    name: str
+    """The adapter's."""
+
+    def require(self, setup: Setup) -> None:
+        """Raise `Unsupported` if the setup needs a feature that the adapter doesn't declare."""
+        for feature, description in needed_features(setup).items():
+            if feature not in self.adapter.supported_features:
+                raise Unsupported(
+                    f"{self.source.label}, through the adapter {self.name}, has no {description}"
+                )
+
+    def start(self, setup: Setup) -> "Verifier":
+        self.require(setup)
+        return self.adapter.start(setup)
 
 
 def validate(spec: VerifierSpec) -> None:
@@ -63,7 +79,8 @@ def load(spec: VerifierSpec, shipped: Mapping[str, bytes] | None = None) -> Load
             f"The adapter {spec.adapter} doesn't fit {origin.name}: "
             f"it looks for {' or '.join(adapter.markers)}."
         )
-    instance = adapter(source, _options(adapter, spec))
+    implementation = pkgutil.resolve_name(adapter.implemented_by) if adapter.implemented_by else adapter
+    instance = implementation(source, _options(adapter, spec))
     source.check_patches()
     if adapter.verified and str(origin.release) not in adapter.verified:
         source.notes.append(
@@ -71,7 +88,7 @@ def load(spec: VerifierSpec, shipped: Mapping[str, bytes] | None = None) -> Load
         )
     if spec.package and not pinned and not spec.sha256:
         source.notes.append(f"{origin.name} isn't pinned. `draftaudit pin {origin.release}` writes a pin.")
-    return LoadedEngine(cast("Adapter | WholeEngine", instance), source)
+    return LoadedEngine(instance, source, spec.adapter)
 
 
 def locate(spec: VerifierSpec, adapter: type[BaseAdapter]) -> Origin:
@@ -118,18 +135,13 @@ def _options(adapter: type[BaseAdapter], spec: VerifierSpec) -> BaseModel:
 
 def adapter_names() -> tuple[str, ...]:
     """The built-in adapters, then those that installed packages register."""
-    return tuple(dict.fromkeys((*_built_in(), *plugins.names(plugins.ADAPTERS))))
+    return tuple(dict.fromkeys((*registry.ADAPTERS, *registry.names(registry.ADAPTER_PLUGINS))))
 
 
 def adapter_class(name: str) -> type[BaseAdapter]:
-    if name in _built_in():
-        return importlib.import_module(f"{__package__}.adapters.{name.replace('-', '_')}").ADAPTER
-    found = plugins.resolve(plugins.ADAPTERS, name, _built_in())
+    if name in registry.ADAPTERS:
+        return pkgutil.resolve_name(registry.ADAPTERS[name])
+    found = registry.resolve(registry.ADAPTER_PLUGINS, name, registry.ADAPTERS)
     if not (isinstance(found, type) and issubclass(found, BaseAdapter)):
         raise InputError(f"The adapter {name!r} must be a subclass of {BaseAdapter.__module__}.BaseAdapter.")
     return found
-
-
-def _built_in() -> list[str]:
-    files = Path(__file__).with_name("adapters").glob("[a-z]*.py")
-    return sorted(file.stem.replace("_", "-") for file in files)

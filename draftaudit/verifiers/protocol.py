@@ -19,7 +19,10 @@ class Verifier(Protocol):
     traits: Traits
 
     def draft(self, requests: Requests, logits: Tensor, step: int) -> Tensor:
-        """Sample draft `step` (from 0) [B] from raw logits [B, V], with the engine's own sampler and keys."""
+        """Sample draft `step` (from 0) [B] from raw logits [B, V], with the engine's own sampler and keys.
+
+        Only a verifier whose adapter declares `engine_noise` needs it.
+        """
 
     def verify(self, round: Round) -> Outcome: ...
 

@@ -9,10 +9,14 @@ import numpy
 import torch
 from torch import Tensor
 
-from draftaudit.cases.schema import Case, Parameters
+from draftaudit.cases.sampling import Parameters, in_use
+from draftaudit.cases.schema import Case
 from draftaudit.errors import ContractBreach, Unsupported
 from draftaudit.rounds import Round
 from draftaudit.verifiers.traits import Setup
+
+APPLIED = frozenset({"repetition_penalty", "presence_penalty", "temperature", "min_p", "top_k", "top_p"})
+"""The sampling parameters that `apply_sampling` knows."""
 
 
 class Rows(NamedTuple):
@@ -45,8 +49,7 @@ def ragged_rows(counts: Tensor, width: int) -> Rows:
 
 def parameters_in_use(setup: Setup | Case) -> tuple[str, ...]:
     """The sampling parameters that some request sets: the keys of `Traits.applied_by`."""
-    defaults = Parameters._field_defaults
-    return tuple(name for name in defaults if any(getattr(p, name) != defaults[name] for p in setup.mix))
+    return in_use(setup.mix)
 
 
 def refuse_together(setup: Setup | Case, name: str, others: tuple[str, ...], reason: str) -> None:
@@ -54,7 +57,7 @@ def refuse_together(setup: Setup | Case, name: str, others: tuple[str, ...], rea
     off = Parameters._field_defaults
     for kind in setup.mix:
         if getattr(kind, name) != off[name] and (used := [o for o in others if getattr(kind, o) != off[o]]):
-            raise Unsupported(f"{reason}, so {name} with {used[0]} has another law there. Try each alone")
+            raise Unsupported(f"{reason}, and this case assumes another order of {name} and {used[0]}")
 
 
 def draft_probabilities(round: Round) -> Tensor:

@@ -3,7 +3,8 @@
 from dataclasses import dataclass, field
 
 from draftaudit.cases.parts import Rule
-from draftaudit.cases.schema import Method, Parameters
+from draftaudit.cases.sampling import Parameters
+from draftaudit.cases.schema import Method
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -15,7 +16,11 @@ from draftaudit.errors import InputError
 from draftaudit.report.files import read_report
 from tests.suites import SUBJECTS, counts, subject, suite
 
-LONG = suite(verifier=subject("stateful"), trials=1_500_000)
+# In the command's own folder it stalls once counts are saved, so no run can end before its signal comes.
+STALL = "    while __import__('glob').glob('out/counts/*.npz'):\n        time.sleep(1)\n"
+LONG = suite(
+    verifier=subject("stateful", ("    requests, live =", f"{STALL}    requests, live =")), trials=1_500_000
+)
 SHORT = suite(verifier=subject("stateful"), trials=150_000)
 
 
@@ -55,7 +60,16 @@ def start(folder, text):
         "--backend",
         "native",
     ]
-    return subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+    # A shell's background job ignores Ctrl-C, and would pass that on.
+    heed_interrupts = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    return subprocess.Popen(
+        command,
+        cwd=folder,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=heed_interrupts,
+    )
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])

@@ -3,8 +3,8 @@ from dataclasses import replace
 import pytest
 
 from draftaudit.audit import saved
-from draftaudit.audit.merge import merge
 from draftaudit.audit.options import Shard
+from draftaudit.audit.resume import merge
 from draftaudit.cli import main
 from draftaudit.errors import InputError
 from draftaudit.report.files import read_report

@@ -11,7 +11,7 @@ from torch import nn
 
 from draftaudit.drafters.context import Cache
 from draftaudit.drafters.flashmap import DraftVocabulary, ExactState, FlashMapConfig, NoiseBank
-from draftaudit.drafters.flashmap.bank import jump_coefficients, token_normals, top_predictions
+from draftaudit.drafters.flashmap.state import jump_coefficients, token_normals, top_predictions
 from draftaudit.errors import InputError
 
 assert_close = partial(torch.testing.assert_close, atol=1e-5, rtol=0)

@@ -9,7 +9,7 @@ import torch
 from draftaudit.cases.parts import ModelTarget
 from draftaudit.cases.schema import Prompt
 from draftaudit.errors import InputError
-from draftaudit.toy.model import enumerate_model, load_model, run_model
+from draftaudit.toy.model import load_model, run_model
 
 PROMPT = Prompt(token=1, position=5)
 
@@ -34,9 +34,7 @@ def test_a_saved_model_has_the_same_law(tmp_path):
     seeded = ModelTarget(kind="model", tokens=3)
     load_model(seeded).save_pretrained(tmp_path)
     saved = ModelTarget(kind="model", tokens=3, checkpoint=tmp_path)
-    np.testing.assert_array_equal(
-        enumerate_model(saved, PROMPT, 3).logits, enumerate_model(seeded, PROMPT, 3).logits
-    )
+    np.testing.assert_array_equal(run_model(saved, PROMPT, 3).logits, run_model(seeded, PROMPT, 3).logits)
     with pytest.raises(InputError, match="it has 3 tokens, and the target says 4"):
         load_model(ModelTarget(kind="model", tokens=4, checkpoint=tmp_path))
     (tmp_path / "model.safetensors").write_text("cut short")
@@ -46,11 +44,11 @@ def test_a_saved_model_has_the_same_law(tmp_path):
 
 def test_what_cant_be_enumerated_is_refused(tmp_path):
     with pytest.raises(InputError, match="too many to enumerate"):
-        enumerate_model(ModelTarget(kind="model", tokens=50), PROMPT, 7)
+        run_model(ModelTarget(kind="model", tokens=50), PROMPT, 7)
     with pytest.raises(InputError, match="Give a prompt position of 2048 or less"):
-        enumerate_model(ModelTarget(kind="model", tokens=2), Prompt(position=10**9), 3)
+        run_model(ModelTarget(kind="model", tokens=2), Prompt(position=10**9), 3)
     with pytest.raises(InputError, match=r"has no config\.json"):
-        enumerate_model(ModelTarget(kind="model", tokens=2, checkpoint=tmp_path), PROMPT, 3)
+        run_model(ModelTarget(kind="model", tokens=2, checkpoint=tmp_path), PROMPT, 3)
 
 
 def test_without_transformers_it_names_the_extra(monkeypatch):

@@ -7,7 +7,7 @@ import torch
 
 from draftaudit.backends import open_backend
 from draftaudit.cases.parts import VerifierSpec
-from draftaudit.cases.schema import Parameters
+from draftaudit.cases.sampling import Parameters
 from draftaudit.errors import InputError, SourceError, Unsupported
 from draftaudit.verifiers import loading
 from draftaudit.verifiers.conformance import check_adapter, committed, made_up_round
@@ -71,12 +71,12 @@ def test_a_release_is_recognised_and_its_pin_covers_it(loaded, package):
 )
 def test_a_mode_that_the_engine_lacks_is_refused(loaded, adapter, package, options, changes, reason):
     with pytest.raises(Unsupported, match=reason):
-        loaded(adapter, package, **options).adapter.start(replace(SETUP, **changes))
+        loaded(adapter, package, **options).start(replace(SETUP, **changes))
 
 
 def test_sglang_is_keyed_where_it_has_a_deterministic_mode(loaded):
     sources = (loaded("sglang", OLD), loaded("sglang", MIDDLE), loaded("sglang", NEW, deterministic=False))
-    assert [source.adapter.start(SETUP).traits.keyed for source in sources] == [False, True, False]
+    assert [source.start(SETUP).traits.keyed for source in sources] == [False, True, False]
 
 
 def test_a_threshold_that_nothing_would_read_is_refused():
@@ -94,7 +94,7 @@ def test_a_fork_with_another_interface_is_refused():
 def test_dspark_runs_its_triton_kernels_and_leaves_torch_as_it_was(loaded):
     setup, backend = replace(SETUP, capped=True), open_backend("native")
     with backend.running():
-        loaded("sglang-dspark", NEW).adapter.start(setup).verify(made_up_round(setup, 8))
+        loaded("sglang-dspark", NEW).start(setup).verify(made_up_round(setup, 8))
     assert {"_softmax_temp_kernel", "_cap_correct_len_kernel", "_build_out_tokens_kernel"} <= backend.launched
     assert not torch.zeros(1).is_cuda
 
@@ -103,7 +103,7 @@ def test_blockwise_noise_moves_on_unless_the_round_is_played_again(loaded):
     setup = replace(SETUP, capped=True)
     round = made_up_round(setup, 64)
     with open_backend("native").running(), torch.random.fork_rng():
-        verifier = loaded("sglang-dspark", NEW, blockwise=True).adapter.start(setup)
+        verifier = loaded("sglang-dspark", NEW, blockwise=True).start(setup)
         answers = []
         for seed in (1, 1, 2):
             torch.manual_seed(seed)

@@ -9,7 +9,7 @@ import torch
 
 from draftaudit.backends import open_backend
 from draftaudit.cases.parts import VerifierSpec
-from draftaudit.cases.schema import Parameters
+from draftaudit.cases.sampling import Parameters
 from draftaudit.verifiers import loading
 from draftaudit.verifiers.conformance import committed, made_up_round
 from draftaudit.verifiers.traits import Setup

@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from draftaudit.backends import open_backend
-from draftaudit.cases.schema import Parameters
+from draftaudit.cases.sampling import Parameters
 from draftaudit.verifiers.conformance import committed, made_up_round
 from draftaudit.verifiers.traits import Setup
 

@@ -11,7 +11,7 @@ from scipy import stats
 
 from draftaudit.backends import open_backend
 from draftaudit.cases.parts import VerifierSpec
-from draftaudit.cases.schema import Parameters
+from draftaudit.cases.sampling import Parameters
 from draftaudit.rounds import Window
 from draftaudit.verifiers.conformance import committed, made_up_round
 from draftaudit.verifiers.loading import load

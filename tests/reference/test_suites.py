@@ -8,7 +8,8 @@ from draftaudit.audit.options import RunOptions
 from draftaudit.audit.run import audit
 from draftaudit.audit.suites import validate_suite
 from draftaudit.cases.load import load_suite
-from draftaudit.cases.schema import PROBES, Parameters
+from draftaudit.cases.sampling import Parameters
+from draftaudit.cases.schema import PROBES
 from draftaudit.verifiers.loading import load
 
 BATTERY, CONTROLS, GPU = (load_suite(f"builtin:{name}") for name in ("battery", "controls", "gpu"))

@@ -5,7 +5,7 @@ import pytest
 
 from draftaudit.checks.finding import Cell, Finding
 from draftaudit.report import charts, github, text
-from draftaudit.report.html import to_html
+from draftaudit.report.files import to_html
 from draftaudit.report.junit import to_junit
 from draftaudit.report.markdown import to_markdown
 

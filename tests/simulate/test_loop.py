@@ -8,10 +8,10 @@ import torch
 from draftaudit.backends import open_backend
 from draftaudit.rounds import Outcome, Round, Window
 from draftaudit.simulate.chunks import Chunk, plan_chunks
-from draftaudit.simulate.counting import count_chunk, count_tokens
+from draftaudit.simulate.drivers import open_driver
 from draftaudit.simulate.loaded_case import LoadedCase
-from draftaudit.simulate.loop import RoundLoop, sample
-from draftaudit.simulate.validator import OutcomeValidator
+from draftaudit.simulate.loop import OutcomeValidator, RoundLoop, sample
+from draftaudit.simulate.scoring import count_tokens
 from draftaudit.verifiers.loading import load
 
 
@@ -95,7 +95,8 @@ def test_tokens_are_counted_as_plain_python_counts_them(load_case):
 
 def test_scoring_a_chunk_changes_none_of_its_tokens(load_case):
     loaded, chunk = load_case(method="block"), Chunk(0, 0, 2000, 300, 5)
-    scored, plain = count_chunk(loaded, chunk), count_chunk(loaded, chunk._replace(number=1))
+    driver = open_driver(loaded.case, loaded.engine, loaded.backend)
+    scored, plain = driver.count(chunk), driver.count(chunk._replace(number=1))
     assert (scored.scored_rounds, plain.scored_rounds) == (plain.rounds, 0)
     assert np.array_equal(scored.tables["sequences"], plain.tables["sequences"])
 

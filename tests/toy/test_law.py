@@ -7,9 +7,9 @@ import torch
 from transformers import MinPLogitsWarper, TemperatureLogitsWarper, TopKLogitsWarper, TopPLogitsWarper
 
 from draftaudit.errors import InputError
-from draftaudit.toy.alias import AliasTable
 from draftaudit.toy.chain import as_served
 from draftaudit.toy.law import OTHER, exact_law
+from draftaudit.toy.proposals import AliasTable
 
 
 def test_a_second_order_chain_matches_exact_arithmetic(make_case):

@@ -3,8 +3,7 @@ import pytest
 from draftaudit.cases.load import load_suite
 from draftaudit.checks.finding import Finding
 from draftaudit.ledger import table
-from draftaudit.ledger.auditing import RowAudit
-from draftaudit.ledger.plan import LedgerPlan, LedgerRow
+from draftaudit.ledger.plan import LedgerPlan, LedgerRow, RowAudit
 from draftaudit.report.model import CaseResult, Provenance, Report
 from draftaudit.sources.trees import Release
 from draftaudit.storage import DATA

@@ -9,7 +9,7 @@ import yaml
 from draftaudit.backends import open_backend
 from draftaudit.cases.load import load_suite
 from draftaudit.cases.parts import VerifierSpec
-from draftaudit.cases.schema import Parameters
+from draftaudit.cases.sampling import Parameters
 from draftaudit.errors import SourceError, Unsupported
 from draftaudit.sources import pins
 from draftaudit.storage import DATA
@@ -161,7 +161,7 @@ def test_a_draft_is_keyed_by_the_position_of_the_row_that_verifies_it(minor):
 def test_the_bare_call_does_the_work_of_the_round():
     round = made_up_round(PLAIN, 256)
     with open_backend("native").running():
-        verifier = load(LATEST).adapter.start(PLAIN)
+        verifier = load(LATEST).start(PLAIN)
         assert verifier.prepare(round)().num_sampled.tolist() == verifier.verify(round).counts.tolist()
 
 
@@ -177,7 +177,7 @@ def test_a_checkout_of_the_kernels_alone_is_entered_there_and_says_so(tmp_path):
     assert any("RejectionSampler" in layer for layer in verifier.traits.not_run)
     with open_backend("native").running():
         round = made_up_round(PLAIN, 256)
-        assert committed(verifier.verify(round)) == committed(load(LATEST).adapter.start(PLAIN).verify(round))
+        assert committed(verifier.verify(round)) == committed(load(LATEST).start(PLAIN).verify(round))
 
 
 def test_the_first_releases_match_drafts_that_have_no_q():
@@ -197,7 +197,7 @@ def test_the_first_releases_match_drafts_that_have_no_q():
 )
 def test_a_mode_that_a_release_lacks_is_unsupported(verifier, changes, reason):
     with pytest.raises(Unsupported, match=reason):
-        load(verifier).adapter.start(replace(PLAIN, **changes))
+        load(verifier).start(replace(PLAIN, **changes))
 
 
 @pytest.mark.parametrize(
@@ -217,7 +217,7 @@ def test_a_mode_that_a_release_lacks_is_unsupported(verifier, changes, reason):
 )
 def test_what_could_not_take_effect_is_an_error(verifier, message):
     with pytest.raises(SourceError, match=message):
-        load(verifier).adapter.start(PLAIN)
+        load(verifier).start(PLAIN)
 
 
 @pytest.mark.parametrize("name", ["vllm", "vllm-v1"])
@@ -236,4 +236,4 @@ def test_a_forks_own_setting_has_its_default_and_can_be_set():
     ]
     for config, value in (({}, "3"), ({"mine": 4}, "4")):
         with pytest.raises(KeyError, match=value):
-            load(LATEST, patches=patches, options={"speculative_config": config}).adapter.start(PLAIN)
+            load(LATEST, patches=patches, options={"speculative_config": config}).start(PLAIN)

@@ -8,7 +8,7 @@ import torch
 from draftaudit.backends import open_backend, triton_api
 from draftaudit.backends.native import NativeBackend
 from draftaudit.cases.parts import VerifierSpec
-from draftaudit.cases.schema import Parameters
+from draftaudit.cases.sampling import Parameters
 from draftaudit.verifiers import loading
 from draftaudit.verifiers.conformance import committed, made_up_round
 from draftaudit.verifiers.traits import Setup

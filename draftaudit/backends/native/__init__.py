@@ -11,12 +11,12 @@ from typing import Any
 from draftaudit.backends import triton_api
 from draftaudit.backends.machine import processor
 from draftaudit.backends.native.build import ProgramBuilder
-from draftaudit.backends.native.program import Program
-from draftaudit.backends.native.tracing import WordLog
-from draftaudit.backends.tracing import RandomWord
+from draftaudit.backends.native.program import Program, WordLog
+from draftaudit.backends.pretend_gpu import pretending_gpu
+from draftaudit.backends.tracing import RandomWord, Tracer
 
 
-class NativeBackend:
+class NativeBackend(Tracer):
     name = "native"
     device = "cpu"
 
@@ -31,19 +31,13 @@ class NativeBackend:
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        with triton_api.intercepting(self._launch), triton_api.without_autotuning():
+        with triton_api.intercepting(self._launch), triton_api.without_autotuning(), pretending_gpu():
             yield
 
     @contextmanager
     def tracing(
         self, overrides: Mapping[tuple[str, int], int], everything: int | None = None, most: int = sys.maxsize
     ) -> Iterator[list[RandomWord]]:
-        """Gives a list, to which each launch on this backend adds the random words that it draws.
-
-        `overrides` maps a generator and a word to the word to return in its place, wherever it occurs.
-        `everything` replaces every word instead, and logs none: 0 or 1 with that one of the word's `ends`,
-        and 2 with all bits set. Each place in a kernel logs only its first `most` words of a launch.
-        """
         outer, self._trace = self._trace, WordLog(overrides, everything, most)
         try:
             yield self._trace.draws

@@ -1,19 +1,81 @@
-"""A compiled kernel, loaded: it packs a launch's arguments, runs the grid, and explains a stop."""
+"""A compiled kernel, loaded: it runs a launch, explains a stop, and reads the log of random words."""
 
 import ctypes
 import functools
 import operator
 import struct
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from draftaudit.backends.native.code import LANES
-from draftaudit.backends.native.sites import Translation, Variant
-from draftaudit.backends.native.tracing import WordLog
+from draftaudit.backends.native.sites import GENERATORS, Tap, Translation, Variant
+from draftaudit.backends.tracing import RandomWord
 from draftaudit.backends.triton_api import Parameter
 from draftaudit.errors import AuditError, BackendError, ContractBreach
+
+
+class _TraceStruct(ctypes.Structure):
+    """`Trace` in runtime.h."""
+
+    _fields_ = (
+        ("everything", ctypes.c_int64),
+        ("override_count", ctypes.c_int64),
+        ("overrides", ctypes.POINTER(ctypes.c_uint64)),
+        ("allowance", ctypes.POINTER(ctypes.c_int64)),
+        ("log", ctypes.POINTER(ctypes.c_int64)),
+        ("length", ctypes.c_int64),
+        ("capacity", ctypes.c_int64),
+    )
+
+
+class WordLog:
+    def __init__(self, overrides: Mapping[tuple[str, int], int], everything: int | None, most: int) -> None:
+        if everything not in (None, 0, 1, 2):
+            raise ValueError(f"`everything` is {everything!r}, and must be None, 0, 1 or 2.")
+        rows = [(GENERATORS.index(generator), word, new) for (generator, word), new in overrides.items()]
+        self._overrides = (ctypes.c_uint64 * (3 * len(rows)))(*(number for row in rows for number in row))
+        self._settings = (-1 if everything is None else everything, len(rows), self._overrides)
+        self._most, self._launches = most, 0
+        self.draws: list[RandomWord] = []
+
+    @contextmanager
+    def recording(self, library: ctypes.CDLL, taps: Sequence[Tap]) -> Iterator[object]:
+        """Gives the pointer to pass to one launch."""
+        state = _TraceStruct(*self._settings, (ctypes.c_int64 * len(taps))(*[self._most] * len(taps)))
+        try:
+            yield ctypes.byref(state)
+            if state.length < 0:
+                raise BackendError("The trace of random draws ran out of memory.")
+            if state.length:
+                self.draws += _draws(state.log[: state.length], taps, self._launches)
+            self._launches += 1
+        finally:
+            library.free_log(ctypes.byref(state))
+
+
+def _draws(log: list[int], taps: Sequence[Tap], launch: int) -> list[RandomWord]:
+    """A tile that two loops use is computed in both, so records can repeat."""
+    records, at = [], 0
+    while at < len(log):
+        end = at + 3 + taps[log[at + 1]].arity
+        records.append(tuple(log[at:end]))
+        at = end
+    return [
+        _draw(taps[record[1]], record[2], record[3:], launch, record[0]) for record in dict.fromkeys(records)
+    ]
+
+
+def _draw(tap: Tap, word: int, arguments: tuple[int, ...], launch: int, program: int) -> RandomWord:
+    if tap.generator == "philox":
+        *counter, low, high = arguments
+        while len(counter) > 1 and counter[-1] == 0:
+            counter.pop()
+        arguments = (high << 32 | low % 2**32 if tap.bits == 32 else low, *counter)
+    return RandomWord(tap.generator, word % 2**64, tap.ends, arguments, tap.frames, tap.call, launch, program)
+
 
 # A library keeps its tiles in static memory.
 _ONE_AT_A_TIME = threading.Lock()

@@ -1,5 +1,5 @@
 /* What every kernel needs at run time: the entry point, checked memory accesses, and the trace of draws.
-   program.py and tracing.py have the same structures. One launch runs at a time. */
+   program.py has the same structures. One launch runs at a time. */
 
 #include <setjmp.h>
 
@@ -97,9 +97,10 @@ ACCESSES(8, i32) ACCESSES(16, i32) ACCESSES(32, i32) ACCESSES(64, i64)
 
 /* The trace */
 
+/* Each record is logged after the number of its program. */
 static inline void log_draw(Trace *trace, const u64 *record, i64 length) {
   if (trace->length < 0) return;
-  if (trace->length + length > trace->capacity) {
+  if (trace->length + 1 + length > trace->capacity) {
     i64 capacity = 2 * (trace->capacity + length);
     u64 *log = __builtin_realloc(trace->log, capacity * sizeof *log);
     if (!log) {
@@ -108,6 +109,7 @@ static inline void log_draw(Trace *trace, const u64 *record, i64 length) {
     }
     trace->log = log, trace->capacity = capacity;
   }
+  trace->log[trace->length++] = launch.program[0];
   __builtin_memcpy(trace->log + trace->length, record, length * sizeof *record);
   trace->length += length;
 }

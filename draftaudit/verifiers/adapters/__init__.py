@@ -1,1 +1,1 @@
-"""One file for each adapter, which names its class `ADAPTER`. The file `vllm_v1.py` is `vllm-v1`."""
+"""One package for each engine. Its `__init__` declares the adapters, and imports no torch."""

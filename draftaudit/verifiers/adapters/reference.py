@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Literal
 from draftaudit.cases.fields import Part
 from draftaudit.sources.source import Source
 from draftaudit.storage import DATA
-from draftaudit.verifiers.base import BaseAdapter
+from draftaudit.verifiers.base import VERSION_1, BaseAdapter
 from draftaudit.verifiers.traits import Setup
 
 if TYPE_CHECKING:
@@ -17,6 +17,7 @@ class Reference(BaseAdapter):
         q: Literal["probabilities", "logits"] = "probabilities"
         """What the q cache holds: float32 probabilities, or raw logits in the case's dtype."""
 
+    supported_features = VERSION_1
     default_path = DATA / "kernels" / "reference"
 
     def __init__(self, source: Source, options: Options) -> None:
@@ -31,6 +32,3 @@ class Reference(BaseAdapter):
 
     def start(self, setup: Setup) -> "Verifier":
         return self._caller(setup, cache_logits=self.options.q == "logits")
-
-
-ADAPTER = Reference

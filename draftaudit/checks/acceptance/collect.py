@@ -1,0 +1,20 @@
+"""Sets the number of drafts that each round accepted against the exact rule."""
+
+import torch
+from torch import Tensor
+
+from draftaudit.simulate.scoring import ScoredRound, moments
+
+
+def collect(round: ScoredRound) -> dict[str, Tensor]:
+    """Whether 1, 2... K drafts or more were accepted, then the accepted share of K."""
+    return {"survival": torch.cat([moments(round.survival), _moments_of_mean(round.survival)], 1)}
+
+
+def _moments_of_mean(nested: Tensor) -> Tensor:
+    """[3, 1]: `moments` for the share that happen of K events [2, K, B], each implying those before."""
+    window = nested.shape[1]
+    means = nested.mean(1)
+    odd = torch.arange(1, 2 * window, 2, device=nested.device)[:, None]
+    variance = ((odd * nested[1]).sum(0) / window**2 - means[1] ** 2).clamp_(min=0)
+    return torch.cat([means.sum(1), variance.sum()[None]]).double()[:, None]

@@ -1,0 +1,96 @@
+"""What a check is: when it applies, its weight of alpha, what it collects, and how it is judged."""
+
+import importlib
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+from draftaudit.cases.schema import Case
+from draftaudit.checks.finding import WORST_FIRST, Finding
+from draftaudit.registry import CHECKS
+from draftaudit.simulate.chunks import Chunk, ChunkPlan
+from draftaudit.simulate.tally import Tally, TallyLayout, View
+from draftaudit.toy.law import Law
+from draftaudit.verifiers.traits import Traits
+
+
+class Bound(NamedTuple):
+    value: float
+    scope: str
+
+
+class Counts(NamedTuple):
+    """All that a check may judge."""
+
+    tally: Tally
+    law: Law
+    layout: TallyLayout
+    strata: tuple[str, ...]
+    """Which requests each holds, such as "at temperature 0.5". The name is empty if there is only one."""
+    greedy: tuple[int, ...]
+    """The strata at temperature 0."""
+    bound: Bound
+    tolerance: float
+
+
+class Study(NamedTuple):
+    """A small run of a check's own, which may replay rounds or change their inputs."""
+
+    function: str
+    """As `module:name`. A worker calls it with the `LoadedCase` and the arguments, and gets a `Finding`."""
+    arguments: tuple
+    backend: str = "native"
+
+
+class Planner(NamedTuple):
+    """Cuts the chunks of a case's studies."""
+
+    case: Case
+    backend: str
+    """The one that counts the trials."""
+    plan: Callable[[str, str], ChunkPlan]
+    """Takes a label, from which the seed comes, and a backend."""
+
+    def chunk(
+        self, label: str, backend: str = "native", trials: int | None = None, batch: int | None = None
+    ) -> Chunk:
+        plan = self.plan(label, backend)
+        batch = min(plan.batch, batch * self.case.group) if batch else plan.batch
+        return Chunk(0, 0, min(plan.size, trials or plan.size), batch, plan.seed)
+
+
+ALL_GREEDY = "every request is greedy, so nothing is left to chance"
+
+
+class Check:
+    """A subclass overrides `judge`, or `studies`, or both."""
+
+    weight = 0.0
+    """The checks share a case's alpha in proportion to this. An exact check needs none."""
+    needs: View = "rounds"
+    """With a driver that doesn't show this, the check is skipped."""
+    collector: str | None = None
+    """The `module:name` of a `scoring.Collector`, whose sums reach `judge` as tables of the tally."""
+
+    def reason_to_skip(self, case: Case, traits: Traits) -> str | None:
+        return None
+
+    def studies(self, planner: Planner, alpha: float) -> dict[str, Study]:
+        return {}
+
+    def combine(self, findings: Mapping[str, Finding]) -> Finding:
+        """One finding for all the `studies`: the worst."""
+        return min(findings.values(), key=lambda finding: WORST_FIRST.index(finding.status))
+
+    def judge(self, counts: Counts, alpha: float) -> Finding | None:
+        """A pure function, called at each look. A pass stands only if the studies pass too."""
+        return None
+
+
+def check_named(name: str) -> Check:
+    return importlib.import_module(f"draftaudit.checks.{name}").CHECK
+
+
+def alpha_shares() -> dict[str, float]:
+    """Each check's part of a case's alpha."""
+    weights = {name: check_named(name).weight for name in CHECKS}
+    return {name: weight / sum(weights.values()) for name, weight in weights.items()}

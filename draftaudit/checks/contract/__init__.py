@@ -1,0 +1,36 @@
+"""The `contract` check: things that a verifier must never do."""
+
+from draftaudit.checks.base import Check, Counts, Planner, Study
+from draftaudit.checks.finding import Finding, SourceLine
+from draftaudit.checks.law import find_forbidden
+from draftaudit.simulate.tally import Breach
+
+_INSPECTED, _AT_ONCE = 256, 61
+
+
+class ContractCheck(Check):
+    needs = "tokens"
+
+    def studies(self, planner: Planner, alpha: float) -> dict[str, Study]:
+        # An inspection plays each round several times, which a wide vocabulary makes costly.
+        trials = min(_INSPECTED, max(16, planner.plan("", "native").size // 8)) * planner.case.group
+        chunk = planner.chunk("contract", trials=trials, batch=_AT_ONCE)
+        return {"inspection": Study(f"{__name__}.study:inspect", (chunk,))}
+
+    def judge(self, counts: Counts, alpha: float) -> Finding:
+        if counts.tally.breach:
+            return breached(counts.tally.breach)
+        if strayed := find_forbidden(counts.tally, counts.law, counts.greedy):
+            return Finding(status="fail", reason=f"a greedy request left the argmax chain: {strayed.reason}")
+        return Finding(status="pass")
+
+
+def breached(breach: Breach) -> Finding:
+    if not breach.file:
+        return Finding(status="fail", reason=breach.reason)
+    place = f"{breach.file.rpartition('/')[2]}:{breach.line}"
+    reason = breach.reason if place in breach.reason else f"{breach.reason.rstrip('.')}, at {place}"
+    return Finding(status="fail", reason=reason, source=SourceLine(file=breach.file, line=breach.line))
+
+
+CHECK = ContractCheck()

@@ -1,0 +1,24 @@
+"""The `keys` check: does a random draw that decided one round decide a later one too?"""
+
+from draftaudit.cases.schema import Case
+from draftaudit.checks.base import ALL_GREEDY, Check, Planner, Study
+from draftaudit.verifiers.traits import Traits
+
+_FEWEST_TRACED, _MOST_TRACED = 64, 256  # a case that asks for many trials gets a longer trace too
+
+
+class KeysCheck(Check):
+    weight = 1
+
+    def reason_to_skip(self, case: Case, traits: Traits) -> str | None:
+        if case.greedy:
+            return ALL_GREEDY
+        return None if traits.keyed else "the verifier's generator is stateful, so it has no keys"
+
+    def studies(self, planner: Planner, alpha: float) -> dict[str, Study]:
+        trials = planner.case.trials
+        traced = min(_MOST_TRACED, max(_FEWEST_TRACED, 0 if trials == "auto" else trials // 4000))
+        return {"trace": Study(f"{__name__}.study:study_keys", (planner.chunk("keys").seed, traced, alpha))}
+
+
+CHECK = KeysCheck()

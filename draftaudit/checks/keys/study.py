@@ -1,0 +1,169 @@
+"""Chooses the requests whose random keys are traced, sees that no key escapes, and judges the traces."""
+
+import random
+import sys
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
+
+from scipy import special
+
+from draftaudit.backends.tracing import RandomWord
+from draftaudit.cases.schema import Case
+from draftaudit.checks.finding import Finding, PlayedRound, SourceLine, Witness
+from draftaudit.checks.keys.rereads import DrawSites, KeyTrace, Reread, TracedRequest
+from draftaudit.rounds import Requests
+from draftaudit.simulate.batch import Committed, differing, random_seeds
+from draftaudit.simulate.chunks import Chunk
+from draftaudit.simulate.loaded_case import LoadedCase
+from draftaudit.simulate.loop import RoundLoop
+from draftaudit.simulate.variants import changed, narrowed, shortened, with_parameters
+from draftaudit.sources.source import Source
+
+_KEYS = 16  # replayed for one request
+_REPLAYS = 1200  # for one trace
+_ENOUGH = 20  # requests with a re-read
+_LONGEST = 1100  # tokens
+_FEW_WORDS = 64
+
+
+class _TracePlan(NamedTuple):
+    """How one variant of a case is traced."""
+
+    least: int  # requests
+    most: int  # requests, once one has re-read a key
+    words: int = sys.maxsize  # logged by one place in a kernel, in one launch
+    apart: int = 0  # a key is replayed only if it is drawn at positions this far apart
+
+
+def study_keys(loaded: LoadedCase, seed: int, requests: int, alpha: float) -> Finding:
+    return _judge(trace_keys(loaded, seed, requests), loaded.engine.source, alpha)
+
+
+def trace_keys(loaded: LoadedCase, seed: int, requests: int) -> list[KeyTrace]:
+    """The trace of a short, narrow variant of the case, then a glance at its true length and vocabulary.
+
+    It needs the native backend.
+    """
+    case = loaded.case
+    small = shortened(narrowed(case))
+    # Only a whole log can show that a place merely seeds others, so the traces share what the first learns.
+    trace = partial(_trace, loaded, seed, DrawSites())
+    main = trace(small, _TracePlan(requests, requests))
+    if not main.second_rounds and 1 < small.length <= small.window.max + 1:
+        # The drafts are so good that one round ends a trial. No round can end one of this length.
+        return trace_keys(loaded.with_case(changed(case, length=case.window.max + 2)), seed, requests)
+    main.escaped = _escapes(_kinds(loaded, small)[0], Chunk(0, 0, 64, 64, seed - 2))
+
+    traces = [main]
+    if small.length < case.length:  # keys may come round again, as when a counter wraps
+        long = changed(narrowed(case), length=min(case.length, _LONGEST))
+        traces.append(trace(long, _TracePlan(2, _ENOUGH, _FEW_WORDS, apart=small.length)))
+    if small.vocabulary_size < case.vocabulary_size:  # a kernel may take another path over several tiles
+        traces.append(trace(shortened(case), _TracePlan(8, requests, _FEW_WORDS)))
+    return traces
+
+
+def _kinds(loaded: LoadedCase, case: Case) -> list[LoadedCase]:
+    return [loaded.with_case(with_parameters(case, kind)) for kind in case.mix if kind.temperature]
+
+
+def _trace(loaded: LoadedCase, seed: int, sites: DrawSites, case: Case, plan: _TracePlan) -> KeyTrace:
+    """Play requests one at a time, so that it is plain whose key each draw is."""
+    variants, trace, choice = _kinds(loaded, case), KeyTrace(), random.Random(seed)
+    for number in range(plan.most):
+        if trace.replays >= _REPLAYS or trace.offenders >= _ENOUGH:
+            break
+        if number >= plan.least and not trace.offenders:
+            break
+        kind, chunk = variants[number % len(variants)], Chunk(0, number, 1, case.group, seed + 2 * number)
+        rounds = TracedRequest(kind, chunk, trace, sites, plan.words).watch()
+        starts = defaultdict(list)
+        for round in rounds:
+            for key in round.draws:
+                starts[key].append(round.start)
+        counts = [len(round.draws) for round in rounds]
+        trace.second_rounds += len(rounds) > 1
+        trace.draws += sum(counts)
+        trace.pairs += (sum(counts) ** 2 - sum(count**2 for count in counts)) // 2
+        if repeated := [key for key, at in starts.items() if at[-1] - at[0] > plan.apart]:
+            keys = choice.sample(repeated, min(_KEYS, len(repeated)))
+            TracedRequest(kind, chunk, trace, sites, plan.words).replay(rounds, keys)
+    return trace
+
+
+def _escapes(loaded: LoadedCase, chunk: Chunk) -> bool:
+    """With every traced draw fixed, a seed can matter only through a generator that isn't traced."""
+    loop, backend = RoundLoop(loaded, chunk), loaded.backend
+    changes = 0
+
+    def step(requests: Requests) -> Committed:
+        nonlocal changes
+        reseeded = requests._replace(seed=random_seeds(len(requests.seed), loop.noise))
+        for end in (0, 1):
+            answers = []
+            for attempt in (requests, reseeded):
+                with loop.rehearsal(), backend.tracing({}, everything=end):
+                    answers.append(loop.step(attempt))
+            changes += int(differing(*answers).sum())
+        return loop.step(requests)
+
+    loop.study(step)
+    return changes > 0
+
+
+def _judge(traces: Sequence[KeyTrace], source: Source, alpha: float) -> Finding:
+    """Any trace can show a re-read. The first must be thorough enough for a pass."""
+    finding = Finding(status="pass", rereads=sum(len(trace.rereads) for trace in traces))
+    if guilty := next((trace for trace in traces if _beyond_chance(trace, alpha / len(traces))), None):
+        witness = _witness(min(guilty.rereads, key=lambda reread: (reread.second, reread.first)), source)
+        site = witness.frames[0] if witness.frames else None
+        sites = ", from ".join(f"{frame.file.rpartition('/')[2]}:{frame.line}" for frame in witness.frames)
+        reason = (
+            f"{witness.key}, {sites}, decided round {witness.rounds[0]} "
+            f"and was read again in round {witness.rounds[1]}"
+        )
+        return Finding(status="fail", reason=reason, source=site, rereads=finding.rereads, witness=witness)
+    trace = traces[0]
+    if not trace.draws:
+        return finding.turned(
+            "inconclusive", "the verifier is keyed, but the trace saw no generator that it knows"
+        )
+    if trace.escaped:
+        return finding.turned(
+            "inconclusive", "some of the randomness comes from a generator that isn't traced"
+        )
+    if not trace.second_rounds:
+        return finding.turned(
+            "inconclusive", "no traced request reached a second round: use a greater length"
+        )
+    return finding
+
+
+def _beyond_chance(trace: KeyTrace, alpha: float) -> bool:
+    """Two 32-bit words can be equal by chance, so one request proves nothing."""
+    return trace.offenders > 1 and special.pdtrc(trace.offenders - 1, trace.pairs / 2**32) <= alpha
+
+
+def _witness(reread: Reread, source: Source) -> Witness:
+    first, second = reread.rounds[reread.first], reread.rounds[reread.second]
+    draw = first.draws[reread.key]
+
+    def frames(draw: RandomWord) -> tuple[SourceLine, ...]:
+        return tuple(
+            SourceLine(file=file, line=line) for name, line in draw.frames if (file := source.relative(name))
+        )
+
+    return Witness(
+        key=f"{draw.call}({draw.key})",
+        seed=first.seed,
+        rounds=(reread.first + 1, reread.second + 1),
+        positions=(first.start, second.start),
+        frames=frames(draw),
+        reread_frames=frames(second.draws[reread.key]),
+        timeline=tuple(
+            PlayedRound(start=round.start, drafts=round.drafts, committed=round.committed)
+            for round in reread.rounds
+        ),
+    )

@@ -1,0 +1,174 @@
+"""Plays a round through lmdeploy's `SpecModelAgent._rejection_sampling`, from raw logits to tokens."""
+
+import logging
+from collections.abc import Coroutine
+from functools import partial
+from types import SimpleNamespace
+from typing import Any
+
+import torch
+
+from draftaudit.errors import ContractBreach, SourceError
+from draftaudit.rounds import Outcome, Requests, Round
+from draftaudit.sources.source import Source
+from draftaudit.verifiers.adapters.lmdeploy import Lmdeploy
+from draftaudit.verifiers.base import BASIC
+from draftaudit.verifiers.shared import draft_probabilities, left_alone, parameters_in_use, refuse_together
+from draftaudit.verifiers.standins import Given
+from draftaudit.verifiers.traits import Setup, Traits
+
+_ROOT = "lmdeploy.pytorch"
+_AGENT = f"{_ROOT}.spec_decode.spec_agent"
+_PROCESSOR = f"{_ROOT}.engine.logits_process"
+_FOLDERS = {"triton": "cuda", "torch": "default"}
+_OPERATORS = {  # by module: the operator's name, and how its class begins in each folder
+    "rejection_sampling": ("RejectionSampling", {"cuda": "Cuda", "default": "Default"}),
+    "multinomial_sampling": ("MultinomialSampling", {"cuda": "Triton", "default": "Default"}),
+}
+
+
+class LmdeployAgent(Lmdeploy):
+    def __init__(self, source: Source, options: Lmdeploy.Options) -> None:
+        super().__init__(source, options)
+        source.stand_in("lmdeploy.utils", get_logger=logging.getLogger)
+        source.stand_in(f"{_ROOT}.spec_decode.base", BaseSpecModelAgent=object)
+        _choose_operators(source, options.operators)
+        source.require(f"{_ROOT}.nn.multinomial_sampling", "multinomial_sampling")
+        source.follow(source.require(_PROCESSOR, "FusedLogitsProcessor"))
+        self.sampling_inputs = source.require(
+            _PROCESSOR, "SamplingInputs", "top_k", "max_top_k", "has_greedy"
+        )
+        self.sampler = source.require(f"{_ROOT}.spec_decode.reject_sampler", "RejectionSampler")
+        source.require(f"{_ROOT}.spec_decode.reject_sampler", "RejectionSampler.forward", "draft_probs")
+        source.stand_in(f"{_ROOT}.engine.model_agent.agent", BatchedLogProbs=None)
+        self.agent = type("Agent", (Given, source.require(_AGENT, "SpecModelAgent")), {})
+        """A stand-in with the engine's own methods."""
+        self.verify = source.require(
+            _AGENT, "SpecModelAgent._rejection_sampling", "model_inputs", "extra_inputs", "sampling_inputs"
+        )
+        self.supported_features = BASIC | {
+            "greedy",
+            "capped",
+            "repetition_penalty",
+            "min_p",
+            "top_k",
+            "top_p",
+        }
+
+    def start(self, setup: Setup) -> "LmdeployVerifier":
+        return LmdeployVerifier(self, setup)
+
+
+class LmdeployVerifier:
+    def __init__(self, engine: LmdeployAgent, setup: Setup) -> None:
+        self._engine, self._setup = engine, setup
+        refuse_together(setup, "top_p", ("min_p",), f"{engine.source.label} applies top_p first")
+        self._sampler = engine.sampler()
+        self._top_ks = [kind.top_k if kind.temperature else 1 for kind in setup.mix]
+        other = {"triton": "the torch operators for other devices", "torch": "the Triton operators for CUDA"}
+        self.traits = Traits(
+            keyed=False,
+            applied_by=dict.fromkeys(parameters_in_use(setup), "logits_process.FusedLogitsProcessor"),
+            not_run=(
+                "the scheduler and make_sampling_inputs, which lay out the batch and choose its seeds",
+                "the proposers",
+                "guided decoding",
+                other[engine.options.operators],
+            ),
+            notes=("The engine's own drafts are greedy, and it never gives its sampler a q.",) * setup.has_q,
+        )
+
+    def verify(self, round: Round) -> Outcome:
+        requests, width = round.requests, self._setup.window + 1
+        q = None if round.draft_logits is None else draft_probabilities(round)
+        agent = self._engine.agent(
+            "SpecModelAgent",
+            num_spec_tokens=self._setup.window,
+            misc_config=Given("MiscConfig", logprobs_mode=None),
+            guided_helper=_Unguided(),
+            rejection_sampler=partial(self._sampler, draft_probs=q),
+        )
+        lengths = torch.full_like(requests.last, width)
+        batch = Given("ModelInputs", seq_length=lengths, is_dummy=False, is_decoding=True)
+        extra = Given(
+            "ARSpecExtraInputs",
+            target_logits=round.target_logits.flatten(0, 1).clone(),
+            output_draft_token_ids=(drafts := round.draft_tokens.clone()),
+            clone=SimpleNamespace,
+        )
+        sampling = self._sampling_inputs(requests)
+        with (
+            left_alone(self._setup, vars(sampling) | {"draft_token_ids": drafts, "draft_probs": q}),
+        ):
+            answer = _finish(self._engine.verify(agent, batch, extra, sampling))
+        tokens, counts = answer.output_token_ids, width - answer.num_rejected_tokens
+        if self._setup.careful:  # the engine goes on from `next_token_ids`, whatever it has emitted
+            last = tokens.gather(1, (counts.long() - 1).clamp(0, width - 1)[:, None]).squeeze(1)
+            if (last != answer.next_token_ids).any():
+                raise ContractBreach("next_token_ids isn't the last token that the request was given")
+        return Outcome(tokens, counts)
+
+    def _sampling_inputs(self, requests: Requests) -> Any:
+        """The engine writes a greedy request as top-k 1 at temperature 1."""
+        sampling = requests.sampling
+        greedy = sampling.temperature == 0
+        top_k = torch.zeros_like(requests.last) if sampling.top_k is None else sampling.top_k
+        top_k = top_k.masked_fill(greedy, 1).clamp_(max=self._setup.vocabulary)
+        repeated = None
+        if sampling.repetition_penalty is not None:
+            # It penalises only what it generated, so the prompt's token is given as the first of that.
+            history = requests.history()
+            committed = torch.arange(history.shape[1], device=history.device) <= requests.generated[:, None]
+            repeated = torch.where(committed, history, history[:, :1])
+        return self._engine.sampling_inputs(
+            temperature=sampling.temperature.masked_fill(greedy, 1),
+            repetition_penalty=sampling.repetition_penalty,
+            generated_ids=repeated,
+            top_k=top_k if len(set(self._top_ks)) > 1 else None,
+            top_p=sampling.top_p,
+            min_p=sampling.min_p,
+            max_top_k=min(max(self._top_ks), self._setup.vocabulary) if all(self._top_ks) else 0,
+            has_greedy=1 in self._top_ks,
+            random_seeds=requests.seed & 0xFFFFFFFF,
+            random_offsets=requests.start + 1,
+            logits_processors=[],
+            max_num_logprobs=-1,
+            batch_size=len(greedy),
+        )
+
+
+class _Unguided:
+    """The engine's helper for grammars, in a batch that has none."""
+
+    def cleanup_sessions(self, *_: Any) -> None: ...
+
+    def get_processors(self, *_: Any) -> dict:
+        return {}
+
+    async def accept_rejection_sampled_tokens(self, *_: Any) -> None: ...
+
+
+def _choose_operators(source: Source, operators: str) -> None:
+    """The engine's own backend would import every kernel that it has, in order to pick these two."""
+    kernel = source.require(f"{_ROOT}.kernels.cuda.multinomial_sampling", "multinomial_sampling")
+    source.stand_in(f"{_ROOT}.kernels.cuda", multinomial_sampling=kernel)
+    classes = {}
+    for module, (name, prefixes) in _OPERATORS.items():
+        request = source.require(f"{_ROOT}.backends.{module}", f"{name}BuildSpec")
+        for folder, prefix in prefixes.items():
+            classes[folder, request] = source.require(
+                f"{_ROOT}.backends.{folder}.{module}", f"{prefix}{name}Impl"
+            )
+            source.follow(classes[folder, request])
+    backend = Given("OpsBackend", build_op=lambda spec: classes[_FOLDERS[operators], type(spec)]())
+    source.stand_in(f"{_ROOT}.backends", get_backend=lambda backend_type=None: backend)
+
+
+def _finish(coroutine: Coroutine[Any, None, Any]) -> Any:
+    """Without a grammar, the engine's coroutine has nothing to wait for."""
+    try:
+        coroutine.send(None)
+    except StopIteration as done:
+        return done.value
+    coroutine.close()
+    raise SourceError("The engine's _rejection_sampling waits for something that the adapter doesn't supply.")

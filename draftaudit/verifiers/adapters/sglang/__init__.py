@@ -1,0 +1,43 @@
+"""The adapters for SGLang: its EAGLE verifier, and the accept path of its DSpark worker."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from draftaudit.cases.fields import Number, Part
+from draftaudit.verifiers.base import BaseAdapter
+
+Threshold = Annotated[Number, Field(gt=0, le=1)]
+
+
+class Sglang(BaseAdapter):
+    class Options(Part):
+        deterministic: bool | None = None
+        """Key coins and draft noise by the request's seed. By default, wherever the engine offers it."""
+        sampler: Literal["chain", "target-only"] = "chain"
+        """Rejection sampling against q, or the Triton port of the tree verifier, which ignores q."""
+        threshold_single: Threshold = 1.0
+        threshold_acc: Threshold = 1.0
+        """The tree verifier's thresholds. Below 1 it is lossy by design."""
+
+        @model_validator(mode="after")
+        def _thresholds_are_read(self) -> Self:
+            if self.sampler == "chain" and min(self.threshold_single, self.threshold_acc) < 1:
+                raise ValueError("the chain sampler has no thresholds. Add `sampler: target-only`")
+            return self
+
+    markers = ("sglang/kernels/ops/speculative/reject_sampling.py",)
+    verified = ("sglang==0.5.20", "sglang==0.5.23", "sglang==1.0.1")
+    variants = {"unseeded": {"deterministic": False}}
+    implemented_by = f"{__name__}.eagle:EagleAdapter"
+
+
+class SglangDspark(BaseAdapter):
+    class Options(Part):
+        blockwise: bool = False
+        """Take the opt-in kernels that tile the vocabulary. They still verify token by token."""
+
+    markers = ("sglang/kernels/ops/speculative/dspark/dspark_accept.py",)
+    verified = Sglang.verified
+    rank = 1
+    implemented_by = f"{__name__}.dspark:DsparkAdapter"

@@ -1,0 +1,220 @@
+"""Plays a round through SGLang's `eagle_sample`: its softmax, its cuts, its coins and its chain sampler."""
+
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from draftaudit.backends.pretend_gpu import engine_device
+from draftaudit.errors import Unsupported
+from draftaudit.rounds import Outcome, Requests, Round
+from draftaudit.sources.source import Source
+from draftaudit.verifiers.adapters.sglang import Sglang
+from draftaudit.verifiers.adapters.sglang.platform import (
+    FEATURES,
+    Platform,
+    refuse_another_order,
+    replaced_truncation,
+    sampling_info,
+    top_k_range,
+)
+from draftaudit.verifiers.base import offered
+from draftaudit.verifiers.shared import (
+    draft_probabilities,
+    left_alone,
+    output_counts,
+    parameters_in_use,
+    refuse_together,
+)
+from draftaudit.verifiers.standins import Given, by_name, defines, parameters, path_of
+from draftaudit.verifiers.traits import Setup, Traits
+
+_CALLER = "sglang.srt.speculative.eagle_utils"
+_DRAFTS = "sglang.srt.speculative.spec_utils"
+_KERNELS = "sglang.kernels.ops.speculative"
+_REPETITION = "sglang.srt.sampling.penaltylib.repetition_penalty"
+_PENALTIES = ("presence_penalty", "repetition_penalty")
+_SIMULATION = ("generate_simulated_accept_index", "generate_simulated_accept_index_device")
+_APPLIED_BY = {
+    "top_k": "renorm_triton.top_k_renorm_probs_triton",
+    "top_p": "sampler.top_p_normalize_probs_torch",
+}
+
+
+class EagleAdapter(Sglang):
+    def __init__(self, source: Source, options: Sglang.Options) -> None:
+        super().__init__(source, options)
+        self.platform = Platform(source)
+        self.settings: Given | None = None
+        """The speculative settings of the verifier whose turn it is."""
+        source.stand_in("sglang.srt.runtime_context", get_spec=lambda: self.settings)
+        source.require("sglang.kernels.ops.sampling.murmur_hash", "murmur_hash32", "seed")
+
+        source.excerpt(_DRAFTS, "sample_draft_proposal", "SIMULATE_ACC_TOKEN_MODE")
+        source.stand_in(_DRAFTS, SIMULATE_ACC_LEN=-1, **dict.fromkeys(_SIMULATION))
+        self.sample_draft = source.require(
+            _DRAFTS, "sample_draft_proposal", "next_token_logits", "temperatures"
+        )
+        self.has_seeds = "positions" in parameters(self.sample_draft)
+
+        self.has_target_only = source.has(path_of(f"{_KERNELS}.target_only_sampling"))
+        if self.has_target_only:
+            name = "tree_speculative_sampling_target_only"
+            port = source.require(f"{_KERNELS}.target_only_sampling", f"{name}_triton")
+            source.stand_in(f"{_KERNELS}.sampling", **{name: port})
+
+        source.excerpt(_CALLER, "eagle_sample", "verify_tree_greedy_triton")
+        self.verify = source.require(_CALLER, "eagle_sample", "verify_input", "batch", "logits_output")
+        source.require("sglang.srt.utils.async_probe", "maybe_detect_nan")
+        self.has_penalties = "acc_additive_penalties" in source.read(path_of(_CALLER))
+        if self.has_penalties:
+            source.excerpt(_REPETITION, "apply_scaling_penalties")
+            source.require(_REPETITION, "apply_scaling_penalties")
+
+        home = _CALLER if defines(source, _CALLER, "verify_tree_greedy_triton") else f"{_KERNELS}.spec_tree"
+        greedy = partial(_respelt, source.require(home, "verify_tree_greedy_triton"))
+        for module in ("sgl_kernel", f"{_KERNELS}.tree"):
+            source.stand_in(module, verify_tree_greedy=greedy)
+        self.supported_features = (
+            FEATURES
+            | {"engine_noise"}
+            | offered(
+                block=self.platform.has_block and options.sampler == "chain",
+                **dict.fromkeys(_PENALTIES, self.has_penalties),
+            )
+        )
+
+    def start(self, setup: Setup) -> "EagleVerifier":
+        return EagleVerifier(self, setup)
+
+
+class EagleVerifier:
+    def __init__(self, engine: EagleAdapter, setup: Setup) -> None:
+        self._engine, self._setup = engine, setup
+        options = engine.options
+        self._seeded = engine.has_seeds if options.deterministic is None else options.deterministic
+        self._refuse_what_is_missing()
+        self._settings = Given(
+            "get_spec()",
+            speculative_use_rejection_sampling=options.sampler == "chain",
+            speculative_use_block_verification=setup.method == "block",
+            speculative_accept_threshold_single=options.threshold_single,
+            speculative_accept_threshold_acc=options.threshold_acc,
+        )
+        slots = setup.slots if setup.engine_q else 0
+        self._kept_q = torch.zeros(slots, setup.window, setup.vocabulary, device=setup.device)
+        only_greedy = top_k_range(engine.platform, setup) == (1, 1)
+        self.traits = Traits(
+            keyed=self._seeded and not only_greedy,
+            rule="ratio" if options.sampler == "chain" else "match",
+            applied_by={
+                name: _APPLIED_BY.get(name, "eagle_utils.eagle_sample") for name in parameters_in_use(setup)
+            },
+            not_run=self._not_run(only_greedy),
+        )
+
+    def draft(self, requests: Requests, logits: Tensor, step: int) -> Tensor:
+        info = self._sampling_info(requests)
+        offers = {"next_token_logits": logits.to(torch.float32, copy=True), "draft_step": step}
+        q, _, drafts = by_name(
+            self._engine.sample_draft, vars(info) | offers | {"positions": requests.start + step}
+        )()
+        if self._setup.engine_q:
+            self._kept_q[requests.slot, step] = q
+        return drafts.view(-1)
+
+    def verify(self, round: Round) -> Outcome:
+        requests, chain = round.requests, self._chain(round)
+        info = self._sampling_info(requests, **_accumulated_penalties(round))
+        logits = round.target_logits.to(torch.float32, copy=True).flatten(0, 1)
+        batch = Given(
+            "ScheduleBatch",
+            device=engine_device(self._setup.device),
+            forward_mode=Given("ForwardMode", is_idle=lambda: False),
+            seq_lens=requests.start.clone(),
+            batch_size=lambda: len(requests.start),
+            sampling_info=info,
+        )
+        output = Given("LogitsProcessorOutput", next_token_logits=logits, next_token_logits_layout=None)
+        offers = {"verify_input": chain, "batch": batch, "logits_output": output, "sampling_info": info}
+        self._engine.settings = self._settings
+        with left_alone(self._setup, vars(chain) | vars(batch) | vars(info)):
+            tokens, counts, rows = by_name(
+                self._engine.verify, offers | {"logits": logits, "watermark": False}
+            )()
+        inside = rows.clamp(0, len(tokens) - 1)
+        return Outcome(tokens.take(inside.long()).masked_fill_(inside != rows, -1).long(), counts.long())
+
+    def _chain(self, round: Round) -> Given:
+        """The drafts as a tree in which each node has one child."""
+        tokens = torch.cat([round.requests.last[:, None], round.draft_tokens], 1)
+        width = tokens.shape[1]
+        child = torch.arange(1, width + 1, device=tokens.device)
+        child[-1] = -1
+        kept = self._setup.engine_q
+        return Given(
+            "EagleVerifyInput",
+            draft_token=tokens.view(-1),
+            draft_probs=self._kept_q[round.requests.slot] if kept else draft_probabilities(round),
+            draft_token_num=width,
+            max_tree_depth=width,
+            tree_topk=1,
+            retrieve_index=torch.arange(tokens.numel(), device=tokens.device).view(-1, width),
+            retrieve_next_token=child.expand_as(tokens).contiguous(),
+            retrieve_next_sibling=torch.full_like(tokens, -1),
+        )
+
+    def _sampling_info(self, requests: Requests, **more: Any) -> Given:
+        seeds = requests.seed.clone() if self._seeded else None
+        more |= {"sampling_seed": seeds, "sampling_seeds": seeds}
+        return sampling_info(self._engine.platform, self._setup, requests.sampling, **more)
+
+    def _refuse_what_is_missing(self) -> None:
+        engine, setup = self._engine, self._setup
+        label = engine.platform.source.label
+        refuse_another_order(engine.platform, setup)
+        if self._seeded and not engine.has_seeds:
+            raise Unsupported(f"{label} has no deterministic mode for rejection sampling")
+        if engine.options.sampler == "target-only" and not engine.has_target_only:
+            raise Unsupported(f"the tree verifier of {label} is CUDA C++, with no Triton port")
+        refuse_together(setup, _PENALTIES[0], _PENALTIES[1:], f"{label} applies presence_penalty first")
+
+    def _not_run(self, only_greedy: bool) -> tuple[str, ...]:
+        layers = [
+            "the scheduler and the EAGLE worker, which build the tree and gather q",
+            "the EAGLE worker's code around sample_draft_proposal"
+            if self._setup.engine_noise
+            else "the draft sampler",
+            "the CUDA C++ softmax and argmax, and the fused paths that are off by default",
+        ]
+        if only_greedy:
+            return (*layers, "the CUDA C++ greedy verifier, in whose place the engine's Triton port ran")
+        layers.append("the CUDA C++ tree verifier, which serves without --speculative-use-rejection-sampling")
+        if self._engine.options.sampler == "target-only":
+            layers.append("the chain sampler")
+        elif self._engine.has_target_only:
+            layers.append("the tree verifier's Triton port, which the option `sampler: target-only` selects")
+        if self._seeded:
+            layers.append("the unseeded coins, which serve without --enable-deterministic-inference")
+        return (*layers, *replaced_truncation(self._setup))
+
+
+def _accumulated_penalties(round: Round) -> dict[str, Tensor | None]:
+    """[B, V] each: what the committed tokens have earned. The prompt's token counts as repeated."""
+    presence, repetition = (
+        round.requests.sampling.presence_penalty,
+        round.requests.sampling.repetition_penalty,
+    )
+    additive = scaling = None
+    if presence is not None:
+        additive = -presence[:, None] * (output_counts(round) > 0)
+    if repetition is not None:
+        seen = output_counts(round).scatter_(1, round.requests.history()[:, :1], 1) > 0
+        scaling = torch.where(seen, repetition[:, None], 1.0)
+    return {"acc_additive_penalties": additive, "acc_scaling_penalties": scaling}
+
+
+def _respelt(function: Any, **arguments: Tensor) -> None:
+    """The compiled operator's parameters say `retrive`, and those of its Triton port don't."""
+    function(**{name.replace("retrive", "retrieve"): value for name, value in arguments.items()})

@@ -1,0 +1,126 @@
+"""Makes SGLang take the paths that it takes on one NVIDIA GPU, whatever device its tensors are on.
+
+Where that path is CUDA C++, the engine's own Triton or torch code for another platform runs in its place.
+"""
+
+from functools import partial
+from typing import Any
+
+import torch
+
+from draftaudit.rounds import Sampling
+from draftaudit.sources.source import Source
+from draftaudit.verifiers.base import BASIC
+from draftaudit.verifiers.shared import parameters_in_use, refuse_together
+from draftaudit.verifiers.standins import Given, parameters, path_of
+from draftaudit.verifiers.traits import Setup
+
+CHAIN = "sglang.kernels.ops.speculative.reject_sampling"
+_SAMPLING = "sglang.kernels.ops.sampling"
+_SAMPLER = "sglang.srt.layers.sampler"
+FEATURES = BASIC | {"greedy", "capped", "min_p", "top_k", "top_p"}
+
+
+class Platform:
+    """What both of SGLang's adapters load."""
+
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        _stand_in_for_the_gpu(source)
+        _stand_in_for_cuda_operators(source)
+        chain = source.require(CHAIN, "chain_speculative_sampling_triton", "target_probs", "draft_probs")
+        self.has_block = "block_verification" in parameters(chain)
+
+        self.facts = None
+        info = "sglang.srt.sampling.sampling_batch_info"
+        source.excerpt("sglang.srt.sampling.sampling_params", "TOP_K_ALL")
+        self.no_top_k = source.require("sglang.srt.sampling.sampling_params", "TOP_K_ALL")
+        if source.has(path_of(info)) and b"class SamplingFacts" in source.original(path_of(info)):
+            source.excerpt(info, "SamplingFacts")
+            source.stand_in(info, SamplingBatchInfo=type("SamplingBatchInfo", (), {}))
+            self.facts = source.require(info, "SamplingFacts.from_top_ks", "lo", "hi")
+
+
+def _stand_in_for_the_gpu(source: Source) -> None:
+    for package in ("sglang", "sglang.srt.utils", "sglang.srt.runtime_context"):
+        source.excerpt(package)
+    absent = ("cpu", "flashinfer_available", "gfx95_supported", "hip", "musa", "npu", "xpu")
+    answers = {f"is_{name}": False for name in absent} | {"is_cuda": True}
+    source.stand_in(
+        "sglang.srt.utils",
+        get_compiler_backend=lambda: "eager",
+        **{name: partial(bool, answer) for name, answer in answers.items()},
+    )
+    group = Given("tp_group", world_size=1)
+    parallel = Given("parallel", tp_group=group, tp_size=1, attn_dp_enabled=False)
+    execution = Given("exec", deterministic=Given("deterministic", enable_deterministic_inference=False))
+    source.stand_in("sglang.srt.runtime_context", get_parallel=lambda: parallel, get_exec=lambda: execution)
+    source.stand_in("sglang.srt.distributed", get_tp_group=lambda: group)
+    source.stand_in("sglang.srt.layers.dp_attention", is_dp_attention_enabled=lambda: False)
+    source.excerpt("sglang.srt.environ", "envs")  # the rest of it changes the process
+    source.require("sglang.srt.environ", "envs")
+
+
+def _stand_in_for_cuda_operators(source: Source) -> None:
+    source.stand_in("flashinfer")  # even where it is installed, so that every backend runs the same code
+    # The Triton top-p for ROCm bisects in eleven wide passes, which take a CPU milliseconds for each row.
+    source.excerpt(_SAMPLER, "top_p_normalize_probs_torch")
+    renorms = {
+        "top_k_renorm_prob": source.require(f"{_SAMPLING}.renorm_triton", "top_k_renorm_probs_triton"),
+        "top_p_renorm_prob": source.require(_SAMPLER, "top_p_normalize_probs_torch"),
+    }
+    source.stand_in(
+        "sgl_kernel", **renorms, tree_speculative_sampling_target_only=None, build_tree_kernel_efficient=None
+    )
+    source.stand_in(f"{_SAMPLING}.renorm", **renorms)
+    source.stand_in("sglang.kernels.ops.speculative.sampling", tree_speculative_sampling_target_only=None)
+    source.stand_in("sglang.kernels.ops.speculative.multi_cta_verify_sampling", applies=_never)
+    source.stand_in("sglang.kernels.cake_kernels.sampling", supports_softmax=_never)
+    source.stand_in(f"{_SAMPLING}.argmax_jit", can_argmax=_never)
+    source.stand_in(f"{_SAMPLING}.softmax_jit", can_softmax=_never)
+    hardware = Given("PlatformInfo", device_type="cuda")
+    source.stand_in("sglang.kernels.spec", PlatformInfo=Given("PlatformInfo", detect=lambda: hardware))
+    source.stand_in(_SAMPLING, _use_jit_softmax=_never, _JIT_SOFTMAX_CAPABILITY=None)
+    source.excerpt(_SAMPLING, "softmax", "argmax")
+
+
+def _never(*_: Any) -> bool:
+    return False
+
+
+def sampling_info(platform: Platform, setup: Setup, sampling: Sampling, **more: Any) -> Given:
+    """The engine's `SamplingBatchInfo`. It writes a greedy request as top-k 1 at temperature 1."""
+    greedy = sampling.temperature == 0
+    top_ks = torch.zeros_like(greedy, dtype=torch.int32) if sampling.top_k is None else sampling.top_k.int()
+    top_ks = top_ks.masked_fill(top_ks == 0, platform.no_top_k).masked_fill_(greedy, 1)
+    low, high = top_k_range(platform, setup)
+    needs = {"need_top_p": sampling.top_p is not None, "need_min_p": sampling.min_p is not None}
+    return Given(
+        "SamplingBatchInfo",
+        temperatures=sampling.temperature.masked_fill(greedy, 1)[:, None],
+        top_ks=top_ks,
+        top_ps=torch.ones_like(sampling.temperature) if sampling.top_p is None else sampling.top_p.clone(),
+        min_ps=torch.zeros_like(sampling.temperature) if sampling.min_p is None else sampling.min_p.clone(),
+        facts=platform.facts and platform.facts(low, high, **needs),
+        is_all_greedy=high == 1,
+        is_any_greedy=low == 1,
+        need_top_k_sampling=low != platform.no_top_k,
+        **{f"{need}_sampling": answer for need, answer in needs.items()},
+        logit_bias=None,
+        **more,
+    )
+
+
+def top_k_range(platform: Platform, setup: Setup) -> tuple[int, int]:
+    top_ks = [(kind.top_k or platform.no_top_k) if kind.temperature else 1 for kind in setup.mix]
+    return min(top_ks), max(top_ks)
+
+
+def refuse_another_order(platform: Platform, setup: Setup) -> None:
+    refuse_together(setup, "top_p", ("top_k", "min_p"), f"{platform.source.label} applies top_p first")
+
+
+def replaced_truncation(setup: Setup) -> list[str]:
+    """The line of `Traits.not_run`, if the setup has a request that is cut, or one that is greedy."""
+    cut = {"top_k", "top_p"} & set(parameters_in_use(setup)) or not all(k.temperature for k in setup.mix)
+    return ["FlashInfer's top-k and top-p, in whose place the engine's portable code ran"] * bool(cut)

@@ -1,0 +1,45 @@
+"""The adapters for vLLM's two model runners. They go by what a source offers, since forks backport."""
+
+from typing import Any, Literal
+
+from draftaudit.cases.fields import Part
+from draftaudit.verifiers.base import BaseAdapter
+
+_FOLDER = "vllm/v1/worker/gpu/spec_decode"
+
+
+class RunnerOptions(Part):
+    """The options of both runners."""
+
+    truncation: Literal["triton", "torch"] = "torch"
+    """Which of the engine's implementations of top-k and top-p runs. The Triton kernel's top-p is inexact
+    with or without speculation, so by default it doesn't count against the verifier."""
+    fp64_noise: bool = False
+    """The engine's `use_fp64_gumbel`."""
+    speculative_config: dict[str, Any] = {}
+    """Fields of the engine's `SpeculativeConfig`, such as `rejection_sample_method`."""
+
+
+class Vllm(BaseAdapter):
+    class Options(RunnerOptions):
+        entry: Literal["sampler", "kernel"] | None = None
+        """Enter at `RejectionSampler`, or below it at the function that launches the kernels. By default,
+        as high as the source has files for."""
+        q: Literal["logits", "tempered-logits", "probabilities"] | None = None
+        """What the kernel reads from the q cache. By default, what the source's draft sampler writes."""
+
+    markers = (f"{_FOLDER}/rejection_sampler_utils.py", f"{_FOLDER}/rejection_sampler.py")
+    verified = tuple(f"vllm==0.{minor}.0" for minor in range(18, 36))
+    implemented_by = f"{__name__}.v2:V2Adapter"
+
+
+class VllmV1(BaseAdapter):
+    class Options(RunnerOptions):
+        seeded: bool = False
+        """Give every other request a generator of its own, as one with a seed has."""
+
+    markers = ("vllm/v1/sample/rejection_sampler.py",)
+    verified = tuple(f"vllm==0.{minor}.0" for minor in range(18, 34))
+    rank = 1
+    variants = {"seeded": {"seeded": True}}
+    implemented_by = f"{__name__}.v1:V1Adapter"

@@ -1,0 +1,189 @@
+"""Plays a round through the `RejectionSampler` of vLLM's V1 runner, which samples the bonus token too."""
+
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from draftaudit.backends.pretend_gpu import engine_device
+from draftaudit.rounds import Outcome, Requests, Round
+from draftaudit.sources.source import Source
+from draftaudit.verifiers.adapters.vllm import VllmV1
+from draftaudit.verifiers.adapters.vllm.platform import (
+    TRUNCATION,
+    speculative_config,
+    stand_in_for_the_platform,
+    tests_for_dead_rows,
+    truncation_not_run,
+)
+from draftaudit.verifiers.base import BASIC, offered
+from draftaudit.verifiers.shared import (
+    draft_probabilities,
+    left_alone,
+    parameters_in_use,
+    ragged_rows,
+    reseed,
+)
+from draftaudit.verifiers.standins import Given, by_name, defines, path_of
+from draftaudit.verifiers.traits import Setup, Traits
+
+_CALLER = "vllm.v1.sample.rejection_sampler"
+_PROPOSERS = ("vllm.v1.spec_decode.llm_base_proposer", "vllm.v1.spec_decode.eagle")
+_SAMPLE_DRAFT = "compute_probs_and_sample_next_token"
+_APPLIED_BY = {
+    **dict.fromkeys(("repetition_penalty", "presence_penalty"), "penalties.apply_all_penalties"),
+    **dict.fromkeys(("temperature", "top_k", "top_p"), "rejection_sampler.apply_sampling_constraints"),
+}
+
+
+class V1Adapter(VllmV1):
+    def __init__(self, source: Source, options: VllmV1.Options) -> None:
+        super().__init__(source, options)
+        stand_in_for_the_platform(source, options.truncation)
+        source.stand_in("vllm._aiter_ops", rocm_aiter_ops=Given("rocm_aiter_ops", is_enabled=lambda: False))
+        source.excerpt("vllm.model_executor.layers.utils", "apply_penalties")
+        source.excerpt("vllm._custom_ops", "apply_repetition_penalties_torch")
+        repetition = source.require("vllm._custom_ops", "apply_repetition_penalties_torch")
+        source.stand_in("vllm._custom_ops", apply_repetition_penalties=repetition)
+
+        source.require(_CALLER, "RejectionSampler.forward", "metadata", "draft_probs", "sampling_metadata")
+        self.rejection_sampler = source.require(_CALLER, "RejectionSampler")
+        self.sampler = source.require("vllm.v1.sample.sampler", "Sampler")
+        self.layout = source.require("vllm.v1.spec_decode.metadata", "SpecDecodeMetadata")
+        self.metadata = source.require("vllm.v1.sample.metadata", "SamplingMetadata")
+        self.config = speculative_config(source, path_of(_CALLER), options.speculative_config)
+        has_dead_rows = tests_for_dead_rows(source.read(path_of(_CALLER)))
+        for owner in (self.rejection_sampler, self.sampler, source.require(TRUNCATION, "TopKTopPSampler")):
+            source.follow(owner)
+
+        self.sample_draft = None
+        if proposer := next(
+            (module for module in _PROPOSERS if defines(source, module, _SAMPLE_DRAFT)), None
+        ):
+            source.excerpt(proposer, _SAMPLE_DRAFT)
+            self.sample_draft = source.require(proposer, _SAMPLE_DRAFT, "logits", "sampling_metadata")
+        self.supported_features = (
+            BASIC
+            | set(_APPLIED_BY)
+            | {"greedy", "ragged", "capped"}
+            | offered(dead_rows=has_dead_rows, engine_noise=bool(self.sample_draft))
+        )
+
+    def start(self, setup: Setup) -> "V1Verifier":
+        return V1Verifier(self, setup)
+
+
+class V1Verifier:
+    def __init__(self, engine: V1Adapter, setup: Setup) -> None:
+        self._engine, self._setup = engine, setup
+        self._used = parameters_in_use(setup)
+        greedy = [kind.temperature == 0 for kind in setup.mix]
+        self._moods = {"all_greedy": all(greedy), "all_random": not any(greedy)}
+        self._fp64 = {"use_fp64_gumbel": engine.options.fp64_noise}
+        offers = {
+            "sampler": by_name(engine.sampler, self._fp64)(),
+            "spec_config": Given("SpeculativeConfig", **engine.config),
+            "device": engine_device(setup.device),
+        }
+        self._verify = by_name(engine.rejection_sampler, offers)()
+        slots = setup.slots if setup.engine_q else 0
+        self._kept_q = torch.zeros(slots, setup.window, setup.vocabulary, device=setup.device)
+        seeded = engine.options.seeded
+        self._generators = [torch.Generator(setup.device) for _ in range(setup.slots * seeded)]
+        not_run = [
+            "the scheduler and the model runner, which lay out the batch and gather q",
+            "FlashInfer's sampler",
+            *["the generators of requests that have a seed"] * (not seeded),
+            f"the proposers' code around {_SAMPLE_DRAFT}",
+            *truncation_not_run(engine.options.truncation, self._used),
+        ]
+        if "repetition_penalty" in self._used:
+            not_run.append("the CUDA operator for repetition, in whose place the engine's torch code ran")
+        applied_by = {name: _APPLIED_BY[name] for name in self._used}
+        self.traits = Traits(keyed=False, slow=seeded, applied_by=applied_by, not_run=tuple(not_run))
+
+    def draft(self, requests: Requests, logits: Tensor, step: int) -> Tensor:
+        assert self._engine.sample_draft
+        metadata = Given("SamplingMetadata", temperature=requests.sampling.temperature, **self._moods)
+        offers = {"logits": logits.to(torch.float32, copy=True), "sampling_metadata": metadata}
+        drafts, q = by_name(self._engine.sample_draft, offers | self._fp64)()
+        if self._setup.engine_q:
+            self._kept_q[requests.slot, step] = q
+        return drafts
+
+    def verify(self, round: Round) -> Outcome:
+        call = self._call(round)
+        arguments = call.keywords
+        inputs = arguments | vars(arguments["metadata"]) | vars(arguments["sampling_metadata"])
+        with left_alone(self._setup, inputs):
+            tokens = call().sampled_token_ids
+        missing = self._setup.window + 1 - tokens.shape[1]
+        tokens = torch.nn.functional.pad(tokens.long(), (0, missing), value=-1)
+        return Outcome(tokens, (tokens != -1).sum(1))
+
+    def _call(self, round: Round) -> partial[Any]:
+        window, counts = self._setup.window, round.window.rows
+        drafts, rows = ragged_rows(counts, window), ragged_rows(counts + 1, window + 1)
+        indices = torch.arange(len(rows.local), dtype=torch.int32, device=counts.device)
+        layout = self._engine.layout(
+            draft_token_ids=drafts.take(round.draft_tokens).int(),
+            num_draft_tokens=counts.tolist(),
+            cu_num_draft_tokens=drafts.ends[1:].clone(),
+            cu_num_sampled_tokens=rows.ends[1:].clone(),
+            target_logits_indices=indices[: len(drafts.request)] + drafts.request,
+            bonus_logits_indices=rows.ends[1:] - 1,
+            logits_indices=indices,
+        )
+        q = self._q(round)
+        return partial(
+            self._verify,
+            metadata=layout,
+            draft_probs=None if q is None else drafts.take(q),
+            logits=rows.take(round.target_logits),
+            sampling_metadata=self._sampling(round, layout.num_draft_tokens),
+        )
+
+    def _q(self, round: Round) -> Tensor | None:
+        """[B, K, V] float32 probabilities."""
+        if round.draft_logits is None or self._moods["all_greedy"]:
+            return None
+        if self._setup.engine_q:
+            return self._kept_q[round.requests.slot]
+        return draft_probabilities(round)
+
+    def _sampling(self, round: Round, counts: list[int]) -> Any:
+        sampling, vocabulary = round.requests.sampling, self._setup.vocabulary
+        zeros = torch.zeros_like(sampling.temperature)
+        top_k, presence, repetition = sampling.top_k, sampling.presence_penalty, sampling.repetition_penalty
+        if top_k is not None:
+            top_k = top_k.masked_fill((top_k == 0) | (top_k > vocabulary), vocabulary).int()
+        slots = round.requests.slot.tolist() if self._generators else []
+        generators = {row: self._generators[slot] for row, slot in enumerate(slots) if slot % 2 == 0}
+        reseed(generators.values())
+        offers: dict[str, Any] = self._moods | {
+            "temperature": None if self._moods["all_greedy"] else sampling.temperature.clone(),
+            "top_k": top_k,
+            "top_p": None if sampling.top_p is None else sampling.top_p.clone(),
+            "no_penalties": presence is None and repetition is None,
+            "presence_penalties": zeros if presence is None else presence.clone(),
+            "repetition_penalties": zeros + 1 if repetition is None else repetition.clone(),
+            "frequency_penalties": zeros,
+            "prompt_token_ids": None,
+            "output_token_ids": [],
+            "generators": generators,
+            "max_num_logprobs": None,
+            "allowed_token_ids_mask": None,
+            "bad_words_token_ids": {},
+            "logitsprocs": Given("LogitsProcessors", argmax_invariant=[], non_argmax_invariant=[]),
+        }
+        if not offers["no_penalties"]:
+            history = round.requests.history()
+            offers["prompt_token_ids"] = history[:, :1].clone()
+            offers["output_token_ids"] = _lists(history[:, 1:], round.requests.generated.tolist())
+            offers["spec_token_ids"] = _lists(round.draft_tokens, counts)
+        return by_name(self._engine.metadata, offers)()
+
+
+def _lists(tokens: Tensor, lengths: list[int]) -> list[list[int]]:
+    return [row[:length] for row, length in zip(tokens.tolist(), lengths, strict=True)]
