@@ -39,6 +39,7 @@ class Parameters(NamedTuple):
     min_p: Probability = 0.0
     top_k: Annotated[Token, Field(le=limits.VOCABULARY)] = 0
     top_p: Annotated[Number, Field(gt=0, le=1)] = 1.0
+    frequency_penalty: Annotated[Number, Field(ge=-100, le=100), Reads(counts=limits.LENGTH)] = 0.0
 
 
 def in_use(mix: Sequence[Parameters]) -> tuple[str, ...]:

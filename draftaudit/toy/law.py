@@ -93,7 +93,8 @@ def _penalise(logits: np.ndarray, counts: np.ndarray, prompt: int, parameters: P
     generated = counts > 0
     repeated = generated | (np.arange(logits.shape[1]) == prompt)
     scale = np.where(repeated, parameters.repetition_penalty, 1.0)
-    return np.where(logits > 0, logits / scale, logits * scale) - parameters.presence_penalty * generated
+    scaled = np.where(logits > 0, logits / scale, logits * scale)
+    return scaled - parameters.presence_penalty * generated - parameters.frequency_penalty * counts
 
 
 def _shape(logits: np.ndarray, parameters: Parameters) -> tuple[np.ndarray, dict[str, np.ndarray]]:

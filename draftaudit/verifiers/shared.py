@@ -15,7 +15,8 @@ from draftaudit.errors import ContractBreach, Unsupported
 from draftaudit.rounds import Round
 from draftaudit.verifiers.traits import Setup
 
-APPLIED = frozenset({"repetition_penalty", "presence_penalty", "temperature", "min_p", "top_k", "top_p"})
+PENALTIES = ("repetition_penalty", "presence_penalty", "frequency_penalty")
+APPLIED = frozenset({*PENALTIES, "temperature", "min_p", "top_k", "top_p"})
 """The sampling parameters that `apply_sampling` knows."""
 
 
@@ -106,17 +107,20 @@ def output_counts(round: Round) -> Tensor:
 def _penalised(round: Round) -> Tensor:
     """Row i is penalised for the committed tokens and for the i drafts before it."""
     sampling, logits = round.requests.sampling, round.target_logits.float()
-    if sampling.repetition_penalty is None and sampling.presence_penalty is None:
+    if all(getattr(sampling, name) is None for name in PENALTIES):
         return logits
     tokens = torch.arange(logits.shape[-1], device=logits.device)
-    arrivals = torch.cat([output_counts(round)[:, None] > 0, round.draft_tokens[..., None] == tokens], 1)
-    in_output = arrivals.cumsum(1) > 0
+    arrivals = torch.cat([output_counts(round)[:, None], round.draft_tokens[..., None] == tokens], 1)
+    counts = arrivals.cumsum(1, dtype=torch.int32)
+    in_output = counts > 0
     if sampling.repetition_penalty is not None:
         seen = in_output | (_column(round.requests.history()[:, 0]) == tokens)
         penalty = torch.where(seen, _column(sampling.repetition_penalty), 1.0)
         logits = torch.where(logits > 0, logits / penalty, logits * penalty)
     if sampling.presence_penalty is not None:
         logits = logits - in_output * _column(sampling.presence_penalty)
+    if sampling.frequency_penalty is not None:
+        logits = logits - counts * _column(sampling.frequency_penalty)
     return logits
 
 

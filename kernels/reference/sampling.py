@@ -15,6 +15,9 @@ def target_probabilities(logits: Tensor, requests: Requests, drafts: Tensor) -> 
     logits = logits.float()
     if sampling.repetition_penalty is not None or sampling.presence_penalty is not None:
         logits = penalise(logits, requests, drafts)
+    if sampling.frequency_penalty is not None:
+        counts = output_counts(requests, drafts, logits.shape[-1])
+        logits = logits - sampling.frequency_penalty[:, None, None] * counts
     p = softmax(logits, sampling.temperature)
     if sampling.min_p is not None:
         p = keep(p, p >= sampling.min_p[:, None, None] * p.amax(-1, keepdim=True))
@@ -60,6 +63,14 @@ def occurs(tokens: Tensor, vocabulary: int) -> Tensor:
     """[B, V]: which ids are among `tokens` [B, n]. An entry of -1 is no token."""
     table = tokens.new_zeros(len(tokens), 1 + vocabulary, dtype=torch.bool)
     return table.scatter_(1, 1 + tokens, True)[:, 1:]
+
+
+def output_counts(requests: Requests, drafts: Tensor, vocabulary: int) -> Tensor:
+    """[B, K + 1, V]: how often each id has been generated before each row."""
+    output, ids = requests.history()[:, 1:], torch.arange(vocabulary, device=drafts.device)
+    is_output = torch.arange(output.shape[1], device=output.device) < requests.generated[:, None]
+    before = output.new_zeros(len(output), vocabulary).scatter_add_(1, output * is_output, is_output.long())
+    return torch.cat([before[:, None], drafts[..., None] == ids], 1).cumsum(1)
 
 
 def top_k(p: Tensor, k: Tensor) -> Tensor:

@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 
 import draftaudit
-from draftaudit.audit import saved
+from draftaudit.audit import saved, verdict
+from draftaudit.audit.resume import merge
 from draftaudit.cli import main
 
 
@@ -88,3 +89,18 @@ def test_the_program_runs():
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
     done = subprocess.run([sys.executable, "program.py"], env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
+
+
+def test_the_plug_in_leaves_out_a_parameter_that_came_after_it():
+    Path("later.yaml").write_text(
+        "include: [{file: suite.yaml, set: {frequency_penalty: 1, optional: true}}]"
+    )
+    report = draftaudit.run_suite("later.yaml", cases=["plug-in"], backend="native", workers=1)
+    assert not report.cases and report.left_out[0].reason.endswith("has no frequency_penalty")
+
+
+def test_counts_keep_their_verdict_when_a_check_is_added(monkeypatch):
+    monkeypatch.setattr(verdict, "CHECKS", (*verdict.CHECKS, "later"))
+    merged = merge([Path("shard-1"), Path("shard-2")])
+    assert results(merged.cases) == results(finished().cases)
+    assert {case.checks["later"].reason[:7] for case in merged.cases} == {"not run"}

@@ -17,7 +17,7 @@ class Reference(BaseAdapter):
         q: Literal["probabilities", "logits"] = "probabilities"
         """What the q cache holds: float32 probabilities, or raw logits in the case's dtype."""
 
-    supported_features = VERSION_1
+    supported_features = VERSION_1 | {"frequency_penalty"}
     default_path = DATA / "kernels" / "reference"
 
     def __init__(self, source: Source, options: Options) -> None:

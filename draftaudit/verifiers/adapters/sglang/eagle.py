@@ -21,6 +21,7 @@ from draftaudit.verifiers.adapters.sglang.platform import (
 )
 from draftaudit.verifiers.base import offered
 from draftaudit.verifiers.shared import (
+    PENALTIES,
     draft_probabilities,
     left_alone,
     output_counts,
@@ -34,7 +35,6 @@ _CALLER = "sglang.srt.speculative.eagle_utils"
 _DRAFTS = "sglang.srt.speculative.spec_utils"
 _KERNELS = "sglang.kernels.ops.speculative"
 _REPETITION = "sglang.srt.sampling.penaltylib.repetition_penalty"
-_PENALTIES = ("presence_penalty", "repetition_penalty")
 _SIMULATION = ("generate_simulated_accept_index", "generate_simulated_accept_index_device")
 _APPLIED_BY = {
     "top_k": "renorm_triton.top_k_renorm_probs_triton",
@@ -81,7 +81,7 @@ class EagleAdapter(Sglang):
             | {"engine_noise"}
             | offered(
                 block=self.platform.has_block and options.sampler == "chain",
-                **dict.fromkeys(_PENALTIES, self.has_penalties),
+                **dict.fromkeys(PENALTIES, self.has_penalties),
             )
         )
 
@@ -178,7 +178,7 @@ class EagleVerifier:
             raise Unsupported(f"{label} has no deterministic mode for rejection sampling")
         if engine.options.sampler == "target-only" and not engine.has_target_only:
             raise Unsupported(f"the tree verifier of {label} is CUDA C++, with no Triton port")
-        refuse_together(setup, _PENALTIES[0], _PENALTIES[1:], f"{label} applies presence_penalty first")
+        refuse_together(setup, PENALTIES[0], PENALTIES[1:], f"{label} applies repetition_penalty last")
 
     def _not_run(self, only_greedy: bool) -> tuple[str, ...]:
         layers = [
@@ -202,17 +202,18 @@ class EagleVerifier:
 
 def _accumulated_penalties(round: Round) -> dict[str, Tensor | None]:
     """[B, V] each: what the committed tokens have earned. The prompt's token counts as repeated."""
-    presence, repetition = (
-        round.requests.sampling.presence_penalty,
-        round.requests.sampling.repetition_penalty,
-    )
-    additive = scaling = None
-    if presence is not None:
-        additive = -presence[:, None] * (output_counts(round) > 0)
-    if repetition is not None:
+    sampling, terms, scaling = round.requests.sampling, [], None
+    if sampling.presence_penalty is not None:
+        terms.append(sampling.presence_penalty[:, None] * (output_counts(round) > 0))
+    if sampling.frequency_penalty is not None:
+        terms.append(sampling.frequency_penalty[:, None] * output_counts(round))
+    if sampling.repetition_penalty is not None:
         seen = output_counts(round).scatter_(1, round.requests.history()[:, :1], 1) > 0
-        scaling = torch.where(seen, repetition[:, None], 1.0)
-    return {"acc_additive_penalties": additive, "acc_scaling_penalties": scaling}
+        scaling = torch.where(seen, sampling.repetition_penalty[:, None], 1.0)
+    return {
+        "acc_additive_penalties": -torch.stack(terms).sum(0) if terms else None,
+        "acc_scaling_penalties": scaling,
+    }
 
 
 def _respelt(function: Any, **arguments: Tensor) -> None:

@@ -19,6 +19,7 @@ from draftaudit.verifiers.adapters.vllm.platform import (
 )
 from draftaudit.verifiers.base import BASIC, offered
 from draftaudit.verifiers.shared import (
+    PENALTIES,
     draft_probabilities,
     left_alone,
     parameters_in_use,
@@ -32,7 +33,7 @@ _CALLER = "vllm.v1.sample.rejection_sampler"
 _PROPOSERS = ("vllm.v1.spec_decode.llm_base_proposer", "vllm.v1.spec_decode.eagle")
 _SAMPLE_DRAFT = "compute_probs_and_sample_next_token"
 _APPLIED_BY = {
-    **dict.fromkeys(("repetition_penalty", "presence_penalty"), "penalties.apply_all_penalties"),
+    **dict.fromkeys(PENALTIES, "penalties.apply_all_penalties"),
     **dict.fromkeys(("temperature", "top_k", "top_p"), "rejection_sampler.apply_sampling_constraints"),
 }
 
@@ -165,10 +166,12 @@ class V1Verifier:
             "temperature": None if self._moods["all_greedy"] else sampling.temperature.clone(),
             "top_k": top_k,
             "top_p": None if sampling.top_p is None else sampling.top_p.clone(),
-            "no_penalties": presence is None and repetition is None,
+            "no_penalties": set(PENALTIES).isdisjoint(self._used),
             "presence_penalties": zeros if presence is None else presence.clone(),
             "repetition_penalties": zeros + 1 if repetition is None else repetition.clone(),
-            "frequency_penalties": zeros,
+            "frequency_penalties": zeros
+            if sampling.frequency_penalty is None
+            else sampling.frequency_penalty.clone(),
             "prompt_token_ids": None,
             "output_token_ids": [],
             "generators": generators,

@@ -226,9 +226,7 @@ def _not_run(engine: V2Code, setup: Setup) -> tuple[str, ...]:
         layers.append(f"the speculators' loops around {engine.speculator[1]}, which give it its positions")
     else:
         layers.append("the speculators, in whose place the adapter gave gumbel_sample its keys and its cache")
-    features = (
-        "the frequency penalty, logit bias, bad words, structured output, watermarking and sharded sampling"
-    )
+    features = "logit bias, bad words, structured output, watermarking and sharded sampling"
     return (*layers, features)
 
 

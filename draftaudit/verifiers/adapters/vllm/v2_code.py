@@ -19,6 +19,7 @@ from draftaudit.verifiers.adapters.vllm.platform import (
 )
 from draftaudit.verifiers.adapters.vllm.v2_state import Callers, HostTable
 from draftaudit.verifiers.base import BASIC, offered
+from draftaudit.verifiers.shared import PENALTIES
 from draftaudit.verifiers.standins import defines, parameters, path_of
 from draftaudit.verifiers.traits import Setup
 
@@ -40,8 +41,7 @@ _SPECULATORS = (
 )
 _ABOVE_THE_KERNEL = (*map(path_of, (_CALLER, _SAMPLER, TRUNCATION)), SAMPLING_PARAMS, SPECULATIVE_CONFIG)
 APPLIED_BY = {
-    "repetition_penalty": "penalties.apply_penalties",
-    "presence_penalty": "penalties.apply_penalties",
+    **dict.fromkeys(PENALTIES, "penalties.apply_penalties"),
     "temperature": "gumbel.apply_temperature",
     "min_p": "min_p.apply_min_p",
     "top_k": "topk_topp_sampler.apply_top_k_top_p",
