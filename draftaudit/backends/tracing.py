@@ -1,4 +1,4 @@
-"""How a backend shows the random words that kernels draw, and lets the caller replace them."""
+"""How a backend shows what kernels do: the lines they reach, and the random words, which may be replaced."""
 
 import sys
 from collections.abc import Mapping
@@ -44,6 +44,13 @@ class RandomWord:
 
 
 class Tracer(Protocol):
+    def take_reached(self) -> set[Frame]:
+        """The statements that kernels have begun since the last call, each by its first line.
+
+        A negative line says that the test of the `if` there was false. A backend that can't tell gives none.
+        """
+        return set()
+
     def tracing(
         self, overrides: Mapping[tuple[str, int], int], everything: int | None = None, most: int = sys.maxsize
     ) -> AbstractContextManager[list[RandomWord]]:

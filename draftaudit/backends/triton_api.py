@@ -15,6 +15,7 @@ import triton.language as tl
 from triton._C.libtriton import ir, passes
 from triton.backends.compiler import GPUTarget
 from triton.compiler import ASTSource, make_backend
+from triton.compiler.code_generator import CodeGenerator
 from triton.language.extra import libdevice as libdevice_stubs
 from triton.language.extra.cuda import libdevice as cuda_libdevice
 from triton.runtime import interpreter
@@ -160,6 +161,19 @@ class Lowered(NamedTuple):
         return ""
 
 
+class Assembly(ast.stmt):
+    """A statement for an `Edit` to insert. It becomes inline assembly that has a side effect."""
+
+    _fields = ("text",)
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+
+Edit: TypeAlias = Callable[[ast.FunctionDef, int], None]
+"""Changes a function before it is compiled. It is told where the function's line 1 lies in its file."""
+
+
 class Launch:
     """A launch's arguments, bound and typed as they would be for a GPU."""
 
@@ -193,15 +207,26 @@ class Launch:
         leaves = (leaf for (type, _), (name, value) in pairs for leaf in _leaves(name, type, value))
         return [Parameter(name, type) for name, type, _ in leaves]
 
-    def lower(self, keep_philox: bool) -> Lowered:
-        """Run Triton's front end and inline every call, but for Philox's if they are to be kept."""
+    def lower(self, keep_philox: bool, edit: Edit | None = None) -> Lowered:
+        """Run Triton's front end and inline every call, but for Philox's if they are to be kept.
+
+        `edit` is applied to each function that isn't Triton's own.
+        """
         functions, parse = [], JITFunction.parse
 
         def parse_and_note(function: Kernel) -> Any:
             functions.append(function)
-            return parse(function)
+            tree = parse(function)
+            if edit and not is_own_file(function.fn.__code__.co_filename):
+                edit(tree.body[0], source_of(function).line)
+            return tree
+
+        def assemble(generator: CodeGenerator, node: Assembly) -> None:
+            builder = generator.builder
+            builder.create_inline_asm(node.text, "=r", [], [builder.get_int32_ty()], False, 1)
 
         with (
+            replaced(CodeGenerator, "visit_Assembly", assemble),
             replaced(JITFunction, "parse", parse_and_note),
             triton.knobs.compilation.scope(),
         ):

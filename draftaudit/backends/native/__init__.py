@@ -1,6 +1,6 @@
 """The backend that compiles a kernel's TTIR to C, and runs it on the CPU with every access checked.
 
-build.py shows the steps in their order: Triton's front end, parser, taps, translate, the C compiler, program.
+build.py has the steps in order: marks, Triton's front end, parser, taps, translate, the C compiler, program.
 """
 
 import sys
@@ -13,7 +13,7 @@ from draftaudit.backends.machine import processor
 from draftaudit.backends.native.build import ProgramBuilder
 from draftaudit.backends.native.program import Program, WordLog
 from draftaudit.backends.pretend_gpu import pretending_gpu
-from draftaudit.backends.tracing import RandomWord, Tracer
+from draftaudit.backends.tracing import Frame, RandomWord, Tracer
 
 
 class NativeBackend(Tracer):
@@ -28,6 +28,7 @@ class NativeBackend(Tracer):
         self._builder = ProgramBuilder(fold, self._count_build)
         self._trace: WordLog | None = None
         self._programs: dict[Hashable, Program] = {}
+        self._ran: set[Program] = set()
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -44,6 +45,10 @@ class NativeBackend(Tracer):
         finally:
             self._trace = outer
 
+    def take_reached(self) -> set[Frame]:
+        ran, self._ran = self._ran, set()
+        return set().union(*(program.take_reached() for program in ran))
+
     def describe(self) -> str:
         return f"{processor().model}, {self._builder.compiler.version}"
 
@@ -53,6 +58,7 @@ class NativeBackend(Tracer):
         program = self._programs.get((launch.key, traced))
         if program is None:
             program = self._programs[launch.key, traced] = self._builder.program(launch, traced)
+        self._ran.add(program)
         program.run(grid(launch.arguments) if callable(grid) else grid, launch.values(), self._trace)
 
     def _count_build(self, seconds: float) -> None:

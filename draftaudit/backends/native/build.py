@@ -11,7 +11,7 @@ from pathlib import Path
 
 from draftaudit.backends import triton_api
 from draftaudit.backends.machine import Compiler, find_compiler, processor, timing
-from draftaudit.backends.native import cache, taps
+from draftaudit.backends.native import cache, marks, taps
 from draftaudit.backends.native.fingerprint import fingerprint
 from draftaudit.backends.native.ir import Untranslatable
 from draftaudit.backends.native.parser import parse
@@ -60,10 +60,13 @@ def _cached_translation(launch: Launch, fold: bool, traced: bool) -> Translation
 
 
 def _translation(launch: Launch, fold: bool, traced: bool) -> Translation:
-    lowered = launch.lower(keep_philox=traced)
     try:
-        kernel = parse(lowered.text)
-        tapped = taps.insert(kernel, lowered.function_at) if traced else []
+        if traced:  # it may be given words that no generator would draw, so it gets no marks
+            lowered = launch.lower(keep_philox=True)
+            kernel = parse(lowered.text)
+            tapped = taps.insert(kernel, lowered.function_at)
+        else:
+            kernel, tapped = marks.marked_kernel(launch), []
         translation = translate(kernel, tapped, fold)
     except Untranslatable as error:
         place = "".join(f" ({file}:{line})" for file, line in _outside_triton(error.frames)[:1])
@@ -85,23 +88,33 @@ def _encode(translation: Translation, files: list[str]) -> bytes:
     """Files are saved by their number in the fingerprint."""
     numbers = {file: number for number, file in enumerate(files)}
 
-    def encoded(site: StopSite | Tap) -> dict[str, object]:
-        return site._asdict() | {"frames": [(numbers.get(file, file), line) for file, line in site.frames]}
+    def numbered(frames: tuple[Frame, ...]) -> list[tuple[int | str, int]]:
+        return [(numbers.get(file, file), line) for file, line in frames]
 
-    source, checks, tapped, limits = translation
-    return json.dumps([source, list(map(encoded, checks)), list(map(encoded, tapped)), limits]).encode()
+    def encoded(sites: list[StopSite] | list[Tap]) -> list[dict[str, object]]:
+        return [site._asdict() | {"frames": numbered(site.frames)} for site in sites]
+
+    source, checks, tapped, limits, marked = translation
+    return json.dumps(
+        [source, encoded(checks), encoded(tapped), limits, list(map(numbered, marked))]
+    ).encode()
 
 
 def _decode(content: bytes, files: list[str]) -> Translation:
     names = dict(enumerate(files))
-    source, checks, tapped, limits = json.loads(content)
+
+    def named(frames: list[list]) -> tuple[Frame, ...]:
+        return tuple(Frame(names.get(file, file), line) for file, line in frames)
+
+    source, checks, tapped, limits, marked = json.loads(content)
     for site in checks + tapped:
-        site["frames"] = tuple(Frame(names.get(file, file), line) for file, line in site["frames"])
+        site["frames"] = named(site["frames"])
     return Translation(
         source,
         [StopSite(**check) for check in checks],
         [Tap(**tap | {"ends": tuple(tap["ends"])}) for tap in tapped],
         limits,
+        list(map(named, marked)),
     )
 
 

@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+import itertools
 import operator
 import struct
 import threading
@@ -12,7 +13,7 @@ from typing import Any
 
 from draftaudit.backends.native.code import LANES
 from draftaudit.backends.native.sites import GENERATORS, Tap, Translation, Variant
-from draftaudit.backends.tracing import RandomWord
+from draftaudit.backends.tracing import Frame, RandomWord
 from draftaudit.backends.triton_api import Parameter
 from draftaudit.errors import AuditError, BackendError, ContractBreach
 
@@ -97,7 +98,8 @@ class Program:
     ) -> None:
         self._name = name
         self._parameters = parameters
-        _, self._checks, self._taps, self._limits = translation
+        _, self._checks, self._taps, self._limits, self._marks = translation
+        self._reached = (ctypes.c_int32 * len(self._marks))()
         self._is_tensor = [parameter.type.startswith("*") for parameter in parameters]
         self._layout = struct.Struct("".join(_format(parameter.type) + "Q" for parameter in parameters))
         self._library = functools.cache(lambda variant: _load(compile(variant)))
@@ -112,7 +114,7 @@ class Program:
             fields += self._span(value) if is_tensor else (value, 0)
         short = sum(1 << bit for bit, place in enumerate(self._limits) if 0 <= values[place] < LANES)
         library, fault = self._library(Variant(short, bool(short) and y == 1)), _Stop()
-        launch = (self._layout.pack(*fields), len(values), x, y, z, ctypes.byref(fault))
+        launch = (self._layout.pack(*fields), len(values), x, y, z, ctypes.byref(fault), self._reached)
         with _ONE_AT_A_TIME:
             if trace and self._taps:
                 with trace.recording(library, self._taps) as state:
@@ -121,6 +123,12 @@ class Program:
                 stopped = library.run(*launch, None)
         if stopped:
             raise self._explain(fault, fields, len(grid))
+
+    def take_reached(self) -> set[Frame]:
+        """The lines that its launches have reached since the last call."""
+        reached = set().union(*itertools.compress(self._marks, self._reached))
+        ctypes.memset(self._reached, 0, ctypes.sizeof(self._reached))
+        return reached
 
     def _span(self, tensor: Any) -> tuple[int, int]:
         """The address of its first element, and the bytes from there to the end of its last."""
@@ -164,7 +172,7 @@ def _load(path: Path) -> ctypes.CDLL:
             f"Can't load a compiled kernel: {error}. Point DRAFTAUDIT_CACHE at a folder that may hold code."
         ) from None
     pointer, size = ctypes.c_void_p, ctypes.c_int32
-    library.run.argtypes = (ctypes.c_char_p, ctypes.c_int64, size, size, size, pointer, pointer)
+    library.run.argtypes = (ctypes.c_char_p, ctypes.c_int64, size, size, size, pointer, pointer, pointer)
     return library
 
 

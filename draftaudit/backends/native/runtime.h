@@ -34,13 +34,15 @@ static struct {
   for (i32 program_##axis = 0; launch.program[place] = program_##axis, program_##axis < size_##axis; program_##axis++)
 #define FOR_EACH_PROGRAM FOR_EACH(x, 0) FOR_EACH(y, 1) FOR_EACH(z, 2)
 
-__attribute__((noinline)) static void run_grid(const Argument *restrict given, const i32 *restrict size);
+#define RUN_GRID \
+  static void run_grid(const Argument *restrict given, const i32 *restrict size, i32 *restrict reached)
+__attribute__((noinline)) RUN_GRID;
 
-/* Returns 1, with the fault filled in, if a check stopped the launch. */
-int run(const Argument *arguments, i64 count, i32 x, i32 y, i32 z, Stop *fault, Trace *trace) {
+/* Returns 1, with the fault filled in, if a check stopped the launch. `reached` has a flag for each mark. */
+int run(const Argument *arguments, i64 count, i32 x, i32 y, i32 z, Stop *fault, i32 *reached, Trace *trace) {
   launch.arguments = arguments, launch.count = count, launch.fault = fault, launch.trace = trace;
   if (_setjmp(launch.exit)) return 1;
-  run_grid(arguments, (i32[]){x, y, z});
+  run_grid(arguments, (i32[]){x, y, z}, reached);
   return 0;
 }
 

@@ -37,6 +37,8 @@ class Translation(NamedTuple):
     taps: list[Tap]
     limits: list[int]
     """The places of the arguments that a `Variant` may take to be short."""
+    marks: list[tuple[Frame, ...]]
+    """For each flag that a launch may set, the lines that it has then reached."""
 
 
 class Variant(NamedTuple):

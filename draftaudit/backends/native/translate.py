@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Callable, Sequence
 
-from draftaudit.backends.native import folding, pointwise, reductions, shapes
+from draftaudit.backends.native import folding, marks, pointwise, reductions, shapes
 from draftaudit.backends.native.code import LANES, Code, carrier
 from draftaudit.backends.native.control import Control
 from draftaudit.backends.native.ir import BasicBlock, Op, Type, Untranslatable, Value
@@ -11,6 +11,7 @@ from draftaudit.backends.native.memory import Memory
 from draftaudit.backends.native.parser import unquote
 from draftaudit.backends.native.sites import GENERATORS, StopSite, Tap, Translation
 from draftaudit.backends.native.tiles import Lazy, Ramp, Sweep, Tile, Uniform, by_lane, stored, unproven
+from draftaudit.backends.tracing import Frame
 
 # The attributes that the translation reads, and those that can't change a result. Any other is refused.
 _READ = """axis callee code end inputPrecision kind message order predicate propagateNan reverse rounding
@@ -36,6 +37,7 @@ class _Translator:
         self._fold = fold
         self._code = code = Code()
         self._checks: list[StopSite] = []
+        self._marks: dict[tuple[Frame, ...], int] = {}
         self._tiles: dict[Value, Tile] = {}
         self._control = control = Control(code, self._evaluate, self._tiles, fold)
         memory = Memory(code, kernel, self._checks)
@@ -66,7 +68,7 @@ class _Translator:
     def translation(self) -> Translation:
         code, parameters = self._code, self._kernel.regions[0][0].arguments
         limits = folding.limits(self._kernel) if self._fold else []
-        with code.block("static void run_grid(const Argument *restrict given, const i32 *restrict size)"):
+        with code.block("RUN_GRID"):
             # Copies, which the compiler knows that no store can change.
             copies = ", ".join(f"given[{place}]" for place in range(len(parameters)))
             code.line(f"Argument arguments[] = {{{copies or '{0}'}}};")
@@ -76,7 +78,7 @@ class _Translator:
             tiles = [self._parameter(place, value.type) for place, value in enumerate(parameters)]
             with code.block("FOR_EACH_PROGRAM"):
                 self._control.call(self._kernel, tiles)
-        return Translation(str(code), self._checks, self._taps, limits)
+        return Translation(str(code), self._checks, self._taps, limits, list(self._marks))
 
     def _parameter(self, place: int, type: Type) -> Tile:
         given = f"({carrier(type)})arguments[{place}].{'real' if type.is_float else 'integer'}"
@@ -151,9 +153,11 @@ class _Translator:
         return []
 
     def _assembly(self, op: Op, operands: Sequence[Tile]) -> list[Tile]:
-        """Launches take turns, so none needs to wait for the one before or to release the next."""
         text = unquote(op.attributes["code"]).strip()
-        if text.partition(";")[0] not in ("griddepcontrol.wait", "griddepcontrol.launch_dependents"):
+        if lines := marks.lines_of(op):
+            self._code.line(f"reached[{self._marks.setdefault(lines, len(self._marks))}] = 1;")
+        # Launches take turns, so none needs to wait for the one before or to release the next.
+        elif text.partition(";")[0] not in ("griddepcontrol.wait", "griddepcontrol.launch_dependents"):
             raise Untranslatable(f"the inline assembly {text[:60]!r}")
         return [Uniform(result.type, "0") for result in op.results]
 
