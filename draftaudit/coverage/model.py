@@ -1,0 +1,56 @@
+"""How much of an engine's code was reached. It is part of the format of report.json."""
+
+from typing import Literal, NamedTuple
+
+from draftaudit.checks.finding import Record
+
+
+class Branch(Record):
+    line: int
+    way: str
+    """Such as "if top_k is None is false"."""
+    apart: Literal["other hardware", "raises"] | None = None
+    """Why no audit on one NVIDIA GPU is expected to take it."""
+
+
+class FunctionCoverage(Record):
+    file: str
+    name: str
+    line: int
+    lines: int
+    """How many statements it has, without those that are apart."""
+    branches: int
+    unreached_lines: tuple[int, ...]
+    unreached_branches: tuple[Branch, ...]
+    apart: tuple[Branch, ...]
+
+    @property
+    def entered(self) -> bool:
+        return len(self.unreached_lines) < self.lines
+
+
+class Reached(NamedTuple):
+    some: int
+    of: int
+
+    def __str__(self) -> str:
+        """Rounded down, so that only all is 100%."""
+        share = f" ({1000 * self.some // self.of / 10}%)" if self.of else ""
+        return f"{self.some:,} of {self.of:,}{share}"
+
+
+class Coverage(Record):
+    """Of one source, over all the cases that ran on it."""
+
+    label: str
+    functions: tuple[FunctionCoverage, ...]
+
+    @property
+    def lines(self) -> Reached:
+        total = sum(function.lines for function in self.functions)
+        return Reached(total - sum(len(function.unreached_lines) for function in self.functions), total)
+
+    @property
+    def branches(self) -> Reached:
+        total = sum(function.branches for function in self.functions)
+        return Reached(total - sum(len(function.unreached_branches) for function in self.functions), total)
