@@ -4,6 +4,7 @@
 # every sampling parameter meets each method and each kind of draft under a fixed window. What an engine may
 # lack (a padded cache, min-p, dead rows, a draft sampler) is never the only way to reach something else.
 version: 1
+include: [pairs.yaml]
 
 defaults:
   verifier: {adapter: reference}
@@ -97,6 +98,19 @@ cases:
   - {<<: *min-p, name: block-sampled-min-p, method: block}
   - {<<: *min-p, name: standard-fixed-min-p, proposal: habit}
   - {<<: *min-p, name: block-fixed-min-p, method: block, proposal: habit}
+
+  # A top-p that keeps every token. The cases above always drop one, so a fault at this end doesn't touch them.
+  - {name: standard-fixed-top-p-keeps-all, proposal: habit, top_p: 0.99, window: 2, max_trials: 20000, tolerance: 0.15}
+
+  # Greedy requests whose best tokens tie. The drafts are among those, but not the lowest id, which argmax takes.
+  - &ties
+    name: standard-fixed-greedy-ties
+    target: {rows: [[0.1, 0.3, 0.3, 0.3], [0.1, 0.1, 0.4, 0.4], [0.1, 0.1, 0.1, 0.7], [0.25, 0.25, 0.25, 0.25]]}
+    proposal: {kind: fixed, next: [1, 3, 3, 2]}
+    temperature: 0
+    length: 12
+    max_trials: 4096
+  - {<<: *ties, name: block-sampled-greedy-ties, method: block, proposal: flatter, vocabulary: {size: 16411}, max_trials: 64, tolerance: 0.5}
 
   # Penalties, which must count the drafts of the same round. The shift gives logits of both signs.
   - &penalties

@@ -16,6 +16,7 @@ CheckName = Literal[
     "drafts",
     "window",
     "probes",
+    "logprobs",
 ]
 """Each is the `CHECK` of the package `draftaudit.checks.NAME`. Reports list them in this order."""
 CHECKS: tuple[CheckName, ...] = get_args(CheckName)

@@ -20,9 +20,10 @@ _Columns: Any = cast(Any, namedtuple)(
 
 
 class Sampling(_Columns):
-    """A named tuple of tensors [B], with the fields of `Parameters`: int64 or float32, as the parameter is.
+    """A named tuple of tensors [B, ...], with the fields of `Parameters`: float32 or int64.
 
     A field is None when no request of the case sets it, except for `temperature`, where 0 means greedy.
+    Each list in a value is a further axis, padded with -1. A mapping is a list of (token, entry) pairs.
     """
 
     @classmethod
@@ -30,12 +31,27 @@ class Sampling(_Columns):
         """With one entry for each kind of request."""
         columns = {}
         for name in ("temperature", *in_use(mix)):
-            dtype = torch.float32 if isinstance(Parameters._field_defaults[name], float) else torch.int64
-            columns[name] = torch.tensor([getattr(kind, name) for kind in mix], dtype=dtype, device=device)
+            column = _padded([getattr(kind, name) for kind in mix])
+            is_float = column.is_floating_point() or isinstance(Parameters._field_defaults[name], float)
+            columns[name] = column.to(device, torch.float32 if is_float else torch.int64)
         return cls(**columns)
 
     def take(self, index: Tensor) -> "Sampling":
         return Sampling(*(None if column is None else column.index_select(0, index) for column in self))
+
+
+def _padded(value: Any) -> Tensor:
+    if not isinstance(value, list | tuple | dict):
+        return torch.tensor(value)
+    parts = [_padded(item) for item in (value.items() if isinstance(value, dict) else value)]
+    filled = [part for part in parts if part.numel()]
+    shape = [max(sizes) for sizes in zip(*(part.shape for part in filled), strict=True)]
+    dtype = torch.float32 if any(part.is_floating_point() for part in filled) else torch.int64
+    table = torch.full((len(parts), *shape), -1, dtype=dtype)
+    for index, part in enumerate(parts):
+        if part.numel():
+            table[index][tuple(slice(size) for size in part.shape)] = part
+    return table
 
 
 class Requests(NamedTuple):
@@ -88,6 +104,19 @@ class Outcome(NamedTuple):
 
     tokens: Tensor  # [B, K + 1]; entries from `counts` on are ignored
     counts: Tensor  # [B]
+
+
+TOP_LOGPROBS = 2
+"""How many of the likeliest tokens a request for logprobs asks for, beside the one that it got."""
+
+
+class Logprobs(NamedTuple):
+    """What a verifier reports with an `Outcome`, for each of its tokens. Later entries are ignored."""
+
+    values: Tensor  # [B, K + 1] float
+    ranks: Tensor | None = None  # [B, K + 1]: 1 for the likeliest token
+    top_ids: Tensor | None = None  # [B, K + 1, TOP_LOGPROBS], the likeliest first
+    top_values: Tensor | None = None  # [B, K + 1, TOP_LOGPROBS] float
 
 
 Draw = Callable[[Tensor, int], Tensor]

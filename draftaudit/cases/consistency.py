@@ -1,14 +1,18 @@
 """The checks between the parts of a case, each of which is sound by itself."""
 
+from functools import partial
+
 from draftaudit.cases import limits
 from draftaudit.cases.drafters import DSparkProposal, FlashMapProposal, ScheduledWindow
 from draftaudit.cases.parsing.mistakes import Mistake
 from draftaudit.cases.parts import FixedProposal, SampledProposal
+from draftaudit.cases.sampling import Parameters, in_use, with_tokens
 from draftaudit.cases.schema import Case
 
 
 def check_case(case: Case) -> None:
     _check_tokens(case)
+    _check_parameters(case)
     _check_proposal(case)
     if isinstance(case.window, ScheduledWindow):
         _check_confidences(case, case.window)
@@ -30,6 +34,25 @@ def _check_tokens(case: Case) -> None:
     if case.vocabulary and case.vocabulary.ids is not None and len(case.vocabulary.ids) != tokens:
         message = f"the target has {tokens} tokens, and this list {len(case.vocabulary.ids)}."
         raise Mistake(f"{message} Give one id per token.", "vocabulary", "ids")
+
+
+def _check_parameters(case: Case) -> None:
+    def known(key: str, token: int) -> int:
+        if token >= case.target.tokens:
+            raise Mistake(f"the target has no token {token}. Give 0 to {case.target.tokens - 1}.", key)
+        return token
+
+    for kind in case.mix:
+        for name in in_use([kind]):
+            with_tokens(Parameters(**{name: getattr(kind, name)}), partial(known, name))
+        if kind.grammar and case.logprobs == "raw":
+            raise Mistake(
+                "engines differ on whether these include a grammar's mask. Write `processed`.", "logprobs"
+            )
+        if kind.min_tokens and not kind.stop_tokens:
+            raise Mistake(
+                "it only holds stop tokens back, and there are none. Add `stop_tokens`.", "min_tokens"
+            )
 
 
 def _check_proposal(case: Case) -> None:
@@ -100,7 +123,11 @@ def _check_sizes(case: Case) -> None:
             "vocabulary",
         )
     requests = case.batch or case.group
-    if (logits := requests * (case.window.max + 1) * (case.vocabulary_size + case.q_padding)) > limits.CALL:
+    if (
+        logits := requests
+        * (case.window.max + 1)
+        * (case.vocabulary_size + max(case.q_padding, case.logit_padding))
+    ) > limits.CALL:
         raise Mistake(
             f"one call of the verifier would take {logits:,} logits, which is over the limit of "
             f"{limits.CALL:,}. Use a smaller batch, window or vocabulary.",

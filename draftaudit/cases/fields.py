@@ -111,8 +111,14 @@ def by_kind(union: Any, default: str | None = None) -> BeforeValidator:
     return BeforeValidator(pick)
 
 
-def listed(value: Any) -> Any:
-    return value if isinstance(value, list | tuple) or hasattr(value, "__array__") else [value]
+def listed(value: Any, depth: int = 0) -> Any:
+    """A list of values, from one or several. A single value is itself made of lists nested `depth` deep."""
+    return value if _nesting(value) > depth else [value]
+
+
+def _nesting(value: Any) -> int:
+    is_list = isinstance(value, list | tuple) or bool(getattr(value, "shape", ()))
+    return 1 + max(map(_nesting, value), default=0) if is_list else 0
 
 
 def _without_decimal_commas(value: Any) -> Any:
@@ -203,6 +209,4 @@ ProbabilityRows = Annotated[
 
 Some = Annotated[tuple[T, ...], Field(min_length=1), BeforeValidator(listed)]
 """One value, or a list of them."""
-Mix = Annotated[tuple[T, ...], Field(min_length=1, max_length=limits.MIX), BeforeValidator(listed)]
-"""One value for all requests, or one for each kind of request."""
 NoDecimalCommas = BeforeValidator(_without_decimal_commas)

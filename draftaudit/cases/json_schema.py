@@ -80,7 +80,9 @@ def _describe(annotation: Any, parts: dict[str, Schema], notes: Iterable[Any] = 
     }
     if origin is tuple:
         items = _describe(arguments[0], parts)
-        single = any(getattr(note, "func", None) is listed for note in notes)
+        single = any(
+            listed in (func := getattr(note, "func", None), getattr(func, "func", None)) for note in notes
+        )
         return (_one_or_many(items) if single else {"type": "array", "items": items}) | bounds
     if annotation in (int, float):
         kind = "integer" if annotation is int else "number"

@@ -17,6 +17,7 @@ WINDOW = 128
 LENGTH = 16_384
 POSITION = 2**62
 MIX = 256
+LISTED = 1024  # tokens in `allowed_tokens` or `stop_tokens`
 BATCH = 2**20
 CALL = 2**32  # logits in one call of the verifier
 TRIALS = 10**13

@@ -1,9 +1,10 @@
 """A case and a suite, as the rest of draftaudit sees them: names resolved, defaults applied, all frozen."""
 
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, cast, get_args
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, get_args
 
 from pydantic import BeforeValidator, Field, create_model, model_validator
 
@@ -11,7 +12,6 @@ from draftaudit.cases import limits
 from draftaudit.cases.drafters import ScheduledWindow
 from draftaudit.cases.fields import (
     Integer,
-    Mix,
     Name,
     NoDecimalCommas,
     Number,
@@ -21,6 +21,7 @@ from draftaudit.cases.fields import (
     Token,
     Tokens,
     by_kind,
+    listed,
 )
 from draftaudit.cases.parsing.document import Place
 from draftaudit.cases.parsing.mistakes import Mistake
@@ -32,10 +33,11 @@ from draftaudit.cases.parts import (
     WindowSpec,
     from_integer,
 )
-from draftaudit.cases.sampling import Parameters, history_read
+from draftaudit.cases.sampling import NamesTokens, Parameters, history_read, notes_on
 from draftaudit.registry import CheckName
 
 Method = Literal["standard", "block"]
+LogprobsMode = Literal["raw", "processed"]
 Probe = Literal["forced-draws", "zero-q", "equal-q", "nan-row", "empty-row", "replay"]
 PROBES: tuple[Probe, ...] = get_args(Probe)
 
@@ -95,8 +97,12 @@ class Expectation(Part):
 
 
 def _sampling_key(name: str) -> Any:
-    """A list gives each kind of request in the batch its own value."""
-    off, mix = Parameters._field_defaults[name], cast(Any, Mix)[Parameters.__annotations__[name]]
+    """One value for all requests, or a list with one for each kind of request."""
+    off, value = Parameters._field_defaults[name], Parameters.__annotations__[name]
+    one_or_many = BeforeValidator(
+        partial(listed, depth=sum(note.lists for note in notes_on(name, NamesTokens)))
+    )
+    mix = Annotated[tuple[value, ...], Field(min_length=1, max_length=limits.MIX), one_or_many]  # type: ignore[valid-type]
     return Annotated[mix, NoDecimalCommas] if isinstance(off, float) else mix, (off,)
 
 
@@ -125,7 +131,11 @@ class Case(SamplingKeys):
     vocabulary: Vocabulary | None = None
     q_padding: Annotated[Token, Field(le=limits.VOCABULARY)] = 0
     """Extra columns in each row of the verifier's q cache."""
-    seeds: Literal["random", "each-round"] | SteppedSeeds = "random"
+    logit_padding: Annotated[Token, Field(le=limits.VOCABULARY)] = 0
+    """Extra columns in each row of the tensor that the target's logits are a slice of."""
+    logprobs: LogprobsMode | None = None
+    """Ask for the tokens' log-probabilities, before or after the sampling parameters, and check them."""
+    seeds: Literal["random", "each-round", "none"] | SteppedSeeds = "random"
     batch: Annotated[Positive, Field(le=limits.BATCH)] | None = None
     """Requests in one call of the verifier. By default, as many as suit the backend."""
 

@@ -8,6 +8,7 @@ from torch import Tensor
 from draftaudit.cases.schema import Case, SteppedSeeds
 from draftaudit.rounds import Outcome, Requests, Sampling
 from draftaudit.simulate.chunks import Chunk
+from draftaudit.toy.target import Target
 
 
 class Committed(NamedTuple):
@@ -32,18 +33,19 @@ class _Flight(NamedTuple):
 
 
 class Batch:
-    def __init__(self, case: Case, chunk: Chunk, prompt: int, context: int, noise: torch.Generator) -> None:
-        """`prompt` is the id of the prompt's last token, and `context` the target's state after it."""
+    def __init__(self, case: Case, chunk: Chunk, target: Target, noise: torch.Generator) -> None:
         self._case, self._chunk, self._noise = case, chunk, noise
-        self._prompt, self._context = prompt, context
+        self._prompt, self._context = int(target.ids[case.prompt.token]), target.first
         device = noise.device
-        self.transcript = torch.full((chunk.trials, 1 + case.length + case.window.max), prompt, device=device)
+        self.transcript = torch.full(
+            (chunk.trials, 1 + case.length + case.window.max), self._prompt, device=device
+        )
         # Row n of this view is the K + 1 entries from n on, so one call writes each request's tokens.
         self._stretches = self.transcript.view(-1).unfold(0, case.window.max + 1, 1)
         self._free = torch.randperm(chunk.batch, generator=noise, device=device)
         self._flight = _Flight(*self._free.new_empty(len(_Flight._fields), 0))
         self._admitted = 0
-        self._kinds, self._sampling = len(case.mix), Sampling.of(case.mix, device)
+        self._kinds, self._sampling = len(case.mix), Sampling.of(target.mix, device)
 
     def admit(self) -> Requests | None:
         """Fill the free slots with new trials, in whole groups. None once every trial has finished."""
@@ -75,9 +77,25 @@ class Batch:
             context=committed.context,
         )
         finished = flight.generated >= self._case.length
+        if self._sampling.stop_tokens is not None:
+            emitted = (
+                torch.arange(committed.tokens.shape[1], device=finished.device) < committed.counts[:, None]
+            )
+            finished |= (self._is_stop(flight.trial, committed.tokens) & emitted).any(1)
         self._free = torch.cat([self._free, flight.slot.gather(0, _where(finished))])
         staying = _where(~finished)
         self._flight = _Flight(*(column.gather(0, staying) for column in flight))
+
+    def outputs(self) -> Tensor:
+        """[trials, length]. A trial that stopped early is filled up with its stop token."""
+        tokens = self.transcript[:, 1 : 1 + self._case.length]
+        if self._sampling.stop_tokens is None:
+            return tokens
+        stops = self._is_stop(torch.arange(len(tokens), device=tokens.device), tokens)
+        return torch.where(stops.cumsum(1) > 0, tokens.gather(1, stops.int().argmax(1, keepdim=True)), tokens)
+
+    def _is_stop(self, trial: Tensor, tokens: Tensor) -> Tensor:
+        return (tokens[..., None] == self._sampling.stop_tokens[trial % self._kinds, None]).any(2)
 
     def _newcomers(self, count: int) -> _Flight:
         trial = torch.arange(self._admitted, self._admitted + count, device=self._free.device)

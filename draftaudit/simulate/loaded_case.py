@@ -29,7 +29,7 @@ class LoadedCase:
         self.engine = engine
         self.backend = backend
         self.device = device or backend.device
-        self.target = Target(case, self.device)
+        self.target = Target(case, self.device, engine.adapter.sampling_order)
         self.layout = TallyLayout.of(self.target.law, strata(case), case.length)
 
     def with_case(self, case: Case) -> "LoadedCase":
@@ -46,7 +46,7 @@ class LoadedCase:
             slots=slots,
             device=self.device,
             dtype=case.dtype,
-            mix=case.mix,
+            mix=self.target.mix,
             has_q=case.has_q,
             engine_noise=case.engine_noise,
             engine_q=case.engine_noise and _keeps_its_q(case),
@@ -55,6 +55,12 @@ class LoadedCase:
             capped=capped,
             q_padding=case.q_padding,
             careful=careful,
+            logit_padding=case.logit_padding,
+            logprobs=case.logprobs,
+            seeded=case.seeds != "none",
+            greedy_ties=self.target.law.greedy_ties,
+            prompt_length=case.prompt.position + 1,
+            length=case.length,
         )
 
     def proposal(self, slots: int) -> Proposal:

@@ -53,7 +53,7 @@ class RoundLoop:
     def play(self, step: Step | None = None) -> tuple[Tally, Tensor]:
         """Run the chunk to its end. Returns the rounds' counts and each trial's tokens, [trials, length]."""
         case, target = self.loaded.case, self.loaded.target
-        batch = Batch(case, self.chunk, int(target.ids[case.prompt.token]), target.first, self.noise)
+        batch = Batch(case, self.chunk, target, self.noise)
         rounds, tokens = 0, torch.zeros((), dtype=torch.int64, device=target.device)
         try:
             with self.loaded.backend.running(), torch.no_grad():
@@ -64,11 +64,11 @@ class RoundLoop:
                     tokens += committed.counts.sum()
         except ContractBreach as error:
             located = self.loaded.locate(error, self.chunk.number)
-            return Tally(breach=located, cut_short=True), batch.transcript[:0, 1 : 1 + case.length]
+            return Tally(breach=located, cut_short=True), batch.outputs()[:0]
         tally = Tally(self.chunk.trials, rounds, int(tokens) - rounds)
         if self.validator.complaint:
             tally = replace(tally, breach=Breach(self.chunk.number, self.validator.complaint))
-        return tally, batch.transcript[:, 1 : 1 + case.length]
+        return tally, batch.outputs()
 
     def study(self, step: Step) -> None:
         """Run the chunk for what `step` sees of it. Raises `ContractBreach` if that can't be done."""

@@ -1,7 +1,7 @@
 """Fills the tables of a tally: from the tokens of every trial, and from the rounds of scored chunks."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -17,7 +17,7 @@ from draftaudit.toy.target import Target, rows_of
 
 
 class ScoredRound(NamedTuple):
-    """A round that has been played, beside what should happen in it. The request is the last axis."""
+    """A round that has been played, beside what should happen in it."""
 
     loaded: LoadedCase
     requests: Requests
@@ -26,6 +26,8 @@ class ScoredRound(NamedTuple):
     limit: Tensor  # [B]: the most drafts that could be kept
     survival: Tensor  # [2, K, B]: whether each draft was accepted, and the exact chance of that
     committed: Committed
+    contexts: Tensor  # [B, K + 1]: the target's state in each row
+    verifier: Any
 
 
 Collector = Callable[[ScoredRound], dict[str, Tensor]]
@@ -56,7 +58,17 @@ class Scorer:
         chances = self._survival(drafted, drafts, q, steps < window.depth) * (steps < limit)
         committed = self._loop.settle(drafted)
         survival = torch.stack([(steps < committed.counts - 1).float(), chances])
-        scored = ScoredRound(self._loaded, requests, drafts, q, limit, survival, committed)
+        scored = ScoredRound(
+            self._loaded,
+            requests,
+            drafts,
+            q,
+            limit,
+            survival,
+            committed,
+            drafted.contexts,
+            self._loop.verifier,
+        )
         for collect in self._collectors:
             for name, sums in collect(scored).items():
                 self._sums[name] = sums.double().nan_to_num(0) + self._sums.get(name, 0)

@@ -2,7 +2,7 @@
 
 from draftaudit.cases.drafters import ScheduledWindow
 from draftaudit.cases.parts import FixedProposal, FixedWindow, PowerProposal, RandomTarget, TableProposal
-from draftaudit.cases.sampling import Parameters
+from draftaudit.cases.sampling import NamesTokens, Parameters, notes_on
 from draftaudit.cases.schema import Case, Prompt
 
 _NARROW = 32
@@ -13,9 +13,8 @@ def changed(case: Case, **changes: object) -> Case:
     return case.model_copy(update=changes)
 
 
-def with_parameters(case: Case, parameters: Parameters) -> Case:
-    """Every request of one kind."""
-    return changed(case, **{name: (value,) for name, value in parameters._asdict().items()})
+def with_parameters(case: Case, *mix: Parameters) -> Case:
+    return changed(case, **dict(zip(Parameters._fields, zip(*mix, strict=True), strict=True)))
 
 
 def with_proposal(case: Case, proposal: TableProposal) -> Case:
@@ -41,5 +40,12 @@ def narrowed(case: Case) -> Case:
     proposal: TableProposal = FixedProposal(kind="fixed", next=(0,))
     if case.has_q:
         proposal = PowerProposal(kind="power", power=0.3, noise="engine" if case.engine_noise else "fresh")
+    case = with_parameters(case, *(_without_tokens(kind) for kind in case.mix))
     target, prompt = RandomTarget(kind="random", tokens=6), Prompt(position=case.prompt.position)
     return changed(with_proposal(case, proposal), target=target, prompt=prompt, vocabulary=None)
+
+
+def _without_tokens(kind: Parameters) -> Parameters:
+    """For another toy, whose tokens aren't those that the parameters name."""
+    off = Parameters._field_defaults
+    return kind._replace(min_tokens=0, **{name: off[name] for name in off if notes_on(name, NamesTokens)})

@@ -1,7 +1,9 @@
 """Pairs each context of a target with what the sampling parameters read of the tokens generated so far."""
 
 import math
-from typing import NamedTuple
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,34 +18,75 @@ class History(NamedTuple):
     """As much of a request's output as `Reads` asks for."""
 
     counts: tuple[int, ...]  # of each token
-    suffix: tuple[int, ...] = ()
+    suffix: tuple[int, ...]
+    length: int
+    states: tuple[int, ...]  # of each grammar. A token that a state doesn't allow leaves it as it is.
 
     def after(self, token: int, reads: Reads, horizon: int) -> "History":
         """No row is verified beyond `horizon` tokens, so counts that can pass 1 stop there."""
         counts = list(self.counts)
-        if counts[token] < reads.counts and (reads.counts == 1 or sum(counts) < horizon):
+        if counts and counts[token] < reads.counts and (reads.counts == 1 or sum(counts) < horizon):
             counts[token] += 1
-        return History(tuple(counts), (*self.suffix, token)[-reads.suffix :] if reads.suffix else ())
+        return History(
+            tuple(counts),
+            (*self.suffix, token)[-reads.suffix :] if reads.suffix else (),
+            min(self.length + 1, reads.length),
+            tuple(rules[at].get(token, at) for rules, at in zip(reads.grammars, self.states, strict=True)),
+        )
 
     def __str__(self) -> str:
         tokens = [token for token, count in enumerate(self.counts) for _ in range(count)]
-        return f", having generated {tokens}" * bool(tokens) + f", ending in {list(self.suffix)}" * bool(
-            self.suffix
-        )
+        facts = {
+            f"having generated {tokens}": tokens,
+            f"with an output that ends in {list(self.suffix)}": self.suffix,
+            f"with {self.length} or more generated": self.length,
+            f"in state {' or '.join(map(str, self.states))} of the grammar": self.states,
+        }
+        return "".join(f", {fact}" for fact, known in facts.items() if known)
 
 
-def with_history(chain: Chain, reads: Reads, horizon: int) -> tuple[Chain, list[History]]:
-    """The chain whose context h * n + c is context c of the n given, after history h. And those histories."""
+class Histories(NamedTuple):
+    """That of each context of a chain."""
+
+    distinct: list[History]
+    of_context: np.ndarray
+    reads: Reads
+
+    def table(self, entry: Callable[[History], Any]) -> np.ndarray:
+        """[contexts, ...]."""
+        return np.array([entry(history) for history in self.distinct])[self.of_context]
+
+
+def with_history(chain: Chain, reads: Reads, horizon: int) -> tuple[Chain, Histories]:
+    """A chain whose contexts are pairs of a context and a history, and the history of each."""
     contexts, tokens = chain.logits.shape
-    empty = History((0,) * tokens)
+    empty = History((0,) * tokens * bool(reads.counts), (), 0, (0,) * len(reads.grammars))
     if not any(reads):
-        return chain, [empty]
+        return chain, Histories([empty], np.zeros(contexts, dtype=int), reads)
     tallies = math.comb(horizon + tokens, horizon) if reads.counts > 1 else 2 ** (tokens * reads.counts)
-    if tallies * tokens**reads.suffix * contexts * tokens > _MAX_CELLS:
+    states = math.prod(map(len, reads.grammars)) * (1 if reads.counts > 1 else reads.length + 1)
+    if tallies * tokens**reads.suffix * states * contexts * tokens > _MAX_CELLS:
         raise InputError(
-            "a penalty makes the law depend on the output so far, in too many ways to list. "
-            "Use a Markov target of about ten tokens or fewer, or a shorter length."
+            "with these sampling parameters the law depends on the output so far, in too many ways to list. "
+            "Use a Markov target of about ten tokens or fewer, shorter bad words, or a shorter length."
         )
+    histories, after = _automaton(empty, tokens, reads, horizon)
+    successor = (after[:, None] * contexts + chain.successor).reshape(-1, tokens)
+    # Version 1 of that format, which knew only this much history, also lists pairs that can't come up.
+    kept = np.arange(len(successor)) if reads == Reads(counts=1) else reachable(successor, chain.first)
+    history, context = np.divmod(kept, contexts)
+    endings = list(map(str, histories))
+    names = tuple(
+        chain.names[c] + endings[h] for c, h in zip(context.tolist(), history.tolist(), strict=True)
+    )
+    first = int(np.searchsorted(kept, chain.first))
+    paired = Chain(chain.logits[context], np.searchsorted(kept, successor[kept]), first, names)
+    return paired, Histories(histories, history, reads)
+
+
+@lru_cache(maxsize=64)
+def _automaton(empty: History, tokens: int, reads: Reads, horizon: int) -> tuple[list[History], np.ndarray]:
+    """Every history, and the number of the one that follows it, [histories, tokens]."""
     following: dict[History, list[History]] = {}
     pending = [empty]
     while pending:
@@ -51,9 +94,16 @@ def with_history(chain: Chain, reads: Reads, horizon: int) -> tuple[Chain, list[
             following[history] = [history.after(token, reads, horizon) for token in range(tokens)]
             pending += following[history]
     # Saved counts are indexed by context, so this order is part of their format.
-    histories = sorted(following, key=lambda history: (history.counts[::-1], history.suffix))
+    histories = sorted(following, key=lambda history: (history.counts[::-1], *history[1:]))
     number = {history: index for index, history in enumerate(histories)}
-    after = np.array([[number[then] for then in following[history]] for history in histories])
-    successor = (after[:, None] * contexts + chain.successor).reshape(-1, tokens)
-    names = tuple(f"{name}{history}" for history in histories for name in chain.names)
-    return Chain(np.tile(chain.logits, (len(histories), 1)), successor, chain.first, names), histories
+    return histories, np.array([[number[then] for then in following[history]] for history in histories])
+
+
+def reachable(successor: np.ndarray, first: int) -> np.ndarray:
+    """The contexts that some sequence of tokens leads to, in ascending order."""
+    seen, newest = np.zeros(len(successor), dtype=bool), np.array([first])
+    while len(newest):
+        seen[newest] = True
+        newest = np.unique(successor[newest])
+        newest = newest[~seen[newest]]
+    return np.flatnonzero(seen)

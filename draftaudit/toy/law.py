@@ -1,21 +1,22 @@
 """The exact law of what a case should generate, in float64, from raw logits and by no engine's code."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from draftaudit.cases import limits
 from draftaudit.cases.parts import ModelTarget
-from draftaudit.cases.sampling import Parameters, history_read
+from draftaudit.cases.sampling import ORDER, Parameters, history_read, in_use
 from draftaudit.cases.schema import Case
 from draftaudit.errors import InputError
 from draftaudit.toy.chain import Chain, as_served, build_chain, token_ids
-from draftaudit.toy.history import with_history
+from draftaudit.toy.history import Histories, reachable, with_history
+from draftaudit.toy.terms import shape
 
 OTHER = -1
 """The id of the symbol that stands for every token outside a toy placed in a larger vocabulary."""
-
-_MARGIN = 1e-5  # closer than this to a cut, float32 rounding decides which side a token falls on
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,9 @@ class Law:
     first: int
     ids: np.ndarray  # [symbols]
     names: tuple[str, ...]  # of each context
+    unstopped: np.ndarray | None = None
+    """A trial that has stopped counts as repeating its stop token. Without that, the rows are these."""
+    greedy_ties: bool = False
 
     def sequences(self, kind: int, length: int) -> np.ndarray:
         """[symbols ** length]: the chance of each sequence, whose first token is its top digit."""
@@ -52,83 +56,69 @@ def validate(case: Case) -> None:
         exact_law(case)
 
 
-def exact_law(case: Case) -> tuple[Chain, Law]:
+def exact_law(case: Case, order: Sequence[str] = ORDER) -> tuple[Chain, Law]:
     """The raw logits to serve and the law that they imply, over the same contexts and symbols."""
+    chain, histories = _served_chain(case)
+    names = chain.names or tuple(f"context {n}" for n in range(len(chain.logits)))
+    shaped = [shape(chain.logits, histories, kind, case.prompt.token, order) for kind in case.mix]
+    unstopped = np.stack([rows.probabilities for rows in shaped])
+    probabilities = np.stack([_stopping(*pair, histories) for pair in zip(unstopped, case.mix, strict=True)])
+    law = Law(
+        probabilities, chain.successor, chain.first, token_ids(case.target.tokens, case.vocabulary), names
+    )
+
+    greedy_ties = False
+    for kind, rows in enumerate(shaped):
+        # Drafts may be any tokens, so this holds even of contexts that the law never reaches.
+        for context in reachable(chain.successor, chain.first) if rows.empty.any() else ():
+            if rows.empty[context]:
+                raise InputError(f"no token is left after {names[context]}. Allow one that the target has.")
+        if any(tied.any() for tied in (*rows.ties.values(), rows.equal_best)):
+            met = law.occupancy(kind, case.length + case.window.max).any(0)
+            greedy_ties |= bool((rows.equal_best & met).any())
+            for cut, tied in rows.ties.items():
+                if (tied & met).any():
+                    raise InputError(
+                        f"{cut} lands on a tie after {names[(tied & met).argmax()]}, so correct engines may "
+                        "keep different tokens. Change its value, or the tied tokens' probabilities."
+                    )
+    stops = "stop_tokens" in in_use(case.mix)
+    law = replace(law, unstopped=unstopped if stops else None, greedy_ties=greedy_ties)
+    return _with_other(chain, law) if case.vocabulary_size > case.target.tokens else (chain, law)
+
+
+def _served_chain(case: Case) -> tuple[Chain, Histories]:
     chain = build_chain(case)
     chain = replace(chain, logits=as_served(chain.logits, case))
     if not np.isfinite(chain.logits.max(axis=1)).all():
         raise InputError(f"the target's logits overflow {case.dtype}. Use a smaller logit_shift.")
     if any(reads := history_read(case.mix)) and isinstance(case.target, ModelTarget):
-        raise InputError("a penalty needs a target that is a table. Use a Markov target, or no penalty.")
+        raise InputError("a penalty, or another parameter that reads the output, needs a Markov target.")
     chain, histories = with_history(chain, reads, case.length + case.window.max)
     if case.vocabulary and len(chain.logits) * case.vocabulary.size > limits.SERVED:
         raise InputError(
             f"{len(chain.logits):,} rows of this vocabulary are over the limit of {limits.SERVED:,} logits. "
             "Use a target with fewer tokens, or a smaller vocabulary."
         )
-    counts = np.repeat([history.counts for history in histories], len(chain.logits) // len(histories), axis=0)
-    ids = token_ids(case.target.tokens, case.vocabulary)
-    if case.vocabulary_size > len(ids):
-        ids = np.append(ids, OTHER)
-        column = ((0, 0), (0, 1))
-        logits = np.pad(chain.logits, column, constant_values=-np.inf)
-        chain = replace(chain, logits=logits, successor=np.pad(chain.successor, column, mode="edge"))
-        counts = np.pad(counts, column)
-
-    shaped = [_shape(_penalise(chain.logits, counts, case.prompt.token, p), p) for p in case.mix]
-    names = chain.names or tuple(f"context {n}" for n in range(len(chain.logits)))
-    law = Law(np.stack([rows for rows, _ in shaped]), chain.successor, chain.first, ids, names)
-    for kind, (_, ties) in enumerate(shaped):
-        for cut, tied in ties.items():
-            if tied.any() and (met := tied & law.occupancy(kind, case.length + case.window.max).any(0)).any():
-                raise InputError(
-                    f"{cut} lands on a tie after {names[met.argmax()]}, so correct engines may keep "
-                    "different tokens. Move the cut, or give the tied tokens different probabilities."
-                )
-    return chain, law
+    return chain, histories
 
 
-def _penalise(logits: np.ndarray, counts: np.ndarray, prompt: int, parameters: Parameters) -> np.ndarray:
-    """`counts` [contexts, symbols] says how often each token has been generated."""
-    generated = counts > 0
-    repeated = generated | (np.arange(logits.shape[1]) == prompt)
-    scale = np.where(repeated, parameters.repetition_penalty, 1.0)
-    scaled = np.where(logits > 0, logits / scale, logits * scale)
-    return scaled - parameters.presence_penalty * generated - parameters.frequency_penalty * counts
+def _stopping(rows: np.ndarray, kind: Parameters, histories: Histories) -> np.ndarray:
+    if not kind.stop_tokens:
+        return rows
+    last = histories.table(lambda history: history.suffix[-1:] or (-1,))
+    return np.where(np.isin(last, kind.stop_tokens), last == np.arange(rows.shape[1]), rows)
 
 
-def _shape(logits: np.ndarray, parameters: Parameters) -> tuple[np.ndarray, dict[str, np.ndarray]]:
-    """Apply temperature, min-p, top-k and top-p. Also say in which contexts each of them lands on a tie."""
-    temperature, min_p, top_k, top_p = (
-        parameters.temperature,
-        parameters.min_p,
-        parameters.top_k,
-        parameters.top_p,
+def _with_other(chain: Chain, law: Law) -> tuple[Chain, Law]:
+    """One more symbol, which is forbidden."""
+    column, zeros = ((0, 0), (0, 1)), partial(np.pad, pad_width=((0, 0), (0, 0), (0, 1)))
+    successor = np.pad(chain.successor, column, mode="edge")
+    chain = replace(chain, logits=np.pad(chain.logits, column, constant_values=-np.inf), successor=successor)
+    return chain, replace(
+        law,
+        probabilities=zeros(law.probabilities),
+        successor=successor,
+        ids=np.append(law.ids, OTHER),
+        unstopped=None if law.unstopped is None else zeros(law.unstopped),
     )
-    order = np.argsort(-logits, axis=1, kind="stable")
-    ranked = np.take_along_axis(logits, order, axis=1)
-    weight = np.exp((ranked - ranked[:, :1]) / (temperature or 1))  # falling, from 1
-    ties = {}
-
-    def cut(name: str, keep: np.ndarray, close: np.ndarray | bool = False) -> np.ndarray:
-        splits_equals = keep[..., :-1] & ~keep[..., 1:] & (weight[:, 1:] > weight[:, :-1] * (1 - _MARGIN))
-        ties[name] = splits_equals.any(axis=1) | (close & (weight > 0)).any(axis=1)
-        return weight * keep
-
-    rank = np.arange(logits.shape[1])
-    if temperature == 0:
-        weight = cut("temperature 0", rank < 1)
-    else:
-        if min_p > 0:
-            weight = cut(
-                f"min_p {min_p}", weight >= min_p, (abs(weight - min_p) < _MARGIN * min_p) & (rank > 0)
-            )
-        if top_k > 0:
-            weight = cut(f"top_k {top_k}", rank < top_k)
-        if top_p < 1:
-            above = (weight.cumsum(axis=1) - weight) / weight.sum(axis=1, keepdims=True)
-            close = (abs(above - top_p) < _MARGIN) & (rank > 0)
-            weight = cut(f"top_p {top_p}", (above < top_p) | (rank == 0), close)
-    probabilities = np.empty_like(weight)
-    np.put_along_axis(probabilities, order, weight / weight.sum(axis=1, keepdims=True), axis=1)
-    return probabilities, ties

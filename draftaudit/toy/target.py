@@ -1,9 +1,12 @@
 """A target on a device: raw logits for a batch of contexts, and the law that they should give."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import torch
 from torch import Tensor
 
+from draftaudit.cases.sampling import ORDER, with_tokens
 from draftaudit.cases.schema import Case
 from draftaudit.toy.law import OTHER, exact_law
 
@@ -16,13 +19,16 @@ def rows_of(table: Tensor, index: Tensor) -> Tensor:
 class Target:
     """Takes and gives tokens as ids of the verifier's vocabulary. Symbols number the columns of the law."""
 
-    def __init__(self, case: Case, device: str) -> None:
-        self.chain, self.law = exact_law(case)
+    def __init__(self, case: Case, device: str, order: Sequence[str] = ORDER) -> None:
+        self.chain, self.law = exact_law(case, order)
         self.device = device
         self.dtype: torch.dtype = getattr(torch, case.dtype)
         self.first = self.chain.first
         self.vocabulary = case.vocabulary_size
-        self.probabilities = torch.tensor(self.law.probabilities, device=device)
+        rows = self.law.probabilities if self.law.unstopped is None else self.law.unstopped
+        self.probabilities = torch.tensor(rows, device=device)
+        """[kinds, contexts, symbols]: the p that a verifier should work out from each row of logits."""
+        self.mix = tuple(with_tokens(kind, lambda token: int(self.law.ids[token])) for kind in case.mix)
 
         ids = self.law.ids[self.law.ids != OTHER]
         symbols = np.full(self.vocabulary, len(ids))

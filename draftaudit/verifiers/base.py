@@ -1,11 +1,11 @@
 """What an adapter declares about itself. It has the features that it names, and no others."""
 
-from collections.abc import Set
+from collections.abc import Sequence, Set
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
 from draftaudit.cases.fields import Part
-from draftaudit.cases.sampling import in_use
+from draftaudit.cases.sampling import ORDER, in_use
 from draftaudit.sources.source import Source
 from draftaudit.verifiers.traits import Setup
 
@@ -30,6 +30,10 @@ def needed_features(setup: Setup) -> dict[str, str]:
         ("sampled_drafts", "mode for drafts that come with a q", setup.has_q),
         ("fixed_drafts", "mode for drafts without a q", not setup.has_q),
         ("greedy", "greedy mode", not all(kind.temperature for kind in setup.mix)),
+        ("logit_padding", "padded logits", setup.logit_padding),
+        (f"{setup.logprobs}_logprobs", f"{setup.logprobs} logprobs", setup.logprobs),
+        ("unseeded", "requests without a seed", not setup.seeded),
+        ("greedy_ties", "known rule for a greedy request's ties", setup.greedy_ties),
         *((name, name, True) for name in in_use(setup.mix)),
     ]
     return {name: description for name, description, needed in features if needed}
@@ -62,6 +66,8 @@ class BaseAdapter:
     """Among the adapters that recognise a source, the lowest is the engine's main one."""
     supported_features: Set[str] = VERSION_1
     """Which of `needed_features` it honours. The constructor may set them for the source at hand."""
+    sampling_order: Sequence[str] = ORDER
+    """In which the engine applies the sampling parameters without speculation. The law follows it."""
     implemented_by: ClassVar[str | None] = None
     """The `module:class` of a subclass that does the work, so that `validate` doesn't import torch."""
     variants: ClassVar[dict[str, dict[str, Any]]] = {}

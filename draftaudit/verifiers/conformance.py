@@ -38,6 +38,8 @@ _MODES: dict[str, dict[str, Any]] = {
     "greedy": {"mix": (Parameters(temperature=0),)},
     "mixed temperatures": {"mix": (Parameters(temperature=0), Parameters(temperature=0.5), Parameters())},
     "truncation": {"mix": (Parameters(top_k=2), Parameters(top_p=0.5), Parameters())},
+    "padded logits": {"logit_padding": 3},
+    "unseeded": {"seeded": False},
     "min-p": {"mix": (Parameters(min_p=0.1),)},
     "penalties": {"mix": (Parameters(repetition_penalty=1.1, presence_penalty=0.2), Parameters())},
 }

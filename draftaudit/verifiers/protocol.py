@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol, runtime_checkable
 from torch import Tensor
 
 from draftaudit.cases.schema import Case
-from draftaudit.rounds import Outcome, Requests, Round
+from draftaudit.rounds import Logprobs, Outcome, Requests, Round
 from draftaudit.verifiers.traits import Setup, Traits
 
 
@@ -25,6 +25,13 @@ class Verifier(Protocol):
         """
 
     def verify(self, round: Round) -> Outcome: ...
+
+
+class ReportsLogprobs(Protocol):
+    """What a verifier adds if its adapter declares `raw_logprobs` or `processed_logprobs`."""
+
+    def logprobs(self) -> Logprobs:
+        """Those of the last call of `verify`."""
 
 
 class Adapter(Protocol):

@@ -13,11 +13,8 @@ from draftaudit.cases.sampling import Parameters, in_use
 from draftaudit.cases.schema import Case
 from draftaudit.errors import ContractBreach, Unsupported
 from draftaudit.rounds import Round
+from draftaudit.verifiers.parameters import apply_sampling as apply_sampling
 from draftaudit.verifiers.traits import Setup
-
-PENALTIES = ("repetition_penalty", "presence_penalty", "frequency_penalty")
-APPLIED = frozenset({*PENALTIES, "temperature", "min_p", "top_k", "top_p"})
-"""The sampling parameters that `apply_sampling` knows."""
 
 
 class Rows(NamedTuple):
@@ -67,65 +64,14 @@ def draft_probabilities(round: Round) -> Tensor:
         q = torch.zeros_like(round.target_logits[:, 1:], dtype=torch.float32)
         return q.scatter_(2, round.draft_tokens[..., None], 1)
     temperature = round.requests.sampling.temperature
-    return (round.draft_logits / _column(temperature.masked_fill(temperature == 0, 1))).softmax(-1)
+    return (round.draft_logits / temperature.masked_fill(temperature == 0, 1)[:, None, None]).softmax(-1)
 
 
-def apply_sampling(round: Round, *, temperature: bool = True) -> Tensor:
-    """The target's logits [B, K + 1, V] in float32 after every sampling parameter, in new memory.
-
-    It is for engines whose own code for this can't be loaded. Greedy requests are left untempered. Without
-    `temperature`, truncation is still decided on tempered logits, but the engine is left to divide.
-    """
-    sampling = round.requests.sampling
-    raw = _penalised(round)
-    logits = raw / _column(sampling.temperature.masked_fill(sampling.temperature == 0, 1))
-    if sampling.min_p is not None:
-        floor = logits.amax(-1, keepdim=True) + _column(sampling.min_p).log()
-        logits.masked_fill_(logits < floor, -torch.inf)
-    if sampling.top_k is not None:
-        vocabulary = logits.shape[-1]
-        rank = torch.where(sampling.top_k > 0, sampling.top_k, vocabulary).clamp(max=vocabulary) - 1
-        floor = logits.sort(descending=True).values.gather(-1, _column(rank).expand(-1, logits.shape[1], 1))
-        logits.masked_fill_(logits < floor, -torch.inf)
-    if sampling.top_p is not None:
-        ranked, order = logits.softmax(-1).sort(descending=True, stable=True)
-        beyond = (ranked.cumsum(-1) - ranked >= _column(sampling.top_p)) & _column(sampling.top_p < 1)
-        beyond[..., 0] = False
-        logits.masked_fill_(beyond.scatter(-1, order, beyond), -torch.inf)
-    return logits if temperature else raw.masked_fill(logits == -torch.inf, -torch.inf)
-
-
-def output_counts(round: Round) -> Tensor:
-    """[B, V] int32: how often each request has generated each token before this round."""
-    requests = round.requests
-    output = requests.history()[:, 1:]
-    committed = torch.arange(output.shape[1], device=output.device) < requests.generated[:, None]
-    counts = output.new_zeros(len(output), round.target_logits.shape[-1], dtype=torch.int32)
-    return counts.scatter_add_(1, output * committed, committed.int())
-
-
-def _penalised(round: Round) -> Tensor:
-    """Row i is penalised for the committed tokens and for the i drafts before it."""
-    sampling, logits = round.requests.sampling, round.target_logits.float()
-    if all(getattr(sampling, name) is None for name in PENALTIES):
+def padded_logits(logits: Tensor, setup: Setup) -> Tensor:
+    """The same logits [..., V] as a slice of wider rows, if asked. A read of the padding would show."""
+    if not setup.logit_padding:
         return logits
-    tokens = torch.arange(logits.shape[-1], device=logits.device)
-    arrivals = torch.cat([output_counts(round)[:, None], round.draft_tokens[..., None] == tokens], 1)
-    counts = arrivals.cumsum(1, dtype=torch.int32)
-    in_output = counts > 0
-    if sampling.repetition_penalty is not None:
-        seen = in_output | (_column(round.requests.history()[:, 0]) == tokens)
-        penalty = torch.where(seen, _column(sampling.repetition_penalty), 1.0)
-        logits = torch.where(logits > 0, logits / penalty, logits * penalty)
-    if sampling.presence_penalty is not None:
-        logits = logits - in_output * _column(sampling.presence_penalty)
-    if sampling.frequency_penalty is not None:
-        logits = logits - counts * _column(sampling.frequency_penalty)
-    return logits
-
-
-def _column(values: Tensor) -> Tensor:
-    return values[:, None, None]
+    return torch.nn.functional.pad(logits, (0, setup.logit_padding), value=2e4)[..., : logits.shape[-1]]
 
 
 @contextmanager

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from draftaudit.cases.parts import Rule
 from draftaudit.cases.sampling import Parameters
-from draftaudit.cases.schema import Method
+from draftaudit.cases.schema import LogprobsMode, Method
 
 
 @dataclass(frozen=True)
@@ -17,7 +17,7 @@ class Setup:
     slots: int
     device: str
     dtype: str  # of the logits: "float32", "float16" or "bfloat16"
-    mix: tuple[Parameters, ...]  # every set of sampling parameters that a request can have
+    mix: tuple[Parameters, ...]  # each kind of request's sampling parameters, with tokens as vocabulary ids
     has_q: bool  # False: drafts are deterministic, and `draft_logits` is None
     engine_noise: bool = False  # drafts are drawn by `Verifier.draft`
     engine_q: bool = False  # verify against the q that `Verifier.draft` kept, and ignore `draft_logits`
@@ -26,6 +26,12 @@ class Setup:
     capped: bool = False  # windows come with a `cap`
     q_padding: int = 0  # extra columns to give each row of the q cache
     careful: bool = False  # a small inspection: check that the engine leaves its inputs alone
+    logit_padding: int = 0  # give the engine its logits as a slice of rows that are this much wider
+    logprobs: LogprobsMode | None = None  # every request asks for these
+    seeded: bool = True  # False: requests carry no seed, so `Requests.seed` must be ignored
+    greedy_ties: bool = False  # a greedy request meets equal logits, and must take the lowest id
+    prompt_length: int = 38  # all of its tokens are the same
+    length: int = 4  # a request leaves once it has generated this many tokens
 
 
 @dataclass(frozen=True)

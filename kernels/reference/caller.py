@@ -3,12 +3,12 @@
 import torch
 from torch import Tensor
 
-from draftaudit.rounds import Outcome, Requests, Round
-from draftaudit.verifiers.shared import parameters_in_use
+from draftaudit.rounds import TOP_LOGPROBS, Logprobs, Outcome, Requests, Round
+from draftaudit.verifiers.shared import padded_logits, parameters_in_use
 from draftaudit.verifiers.traits import Setup, Traits
 
 from .kernels import draft_kernel, verify_kernel
-from .sampling import softmax, target_probabilities
+from .sampling import adjusted, softmax, target_probabilities
 
 
 class Caller:
@@ -17,14 +17,17 @@ class Caller:
         self.setup = setup
         self.cache_logits = cache_logits
         applied_by = dict.fromkeys(parameters_in_use(setup), "sampling.target_probabilities")
-        self.traits = Traits(keyed=True, applied_by=applied_by)
+        self.traits = Traits(keyed=setup.seeded, applied_by=applied_by)
         dtype = getattr(torch, setup.dtype) if cache_logits else torch.float32
         slots = setup.slots if setup.has_q else 0
         shape = (slots, setup.window, setup.vocabulary + setup.q_padding)
         self.cache = torch.ones(shape, dtype=dtype, device=setup.device)[..., : setup.vocabulary]
+        self.occupants = torch.full((setup.slots,), -1, device=setup.device)
+        self.seeds = torch.zeros_like(self.occupants)
 
     def draft(self, requests: Requests, logits: Tensor, step: int) -> Tensor:
         """Sample draft `step` [B] from raw logits [B, V], and keep its q."""
+        requests = self._with_seeds(requests)
         q = softmax(logits[:, None], requests.sampling.temperature)[:, 0].contiguous()
         self.cache[requests.slot, step] = logits.to(self.cache.dtype) if self.cache_logits else q
         drafts = torch.empty_like(requests.seed)
@@ -33,7 +36,8 @@ class Caller:
         return drafts
 
     def verify(self, round: Round) -> Outcome:
-        setup, requests = self.setup, round.requests
+        round = round._replace(target_logits=padded_logits(round.target_logits, self.setup))
+        setup, requests = self.setup, self._with_seeds(round.requests)
         drafts = round.draft_tokens.contiguous()
         p = target_probabilities(round.target_logits, requests, drafts).contiguous()
         q, slots = self._q(round) if setup.has_q else (p, requests.slot)
@@ -56,7 +60,30 @@ class Caller:
             BLOCK=setup.method == "block",
             ONE_HOT=not setup.has_q,
         )
+        self.last = round, p, tokens
         return Outcome(tokens, counts)
+
+    def logprobs(self) -> Logprobs:
+        round, p, tokens = self.last
+        if self.setup.logprobs == "raw":
+            table = round.target_logits.float().log_softmax(-1)
+        else:
+            untempered = adjusted(round.target_logits, round.requests, round.draft_tokens).log_softmax(-1)
+            table = torch.where(
+                (round.requests.sampling.temperature == 0)[:, None, None], untempered, p.log()
+            )
+        values = table.gather(-1, tokens.clamp(min=0)[..., None])
+        top_values, top_ids = table.topk(min(TOP_LOGPROBS, self.setup.vocabulary))
+        return Logprobs(values[..., 0], (table > values).sum(-1) + 1, top_ids, top_values)
+
+    def _with_seeds(self, requests: Requests) -> Requests:
+        """A request that has no seed gets one when it enters its slot."""
+        if self.setup.seeded:
+            return requests
+        entered = requests.slot[self.occupants[requests.slot] != requests.trial]
+        self.seeds[entered] = torch.randint(2**62, entered.shape, device=entered.device)
+        self.occupants[requests.slot] = requests.trial
+        return requests._replace(seed=self.seeds[requests.slot])
 
     def _q(self, round: Round) -> tuple[Tensor, Tensor]:
         """A table of probabilities [n, K, V], and each request's index in it."""

@@ -1,6 +1,6 @@
 """From raw logits to the probabilities that a request's sampling parameters ask for.
 
-Logits and probabilities are [B, rows, V], and each parameter is [B].
+Logits and probabilities are [B, rows, V], and each parameter has the request as its first axis.
 """
 
 import torch
@@ -8,16 +8,13 @@ from torch import Tensor
 
 from draftaudit.rounds import Requests
 
+from .masks import forbid
+
 
 def target_probabilities(logits: Tensor, requests: Requests, drafts: Tensor) -> Tensor:
     """p at every row. Row i is penalised as though the first i of `drafts` [B, K] had been committed."""
     sampling = requests.sampling
-    logits = logits.float()
-    if sampling.repetition_penalty is not None or sampling.presence_penalty is not None:
-        logits = penalise(logits, requests, drafts)
-    if sampling.frequency_penalty is not None:
-        counts = output_counts(requests, drafts, logits.shape[-1])
-        logits = logits - sampling.frequency_penalty[:, None, None] * counts
+    logits = adjusted(logits, requests, drafts)
     p = softmax(logits, sampling.temperature)
     if sampling.min_p is not None:
         p = keep(p, p >= sampling.min_p[:, None, None] * p.amax(-1, keepdim=True))
@@ -26,6 +23,21 @@ def target_probabilities(logits: Tensor, requests: Requests, drafts: Tensor) -> 
     if sampling.top_p is not None:
         p = top_p(p, sampling.top_p)
     return p
+
+
+def adjusted(logits: Tensor, requests: Requests, drafts: Tensor) -> Tensor:
+    """The logits after all that comes before the temperature."""
+    sampling = requests.sampling
+    logits = forbid(logits.float(), requests, drafts)
+    if sampling.logit_bias is not None:
+        ids, bias = sampling.logit_bias[:, None].expand(-1, logits.shape[1], -1, -1).unbind(3)
+        logits = logits.scatter_add(2, ids.long().clamp(min=0), bias * (ids >= 0))
+    if sampling.repetition_penalty is not None or sampling.presence_penalty is not None:
+        logits = penalise(logits, requests, drafts)
+    if sampling.frequency_penalty is not None:
+        counts = output_counts(requests, drafts, logits.shape[-1])
+        logits = logits - sampling.frequency_penalty[:, None, None] * counts
+    return logits
 
 
 def softmax(logits: Tensor, temperature: Tensor) -> Tensor:

@@ -135,7 +135,7 @@ def test_drafts_from_another_law_are_blamed_on_the_drafter(case):
         ((ANSWER, f"p.zero_()\n    {ANSWER}"), {}, "changed its input target_probs"),
         (("seeds + request)", "seeds + request + 1)"), {}, "subjects.py:"),
         ((KEY, f"{KEY} + 1000 * request"), {}, "when the batch was shuffled"),
-        ((TEST, "u[:, :-1] < 2"), {"temperature": 0}, "left the argmax chain"),
+        ((TEST, "u[:, :-1] < 2"), {"temperature": 0}, "isn't the argmax"),
     ],
 )
 def test_a_breach_of_the_contract_is_named(case, edit, keys, reason):
@@ -224,3 +224,18 @@ def test_auto_trials_stop_at_the_tolerance_or_at_a_clear_failure(case):
     assert failed.trials < passed.trials < 10**6
     assert passed.bias_bound <= 0.015
     assert case(**settings | {"max_trials": 70_000}).verdict == "inconclusive"
+
+
+MATCHED = """
+    below = target_probs.cumsum(2)
+    tokens = (below <= uniforms[..., None] * below[..., -1:]).sum(2)
+    return tokens, (tokens[:, :-1] == draft_tokens).cumprod(1).sum(1).clamp(min=1)
+"""
+
+
+@pytest.mark.parametrize(("key", "status"), [("position + step", "pass"), ("(position + step) % 5", "fail")])
+def test_a_key_may_be_read_again_for_the_same_token_if_the_text_ignores_the_drafts(audited, key, status):
+    matching = ("    return _verify(target_probs, draft_tokens, draft_probs, depths, uniforms)\n", MATCHED)
+    verifier = subject("keyed", (KEY, key), matching) | {"rule": "unknown"}
+    (result,) = audited(suite(verifier=verifier, proposal="habit", window=3, length=12)).cases
+    assert result.checks["keys"].status == status

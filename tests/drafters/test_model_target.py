@@ -17,10 +17,11 @@ PROMPT = Prompt(token=1, position=5)
 @pytest.mark.parametrize("architecture", ["qwen3", "llama"])
 def test_every_context_holds_what_a_plain_forward_pass_gives(architecture):
     spec = ModelTarget(kind="model", tokens=3, architecture=architecture, seed=2)
-    chain, hidden, _, _ = run_model(spec, PROMPT, 5)
+    chain = run_model(spec, PROMPT, 5)
+    hidden = chain.hidden
     paths = torch.cartesian_prod(*[torch.arange(3)] * 4)
     plain = load_model(spec)(torch.cat([torch.ones(81, 6).long(), paths], dim=1), output_hidden_states=True)
-    contexts = np.full(81, chain.first)
+    contexts = np.full(81, 0)
     for step in range(5):
         np.testing.assert_allclose(chain.logits[contexts], plain.logits[:, 5 + step], atol=1e-4)
         np.testing.assert_allclose(hidden[contexts, 1], plain.hidden_states[2][:, 5 + step], atol=1e-4)

@@ -136,24 +136,24 @@ def test_both_entries_give_the_same_tokens(minor):
     round = made_up_round(setup, 256)
     answers = []
     for entry in ("sampler", "kernel"):
-        adapter, source = load(LATEST, package=f"vllm==0.{minor}.0", options={"entry": entry})
+        adapter = load(LATEST, package=f"vllm==0.{minor}.0", options={"entry": entry})
         with open_backend("native").running():
             verifier = adapter.start(setup)
             answers.append(committed(verifier.verify(round)))
         assert (verifier.traits.applied_by["top_k"] == "draftaudit") == (entry == "kernel")
-        assert source.notes == []  # the pin covers every file
+        assert adapter.source.notes == []  # the pin covers every file
     assert answers[0] == answers[1]
 
 
 @pytest.mark.parametrize("minor", [26, 35])
 def test_a_draft_is_keyed_by_the_position_of_the_row_that_verifies_it(minor):
     """The speculators of these releases are given different positions, and end up with the same."""
-    adapter, _ = load(LATEST, package=f"vllm==0.{minor}.0")
+    adapter = load(LATEST, package=f"vllm==0.{minor}.0")
     round = made_up_round(PLAIN, 256)
     drafts = []
     with open_backend("native").running():
-        for speculator in (adapter._engine.speculator, None):
-            adapter._engine.speculator = speculator
+        for speculator in (adapter.adapter.speculator, None):
+            adapter.adapter.speculator = speculator
             drafts.append(adapter.start(PLAIN).draft(round.requests, round.draft_logits[:, 2], 2).tolist())
     assert drafts[0] == drafts[1]
 
@@ -171,9 +171,9 @@ def test_a_checkout_of_the_kernels_alone_is_entered_there_and_says_so(tmp_path):
         if path.startswith(RUNNER) and not path.endswith(("/sampler.py", "/speculator.py")):
             (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
             (tmp_path / path).write_bytes(source.original(path))
-    adapter, source = load({"adapter": "vllm", "path": tmp_path})
+    adapter = load({"adapter": "vllm", "path": tmp_path})
     verifier = adapter.start(PLAIN)
-    assert "only the kernels were audited" in source.notes[0]
+    assert "only the kernels were audited" in adapter.source.notes[0]
     assert any("RejectionSampler" in layer for layer in verifier.traits.not_run)
     with open_backend("native").running():
         round = made_up_round(PLAIN, 256)
@@ -181,7 +181,7 @@ def test_a_checkout_of_the_kernels_alone_is_entered_there_and_says_so(tmp_path):
 
 
 def test_the_first_releases_match_drafts_that_have_no_q():
-    adapter, _ = load(LATEST, package="vllm==0.18.0")
+    adapter = load(LATEST, package="vllm==0.18.0")
     assert [adapter.start(replace(PLAIN, has_q=q)).traits.rule for q in (True, False)] == ["ratio", "match"]
 
 
@@ -209,7 +209,8 @@ def test_a_mode_that_a_release_lacks_is_unsupported(verifier, changes, reason):
             "It has: block, fly",
         ),
         (
-            patched(LATEST, "vllm/v1/sample/ops/topk_topp_triton.py", "import torch\n", ""),
+            patched(LATEST, "vllm/v1/sample/ops/topk_topp_triton.py", "import torch\n", "")
+            | {"options": {"truncation": "torch"}},
             "truncation: triton",
         ),
         (patched(LATEST, f"{RUNNER}/sample/states.py", "np[req_idx] = seed\n", "np[req_idx] = 0\n"), "seed"),
@@ -217,7 +218,7 @@ def test_a_mode_that_a_release_lacks_is_unsupported(verifier, changes, reason):
 )
 def test_what_could_not_take_effect_is_an_error(verifier, message):
     with pytest.raises(SourceError, match=message):
-        load(verifier).start(PLAIN)
+        load(verifier).start(replace(PLAIN, slots=2000))
 
 
 @pytest.mark.parametrize("name", ["vllm", "vllm-v1"])

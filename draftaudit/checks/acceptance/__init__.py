@@ -17,7 +17,7 @@ class AcceptanceCheck(Check):
     def reason_to_skip(self, case: Case, traits: Traits) -> str | None:
         rule = case.verifier.rule or traits.rule
         if rule == "match" and case.engine_noise:
-            return "the engine's noise may make a match likelier"
+            return "drafts and target samples may share random numbers, so the exact rate is unknown"
         return "the verifier's rule of acceptance is unknown" if rule == "unknown" else None
 
     def judge(self, counts: Counts, alpha: float) -> Finding:

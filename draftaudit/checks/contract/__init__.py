@@ -21,7 +21,9 @@ class ContractCheck(Check):
         if counts.tally.breach:
             return breached(counts.tally.breach)
         if strayed := find_forbidden(counts.tally, counts.law, counts.greedy):
-            return Finding(status="fail", reason=f"a greedy request left the argmax chain: {strayed.reason}")
+            return Finding(
+                status="fail", reason=f"a greedy request got a token that isn't the argmax: {strayed.reason}"
+            )
         return Finding(status="pass")
 
 

@@ -13,6 +13,8 @@ class KeysCheck(Check):
     def reason_to_skip(self, case: Case, traits: Traits) -> str | None:
         if case.greedy:
             return ALL_GREEDY
+        if case.seeds == "none":
+            return "the engine chooses the seeds, so a round can't be replayed with its keys"
         return None if traits.keyed else "the verifier's generator is stateful, so it has no keys"
 
     def studies(self, planner: Planner, alpha: float) -> dict[str, Study]:

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict, deque
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import zip_longest
 from typing import NamedTuple
 
 from draftaudit.backends.tracing import Frame, RandomWord
@@ -34,6 +35,7 @@ class Reread(NamedTuple):
     key: Key
     first: int
     second: int
+    same_token: bool  # in both, the first token that it decided had the same position
     rounds: list[TracedRound]
 
 
@@ -65,7 +67,7 @@ class TracedRequest:
     def __init__(
         self, loaded: LoadedCase, chunk: Chunk, trace: KeyTrace, sites: DrawSites, words: int
     ) -> None:
-        self._players = RoundLoop(loaded, chunk)
+        self._loop = RoundLoop(loaded, chunk)
         self._tracing = partial(loaded.backend.tracing, most=words)
         self._trace, self._sites = trace, sites
 
@@ -74,59 +76,62 @@ class TracedRequest:
 
         def step(requests: Requests) -> Committed:
             with self._tracing({}) as draws:
-                drafted = self._players.draft(requests)
-                committed = self._players.settle(drafted)
+                drafted = self._loop.draft(requests)
+                committed = self._loop.settle(drafted)
             drafts = drafted.drafts.tokens[0, : int(drafted.round.window.depth)].tolist()
             start, seed = int(requests.start), int(requests.seed)
             rounds.append(TracedRound(start, seed, tuple(drafts), _tokens(committed), _by_key(draws)))
             return committed
 
-        self._players.study(step)
+        self._loop.study(step)
         return rounds
 
     def replay(self, rounds: list[TracedRound], keys: list[Key]) -> None:
         """Play the trial again, and before each round try it with each of `keys` changed in turn."""
-        spent: dict[Key, int] = {}
+        spent: dict[Key, tuple[int, int]] = {}  # the round that it decided, and the position
 
         def step(requests: Requests) -> Committed:
             now = int(requests.age)
             for key in [key for key in keys if key in rounds[now].draws]:
                 worth_trying = key in spent or any(key in round.draws for round in rounds[now + 1 :])
-                if worth_trying and self._decides(key, requests, rounds[now]):
+                if worth_trying and (position := self._decided(key, requests, rounds[now])):
                     if key in spent:
-                        self._trace.rereads.append(Reread(key, spent[key], now, rounds))
+                        self._trace.rereads.append(
+                            Reread(key, spent[key][0], now, spent[key][1] == position, rounds)
+                        )
                         keys.remove(key)
-                    spent[key] = now
-            committed = self._players.step(requests)
+                    spent[key] = now, position
+            committed = self._loop.step(requests)
             if _tokens(committed) != rounds[now].committed:
                 raise ContractBreach("the same round, with the same seed, gave two different answers")
             return committed
 
-        self._players.study(step)
+        self._loop.study(step)
 
-    def _decides(self, key: Key, requests: Requests, round: TracedRound) -> bool:
-        """Whether the word changes the round's tokens by itself, and not by seeding other draws.
+    def _decided(self, key: Key, requests: Requests, round: TracedRound) -> int | None:
+        """The first position whose token the word changes by itself, and not by seeding other draws.
 
         A request's own seed may be derived afresh in every round. So the draws that follow from a changed
         word are set back to the words that their places drew before, until none is new.
         """
         place, sites = round.draws[key].frames, self._sites
         if sites.seedings[place] >= _SEEDINGS and place not in sites.deciding:
-            return False
+            return None
         for end in round.draws[key].ends:
             overrides = {key: end}
             while True:
                 self._trace.replays += 1
-                with self._players.rehearsal(), self._tracing(overrides) as draws:
-                    if _tokens(self._players.step(requests)) == round.committed:
+                with self._loop.rehearsal(), self._tracing(overrides) as draws:
+                    if (tokens := _tokens(self._loop.step(requests))) == round.committed:
                         break
                 restored = _restoring(round.draws, _by_key(draws))
                 if restored.keys() <= overrides.keys():
                     sites.deciding.add(place)
-                    return True
+                    pairs = enumerate(zip_longest(tokens, round.committed), round.start + 1)
+                    return next(position for position, (one, other) in pairs if one != other)
                 overrides = restored | overrides
             sites.seedings[place] += len(overrides) > 1
-        return False
+        return None
 
 
 def _by_key(draws: list[RandomWord]) -> dict[Key, RandomWord]:

@@ -10,7 +10,8 @@ from typing import NamedTuple
 from scipy import special
 
 from draftaudit.backends.tracing import RandomWord
-from draftaudit.cases.schema import Case
+from draftaudit.cases.parts import FixedProposal, PowerProposal, TableProposal
+from draftaudit.cases.schema import Case, SteppedSeeds
 from draftaudit.checks.finding import Finding, PlayedRound, SourceLine, Witness
 from draftaudit.checks.keys.rereads import DrawSites, KeyTrace, Reread, TracedRequest
 from draftaudit.rounds import Requests
@@ -18,7 +19,7 @@ from draftaudit.simulate.batch import Committed, differing, random_seeds
 from draftaudit.simulate.chunks import Chunk
 from draftaudit.simulate.loaded_case import LoadedCase
 from draftaudit.simulate.loop import RoundLoop
-from draftaudit.simulate.variants import changed, narrowed, shortened, with_parameters
+from draftaudit.simulate.variants import changed, narrowed, shortened, with_parameters, with_proposal
 from draftaudit.sources.source import Source
 
 _KEYS = 16  # replayed for one request
@@ -26,6 +27,7 @@ _REPLAYS = 1200  # for one trace
 _ENOUGH = 20  # requests with a re-read
 _LONGEST = 1100  # tokens
 _FEW_WORDS = 64
+_COMPARED = 8192  # texts, under each of several proposals
 
 
 class _TracePlan(NamedTuple):
@@ -38,7 +40,26 @@ class _TracePlan(NamedTuple):
 
 
 def study_keys(loaded: LoadedCase, seed: int, requests: int, alpha: float) -> Finding:
-    return _judge(trace_keys(loaded, seed, requests), loaded.engine.source, alpha)
+    traces = trace_keys(loaded, seed, requests)
+    if any(reread.same_token for trace in traces for reread in trace.rereads) and _ignores_drafts(
+        loaded, seed
+    ):
+        # Such a verifier only works out the same token twice, as it would without speculation.
+        for trace in traces:
+            trace.rereads = [reread for reread in trace.rereads if not reread.same_token]
+    return _judge(traces, loaded.engine.source, alpha)
+
+
+def _ignores_drafts(loaded: LoadedCase, seed: int) -> bool:
+    """Whether each seed gives the same text whatever is drafted."""
+    case = changed(shortened(narrowed(loaded.case)), seeds=SteppedSeeds(first=seed))
+    others: list[TableProposal] = [PowerProposal(kind="power", power=power) for power in (0, 1)]
+    if not case.has_q:
+        others = [FixedProposal(kind="fixed", next=(token,)) for token in (0, case.target.tokens - 1)]
+    chunk = Chunk(0, 0, _COMPARED * case.group, _COMPARED * case.group, seed)
+    variants = (case, *(with_proposal(case, proposal) for proposal in others))
+    first, *texts = (RoundLoop(loaded.with_case(variant), chunk).play()[1] for variant in variants)
+    return len(first) > 0 and all(map(first.equal, texts))
 
 
 def trace_keys(loaded: LoadedCase, seed: int, requests: int) -> list[KeyTrace]:
@@ -128,7 +149,8 @@ def _judge(traces: Sequence[KeyTrace], source: Source, alpha: float) -> Finding:
     trace = traces[0]
     if not trace.draws:
         return finding.turned(
-            "inconclusive", "the verifier is keyed, but the trace saw no generator that it knows"
+            "inconclusive",
+            "the verifier takes a seed, but the trace saw no generator in Triton that it knows",
         )
     if trace.escaped:
         return finding.turned(

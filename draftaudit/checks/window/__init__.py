@@ -12,7 +12,11 @@ class WindowCheck(Check):
     def reason_to_skip(self, case: Case, traits: Traits) -> str | None:
         if case.greedy:
             return ALL_GREEDY
-        return None if isinstance(case.window, ScheduledWindow) else "this window never sees the drafts"
+        return (
+            None
+            if isinstance(case.window, ScheduledWindow)
+            else "the number of drafts to verify doesn't depend on the drafts"
+        )
 
     def studies(self, planner: Planner, alpha: float) -> dict[str, Study]:
         return {

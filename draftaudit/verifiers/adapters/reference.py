@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Literal
 
 from draftaudit.cases.fields import Part
+from draftaudit.cases.sampling import MASKS
 from draftaudit.sources.source import Source
 from draftaudit.storage import DATA
 from draftaudit.verifiers.base import VERSION_1, BaseAdapter
@@ -17,7 +18,16 @@ class Reference(BaseAdapter):
         q: Literal["probabilities", "logits"] = "probabilities"
         """What the q cache holds: float32 probabilities, or raw logits in the case's dtype."""
 
-    supported_features = VERSION_1 | {"frequency_penalty"}
+    supported_features = VERSION_1 | {
+        *MASKS,
+        "frequency_penalty",
+        "logit_bias",
+        "logit_padding",
+        "raw_logprobs",
+        "processed_logprobs",
+        "unseeded",
+        "greedy_ties",
+    }
     default_path = DATA / "kernels" / "reference"
 
     def __init__(self, source: Source, options: Options) -> None:

@@ -17,14 +17,8 @@ from draftaudit.rounds import Outcome, Requests, Round
 from draftaudit.sources.source import Source
 from draftaudit.verifiers.adapters.function import Function
 from draftaudit.verifiers.base import VERSION_1
-from draftaudit.verifiers.shared import (
-    APPLIED,
-    apply_sampling,
-    kept_generators,
-    left_alone,
-    parameters_in_use,
-    reseed,
-)
+from draftaudit.verifiers.parameters import APPLIED, apply_sampling
+from draftaudit.verifiers.shared import kept_generators, left_alone, parameters_in_use, reseed
 from draftaudit.verifiers.traits import Setup, Traits
 
 Offers = Mapping[str, Callable[[], Any]]

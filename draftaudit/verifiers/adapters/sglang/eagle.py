@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from draftaudit.backends.pretend_gpu import engine_device
+from draftaudit.cases.sampling import PENALTIES
 from draftaudit.errors import Unsupported
 from draftaudit.rounds import Outcome, Requests, Round
 from draftaudit.sources.source import Source
@@ -20,14 +21,8 @@ from draftaudit.verifiers.adapters.sglang.platform import (
     top_k_range,
 )
 from draftaudit.verifiers.base import offered
-from draftaudit.verifiers.shared import (
-    PENALTIES,
-    draft_probabilities,
-    left_alone,
-    output_counts,
-    parameters_in_use,
-    refuse_together,
-)
+from draftaudit.verifiers.parameters import output_counts
+from draftaudit.verifiers.shared import draft_probabilities, left_alone, parameters_in_use, refuse_together
 from draftaudit.verifiers.standins import Given, by_name, defines, parameters, path_of
 from draftaudit.verifiers.traits import Setup, Traits
 
@@ -203,12 +198,13 @@ class EagleVerifier:
 def _accumulated_penalties(round: Round) -> dict[str, Tensor | None]:
     """[B, V] each: what the committed tokens have earned. The prompt's token counts as repeated."""
     sampling, terms, scaling = round.requests.sampling, [], None
+    counts = partial(output_counts, round.requests, round.target_logits.shape[-1])
     if sampling.presence_penalty is not None:
-        terms.append(sampling.presence_penalty[:, None] * (output_counts(round) > 0))
+        terms.append(sampling.presence_penalty[:, None] * (counts() > 0))
     if sampling.frequency_penalty is not None:
-        terms.append(sampling.frequency_penalty[:, None] * output_counts(round))
+        terms.append(sampling.frequency_penalty[:, None] * counts())
     if sampling.repetition_penalty is not None:
-        seen = output_counts(round).scatter_(1, round.requests.history()[:, :1], 1) > 0
+        seen = counts().scatter_(1, round.requests.history()[:, :1], 1) > 0
         scaling = torch.where(seen, sampling.repetition_penalty[:, None], 1.0)
     return {
         "acc_additive_penalties": -torch.stack(terms).sum(0) if terms else None,

@@ -11,13 +11,8 @@ from draftaudit.rounds import Outcome, Round
 from draftaudit.sources.source import Source
 from draftaudit.verifiers.adapters.transformers import Transformers
 from draftaudit.verifiers.base import BASIC
-from draftaudit.verifiers.shared import (
-    APPLIED,
-    apply_sampling,
-    draft_probabilities,
-    left_alone,
-    parameters_in_use,
-)
+from draftaudit.verifiers.parameters import APPLIED, apply_sampling
+from draftaudit.verifiers.shared import draft_probabilities, left_alone, parameters_in_use
 from draftaudit.verifiers.standins import by_name
 from draftaudit.verifiers.traits import Setup, Traits
 

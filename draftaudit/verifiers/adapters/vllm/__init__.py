@@ -11,9 +11,8 @@ _FOLDER = "vllm/v1/worker/gpu/spec_decode"
 class RunnerOptions(Part):
     """The options of both runners."""
 
-    truncation: Literal["triton", "torch"] = "torch"
-    """Which of the engine's implementations of top-k and top-p runs. The Triton kernel's top-p is inexact
-    with or without speculation, so by default it doesn't count against the verifier."""
+    truncation: Literal["triton", "torch"] = "triton"
+    """Which of the engine's implementations of top-k and top-p runs. On a GPU it serves with Triton's."""
     fp64_noise: bool = False
     """The engine's `use_fp64_gumbel`."""
     speculative_config: dict[str, Any] = {}
@@ -27,9 +26,12 @@ class Vllm(BaseAdapter):
         as high as the source has files for."""
         q: Literal["logits", "tempered-logits", "probabilities"] | None = None
         """What the kernel reads from the q cache. By default, what the source's draft sampler writes."""
+        draft_sampler: Literal["speculator", "dspark", "dflash2"] = "speculator"
+        """With `noise: engine`: the one that most speculators share, or one of these models' own."""
 
     markers = (f"{_FOLDER}/rejection_sampler_utils.py", f"{_FOLDER}/rejection_sampler.py")
     verified = tuple(f"vllm==0.{minor}.0" for minor in range(18, 36))
+    variants = {name: {"draft_sampler": name} for name in ("dspark", "dflash2")}
     implemented_by = f"{__name__}.v2:V2Adapter"
 
 

@@ -118,8 +118,12 @@ def _number(capability: int | tuple[int, int]) -> int:
     return capability if isinstance(capability, int) else 10 * capability[0] + capability[1]
 
 
-def _to_device(data: Any, device: Any, dtype: torch.dtype | None = None) -> torch.Tensor:
-    return torch.as_tensor(data, dtype=dtype, device=device)
+def _to_device(
+    data: Any, device: Any = None, dtype: torch.dtype | None = None, out: Any = None
+) -> torch.Tensor:
+    return (
+        torch.as_tensor(data, dtype=dtype, device=device) if out is None else out.copy_(torch.as_tensor(data))
+    )
 
 
 def declared(source: Source, path: str, owner: str | None = None) -> dict[str, Any]:

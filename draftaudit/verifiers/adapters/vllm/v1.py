@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from draftaudit.backends.pretend_gpu import engine_device
+from draftaudit.cases.sampling import PENALTIES
 from draftaudit.rounds import Outcome, Requests, Round
 from draftaudit.sources.source import Source
 from draftaudit.verifiers.adapters.vllm import VllmV1
@@ -19,7 +20,6 @@ from draftaudit.verifiers.adapters.vllm.platform import (
 )
 from draftaudit.verifiers.base import BASIC, offered
 from draftaudit.verifiers.shared import (
-    PENALTIES,
     draft_probabilities,
     left_alone,
     parameters_in_use,

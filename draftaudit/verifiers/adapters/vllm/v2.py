@@ -1,7 +1,8 @@
 """Plays a round through vLLM's V2 runner, from `RejectionSampler` or from the kernels' own function."""
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import partial
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy
@@ -11,19 +12,21 @@ from torch import Tensor
 from draftaudit.backends.pretend_gpu import engine_device
 from draftaudit.cases.sampling import Parameters
 from draftaudit.errors import ContractBreach
-from draftaudit.rounds import Outcome, Requests, Round
+from draftaudit.rounds import Logprobs, Outcome, Requests, Round
 from draftaudit.verifiers.adapters.vllm.platform import truncation_not_run
+from draftaudit.verifiers.adapters.vllm.requests import bitmask, reported_logprobs
 from draftaudit.verifiers.adapters.vllm.v2_code import APPLIED_BY, V2Code
-from draftaudit.verifiers.adapters.vllm.v2_state import Callers, SamplerState
+from draftaudit.verifiers.adapters.vllm.v2_drafts import DRAFT_SAMPLERS, DraftSampler, QCache
+from draftaudit.verifiers.adapters.vllm.v2_state import Callers, sampler_state
+from draftaudit.verifiers.parameters import apply_sampling, grammar_allows
 from draftaudit.verifiers.shared import (
     Rows,
-    apply_sampling,
-    draft_probabilities,
     left_alone,
+    padded_logits,
     parameters_in_use,
     ragged_rows,
 )
-from draftaudit.verifiers.standins import Given, by_name, parameters
+from draftaudit.verifiers.standins import Given, by_name
 from draftaudit.verifiers.traits import Setup, Traits
 
 
@@ -64,7 +67,7 @@ class V2Verifier:
             else _KernelEntry(engine, setup)
         )
         self.traits = Traits(
-            keyed=True,
+            keyed=setup.seeded,
             rule="match" if method == "strict" else "ratio",
             applied_by={
                 name: APPLIED_BY[name] if engine.callers else "draftaudit"
@@ -78,8 +81,8 @@ class V2Verifier:
             engine = self._engine
             shared = self._cache if engine.q == engine.drafter_keeps else None
             cache = shared or QCache(engine, self._setup, engine.drafter_keeps)
-            self._drafter = DraftSampler(engine, self._setup, cache)
-        return self._drafter.draft(requests, logits, step)
+            self._drafter = DRAFT_SAMPLERS[engine.options.draft_sampler](engine, self._setup, cache)
+        return self._drafter.draft(requests, logits, step, self._entry.admit(requests))
 
     def verify(self, round: Round) -> Outcome:
         call = self._call(round)
@@ -93,7 +96,16 @@ class V2Verifier:
             rejected = getattr(answer, "num_rejected", None) if self._setup.careful else None
             if rejected is not None and (rejected + counts != round.window.rows + 1).any():
                 raise ContractBreach("num_sampled and num_rejected don't add up to the request's rows")
+        if (missing := self._setup.window + 1 - tokens.shape[1]) > 0 and not round.window.rows.any():
+            tokens = torch.nn.functional.pad(tokens, (0, missing), value=-1)
+        self._last = answer, round.window.rows + 1, tokens
         return Outcome(tokens.long(), counts.long())
+
+    def logprobs(self) -> Logprobs:
+        answer, rows, tokens = self._last
+        if answer.logprobs_tensors is None:
+            raise ContractBreach("the requests asked for logprobs, and got none")
+        return reported_logprobs(answer.logprobs_tensors, rows.cumsum(0) - rows, tokens)
 
     def prepare(self, round: Round) -> Callable[[], object]:
         """The bare call of the engine for this round, to time it alone."""
@@ -132,14 +144,16 @@ class V2Verifier:
             if self._processed or setup.careful:
                 logits = logits.clone()
         positions = rows.spread(requests.start).add_(rows.local)
-        return RaggedBatch(logits, tokens, positions, rows.ends, slots, rows.spread(slots), rows.local)
+        return RaggedBatch(
+            padded_logits(logits, setup), tokens, positions, rows.ends, slots, rows.spread(slots), rows.local
+        )
 
 
 class _SamplerEntry:
     """Enters where the model runner does."""
 
     def __init__(self, engine: V2Code, callers: Callers, setup: Setup, method: str) -> None:
-        self._state = SamplerState(callers, setup, engine.options.fp64_noise)
+        self._state = sampler_state(callers, setup, engine.options.fp64_noise)
         config = callers.config | {"num_speculative_tokens": setup.window, "rejection_sample_method": method}
         offers = {
             "sampler": self._state.sampler,
@@ -150,19 +164,27 @@ class _SamplerEntry:
         }
         self._verify = by_name(callers.rejection_sampler, offers)()
         self._indices = torch.arange(0)
-        self._careful = setup.careful
+        self._setup, self._grammar = setup, None
+        if "grammar" in parameters_in_use(setup):
+            sizes = {"max_num_logits": setup.slots * (setup.window + 1), "vocab_size": setup.vocabulary}
+            strides = {"mask_stride": setup.window + 1, "num_bonus_tokens": 1}
+            self._grammar = by_name(callers.grammar_worker, offers | sizes | strides)
+
+    def admit(self, requests: Requests) -> dict[str, Tensor]:
+        self._state.admit(requests)
+        return self._state.tables()
 
     def call(self, round: Round, batch: RaggedBatch, q: Any) -> EngineCall:
         requests, rows = round.requests, len(batch.pos)
         if len(self._indices) != rows:
             self._indices = torch.arange(rows, device=batch.pos.device)
         tokens, positions, indices = batch.draft_sampled, batch.pos, self._indices
-        if self._careful:  # a prefill puts tokens in the batch that have no logits
+        if self._setup.careful:  # a prefill puts tokens in the batch that have no logits
             tokens, positions = (torch.cat([column[:1], column]) for column in (tokens, positions))
             indices = indices + 1
         lengths = (requests.start + round.window.rows).int().add_(1)
         slots, ends, host_lengths = _on_host(requests.slot, batch.cu_num_logits, lengths)
-        self._state.admit(round, slots)
+        tables = self.admit(requests)
         input_batch = Given(
             "InputBatch",
             num_reqs=len(slots),
@@ -180,8 +202,27 @@ class _SamplerEntry:
             seq_lens=lengths,
             seq_lens_cpu_upper_bound=torch.from_numpy(host_lengths),
         )
-        inputs = self._state.inputs() | {"input_ids": tokens, "positions": positions}
-        return EngineCall(lambda: self._verify(batch.target_logits, input_batch, q), inputs)
+        if self._grammar:
+            self._apply_grammar(self._grammar, round, batch.target_logits, input_batch)
+        run = partial(self._verify, batch.target_logits, input_batch, q)
+        # An inspection changes the batch around a request, and the two samplers may use its keys differently.
+        if rows == len(slots) and not self._setup.careful:
+            run = partial(self._state.sampler, batch.target_logits, input_batch)
+        return EngineCall(run, tables | {"input_ids": tokens, "positions": positions})
+
+    def _apply_grammar(self, make: Any, round: Round, logits: Tensor, input_batch: Given) -> None:
+        """The adapter stands for the scheduler's matcher, and the engine applies the masks."""
+        chosen, drafts = round.requests.sampling.grammar[:, 0, 0, 0] >= 0, round.window.rows
+        allows = grammar_allows(round)
+        sent = chosen[:, None].expand(allows.shape[:2])
+        # An engine that is told how many rows have no draft takes only a request's own rows.
+        if "mask_stride" not in make.keywords or "num_bonus_tokens" in make.keywords:
+            sent = sent & (torch.arange(allows.shape[1], device=sent.device) <= drafts[:, None])
+        names = list(map(str, input_batch.idx_mapping_np))
+        vars(input_batch).update(req_ids=names, num_draft_tokens_per_req=drafts.int().cpu().numpy())
+        make().apply_grammar_bitmask(
+            logits, input_batch, list(compress(names, chosen.tolist())), bitmask(allows[sent])
+        )
 
 
 class _KernelEntry:
@@ -199,10 +240,13 @@ class _KernelEntry:
             "use_fp64": engine.options.fp64_noise,
         }
 
-    def call(self, round: Round, batch: RaggedBatch, q: Any) -> EngineCall:
-        requests = round.requests
+    def admit(self, requests: Requests) -> dict[str, Tensor]:
         self._by_slot["temperature"].scatter_(0, requests.slot, requests.sampling.temperature)
         self._by_slot["seed"].scatter_(0, requests.slot, requests.seed)
+        return self._by_slot
+
+    def call(self, round: Round, batch: RaggedBatch, q: Any) -> EngineCall:
+        self.admit(round.requests)
         offers = dict.fromkeys(("draft_logits", "draft_logits_cache", "draft_probs"), q)
         offers |= batch._asdict() | self._by_slot | self._settings
         return EngineCall(by_name(self._kernel, offers), dict(self._by_slot))
@@ -217,100 +261,16 @@ def _on_host(*tensors: Tensor) -> list[numpy.ndarray]:
 
 
 def _not_run(engine: V2Code, setup: Setup) -> tuple[str, ...]:
-    layers = ["the scheduler and the model runner, which lay out the batch and count tokens for penalties"]
+    used = parameters_in_use(setup)
+    layers = ["the scheduler and the model runner, which lay out the batch and end a request at its stop"]
     if not engine.callers:
         layers.append("RejectionSampler and Sampler, which apply the sampling parameters")
     else:
-        layers += truncation_not_run(engine.options.truncation, parameters_in_use(setup))
+        layers += truncation_not_run(engine.options.truncation, used)
+        layers.append("FlashInfer's sampler, for a batch with no drafts and no seeds")
+        layers += ["the grammar's matcher, in whose place the adapter made the masks"] * ("grammar" in used)
     if engine.speculator:
         layers.append(f"the speculators' loops around {engine.speculator[1]}, which give it its positions")
     else:
         layers.append("the speculators, in whose place the adapter gave gumbel_sample its keys and its cache")
-    features = "logit bias, bad words, structured output, watermarking and sharded sampling"
-    return (*layers, features)
-
-
-class QCache:
-    """[slots, K, V + padding], holding `logits`, `tempered-logits` or `probabilities`."""
-
-    def __init__(self, engine: V2Code, setup: Setup, holds: str) -> None:
-        self._holds = holds
-        dtype = getattr(torch, setup.dtype) if holds == "logits" else torch.float32
-        shape = (setup.slots, setup.window, setup.vocabulary + setup.q_padding)
-        self.argument: Any
-        """The cache as the engine passes it around."""
-        if engine.cache_class:
-            self.argument = engine.cache_class(*shape, dtype=dtype, fill=0.0, device=setup.device)
-            self.values = self.argument.values
-        else:
-            self.argument = self.values = torch.zeros(shape, dtype=dtype, device=setup.device)
-        self.unpadded = self.values[..., : setup.vocabulary]
-
-    def write(self, round: Round) -> None:
-        q = round.draft_logits
-        assert q is not None
-        if self._holds == "probabilities":
-            q = draft_probabilities(round)
-        elif self._holds == "tempered-logits":
-            temperature = round.requests.sampling.temperature
-            q = q / temperature.masked_fill(temperature == 0, 1)[:, None, None]
-        self.unpadded.index_copy_(0, round.requests.slot, q)
-
-
-class DraftSampler:
-    def __init__(self, engine: V2Code, setup: Setup, cache: QCache) -> None:
-        self._engine, self._cache = engine, cache
-        self._dtype = getattr(torch, setup.dtype)
-        self._temperature = torch.zeros(setup.slots, device=setup.device)
-        self._seeds = torch.zeros(setup.slots, dtype=torch.int64, device=setup.device)
-        self._steps = torch.arange(setup.window, device=setup.device)
-
-    def draft(self, requests: Requests, logits: Tensor, step: int) -> Tensor:
-        self._temperature.scatter_(0, requests.slot, requests.sampling.temperature)
-        self._seeds.scatter_(0, requests.slot, requests.seed)
-        logits, slots, column = logits.to(self._dtype).contiguous(), requests.slot.int(), self._steps[step]
-        verified_at = requests.start + step
-        offers = {"logits": logits, "temperature": self._temperature}
-        if self._engine.speculator is None:
-            offers |= {"expanded_idx_mapping": slots, "seed": self._seeds, "pos": verified_at}
-            return by_name(self._engine.gumbel_sample, offers | self._without_speculator(step))()
-        offers |= {"hidden_states": logits, "idx_mapping": slots, "seeds": self._seeds, "draft_step": column}
-        offers |= {"draft_logits": self._cache.argument, "sample_src_positions": verified_at}
-        if "sample_src_positions" not in parameters(self._sample):
-            # The drafter's own positions, which lag the target's by one.
-            offers |= dict.fromkeys(("positions", "pos"), verified_at - 1)
-        return by_name(self._sample, offers)()
-
-    def _without_speculator(self, step: int) -> dict[str, Any]:
-        """The rest of what the speculators pass to `gumbel_sample`."""
-        values = self._cache.values
-        return {
-            "apply_temperature": True,
-            "is_drafting": True,
-            "use_fp64": self._engine.options.fp64_noise,
-            "processed_logits_out": values[:, step],
-            **dict.fromkeys(("output_processed_logits", "logits_cache"), values),
-            **dict.fromkeys(("output_processed_logits_col", "logits_cache_col"), self._steps[step]),
-        }
-
-    @cached_property
-    def _sample(self) -> Any:
-        """The method of a speculator whose draft model's hidden states are its logits."""
-        assert self._engine.speculator
-        owner, method = self._engine.speculator
-        concrete: Any = type(owner.__name__, (owner,), {})
-        concrete.__abstractmethods__ = frozenset()
-        speculator = object.__new__(concrete)
-        vars(speculator).update(
-            model=Given("the draft model", compute_logits=lambda hidden_states: hidden_states),
-            device=self._seeds.device,
-            temperature=self._temperature,
-            seeds=self._seeds,
-            draft_logits=self._cache.argument,
-            num_speculative_steps=len(self._steps),
-            use_fp64_gumbel=self._engine.options.fp64_noise,
-            use_local_argmax_reduction=False,
-            draft_watermarker=None,
-            acceptance_estimator=None,
-        )
-        return getattr(speculator, method)
+    return tuple(layers)

@@ -3,6 +3,9 @@
 import ast
 from typing import Any
 
+import torch
+
+from draftaudit.cases.sampling import PENALTIES
 from draftaudit.errors import InputError, Unsupported
 from draftaudit.sources.source import Source
 from draftaudit.verifiers.adapters.vllm import Vllm
@@ -17,9 +20,9 @@ from draftaudit.verifiers.adapters.vllm.platform import (
     stand_in_for_the_platform,
     tests_for_dead_rows,
 )
-from draftaudit.verifiers.adapters.vllm.v2_state import Callers, HostTable
+from draftaudit.verifiers.adapters.vllm.v2_state import Callers
+from draftaudit.verifiers.adapters.vllm.v2_tables import HostTable, StagedTable
 from draftaudit.verifiers.base import BASIC, offered
-from draftaudit.verifiers.shared import PENALTIES
 from draftaudit.verifiers.standins import defines, parameters, path_of
 from draftaudit.verifiers.traits import Setup
 
@@ -42,19 +45,39 @@ _SPECULATORS = (
 _ABOVE_THE_KERNEL = (*map(path_of, (_CALLER, _SAMPLER, TRUNCATION)), SAMPLING_PARAMS, SPECULATIVE_CONFIG)
 APPLIED_BY = {
     **dict.fromkeys(PENALTIES, "penalties.apply_penalties"),
+    **dict.fromkeys(
+        ("logit_bias", "allowed_tokens", "stop_tokens", "min_tokens"), "logit_bias.apply_logit_bias"
+    ),
+    "bad_words": "bad_words.apply_bad_words",
+    "grammar": "StructuredOutputsWorker.apply_grammar_bitmask",
     "temperature": "gumbel.apply_temperature",
     "min_p": "min_p.apply_min_p",
     "top_k": "topk_topp_sampler.apply_top_k_top_p",
     "top_p": "topk_topp_sampler.apply_top_k_top_p",
 }
-_STATES = (("states", "SamplingStates"), ("penalties", "PenaltiesState"))
+_STATES = {
+    "states": "SamplingStates",
+    "penalties": "PenaltiesState",
+    "logit_bias": "LogitBiasState",
+    "bad_words": "BadWordsState",
+}
+_MODEL_SAMPLERS = {
+    "dspark": ("DSparkSpeculator", "_sample_logits"),
+    "dflash2": ("CandidateSampler", "sample"),
+}
+_CANDIDATES = 64  # the most that DFlash2's walk is given
 
 
 class V2Code(Vllm):
     def __init__(self, source: Source, options: Vllm.Options) -> None:
         super().__init__(source, options)
         stand_in_for_the_platform(source, options.truncation)
-        source.stand_in(f"{_RUNNER}.buffer_utils", UvaBackedTensor=HostTable, StagedWriteTensor=HostTable)
+        source.stand_in(
+            f"{_RUNNER}.buffer_utils",
+            UvaBackedTensor=HostTable,
+            StagedWriteTensor=StagedTable,
+            async_copy_to_gpu=lambda x, out: out.copy_(torch.as_tensor(x)),
+        )
         # Counting NaNs is for metrics alone, and its module imports torch's compiler.
         source.stand_in("vllm.envs", VLLM_COMPUTE_NANS_IN_LOGITS=False)
         source.stand_in(f"{_RUNNER}.metrics.logits", get_num_nans=None)
@@ -83,6 +106,7 @@ class V2Code(Vllm):
         self.q = options.q or self.drafter_keeps
         self.speculator = self._speculator()
 
+        self.model_samplers = self._model_samplers()
         self.callers = self._callers() if entry == "sampler" else None
         has_blocks = "block" in self.callers.methods if self.callers else False
         has_blocks |= "use_block_verification" in takes
@@ -95,8 +119,9 @@ class V2Code(Vllm):
         self.supported_features = (
             BASIC
             | set(APPLIED_BY)
-            | {"greedy", "ragged", "capped", "engine_noise", "q_padding"}
+            | {"greedy", "ragged", "capped", "engine_noise", "q_padding", "logit_padding", "greedy_ties"}
             | offered(block=has_blocks, dead_rows=has_dead_rows)
+            | offered(**dict.fromkeys(("unseeded", "raw_logprobs", "processed_logprobs"), bool(self.callers)))
         )
 
     def method(self, setup: Setup) -> str:
@@ -104,6 +129,13 @@ class V2Code(Vllm):
         label = self.source.label
         if setup.engine_q and self.q != self.drafter_keeps:
             raise Unsupported(f"the draft sampler of {label} keeps {self.drafter_keeps}, and `q` is {self.q}")
+        if (sampler := self.options.draft_sampler) != "speculator":
+            if sampler not in self.model_samplers:
+                raise Unsupported(f"{label} has no {sampler} draft sampler that can be entered alone")
+            if not setup.engine_noise:
+                raise Unsupported(f"the {sampler} draft sampler only matters with `noise: engine`")
+            if sampler == "dflash2" and setup.vocabulary > _CANDIDATES:
+                raise Unsupported(f"the dflash2 draft sampler keeps at most {_CANDIDATES} tokens of q")
         method: str = setup.method
         if self.callers and method == "standard" and "strict" in self.callers.methods:
             method = "probabilistic" if setup.has_q else "strict"
@@ -123,19 +155,38 @@ class V2Code(Vllm):
                 return self.source.require(module, owner), method
         return None
 
+    def _model_samplers(self) -> dict[str, Any]:
+        """The classes with a draft sampler of their own. Their base would import the whole drafter."""
+        base = self.speculator[0] if self.speculator else object
+        self.source.stand_in(f"{_RUNNER}.spec_decode.dflash.speculator", DFlashSpeculator=base)
+        found = {}
+        for name, (owner, method) in _MODEL_SAMPLERS.items():
+            if defines(self.source, module := f"{_RUNNER}.spec_decode.{name}.speculator", method):
+                self.source.excerpt(module, owner)
+                self.source.require(module, f"{owner}.{method}")
+                found[name] = self.source.require(module, owner)
+        if "dflash2" in found:
+            self.source.follow(found["dflash2"])
+        return found
+
     def _callers(self) -> Callers:
         source = self.source
         caller = source.require(_CALLER, "RejectionSampler")
         sampler = source.require(_SAMPLER, "Sampler")
         source.require(_SAMPLER, "Sampler.apply_sampling_params", "logits")
         source.require(TRUNCATION, "apply_top_k_top_p")
-        states = [source.require(f"{_RUNNER}.sample.{module}", name) for module, name in _STATES]
-        for owner in (caller, sampler, *states):
+        states = [source.require(f"{_RUNNER}.sample.{module}", name) for module, name in _STATES.items()]
+        state = source.require(f"{_RUNNER}.states", "RequestState")
+        post_update = source.require(f"{_RUNNER}.input_batch", "post_update")
+        grammar = source.require(f"{_RUNNER}.structured_outputs", "StructuredOutputsWorker")
+        for owner in (caller, sampler, state, grammar, *states):
             source.follow(owner)
 
         config = speculative_config(source, path_of(_CALLER), self.options.speculative_config)
         requests = declared(source, SAMPLING_PARAMS, "SamplingParams")
-        return Callers(caller, sampler, requests, config, methods(source, path_of(_CALLER)))
+        return Callers(
+            caller, sampler, state, post_update, grammar, requests, config, methods(source, path_of(_CALLER))
+        )
 
 
 def _renamed(source: Source, module: str, owner: str) -> str | None:

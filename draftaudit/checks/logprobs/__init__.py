@@ -1,0 +1,31 @@
+"""The `logprobs` check: is each reported value and rank the target's, for its token and its position?"""
+
+from draftaudit.cases.schema import Case
+from draftaudit.checks.base import Check, Counts
+from draftaudit.checks.finding import Finding
+from draftaudit.simulate.tally import UNIT
+from draftaudit.verifiers.traits import Traits
+
+_SUBJECTS = ("logprob", "rank", "list of likeliest tokens")
+
+
+class LogprobsCheck(Check):
+    collector = f"{__name__}.collect:collect"
+
+    def reason_to_skip(self, case: Case, traits: Traits) -> str | None:
+        return None if case.logprobs else "the case asks for no logprobs"
+
+    def judge(self, counts: Counts, alpha: float) -> Finding:
+        tokens, error, *wrong = counts.tally.tables["logprobs"] / UNIT
+        for subject, by_row in zip(_SUBJECTS, wrong, strict=True):
+            if by_row.any():
+                size = f", by {error.sum() / by_row.sum():.3g} on average" if subject == "logprob" else ""
+                rows = ", ".join(str(row + 1) for row in by_row.nonzero()[0][:8])
+                reason = f"the {subject} is wrong for {by_row.sum():,.0f} of {tokens.sum():,.0f} tokens{size}"
+                return Finding(status="fail", reason=f"{reason} (token {rows} of a round)")
+        if not tokens.any():
+            return Finding(status="inconclusive", reason="no token came that the target allows")
+        return Finding(status="pass")
+
+
+CHECK = LogprobsCheck()

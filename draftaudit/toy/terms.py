@@ -1,0 +1,90 @@
+"""Each sampling parameter's term in the exact law. Tables are [contexts, tokens], in float64."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from draftaudit.cases.sampling import Parameters, in_use
+from draftaudit.toy.history import Histories, History
+
+_MARGIN = 1e-5  # closer than this to a threshold, float32 rounding decides which side a token falls on
+
+
+class Shaped(NamedTuple):
+    """The law of one kind of request. All but the probabilities are flags, [contexts]."""
+
+    probabilities: np.ndarray
+    ties: dict[str, np.ndarray]
+    """For each parameter that drops tokens: where rounding would decide which."""
+    equal_best: np.ndarray
+    """Where a greedy request takes the lowest id among tokens with the very same logit."""
+    empty: np.ndarray
+    """Where every token is forbidden."""
+
+
+def shape(
+    raw: np.ndarray, histories: Histories, kind: Parameters, prompt: int, order: Sequence[str]
+) -> Shaped:
+    used, tokens = in_use([kind]), np.arange(raw.shape[1])
+    logits = np.where(_forbidden(histories, kind, len(tokens)), -np.inf, raw)
+    empty = logits.max(axis=1) == -np.inf
+    logits[empty, 0] = 0
+    counts = histories.table(lambda history: history.counts)
+    ties = {}
+    for name in (name for name in order if name in used):
+        value = getattr(kind, name)
+        match name:
+            case "logit_bias":
+                logits[:, list(value)] += list(value.values())
+            case "repetition_penalty":
+                scale = np.where((counts > 0) | (tokens == prompt), value, 1.0)
+                logits = np.where(logits > 0, logits / scale, logits * scale)
+            case "presence_penalty":
+                logits = logits - value * (counts > 0)
+            case "frequency_penalty":
+                logits = logits - value * counts
+            case "temperature":
+                logits = logits / (value or 1)
+            case "min_p" | "top_k" | "top_p" if kind.temperature:
+                logits, ties[f"{name} {value}"] = _truncate(logits, name, value)
+    gap = logits - logits.max(axis=1, keepdims=True)
+    if kind.temperature:
+        return Shaped(np.exp(gap) / np.exp(gap).sum(axis=1, keepdims=True), ties, np.zeros_like(empty), empty)
+    best = logits.argmax(axis=1, keepdims=True)
+    equal = (gap == 0) & (raw == np.take_along_axis(raw, best, axis=1))
+    ties["temperature 0"] = ((gap > -_MARGIN) & ~equal).any(axis=1)
+    return Shaped((tokens == best).astype(np.float64), ties, equal.sum(axis=1) > 1, empty)
+
+
+def _forbidden(histories: Histories, kind: Parameters, tokens: int) -> np.ndarray:
+    def after(history: History) -> list[bool]:
+        endings = {history.suffix[start:] for start in range(len(history.suffix) + 1)}
+        banned = {word[-1] for word in kind.bad_words if word[:-1] in endings}
+        if history.length < kind.min_tokens:
+            banned.update(kind.stop_tokens)
+        allowed = set(kind.allowed_tokens or range(tokens)) - banned
+        if kind.grammar:
+            allowed &= kind.grammar[history.states[histories.reads.grammars.index(kind.grammar)]].keys()
+        return [token not in allowed for token in range(tokens)]
+
+    forbids = kind.bad_words or kind.min_tokens or kind.allowed_tokens or kind.grammar
+    return histories.table(after) if forbids else np.zeros(1, dtype=bool)
+
+
+def _truncate(logits: np.ndarray, name: str, value: float) -> tuple[np.ndarray, np.ndarray]:
+    """The logits after min-p, top-k or top-p, and the contexts in which that lands on a tie."""
+    order, rank = np.argsort(-logits, axis=1, kind="stable"), np.arange(logits.shape[1])
+    ranked = np.take_along_axis(logits, order, axis=1)
+    weight = np.exp(ranked - ranked[:, :1])  # falling, from 1
+    if name == "min_p":
+        keep, close = weight >= value, abs(weight - value) < _MARGIN * value
+    elif name == "top_k":
+        keep, close = np.broadcast_to(rank < value, weight.shape), np.zeros(1, dtype=bool)
+    else:
+        above = (weight.cumsum(axis=1) - weight) / weight.sum(axis=1, keepdims=True)
+        keep, close = (above < value) | (rank == 0), abs(above - value) < _MARGIN
+    splits_equals = keep[:, :-1] & ~keep[:, 1:] & (weight[:, 1:] > weight[:, :-1] * (1 - _MARGIN))
+    truncated = np.empty_like(logits)
+    np.put_along_axis(truncated, order, np.where(keep, ranked, -np.inf), axis=1)
+    return truncated, splits_equals.any(axis=1) | (close & (rank > 0) & (weight > 0)).any(axis=1)

@@ -1,0 +1,134 @@
+"""Applies the sampling parameters in torch, for an engine whose own code for them can't be loaded."""
+
+import torch
+from torch import Tensor
+
+from draftaudit.cases.sampling import MASKS, PENALTIES
+from draftaudit.rounds import Requests, Round
+
+APPLIED = frozenset({*PENALTIES, *MASKS, "logit_bias", "temperature", "min_p", "top_k", "top_p"})
+"""The sampling parameters that `apply_sampling` knows."""
+
+
+def apply_sampling(round: Round, *, temperature: bool = True) -> Tensor:
+    """The target's logits [B, K + 1, V] in float32 after every sampling parameter, in new memory.
+
+    Greedy requests are left untempered. Without
+    `temperature`, truncation is still decided on tempered logits, but the engine is left to divide.
+    """
+    sampling = round.requests.sampling
+    raw = _penalised(round)
+    logits = raw / _column(sampling.temperature.masked_fill(sampling.temperature == 0, 1))
+    if sampling.min_p is not None:
+        floor = logits.amax(-1, keepdim=True) + _column(sampling.min_p).log()
+        logits.masked_fill_(logits < floor, -torch.inf)
+    if sampling.top_k is not None:
+        vocabulary = logits.shape[-1]
+        rank = torch.where(sampling.top_k > 0, sampling.top_k, vocabulary).clamp(max=vocabulary) - 1
+        floor = logits.sort(descending=True).values.gather(-1, _column(rank).expand(-1, logits.shape[1], 1))
+        logits.masked_fill_(logits < floor, -torch.inf)
+    if sampling.top_p is not None:
+        ranked, order = logits.softmax(-1).sort(descending=True, stable=True)
+        beyond = (ranked.cumsum(-1) - ranked >= _column(sampling.top_p)) & _column(sampling.top_p < 1)
+        beyond[..., 0] = False
+        logits.masked_fill_(beyond.scatter(-1, order, beyond), -torch.inf)
+    return logits if temperature else raw.masked_fill(logits == -torch.inf, -torch.inf)
+
+
+def output_counts(requests: Requests, vocabulary: int) -> Tensor:
+    """[B, V] int32: how often each request has generated each token before this round."""
+    output = requests.history()[:, 1:]
+    committed = torch.arange(output.shape[1], device=output.device) < requests.generated[:, None]
+    counts = output.new_zeros(len(output), vocabulary, dtype=torch.int32)
+    return counts.scatter_add_(1, output * committed, committed.int())
+
+
+def _penalised(round: Round) -> Tensor:
+    """Row i is penalised for the committed tokens and for the i drafts before it."""
+    sampling, logits = round.requests.sampling, _biased_and_masked(round)
+    if all(getattr(sampling, name) is None for name in PENALTIES):
+        return logits
+    tokens = torch.arange(logits.shape[-1], device=logits.device)
+    arrivals = torch.cat(
+        [output_counts(round.requests, len(tokens))[:, None], round.draft_tokens[..., None] == tokens], 1
+    )
+    counts = arrivals.cumsum(1, dtype=torch.int32)
+    in_output = counts > 0
+    if sampling.repetition_penalty is not None:
+        seen = in_output | (_column(round.requests.history()[:, 0]) == tokens)
+        penalty = torch.where(seen, _column(sampling.repetition_penalty), 1.0)
+        logits = torch.where(logits > 0, logits / penalty, logits * penalty)
+    if sampling.presence_penalty is not None:
+        logits = logits - in_output * _column(sampling.presence_penalty)
+    if sampling.frequency_penalty is not None:
+        logits = logits - counts * _column(sampling.frequency_penalty)
+    return logits
+
+
+def _biased_and_masked(round: Round) -> Tensor:
+    sampling, logits = round.requests.sampling, round.target_logits.float()
+    vocabulary, rows = logits.shape[2], torch.arange(logits.shape[1], device=logits.device)
+    if sampling.logit_bias is not None:
+        ids, biases = sampling.logit_bias.unbind(2)
+        logits = logits + by_token(ids.long(), vocabulary, biases)[:, None]
+    forbidden = []
+    if sampling.allowed_tokens is not None:
+        listed = by_token(sampling.allowed_tokens, vocabulary)
+        forbidden.append((~listed & listed.any(1, keepdim=True))[:, None])
+    if sampling.min_tokens is not None:
+        early = round.requests.generated[:, None] + rows < sampling.min_tokens[:, None]
+        forbidden.append(early[..., None] & by_token(sampling.stop_tokens, vocabulary)[:, None])
+    if sampling.bad_words is not None:
+        forbidden.append(_ending_a_bad_word(round))
+    if sampling.grammar is not None:
+        forbidden.append(~grammar_allows(round))
+    for mask in forbidden:
+        logits = logits.masked_fill(mask, -torch.inf)
+    return logits
+
+
+def by_token(ids: Tensor, vocabulary: int, values: Tensor | None = None) -> Tensor:
+    """[..., V] from lists of ids [..., n] that are padded with -1: their `values`, or True, and else zero."""
+    values = torch.ones_like(ids, dtype=torch.bool) if values is None else values
+    return values.new_zeros(*ids.shape[:-1], 1 + vocabulary).scatter_(-1, 1 + ids, values)[..., 1:]
+
+
+def grammar_allows(round: Round) -> Tensor:
+    """[B, K + 1, V]: what each request's grammar allows in each row. With no grammar, that is everything."""
+    grammar, text = round.requests.sampling.grammar, _output_and_drafts(round)
+    requests = torch.arange(len(grammar), device=grammar.device)
+    states = [torch.zeros_like(requests)]
+    for token in text.unbind(1):
+        allowed, following = grammar[requests, states[-1]].unbind(2)
+        taken = (allowed == token[:, None]) & (allowed >= 0)
+        states.append(torch.where(taken.any(1), (following * taken).sum(1), states[-1]))
+    in_rows = torch.stack(states[-round.target_logits.shape[1] :], 1)
+    allows = by_token(grammar[requests[:, None], in_rows][..., 0], round.target_logits.shape[2])
+    return allows | (grammar[:, :1, :1, 0] < 0)
+
+
+def _ending_a_bad_word(round: Round) -> Tensor:
+    """[B, K + 1, V]."""
+    words, (_, rows, vocabulary) = round.requests.sampling.bad_words, round.target_logits.shape
+    longest = words.shape[2]
+    # Words are moved to the right, so that their last tokens line up.
+    words = words.gather(
+        2, (torch.arange(longest, device=words.device) + (words >= 0).sum(2, keepdim=True)) % longest
+    )
+    text = torch.nn.functional.pad(_output_and_drafts(round), (longest, 1), value=-1)
+    before = text.unfold(1, longest, 1)[:, -rows:, None, :-1]
+    begun = ((before == words[:, None, :, :-1]) | (words[:, None, :, :-1] < 0)).all(3)
+    return by_token(torch.where(begun, words[:, None, :, -1], -1), vocabulary)
+
+
+def _output_and_drafts(round: Round) -> Tensor:
+    """[B, n + K]: each request's output, with -1 in front to fill it up, and then its drafts."""
+    requests = round.requests
+    longest = int(requests.generated.max())
+    place = torch.arange(1 - longest, 1, device=requests.last.device) + requests.generated[:, None]
+    output = requests.history().gather(1, place.clamp(min=0)).masked_fill_(place < 1, -1)
+    return torch.cat([output, round.draft_tokens], 1)
+
+
+def _column(values: Tensor) -> Tensor:
+    return values[:, None, None]

@@ -1,0 +1,153 @@
+"""The requests that users send: their exact law, by brute force, and the verifiers that must follow it."""
+
+import itertools
+import math
+
+import pytest
+
+from draftaudit.cases.load import load_suite
+from draftaudit.cases.sampling import ORDER
+from draftaudit.errors import InputError
+from draftaudit.toy.law import exact_law
+from tests.suites import patched, subject, suite
+
+ROWS = [[0.5, 0.3, 0.2], [0.2, 0.5, 0.3], [0.3, 0.2, 0.5]]
+VLLM = {"adapter": "vllm", "package": "vllm==0.35.0"}
+RUNNER = "vllm/v1/worker/gpu"
+REQUESTS = {
+    "penalties": {"frequency_penalty": 0.7, "presence_penalty": -0.3},
+    "bias": {"logit_bias": {0: 1.5, 2: -0.5}, "repetition_penalty": 1.7},
+    "allowed": {"allowed_tokens": [0, 2]},
+    "bad words": {"bad_words": [[0, 1], [1, 2, 2]]},
+    "grammar": {"grammar": [{0: 1, 1: 0}, {0: 1, 2: 0}]},
+    "stop": {"stop_tokens": [1], "min_tokens": 2, "frequency_penalty": 0.4},
+}
+
+
+def chance(text, keys):
+    """Of a text, one token at a time, as an engine without speculation would make it."""
+    total, state = 1.0, 0
+    for n, token in enumerate(text):
+        output, stops = list(text[:n]), keys.get("stop_tokens", ())
+        if output and output[-1] in stops:
+            total *= token == output[-1]
+            continue
+        weights = []
+        for v, p in enumerate(ROWS[(0, *text)[n]]):
+            logit = math.log(p) + keys.get("logit_bias", {}).get(v, 0)
+            if v in (0, *output):
+                logit *= keys.get("repetition_penalty", 1) ** (-1 if logit > 0 else 1)
+            logit -= keys.get("frequency_penalty", 0) * output.count(v) + keys.get("presence_penalty", 0) * (
+                v in output
+            )
+            banned = (
+                v not in keys.get("allowed_tokens", range(3))
+                or any([*output, v][-len(word) :] == word for word in keys.get("bad_words", ()))
+                or (v in stops and n < keys["min_tokens"])
+                or ("grammar" in keys and v not in keys["grammar"][state])
+            )
+            weights.append(0 if banned else math.exp(logit))
+        total *= weights[token] / sum(weights)
+        state = keys["grammar"][state].get(token, 0) if "grammar" in keys else 0
+    return total
+
+
+@pytest.mark.parametrize("keys", REQUESTS.values(), ids=REQUESTS)
+def test_the_law_is_that_of_sampling_token_by_token(make_case, keys):
+    _, law = exact_law(make_case(**keys, length=5))
+    expected = [chance(text, keys) for text in itertools.product(range(3), repeat=5)]
+    assert law.sequences(0, 5) == pytest.approx(expected, rel=1e-5)
+
+
+def test_the_law_follows_an_engines_own_order(make_case):
+    case = make_case(target={"rows": [[0.5, 0.3, 0.2]]}, top_k=2, top_p=0.6)
+    top_p_first = ("top_p", *ORDER[:-1])
+    laws = [exact_law(case, order)[1].probabilities[0, 0] for order in (ORDER, top_p_first)]
+    assert [law.tolist() for law in laws] == [[1, 0, 0], pytest.approx([0.625, 0.375, 0])]
+
+
+def test_a_greedy_request_takes_the_lowest_id_of_a_tie(make_case):
+    _, law = exact_law(make_case(target={"rows": [[0.2, 0.4, 0.4]]}, temperature=0))
+    assert (law.probabilities[0, 0].tolist(), law.greedy_ties) == ([0, 1, 0], True)
+
+
+@pytest.mark.parametrize(
+    "verifier", [{"adapter": "reference"}, subject("stateful"), VLLM], ids=["reference", "function", "vllm"]
+)
+def test_verifiers_follow_it_with_every_kind_in_one_batch(audited, verifier):
+    off = {"repetition_penalty": 1, "logit_bias": {}} | dict.fromkeys(
+        ("presence_penalty", "frequency_penalty", "min_tokens"), 0
+    )
+    names = {name for keys in REQUESTS.values() for name in keys}
+    mix = {name: [keys.get(name, off.get(name, [])) for keys in REQUESTS.values()] for name in names}
+    (case,) = audited(
+        suite(verifier=verifier, **mix, window="ragged", length=3, trials=12_000, batch=500, tolerance=0.15)
+    ).cases
+    assert case.verdict == "pass", case
+
+
+@pytest.mark.parametrize(
+    ("keys", "file", "find", "replace", "check"),
+    [
+        (
+            {"frequency_penalty": 0.8},
+            "sample/penalties.py",
+            "freq_penalty * output_bin_counts",
+            "freq_penalty * base_output_counts",
+            "law",
+        ),
+        ({"presence_penalty": 0.8}, "input_batch.py", "count + 1)", "count)", "law"),
+        (
+            {"min_p": [0.5, 0]},
+            "sample/states.py",
+            "np[req_idx] = min_p",
+            "np[req_idx] = min_p or self.min_p.np[req_idx]",
+            "law",
+        ),
+        (
+            {"seeds": "none"},
+            "sample/states.py",
+            "np.random.randint(_NP_INT64_MIN, _NP_INT64_MAX)",
+            "req_idx",
+            "law",
+        ),
+        ({"temperature": 0.5}, "sample/states.py", "self.temperature.copy_to_uva()", "pass", "law"),
+        (
+            {"logprobs": "raw", "temperature": 0.5},
+            "spec_decode/rejection_sampler.py",
+            "if use_processed_logits else logits[lo:hi],",
+            ",",
+            "logprobs",
+        ),
+        ({"logprobs": "processed"}, "sample/logprob.py", "logits >= x", "logits > x", "logprobs"),
+    ],
+)
+def test_vllms_own_admission_counting_and_logprobs_run(audited, keys, file, find, replace, check):
+    cases = {"verifier": VLLM}, {"verifier": patched(VLLM, f"{RUNNER}/{file}", find, replace)}
+    released, edited = audited(
+        suite(*cases, **keys, proposal="habit", trials=4000, batch=100, tolerance=0.2)
+    ).cases
+    assert (released.verdict, edited.checks[check].status) == ("pass", "fail")
+
+
+def test_an_adapter_that_doesnt_declare_a_parameter_leaves_the_case_out(audited):
+    lmdeploy = {"adapter": "lmdeploy", "package": "lmdeploy==0.18.0"}
+    (left,) = audited(suite(verifier=lmdeploy, frequency_penalty=0.8, optional=True)).left_out
+    assert left.reason.endswith("has no frequency_penalty")
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({"logit_bias": {7: 1}}, "logit_bias: the target has no token 7"),
+        ({"bad_words": [0, 1]}, r"bad_words.*expected a list"),
+        ({"grammar": [{0: 1}]}, "there is no state 1"),
+        ({"min_tokens": 2}, "Add `stop_tokens`"),
+        ({"allowed_tokens": [0], "bad_words": [[0, 0]]}, "no token is left after 0"),
+        ({"grammar": [{0: 0}], "logprobs": "raw"}, "Write `processed`"),
+    ],
+)
+def test_a_request_that_has_no_law_is_refused(tmp_path, keys, message):
+    (tmp_path / "suite.yaml").write_text(suite(**keys))
+    with pytest.raises(InputError, match=message):
+        exact_law(load_suite(tmp_path / "suite.yaml").cases[0])
