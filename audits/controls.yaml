@@ -1,4 +1,4 @@
-# Faults that engines have shipped, each as a small patch on the reference verifier. Each is a negative
+# Kinds of fault, most of which engines have shipped. Each is a small patch on the reference verifier, a negative
 # control, and follows its twin: the same case without the patch, which must pass. docs/faults.md lists the
 # kinds by number. Those that need a GPU are in gpu.yaml.
 version: 1
@@ -168,6 +168,50 @@ verifiers:
     adapter: reference
     patches:
       - {file: noise.py, find: "start.to(tl.int32), step,", replace: "(start + step).to(tl.int32), 0,"}
+  29-frequency-misses-drafts:
+    adapter: reference
+    patches:
+      - {file: sampling.py, find: "drafts[..., None] == ids]", replace: "drafts[..., None] == ids - vocabulary]"}
+  30-bias-reaches-one-row:
+    adapter: reference
+    patches:
+      - {file: sampling.py, find: "bias * (ids >= 0))", replace: "bias * (ids >= 0) * (torch.ones_like(bias).cumsum(1) == 1))"}
+  31-allowed-tokens-miss-the-last-row:
+    adapter: reference
+    patches:
+      - {file: masks.py, find: "if sampling.allowed_tokens is not None:", replace: "if row < drafts.shape[1]:"}
+  32-masks-read-the-wrong-draft:
+    adapter: reference
+    patches:
+      - {file: masks.py, find: "drafts[:, row, None])", replace: "drafts[:, row - 1, None])"}
+  33-masks-ignore-the-drafts:
+    adapter: reference
+    patches:
+      - {file: masks.py, find: "length = length + 1", replace: "pass"}
+  35-slot-keeps-its-seed:
+    adapter: reference
+    patches:
+      - {file: caller.py, find: "!= requests.trial]", replace: "< 0]"}
+  36-tie-goes-to-the-last-id:
+    adapter: reference
+    patches:
+      - {file: sampling.py, find: "rows.argmax(-1, keepdim=True)", replace: "rows.shape[-1] - 1 - rows.flip(-1).argmax(-1, keepdim=True)"}
+  37-top-p-comes-first:
+    adapter: reference
+    patches:
+      - {file: sampling.py, find: "    if sampling.min_p is not None:", replace: "    p = top_p(p, sampling.top_p)\n    sampling = sampling._replace(top_p=None)\n    if sampling.min_p is not None:"}
+  38-raw-logprobs-are-processed:
+    adapter: reference
+    patches:
+      - {file: caller.py, find: 'if self.setup.logprobs == "raw":', replace: "if False:"}
+  39-logprobs-of-the-next-row:
+    adapter: reference
+    patches:
+      - {file: caller.py, find: "values = table.gather(", replace: "values = table.roll(-1, 1).gather("}
+  40-logits-taken-as-contiguous:
+    adapter: reference
+    patches:
+      - {file: sampling.py, find: "forbid(logits.float(),", replace: "forbid(logits.as_strided(logits.shape, logits.contiguous().stride()),"}
 
 targets:
   never-zero: {rows: [[0, 1/2, 1/2]]}
@@ -236,6 +280,32 @@ cases:
   - {<<: *27, name: 27-q-dropped, verifier: 27-q-dropped, expect: {fail: [acceptance]}}
   - &28 {name: 28-twin, target: {rows: [[0.7, 0.3]]}, proposal: {kind: sampled, rows: [[0.9, 0.1]]}}
   - {<<: *28, name: 28-window-looks-at-its-draft, verifier: 28-window-looks-at-its-draft, expect: {fail: [law]}}
+
+  # Faults in the requests that users send.
+  - &29 {name: 29-twin, target: sticky, proposal: contrary, frequency_penalty: 1}
+  - {<<: *29, name: 29-frequency-misses-drafts, verifier: 29-frequency-misses-drafts, expect: {fail: [law]}}
+  - &30 {name: 30-twin, target: sticky, proposal: contrary, logit_bias: {1: 2}}
+  - {<<: *30, name: 30-bias-reaches-one-row, verifier: 30-bias-reaches-one-row, expect: {fail: [law]}}
+  - &31 {name: 31-twin, target: sticky, proposal: gapped, allowed_tokens: [0, 2]}
+  - {<<: *31, name: 31-allowed-tokens-miss-the-last-row, verifier: 31-allowed-tokens-miss-the-last-row, expect: {fail: [law]}}
+  - &32 {name: 32-twin, target: sticky, proposal: contrary, bad_words: [[2, 1]]}
+  - {<<: *32, name: 32-masks-read-the-wrong-draft, verifier: 32-masks-read-the-wrong-draft, expect: {fail: [law]}}
+  - &33 {name: 33-twin, target: sticky, proposal: contrary, grammar: [{0: 0, 2: 1}, {1: 0, 2: 1}]}
+  - {<<: *33, name: 33-masks-ignore-the-drafts, verifier: 33-masks-ignore-the-drafts, expect: {fail: [law]}}
+  - &34 {name: 34-twin, target: sticky, proposal: gapped, stop_tokens: [1], min_tokens: 1}
+  - {<<: *34, name: 34-min-tokens-ignores-the-drafts, verifier: 33-masks-ignore-the-drafts, expect: {fail: [law]}}
+  - &35 {name: 35-twin, target: sticky, proposal: habit, seeds: none, batch: 100}
+  - {<<: *35, name: 35-slot-keeps-its-seed, verifier: 35-slot-keeps-its-seed, expect: {fail: [law]}}
+  - &36 {name: 36-twin, target: {rows: [[0.2, 0.4, 0.4]]}, proposal: {kind: fixed, next: [1, 2, 2]}, temperature: 0}
+  - {<<: *36, name: 36-tie-goes-to-the-last-id, verifier: 36-tie-goes-to-the-last-id, expect: {fail: [contract]}}
+  - &37 {name: 37-twin, target: sticky, proposal: contrary, top_k: 2, top_p: 0.6}
+  - {<<: *37, name: 37-top-p-comes-first, verifier: 37-top-p-comes-first, expect: {fail: [law]}}
+  - &38 {name: 38-twin, target: sticky, proposal: contrary, logprobs: raw, temperature: 0.7}
+  - {<<: *38, name: 38-raw-logprobs-are-processed, verifier: 38-raw-logprobs-are-processed, expect: {fail: [logprobs]}}
+  - &39 {name: 39-twin, target: sticky, proposal: contrary, logprobs: processed, top_k: 2}
+  - {<<: *39, name: 39-logprobs-of-the-next-row, verifier: 39-logprobs-of-the-next-row, expect: {fail: [logprobs]}}
+  - &40 {name: 40-twin, target: sticky, proposal: contrary, logit_padding: 3}
+  - {<<: *40, name: 40-logits-taken-as-contiguous, verifier: 40-logits-taken-as-contiguous, expect: {fail: [law]}}
 
   # An acceptance ratio that is 0.1% too large, on a toy where rejections are rare.
   - &lenient {name: slightly-lenient-twin, target: {rows: [[0.98, 0.02]]}, proposal: zero, window: 8, length: 64, trials: 100000}

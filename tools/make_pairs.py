@@ -29,13 +29,13 @@ Row = dict[str, str]
 FILE = Path(__file__).resolve().parent.parent / "audits" / "pairs.yaml"
 MATTERS = 0.03  # the total variation by which a feature must move the exact law
 
-# Quarters, so that half precision holds them at a large shift. The argmax chain is 1 2 3 2, with close
+# Quarters, so that half precision holds them at a large shift. The argmax chain is 1 2 1 2, with close
 # runners-up, so that penalties of either sign change a greedy request.
-LOGITS = np.array([[1, 4, 2, -2], [3, 0, 5, 1], [0, 3, -1, 4], [3, 1, 4, 2]]) / 4
+LOGITS = np.array([[1, 4, 2, -2], [2, 3, 5, 1], [0, 4, -1, 3], [3, 1, 4, 2]]) / 4
 TARGET = {"rows": softmax(LOGITS, axis=1).round(13).tolist()}
-Q = [[0.1, 0.5, 0.1, 0.3], [0.1, 0.3, 0.55, 0.05], [0.3, 0.05, 0.15, 0.5], [0.1, 0.3, 0.5, 0.1]]
+Q = [[0.1, 0.5, 0.1, 0.3], [0.1, 0.3, 0.55, 0.05], [0.3, 0.5, 0.15, 0.05], [0.1, 0.3, 0.5, 0.1]]
 PROPOSALS = {
-    "habit": {"kind": "fixed", "next": [1, 2, 3, 2]},
+    "habit": {"kind": "fixed", "next": [1, 2, 1, 2]},
     "sampled": {"kind": "sampled", "rows": Q},
     "by-engine": {"kind": "sampled", "rows": Q, "noise": "engine"},
 }
@@ -61,7 +61,7 @@ PARAMETERS: dict[str, Keys] = {
     "bias-up": {"logit_bias": {0: 1.37, 3: 0.19}},
     "bias-down": {"logit_bias": {2: -1.37}},
     "allowed": {"allowed_tokens": [0, 2, 3]},
-    "bad-words": {"bad_words": [[1, 2], [2, 3, 2], [0, 0, 1]]},
+    "bad-words": {"bad_words": [[2, 1], [1, 2, 3], [0, 0, 1]]},
     "grammar": {"grammar": [{0: 0, 1: 1, 2: 1}, {0: 1, 2: 1, 3: 0}]},
     "stop": {"stop_tokens": [2], "min_tokens": 2},
 }

@@ -4,6 +4,6 @@ include: [../../toys/markov.yaml]
 defaults: {target: sticky, proposal: habit, window: 2, top_p: 0.85, trials: 50000}
 cases:
   - name: affected
-    verifier: {adapter: vllm, package: vllm==0.35.0, options: {truncation: triton}}
+    verifier: {adapter: vllm, package: vllm==0.35.0}
     expect: {fail: [law]}
-  - {name: sound-in-torch, verifier: {adapter: vllm, package: vllm==0.35.0}}
+  - {name: sound-in-torch, verifier: {adapter: vllm, package: vllm==0.35.0, options: {truncation: torch}}}
