@@ -110,6 +110,7 @@ cases:
     temperature: 0
     length: 12
     max_trials: 4096
+    tolerance: 0.1
   - {<<: *ties, name: block-sampled-greedy-ties, method: block, proposal: flatter, vocabulary: {size: 16411}, max_trials: 64, tolerance: 0.5}
 
   # Penalties, which must count the drafts of the same round. The shift gives logits of both signs.
@@ -125,6 +126,25 @@ cases:
   - {<<: *penalties, name: block-sampled-penalties, method: block}
   - {<<: *penalties, name: standard-fixed-penalties, proposal: habit}
   - {<<: *penalties, name: block-fixed-penalties, method: block, proposal: habit}
+
+  # The later parameters in each of the four modes, for a verifier that lacks the rest of pairs.yaml's features.
+  - &requests
+    name: standard-sampled-requests
+    proposal: skewed
+    length: 4
+    batch: 1000
+    frequency_penalty: [0.9, 0, 0, 0]
+    logit_bias: [{}, {1: -1, 4: 0.8}, {}, {}]
+    allowed_tokens: [[], [0, 1, 2, 4], [], []]
+    bad_words: [[], [], [[1, 2], [2, 3, 4]], []]
+    stop_tokens: [[], [], [2], []]
+    min_tokens: [0, 0, 2, 0]
+    grammar: [[], [], [], [{0: 0, 1: 1, 2: 1}, {0: 1, 2: 0, 4: 0}]]
+    max_trials: 12000
+    tolerance: 0.2
+  - {<<: *requests, name: block-sampled-requests, method: block}
+  - {<<: *requests, name: standard-fixed-requests, proposal: habit}
+  - {<<: *requests, name: block-fixed-requests, method: block, proposal: habit}
 
   # Windows that vary by request, down to none. Greedy requests share the batch.
   - &ragged {name: standard-sampled-ragged, proposal: skewed, window: ragged, temperature: [0.8, 0]}

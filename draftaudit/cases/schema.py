@@ -47,13 +47,19 @@ ProposalKey = Annotated[ProposalSpec, by_kind(ProposalSpec)]
 WindowKey = Annotated[WindowSpec, by_kind(WindowSpec, "fixed"), BeforeValidator(from_integer)]
 
 
+_YES, _NO = ("true", "yes", "on"), ("false", "no", "off")
+
+
 def _probes(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return value
     word = str(value).lower()
-    return (
-        PROBES if word in ("true", "yes", "on", "all") else () if word in ("false", "no", "off") else [value]
-    )
+    return PROBES if word in (*_YES, "all") else () if word in _NO else [value]
+
+
+def _paired(value: Any) -> Any:
+    word = str(value).lower()
+    return "auto" if word in _YES else False if word in _NO else value
 
 
 def _names_its_checks(expect: Any) -> Any:
@@ -144,6 +150,10 @@ class Case(SamplingKeys):
     """Where `trials: auto` gives up."""
     tolerance: Annotated[Number, Field(gt=0, le=1)] = 0.05
     """The largest bias bound that still passes."""
+    paired: Annotated[
+        Literal["auto", False] | Annotated[Number, Field(gt=0, le=1)], BeforeValidator(_paired)
+    ] = "auto"
+    """Pair the verifier with an exact sampler where possible; or never; or until this bound is reached."""
     probes: Annotated[tuple[Probe, ...], BeforeValidator(_probes)] = ()
     optional: bool = False
     """Leave the case out, and say so, if the verifier doesn't support it."""

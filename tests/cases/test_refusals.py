@@ -161,7 +161,7 @@ def test_a_table_file_is_never_unpickled(folder):
         ("verifier: {adapter: vllm}", "needs a `package`"),
         ("verifier: {adapter: reference, options: {p: logits}}", "unknown option 'p'"),
         ("proposal: {kind: 'no_such_module:Thing'}", "can't be imported"),
-        ("temperature: 0", "lands on a tie"),
+        ("top_k: 1", "lands on a tie"),
     ],
 )
 def test_vetting_places_what_the_text_alone_does_not_show(folder, keys, words):
