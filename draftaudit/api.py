@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
+from draftaudit.audit.folder import claim
 from draftaudit.audit.options import RunOptions
 from draftaudit.audit.run import audit
+from draftaudit.audit.suites import open_suite
 from draftaudit.backends import NAMES
 from draftaudit.cases import limits
-from draftaudit.cases.load import load_suite
 from draftaudit.checks.finding import Finding
 from draftaudit.errors import InputError, Unsupported
 from draftaudit.execution.workers import TIME_LIMIT, Workers
@@ -33,12 +34,16 @@ def run_suite(
     time_limit: float = TIME_LIMIT,
     out: str | os.PathLike[str] | None = None,
     resume: bool = False,
+    baseline: str | os.PathLike[str] | None = None,
+    fail_fast: bool = False,
 ) -> Report:
     """Audit a suite, or the named `cases` of it. The arguments are those of the command line.
 
     Nothing is printed, and files are written only to `out`. A bad suite or argument raises `InputError`; all
     that goes wrong with a case is in the report.
     """
+    if out is not None:
+        claim(Path(out))
     if backend not in ("auto", *NAMES):
         raise InputError(f"backend={backend!r} is unknown. Choose from: auto, {', '.join(NAMES)}.")
     if resume and out is None:
@@ -52,9 +57,11 @@ def run_suite(
         seed=_whole("seed", seed, -(2**63), 2**64),
         backend=backend,
         resume=resume,
+        baseline=None if baseline is None else Path(baseline),
+        fail_fast=fail_fast,
         command=("draftaudit", os.fspath(suite)),
     )
-    loaded = load_suite(suite)
+    loaded = open_suite(suite)
     with Workers(
         workers if workers is None else _whole("workers", workers, 1, limits.WORKERS), time_limit
     ) as pool:

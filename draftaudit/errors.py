@@ -1,8 +1,14 @@
 """The errors that draftaudit raises on purpose. Each message says what is wrong and how to fix it."""
 
+GAVE_UP = "The verifier gave up on the case part of the way"
+"""Once a verifier has played a round, `Unsupported` would drop evidence, so it becomes this error."""
+
 
 class AuditError(Exception):
     """The base of them all: shown to the user as it is, with no traceback."""
+
+    traceback: str | None = None
+    """Of the exception in audited code that led to it, for the report."""
 
 
 class InputError(AuditError):

@@ -12,7 +12,7 @@ import pytest
 
 from draftaudit.audit.options import RunOptions
 from draftaudit.cli._running import FLAGS
-from draftaudit.errors import AuditError
+from draftaudit.errors import AuditError, InputError
 from draftaudit.execution.workers import Workers
 
 if TYPE_CHECKING:
@@ -23,10 +23,13 @@ _WORKERS = pytest.StashKey[Workers]()
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addini(
-        "draftaudit_suites", "glob patterns of the suites to collect", "args", default=["draftaudit*.yaml"]
+        "draftaudit_suites",
+        "glob patterns of the suites to collect",
+        "args",
+        default=["draftaudit*.yaml", "draftaudit*.yml"],
     )
     group = parser.getgroup("draftaudit", "draftaudit, with the meaning of its own flags")
-    for flag in ("trials", "seed", "backend", "workers", "time-limit"):
+    for flag in ("trials", "seed", "backend", "workers", "time-limit", "baseline", "fail-fast"):
         group.addoption(f"--draftaudit-{flag}", **FLAGS[f"--{flag}"])
 
 
@@ -50,12 +53,11 @@ def _looks_like_a_suite(path: Path) -> bool:
 
 class SuiteTests(pytest.File):
     def collect(self) -> Iterator["CaseTest"]:
-        from draftaudit.audit.suites import validate_suite
-        from draftaudit.cases.load import load_suite
+        from draftaudit.audit.suites import open_suite, validate_suite
         from draftaudit.report.text import for_log
 
         try:
-            self.suite = load_suite(self.path)
+            self.suite = open_suite(self.path)
             validate_suite(self.suite)
         except AuditError as error:
             raise self.CollectError(for_log(str(error))) from None
@@ -73,6 +75,7 @@ class SuiteTests(pytest.File):
             trials=trials or option.draftaudit_trials,
             seed=option.draftaudit_seed,
             backend=option.draftaudit_backend,
+            baseline=option.draftaudit_baseline,
         )
         report = audit(self.suite, options, self._workers())
         self._supported |= bool(report.cases)
@@ -103,13 +106,20 @@ class CaseTest(pytest.Item):
     def runtest(self) -> None:
         from draftaudit.report import text
 
-        report = self._tests.audit(self._case)
+        try:
+            report = self._tests.audit(self._case)
+        except InputError as error:
+            raise pytest.fail.Exception(text.for_log(str(error)), pytrace=False) from None
         for left in report.left_out:
             if self._tests.is_supported():
                 pytest.skip(text.for_log(left.reason))
             pytest.fail(text.for_log(f"every case of this suite is left out: {left.reason}"), pytrace=False)
         (result,) = report.cases
         self.user_properties += result.model_dump(include={"verdict", "trials", "bias_bound"}).items()
+        if result.known:
+            pytest.xfail(text.for_log(f"known failure: {text.summary(result)}"))
+        if result.contradicted and self.config.option.draftaudit_fail_fast:
+            self.session.shouldfail = "stopping at the first fault"
         if not result.as_expected:
             pytest.fail(text.explained(result), pytrace=False)
 

@@ -9,7 +9,7 @@ from draftaudit.audit.evidence import Evidence
 from draftaudit.audit.verdict import conclude, is_settled, looks
 from draftaudit.checks.base import Check, Planner, check_named
 from draftaudit.checks.finding import Finding
-from draftaudit.errors import AuditError, Unsupported
+from draftaudit.errors import GAVE_UP, AuditError, Unsupported
 from draftaudit.execution.dispatch import Dispatcher
 from draftaudit.report.model import CaseResult
 from draftaudit.simulate.chunks import ChunkPlan, seed_for
@@ -30,9 +30,10 @@ class CaseRun:
     def gather(self) -> None:
         """Whatever keeps the case from its end becomes its error."""
         evidence, dispatcher = self.evidence, self._dispatcher
-        if evidence.finished and not evidence.error:
+        if evidence.finished and not (evidence.error or evidence.left_out or _unsure(evidence.findings)):
+            self._record(evidence)  # under this run's heading, which `merge` reads
             return
-        evidence.finished, evidence.error = False, None
+        evidence.finished, evidence.error, evidence.traceback, evidence.left_out = False, None, None, None
         try:
             prepared = dispatcher.prepared
             evidence.law = prepared.law
@@ -45,10 +46,12 @@ class CaseRun:
             if evidence.shard.number == 1 and "rounds" in prepared.shows:
                 self._study()
         except AuditError as error:
-            if isinstance(error, Unsupported) and dispatcher.case.optional:
+            if isinstance(error, Unsupported) and (evidence.chunks or dispatcher.has_played):
+                evidence.error, evidence.traceback = f"{GAVE_UP}: {error}", error.traceback
+            elif isinstance(error, Unsupported) and dispatcher.case.optional:
                 evidence.left_out = str(error)
             else:
-                evidence.error = str(error)
+                evidence.error, evidence.traceback = str(error), error.traceback
         except BaseException:
             self._save()
             raise
@@ -57,9 +60,13 @@ class CaseRun:
 
     def result(self, with_causes: bool) -> CaseResult:
         result = conclude(self.evidence)
-        if with_causes and result.checks["law"].status == "fail" and not result.error:
-            return result.model_copy(update={"causes": diagnose(self._dispatcher, self.evidence)})
-        return result
+        return self.diagnosed(result) if with_causes else result
+
+    def diagnosed(self, result: CaseResult) -> CaseResult:
+        """With the causes of its bias, if it has one that isn't known."""
+        if result.checks["law"].status != "fail" or result.error or "law" in result.known_failures:
+            return result
+        return result.model_copy(update={"causes": diagnose(self._dispatcher, self.evidence)})
 
     def _count(self, plan: ChunkPlan) -> None:
         evidence = self.evidence
@@ -108,8 +115,16 @@ class CaseRun:
             if studies := check.studies(planner, settings.alpha * settings.shares[name]):
                 running[name] = {label: dispatcher.study(study) for label, study in studies.items()}
         for name, futures in running.items():
-            findings = {label: _finding(future) for label, future in futures.items()}
+            findings = {label: self._finding(future) for label, future in futures.items()}
             self.evidence.findings[name] = check_named(name).combine(findings)
+
+    def _finding(self, future: Future) -> Finding:
+        try:
+            finding, files = future.result()
+        except AuditError as error:
+            return Finding(status="inconclusive", reason=f"it couldn't be checked: {error}")
+        self.evidence.add_files(files)
+        return finding
 
     def _save(self) -> None:
         start = time.monotonic()
@@ -118,8 +133,6 @@ class CaseRun:
         self._next_record = start + max(_PAUSE, 50 * (time.monotonic() - start))  # a large tally waits longer
 
 
-def _finding(future: Future) -> Finding:
-    try:
-        return future.result()
-    except AuditError as error:
-        return Finding(status="inconclusive", reason=f"it couldn't be checked: {error}")
+def _unsure(findings: dict[str, Finding]) -> bool:
+    """Whether a study gave no answer, as when its worker was killed."""
+    return any(found.status == "inconclusive" or _unsure(found.probes or {}) for found in findings.values())

@@ -17,6 +17,8 @@ from draftaudit.simulate.tally import Tally, TallyLayout
 from draftaudit.simulate.variants import changed
 
 _CONVINCING = 60.0  # the strength of evidence that a variant should give, if the bias is still there
+_OF_KEYS = _NEW_SEEDS, _FRESH_NOISE = "a new seed each round", "fresh draft noise"
+"""These leave the law as it is. If one ends the bias, the arithmetic is sound."""
 _ALPHA = 1e-4  # it decides no verdict, so it isn't part of the run's
 
 
@@ -25,11 +27,24 @@ def diagnose(dispatcher: Dispatcher, evidence: Evidence) -> tuple[Cause, ...]:
         return ()
     case, law = dispatcher.case, dispatcher.prepared.law
     strength = find_bias(evidence.tally, law, TallyLayout.of(law, strata(case), case.length)).strength
-    trials = math.ceil(evidence.tally.trials * min(2.0, math.sqrt(_CONVINCING / strength)))
-    causes = []
-    for change, meaning, variant in _variants(case, dispatcher.prepared.traits.keyed):
+    counted = evidence.tally.trials
+
+    def rerun(variant: Case, trials: int, label: str) -> Status:
         again = Dispatcher(changed(variant, trials=trials), dispatcher.executors, dispatcher.priority)
-        status = _law_of(again, seed_for(evidence.settings.seed, case.name, change))
+        return _law_of(again, seed_for(evidence.settings.seed, case.name, label))
+
+    # A bias may need more than a small rerun has, such as a full batch. Any change would then seem to end it.
+    fewest = math.ceil(counted * min(2.0, math.sqrt(_CONVINCING / strength)))
+    sizes = sorted({fewest, max(fewest, counted)})
+    if not (trials := next((size for size in sizes if rerun(case, size, "no change") == "fail"), None)):
+        return ()
+    causes: list[Cause] = []
+    for change, meaning, variant in _variants(case, dispatcher.prepared.traits.keyed):
+        # Another temperature is another law, on which any bias may be fainter.
+        retempered = variant.mix != case.mix
+        if retempered and any(cause.law == "pass" and cause.change in _OF_KEYS for cause in causes):
+            continue
+        status = rerun(variant, 4 * trials if retempered else trials, change)
         causes.append(Cause(change=change, law=status, meaning=meaning))
     return tuple(causes)
 
@@ -38,13 +53,13 @@ def _variants(case: Case, keyed: bool) -> Iterator[tuple[str, str, Case]]:
     """Each change that this case allows, and what it points to if it makes the bias go away."""
     if keyed and not case.greedy and case.seeds != "each-round":
         yield (
-            "a new seed each round",
+            _NEW_SEEDS,
             "random keys are reused across rounds",
             changed(case, seeds="each-round"),
         )
     if case.engine_noise and not isinstance(case.proposal, FixedProposal):
         fresh = changed(case, proposal=case.proposal.model_copy(update={"noise": "fresh"}))
-        yield "fresh draft noise", "the engine's draft sampler or its keys are involved", fresh
+        yield _FRESH_NOISE, "the engine's draft sampler or its keys are involved", fresh
     if isinstance(case.window, VaryingWindow) and case.window.dead_rows:
         alive = changed(case, window=case.window.model_copy(update={"dead_rows": False, "holes": False}))
         yield "no dead rows", "a dead row is mishandled", alive

@@ -3,9 +3,12 @@
 import hashlib
 import json
 import shlex
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+
+from pydantic_core import to_jsonable_python
 
 from draftaudit.audit.options import WHOLE, RunOptions, Shard
 from draftaudit.cases.sampling import Parameters
@@ -64,21 +67,27 @@ class Evidence:
     """Those that don't come from the tally: of the studies, and of the checks that don't apply."""
     finished: bool = False
     error: str | None = None
+    traceback: str | None = None
     left_out: str | None = None
 
     def add_provenance(self, seen: Provenance) -> None:
         """Raises `SourceError` if this is another kernel than the one that has been counted."""
-        if file := changed_file(self.provenance, seen):
-            raise SourceError(f"{file} changed while the case ran. Run it again.")
+        self.add_files(seen.files)
         kernels = tuple(sorted({*self.provenance.kernels, *seen.kernels}))
+        identity = self.provenance.identity or seen.identity
         self.provenance = seen.model_copy(
-            update={"files": self.provenance.files | seen.files, "kernels": kernels}
+            update={"files": self.provenance.files, "kernels": kernels, "identity": identity}
         )
 
+    def add_files(self, files: dict[str, str]) -> None:
+        if file := changed_file(self.provenance.files, files):
+            raise SourceError(f"{file} changed while the case ran. Run it again.")
+        self.provenance = self.provenance.model_copy(update={"files": self.provenance.files | files})
 
-def changed_file(one: Provenance, other: Provenance) -> str | None:
+
+def changed_file(one: Mapping[str, str], other: Mapping[str, str | None]) -> str | None:
     """A worker loads some files only when they are needed, so only those that both know are compared."""
-    return next((file for file, digest in one.files.items() if other.files.get(file, digest) != digest), None)
+    return next((file for file, digest in one.items() if other.get(file, digest) != digest), None)
 
 
 def fingerprint(case: Case) -> str:
@@ -130,13 +139,22 @@ def settings_of(case: Case, suite: Suite, options: RunOptions, backend: str) -> 
 def _stratum_name(case: Case, stratum: int) -> str:
     """By what sets it apart from the others."""
     parameters = case.mix[stratum % len(case.mix)]
-    varied = [name for name in Parameters._fields if len(set(getattr(case, name))) > 1]
-    names = (
-        [f"at {' and '.join(f'{name} {getattr(parameters, name):g}' for name in varied)}"] if varied else []
-    )
+    varied = [
+        name
+        for name in Parameters._fields
+        if any(value != getattr(parameters, name) for value in getattr(case, name))
+    ]
+    values = {name: getattr(parameters, name) for name in varied}
+    in_use = {name: value for name, value in values.items() if value != Parameters._field_defaults[name]}
+    settings = [f"{name} {_written(value)}" for name, value in (in_use or values).items()]
+    names = [f"at {' and '.join(settings)}"] if varied else []
     if case.group > 1:
         names.append(f"for request {stratum % case.group + 1} of each group")
     return ", ".join(names)
+
+
+def _written(value: object) -> str:
+    return f"{value:g}" if isinstance(value, float) else json.dumps(value, default=to_jsonable_python)
 
 
 def _rerun(case: Case, suite: Suite, options: RunOptions) -> str:
@@ -145,6 +163,8 @@ def _rerun(case: Case, suite: Suite, options: RunOptions) -> str:
     words += ["--seed", str(options.seed)]
     if options.trials is not None:
         words += ["--trials", str(options.trials)]
+    if options.tolerance is not None:
+        words += ["--tolerance", str(options.tolerance)]
     if options.backend != "auto":
         words += ["--backend", options.backend]
     return shlex.join(words)

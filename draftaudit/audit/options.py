@@ -27,10 +27,13 @@ class RunOptions:
     matching: tuple[str, ...] = ()
     cases: tuple[str, ...] = ()
     trials: int | Literal["auto"] | None = None
+    tolerance: float | None = None
     seed: int = 0
     backend: str = "auto"
     time_limit: float = TIME_LIMIT
     diagnose: bool = True
+    baseline: Path | None = None
+    fail_fast: bool = False
     resume: bool = False
     shard: Shard | None = None
     ray: str | None = None

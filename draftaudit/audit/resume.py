@@ -1,17 +1,21 @@
 """Takes up saved counts: those of an interrupted run, or the shards of a run to merge."""
 
+import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from draftaudit.audit import saved
+from draftaudit.audit.baseline import KnownFailures
 from draftaudit.audit.evidence import Evidence, changed_file
+from draftaudit.audit.folder import COUNTS, unfinished
 from draftaudit.audit.options import WHOLE
-from draftaudit.audit.verdict import assemble, conclude, left_out
+from draftaudit.audit.verdict import assemble, outcome_of
 from draftaudit.cases.parsing.mistakes import shown
 from draftaudit.errors import AuditError, InputError
 from draftaudit.execution.dispatch import Dispatcher
-from draftaudit.report.model import Report
+from draftaudit.report.model import Provenance, Report
+from draftaudit.sources.trees import Folder
 
 
 def resumed(fresh: Evidence, out: Path, dispatcher: Dispatcher, note: Callable[[str], None]) -> Evidence:
@@ -32,9 +36,12 @@ def resumed(fresh: Evidence, out: Path, dispatcher: Dispatcher, note: Callable[[
     if not difference:
         try:
             provenance = dispatcher.prepared.provenance
+            # The counts may come from files that are loaded only once the verifier is called.
+            now = dispatcher.submit("digests", tuple(earlier.provenance.files), slow=True).result()
         except AuditError as error:
             raise InputError(f"{path}: case {shown(fresh.settings.name)} can't be resumed: {error}") from None
-        difference = mismatch(earlier, replace(fresh, provenance=provenance))
+        file = changed_file(earlier.provenance.files, now)
+        difference = _another_file(file) or mismatch(earlier, replace(fresh, provenance=provenance))
     if difference:
         raise InputError(
             f"{path}: the saved counts of case {shown(fresh.settings.name)} are from {difference}. "
@@ -51,24 +58,53 @@ def mismatch(one: Evidence, other: Evidence) -> str | None:
         return f"another backend, {one.settings.backend}"
     if one.settings.fingerprint != other.settings.fingerprint:
         return "another version of the case, or another number of trials"
-    if file := changed_file(one.provenance, other.provenance):
-        return f"another kernel: {file} differs"
+    return _another_kernel(one.provenance, other.provenance)
+
+
+def _another_kernel(one: Provenance, other: Provenance) -> str | None:
+    if difference := _another_file(changed_file(one.files, other.files)):
+        return difference
+    strangers = one.files and other.files and one.files.keys().isdisjoint(other.files)
+    if strangers or (one.identity and other.identity and one.identity != other.identity):
+        return f"another kernel: {one.label}{', with other imports' * (one.label == other.label)}"
     return None
 
 
-def merge(folders: Sequence[Path]) -> Report:
+def _another_file(file: str | None) -> str | None:
+    return file and f"another kernel: {file} differs"
+
+
+def merge(folders: Sequence[Path], baseline: KnownFailures | None = None) -> Report:
     """Each folder is the `--out` of one shard. Raises `InputError` unless they make exactly one whole run."""
     headings = [_heading(folder) for folder in folders]
     for folder, heading in zip(folders, headings, strict=True):
         if (heading.cases, heading.alpha) != (headings[0].cases, headings[0].alpha):
             raise InputError(f"{folder} and {folders[0]} ran different cases. Give the shards of one run.")
     merged = [_merge_case(name, folders) for name in headings[0].cases]
-    return assemble(headings[0], (left_out(evidence) or conclude(evidence) for evidence in merged))
+    for evidence in merged:
+        if file := _edited(evidence.provenance):
+            raise InputError(
+                f"The shards of case {shown(evidence.settings.name)} are from {_another_file(file)} "
+                f"in {evidence.provenance.root} now. Run them again."
+            )
+    baseline = baseline or KnownFailures()
+    return assemble(headings[0], (outcome_of(evidence, baseline) for evidence in merged), baseline)
+
+
+def _edited(counted: Provenance) -> str | None:
+    """A file that has changed since it was counted. The machine that merges needn't have the source."""
+    if not counted.root:
+        return None
+    folder = Folder(Path(counted.root))
+    now = {file: hashlib.sha256(folder.read(file)).hexdigest() for file in counted.files if folder.has(file)}
+    return changed_file(counted.files, dict.fromkeys(counted.files) | now) if now else None
 
 
 def _heading(folder: Path) -> saved.RunHeader:
     """That of the latest run, if the folder has served several."""
-    files = sorted((folder / saved.FOLDER).glob("*.npz"), key=lambda file: file.stat().st_mtime)
+    if unfinished(folder).exists():
+        raise InputError(f"{folder} hasn't finished its last run. Run that shard with --resume.")
+    files = sorted((folder / COUNTS).glob("*.npz"), key=lambda file: file.stat().st_mtime)
     heading = saved.load(files[-1])[0] if files else None
     if not heading or not heading.cases:
         raise InputError(f"{folder} holds no shard. Give the --out folders of runs with --shard.")
@@ -101,7 +137,7 @@ def _merge_case(name: str, folders: Sequence[Path]) -> Evidence:
     for part in parts[1:]:
         whole.tally += part.tally
         whole.seconds += part.seconds
-        whole.error = whole.error or part.error
+        whole.error, whole.traceback = whole.error or part.error, whole.traceback or part.traceback
         whole.add_provenance(part.provenance)
     return whole
 

@@ -7,13 +7,14 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from draftaudit.audit import saved
+from draftaudit.audit import folder, forecast, saved
+from draftaudit.audit.baseline import KnownFailures
 from draftaudit.audit.case_run import CaseRun
 from draftaudit.audit.evidence import Evidence, settings_of
 from draftaudit.audit.options import WHOLE, RunOptions
 from draftaudit.audit.resume import resumed
 from draftaudit.audit.suites import select_cases, validate_suite
-from draftaudit.audit.verdict import assemble, left_out
+from draftaudit.audit.verdict import assemble, outcome_of
 from draftaudit.cases.schema import Case, Suite
 from draftaudit.errors import AuditError, InputError
 from draftaudit.execution.dispatch import Dispatcher, Executors
@@ -30,27 +31,44 @@ def audit(suite: Suite, options: RunOptions, workers: Workers, listener: Listene
     """
     validate_suite(suite)
     cases = select_cases(suite, options)
+    baseline = KnownFailures(None if options.shard else options.baseline, options.out)
     if options.out:
-        make_folder(options.out, saved.FOLDER)
+        make_folder(options.out, folder.COUNTS)
     with _executors(options, workers) as (executors, fault):
-        run = _Run(suite, cases, options, executors, listener or Listener())
+        run = _Run(suite, cases, options, executors, listener or Listener(), baseline)
         outcomes = run.fail_all(fault) if fault else run.play_all()
-        return assemble(run.heading, outcomes)
+    if options.out and not fault and len(outcomes) == len(cases):
+        folder.unfinished(options.out).unlink(missing_ok=True)
+    return assemble(run.heading, outcomes, baseline, (case.name for case in cases[len(outcomes) :]))
 
 
 class _Run:
     def __init__(
-        self, suite: Suite, cases: list[Case], options: RunOptions, executors: Executors, listener: Listener
+        self,
+        suite: Suite,
+        cases: list[Case],
+        options: RunOptions,
+        executors: Executors,
+        listener: Listener,
+        baseline: KnownFailures,
     ) -> None:
         self._suite, self._cases, self._options, self._executors = suite, cases, options, executors
-        self._listener = listener
+        self._listener, self._baseline = listener, baseline
+        self._forecast: set[str] | None = set()  # the cases that have had one, until there is a warning
+        self._waiting = len(cases)
+        absent = [name for name in baseline.cases if name not in suite.places]
+        self._notes = (
+            (f"This suite lacks {len(absent):,} of the baseline's cases, such as {absent[0]}.",)
+            if absent
+            else ()
+        )
         self._unsaved = False
         self.heading = saved.RunHeader(
             suite=str(suite.path),
             alpha=suite.alpha,
             seed=options.seed,
             cases=tuple(case.name for case in cases) if options.shard else (),
-            notes=suite.notes,
+            notes=(*suite.notes, *self._notes),
             versions=executors.machine.versions,
             device=executors.machine.device,
         )
@@ -67,6 +85,8 @@ class _Run:
         at_once = (executors.cluster or executors.workers).capacity(executors.machine.backend)
         runs = [self._open(number, case, self._options.resume) for number, case in enumerate(self._cases)]
         listener.started(self._suite, len(runs), executors.machine.backend, executors.machine.device, at_once)
+        for note in self._notes:
+            listener.note(note)
         # More cases than workers, so that none is idle while a case is judged, fetched or studied.
         threads = ThreadPoolExecutor(at_once + 2)
         outcomes = []
@@ -74,9 +94,13 @@ class _Run:
             futures = [threads.submit(self._play, run) for run in runs]
             del runs  # so that a finished case's tally is let go
             for case, future in zip(self._cases, futures, strict=True):
-                outcomes.append(future.result())
-                listener.finished(case.name, outcomes[-1])
+                outcomes.append(outcome := future.result())
+                listener.finished(case.name, outcome)
+                self._waiting -= 1
+                if self._options.fail_fast and isinstance(outcome, CaseResult) and outcome.contradicted:
+                    break
         finally:
+            executors.stopping.set()
             threads.shutdown(wait=False, cancel_futures=True)
         return outcomes
 
@@ -92,12 +116,24 @@ class _Run:
 
     def _play(self, run: CaseRun) -> CaseResult | LeftOut | None:
         run.gather()
-        if self._options.shard and not run.evidence.error:
-            return left_out(run.evidence)
-        return left_out(run.evidence) or run.result(self._options.diagnose)
+        if self._options.shard and not (run.evidence.error or run.evidence.left_out):
+            return None
+        outcome = outcome_of(run.evidence, self._baseline)
+        return (
+            run.diagnosed(outcome) if isinstance(outcome, CaseResult) and self._options.diagnose else outcome
+        )
+
+    def _warn_if_far(self, evidence: Evidence) -> None:
+        name, seen = evidence.settings.name, self._forecast
+        if seen is not None and name not in seen and forecast.can_forecast(evidence):
+            seen.add(name)
+            if (warning := forecast.warning(evidence, self._waiting)) and self._forecast is not None:
+                self._forecast = None
+                self._listener.note(warning)
 
     def _record(self, evidence: Evidence) -> None:
-        if evidence.plan:
+        if evidence.plan and not self._executors.stopping.is_set():
+            self._warn_if_far(evidence)
             total = None if evidence.settings.stops_early else evidence.plan.trials // evidence.shard.of
             self._listener.progressed(evidence.settings.name, evidence.tally.trials, total)
         if not self._options.out:
@@ -133,10 +169,10 @@ def _executors(options: RunOptions, workers: Workers) -> Iterator[tuple[Executor
 
 
 def make_folder(out: Path, inside: str = "") -> None:
-    folder = out / inside
+    made = out / inside
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        if not os.access(folder, os.W_OK):
+        made.mkdir(parents=True, exist_ok=True)
+        if not os.access(made, os.W_OK):
             raise PermissionError(0, "Permission denied")
     except OSError as error:
         raise InputError(f"Can't write to {out}: {error.strerror}. Choose another --out.") from None

@@ -15,6 +15,7 @@ import numpy as np
 from pydantic import Field
 
 from draftaudit.audit.evidence import CaseSettings, Evidence
+from draftaudit.audit.folder import COUNTS
 from draftaudit.audit.options import Shard
 from draftaudit.checks.finding import Finding, Record
 from draftaudit.errors import InputError
@@ -26,7 +27,6 @@ from draftaudit.storage import write_atomically
 from draftaudit.toy.law import Law
 
 VERSION = 1
-FOLDER = "counts"
 
 
 class Damaged(InputError):
@@ -62,6 +62,7 @@ class _CaseHeader(Record):
     findings: dict[str, Finding]
     finished: bool
     error: str | None
+    traceback: str | None = None
     left_out: str | None
 
 
@@ -70,7 +71,7 @@ _SHARED = _CaseHeader.model_fields.keys() & {field.name for field in fields(Evid
 
 def file_of(out: Path, case: str) -> Path:
     """Named by a hash, since a case's name may be anything."""
-    return out / FOLDER / f"{hashlib.sha256(ascii(case).encode()).hexdigest()[:24]}.npz"
+    return out / COUNTS / f"{hashlib.sha256(ascii(case).encode()).hexdigest()[:24]}.npz"
 
 
 def save(path: Path, heading: RunHeader, evidence: Evidence) -> None:

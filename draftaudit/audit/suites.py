@@ -1,20 +1,23 @@
-"""What a run does with a suite first: validate it, select cases from it, or aim the battery."""
+"""What a run does with a suite first: aim the battery, validate it, and select cases from it."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import lru_cache
+from functools import cache, lru_cache
+from typing import get_args
 
 from draftaudit import registry
 from draftaudit.audit.options import RunOptions
 from draftaudit.cases.fields import same_name
-from draftaudit.cases.load import load_suite
+from draftaudit.cases.load import BATTERY, WrittenSuite, read_suite
 from draftaudit.cases.parsing.mistakes import shown, unknown
 from draftaudit.cases.parts import PluginProposal, VerifierSpec
-from draftaudit.cases.schema import Case, Suite
+from draftaudit.cases.schema import Case, Method, Suite
 from draftaudit.errors import BrokenPlugin, InputError
 from draftaudit.simulate.variants import changed
 from draftaudit.toy import law
 from draftaudit.verifiers import loading
+from draftaudit.verifiers.detect import fitting_adapters
 from draftaudit.verifiers.loading import adapter_class
 
 _validate_law = lru_cache(maxsize=4096)(law.validate)  # pytest vets the whole suite for each of its cases
@@ -45,30 +48,66 @@ def validate_suite(suite: Suite, strict: bool = False) -> None:
 
 
 def battery(verifiers: Sequence[VerifierSpec], probes: bool) -> Suite:
-    """Unsupported cases are left out. A later verifier's cases have its adapter's name as a prefix."""
-    cases, places = [], {}
-    for number, verifier in enumerate(verifiers):
-        suite = load_suite("builtin:battery", verifier)
-        for case in suite.cases:
-            name = f"{verifier.adapter}/{case.name}" if number else case.name
-            cases.append(changed(case, name=name, optional=True, probes=case.probes if probes else ()))
-            places[name] = suite.places[case.name]
-    return replace(suite, cases=tuple(cases), places=places)
+    """The battery on each of these verifiers, such as those of `detect`, and on their adapters' variants."""
+    suite = _widened(read_suite(BATTERY, verifiers[0]), lambda main: verifiers[1:])
+    cases = (changed(case, optional=True, probes=case.probes if probes else ()) for case in suite.cases)
+    return replace(suite, cases=tuple(cases))
 
 
-def with_variants(suite: Suite) -> Suite:
-    """A battery, and its plain modes again on each variant that an adapter names."""
-    cases, places = list(suite.cases), dict(suite.places)
+def open_suite(path: str | os.PathLike[str]) -> Suite:
+    """A suite as it runs: where it includes the battery, it gets all the cases that `check` has.
+
+    That takes the list of the source's files, so it raises `SourceError` if the source can't be reached.
+    """
+    return _widened(read_suite(path), cache(_further))
+
+
+def _further(main: VerifierSpec) -> Sequence[VerifierSpec]:
+    """Patches, options and a rule are written for one adapter, so a verifier that has any stays alone."""
+    if main.patches or main.options or main.rule or not (main.package or main.path):
+        return ()
+    names = fitting_adapters(main) if adapter_class(main.adapter).takes == "tree" else []
+    further = names[1:] if names[:1] == [main.adapter] else []
+    return [main.model_copy(update={"adapter": name}) for name in further]
+
+
+def _widened(written: WrittenSuite, further: Callable[[VerifierSpec], Sequence[VerifierSpec]]) -> Suite:
+    """A further adapter's cases are named ADAPTER/CASE, and a variant's ADAPTER-VARIANT/CASE."""
+    suite, prefixes = written
+    others: list[tuple[str, VerifierSpec, Case]] = []
+    variants: list[tuple[str, VerifierSpec, Case]] = []
     for case in suite.cases:
-        verifier, plain = case.verifier, case.name.rpartition("/")[2]
-        if plain.count("-") > 1:  # METHOD-DRAFTS-WHAT
+        if case.name not in prefixes or not _is_valid(case.verifier):
             continue
-        for variant, options in adapter_class(verifier.adapter).variants.items():
-            name = f"{verifier.adapter}-{variant}/{plain}"
-            varied = verifier.model_copy(update={"options": verifier.options | options})
-            cases.append(changed(case, name=name, verifier=varied))
+        prefix, name = prefixes[case.name], case.name.removeprefix(prefixes[case.name])
+        verifiers = further(case.verifier)
+        others += [(f"{prefix}{verifier.adapter}/{name}", verifier, case) for verifier in verifiers]
+        for verifier in (case.verifier, *verifiers) if _is_plain(name) else ():
+            for variant, options in adapter_class(verifier.adapter).variants.items():
+                varied = verifier.model_copy(update={"options": options | verifier.options})
+                if varied != verifier:
+                    variants.append((f"{prefix}{verifier.adapter}-{variant}/{name}", varied, case))
+    cases, places = list(suite.cases), dict(suite.places)
+    for name, verifier, case in others + variants:
+        if name not in places:
+            cases.append(changed(case, name=name, verifier=verifier))
             places[name] = places[case.name]
     return replace(suite, cases=tuple(cases), places=places)
+
+
+def _is_plain(name: str) -> bool:
+    """Whether it is METHOD-DRAFTS, a mode with nothing else in the way."""
+    method, _, drafts = name.partition("-")
+    return method in get_args(Method) and "-" not in drafts
+
+
+def _is_valid(verifier: VerifierSpec) -> bool:
+    """If it isn't, `validate_suite` will say why, and where."""
+    try:
+        loading.validate(verifier)
+    except InputError:
+        return False
+    return True
 
 
 def select_cases(suite: Suite, options: RunOptions) -> list[Case]:
@@ -77,8 +116,10 @@ def select_cases(suite: Suite, options: RunOptions) -> list[Case]:
         if same_name(name) not in names:
             raise InputError(f"{suite.path}: {unknown('case', name, [case.name for case in suite.cases])}")
     wanted, parts = set(map(same_name, options.cases)), [same_name(part) for part in options.matching]
+    flags = {"trials": options.trials, "tolerance": options.tolerance}
+    imposed = {key: value for key, value in flags.items() if value is not None}
     cases = [
-        case if options.trials is None else changed(case, trials=options.trials)
+        changed(case, **imposed) if imposed else case
         for case in suite.cases
         if not wanted or same_name(case.name) in wanted
         if not parts or any(part in same_name(case.name) for part in parts)

@@ -1,17 +1,22 @@
 """From the evidence on a case to its findings and its verdict, and from the cases to a report."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import NamedTuple
 
+from draftaudit.audit.baseline import KnownFailures
 from draftaudit.audit.evidence import Evidence
 from draftaudit.audit.saved import RunHeader
 from draftaudit.checks.base import Bound, Counts, check_named
 from draftaudit.checks.contract import breached
 from draftaudit.checks.finding import Finding
 from draftaudit.checks.law import bias_bound, marginals
+from draftaudit.errors import GAVE_UP
 from draftaudit.registry import CHECKS
 from draftaudit.report.model import CaseResult, LeftOut, Report, Verdict
 from draftaudit.simulate.tally import TallyLayout
+
+_EMPTY = 0.99  # a bound above this reads 1.0, which holds for any verifier at all
 
 
 class Judgement(NamedTuple):
@@ -54,6 +59,10 @@ def judge(evidence: Evidence) -> Judgement:
                 counted.add(name)
                 if finding.status == "pass" and (evidence.error or tally.cut_short):
                     finding = finding.turned("inconclusive", stopped)
+                elif finding.status == "pass" and name == "law" and bound.value > _EMPTY:
+                    finding = finding.turned(
+                        "inconclusive", "so few trials rule out no bias: run more trials"
+                    )
                 findings[name] = check.combine({"counts": finding, "studies": studied or finding})
     elif tally.breach:
         findings["contract"] = breached(tally.breach)
@@ -70,7 +79,7 @@ def is_settled(evidence: Evidence) -> bool:
     findings, bound, counted = judge(evidence)
     failed = {name for name in counted if findings[name].status == "fail"}
     awaited = counted & set(evidence.settings.expected_failures) - failed
-    within = bound is not None and bound.value <= evidence.settings.tolerance
+    within = bound is not None and bound.value <= min(evidence.settings.tolerance, _EMPTY)
     return within or (bool(failed) and not awaited)
 
 
@@ -83,11 +92,14 @@ def conclude(evidence: Evidence) -> CaseResult:
     caught = not evidence.error and all(
         findings[name].status == "fail" for name in settings.expected_failures
     )
+    chooser = evidence.provenance.applied_by.get("method")
     return CaseResult(
-        **settings.model_dump(include=set(CaseResult.model_fields)),
+        **settings.model_dump(include=set(CaseResult.model_fields) - {"mode"}),
+        mode=f"verification as set on {chooser}" if chooser else settings.mode,
         verdict=verdict,
         as_expected=caught if settings.expected_failures else verdict == "pass",
         error=evidence.error,
+        traceback=evidence.traceback,
         trials=tally.trials,
         request_rounds=tally.rounds,
         seconds=evidence.seconds,
@@ -102,18 +114,34 @@ def conclude(evidence: Evidence) -> CaseResult:
     )
 
 
-def assemble(heading: RunHeader, outcomes: Iterable[CaseResult | LeftOut | None]) -> Report:
+def outcome_of(evidence: Evidence, baseline: KnownFailures) -> CaseResult | LeftOut:
+    """A case can be left out only if it has never played, here or in the baseline."""
+    settings, reason = evidence.settings, evidence.left_out
+    if reason and not evidence.error:
+        if evidence.chunks or evidence.tally.trials:
+            evidence = replace(evidence, error=f"{GAVE_UP}: {reason}")
+        elif settings.name in baseline.cases:
+            evidence = replace(evidence, error=f"The baseline has this case, which can't run now: {reason}")
+        else:
+            adapter = evidence.provenance.adapter
+            return LeftOut(name=settings.name, adapter=adapter, mode=settings.mode, reason=reason)
+    return baseline.marked(conclude(evidence))
+
+
+def assemble(
+    heading: RunHeader,
+    outcomes: Iterable[CaseResult | LeftOut | None],
+    baseline: KnownFailures,
+    not_reached: Iterable[str] = (),
+) -> Report:
     outcomes = list(outcomes)
     cases = tuple(outcome for outcome in outcomes if isinstance(outcome, CaseResult))
     left_out = tuple(outcome for outcome in outcomes if isinstance(outcome, LeftOut))
-    ok = len(left_out) < len(outcomes) and all(case.as_expected for case in cases)
-    return Report(ok=ok, cases=cases, left_out=left_out, **heading.model_dump(exclude={"cases"}))
-
-
-def left_out(evidence: Evidence) -> LeftOut | None:
-    if not evidence.left_out:
-        return None
-    settings = evidence.settings
-    return LeftOut(
-        name=settings.name, adapter=evidence.provenance.adapter, mode=settings.mode, reason=evidence.left_out
+    return Report(
+        ok=len(left_out) < len(outcomes) and all(case.acceptable for case in cases),
+        cases=cases,
+        left_out=left_out,
+        not_reached=tuple(not_reached),
+        baseline=baseline.name,
+        **heading.model_dump(exclude={"cases"}),
     )

@@ -8,7 +8,7 @@ have to move the real bytes, are told the truth.
 import functools
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from types import SimpleNamespace
 from typing import Any
 
@@ -69,12 +69,15 @@ def pretending_gpu() -> Iterator[None]:
 def _replacements() -> list[tuple[object, dict[str, Any]]]:
     """Plain wrappers, since a `TorchFunctionMode` would slow every call of torch down."""
     move = _on_cpu(Tensor.to)
-    methods = {name: _on_cpu(getattr(Tensor, name)) for name in _METHODS.split()}
+    methods: dict[str, Any] = {name: _on_cpu(getattr(Tensor, name)) for name in _METHODS.split()}
     methods["to"] = lambda tensor, *args, **kwargs: move(tensor, *map(_cpu_for_cuda, args), **kwargs)
     methods |= dict.fromkeys(("cuda", "pin_memory"), lambda tensor, *args, **kwargs: tensor)
+    methods |= _answering(record_stream=None)
     answers = {"is_cuda": True, "is_cpu": False, "device": _DEVICE}
     cuda = _answering(
         current_device=0,
+        current_stream=_AnyStream(),
+        stream=nullcontext(),
         get_device_capability=(H100.major, H100.minor),
         get_device_name=H100.name,
         get_device_properties=H100,
@@ -85,7 +88,7 @@ def _replacements() -> list[tuple[object, dict[str, Any]]]:
     return [
         (Tensor, methods | {name: _claim(name, answer) for name, answer in answers.items()}),
         (torch, {name: _on_cpu(getattr(torch, name)) for name in _FACTORIES.split()}),
-        (torch.cuda, cuda | {"device": _AnyDevice}),
+        (torch.cuda, cuda | {"device": _AnyDevice, "Stream": _AnyStream}),
         (torch.cuda.nvtx, _answering(range_push=None, range_pop=None, mark=None)),
         (torch._C, _answering(_cuda_getCurrentRawStream=0)),
     ]
@@ -119,6 +122,14 @@ def _on_cpu(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
 def _cpu_for_cuda(value: Any) -> Any:
     is_gpu = type(value) is int or (isinstance(value, str | torch.device) and str(value).startswith("cuda"))
     return "cpu" if is_gpu else value
+
+
+class _AnyStream:
+    """All work on a CPU is done in order, so there is nothing to wait for."""
+
+    def _nothing(self, *args: Any, **kwargs: Any) -> None: ...
+
+    __init__ = wait_stream = wait_event = record_event = synchronize = _nothing
 
 
 class _AnyDevice(torch.cuda.device):

@@ -1,5 +1,6 @@
 """Load a suite: follow its includes, resolve names, apply defaults and check every case."""
 
+import itertools
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -17,34 +18,54 @@ from draftaudit.cases.schema import Case, Suite
 from draftaudit.cases.suite_file import BUILTIN, SECTIONS, Include, SuiteFile, builtin_file, read_part
 from draftaudit.errors import InputError
 
+BATTERY = f"{BUILTIN}battery"
+
 
 def load_suite(path: str | os.PathLike[str], verifier: VerifierSpec | None = None) -> Suite:
     """Read the suite at `path`, which may be `builtin:NAME`. `verifier` replaces that of every case.
 
     Whatever is wrong with it raises an `InputError` that gives the file, the line, the key and the fix.
     """
+    return read_suite(path, verifier).suite
+
+
+class WrittenSuite(NamedTuple):
+    suite: Suite
+    battery: dict[str, str]
+    """The cases that the standard battery brought, each with the prefix that includes gave its name."""
+
+
+def read_suite(path: str | os.PathLike[str], verifier: VerifierSpec | None = None) -> WrittenSuite:
     try:
         file = builtin_file(str(path), "audits") if str(path).startswith(BUILTIN) else Path(path)
     except Mistake as mistake:
         raise InputError(str(mistake)) from None
     loader = _Loader()
     root = loader.read(file, ())
+    entries = list(itertools.islice(loader.entries(root, _Imposed(verifier)), limits.CASES + 1))
+    if len(entries) > limits.CASES:
+        last, index, _ = entries[-1]
+        place = last.content.cases[index].place
+        raise InputError(f"{place}: the suite is over the limit of {limits.CASES:,} cases. Split it.")
     cases: dict[str, tuple[Case, Place]] = {}
-    for case, place in loader.cases(root, _Imposed(verifier)):
+    battery = {}
+    for holder, index, imposed in entries:
+        case, place = loader.case(holder, index, imposed), holder.content.cases[index].place
         if (name := case.name) in cases:
             first = cases[name][1]
             fix = "Give one include a `prefix`." if first == place else "Rename one."
             raise InputError(f"{place}: name: duplicate case name {shown(name)}, first at {first}. {fix}")
-        if len(cases) == limits.CASES:
-            raise InputError(f"{place}: the suite is over the limit of {limits.CASES:,} cases. Split it.")
         cases[name] = case, place
-    return Suite(
+        if imposed.battery is not None:
+            battery[name] = imposed.battery
+    suite = Suite(
         path=file,
         alpha=root.content.alpha,
         cases=tuple(case for case, _ in cases.values()),
         places={case.name: place for case, place in cases.values()},
         notes=tuple(dict.fromkeys(loader.notes)),
     )
+    return WrittenSuite(suite, battery)
 
 
 @dataclass(eq=False)
@@ -52,6 +73,7 @@ class _File:
     """A suite file and the files that it includes."""
 
     content: SuiteFile
+    is_battery: bool
     includes: list[tuple[Include, "_File"]] = field(default_factory=list)
     named: dict[tuple[str, str], list[tuple[Part, Place]]] = field(default_factory=dict)
     """By role and name: its own part, or else each one that an include brings."""
@@ -63,15 +85,18 @@ class _Imposed(NamedTuple):
     verifier: Part | None
     prefix: str = ""
     settings: tuple[dict[str, Any], ...] = ()
+    battery: str | None = None
+    """The prefix with which the battery was included, if the file is part of it."""
 
     def within(self, include: Include, verifier: Part | None) -> "_Imposed":
         settings = (include.set, *self.settings) if include.set else self.settings
-        return _Imposed(self.verifier or verifier, self.prefix + include.prefix, settings)
+        return _Imposed(self.verifier or verifier, self.prefix + include.prefix, settings, self.battery)
 
 
 class _Loader:
     def __init__(self) -> None:
         self.files: dict[str, _File] = {}
+        self.battery = os.path.realpath(builtin_file(BATTERY, "audits"))
         self.notes: list[str] = []
         self.parts: dict[tuple[str, int], Part] = {}  # by role and id, so that a default is read once
         self.visited: set[tuple[object, ...]] = set()
@@ -83,7 +108,7 @@ class _Loader:
             return self.files[real]
         document = read_document(path)
         with explained(document, Place(path, 1)):
-            file = _File(SuiteFile.model_validate(document))
+            file = _File(SuiteFile.model_validate(document), real == self.battery)
         chain = (*chain, real)
         for include in file.content.include:
             with explained(None, include.place, "include"):
@@ -114,12 +139,14 @@ class _Loader:
                         )
                 file.named[role, same_name(name)] = [(part, place)]
 
-    def cases(self, file: _File, imposed: _Imposed) -> Iterator[tuple[Case, Place]]:
+    def entries(self, file: _File, imposed: _Imposed) -> Iterator[tuple[_File, int, _Imposed]]:
         """The cases of a file's includes, then its own. Two includes that are alike bring them once."""
         visit = (file, id(imposed.verifier), imposed.prefix, *map(id, imposed.settings))
         if visit in self.visited:
             return
         self.visited.add(visit)
+        if file.is_battery:
+            imposed = imposed._replace(battery=imposed.prefix)
         for include, included in file.includes:
             with explained(None, include.place, "include"):
                 if len(self.visited) > limits.INCLUDES:
@@ -128,9 +155,9 @@ class _Loader:
             if include.verifier is not None:
                 with explained(include.verifier, include.place, "include", "verifier"):
                     own = self.part(file, "verifier", include.verifier)
-            yield from self.cases(included, imposed.within(include, own))
-        for index, entry in enumerate(file.content.cases):
-            yield self.case(file, index, imposed), entry.place
+            yield from self.entries(included, imposed.within(include, own))
+        for index in range(len(file.content.cases)):
+            yield file, index, imposed
 
     def case(self, file: _File, index: int, imposed: _Imposed) -> Case:
         entry = file.content.cases[index]

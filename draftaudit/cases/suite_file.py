@@ -16,6 +16,7 @@ from draftaudit.cases.schema import Case, ProposalKey, TargetKey, WindowKey
 from draftaudit.storage import DATA
 
 BUILTIN = "builtin:"
+_CASE_KEYS = Case.model_fields
 
 
 def builtin_file(name: str, folder: str) -> Path:
@@ -87,8 +88,8 @@ def _mapping(value: Any) -> Any:
 
 def _case_keys(value: Any) -> Any:
     for key in _mapping(value):
-        if key not in Case.model_fields:
-            raise Mistake(unknown("key", key, Case.model_fields), key)
+        if key not in _CASE_KEYS:
+            raise Mistake(unknown("key", key, _CASE_KEYS), key)
     return value
 
 

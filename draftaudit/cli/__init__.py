@@ -10,10 +10,13 @@ import signal
 import sys
 import traceback
 from collections.abc import Iterable, Sequence
+from contextlib import redirect_stderr, redirect_stdout, suppress
 from pathlib import Path
+from typing import TextIO
 
 import draftaudit
 from draftaudit.errors import AuditError, InputError
+from draftaudit.report.stale import set_aside
 
 COMMANDS = {
     "run": "audit the cases of a suite; the word `run` may be left out",
@@ -36,16 +39,21 @@ def main(words: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+    with redirect_stdout(_Unbroken(sys.stdout)), redirect_stderr(_Unbroken(sys.stderr)):  # type: ignore[type-var]
+        return _main(words)
+
+
+def _main(words: list[str]) -> int:
     command = words.pop(0) if words and words[0] in COMMANDS else None
     module = importlib.import_module(f"{__name__}.{command or 'run'}")
     parser = _parser(command, module.__doc__)
     module.add_arguments(parser)
-    if not command and words and (advice := _not_a_suite(words[0])):
-        parser.error(advice)
-    arguments, strays = parser.parse_known_args(words)
-    if strays:
-        flags = re.findall(r"--[\w-]+", parser.format_usage())
-        parser.error(f"unrecognized argument {strays[0]!r}.{_suggestion(strays[0], flags)}")
+    try:
+        arguments = _parse(parser, words, named=bool(command))
+    except SystemExit as ending:
+        if ending.code and command in (None, "run", "check", "merge"):
+            _set_reports_aside(words)
+        raise
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         return module.run(arguments)
@@ -60,6 +68,43 @@ def main(words: Sequence[str] | None = None) -> int:
     except Exception:  # Python's own exit code for a bug of ours would be 1, which means a fault was found
         traceback.print_exc()
         return 3
+
+
+def _parse(parser: argparse.ArgumentParser, words: list[str], named: bool) -> argparse.Namespace:
+    if not named and words and (advice := _not_a_suite(words[0])):
+        parser.error(advice)
+    arguments, strays = parser.parse_known_args(words)
+    if strays:
+        flags = re.findall(r"--[\w-]+", parser.format_usage())
+        parser.error(f"unrecognized argument {strays[0]!r}.{_suggestion(strays[0], flags)}")
+    return arguments
+
+
+def _set_reports_aside(words: list[str]) -> None:
+    """A run with a bad argument has no result either. Only a folder that it names is touched."""
+    parser = argparse.ArgumentParser(add_help=False, exit_on_error=False)
+    parser.add_argument("--out", type=Path)
+    with suppress(argparse.ArgumentError, InputError):
+        if out := parser.parse_known_args(words)[0].out:
+            set_aside(out)
+
+
+class _Unbroken:
+    """A stream that outlives its reader, such as `head`, so that a run still ends with its reports."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    def __getattr__(self, name: str) -> object:
+        return getattr(self._stream, name)
+
+    def write(self, text: str) -> int:
+        try:
+            self._stream.write(text)
+            self._stream.flush()
+        except BrokenPipeError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), self._stream.fileno())
+        return len(text)
 
 
 def program() -> tuple[str, ...]:

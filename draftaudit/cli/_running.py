@@ -3,10 +3,12 @@
 import argparse
 import re
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from draftaudit import backends
+from draftaudit.audit.folder import claim
 from draftaudit.audit.options import RunOptions, Shard
 from draftaudit.cases import limits
 from draftaudit.cli import program
@@ -27,6 +29,9 @@ def options_from(arguments: argparse.Namespace, *command: str) -> RunOptions:
         matching=tuple(arguments.k),
         cases=tuple(arguments.case),
         trials=arguments.trials,
+        tolerance=arguments.tolerance,
+        baseline=arguments.baseline,
+        fail_fast=arguments.fail_fast,
         seed=arguments.seed,
         backend=arguments.backend,
         time_limit=arguments.time_limit,
@@ -65,6 +70,15 @@ def _as_in_a_suite(word: str) -> int:
         raise argparse.ArgumentTypeError(str(mistake)) from None
 
 
+def _tolerance(word: str) -> float:
+    with suppress(ValueError):
+        if 0 < float(word) < 1:
+            return float(word)
+    raise argparse.ArgumentTypeError(
+        f"{word!r} isn't a tolerance. Give a number between 0 and 1, such as 0.1."
+    )
+
+
 def _shard(word: str) -> Shard:
     match = re.fullmatch(r"(\d{1,6})/(\d{1,6})", word)
     if not match or not 1 <= int(match[1]) <= int(match[2]):
@@ -79,6 +93,9 @@ FLAGS: dict[str, dict[str, Any]] = {
     "-k": dict(metavar="SUBSTRING", action="append", default=[], help="run the cases whose name has this"),
     "--case": dict(metavar="NAME", action="append", default=[], help="run this case; may be repeated"),
     "--trials": dict(metavar="N", type=trials, help="trials for each case, such as 1e6, or `auto`"),
+    "--tolerance": dict(
+        metavar="X", type=_tolerance, help="the largest bias bound that passes, in every case"
+    ),
     "--seed": dict(metavar="N", type=integer(-(2**63), 2**64), default=0, help="the run's seed (0)"),
     "--workers": dict(metavar="N", type=integer(1, limits.WORKERS), help="worker processes (one a core)"),
     "--backend": dict(type=str.lower, choices=("auto", *backends.NAMES), default="auto", help="runs kernels"),
@@ -89,6 +106,8 @@ FLAGS: dict[str, dict[str, Any]] = {
         help="for one chunk, before its kernel counts as hung (%(default)g)",
     ),
     "--no-diagnosis": dict(action="store_true", help="don't search for the cause of a bias"),
+    "--baseline": dict(metavar="REPORT", type=Path, help="the failures that this report has are known"),
+    "--fail-fast": dict(action="store_true", help="stop at the first failure that sets exit code 1"),
     "--resume": dict(action="store_true", help="go on from what was saved in DIR"),
     "--shard": dict(metavar="I/N", type=_shard, help="count only the Ith of N shares, for `merge`"),
     "--ray": dict(metavar="ADDRESS", help="count on this Ray cluster"),
@@ -105,6 +124,8 @@ def run_suite(
     load: Callable[[], "Suite"], options: RunOptions, count: int | None, closing: Closing | None = None
 ) -> int:
     """`count` is the number of workers. `closing` gives lines to end on. Returns the exit code."""
+    assert options.out
+    claim(options.out)
     with Workers(count, options.time_limit) as workers:
         workers.describe("native" if options.ray else options.backend)  # it imports torch while we go on
         suite = load()
@@ -123,7 +144,6 @@ def run_suite(
             f"Shard {options.shard} has no verdict of its own. Give every shard's folder to `merge`."
         )
         return report.exit_code
-    assert options.out
     return publish(report, options.out, terminal, closing)
 
 
@@ -131,9 +151,11 @@ def publish(report: "Report", out: Path, terminal: "Terminal", closing: Closing 
     from draftaudit.report import github
     from draftaudit.report.files import write_reports
 
-    github.publish(report)
-    terminal.conclude(report)
-    write_reports(report, out)
+    try:
+        write_reports(report, out)
+    finally:  # on a full disk, the result can still be read in the log
+        github.publish(report)
+        terminal.conclude(report)
     terminal.say(f"Reports: {out / 'report.html'}, with report.json, junit.xml and summary.md beside it.")
     for line in ["", *closing(report)] if closing else ():
         terminal.say(line)

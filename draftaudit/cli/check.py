@@ -24,11 +24,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     def load() -> "Suite":
-        from draftaudit.audit.suites import battery, with_variants
+        from draftaudit.audit.suites import battery
         from draftaudit.verifiers.detect import detect
 
         with warnings.catch_warnings(record=True) as caught:
-            suite = with_variants(battery(detect(arguments.verifier, arguments.adapter), arguments.probes))
+            suite = battery(detect(arguments.verifier, arguments.adapter), arguments.probes)
         return replace(suite, notes=(*suite.notes, *(str(warning.message) for warning in caught)))
 
     def closing(report: "Report") -> Iterable[str]:

@@ -70,6 +70,8 @@ def serving_commands(case: Case, name: str, out: Path, formats: tuple[str, ...])
         flags = f"--served-model-name {name} --dtype {case.dtype} --host 127.0.0.1"
         models = ["serve", str(out / "target"), f"{_VLLM}.model", str(out / "draft")]
         drafting = f"{_VLLM}.method draft_model {_VLLM}.num_speculative_tokens {window}"
+        drafting += f" {_VLLM}.rejection_sample_method {case.method}"
+        drafting += f" {_VLLM}.draft_sample_method {'probabilistic' if case.has_q else 'greedy'}"
         commands.append(["vllm", *models, *drafting.split(), *flags.split()])
     return commands
 

@@ -1,4 +1,4 @@
-"""Write a starter suite, and if asked a GitHub Actions workflow that runs it. No file is overwritten."""
+"""Write a starter suite with its baseline, and if asked a GitHub Actions workflow. No file is overwritten."""
 
 import argparse
 import json
@@ -13,6 +13,8 @@ import yaml
 from draftaudit.cases.parts import VerifierSpec
 from draftaudit.cli import program
 from draftaudit.errors import InputError
+from draftaudit.report.files import to_json
+from draftaudit.report.model import Report
 from draftaudit.report.text import for_log
 from draftaudit.storage import write_atomically
 from draftaudit.verifiers.detect import detect
@@ -41,8 +43,10 @@ def run(arguments: argparse.Namespace) -> int:
     spec = detect(arguments.verifier)[0] if arguments.verifier else VerifierSpec(adapter="reference")
     settings = {"optional": True} if arguments.probes else {"optional": True, "probes": False}
     files = {suite: _filled("suite.yaml", verifier=_written(spec, suite.parent), settings=settings)}
+    baseline = suite.with_name(f"{suite.stem}-baseline.json")
+    files[baseline] = to_json(Report(ok=False, alpha=0, seed=0, suite=str(suite), cases=()))
     if arguments.workflow:
-        files[WORKFLOW] = _workflow(spec, suite)
+        files[WORKFLOW] = _workflow(spec, suite, baseline)
     for path in filter(os.path.lexists, files):
         raise InputError(f"{path} is there already. Move it away, or give another name.")
     for path, content in files.items():
@@ -55,7 +59,11 @@ def run(arguments: argparse.Namespace) -> int:
         print("Its battery has no probes. To gate on them too, take `probes: false` out.")
     if arguments.workflow and not _requirement():
         print("In the workflow, set DRAFTAUDIT to where pip can get draftaudit: a git URL, or a wheel.")
-    print(for_log(f"Run it with: {shlex.join((*program(), str(suite)))}"))
+    print(for_log(f"Run it with: {shlex.join((*program(), str(suite), f'--baseline={baseline}'))}"))
+    print(
+        "The baseline is empty, so every failure counts. To accept those of a run, such as a release's own:"
+    )
+    print(for_log(f"  {shlex.join(('cp', 'reports/latest/report.json', str(baseline)))}"))
     return 0
 
 
@@ -66,20 +74,28 @@ def _written(spec: VerifierSpec, folder: Path) -> dict[str, Any]:
     )
 
 
-def _workflow(spec: VerifierSpec, suite: Path) -> str:
-    """A kernel is seldom one file, so all the Python in its folder is watched."""
+def _workflow(spec: VerifierSpec, suite: Path, baseline: Path) -> str:
+    """A kernel may import from anywhere, so all the Python in its repository is watched."""
     here = Path.cwd()
     root = next((folder for folder in (here, *here.parents) if (folder / ".git").exists()), here)
     if root != here:
         raise InputError(f"GitHub reads workflows only at the root of the repository. Run this in {root}.")
-    watched = [os.path.relpath(suite), str(WORKFLOW)]
+    watched = [os.path.relpath(suite), os.path.relpath(baseline), str(WORKFLOW)]
     if spec.path and spec.path.suffix == ".whl":
         watched.insert(0, os.path.relpath(spec.path))
     elif spec.path:
         watched.insert(0, os.path.relpath((spec.path if spec.path.is_dir() else spec.path.parent) / "**.py"))
     if outside := [path for path in watched if Path(path).parts[0] == ".."]:
         raise InputError(f"A workflow can't see {outside[0]}. Run this in the root of the repository.")
-    return _filled("workflow.yml", suite=os.path.relpath(suite), watched=watched, requirement=_requirement())
+    if spec.path and spec.path.suffix == ".py":
+        watched[0] = "**.py"
+    return _filled(
+        "workflow.yml",
+        suite=os.path.relpath(suite),
+        baseline=os.path.relpath(baseline),
+        watched=watched,
+        requirement=_requirement(),
+    )
 
 
 def _requirement() -> str:

@@ -3,19 +3,21 @@
 import argparse
 from pathlib import Path
 
+from draftaudit.audit.baseline import KnownFailures
 from draftaudit.audit.resume import merge
 from draftaudit.cli._running import add_flags, publish
+from draftaudit.report.stale import set_aside
 from draftaudit.report.terminal import Terminal
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("shards", metavar="SHARD_DIR", type=Path, nargs="+", help="the --out of each shard")
-    add_flags(parser, "--out")
+    add_flags(parser, "--out", "--baseline")
 
 
 def run(arguments: argparse.Namespace) -> int:
-
-    report, terminal = merge(arguments.shards), Terminal()
+    set_aside(arguments.out)
+    report, terminal = merge(arguments.shards, KnownFailures(arguments.baseline, arguments.out)), Terminal()
     for case in report.cases:
         terminal.finished(case.name, case)
     for absent in report.left_out:

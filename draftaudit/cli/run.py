@@ -18,8 +18,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     def load() -> "Suite":
-        from draftaudit.cases.load import load_suite
+        from draftaudit.audit.suites import open_suite
 
-        return load_suite(arguments.suite)
+        return open_suite(arguments.suite)
 
     return run_suite(load, options_from(arguments, arguments.suite), arguments.workers)

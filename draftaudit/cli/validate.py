@@ -1,10 +1,12 @@
-"""Check a suite and list its cases. No kernel is fetched or run."""
+"""Check a suite and list its cases. No kernel is run."""
 
 import argparse
+from dataclasses import replace
 
-from draftaudit.audit.suites import validate_suite
+from draftaudit.audit.suites import open_suite, validate_suite
 from draftaudit.cases.load import load_suite
-from draftaudit.cases.schema import Case
+from draftaudit.cases.schema import Case, Suite
+from draftaudit.errors import SourceError
 from draftaudit.report import text
 
 
@@ -17,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
 
     for path in arguments.suites:
-        suite = load_suite(path)
+        suite = _opened(path)
         validate_suite(suite, strict=True)
         lines = [
             *text.columns([("case", "verifier", "mode", "trials", "expect"), *map(_row, suite.cases)]),
@@ -26,6 +28,14 @@ def run(arguments: argparse.Namespace) -> int:
         ]
         print("\n".join(map(text.for_log, lines)))
     return 0
+
+
+def _opened(path: str) -> Suite:
+    try:
+        return open_suite(path)
+    except SourceError as error:
+        suite = load_suite(path)
+        return replace(suite, notes=(*suite.notes, f"A run may add the cases of further adapters. {error}"))
 
 
 def _row(case: Case) -> tuple[str, ...]:

@@ -29,7 +29,8 @@ class Cluster:
             ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
         except (ConnectionError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
             raise InputError(f"Can't reach a Ray cluster at {address}: {error}") from None
-        self._task = ray.remote(_run)
+        # A fault can spoil a GPU's context, so its worker must end. `.options()` can't ask Ray for that.
+        self._on_cpu, self._on_gpu = ray.remote(_run), ray.remote(num_gpus=1, max_calls=1)(_run)
 
     def __enter__(self) -> Self:
         return self
@@ -55,8 +56,7 @@ class Cluster:
     def submit(self, job: Job) -> Future:
         if self._closed:
             raise Stopped
-        task = self._task.options(
-            num_gpus=int(job.backend == "cuda"),
+        task = (self._on_gpu if job.backend == "cuda" else self._on_cpu).options(
             max_retries=_RETRIES,
             runtime_env={"env_vars": backends.environment(job.backend)},
         )

@@ -1,18 +1,22 @@
 """Sends one case's jobs to the workers, and takes its chunks back in their order."""
 
 import itertools
+import threading
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from draftaudit.cases.schema import Case
 from draftaudit.checks.base import Study
+from draftaudit.errors import Stopped
 from draftaudit.execution.messages import CountedChunk, Machine, PackedCase, PreparedCase
 from draftaudit.execution.workers import Executor, Job
 from draftaudit.simulate.chunks import Chunk, ChunkPlan, plan_chunks
+
+_PER_REQUEST_TOKENS = 1024  # in a chunk: a few seconds, at 5 ms a call
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,8 @@ class Executors:
     cluster: Executor | None  # takes over the counting, if there is one
     machine: Machine  # that counts the trials
     run: int
+    stopping: threading.Event = field(default_factory=threading.Event)
+    """The run needs no more, though its workers may go on to serve another."""
 
 
 class Dispatcher:
@@ -31,28 +37,43 @@ class Dispatcher:
         # With a cluster, this machine may have no GPU of its own.
         self._near = "native" if executors.cluster else executors.machine.backend
         self._packed = PackedCase.of(case, executors.machine.backend, executors.run)
+        self.has_played = False
+        """Whether the verifier has answered a round of this case."""
         self._busy: list[tuple[float, float]] = []
 
     def submit(
         self, function: str, *arguments: object, backend: str | None = None, slow: bool = False
     ) -> Future:
         """Run a job on this machine, by default on the backend that counts."""
+        if self.executors.stopping.is_set():
+            raise Stopped
         packed = self._packed._replace(backend=backend or self._near)
         return self.executors.workers.submit(
             Job(function, (packed, *arguments), packed.backend, self.priority, slow)
         )
 
-    def submit_counting(self, function: str, *arguments: object) -> Future:
+    def submit_counting(self, function: str, *arguments: object, slow: bool = False) -> Future:
         """Run a job where the trials are counted."""
         if not self.executors.cluster:
-            return self.submit(function, *arguments)
-        return self.executors.cluster.submit(Job(function, (self._shipped, *arguments), self._packed.backend))
+            return self.submit(function, *arguments, slow=slow)
+        job = Job(function, (self._shipped, *arguments), self._packed.backend, slow=slow)
+        return self.executors.cluster.submit(job)
 
     def study(self, study: Study) -> Future:
-        """With a cluster, this machine may have no GPU."""
+        """The result is its finding, and the hashes of the files loaded. This machine may have no GPU."""
+        arguments = ("examine", study.function, *study.arguments)
         if study.backend == "cuda":
-            return self.submit_counting("study", study.function, *study.arguments)
-        return self.submit("study", study.function, *study.arguments, backend=study.backend)
+            return self.submit_counting(*arguments, slow=self.per_request)
+        return self.submit(*arguments, backend=study.backend, slow=self.per_request)
+
+    @cached_property
+    def per_request(self) -> bool:
+        """Whether the verifier is a user's function that takes its requests one at a time."""
+        if not self.prepared.own_code or self.executors.machine.backend == "interpreter":
+            return False
+        answer = self.submit_counting("study", "draftaudit.simulate.pace:is_per_request").result()
+        self.has_played = True
+        return answer
 
     @cached_property
     def prepared(self) -> PreparedCase:
@@ -61,6 +82,9 @@ class Dispatcher:
     def plan(self, seed: int, backend: str | None = None) -> ChunkPlan:
         backend = backend or self.executors.machine.backend
         memory = self.executors.machine.gpu_bytes if backend == "cuda" else None
+        if self.per_request:
+            limit = max(1, _PER_REQUEST_TOKENS // self.case.length)
+            return replace(plan_chunks(self.case, seed, limit=limit, gpu_bytes=memory), all_scored=True)
         return plan_chunks(self.case, seed, limit=self.prepared.chunk_limits[backend], gpu_bytes=memory)
 
     def count(self, chunks: Iterable[Chunk], collectors: Sequence[str] = ()) -> Iterator[CountedChunk]:
@@ -78,6 +102,7 @@ class Dispatcher:
                     return
                 counted = running[0].result()
                 running.popleft()
+                self.has_played = True
                 yield counted
         finally:
             for future in running:

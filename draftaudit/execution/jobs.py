@@ -22,6 +22,7 @@ from draftaudit.report.model import Provenance
 from draftaudit.simulate.chunks import Chunk
 from draftaudit.simulate.drivers import Driver, open_driver
 from draftaudit.sources.importer import with_plain_paths
+from draftaudit.sources.own_source import OwnSource
 from draftaudit.verifiers import loading
 from draftaudit.version import VERSION
 
@@ -49,9 +50,10 @@ def call(function: str, arguments: tuple) -> Any:
     """Whatever goes wrong comes out as an `AuditError`, with the line that raised it."""
     try:
         return _JOBS[function](*arguments)
-    except BackendError as error:
-        raise BackendError(with_plain_paths(str(error))) from None
-    except AuditError:
+    except AuditError as error:
+        if isinstance(error, BackendError):
+            error.args = (_with_known_paths(str(error)),)
+        error.traceback = _traceback(error.__cause__) if error.__cause__ else None
         raise
     except (Exception, SystemExit) as error:
         frames = traceback.extract_tb(error.__traceback__)
@@ -59,8 +61,21 @@ def call(function: str, arguments: tuple) -> Any:
         own = [
             (file, f.lineno) for f in frames for source in sources if (file := source.relative(f.filename))
         ]
-        file, line = own[-1] if own else (frames[-1].filename, frames[-1].lineno)
-        raise AuditError(f"{file}:{line} raised {type(error).__name__}: {error}") from None
+        file, line = own[-1] if own else (with_plain_paths(frames[-1].filename), frames[-1].lineno)
+        failure = AuditError(f"{file}:{line} raised {type(error).__name__}: {error}")
+        failure.traceback = _traceback(error)
+        raise failure from None
+
+
+def _traceback(error: BaseException) -> str:
+    return with_plain_paths("".join(traceback.format_exception(error)))
+
+
+def _with_known_paths(message: str) -> str:
+    for engine in reversed(_engines.values()):
+        if engine.source.root:
+            message = message.replace(f"{engine.source.root}/", "")
+    return with_plain_paths(message)
 
 
 def machine(name: str) -> Machine:
@@ -79,7 +94,14 @@ def prepare(packed: PackedCase) -> PreparedCase:
     """Fetch and load all that the case needs. Raises `Unsupported` if its verifier can't play it."""
     driver = _driver(packed)
     limits = {backend: driver.chunk_limit(backend) for backend in backends.NAMES}
-    return PreparedCase(driver.loaded.target.law, driver.traits, driver.shows, limits, _provenance(driver))
+    law, own_code = driver.loaded.target.law, isinstance(driver.loaded.engine.source, OwnSource)
+    return PreparedCase(law, driver.traits, driver.shows, limits, _provenance(driver), own_code)
+
+
+def digests(packed: PackedCase, paths: Sequence[str]) -> dict[str, str | None]:
+    """The SHA-256 that each file has now, loaded or not. None if it is gone."""
+    source = _driver(packed).loaded.engine.source
+    return {path: source.digest(path) if source.has(path) else None for path in paths}
 
 
 def bundle(packed: PackedCase) -> dict[str, bytes]:
@@ -96,6 +118,11 @@ def count(packed: PackedCase, chunk: Chunk, collectors: Sequence[str]) -> Counte
 
 def study(packed: PackedCase, function: str, *arguments: object) -> Any:
     return pkgutil.resolve_name(function)(_driver(packed).loaded, *arguments)
+
+
+def examine(packed: PackedCase, function: str, *arguments: object) -> tuple[Any, dict[str, str]]:
+    """A study may be alone in reaching some file, so the hashes come back with its answer."""
+    return study(packed, function, *arguments), dict(_driver(packed).loaded.engine.source.files)
 
 
 def _driver(packed: PackedCase) -> Driver:
@@ -132,6 +159,7 @@ def _provenance(driver: Driver) -> Provenance:
         root=str(source.root) if source.root else None,
         files=dict(sorted(source.files.items())),
         patched=source.patched,
+        identity=loaded.engine.identity,
         kernels=tuple(sorted(loaded.backend.launched)),
         applied_by=traits.applied_by,
         not_run=traits.not_run,
@@ -139,4 +167,6 @@ def _provenance(driver: Driver) -> Provenance:
     )
 
 
-_JOBS: dict[str, Callable[..., Any]] = {job.__name__: job for job in (machine, prepare, bundle, count, study)}
+_JOBS: dict[str, Callable[..., Any]] = {
+    job.__name__: job for job in (machine, prepare, digests, bundle, count, study, examine)
+}

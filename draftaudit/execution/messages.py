@@ -43,6 +43,8 @@ class PreparedCase(NamedTuple):
     chunk_limits: dict[str, int | None]
     """By backend."""
     provenance: Provenance
+    own_code: bool
+    """The verifier is a function of the user's, so no adapter can say how fast it is."""
 
 
 class CountedChunk(NamedTuple):

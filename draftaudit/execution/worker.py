@@ -1,22 +1,21 @@
 """A worker process: it runs the jobs that it is sent, one at a time, for as long as its parent lives."""
 
-import ctypes
 import gc
 import os
-import signal
+import subprocess
 import sys
 from multiprocessing.connection import Connection
 
 from draftaudit.errors import AuditError
 
-_PR_SET_PDEATHSIG = 1
-
 
 def main() -> None:
-    descriptor, parent, backend, number = sys.argv[1:]
-    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)  # it reaches into a stuck kernel too
-    if os.getppid() != int(parent):
-        return
+    descriptor, backend, number = sys.argv[1:]
+    # Our input ends when the parent does, however it dies. The watcher then kills our whole process group,
+    # which reaches a stuck kernel, and any process that a verifier has started.
+    subprocess.run(["/bin/sh", "-c", "exec 3<&0; (read _ <&3; kill -KILL 0) &"], check=True)
+    with open(os.devnull) as nothing:  # noqa: PTH123
+        os.dup2(nothing.fileno(), sys.stdin.fileno())
 
     gc.disable()  # importing torch makes a great many objects and next to no garbage
     from draftaudit.execution import jobs

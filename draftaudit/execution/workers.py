@@ -175,7 +175,7 @@ class _Worker:
             popen, connection, log = self._process
             self._process = None
         code = popen.wait()
-        with connection, log:
+        with popen, connection, log:
             log.seek(max(0, log.seek(0, os.SEEK_END) - 1000))
             words = log.read().decode(errors="replace").strip()
         ending = f"was killed by {signal.Signals(-code).name}" if code < 0 else f"exited with code {code}"
@@ -201,9 +201,9 @@ class _Worker:
                     sys.executable,
                     "-c",
                     boot,
-                    *map(str, (theirs.fileno(), os.getpid(), self._backend, self._number)),
+                    *map(str, (theirs.fileno(), self._backend, self._number)),
                 ],
-                stdin=subprocess.DEVNULL,
+                stdin=subprocess.PIPE,  # never written to: its end tells the worker that we are gone
                 stdout=log,
                 stderr=log,
                 env=environment,

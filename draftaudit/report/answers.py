@@ -35,14 +35,22 @@ def answers(report: Report) -> Iterator[str]:
 
 
 def answer(cases: list[CaseResult]) -> str:
+    """A fault that the baseline lacks comes before any that it has."""
+    news = [case for case in cases if case.contradicted]
     for check in (*_FAULTS, *cases[0].checks):
         fault = _FAULTS.get(check, f"FAILS the check {check}")
-        if failed := [case for case in cases if check in case.checks and case.checks[check].status == "fail"]:
+        if failed := [case for case in news or cases if _fails(case, check, anew=bool(news))]:
             count = sum(case.verdict == "fail" for case in cases)
             where = f"{failed[0].name}; {count} of {text.counted(len(cases), 'case')} failed"
+            fault += ", as in the baseline" * all(case.known_failures and not news for case in failed)
             return f"{fault}: {failed[0].checks[check].reason} ({where})"
     if unsure := [case for case in cases if case.verdict != "pass"]:
         return f"no answer: {text.summary(unsure[0])} ({unsure[0].name})"
     bounds = sorted(case.bias_bound or 0 for case in cases)
     span = " to ".join(dict.fromkeys(map(text.bound, (bounds[0], bounds[-1]))))
     return f"no fault found in {text.counted(len(cases), 'case')}; bias at most {span}"
+
+
+def _fails(case: CaseResult, check: str, anew: bool) -> bool:
+    failures = set(case.failures) - set(case.known_failures if anew else ())
+    return any(name.partition("/")[0] == check for name in failures)

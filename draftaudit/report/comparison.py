@@ -11,9 +11,21 @@ _NOISE = 4  # standard errors
 
 
 def regressions(old: Report, new: Report) -> list[str]:
-    """The cases that were as expected, and now aren't or are left out. An absent one doesn't count."""
-    lost = {case.name for case in new.cases if not case.as_expected} | {case.name for case in new.left_out}
-    return [case.name for case in old.cases if case.as_expected and case.name in lost]
+    """The cases that are new and wrong, are wrong in a new way, or ran well and are now left out."""
+    before = {case.name: case for case in old.cases}
+    worse = [case.name for case in new.cases if _is_worse(before.get(case.name), case)]
+    lost = [before[case.name] for case in new.left_out if case.name in before]
+    return worse + [case.name for case in lost if case.acceptable]
+
+
+def _is_worse(was: CaseResult | None, now: CaseResult) -> bool:
+    if not was:
+        return not now.acceptable
+    return not now.as_expected and (was.as_expected or not set(now.failures) <= set(was.failures))
+
+
+def share_a_case(old: Report, new: Report) -> bool:
+    return not {case.name for case in old.cases}.isdisjoint(case.name for case in new.cases)
 
 
 def compare(old: Report, new: Report) -> list[str]:
@@ -30,7 +42,8 @@ def compare(old: Report, new: Report) -> list[str]:
             rows.append((label, name, outcome, bound, accepted + _shift(was, now)))
             details += [f"{name}: {line}" for line in _details(was, now)]
         elif now:
-            rows.append(("added", name, *_figures(now)))
+            rows.append(("worse" if name in worse else "added", name, *_figures(now)))
+            details += [f"{name}: a new case: {text.summary(now)}"] if name in worse else []
         elif name in left_out:
             rows.append(("worse" if name in worse else "gone", name, "now left out", "", ""))
         else:
@@ -41,6 +54,7 @@ def compare(old: Report, new: Report) -> list[str]:
     blocks = [
         text.columns(rows),
         details,
+        [] if pairs else ["The reports share no case, so nothing was compared."],
         list(dict.fromkeys(_circumstances(old, new, pairs))),
         [f"{text.counted(len(rows) - 1, 'case')}: {', '.join(totals) or 'none is better or worse'}."],
     ]

@@ -1,13 +1,14 @@
 """Writes a report's files, and reads report.json back."""
 
 import json
+import os
 from pathlib import Path
 
 import jinja2
 from pydantic import ValidationError
 
 from draftaudit.errors import AuditError, InputError
-from draftaudit.report import charts, text
+from draftaudit.report import charts, stale, text
 from draftaudit.report.junit import to_junit
 from draftaudit.report.markdown import to_markdown
 from draftaudit.report.model import Report
@@ -44,26 +45,29 @@ def to_json(report: Report) -> str:
     return json.dumps(data, indent=1, ensure_ascii=False, allow_nan=False) + "\n"
 
 
-RENDERERS = {"report.json": to_json, "junit.xml": to_junit, "summary.md": to_markdown, "report.html": to_html}
+RENDERERS = dict(zip(stale.FILES, (to_json, to_junit, to_markdown, to_html), strict=True))
 
 
 def write_reports(report: Report, folder: Path) -> None:
-    """Write each of `RENDERERS` into `folder`. A file is replaced in one step, or left as it was."""
+    """Write each of `RENDERERS` into `folder`. No file of an earlier run stays beside a new one."""
+    stale.set_aside(folder)
     for name, render in RENDERERS.items():
         content = render(report).encode(errors="replace")
         try:
             write_atomically(folder / name, content)
+            stale.aside(folder / name).unlink(missing_ok=True)
         except OSError as error:
             raise AuditError(
                 f"can't write {folder / name}: {error.strerror}. Make room, or choose another folder."
             ) from None
 
 
-def read_report(path: Path) -> Report:
+def read_report(path: str | os.PathLike[str]) -> Report:
     """The report in a report.json, or in the folder that holds one."""
+    path = Path(path)
     try:
         if path.is_dir():
-            path = path / "report.json"
+            path = path / stale.REPORT
         data = json.loads(path.read_bytes())
     except OSError as error:
         raise InputError(f"{path}: can't read this file: {error.strerror}. Check the path.") from None

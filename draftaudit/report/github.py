@@ -39,7 +39,7 @@ def _annotation(case: CaseResult, workspace: Path) -> str:
         f"{key}={_data(text.for_log(value)).replace(':', '%3A').replace(',', '%2C')}"
         for key, value in properties.items()
     )
-    return f"::error {listed}::{_data(text.explained(case))}"
+    return f"::{'notice' if case.known else 'error'} {listed}::{_data(text.explained(case))}"
 
 
 def _places(case: CaseResult) -> Iterator[tuple[Path, int]]:

@@ -7,41 +7,49 @@ from draftaudit.report.model import Report
 
 
 def to_junit(report: Report) -> str:
-    """A contradicted case is a failure. One that is inconclusive or couldn't run is an error."""
+    """A contradicted case is a failure. One that is inconclusive or couldn't run is an error.
+
+    A known failure is skipped, as pytest's expected failures are. The attributes are those of junit-10.xsd.
+    """
     name = text.printable(report.suite)
     failures = sum(case.contradicted for case in report.cases)
+    skipped = [(left.name, left.reason) for left in report.left_out]
+    skipped += [(case, "not reached: the run stopped at its first failure") for case in report.not_reached]
     counts = {
-        "tests": str(len(report.cases) + len(report.left_out)),
+        "tests": str(len(report.cases) + len(skipped)),
         "failures": str(failures),
-        "errors": str(sum(not case.as_expected for case in report.cases) - failures),
-        "skipped": str(len(report.left_out)),
+        "errors": str(sum(not case.acceptable for case in report.cases) - failures),
         "time": f"{sum(case.seconds for case in report.cases):.3f}",
     }
     root = Element("testsuites", counts, name="draftaudit")
-    suite = SubElement(root, "testsuite", counts, name=name)
+    suite = SubElement(
+        root,
+        "testsuite",
+        counts,
+        name=name,
+        skipped=str(len(skipped) + sum(case.known for case in report.cases)),
+    )
     properties = SubElement(suite, "properties")
     for key, value in {"alpha": report.alpha, "seed": report.seed, **report.versions}.items():
         SubElement(properties, "property", name=text.printable(key), value=text.printable(str(value)))
     for case in report.cases:
         test = SubElement(
-            suite,
-            "testcase",
-            name=text.printable(case.name),
-            classname=name,
-            time=f"{case.seconds:.3f}",
-            file=text.printable(case.suite_file),
-            line=str(case.suite_line),
+            suite, "testcase", name=text.printable(case.name), classname=name, time=f"{case.seconds:.3f}"
         )
         if case.as_expected:
             SubElement(
                 test, "system-out"
             ).text = f"{text.explained(case)}\n{text.for_log(text.evidence(case))}"
+        elif case.known:
+            SubElement(test, "skipped", message=text.printable(f"known failure: {text.summary(case)}"))
         else:
             tag = "failure" if case.contradicted else "error"
             message = text.printable(text.summary(case))
             SubElement(test, tag, type=text.outcome(case), message=message).text = text.explained(case)
-    for left in report.left_out:
-        test = SubElement(suite, "testcase", name=text.printable(left.name), classname=name)
-        SubElement(test, "skipped", message=text.printable(left.reason))
+        if case.traceback:
+            SubElement(test, "system-err").text = "\n".join(map(text.for_log, case.traceback.split("\n")))
+    for absent, reason in skipped:
+        test = SubElement(suite, "testcase", name=text.printable(absent), classname=name)
+        SubElement(test, "skipped", message=text.printable(reason))
     indent(root)
     return f'<?xml version="1.0" encoding="utf-8"?>\n{tostring(root, encoding="unicode")}\n'

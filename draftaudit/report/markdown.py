@@ -20,7 +20,7 @@ def to_markdown(report: Report) -> str:
         f"{text.totals(report)}. Suite {_escaped(report.suite)}, seed {report.seed}, alpha {report.alpha:g}.",
         "",
     ]
-    for case in [case for case in cases if not case.as_expected][:_EXPLAINED]:
+    for case in [case for case in cases if not case.acceptable][:_EXPLAINED]:
         lines += _explained(case)
     lines += [
         "| Outcome | Case | Verifier | Bias at most | Accepted a round | Trials |",
@@ -52,7 +52,7 @@ def _explained(case: CaseResult) -> list[str]:
 
 def _row(case: CaseResult) -> str:
     cells = (
-        text.OUTCOMES[text.outcome(case)] if case.as_expected else f"**{text.OUTCOMES[text.outcome(case)]}**",
+        text.OUTCOMES[text.outcome(case)] if case.acceptable else f"**{text.OUTCOMES[text.outcome(case)]}**",
         _escaped(case.name),
         _escaped(text.subject(case)),
         "" if case.bias_bound is None else _escaped(f"{text.bound(case.bias_bound)} ({case.bias_scope})"),

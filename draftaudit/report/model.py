@@ -30,6 +30,8 @@ class Provenance(Record):
     """The SHA-256 of each source file loaded, before patches."""
     patched: dict[str, str] = {}
     """The SHA-256 of each patched file, after them."""
+    identity: str | None = None
+    """For a source on this machine: a hash of the code that it starts with, or that its imports name."""
     kernels: tuple[str, ...] = ()
     applied_by: dict[str, str] = {}
     not_run: tuple[str, ...] = ()
@@ -40,9 +42,15 @@ class CaseResult(Record):
     name: str
     verdict: Verdict
     as_expected: bool
+    known: bool = False
+    """It failed, but nothing is wrong with it that wasn't wrong in the baseline."""
+    known_failures: tuple[str, ...] = ()
+    """Those of its `failures` that the baseline had."""
     expected_failures: tuple[str, ...] = ()
     """The checks that a negative control must fail."""
     error: str | None = None
+    traceback: str | None = None
+    """Of the exception behind `error`."""
     mode: str
     """Such as "block verification, sampled drafts"."""
     backend: str
@@ -65,10 +73,29 @@ class CaseResult(Record):
     """A shell command, already quoted."""
 
     @property
+    def findings(self) -> dict[str, Finding]:
+        """By check, and each probe apart, as in "probes/zero-q"."""
+        findings: dict[str, Finding] = {}
+        for check, finding in self.checks.items():
+            probes = {f"{check}/{probe}": found for probe, found in (finding.probes or {}).items()}
+            findings |= probes or {check: finding}
+        return findings
+
+    @property
+    def failures(self) -> list[str]:
+        return [name for name, finding in self.findings.items() if finding.status == "fail"]
+
+    @property
+    def acceptable(self) -> bool:
+        """It doesn't keep the run from being green."""
+        return self.as_expected or self.known
+
+    @property
     def contradicted(self) -> bool:
-        """A fault was found, or a negative control slipped through."""
+        """A fault was found that the baseline lacks, or a negative control slipped through."""
         if not self.expected_failures:
-            return self.verdict == "fail"
+            known = self.known_failures and set(self.failures) <= set(self.known_failures)
+            return self.verdict == "fail" and not known
         named = [self.checks.get(name) for name in self.expected_failures]
         return (
             self.verdict in ("pass", "fail")
@@ -94,6 +121,10 @@ class Report(Record):
     suite: str
     cases: tuple[CaseResult, ...]
     left_out: tuple[LeftOut, ...] = ()
+    not_reached: tuple[str, ...] = ()
+    """The cases that `--fail-fast` stopped the run before."""
+    baseline: str | None = None
+    """The report that `--baseline` named."""
     notes: tuple[str, ...] = ()
     versions: dict[str, str] = {}
     """Of draftaudit, Python, torch and Triton."""

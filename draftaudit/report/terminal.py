@@ -1,6 +1,7 @@
 """What a run tells its user as it goes: a progress bar, each case as it ends, and the totals."""
 
 import threading
+import time
 from typing import Self
 
 from rich.console import Console
@@ -26,11 +27,13 @@ class Listener:
         """Cases come in the suite's order. The outcome of a shard's case is None: it has no verdict yet."""
 
 
+_FIRST_SILENCE, _SILENCE = 3, 20  # seconds, after which a log gets a line of progress
 _STYLES: dict[text.CaseOutcome, str] = {
     "fail": "bold red",
     "missed": "bold red",
     "error": "bold magenta",
     "inconclusive": "bold yellow",
+    "known": "yellow",
     "caught": "cyan",
     "pass": "green",
 }
@@ -52,6 +55,7 @@ class Terminal(Listener):
         self._bars: dict[str, TaskID] = {}
         self._first_with_error: dict[str, str] = {}
         self._lock = threading.Lock()
+        self._spoke, self._silence = time.monotonic(), _FIRST_SILENCE
 
     def __enter__(self) -> Self:
         if self._console.is_terminal:
@@ -81,9 +85,13 @@ class Terminal(Listener):
             if case not in self._bars:
                 self._bars[case] = self._progress.add_task(text.printable(case)[:40], total=total)
             self._progress.update(self._bars[case], completed=trials, visible=trials != total)
+            if not self._console.is_terminal and time.monotonic() > self._spoke + self._silence:
+                self._spoke, self._silence = time.monotonic(), _SILENCE
+                self.say(f"progress: {case}, {trials:,}{f' of {total:,}' if total else ''} trials", "dim")
 
     def finished(self, case: str, outcome: CaseResult | LeftOut | None) -> None:
         with self._lock:
+            self._spoke = time.monotonic()
             if case in self._bars:
                 self._progress.remove_task(self._bars.pop(case))
         if outcome is None:
@@ -94,8 +102,8 @@ class Terminal(Listener):
             self.say(f"ERROR {case}  the same error as {first}", "magenta")
         else:
             kind = text.outcome(outcome)
-            plain = text.for_log(f"PASS {case}  {text.subject(outcome)}: {text.evidence(outcome)}")
-            lines = Text(plain if kind == "pass" else text.explained(outcome))
+            plain = text.for_log(f"{kind.upper()} {case}  {text.subject(outcome)}: {text.summary(outcome)}")
+            lines = Text(plain if kind in ("pass", "known") else text.explained(outcome))
             lines.stylize(_STYLES[kind], 0, len(kind))
             self._console.print(lines)
 

@@ -11,12 +11,13 @@ from rich.cells import cell_len
 
 from draftaudit.report.model import CaseResult, Report
 
-CaseOutcome = Literal["fail", "missed", "error", "inconclusive", "caught", "pass"]
+CaseOutcome = Literal["fail", "missed", "error", "inconclusive", "known", "caught", "pass"]
 OUTCOMES: dict[CaseOutcome, str] = {
     "fail": "failed",
     "missed": "slipped through",
     "error": "could not run",
     "inconclusive": "inconclusive",
+    "known": "failed as in the baseline",
     "caught": "failed as expected",
     "pass": "passed",
 }
@@ -82,6 +83,10 @@ def _padded(cell: str, width: int) -> str:
 
 def outcome(case: CaseResult) -> CaseOutcome:
     """The verdict, seen against what was expected. A negative control is `caught` or `missed`."""
+    if case.known:
+        return "known"
+    if case.known_failures and not case.contradicted:
+        return "error" if case.error else "inconclusive"
     if not case.expected_failures or case.verdict == "error":
         return case.verdict
     return "caught" if case.as_expected else "missed" if case.contradicted else "inconclusive"
@@ -97,15 +102,18 @@ def totals(report: Report) -> str:
     parts = [f"{counts[name]:,} {words}" for name, words in OUTCOMES.items() if counts[name]]
     if report.left_out:
         parts.append(f"{len(report.left_out):,} left out")
-    return f"{counted(len(report.cases) + len(report.left_out), 'case')}: {', '.join(parts) or 'none ran'}"
+    if report.not_reached:
+        parts.append(f"{len(report.not_reached):,} not reached")
+    cases = len(report.cases) + len(report.left_out) + len(report.not_reached)
+    return f"{counted(cases, 'case')}: {', '.join(parts) or 'none ran'}"
 
 
 def headline(report: Report) -> str:
-    if report.ok:
-        return "Every case came out as expected"
     found = set(map(outcome, report.cases))
+    if report.ok:
+        return "Only known faults were found" if "known" in found else "Every case came out as expected"
     if "fail" in found:
-        return "A fault was found"
+        return "A new fault was found" if report.baseline else "A fault was found"
     return "A negative control slipped through" if "missed" in found else "The audit is incomplete"
 
 
@@ -140,16 +148,20 @@ def reasons(case: CaseResult) -> list[tuple[str, str]]:
                 lines.append(
                     (name, f"this negative control must fail the check, but its status is: {status}")
                 )
-    failed, unsure = [], []
-    for name, finding in case.checks.items():
+    failed, unsure, known = [], [], []
+    undecided = case.verdict != "fail" or (case.known_failures and outcome(case) == "inconclusive")
+    for name, finding in (case.findings if case.known_failures else case.checks).items():
         sentence = finding.reason or finding.status
         if finding.status == "fail":
             if finding.p_value is not None and not re.search(r"\bp [<=] \d", sentence):
                 sentence += f" ({p_value(finding.p_value)})"
-            failed.append((name, sentence))
-        elif finding.status == "inconclusive" and (case.verdict != "fail" or name in case.expected_failures):
+            if name in case.known_failures:
+                known.append((f"{name} (known)", sentence))
+            else:
+                failed.append((name, sentence))
+        elif finding.status == "inconclusive" and (undecided or name in case.expected_failures):
             unsure.append((name, sentence))
-    return lines + failed + ([("error", case.error)] if case.error else unsure)
+    return lines + failed + ([("error", case.error)] if case.error else unsure) + known
 
 
 def explanation(case: CaseResult) -> list[tuple[str, str]]:

@@ -15,6 +15,7 @@ class Chunk(NamedTuple):
     trials: int
     batch: int
     seed: int
+    always_scored: bool = False
 
     @property
     def scored(self) -> bool:
@@ -22,6 +23,8 @@ class Chunk(NamedTuple):
 
         That is chunks 0, 4, 16, 64 and so on: all of a short run, and a share that fades in a long one.
         """
+        if self.always_scored:
+            return True
         return self.number == 0 or (self.number > 1 and self.number == 4 ** (self.number.bit_length() // 2))
 
 
@@ -31,6 +34,7 @@ class ChunkPlan:
     size: int  # of every chunk but the last
     batch: int
     seed: int
+    all_scored: bool = False  # for a verifier that costs far more than the oracle
 
     @property
     def chunks(self) -> int:
@@ -40,7 +44,8 @@ class ChunkPlan:
         first = number * self.size
         # torch's CPU generator keeps only the low 32 bits of a seed, so hashed seeds would collide in a long
         # run. A chunk uses two: its own, and the next for torch's global generator.
-        return Chunk(number, first, min(self.size, self.trials - first), self.batch, self.seed + 2 * number)
+        trials = min(self.size, self.trials - first)
+        return Chunk(number, first, trials, self.batch, self.seed + 2 * number, self.all_scored)
 
 
 def seed_for(run_seed: int, *labels: str) -> int:

@@ -1,7 +1,8 @@
 """The ways to get a chunk of trials out of an engine. Checks apply by what each lets them see."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import ClassVar
 
@@ -11,8 +12,9 @@ from torch import Tensor
 
 from draftaudit.backends import Backend
 from draftaudit.cases.schema import Case
-from draftaudit.errors import AuditError
-from draftaudit.simulate.batch import trial_seeds
+from draftaudit.errors import GAVE_UP, AuditError, Unsupported
+from draftaudit.rounds import Requests
+from draftaudit.simulate.batch import Committed, trial_seeds
 from draftaudit.simulate.chunks import Chunk
 from draftaudit.simulate.loaded_case import LoadedCase
 from draftaudit.simulate.loop import RoundLoop
@@ -60,11 +62,18 @@ class LoopDriver(Driver):
 
     def play(self, chunk: Chunk, collectors: Sequence[Collector]) -> tuple[Tally, Tensor]:
         loop = RoundLoop(self.loaded, chunk)
-        if not chunk.scored:
-            return loop.play()
-        scorer = Scorer(loop, collectors)
-        tally, tokens = loop.play(scorer.step)
-        if not tally.cut_short:
+        scorer = Scorer(loop, collectors) if chunk.scored else None
+        played = False
+
+        def step(requests: Requests) -> Committed:
+            nonlocal played
+            committed = (scorer or loop).step(requests)
+            played = True
+            return committed
+
+        with playing_on(lambda: played):
+            tally, tokens = loop.play(step)
+        if scorer and not tally.cut_short:
             tally = replace(tally, scored_rounds=tally.rounds, tables=scorer.tables)
         return tally, tokens
 
@@ -95,6 +104,17 @@ class OutsideDriver(Driver):
         # Its rounds can't be seen, but it can be required to have verified and accepted drafts.
         events = np.array([[drafted, accepted, 0, 0], [drafted, drafted, 0, 0], [0] * 4]) * UNIT
         return Tally(chunk.trials, rounds or 0, accepted, tables={"events": events}), tokens
+
+
+@contextmanager
+def playing_on(has_played: Callable[[], bool]) -> Iterator[None]:
+    """A verifier may decline a case in its first round."""
+    try:
+        yield
+    except Unsupported as error:
+        if has_played():
+            raise AuditError(f"{GAVE_UP}: {error}") from error
+        raise
 
 
 def open_driver(case: Case, engine: LoadedEngine, backend: Backend) -> Driver:

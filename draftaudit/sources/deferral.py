@@ -22,6 +22,8 @@ class DeferredImports(NamedTuple):
     imports: list[Import]
     """Each has become a call of `HOOK` with its index."""
     used_by_kernels: set[str]
+    only_read: set[str]
+    """Those of them that are used for nothing but to read an attribute."""
 
 
 def defer_imports(tree: ast.Module, package: str, is_engines: Callable[[str], bool]) -> DeferredImports:
@@ -29,7 +31,7 @@ def defer_imports(tree: ast.Module, package: str, is_engines: Callable[[str], bo
     imports: list[Import] = []
     body: list[ast.stmt] = []
     for statement in tree.body:
-        found = list(_imports(statement, package))
+        found = list(imports_of(statement, package))
         for one in found:
             call = ast.parse(f"{HOOK}({len(imports)})").body[0]
             body.append(ast.increment_lineno(call, statement.lineno - 1))
@@ -38,15 +40,20 @@ def defer_imports(tree: ast.Module, package: str, is_engines: Callable[[str], bo
             body.append(statement)
     tree.body = body
 
-    used, used_by_kernels = set(), set()
+    used, used_by_kernels, handled = set(), set(), set()
     for statement in body:
         nodes = list(ast.walk(statement))
         used |= _names(nodes)
+        read = {
+            node.value for node in nodes if isinstance(node, ast.Attribute) and type(node.ctx) is ast.Load
+        }
+        handled |= _names([node for node in nodes if node not in read])
         for node in nodes:
             if isinstance(node, ast.FunctionDef) and _is_kernel(node):
                 used_by_kernels |= _names(nodes)
     _quote_annotations(body, {one.name for one in imports if is_engines(one.module)} - used_by_kernels)
-    return DeferredImports([one._replace(unused=one.name not in used) for one in imports], used_by_kernels)
+    imports = [one._replace(unused=one.name not in used) for one in imports]
+    return DeferredImports(imports, used_by_kernels, used_by_kernels - handled)
 
 
 def keep_only(tree: ast.Module, names: Iterable[str]) -> None:
@@ -78,7 +85,7 @@ def _bound(node: ast.AST) -> Iterator[str]:
                 yield from _bound(child)
 
 
-def _imports(statement: ast.stmt, package: str) -> Iterator[Import]:
+def imports_of(statement: ast.stmt, package: str) -> Iterator[Import]:
     if isinstance(statement, ast.Import):
         for alias in statement.names:
             name = alias.asname or alias.name.partition(".")[0]
@@ -94,7 +101,9 @@ def _imports(statement: ast.stmt, package: str) -> Iterator[Import]:
 def absolute_name(name: str, level: int, package: str) -> str:
     """The source's root counts as a package, named "", so that the files in it can import each other."""
     parents = package.split(".") if package and level else []
-    return ".".join(filter(None, [*parents[: max(0, len(parents) + 1 - level)], name]))
+    if level > len(parents) + 1:
+        raise ImportError("attempted relative import beyond the root of the source")
+    return ".".join(filter(None, [*parents[: len(parents) + 1 - level], name]))
 
 
 def _names(nodes: list[ast.AST]) -> set[str]:

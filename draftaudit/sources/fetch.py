@@ -12,7 +12,7 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 import remotezip
 import requests
@@ -173,16 +173,32 @@ def _certificates(settings: PipSettings) -> str | None:
     return settings.cert or os.environ.get("REQUESTS_CA_BUNDLE") or os.environ.get("CURL_CA_BUNDLE")
 
 
-def _client(settings: PipSettings) -> PyPIClient:
-    trusted = _certificates(settings)
+def _trust(settings: PipSettings) -> ssl.SSLContext:
+    """For the index and the wheel alike. As in pip, it is the system's trust, certifi's and the user's."""
     context = ssl.create_default_context()
-    if trusted:
+    for trusted in filter(None, (requests.utils.DEFAULT_CA_BUNDLE_PATH, _certificates(settings))):
         context.load_verify_locations(**{"capath" if Path(trusted).is_dir() else "cafile": trusted})
     if settings.client_cert:
         context.load_cert_chain(settings.client_cert)
+    return context
+
+
+class _Trusting(HTTPAdapter):
+    def __init__(self, context: ssl.SSLContext | None, retry: Retry) -> None:
+        self._context = context
+        super().__init__(max_retries=retry)
+
+    def init_poolmanager(self, *args: Any, **kwargs: Any) -> None:
+        super().init_poolmanager(*args, **kwargs, ssl_context=self._context)
+
+    def proxy_manager_for(self, proxy: str, **kwargs: Any) -> Any:
+        return super().proxy_manager_for(proxy, **kwargs, ssl_context=self._context)
+
+
+def _client(settings: PipSettings) -> PyPIClient:
     return PyPIClient(
         trusted_hosts=settings.trusted_hosts,
-        verify=context,
+        verify=_trust(settings),
         timeout=settings.timeout,
         proxy=settings.proxy,
         follow_redirects=True,
@@ -199,5 +215,5 @@ def _session(link: Link, settings: PipSettings) -> requests.Session:
         session.proxies = {"http": settings.proxy, "https": settings.proxy}
     retry = Retry(total=3, backoff_factor=0.3, status_forcelist=(429, 500, 502, 503, 504))
     for scheme in ("http://", "https://"):
-        session.mount(scheme, HTTPAdapter(max_retries=retry))
+        session.mount(scheme, _Trusting(None if unchecked else _trust(settings), retry))
     return session

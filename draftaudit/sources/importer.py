@@ -18,6 +18,8 @@ import sys
 import weakref
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
 from types import CodeType, FunctionType, ModuleType, SimpleNamespace
 from typing import Any
 
@@ -35,13 +37,16 @@ def with_plain_paths(message: str) -> str:
 
 
 class Importer:
-    def __init__(self, has: Callable[[str], bool], read: Callable[[str], bytes]) -> None:
+    def __init__(self, has: Callable[[str], bool], read: Callable[[str], bytes], root: Path | None) -> None:
+        self._root = root
         self._has = has
         self._read = read
         self._modules: dict[str, _Module] = {}
         self._stand_ins: dict[str, dict[str, Any]] = {}
         self.excerpts: dict[str, set[str]] = {}
         """The modules of which only the definitions of some names run."""
+        self._importlib = _view(importlib)
+        vars(self._importlib)["import_module"] = self._import_module
         self._followed: set[FunctionType] = set()
         self.paths: dict[str, str] = {}
         """The relative path behind each file name that code was compiled under."""
@@ -62,16 +67,19 @@ class Importer:
 
     def failure(self, path: str) -> str | None:
         """Why the module in this file couldn't be imported, if it was tried."""
-        files = {
-            self.paths.get(vars(module).get("__file__", "")): module for module in self._modules.values()
-        }
-        return files[path]._failure if path in files else None
+        return next((module._failure for module in self._modules.values() if module._path == path), None)
 
-    def pending_paths(self) -> set[str]:
-        """The files that the loaded modules import, but haven't needed yet."""
+    def loaded(self) -> set[str]:
+        return {name for name, module in self._modules.items() if module._path}
+
+    def pending_names(self) -> set[str]:
+        """What the loaded modules import, but haven't needed yet."""
         imports = [found for module in self._modules.values() for found in module._names.pending.values()]
         names = {name for found in imports for name in (found.module, f"{found.module}.{found.attribute}")}
-        return {path for name in names if self._owns(name) and (path := self.path_of(name))}
+        return set(filter(self._owns, names))
+
+    def pending_paths(self) -> set[str]:
+        return set(filter(None, map(self.path_of, self.pending_names())))
 
     def follow(self, thing: Any) -> None:
         """Load now whatever a function refers to, and so on from there. What fails is left for its use."""
@@ -85,8 +93,8 @@ class Importer:
             found = names.pending.get(name)
             with _if_importable():
                 value = names[name] if found and self._owns(found.module) else function.__globals__.get(name)
-                if isinstance(value, _Module):
-                    self._follow_attributes(value, mentioned)
+                if isinstance(value, ModuleType) and value.__name__ in self._modules:
+                    self._follow_attributes(self._modules[value.__name__], mentioned)
                 self.follow(value)
 
     def _follow_attributes(self, module: "_Module", names: list[str]) -> None:
@@ -121,7 +129,7 @@ class Importer:
 
     def _find(self, name: str) -> ModuleType:
         if not self._owns(name):
-            return importlib.import_module(name)
+            return self._importlib if name == "importlib" else importlib.import_module(name)
         if name not in self._modules and not self._exists(name):
             raise ModuleNotFoundError(f"No module named {name!r}", name=name)
         return self._shell(name)
@@ -133,8 +141,15 @@ class Importer:
         if found.attribute is None:
             return module
         if not isinstance(module, _Module):
-            module = builtins.__import__(found.module, fromlist=[found.attribute])
+            builtins.__import__(found.module, fromlist=[found.attribute])
         return getattr(module, found.attribute)
+
+    def _import_module(self, name: str, package: str | None = None) -> ModuleType:
+        """The engine's `importlib.import_module`. Python's own would take an installed copy of the engine."""
+        module = self._find(importlib.util.resolve_name(name, package))
+        if isinstance(module, _Module) and module.__name__ not in self._stand_ins:
+            self._run(module)
+        return module
 
     def _import(
         self, name: str, scope: Any = None, _: Any = None, fromlist: Sequence[str] = (), level: int = 0
@@ -145,7 +160,8 @@ class Importer:
         if not name:
             return SimpleNamespace(**{sibling: self._find(sibling) for sibling in fromlist})
         if not self._owns(name):
-            return builtins.__import__(name, fromlist=fromlist)
+            found = builtins.__import__(name, fromlist=fromlist)
+            return self._importlib if found is importlib else found
         module = self._find(name)
         for attribute in fromlist or ():
             if attribute == "*":
@@ -164,16 +180,17 @@ class Importer:
         name = module.__name__
         if module._failure:
             raise SourceError(module._failure)
-        if module._ran or not (path := path or self.path_of(name)):
+        if module._path or not (path := path or self.path_of(name)):
             return
         try:
             content = self._read(path)
         except SourceError as error:
             raise _Unreadable(str(error)) from error
-        module._ran = True
+        module._path = path
         module.__package__ = name if path.endswith("__init__.py") else name.rpartition(".")[0]
         # The same text always gets the same name, so that its compiled kernels are found again.
-        module.__file__ = filename = f"source-{hashlib.sha256(content).hexdigest()[:12]}/{path}"
+        filename = f"source-{hashlib.sha256(content).hexdigest()[:12]}/{path}"
+        module.__file__ = str(self._root / path) if self._root else filename
         try:
             text = importlib.util.decode_source(content)
             self._remember_lines(filename, path, text)
@@ -182,13 +199,20 @@ class Importer:
                 keep_only(tree, self.excerpts[name])
             plan = defer_imports(tree, module.__package__, self._owns)
             module._names[HOOK] = lambda index: self._defer(module, plan.imports[index])
-            with _visible(module), _uncompiled():
+            with _visible(module), uncompiled():
                 exec(compile(tree, filename, "exec", dont_inherit=True), vars(module))
             vars(module).update(self._stand_ins.get(name, {}))
             # Triton reads a kernel's globals directly, so they must be there before it looks.
             for used in plan.used_by_kernels & module._names.pending.keys():
                 with _if_importable():
                     getattr(module, used)
+            for used in plan.only_read:
+                if isinstance(helper := vars(module).get(used), _Module):
+                    vars(module)[used] = _view(helper)
+            for importing in self._modules.values():
+                for found in list(importing._names.pending.values()):
+                    if found.module == name:
+                        self._capture(importing, found)
         except AuditError as error:
             module._failure = str(error)
             raise
@@ -200,6 +224,8 @@ class Importer:
         vars(module).pop(found.name, None)
         module._names.pop(found.name, None)
         module._names.pending[found.name] = found
+        module._names.captured.pop(found.name, None)
+        self._capture(module, found)
         if not self._owns(found.module):
             if found.module in sys.modules or found.binds_top:
                 with _if_importable():
@@ -210,6 +236,12 @@ class Importer:
             whole = f"{found.module}.{found.attribute}" if found.attribute else found.module
             if whole not in self._stand_ins and self.path_of(whole):
                 self.load(whole)
+
+    def _capture(self, module: "_Module", found: Import) -> None:
+        """`from a import B` takes the value that B has now, whatever it is set to before its first use."""
+        home = self._modules.get(found.module)
+        if home and home._path and found.attribute in vars(home):
+            module._names.captured.setdefault(found.name, vars(home)[found.attribute])
 
     def _remember_lines(self, filename: str, path: str, text: str) -> None:
         """Triton and tracebacks read the source through linecache, so it needs no file."""
@@ -236,33 +268,46 @@ class _Names(dict[str, Any]):
         self._module = module
         self._importer = importer
         self.pending: dict[str, Import] = {}
+        self.captured: dict[str, Any] = {}
 
     def __missing__(self, name: str) -> Any:
         found = self.pending.pop(name)
         try:
-            value = vars(self._module)[name] = self._importer._resolve(found)
+            value = self._importer._resolve(found)
+            if found.attribute not in self._importer._stand_ins.get(found.module, ()):
+                value = self.captured.get(name, value)
+            vars(self._module)[name] = value
         except Exception as error:
             self.pending[name] = found
             if isinstance(error, AuditError):
                 raise
-            place = f"{self._importer.paths[str(self._module.__file__)]}:{found.line}"
+            place = f"{self._module._path}:{found.line}"
             raise SourceError(f"{place} needs {name}, which can't be imported: {error}") from error
         return value
 
 
 class _Module(ModuleType):
-    __slots__ = ("_failure", "_importer", "_names", "_ran")
+    __slots__ = ("_failure", "_importer", "_names", "_path")
 
     def __init__(self, name: str, importer: Importer) -> None:
         super().__init__(name)
         self._importer = importer
         self._names = vars(self)["__builtins__"] = _Names(self, importer)
-        self._ran = False
+        self._path: str | None = None  # once it has begun to run
         self._failure: str | None = None
 
     def _may_have(self, name: str) -> bool:
         """Whether asking is safe: a stand-in is there to keep the real module from running."""
         return name in vars(self) or self.__name__ not in self._importer._stand_ins
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        """The module runs first, or it would later undo the change."""
+        if name not in _Module.__slots__ and not name.startswith("__"):
+            if self.__name__ in self._importer._stand_ins:
+                self._importer._stand_ins[self.__name__][name] = value
+            else:
+                self._importer._run(self)
+        super().__setattr__(name, value)
 
     def __getattr__(self, name: str) -> Any:
         importer, child = self._importer, f"{self.__name__}.{name}"
@@ -279,6 +324,13 @@ class _Module(ModuleType):
         if "__getattr__" in vars(self):
             return vars(self)["__getattr__"](name)
         raise AttributeError(f"{self.__name__} has no {name}")
+
+
+def _view(module: ModuleType) -> ModuleType:
+    """A plain module that reads from another. Triton refuses one of any other type in a kernel."""
+    view = ModuleType(module.__name__)
+    vars(view)["__getattr__"] = partial(getattr, module)
+    return view
 
 
 class _Unreadable(SourceError):
@@ -312,7 +364,7 @@ def _visible(module: ModuleType) -> Iterator[None]:
 
 
 @contextmanager
-def _uncompiled() -> Iterator[None]:
+def uncompiled() -> Iterator[None]:
     """Leave a function under `@torch.compile` as it is written. Only importing the compiler takes seconds."""
     torch: Any = sys.modules.get("torch")
     if torch is None:

@@ -3,7 +3,9 @@
 import hashlib
 import inspect
 import json
+import re
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
@@ -11,9 +13,10 @@ from typing import Any, NamedTuple
 from draftaudit.cases.parts import Patch
 from draftaudit.errors import SourceError
 from draftaudit.sources.importer import Importer
-from draftaudit.sources.trees import Bundle, Release, Tree, is_inside
+from draftaudit.sources.side_effects import meddling
+from draftaudit.sources.trees import Bundle, Folder, Release, Tree, Wheel, is_inside
 
-_MANIFEST = "manifest.json"
+_MANIFEST = "/manifest"  # no file has this path
 
 
 class Origin(NamedTuple):
@@ -24,17 +27,20 @@ class Origin(NamedTuple):
     root: Path | None = None
     release: Release | None = None
     entry: str | None = None
+    layout: Sequence[Any] | None = None
+    """The `Layout` that the entry had on the machine that shipped it."""
 
     @classmethod
     def unbundle(cls, shipped: Mapping[str, bytes]) -> "Origin":
         manifest = json.loads(shipped[_MANIFEST])
         root, release = manifest["root"], manifest["release"]
         return cls(
-            Bundle(shipped, manifest["paths"]),
+            Bundle({path: file for path, file in shipped.items() if path != _MANIFEST}, manifest["paths"]),
             manifest["name"],
             root and Path(root),
             release and Release(*release),
             manifest["entry"],
+            manifest.get("layout"),
         )
 
 
@@ -57,13 +63,14 @@ class Source:
         self._originals: dict[str, bytes] = {}
         self._edited: dict[str, bytes] = {}
         self._seen: set[str] = set()
-        self._importer = Importer(self.has, self._load)
+        self._importer = Importer(self.has, self._load, origin.root)
         for number, patch in enumerate(patches, 1):
             self._apply(patch, number)
 
     def has(self, path: str) -> bool:
         """Whether the source has this file. Nothing is fetched."""
-        found = is_inside(path.removesuffix("/")) and self._origin.tree.has(path)
+        below = re.sub(r"^(\.\./)+", "", path) if self.entry else path  # one file may import from above it
+        found = is_inside(below.removesuffix("/")) and self._origin.tree.has(path)
         if found:
             self._seen.add(path)
         return found
@@ -71,6 +78,18 @@ class Source:
     def read(self, path: str) -> str:
         """A file's text, patched. It then counts as loaded."""
         return self._load(path).decode(errors="replace")
+
+    def digest(self, path: str) -> str:
+        """A file's SHA-256, before patches. It doesn't count as loaded."""
+        return _sha256(self.original(path))
+
+    def identity(self) -> str:
+        """A hash of the code loaded so far."""
+        return digest_of(self.files)
+
+    def running(self) -> AbstractContextManager[None]:
+        """Inside it, the source's code can import the rest of the source."""
+        return nullcontext()
 
     def module(self, name: str) -> ModuleType:
         """Import a module of the source, by its dotted name or, for a `.py` file, by its path."""
@@ -124,7 +143,7 @@ class Source:
     def check_patches(self) -> None:
         """Raise `SourceError` unless every patched file has been loaded, so that no patch passes unseen."""
         for path in self.patched:
-            if path not in self.files:
+            if path not in self._in_use():
                 raise SourceError(
                     f"The patch on {path} would change nothing, because the adapter doesn't load that file. "
                     f"It loads {', '.join(sorted(self.files))}."
@@ -132,14 +151,34 @@ class Source:
             if failure := self._importer.failure(path):
                 raise SourceError(failure)
 
+    def check_side_effects(self) -> None:
+        """Raise `SourceError` if a file that was never needed alters one that ran."""
+        if not isinstance(self._origin.tree, Folder | Wheel):  # those files would have to be fetched
+            return
+        for path, line, target in meddling(self._importer, self._as_patched):
+            raise SourceError(
+                f"{path}:{line} sets {target} when it is imported. The audit doesn't run that file, and "
+                "would miss the change. Make it in the module itself, or import that file from there."
+            )
+
     def bundle(self) -> dict[str, bytes]:
         """All that `loading.load` needs on a machine with neither the network nor the checkout."""
         pinned = {path for pin in self._pins for path in pin if self.has(path)}
-        spare = set() if self._origin.release and pinned else self._importer.pending_paths()
+        spare, extras = (set(), {}) if self._origin.release and pinned else self._shipment()
         files = {path: self.original(path) for path in {*self._originals, *pinned, *spare}}
-        _, name, root, release, entry = self._origin
-        manifest = {"name": name, "root": root and str(root), "release": release, "entry": entry}
+        _, name, root, release, entry, _ = self._origin
+        manifest = {"name": name, "root": root and str(root), "release": release, "entry": entry} | extras
         return files | {_MANIFEST: json.dumps(manifest | {"paths": sorted(self._seen)}).encode()}
+
+    def _shipment(self) -> tuple[set[str], dict[str, Any]]:
+        """The files that may yet be needed, and further keys for the manifest."""
+        return self._importer.pending_paths(), {}
+
+    def _in_use(self) -> set[str]:
+        return set(self.files)
+
+    def _as_patched(self, path: str) -> bytes:
+        return self._edited.get(path) or self.original(path)
 
     def original(self, path: str) -> bytes:
         """A file as published, checked against its pins. It doesn't count as loaded."""
@@ -185,6 +224,10 @@ class Source:
             )
         self._edited[patch.file] = text.replace(find, replace)
         self.patched[patch.file] = _sha256(self._edited[patch.file])
+
+
+def digest_of(digests: Mapping[str, str]) -> str:
+    return _sha256(json.dumps(digests, sort_keys=True).encode())
 
 
 def _sha256(content: bytes) -> str:

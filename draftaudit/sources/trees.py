@@ -99,13 +99,13 @@ class Bundle:
     """Files that another machine shipped. `paths` may name more of them than came along."""
 
     def __init__(self, files: Mapping[str, bytes], paths: Iterable[str] = ()) -> None:
-        self._files = files
+        self.files = files
         self._paths = with_folders(files) | set(paths)
 
     def has(self, path: str) -> bool:
         return path in self._paths
 
     def read(self, path: str) -> bytes:
-        if path not in self._files:
+        if path not in self.files:
             raise SourceError(f"{path} is needed, but wasn't shipped to this machine. Run the case locally.")
-        return self._files[path]
+        return self.files[path]

@@ -21,6 +21,16 @@ def detect(text: str, adapter: str | None = None) -> tuple[VerifierSpec, ...]:
         spec = spec.model_copy(update={"adapter": adapter or spec.adapter})
         loading.validate(spec)
         return (spec,)
+    if not (names := fitting_adapters(spec)):
+        raise InputError(
+            f"No adapter recognises {text}. The adapters are {', '.join(adapter_names())}. "
+            "To audit a function of your own, write FILE.py:FUNCTION."
+        )
+    return tuple(spec.model_copy(update={"adapter": name}) for name in names)
+
+
+def fitting_adapters(spec: VerifierSpec) -> list[str]:
+    """Those that recognise the verifier's package or path, the engine's main one first."""
     fitting = []
     for name in adapter_names():
         try:
@@ -30,12 +40,7 @@ def detect(text: str, adapter: str | None = None) -> tuple[VerifierSpec, ...]:
             continue
         if candidate.takes == "tree" and candidate.recognises(Source(loading.locate(spec, candidate))):
             fitting.append((candidate.rank, name))
-    if not fitting:
-        raise InputError(
-            f"No adapter recognises {text}. The adapters are {', '.join(adapter_names())}. "
-            "To audit a function of your own, write FILE.py:FUNCTION."
-        )
-    return tuple(spec.model_copy(update={"adapter": name}) for _, name in sorted(fitting))
+    return [name for _, name in sorted(fitting)]
 
 
 def _parse(text: str) -> VerifierSpec:

@@ -14,8 +14,10 @@ from draftaudit.cases.parts import VerifierSpec
 from draftaudit.errors import InputError, SourceError, Unsupported
 from draftaudit.sources import pins
 from draftaudit.sources.cache import CachedWheel
+from draftaudit.sources.own_source import OwnSource
 from draftaudit.sources.source import Origin, Source
 from draftaudit.sources.trees import Bundle, Folder, Release, Wheel
+from draftaudit.verifiers.adapters.function import Function
 from draftaudit.verifiers.base import BaseAdapter, needed_features
 from draftaudit.verifiers.traits import Setup
 
@@ -29,6 +31,8 @@ class LoadedEngine(NamedTuple):
     source: Source
     name: str
     """The adapter's."""
+    identity: str | None = None
+    """Of a source on this machine, which may be edited between two runs."""
 
     def require(self, setup: Setup) -> None:
         """Raise `Unsupported` if the setup needs a feature that the adapter doesn't declare."""
@@ -71,7 +75,9 @@ def load(spec: VerifierSpec, shipped: Mapping[str, bytes] | None = None) -> Load
     adapter = adapter_class(spec.adapter)
     origin = Origin.unbundle(shipped) if shipped else locate(spec, adapter)
     pinned = pins.shipped(pins.release(spec.package)) if spec.package else {}
-    source = Source(origin, (pinned, spec.sha256), spec.patches)
+    source = (OwnSource if issubclass(adapter, Function) else Source)(
+        origin, (pinned, spec.sha256), spec.patches
+    )
     for path in spec.sha256:
         source.original(path)
     if adapter.markers and not adapter.recognises(source):
@@ -82,13 +88,14 @@ def load(spec: VerifierSpec, shipped: Mapping[str, bytes] | None = None) -> Load
     implementation = pkgutil.resolve_name(adapter.implemented_by) if adapter.implemented_by else adapter
     instance = implementation(source, _options(adapter, spec))
     source.check_patches()
+    source.check_side_effects()
     if adapter.verified and str(origin.release) not in adapter.verified:
         source.notes.append(
             f"The adapter {spec.adapter} wasn't verified on {origin.name}, but the interface fits."
         )
     if spec.package and not pinned and not spec.sha256:
         source.notes.append(f"{origin.name} isn't pinned. `draftaudit pin {origin.release}` writes a pin.")
-    return LoadedEngine(instance, source, spec.adapter)
+    return LoadedEngine(instance, source, spec.adapter, source.identity() if spec.path else None)
 
 
 def locate(spec: VerifierSpec, adapter: type[BaseAdapter]) -> Origin:

@@ -13,7 +13,7 @@ import pytest
 
 from draftaudit.audit import saved
 from draftaudit.errors import InputError
-from draftaudit.report.files import read_report
+from draftaudit.report.files import read_report, write_reports
 from tests.suites import SUBJECTS, counts, subject, suite
 
 # In the command's own folder it stalls once counts are saved, so no run can end before its signal comes.
@@ -74,28 +74,50 @@ def start(folder, text):
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
 def test_a_run_that_is_cut_off_resumes_to_the_same_counts_and_leaves_no_worker(audited, tmp_path, how):
+    write_reports(audited(SHORT, trials=20_000), tmp_path / "out")
     run, path = start(tmp_path, LONG), saved.file_of(tmp_path / "out", "case-0")
     wait_until(path.exists)
     workers = children(run.pid)
     run.send_signal(how)
     _, errors = run.communicate()
     assert workers and "Traceback" not in errors
+    assert not [
+        file for file in (tmp_path / "out").iterdir() if file.suffix in (".json", ".xml", ".md", ".html")
+    ]
     assert how == signal.SIGKILL or (run.returncode, "--resume" in errors) == (130, True)
     wait_until(lambda: not any(map(is_running, workers)))
     assert 0 < saved.load(path)[1].tally.trials < 1_500_000
     assert counts(audited(LONG, out=tmp_path / "out", resume=True).cases) == counts(audited(LONG).cases)
 
 
-def test_a_stuck_worker_dies_with_its_run(tmp_path):
-    marker = tmp_path / "stuck"
-    run = start(
-        tmp_path, suite(verifier=subject("hangs", ("time.sleep", f"open({str(marker)!r}, 'w'); time.sleep")))
-    )
-    wait_until(marker.exists)
+def test_a_stuck_worker_and_its_child_die_with_their_run(tmp_path):
+    child = "__import__('subprocess').Popen(['sleep', '120'])"
+    edit = "time.sleep", f"print({child}.pid, file=open('stuck', 'w'), flush=True); time.sleep"
+    run, marker = start(tmp_path, suite(verifier=subject("hangs", edit))), tmp_path / "stuck"
+    wait_until(lambda: marker.exists() and marker.read_text())
     (worker,) = children(run.pid)
+    sleeper = int(marker.read_text())
+    assert is_running(sleeper)
     run.kill()
     run.communicate()
-    wait_until(lambda: not is_running(worker))
+    wait_until(lambda: not is_running(worker) and not is_running(sleeper))
+
+
+def test_a_run_whose_reader_has_gone_still_writes_its_reports(tmp_path):
+    run = start(tmp_path, suite(verifier=subject("stateful")))
+    run.stdout.close()
+    with run.stderr:
+        assert (run.stderr.read(), run.wait()) == ("", 0)
+    assert read_report(tmp_path / "out").ok
+
+
+def test_a_study_whose_worker_was_lost_is_tried_again(audited, tmp_path):
+    flaw = f"    assert len(p) != 61 or os.path.exists({str(tmp_path / 'mended')!r})\n    requests, live ="
+    text = suite(verifier=subject("stateful", ("    requests, live =", flaw)))
+    (first,) = audited(text, out=tmp_path).cases
+    (tmp_path / "mended").touch()
+    (second,) = audited(text, out=tmp_path, resume=True).cases
+    assert (first.verdict, second.verdict, second.seconds) == ("inconclusive", "pass", first.seconds)
 
 
 def test_a_full_disk_spoils_neither_the_run_nor_its_saved_counts(audited, tmp_path, monkeypatch):
@@ -110,7 +132,7 @@ def test_a_full_disk_spoils_neither_the_run_nor_its_saved_counts(audited, tmp_pa
     with monkeypatch.context() as patch:
         patch.setattr(Path, "write_bytes", fill_up)
         whole = audited(SHORT, out=out)
-    (file,) = (out / saved.FOLDER).iterdir()
+    (file,) = (out / "counts").iterdir()
     assert saved.load(file)[1].chunks == 1
     assert counts(audited(SHORT, out=out, resume=True).cases) == counts(whole.cases)
 

@@ -24,6 +24,7 @@ STATEFUL = subject("stateful")
         ([{"proposal": "lying", "expect": {"fail": ["law", "contract"]}}], 1),
         ([{"proposal": "lying"}, {"trials": 10}], 1),
         ([{}, {"trials": 10}], 3),
+        ([{"trials": 40, "tolerance": 1}], 3),
         ([{"verifier": subject("raises"), "expect": {"fail": ["law"]}}], 3),
         ([{"verifier": subject("stateful", ("no such text", ""))}], 3),
         ([{"method": "block"}], 3),
@@ -71,6 +72,7 @@ def test_a_kernel_that_raises_crashes_or_hangs_costs_only_its_case(tmp_path):
     raised, crashed, hung, sound = report.cases
     assert [case.verdict for case in report.cases] == ["error", "error", "error", "pass"]
     assert raised.error.startswith("subjects.py:") and "ValueError: no such luck" in raised.error
+    assert 'in raises\n    raise ValueError("no such luck")' in raised.traceback
     assert "SIGSEGV" in crashed.error
     assert "--time-limit" in hung.error
     assert json.loads((tmp_path / "out/report.json").read_text())["cases"][3]["trials"] == sound.trials

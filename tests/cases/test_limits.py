@@ -4,8 +4,11 @@ from pathlib import Path
 
 import pytest
 
+from draftaudit.audit import suites
 from draftaudit.audit.suites import validate_suite
 from draftaudit.cases import limits
+from draftaudit.cases.parsing.mistakes import Mistake
+from draftaudit.cases.parsing.numbers import to_integer
 
 
 @pytest.mark.parametrize(
@@ -95,11 +98,20 @@ def many_cases(folder, count):
 def test_too_many_cases(folder, monkeypatch):
     monkeypatch.setattr(limits, "CASES", 5)
     assert len(folder.load(many_cases(folder, 5)).cases) == 5
+    monkeypatch.setattr("draftaudit.cases.load.check_case", None)  # no case is built before the refusal
     assert "over the limit of 5 cases" in folder.refusal(many_cases(folder, 6))
+
+
+@pytest.mark.parametrize("written", ["20.000", "1.000.000"])
+def test_dots_that_may_group_digits_are_refused(written):
+    with pytest.raises(Mistake, match=written.replace(".", "_")):
+        to_integer(written)
+    assert to_integer("20.0") == to_integer("2.000e1") == 20
 
 
 def test_ten_times_the_cases_take_ten_times_the_calls(folder):
     def calls(count):
+        suites._validate_law.cache_clear()
         with cProfile.Profile() as profile:
             validate_suite(folder.load(many_cases(folder, count)))
         return pstats.Stats(profile).total_calls

@@ -8,6 +8,8 @@ from xml.etree import ElementTree
 
 import pytest
 
+from draftaudit.report.files import write_reports
+
 ROOT = Path(__file__).parents[2]
 PARTS = f"""
 include: builtin:toys/markov
@@ -59,7 +61,7 @@ cases:
   - {{name: unsupported, method: block}}
   - {{name: left out, method: block, optional: true}}
 """,
-        "draftaudit-2.yaml": f"{PARTS}cases: [{{name: all left out, method: block, optional: true}}]",
+        "draftaudit-2.yml": f"{PARTS}cases: [{{name: all left out, method: block, optional: true}}]",
         "other.yaml": "cases: not a suite",
         "test_last.py": """
 import sys
@@ -79,6 +81,15 @@ def test_one_worker_served_them_all_and_it_alone_has_torch():
         "left out": "skipped",
     }, out
     assert "--case biased --seed 7 --trials 20000" in out
+
+
+def test_a_known_failure_is_an_expected_one_and_a_new_one_stops_the_session(session, audited, tmp_path):
+    cases = f"{PARTS}cases:\n  - {{name: known, {LIAR}}}\n"
+    write_reports(audited(cases, trials=20_000), tmp_path / "before")
+    files = {"draftaudit.yaml": f"{cases}  - {{name: new, {LIAR}}}\n  - {{name: never}}"}
+    flags = ("trials=2e4", "workers=1", "baseline=before", "fail-fast")
+    out, outcomes = session(files, *(f"--draftaudit-{flag}" for flag in flags))
+    assert outcomes == {"known": "skipped", "new": "failure"} and "1 xfailed" in out
 
 
 def test_a_session_without_suites_imports_nothing_heavy(session):

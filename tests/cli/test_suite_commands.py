@@ -13,8 +13,10 @@ from jsonschema import validate
 
 from draftaudit.audit.options import RunOptions
 from draftaudit.audit.run import audit
+from draftaudit.audit.suites import battery, open_suite
 from draftaudit.cases.load import load_suite
 from draftaudit.cli import main
+from draftaudit.verifiers.detect import detect
 
 ROOT = Path(__file__).parents[2]
 
@@ -69,7 +71,11 @@ def test_the_starter_suite_fits_the_schema_and_runs_as_written(workers, capsys):
     suite = load_suite("draftaudit.yaml")
     own = tuple(case.name for case in suite.cases if not case.name.startswith("battery/"))
     assert len(suite.cases) == len(own) + len(load_suite("builtin:battery").cases)
-    report = audit(suite, RunOptions(cases=own, backend="native", diagnose=False), workers)
+    report = audit(
+        suite,
+        RunOptions(cases=own, backend="native", diagnose=False, baseline=Path("draftaudit-baseline.json")),
+        workers,
+    )
     assert report.ok and [case.verdict for case in report.cases] == ["pass", "pass", "fail"]
 
 
@@ -82,8 +88,29 @@ def test_init_aims_the_suite_and_the_workflow_at_a_kernel():
     assert os.getcwd() not in Path("audit/a: b.yaml").read_text()  # noqa: PTH109
 
     workflow = yaml.load(Path(".github/workflows/draftaudit.yml").read_text(), yaml.BaseLoader)
-    assert workflow["on"]["pull_request"]["paths"][:2] == ["my kernels/**.py", "audit/a: b.yaml"]
+    assert workflow["on"]["pull_request"]["paths"][:3] == [
+        "**.py",
+        "audit/a: b.yaml",
+        "audit/a: b-baseline.json",
+    ]
+    assert workflow["env"]["BASELINE"] == "audit/a: b-baseline.json"
     assert workflow["env"]["SUITE"] == "audit/a: b.yaml"
+
+
+@pytest.mark.parametrize(
+    ("release", "further"), [("vllm==0.32.0", "vllm-v1"), ("sglang==1.0.1", "sglang-dspark")]
+)
+def test_init_and_an_include_run_the_cases_of_check(release, further):
+    assert main(["init", "--verifier", release]) == 0
+    checked = battery(detect(release), probes=False).cases
+    included = [
+        case.model_copy(update={"name": case.name.removeprefix("battery/")})
+        for case in open_suite("draftaudit.yaml").cases
+        if case.name.startswith("battery/")
+    ]
+    assert included == list(checked)
+    names = {case.name for case in checked}
+    assert {"standard-fixed", f"{further}/standard-fixed"} <= names
 
 
 @pytest.mark.parametrize("flags", [[], ["--probes"]])

@@ -134,6 +134,18 @@ def test_a_function_may_decline_a_mode(judged):
     assert judged(code, "method: block") == "kernel.py:verify says: block"
 
 
+@pytest.mark.parametrize("calls", [1, 2, 3, 30])
+def test_a_function_that_has_played_cannot_decline(judged, calls):
+    code = f"""
+        CALLS = iter(range({calls}))
+        def verify(target_probs, draft_tokens, draft_probs):
+            if next(CALLS, None) is None:
+                raise NotImplementedError("rare")
+            return plain(target_probs, draft_tokens, draft_probs)
+    """
+    assert "gave up on the case" in judged(wrapped(code), "trials: 1e6").error
+
+
 def test_an_op_that_torch_lacks_is_an_error_and_no_declined_mode(judged):
     code = "def verify(target_probs, draft_tokens, draft_probs):\n    -target_probs.to(torch.uint16)"
     assert "not implemented for" in judged(wrapped(code)).error
@@ -146,6 +158,10 @@ def test_code_for_a_gpu_takes_its_gpu_path(judged):
                 return plain(target_probs, draft_tokens, draft_probs)
             with torch.cuda.device(target_probs.device), torch.cuda.nvtx.range("verify"):
                 bias = torch.full((), 0.1, device="cuda").cuda().to("cuda:0")
+                with torch.cuda.stream(stream := torch.cuda.Stream()):
+                    bias += torch.zeros((), pin_memory=True).pin_memory().to("cuda", non_blocking=True)
+                    bias.record_stream(stream)
+                torch.cuda.current_stream().wait_stream(stream)
                 torch.cuda.synchronize()
                 return plain(target_probs + bias, draft_tokens, draft_probs)
     """

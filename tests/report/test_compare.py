@@ -56,9 +56,18 @@ def test_losing_a_verdict_is_worse(compared, cases, now, words):
     assert code == 1 and words in out
 
 
+def test_a_case_that_fails_one_more_check_is_worse(compared, cases):
+    was = cases["coin-block"]
+    now = was.model_copy(update={"checks": was.checks | {"contract": was.checks["law"]}})
+    assert (compared((was,), (now,))[0], compared((now,), (was,))[0]) == (1, 0)
+
+
 def test_cases_that_come_and_go(compared, cases):
     old, new = (cases["coin-standard"],), (cases["lying-drafter"],)
     code, out = compared(old, new)
-    assert code == 0 and out.endswith("2 cases: 1 added, 1 gone.\n")
+    assert code == 3 and "share no case" in out and out.endswith("2 cases: 1 added, 1 gone.\n")
+    assert compared(old, old + new)[0] == 0
+    code, out = compared(old, (*old, cases["coin-block"]))
+    assert code == 1 and "worse coin-block fail" in out
     code, out = compared(old, new, left_out=(LeftOut(name="coin-standard", mode="", reason=""),))
     assert code == 1 and "worse coin-standard now left out" in out

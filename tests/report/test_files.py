@@ -58,7 +58,7 @@ def test_four_files_are_written_and_read_back(report, tmp_path):
     write_reports(report, tmp_path / "my reports")
     names = {path.name for path in (tmp_path / "my reports").iterdir()}
     assert names == {"report.json", "report.html", "junit.xml", "summary.md"}
-    assert read_report(tmp_path / "my reports") == report
+    assert read_report(str(tmp_path / "my reports")) == report
 
 
 def test_a_folder_that_cannot_be_written(report, tmp_path):

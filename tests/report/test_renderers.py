@@ -31,6 +31,7 @@ def test_junit_passes_only_what_came_out_as_expected(report):
         "penalties": "skipped",
     }
     assert [suite.get(key) for key in ("tests", "failures", "errors", "skipped")] == ["7", "2", "2", "1"]
+    assert {key for test in suite.iter("testcase") for key in test.attrib} == {"name", "classname", "time"}
     assert "token 2 is 0 in 41.8%" in suite.find("*/failure").get("message")
 
 

@@ -22,7 +22,7 @@ def write_pin(adapter, folder):
 
 
 def test_only_the_needed_part_of_a_wheel_is_fetched(index, load_toy):
-    adapter, source = load_toy()
+    adapter, source, *_ = load_toy()
     assert adapter.answer(1) == 2
     assert set(source.files) == {"toyengine/kernel.py", HELPER}
     assert source.files[HELPER] == hashlib.sha256(b"OFFSET = 1\n").hexdigest()

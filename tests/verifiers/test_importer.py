@@ -6,7 +6,7 @@ import pytest
 
 from draftaudit.errors import SourceError
 from draftaudit.sources.source import Origin, Source
-from draftaudit.sources.trees import Bundle
+from draftaudit.sources.trees import Bundle, Folder
 
 
 def source_of(**modules):
@@ -123,6 +123,61 @@ def test_a_module_that_fails_is_an_error_with_its_line(text):
     for _ in range(2):
         with pytest.raises(SourceError, match=r"Can't import engine/a\.py:2"):
             source.module("engine.a")
+
+
+@pytest.mark.parametrize(
+    ("a", "answer"),
+    [
+        ("from engine import b\nb.VALUE = 2\ndef get(): return b.get()", 2),
+        ("from engine.b import VALUE\nfrom engine import b\nb.VALUE = 2\ndef get(): return VALUE", 1),
+        ("from engine.b import VALUE, bump\nbump()\ndef get(): return VALUE", 1),
+        ("import importlib\ndef get(): return importlib.import_module('engine.b').VALUE", 1),
+        ("def get():\n from importlib import import_module as m\n return m('.b', 'engine').VALUE", 1),
+    ],
+)
+def test_a_name_has_the_value_that_python_would_give_it(a, answer):
+    b = "VALUE = 1\ndef get(): return VALUE\ndef bump():\n    global VALUE\n    VALUE += 1"
+    assert source_of(a=a, b=b).require("engine.a", "get")() == answer
+
+
+def test_a_relative_import_cannot_climb_out_of_the_source():
+    with pytest.raises(SourceError, match="relative import beyond"):
+        source_of(a="from ...engine import b", b="").module("engine.a")
+
+
+def test_a_checkout_has_real_paths(checkout):
+    root = checkout()
+    module = Source(Origin(Folder(root), "checkout", root)).module("toyengine.helper")
+    assert module.__file__ == str(root / "toyengine/helper.py")
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"toyengine/__init__.py": "from . import helper\nhelper.OFFSET = 2"},
+        {"toyengine/unrelated.py": "import toyengine.helper\nif True:\n    toyengine.helper.OFFSET = 2"},
+        {
+            "toyengine/__init__.py": "import toyengine.fix",
+            "toyengine/fix.py": "from toyengine import kernel as k\nsetattr(k, 'answer', abs)",
+        },
+    ],
+)
+def test_a_fork_that_alters_its_verifier_from_a_file_that_is_not_run_is_refused(load_toy, checkout, changes):
+    with pytest.raises(SourceError, match=r"py:\d sets toyengine\.\w+\.\w+ when it is imported"):
+        load_toy(path=checkout(changes))
+
+
+def test_a_kernel_of_an_engine_may_reach_a_helper_through_its_module(tmp_path):
+    import torch
+
+    from draftaudit.backends import open_backend
+
+    jit = "import triton, triton.language as tl\n@triton.jit\n"
+    a = f"from engine import b\n{jit}def fill(out):\n    tl.store(out, b.seven())\n"
+    source, out = source_of(a=a, b=f"{jit}def seven():\n    return 7\n"), torch.zeros(1)
+    with open_backend("native").running():
+        source.require("engine.a", "fill")[(1,)](out)
+    assert out.item() == 7
 
 
 def test_compiled_functions_run_as_written():

@@ -66,7 +66,7 @@ def test_a_checkout_is_found_in_the_usual_layouts(checkout, load_toy, tmp_path, 
 def test_a_wheel_on_disk(index, load_toy, tmp_path):
     ((name, content),) = index.wheels.items()
     (tmp_path / name).write_bytes(content)
-    adapter, source = load_toy(path=tmp_path / name)
+    adapter, source, *_ = load_toy(path=tmp_path / name)
     assert (adapter.answer(0), source.notes) == (1, [])
     (tmp_path / name).write_bytes(content[:1000])
     with pytest.raises(SourceError, match="not a wheel"):

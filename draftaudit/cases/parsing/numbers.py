@@ -11,6 +11,7 @@ from draftaudit.cases.parsing.mistakes import Mistake, shown
 _DIGITS = r"[0-9]+(?:_[0-9]+)*"
 DECIMAL = rf"[-+]?(?:{_DIGITS}(?:\.(?:{_DIGITS})?)?|\.{_DIGITS})(?:[eE][-+]?[0-9]{{1,3}})?"
 NUMBER = re.compile(rf"\s*({DECIMAL})(?:\s*/\s*({DECIMAL}))?\s*")
+_GROUPED = re.compile(r"\s*[-+]?[1-9][0-9]{0,2}(\.[0-9]{3})+\s*")
 _HEXADECIMAL = re.compile(r"0x[0-9a-fA-F]{1,32}")
 
 
@@ -30,6 +31,9 @@ def to_number(value: object) -> float:
 def to_integer(value: object) -> int:
     if isinstance(value, Integral) and not isinstance(value, bool):
         return int(value)
+    if isinstance(value, str) and _GROUPED.fullmatch(value):
+        whole, grouped = value.strip().partition(".")[0], value.strip().replace(".", "_")
+        raise Mistake(f"{shown(value)} can be read in two ways. Write {grouped}, or {whole}.")
     number = _exact(repr(value) if isinstance(value, float) else value)
     if number.denominator != 1:
         raise Mistake(f"{shown(value)} isn't a whole number. Give one, such as 3, 1e6 or 1_000_000.")

@@ -15,6 +15,8 @@ env:
   # Where pip gets draftaudit: git+URL@COMMIT, or a wheel in this repository.
   DRAFTAUDIT: <requirement>
   SUITE: <suite>
+  # The failures in this report are known, and don't fail the job. Replace it with a run's report.json.
+  BASELINE: <baseline>
 
 jobs:
   audit:
@@ -38,7 +40,7 @@ jobs:
           key: draftaudit-${{ runner.os }}-${{ runner.arch }}-${{ github.sha }}
           restore-keys: draftaudit-${{ runner.os }}-${{ runner.arch }}-
       - name: Audit
-        run: draftaudit run --out draftaudit-report -- "$SUITE"
+        run: draftaudit run --baseline="$BASELINE" --out draftaudit-report -- "$SUITE"
       - uses: actions/upload-artifact@v4
         if: ${{ !cancelled() }}
         with:

@@ -121,6 +121,7 @@ class FunctionVerifier:
         self.traits = Traits(
             keyed=verify.takes("seeds") and getattr(verify.function, "keyed", True),
             rule=rule,
+            slow=getattr(verify.function, "slow", False),
             applied_by=applied_by,
             not_run=(f"the code that calls {verify.name} in production",),
         )
@@ -178,7 +179,7 @@ class FunctionVerifier:
         arguments = {name: _own_copy(offers[name]()) for name in callee.parameters}
         reseed(self._generators)
         try:
-            with left_alone(self._setup, arguments):
+            with left_alone(self._setup, arguments), callee.source.running():
                 return callee.function(**arguments)
         except NotImplementedError as error:
             raiser = traceback.extract_tb(error.__traceback__)[-1]

@@ -41,9 +41,9 @@ class ServerClient(OpenaiServer):
         )
         with closing(_Server(self.options)) as server:
             model = server.model_for(case)
-        return Traits(
+        return Traits(  # no reply says which method ran, so the report doesn't either
             keyed=False,
-            applied_by=dict.fromkeys(parameters_in_use(case), "the server"),
+            applied_by=dict.fromkeys(("method", *parameters_in_use(case)), "the server"),
             not_run=("attention, which adds nothing in these models, so a fault of the cache can't show",),
             notes=(f"{self.options.url} served {model}. Its settings chose the draft, window and method.",),
         )
