@@ -44,7 +44,7 @@ proposals:
   # Against `rugged`: it has zeros, drafts forbidden tokens, and leaves two tokens or more in every residual.
   skewed: &skewed
     kind: sampled
-    rows:
+    rows: &q
       - [0.05, 0.60, 0.10, 0, 0.25]
       - [0.35, 0.05, 0.25, 0.20, 0.15]
       - [0.10, 0.05, 0.03, 0.70, 0.12]
@@ -53,6 +53,10 @@ proposals:
   skewed-by-engine: {<<: *skewed, noise: engine}
   flatter: {kind: power, power: 0.6}
   sharper: {kind: power, power: 1.3}
+  # Trees, with the q of `skewed`.
+  static-tree: &tree {kind: tree, rows: *q, branching: [3, 1, 1]}
+  beam: {kind: beam, rows: *q, width: 2, depth: 4}
+  trie: &trie {kind: ngram, corpus: [[0, 1, 2, 3, 4, 0, 2, 3, 1, 4], [1, 2, 4, 1, 0, 4, 0]]}
 
 windows:
   ragged: {kind: varying, min: 0, max: 5}
@@ -229,3 +233,17 @@ cases:
   - &real-size {name: standard-fixed-real-size, proposal: habit, vocabulary: {size: 151936}, window: 2, tolerance: 0.3}
   - {<<: *real-size, name: standard-sampled-real-size, proposal: skewed, tolerance: 0.4}
   - {<<: *real-size, name: block-sampled-real-size, method: block, proposal: skewed, tolerance: 0.4}
+
+  # Trees. The window is the number of nodes. A vocabulary of 5 is odd, and one of 8 a multiple of vector widths.
+  - &tree-case {name: tree-static, proposal: static-tree, window: 9, batch: 2000, max_trials: 20000, tolerance: 0.1, probes: [forced-draws, replay]}
+  - &tree-case-unprobed {<<: *tree-case, name: tree-beam, proposal: beam, window: 7, vocabulary: {size: 8}, probes: false}
+  - {<<: *tree-case-unprobed, name: tree-single-path, proposal: {<<: *tree, branching: [1, 1, 1]}, window: 3}
+  - {<<: *tree-case-unprobed, name: tree-beam-greedy, temperature: 0, length: 12, max_trials: 2000}
+  - {<<: *tree-case-unprobed, name: tree-beam-top-k-top-p, temperature: [1, 0.7, 0], top_k: [2, 0, 0], top_p: [1, 0.7, 1]}
+  - {<<: *tree-case-unprobed, name: tree-beam-penalties, presence_penalty: [1.2, 0], bad_words: [[], [[1, 2]]], length: 4, tolerance: 0.15}
+  - {<<: *tree-case-unprobed, name: tree-beam-second-order, target: second-order, proposal: {kind: beam, rows: [[0.4, 0.1, 0.3, 0.2]], width: 2, depth: 4}}
+  - {<<: *tree-case-unprobed, name: tree-beam-wide, vocabulary: {size: 16411, ids: [700, 1024, 8191, 8192, 16410]}, batch: 50, length: 12, max_trials: 300, tolerance: 0.3}
+  - {<<: *tree-case-unprobed, name: tree-ngram-dead-nodes, proposal: trie, vocabulary: null}
+  - {<<: *tree-case-unprobed, name: tree-ngram-by-engine, proposal: {<<: *trie, noise: engine}, window: 11, vocabulary: null, max_trials: 8000, tolerance: 0.15}
+  - {<<: *tree-case-unprobed, name: tree-sampled-with-replacement, proposal: {<<: *tree, siblings: with-replacement}, temperature: [0.8, 0]}
+  - {<<: *tree-case-unprobed, name: tree-sampled-without-replacement, proposal: {<<: *tree, siblings: without-replacement}, temperature: [0.8, 0]}

@@ -212,6 +212,42 @@ verifiers:
     adapter: reference
     patches:
       - {file: sampling.py, find: "forbid(logits.float(),", replace: "forbid(logits.as_strided(logits.shape, logits.contiguous().stride()),"}
+  41-no-running-sum:
+    adapter: reference
+    patches:
+      - {file: trees.py, find: "reached += tl.load(", replace: "reached = tl.load("}
+  42-new-uniform-for-each-sibling:
+    adapter: reference
+    patches:
+      - {file: trees.py, find: "uniform(seed, start, accepted, ACCEPT, 0) <", replace: "uniform(seed, start, child, ACCEPT, 0) <"}
+  43-later-siblings-stay:
+    adapter: reference
+    patches:
+      - {file: trees.py, find: "tl.store(row + draft, 0.0)", replace: "tl.store(row + draft, 0.0, mask=reached == tl.load(row + draft))"}
+  44-sum-not-reset:
+    adapter: reference
+    patches:
+      - {file: trees.py, find: "accepted + 1, 0.0", replace: "accepted + 1, reached"}
+  45-last-token-reuses-the-uniform:
+    adapter: reference
+    patches:
+      - {file: trees.py, find: "token = sample(left + node * V, seed, start, accepted, REPLACE, V)", replace: "token = sample(left + node * V, seed, start, accepted, ACCEPT, V)"}
+  46-equal-siblings-add-up:
+    adapter: reference
+    patches:
+      - {file: trees.py, find: "reached += tl.load(row + draft)", replace: "reached += tl.load(p + node * V + draft)"}
+  48-q-not-renormalised:
+    adapter: reference
+    patches:
+      - {file: trees.py, find: "if not REPLACED:", replace: "if False:"}
+  50-typical-acceptance:
+    adapter: reference
+    patches:
+      - {file: trees.py, find: "uniform(seed, start, accepted, ACCEPT, 0) < reached", replace: "tl.load(row + draft) > 0.25"}
+  51-penalties-follow-the-order:
+    adapter: reference
+    patches:
+      - {file: sampling.py, find: "[parents[:, node], own]", replace: "[node - 1]"}
 
 targets:
   never-zero: {rows: [[0, 1/2, 1/2]]}
@@ -306,6 +342,24 @@ cases:
   - {<<: *39, name: 39-logprobs-of-the-next-row, verifier: 39-logprobs-of-the-next-row, expect: {fail: [logprobs]}}
   - &40 {name: 40-twin, target: sticky, proposal: contrary, logit_padding: 3}
   - {<<: *40, name: 40-logits-taken-as-contiguous, verifier: 40-logits-taken-as-contiguous, expect: {fail: [law]}}
+
+  # Faults of trees. The twin of the first shows that siblings may share one uniform.
+  - &tree {name: 41-twin, target: &four {rows: [[0.1, 0.2, 0.3, 0.4]]}, proposal: &top {kind: tree, rows: [[0.1, 0.4, 0.3, 0.2]], branching: [2, 2]}, window: 6, length: 3}
+  - {<<: *tree, name: 41-no-running-sum, verifier: 41-no-running-sum, expect: {fail: [law]}}
+  - {<<: *tree, name: 42-new-uniform-for-each-sibling, verifier: 42-new-uniform-for-each-sibling, expect: {fail: [law]}}
+  - {<<: *tree, name: 43-later-siblings-stay, verifier: 43-later-siblings-stay, expect: {fail: [law]}}
+  - {<<: *tree, name: 44-sum-not-reset, verifier: 44-sum-not-reset, expect: {fail: [law]}}
+  - {<<: *tree, name: 45-last-token-reuses-the-uniform, verifier: 45-last-token-reuses-the-uniform, expect: {fail: [law]}}
+  - {<<: *tree, name: 50-typical-acceptance, verifier: 50-typical-acceptance, expect: {fail: [law]}}
+  - &46 {<<: *tree, name: 46-twin, proposal: {kind: ngram, corpus: [[1, 2, 3]], padding: token-0}}
+  - {<<: *46, name: 46-equal-siblings-add-up, verifier: 46-equal-siblings-add-up, expect: {fail: [law]}}
+  - &48 {<<: *tree, name: 48-twin, proposal: &sampled-tree {<<: *top, rows: [[0.7, 0.15, 0.1, 0.05]], siblings: without-replacement}}
+  - {<<: *48, name: 47-top-k-taken-for-samples, proposal: {<<: *sampled-tree, fault: top-not-sampled}, expect: {fail: [law]}}
+  - {<<: *48, name: 48-q-not-renormalised, verifier: 48-q-not-renormalised, expect: {fail: [law]}}
+  - &49 {<<: *tree, name: 49-twin, proposal: &one-level {<<: *top, branching: [1], siblings: with-replacement}, window: 1}
+  - {<<: *49, name: 49-nodes-pruned-by-score, proposal: {<<: *one-level, fault: pruned-by-score}, expect: {fail: [law]}}
+  - &51 {<<: *tree, name: 51-twin, presence_penalty: 1.5}
+  - {<<: *51, name: 51-penalties-follow-the-order, verifier: 51-penalties-follow-the-order, expect: {fail: [law]}}
 
   # An acceptance ratio that is 0.1% too large, on a toy where rejections are rare.
   - &lenient {name: slightly-lenient-twin, target: {rows: [[0.98, 0.02]]}, proposal: zero, window: 8, length: 64, trials: 100000}

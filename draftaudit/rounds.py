@@ -73,12 +73,24 @@ class Requests(NamedTuple):
         return self.transcript[self.trial]
 
 
+class DraftTree(NamedTuple):
+    """The drafts as a tree of K + 1 nodes. Node 0 is the last committed token, and node i holds draft i.
+
+    Row i of the target's logits then follows the path to node i, and row i of q is for node i's children.
+    Parents come before their children, siblings are tried in order, and live nodes come before dead ones.
+    """
+
+    parents: Tensor  # [B, K + 1]: -1 for node 0, and 0 for a dead node
+    live: Tensor  # [B, K + 1] bool
+
+
 class Drafts(NamedTuple):
     """A proposal's block of K drafts."""
 
     tokens: Tensor  # [B, K]
     logits: Tensor | None  # [B, K, V], raw: q is softmax(logits / temperature). None means q is one-hot.
     confidence: Tensor | None = None  # [B, K] float32: the chance of acceptance, given the earlier drafts'
+    tree: DraftTree | None = None  # None is a chain
 
 
 class Window(NamedTuple):
@@ -96,7 +108,8 @@ class Round(NamedTuple):
     target_logits: Tensor  # [B, K + 1, V], raw, in the case's dtype
     draft_tokens: Tensor  # [B, K]; the first dead row holds -1, and so do the later ones unless it's a hole
     draft_logits: Tensor | None  # as in `Drafts`, in the case's dtype
-    window: Window
+    window: Window  # of a tree: `depth` is the number of its live drafts
+    tree: DraftTree | None = None
 
 
 class Outcome(NamedTuple):
@@ -104,6 +117,14 @@ class Outcome(NamedTuple):
 
     tokens: Tensor  # [B, K + 1]; entries from `counts` on are ignored
     counts: Tensor  # [B]
+
+
+class TreeOutcome(NamedTuple):
+    """An `Outcome` that also names the path, by which an engine keeps or drops its nodes' state."""
+
+    tokens: Tensor
+    counts: Tensor
+    nodes: Tensor  # [B, K]: the node of each accepted draft
 
 
 TOP_LOGPROBS = 2

@@ -44,7 +44,7 @@ DEFAULTS = {
     "optional": True,
     "window": 3,
     "length": 4,
-    "logit_shift": 1.5,
+    "logit_shift": 2,
 }
 
 # Each sampling parameter, in each of its signs.
@@ -53,7 +53,7 @@ PARAMETERS: dict[str, Keys] = {
     "top-p": {"top_p": 0.62},
     "min-p": {"min_p": 0.42},
     "repetition-up": {"repetition_penalty": 2.9},
-    "repetition-down": {"repetition_penalty": 0.2},
+    "repetition-down": {"repetition_penalty": 0.35},
     "presence-up": {"presence_penalty": 0.83},
     "presence-down": {"presence_penalty": -0.83},
     "frequency-up": {"frequency_penalty": 0.61},

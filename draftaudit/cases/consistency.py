@@ -5,15 +5,18 @@ from functools import partial
 from draftaudit.cases import limits
 from draftaudit.cases.drafters import DSparkProposal, FlashMapProposal, ScheduledWindow
 from draftaudit.cases.parsing.mistakes import Mistake
-from draftaudit.cases.parts import FixedProposal, SampledProposal
+from draftaudit.cases.parts import FixedProposal, FixedWindow, SampledProposal
 from draftaudit.cases.sampling import Parameters, in_use, with_tokens
 from draftaudit.cases.schema import Case
+from draftaudit.cases.trees import BeamProposal, NgramProposal, StaticTreeProposal
 
 
 def check_case(case: Case) -> None:
     _check_tokens(case)
     _check_parameters(case)
     _check_proposal(case)
+    if case.is_tree:
+        _check_tree(case)
     if isinstance(case.window, ScheduledWindow):
         _check_confidences(case, case.window)
     if case.expect != "pass" and "probes" in case.expect.fail and not case.probes:
@@ -65,9 +68,15 @@ def _check_proposal(case: Case) -> None:
             raise Mistake(
                 f"the target has no token {max(drafts)}. Give 0 to {tokens - 1}.", "proposal", "next"
             )
-        case SampledProposal(rows=told, draw_from=drawn):
-            for key, rows in (("rows", told), ("draw_from", drawn)):
-                if rows and (len(rows) not in (1, tokens) or len(rows[0]) != tokens):
+        case NgramProposal(corpus=corpus) if (
+            highest := max(max(text, default=0) for text in corpus)
+        ) >= tokens:
+            raise Mistake(f"the target has no token {highest}. Give 0 to {tokens - 1}.", "proposal", "corpus")
+        case SampledProposal() | StaticTreeProposal() | BeamProposal():
+            for key in ("rows", "draw_from"):
+                if (rows := getattr(case.proposal, key, None)) and (
+                    len(rows) not in (1, tokens) or len(rows[0]) != tokens
+                ):
                     message = (
                         f"this table is {len(rows)} by {len(rows[0])}, and the target has {tokens} tokens."
                     )
@@ -80,6 +89,15 @@ def _check_proposal(case: Case) -> None:
         case FlashMapProposal(fault="unmapped-ids", draft_vocab_size=size) if size >= tokens:
             message = f"with all {tokens} tokens drafted, there are no ids to map. Give fewer."
             raise Mistake(message, "proposal", "draft_vocab_size")
+
+
+def _check_tree(case: Case) -> None:
+    if case.method != "standard":
+        raise Mistake("block verification is of a chain, and this proposal is a tree. Remove it.", "method")
+    if not isinstance(case.window, FixedWindow):
+        raise Mistake("a tree's window is its number of nodes. Give an integer.", "window")
+    if set(case.probes) - {"forced-draws", "replay"}:
+        raise Mistake("the probes of q are for a chain. Choose from: forced-draws, replay.", "probes")
 
 
 def _check_confidences(case: Case, window: ScheduledWindow) -> None:

@@ -21,6 +21,7 @@ from draftaudit.cases.fields import (
     Tokens,
 )
 from draftaudit.cases.parsing.mistakes import Mistake, shown
+from draftaudit.cases.trees import TreeProposal
 
 Rule = Literal["ratio", "match", "unknown"]
 
@@ -179,7 +180,7 @@ class PluginProposal(Part):
     noise: Noise = "fresh"
 
 
-TableProposal = FixedProposal | SampledProposal | PowerProposal
+TableProposal = FixedProposal | SampledProposal | PowerProposal | TreeProposal
 ProposalSpec = TableProposal | DSparkProposal | FlashMapProposal | PluginProposal
 
 

@@ -34,6 +34,7 @@ from draftaudit.cases.parts import (
     from_integer,
 )
 from draftaudit.cases.sampling import NamesTokens, Parameters, history_read, notes_on
+from draftaudit.cases.trees import TreeProposal
 from draftaudit.registry import CheckName
 
 Method = Literal["standard", "block"]
@@ -179,7 +180,11 @@ class Case(SamplingKeys):
     @property
     def mode(self) -> str:
         drafts = "greedy" if self.greedy else "sampled drafts" if self.has_q else "fixed drafts"
-        return f"{self.method} verification, {drafts}"
+        return f"{'tree' if self.is_tree else self.method} verification, {drafts}"
+
+    @property
+    def is_tree(self) -> bool:
+        return isinstance(self.proposal, TreeProposal)
 
     @property
     def group(self) -> int:
@@ -200,11 +205,13 @@ class Case(SamplingKeys):
 
     @property
     def has_q(self) -> bool:
+        if isinstance(self.proposal, TreeProposal):
+            return getattr(self.proposal, "siblings", "top") != "top"
         return not isinstance(self.proposal, FixedProposal)
 
     @property
     def engine_noise(self) -> bool:
-        return not isinstance(self.proposal, FixedProposal) and self.proposal.noise == "engine"
+        return getattr(self.proposal, "noise", None) == "engine"
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,8 @@
 """A case made ready to play on a backend: its engine loaded, and its target on the device."""
 
+from dataclasses import replace
 from functools import cached_property
+from typing import cast
 
 from draftaudit import registry
 from draftaudit.backends import Backend
@@ -13,12 +15,14 @@ from draftaudit.cases.parts import (
     VaryingWindow,
 )
 from draftaudit.cases.schema import Case
+from draftaudit.cases.trees import BeamProposal, NgramProposal, StaticTreeProposal, TreeProposal
 from draftaudit.errors import ContractBreach
 from draftaudit.rounds import Proposal, WindowPolicy
 from draftaudit.simulate.chunks import strata
 from draftaudit.simulate.tally import Breach, TallyLayout
 from draftaudit.toy import proposals
 from draftaudit.toy.target import Target
+from draftaudit.toy.trees import PickedTrees, SampledTrees, greatest_depth
 from draftaudit.verifiers.loading import LoadedEngine
 from draftaudit.verifiers.traits import Setup
 
@@ -39,7 +43,7 @@ class LoadedCase:
     def setup(self, slots: int, careful: bool = False) -> Setup:
         case = self.case
         capped = getattr(case.window, "capped", False)
-        return Setup(
+        setup = Setup(
             method=case.method,
             vocabulary=case.vocabulary_size,
             window=case.window.max,
@@ -62,6 +66,13 @@ class LoadedCase:
             prompt_length=case.prompt.position + 1,
             length=case.length,
         )
+        if not isinstance(spec := case.proposal, TreeProposal):
+            return setup
+        setup = replace(setup, siblings=getattr(spec, "siblings", "top"), tree_depth=greatest_depth(spec))
+        if isinstance(spec, NgramProposal) and case.engine_noise:
+            corpus = tuple(tuple(self.target.law.ids[list(text)].tolist()) for text in spec.corpus)
+            return replace(setup, engine_noise=False, corpus=corpus)
+        return replace(setup, dead_rows=cast(PickedTrees | SampledTrees, self._table).has_dead_nodes)
 
     def proposal(self, slots: int) -> Proposal:
         if self._table:
@@ -94,6 +105,10 @@ class LoadedCase:
                 return proposals.FixedTable(spec, self.case, self.target)
             case SampledProposal() | PowerProposal():
                 return proposals.SampledTable(spec, self.case, self.target)
+            case StaticTreeProposal() if self.case.has_q:
+                return SampledTrees(spec, self.case, self.target)
+            case StaticTreeProposal() | BeamProposal() | NgramProposal():
+                return PickedTrees(spec, self.case, self.target)
         return None
 
 

@@ -4,19 +4,21 @@ import random
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy
 import torch
 from torch import Tensor
 
 from draftaudit.errors import ContractBreach
-from draftaudit.rounds import Drafts, Draw, Outcome, Requests, Round
+from draftaudit.rounds import Drafts, Draw, Requests, Round
 from draftaudit.simulate.batch import Batch, Committed
 from draftaudit.simulate.chunks import Chunk
 from draftaudit.simulate.loaded_case import LoadedCase
 from draftaudit.simulate.tally import Breach, Tally
+from draftaudit.simulate.validator import OutcomeValidator
 from draftaudit.toy.target import rows_of
+from draftaudit.verifiers.protocol import DraftsFromCorpus
 
 
 class DraftedRound(NamedTuple):
@@ -81,27 +83,38 @@ class RoundLoop:
 
     def draft(self, requests: Requests, draw: Draw | None = None) -> DraftedRound:
         target = self.loaded.target
-        drafts = self.proposal.propose(requests, draw or self.sampler(requests), self.noise)
+        if self.setup.corpus:
+            drafts = self.validator.admit_tree(cast(DraftsFromCorpus, self.verifier).draft_tree(requests))
+        else:
+            drafts = self.proposal.propose(requests, draw or self.sampler(requests), self.noise)
         if drafts.logits is not None:
             drafts = drafts._replace(logits=drafts.logits.to(target.dtype))
         window = self.window.cut(requests, drafts)
-        contexts = target.walk(requests.context, drafts.tokens)
+        if drafts.tree is None:
+            contexts = target.walk(requests.context, drafts.tokens)
+        else:
+            contexts = target.branch(requests.context, drafts.tokens, drafts.tree.parents)
         tokens = drafts.tokens
         if self.setup.dead_rows:
             tokens = rows_of(self._dead, window.depth).bitwise_or_(tokens)
         return DraftedRound(
-            Round(requests, target.logits(contexts), tokens, drafts.logits, window), drafts, contexts
+            Round(requests, target.logits(contexts), tokens, drafts.logits, window, drafts.tree),
+            drafts,
+            contexts,
         )
 
     def settle(self, drafted: DraftedRound) -> Committed:
         """Verify the drafts, and hold the answer to the contract."""
-        round = drafted.round
+        round, target = drafted.round, self.loaded.target
         tokens, accepted = self.validator.admit(round, self.verifier.verify(round))
         if round.window.cap is not None and not self.verifier.traits.applies_cap:
             accepted = torch.minimum(accepted, round.window.cap)
         row = torch.arange(0, tokens.numel(), tokens.shape[1], device=tokens.device).add_(accepted)
         last = tokens.view(-1).index_select(0, row)
-        context = self.loaded.target.follow(drafted.contexts.view(-1).index_select(0, row), last)
+        contexts = (
+            drafted.contexts if round.tree is None else target.walk(round.requests.context, tokens[:, :-1])
+        )
+        context = target.follow(contexts.view(-1).index_select(0, row), last)
         return Committed(tokens, accepted + 1, last, context)
 
     def sampler(self, requests: Requests) -> Draw:
@@ -143,57 +156,3 @@ def seed_global_generator(seed: int, device: str) -> None:
     torch.default_generator.manual_seed(seed)
     if device == "cuda":
         torch.cuda.manual_seed(seed)
-
-
-class OutcomeValidator:
-    """Holds each answer to the contract, and replaces a bad one by valid tokens to go on."""
-
-    def __init__(self, window: int, vocabulary: int, device: str) -> None:
-        self.complaint: str | None = None
-        """The first breach seen."""
-        self._window, self._vocabulary = window, vocabulary
-        steps = torch.arange(window + 1, device=device)
-        self._first = -(steps[:-1] < steps[:, None]).long()  # row n has all bits set in its first n entries
-
-    def admit(self, round: Round, outcome: Outcome) -> tuple[Tensor, Tensor]:
-        """The tokens [B, K + 1], all valid ids, and how many of them [B] are accepted drafts."""
-        requests, limit = len(round.draft_tokens), round.window.depth
-        shapes = tuple(outcome.tokens.shape), tuple(outcome.counts.shape)
-        if shapes != (expected := ((requests, self._window + 1), (requests,))):
-            raise ContractBreach(
-                f"the verifier returned tokens and counts of shapes {shapes}, not {expected}"
-            )
-        returned, claimed = outcome.tokens.long(), outcome.counts.long() - 1
-        accepted = torch.minimum(claimed, limit).clamp_(min=0)
-        tokens = returned.clamp(0, self._vocabulary - 1).contiguous()
-        if self.complaint is None:
-            # Each of these is zero where the answer is sound.
-            last = returned.gather(1, accepted[:, None]).squeeze(1)
-            faults = (claimed ^ accepted) | (last ^ last.clamp(0, self._vocabulary - 1))
-            strays = (returned[:, :-1] ^ round.draft_tokens).bitwise_and_(rows_of(self._first, accepted))
-            if strays.count_nonzero() + faults.count_nonzero():
-                culprit = int(((faults != 0) | (strays != 0).any(1)).nonzero()[0])
-                self.complaint = self._describe(round, outcome, culprit)
-        return tokens, accepted
-
-    def admit_drafts(self, drafts: Tensor) -> Tensor:
-        """The answer [B] of the engine's draft sampler, as valid ids."""
-        valid = drafts.long().clamp(0, self._vocabulary - 1)
-        if self.complaint is None and (invalid := valid != drafts).any():
-            self.complaint = f"the draft sampler returned {self._outside(int(drafts[invalid][0]))}"
-        return valid
-
-    def _describe(self, round: Round, outcome: Outcome, request: int) -> str:
-        count = int(outcome.counts[request])
-        depth, rows = int(round.window.depth[request]), int(round.window.rows[request])
-        drafts, tokens = round.draft_tokens[request, :rows].tolist(), outcome.tokens[request, :count].tolist()
-        if depth + 1 < count <= rows + 1:
-            return f"a dead row was accepted: the drafts {drafts} gave {tokens}"
-        if not 1 <= count <= depth + 1:
-            return f"the drafts {drafts} gave {count} tokens, where 1 to {depth + 1} are possible"
-        if tokens[:-1] != drafts[: count - 1]:
-            return f"the accepted tokens aren't the drafts: the drafts {drafts} gave {tokens}"
-        return f"the drafts {drafts} gave {self._outside(tokens[-1])}"
-
-    def _outside(self, token: int) -> str:
-        return f"the id {token}, which is outside the vocabulary of {self._vocabulary:,} tokens"

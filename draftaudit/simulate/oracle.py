@@ -40,3 +40,34 @@ def _at(table: Tensor, drafts: Tensor) -> Tensor:
 def _ratio(p: Tensor, q: Tensor, drafts: Tensor) -> Tensor:
     """A draft that the target forbids has ratio 0, whatever q says."""
     return (_at(p, drafts) / _at(q, drafts)).nan_to_num(0)
+
+
+def by_tree(
+    p: Tensor, q: Tensor | None, drafts: Tensor, parents: Tensor, live: Tensor, replaced: bool
+) -> Tensor:
+    """Each child x in turn is kept with chance min(1, p(x) / q(x)). If not, p becomes its residual over q.
+
+    Rows of `p` and `q` belong to the parent. Unless siblings were `replaced`, q then loses x too. With no q,
+    that is target-only verification: a node is reached with the product of p along its path.
+    """
+    window, symbols, count = p.shape
+    p, q = p.clone(), None if q is None else q.clone()
+    requests, survival = torch.arange(count, device=p.device), p.new_zeros(window + 1, count)
+    # For each node: the chance of being there with no child kept so far, and the number of drafts down to it.
+    waiting, depth = torch.zeros_like(survival), torch.zeros_like(survival, dtype=torch.int64)
+    waiting[0] = 1
+    for node, (draft, parent, is_live) in enumerate(zip(drafts, parents, live, strict=True), 1):
+        drawn, p_row = torch.nn.functional.one_hot(draft, symbols), p[parent, :, requests]
+        q_row = drawn if q is None else q[parent, :, requests]
+        chance = ((p_row * drawn).sum(1) / (q_row * drawn).sum(1)).nan_to_num(0).clamp(max=1) * is_live
+        waiting[node], depth[node] = waiting[parent, requests] * chance, depth[parent, requests] + 1
+        waiting[parent, requests] -= waiting[node]
+        survival[depth[node], requests] += waiting[node]
+        p[parent, :, requests] = _normalised((p_row - q_row).clamp(min=0))
+        if q is not None and not replaced:
+            q[parent, :, requests] = _normalised(q_row * (1 - drawn))
+    return survival[1:]
+
+
+def _normalised(rows: Tensor) -> Tensor:
+    return (rows / rows.sum(1, keepdim=True)).nan_to_num(0)

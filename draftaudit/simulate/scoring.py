@@ -26,7 +26,6 @@ class ScoredRound(NamedTuple):
     limit: Tensor  # [B]: the most drafts that could be kept
     survival: Tensor  # [2, K, B]: whether each draft was accepted, and the exact chance of that
     committed: Committed
-    contexts: Tensor  # [B, K + 1]: the target's state in each row
     verifier: Any
 
 
@@ -66,7 +65,6 @@ class Scorer:
             limit,
             survival,
             committed,
-            drafted.contexts,
             self._loop.verifier,
         )
         for collect in self._collectors:
@@ -88,13 +86,20 @@ class Scorer:
         if q.shape != certain.shape or self._loaded.case.vocabulary:
             q = q.index_select(1, target.ids)
             q = torch.cat([q, (1 - q.sum(1, keepdim=True)).clamp(min=0)], 1)[:, : certain.shape[1]]
+        if drafted.round.tree:  # a row is shared by several drafts
+            certain = torch.zeros_like(q).scatter_(1, target.symbols(logits.argmax(1, keepdim=True)), 1.0)
         return torch.where(temperature == 0, certain, q)
 
     def _survival(self, drafted: DraftedRound, drafts: Tensor, q: Tensor, live: Tensor) -> Tensor:
         kinds, contexts, _ = self._loaded.target.probabilities.shape
         rows = drafted.contexts[:, :-1].T + drafted.round.requests.trial % kinds * contexts
         p = rows_of(self._p, rows).transpose(1, 2).contiguous()
-        if (self._loaded.case.verifier.rule or self._loop.verifier.traits.rule) == "match":
+        by_match = (self._loaded.case.verifier.rule or self._loop.verifier.traits.rule) == "match"
+        if tree := drafted.round.tree:
+            told = None if by_match or drafted.drafts.logits is None else q
+            replaced = self._loop.setup.siblings == "with-replacement"
+            return oracle.by_tree(p, told, drafts, tree.parents[:, 1:].T, live, replaced)
+        if by_match:
             return oracle.by_match(p, drafts, live)
         by_method = oracle.by_block if self._loaded.case.method == "block" else oracle.by_token
         return by_method(p, q, drafts, live)

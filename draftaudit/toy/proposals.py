@@ -118,7 +118,7 @@ class FixedCut:
 
     def cut(self, requests: Requests, drafts: Drafts) -> Window:
         rows = torch.full_like(requests.slot, self._size)
-        return Window(rows, rows)
+        return Window(rows, rows if drafts.tree is None else drafts.tree.live.sum(1) - 1)
 
 
 class VaryingCut:

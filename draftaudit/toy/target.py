@@ -59,6 +59,14 @@ class Target:
             contexts.append(self.follow(contexts[-1], column))
         return torch.stack(contexts, dim=1)
 
+    def branch(self, context: Tensor, tokens: Tensor, parents: Tensor) -> Tensor:
+        """As `walk`, but node i + 1 holds token i and follows its parent, of `parents` [B, n + 1]."""
+        contexts = self.walk(context, tokens)
+        for node in range(2, parents.shape[1]) if not self._first_order else ():
+            before = contexts.gather(1, parents[:, node, None])[:, 0]
+            contexts[:, node] = self.follow(before, tokens[:, node - 1])
+        return contexts
+
     def symbols(self, tokens: Tensor) -> Tensor:
         return tokens if self._symbols is None else rows_of(self._symbols, tokens)
 

@@ -22,6 +22,9 @@ def needed_features(setup: Setup) -> dict[str, str]:
     """Each with the words for it in a message. Every sampling parameter is a feature too."""
     features = [
         ("block", "block verification", setup.method == "block"),
+        ("trees", "verification of trees", setup.siblings),
+        ("sampled_siblings", "verification of sampled siblings", setup.siblings and setup.has_q),
+        ("ngram_drafter", "n-gram drafter", setup.corpus),
         ("dead_rows", "marker for dead rows", setup.dead_rows),
         ("ragged", "windows that vary by request", setup.ragged),
         ("capped", "capped windows", setup.capped),

@@ -16,7 +16,7 @@ from draftaudit.cases.parts import VerifierSpec
 from draftaudit.cases.sampling import Parameters
 from draftaudit.cases.schema import Case
 from draftaudit.errors import Unsupported
-from draftaudit.rounds import Outcome, Requests, Round, Sampling, Window
+from draftaudit.rounds import Outcome, Requests, Round, Sampling, TreeOutcome, Window
 from draftaudit.verifiers import loading
 from draftaudit.verifiers.loading import LoadedEngine
 from draftaudit.verifiers.protocol import Verifier, WholeEngine
@@ -100,7 +100,7 @@ def made_up_round(setup: Setup, requests: int, seed: int = 0) -> Round:
     return Round(batch, logits(window + 1), drafts, logits(window) if setup.has_q else None, cut)
 
 
-def committed(outcome: Outcome) -> list[list[int]]:
+def committed(outcome: Outcome | TreeOutcome) -> list[list[int]]:
     return [row[:count] for row, count in zip(outcome.tokens.tolist(), outcome.counts.tolist(), strict=True)]
 
 

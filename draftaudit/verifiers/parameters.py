@@ -1,5 +1,7 @@
 """Applies the sampling parameters in torch, for an engine whose own code for them can't be loaded."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor
 
@@ -17,7 +19,7 @@ def apply_sampling(round: Round, *, temperature: bool = True) -> Tensor:
     `temperature`, truncation is still decided on tempered logits, but the engine is left to divide.
     """
     sampling = round.requests.sampling
-    raw = _penalised(round)
+    raw = along_paths(_penalised, round)
     logits = raw / _column(sampling.temperature.masked_fill(sampling.temperature == 0, 1))
     if sampling.min_p is not None:
         floor = logits.amax(-1, keepdim=True) + _column(sampling.min_p).log()
@@ -33,6 +35,32 @@ def apply_sampling(round: Round, *, temperature: bool = True) -> Tensor:
         beyond[..., 0] = False
         logits.masked_fill_(beyond.scatter(-1, order, beyond), -torch.inf)
     return logits if temperature else raw.masked_fill(logits == -torch.inf, -torch.inf)
+
+
+def along_paths(by_row: Callable[[Round], Tensor], round: Round) -> Tensor:
+    """[B, K + 1, V] from a function that gives that for a chain. In a tree, each node ends a chain."""
+    reads_output = any(getattr(round.requests.sampling, name) is not None for name in (*PENALTIES, *MASKS))
+    if round.tree is None or not reads_output:
+        return by_row(round)
+    parents, rows = round.tree.parents.clamp(min=0), []
+    node_tokens = torch.nn.functional.pad(round.draft_tokens, (1, 0), value=-1)
+    requests = torch.arange(len(parents), device=parents.device)
+    paths, depths = (
+        torch.full_like(node_tokens, -1)[..., None].repeat(1, 1, parents.shape[1] - 1),
+        torch.zeros_like(parents),
+    )
+    for node in range(parents.shape[1]):
+        if node:
+            above = depths[requests, parents[:, node]]
+            paths[:, node] = paths[requests, parents[:, node]].scatter(
+                1, above[:, None], node_tokens[:, node, None]
+            )
+            depths[:, node] = above + 1
+        deepest = int(depths[:, node].max())
+        logits = round.target_logits[:, node, None].expand(-1, deepest + 1, -1)
+        chain = round._replace(target_logits=logits, draft_tokens=paths[:, node, :deepest], tree=None)
+        rows.append(by_row(chain)[requests, depths[:, node]])
+    return torch.stack(rows, 1)
 
 
 def output_counts(requests: Requests, vocabulary: int) -> Tensor:

@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol, runtime_checkable
 from torch import Tensor
 
 from draftaudit.cases.schema import Case
-from draftaudit.rounds import Logprobs, Outcome, Requests, Round
+from draftaudit.rounds import Drafts, Logprobs, Outcome, Requests, Round, TreeOutcome
 from draftaudit.verifiers.traits import Setup, Traits
 
 
@@ -24,7 +24,14 @@ class Verifier(Protocol):
         Only a verifier whose adapter declares `engine_noise` needs it.
         """
 
-    def verify(self, round: Round) -> Outcome: ...
+    def verify(self, round: Round) -> Outcome | TreeOutcome: ...
+
+
+class DraftsFromCorpus(Protocol):
+    """What a verifier adds if its adapter declares `ngram_drafter`."""
+
+    def draft_tree(self, requests: Requests) -> Drafts:
+        """The trees that the engine's own drafter makes from `Setup.corpus`. Every token is a valid id."""
 
 
 class ReportsLogprobs(Protocol):

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from draftaudit.cases.parts import Rule
 from draftaudit.cases.sampling import Parameters
 from draftaudit.cases.schema import LogprobsMode, Method
+from draftaudit.cases.trees import Siblings
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,9 @@ class Setup:
     greedy_ties: bool = False  # a greedy request meets equal logits, and must take the lowest id
     prompt_length: int = 38  # all of its tokens are the same
     length: int = 4  # a request leaves once it has generated this many tokens
+    siblings: Siblings | None = None  # how a tree's siblings were chosen. None: the drafts are a chain
+    tree_depth: int = 0  # the most drafts on one path of a tree
+    corpus: tuple[tuple[int, ...], ...] = ()  # texts, in ids, for the engine's own n-gram drafter
 
 
 @dataclass(frozen=True)

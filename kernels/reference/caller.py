@@ -3,17 +3,22 @@
 import torch
 from torch import Tensor
 
-from draftaudit.rounds import TOP_LOGPROBS, Logprobs, Outcome, Requests, Round
+from draftaudit.errors import Unsupported
+from draftaudit.rounds import TOP_LOGPROBS, Logprobs, Outcome, Requests, Round, TreeOutcome
 from draftaudit.verifiers.shared import padded_logits, parameters_in_use
 from draftaudit.verifiers.traits import Setup, Traits
 
+from . import sampling
 from .kernels import draft_kernel, verify_kernel
-from .sampling import adjusted, softmax, target_probabilities
+from .sampling import softmax, target_probabilities
+from .trees import tree_kernel
 
 
 class Caller:
     def __init__(self, setup: Setup, cache_logits: bool) -> None:
         """The cache holds float32 probabilities or, with `cache_logits`, raw logits in their own dtype."""
+        if setup.siblings and setup.logprobs:
+            raise Unsupported("the reference verifier gives logprobs only for a chain")
         self.setup = setup
         self.cache_logits = cache_logits
         applied_by = dict.fromkeys(parameters_in_use(setup), "sampling.target_probabilities")
@@ -35,9 +40,11 @@ class Caller:
         draft_kernel[(len(drafts),)](drafts, q, seeds, starts, step, self.setup.vocabulary)
         return drafts
 
-    def verify(self, round: Round) -> Outcome:
+    def verify(self, round: Round) -> Outcome | TreeOutcome:
         round = round._replace(target_logits=padded_logits(round.target_logits, self.setup))
         setup, requests = self.setup, self._with_seeds(round.requests)
+        if round.tree:
+            return self._verify_tree(round._replace(requests=requests))
         drafts = round.draft_tokens.contiguous()
         p = target_probabilities(round.target_logits, requests, drafts).contiguous()
         q, slots = self._q(round) if setup.has_q else (p, requests.slot)
@@ -63,12 +70,36 @@ class Caller:
         self.last = round, p, tokens
         return Outcome(tokens, counts)
 
+    def _verify_tree(self, round: Round) -> TreeOutcome:
+        requests, parents = round.requests, round.tree.parents
+        p = sampling.tree_probabilities(round.target_logits, requests, round.draft_tokens, parents)
+        q = softmax(round.draft_logits, requests.sampling.temperature) if self.setup.has_q else p
+        answer = TreeOutcome(
+            *(like.new_zeros(like.shape) for like in (parents, requests.seed, round.draft_tokens))
+        )
+        tree_kernel[(len(p),)](
+            answer.tokens,
+            answer.nodes,
+            answer.counts,
+            p,
+            p.clone(),
+            *(part.contiguous() for part in (q, round.draft_tokens, parents, round.window.depth)),
+            *(part.contiguous() for part in (requests.seed, requests.start)),
+            self.setup.window,
+            self.setup.vocabulary,
+            TARGET_ONLY=not self.setup.has_q,
+            REPLACED=self.setup.siblings == "with-replacement",
+        )
+        return answer
+
     def logprobs(self) -> Logprobs:
         round, p, tokens = self.last
         if self.setup.logprobs == "raw":
             table = round.target_logits.float().log_softmax(-1)
         else:
-            untempered = adjusted(round.target_logits, round.requests, round.draft_tokens).log_softmax(-1)
+            untempered = sampling.adjusted(
+                round.target_logits, round.requests, round.draft_tokens
+            ).log_softmax(-1)
             table = torch.where(
                 (round.requests.sampling.temperature == 0)[:, None, None], untempered, p.log()
             )

@@ -25,6 +25,25 @@ def target_probabilities(logits: Tensor, requests: Requests, drafts: Tensor) -> 
     return p
 
 
+def tree_probabilities(logits: Tensor, requests: Requests, drafts: Tensor, parents: Tensor) -> Tensor:
+    """p at every node, as though the drafts on the path down to it had been committed."""
+    rows = []
+    # Each node gets requests of its own, whose transcript holds its path.
+    texts, lengths, own = (
+        [requests.history()],
+        [requests.generated],
+        torch.arange(len(drafts), device=drafts.device),
+    )
+    for node in range(logits.shape[1]):
+        if node:
+            text, length = (torch.stack(known)[parents[:, node], own] for known in (texts, lengths))
+            texts.append(text.scatter(1, length[:, None] + 1, drafts[:, node - 1, None].clamp(min=0)))
+            lengths.append(length + 1)
+        there = requests._replace(trial=own, transcript=texts[-1], generated=lengths[-1])
+        rows.append(target_probabilities(logits[:, node, None], there, drafts[:, :0]))
+    return torch.cat(rows, 1)
+
+
 def adjusted(logits: Tensor, requests: Requests, drafts: Tensor) -> Tensor:
     """The logits after all that comes before the temperature."""
     sampling = requests.sampling
@@ -57,7 +76,7 @@ def penalise(logits: Tensor, requests: Requests, drafts: Tensor) -> Tensor:
     committed = torch.arange(output.shape[1], device=output.device) < requests.generated[:, None]
     seen = occurs(output.where(committed, -1), vocabulary)
     in_output = [seen]
-    for draft in drafts.split(1, dim=1):
+    for draft in drafts[..., None].unbind(1):
         seen = seen | occurs(draft, vocabulary)
         in_output.append(seen)
     present = torch.stack(in_output, dim=1)

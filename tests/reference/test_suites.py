@@ -44,15 +44,17 @@ def test_an_engine_with_one_mode_and_a_fixed_window_meets_every_parameter(method
 
 
 def test_there_is_a_control_of_every_kind_and_its_patch_applies():
-    assert {int(case.name[:2]) for case in FAULTS if case.name[:2].isdigit()} == set(range(1, 41))
-    assert all(load(case.verifier).source.patched for case in FAULTS)
+    assert {int(case.name[:2]) for case in FAULTS if case.name[:2].isdigit()} == set(range(1, 52))
+    assert all(load(case.verifier).source.patched or case.proposal.fault for case in FAULTS)
 
 
 def test_every_control_has_a_twin_that_differs_only_by_the_patch():
     def unpatched(case):
-        return case.model_dump(exclude={"name": True, "expect": True, "verifier": {"patches"}})
+        return case.model_dump(
+            exclude={"name": True, "expect": True, "verifier": {"patches"}, "proposal": {"fault"}}
+        )
 
-    twins = [unpatched(case) for case in (*CONTROLS.cases, *GPU.cases) if not case.verifier.patches]
+    twins = [unpatched(case) for case in (*CONTROLS.cases, *GPU.cases) if case.expect == "pass"]
     assert [case.name for case in FAULTS if unpatched(case) not in twins] == []
 
 
@@ -65,6 +67,9 @@ def test_every_control_has_a_twin_that_differs_only_by_the_patch():
         "15-inputs-changed-in-place",
         "25-nan-q-empties-residual",
         "27-q-dropped",
+        "39-logprobs-of-the-next-row",
+        "41-no-running-sum",
+        "48-q-not-renormalised",
     ],
 )
 def test_a_control_of_each_check_is_caught_and_its_twin_passes(workers, control):

@@ -10,8 +10,9 @@ from draftaudit.rounds import Outcome, Round, Window
 from draftaudit.simulate.chunks import Chunk, plan_chunks
 from draftaudit.simulate.drivers import open_driver
 from draftaudit.simulate.loaded_case import LoadedCase
-from draftaudit.simulate.loop import OutcomeValidator, RoundLoop, sample
+from draftaudit.simulate.loop import RoundLoop, sample
 from draftaudit.simulate.scoring import count_tokens
+from draftaudit.simulate.validator import OutcomeValidator
 from draftaudit.verifiers.loading import load
 
 

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from draftaudit.checks.contract import breached
 from draftaudit.checks.finding import Finding
-from draftaudit.rounds import Outcome, Requests, Round, Sampling, Window
+from draftaudit.rounds import DraftTree, Outcome, Requests, Round, Sampling, Window
 from draftaudit.simulate.batch import Committed, differing, random_seeds
 from draftaudit.simulate.chunks import Chunk
 from draftaudit.simulate.loaded_case import LoadedCase
@@ -29,8 +29,8 @@ def inspect(loaded: LoadedCase, chunk: Chunk) -> Finding:
 
     def verify(round: Round) -> Outcome:
         tensors = round.requests._asdict() | round.requests.sampling._asdict() | round.window._asdict()
-        with left_alone(loop.setup, tensors | round._asdict()):
-            return Outcome(*(tensor.clone() for tensor in loop.verifier.verify(round)))
+        with left_alone(loop.setup, tensors | round._asdict() | (round.tree._asdict() if round.tree else {})):
+            return Outcome(*(tensor.clone() for tensor in loop.verifier.verify(round)[:2]))
 
     def step(requests: Requests) -> Committed:
         drafted = loop.draft(requests)
@@ -71,7 +71,7 @@ def take(batched: Batched, index: Tensor) -> Batched:
     """Those requests of a batch."""
 
     def part(name: str, value: Any) -> Any:
-        if isinstance(value, Round | Requests | Sampling | Window | Outcome):
+        if isinstance(value, Round | Requests | Sampling | Window | DraftTree | Outcome):
             return type(value)(*map(part, value._fields, value))
         return value if value is None or name == "transcript" else value[index]
 

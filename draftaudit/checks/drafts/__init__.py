@@ -17,6 +17,8 @@ class DraftsCheck(Check):
     def reason_to_skip(self, case: Case, traits: Traits) -> str | None:
         if case.greedy:
             return ALL_GREEDY
+        if case.is_tree and case.has_q:
+            return "it is for a chain, and a fault in how siblings are sampled is left to `law`"
         return None if case.has_q else "the drafts are deterministic, and have no q"
 
     def judge(self, counts: Counts, alpha: float) -> Finding:

@@ -19,7 +19,8 @@ def collect(round: ScoredRound) -> dict[str, Tensor]:
     """By row: the tokens judged, the sum of the errors, and how many values, ranks and lists are wrong."""
     target, committed, table = round.loaded.target, round.committed, _exact(round.loaded)
     reported = cast(ReportsLogprobs, round.verifier).logprobs()
-    exact = table[(round.requests.trial % len(table))[:, None], round.contexts]  # [B, K + 1, symbols]
+    contexts = target.walk(round.requests.context, committed.tokens[:, :-1])
+    exact = table[(round.requests.trial % len(table))[:, None], contexts]  # [B, K + 1, symbols]
     own = exact.gather(2, target.symbols(committed.tokens)[..., None])
     rows = torch.arange(own.shape[1], device=own.device)
     judged = (rows < committed.counts[:, None]) & own[..., 0].isfinite()  # `law` reports a forbidden token

@@ -27,6 +27,8 @@ class Reference(BaseAdapter):
         "processed_logprobs",
         "unseeded",
         "greedy_ties",
+        "trees",
+        "sampled_siblings",
     }
     default_path = DATA / "kernels" / "reference"
 
@@ -35,6 +37,7 @@ class Reference(BaseAdapter):
         self._caller = source.require("caller", "Caller", "setup", "cache_logits")
         source.require("caller", "Caller.draft", "requests", "logits", "step")
         source.require("caller", "Caller.verify", "round")
+        source.follow(self._caller)
 
     @classmethod
     def recognises(cls, source: Source) -> bool:

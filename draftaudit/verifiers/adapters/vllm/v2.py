@@ -1,6 +1,7 @@
 """Plays a round through vLLM's V2 runner, from `RejectionSampler` or from the kernels' own function."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from itertools import compress
 from typing import Any, NamedTuple
@@ -10,6 +11,7 @@ import torch
 from torch import Tensor
 
 from draftaudit.backends.pretend_gpu import engine_device
+from draftaudit.cases import limits
 from draftaudit.cases.sampling import Parameters
 from draftaudit.errors import ContractBreach
 from draftaudit.rounds import Logprobs, Outcome, Requests, Round
@@ -17,7 +19,7 @@ from draftaudit.verifiers.adapters.vllm.platform import truncation_not_run
 from draftaudit.verifiers.adapters.vllm.requests import bitmask, reported_logprobs
 from draftaudit.verifiers.adapters.vllm.v2_code import APPLIED_BY, V2Code
 from draftaudit.verifiers.adapters.vllm.v2_drafts import DRAFT_SAMPLERS, DraftSampler, QCache
-from draftaudit.verifiers.adapters.vllm.v2_state import Callers, sampler_state
+from draftaudit.verifiers.adapters.vllm.v2_state import Callers, InBulk, OneByOne, in_bulk
 from draftaudit.verifiers.parameters import apply_sampling, grammar_allows
 from draftaudit.verifiers.shared import (
     Rows,
@@ -153,7 +155,7 @@ class _SamplerEntry:
     """Enters where the model runner does."""
 
     def __init__(self, engine: V2Code, callers: Callers, setup: Setup, method: str) -> None:
-        self._state = sampler_state(callers, setup, engine.options.fp64_noise)
+        self._state = (InBulk if in_bulk(setup) else OneByOne)(callers, setup, engine.options.fp64_noise)
         config = callers.config | {"num_speculative_tokens": setup.window, "rejection_sample_method": method}
         offers = {
             "sampler": self._state.sampler,
@@ -267,6 +269,8 @@ def _not_run(engine: V2Code, setup: Setup) -> tuple[str, ...]:
         layers.append("RejectionSampler and Sampler, which apply the sampling parameters")
     else:
         layers += truncation_not_run(engine.options.truncation, used)
+        if in_bulk(replace(setup, slots=limits.BATCH)):
+            layers.append("in a batch of over 1,024 requests, the admission of each and its token counts")
         layers.append("FlashInfer's sampler, for a batch with no drafts and no seeds")
         layers += ["the grammar's matcher, in whose place the adapter made the masks"] * ("grammar" in used)
     if engine.speculator:

@@ -38,13 +38,12 @@ class Callers(NamedTuple):
     """The values of `rejection_sample_method` that the source knows."""
 
 
-def sampler_state(callers: Callers, setup: Setup, fp64_noise: bool) -> "SamplerState":
-    """The engine admits each request itself, unless the batch is far larger than those that it serves."""
+def in_bulk(setup: Setup) -> bool:
+    """The engine admits each request itself, unless the batch or the prompt is too large for that."""
     can_copy = setup.seeded and not setup.logprobs and set(in_use(setup.mix)) <= _COPIED
     if setup.prompt_length > _LONGEST_PROMPT and not can_copy:
         raise Unsupported(f"these requests can have a prompt of {_LONGEST_PROMPT} tokens at most")
-    in_bulk = can_copy and (setup.slots > _SERVED_SLOTS or setup.prompt_length > _LONGEST_PROMPT)
-    return (InBulk if in_bulk else OneByOne)(callers, setup, fp64_noise)
+    return can_copy and (setup.slots > _SERVED_SLOTS or setup.prompt_length > _LONGEST_PROMPT)
 
 
 class SamplerState(ABC):

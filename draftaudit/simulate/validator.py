@@ -1,0 +1,95 @@
+"""Holds each answer of a verifier to the contract, and replaces a bad one by valid tokens to go on."""
+
+import torch
+from torch import Tensor
+
+from draftaudit.errors import ContractBreach
+from draftaudit.rounds import Drafts, DraftTree, Outcome, Round, TreeOutcome
+from draftaudit.toy.target import rows_of
+
+
+class OutcomeValidator:
+    def __init__(self, window: int, vocabulary: int, device: str) -> None:
+        self.complaint: str | None = None
+        """The first breach seen."""
+        self._window, self._vocabulary = window, vocabulary
+        steps = torch.arange(window + 1, device=device)
+        self._first = -(steps[:-1] < steps[:, None]).long()  # row n has all bits set in its first n entries
+
+    def admit(self, round: Round, outcome: Outcome | TreeOutcome) -> tuple[Tensor, Tensor]:
+        """The tokens [B, K + 1], all valid ids, and how many of them [B] are accepted drafts."""
+        requests, limit = len(round.draft_tokens), round.window.depth
+        shapes = tuple(outcome.tokens.shape), tuple(outcome.counts.shape)
+        if shapes != (expected := ((requests, self._window + 1), (requests,))):
+            raise ContractBreach(
+                f"the verifier returned tokens and counts of shapes {shapes}, not {expected}"
+            )
+        returned, claimed = outcome.tokens.long(), outcome.counts.long() - 1
+        accepted = torch.minimum(claimed, limit).clamp_(min=0)
+        tokens = returned.clamp(0, self._vocabulary - 1).contiguous()
+        if self.complaint is None:
+            # Each of these is zero where the answer is sound.
+            last = returned.gather(1, accepted[:, None]).squeeze(1)
+            faults = (claimed ^ accepted) | (last ^ last.clamp(0, self._vocabulary - 1))
+            if round.tree is None:
+                strays = (returned[:, :-1] ^ round.draft_tokens).bitwise_and_(rows_of(self._first, accepted))
+            else:
+                strays = ~_is_a_path(round, round.tree, outcome, accepted)[:, None]
+            if strays.count_nonzero() + faults.count_nonzero():
+                culprit = int(((faults != 0) | (strays != 0).any(1)).nonzero()[0])
+                self.complaint = self._describe(round, outcome, culprit)
+        return tokens, accepted
+
+    def admit_drafts(self, drafts: Tensor) -> Tensor:
+        """The answer [B] of the engine's draft sampler, as valid ids."""
+        valid = drafts.long().clamp(0, self._vocabulary - 1)
+        if self.complaint is None and (invalid := valid != drafts).any():
+            self.complaint = f"the draft sampler returned {self._outside(int(drafts[invalid][0]))}"
+        return valid
+
+    def admit_tree(self, drafts: Drafts) -> Drafts:
+        """The answer of the engine's own tree drafter. No round can be played on a malformed one."""
+        nodes = torch.arange(self._window + 1, device=drafts.tokens.device)
+        if not drafts.tree or drafts.tree.parents.shape[1:] != nodes.shape:
+            raise ContractBreach(f"the drafter returned no tree of {len(nodes)} nodes")
+        parents = drafts.tree.parents
+        if (malformed := ((parents >= nodes) | ((parents < 0) & (nodes > 0))).any(1)).any():
+            raise ContractBreach(
+                f"in the drafter's tree {parents[malformed][0].tolist()}, a node has no earlier parent"
+            )
+        return drafts._replace(tokens=self.admit_drafts(drafts.tokens))
+
+    def _describe(self, round: Round, outcome: Outcome | TreeOutcome, request: int) -> str:
+        count = int(outcome.counts[request])
+        depth, rows = int(round.window.depth[request]), int(round.window.rows[request])
+        drafts, tokens = round.draft_tokens[request, :rows].tolist(), outcome.tokens[request, :count].tolist()
+        if depth + 1 < count <= rows + 1:
+            return f"a dead row was accepted: the drafts {drafts} gave {tokens}"
+        if not 1 <= count <= depth + 1:
+            return f"the drafts {drafts} gave {count} tokens, where 1 to {depth + 1} are possible"
+        if round.tree and 0 <= tokens[-1] < self._vocabulary:
+            nodes = outcome.nodes[request, : count - 1].tolist() if isinstance(outcome, TreeOutcome) else None
+            tree = f"the drafts {drafts} with the parents {round.tree.parents[request, 1:].tolist()}"
+            return (
+                f"the accepted tokens are no path from the root: {tree} gave {tokens}"
+                + f" at the nodes {nodes}" * bool(nodes)
+            )
+        if not round.tree and tokens[:-1] != drafts[: count - 1]:
+            return f"the accepted tokens aren't the drafts: the drafts {drafts} gave {tokens}"
+        return f"the drafts {drafts} gave {self._outside(tokens[-1])}"
+
+    def _outside(self, token: int) -> str:
+        return f"the id {token}, which is outside the vocabulary of {self._vocabulary:,} tokens"
+
+
+def _is_a_path(round: Round, tree: DraftTree, outcome: Outcome | TreeOutcome, accepted: Tensor) -> Tensor:
+    """[B]. Siblings may hold the same token, so each step keeps every node that the tokens so far fit."""
+    nodes = torch.arange(tree.parents.shape[1], device=accepted.device)
+    fitting = (nodes == 0).expand_as(tree.parents)
+    for step in range(int(accepted.max())):
+        below = fitting.gather(1, tree.parents[:, 1:]) & tree.live[:, 1:]
+        below &= round.draft_tokens == outcome.tokens[:, step, None]
+        if isinstance(outcome, TreeOutcome):
+            below &= nodes[1:] == outcome.nodes[:, step, None]
+        fitting = torch.where((step < accepted)[:, None], torch.nn.functional.pad(below, (1, 0)), fitting)
+    return fitting.any(1)
