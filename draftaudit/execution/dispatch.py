@@ -16,7 +16,7 @@ from draftaudit.execution.messages import CountedChunk, Machine, PackedCase, Pre
 from draftaudit.execution.workers import Executor, Job
 from draftaudit.simulate.chunks import Chunk, ChunkPlan, plan_chunks
 
-_PER_REQUEST_TOKENS = 1024  # in a chunk: a few seconds, at 5 ms a call
+_PER_REQUEST_TOKENS = 512  # in a chunk: a few seconds, at 5 ms a call
 
 
 @dataclass(frozen=True)

@@ -29,8 +29,8 @@ def evidence_in(out):
 @pytest.mark.parametrize(
     ("verifier", "size"),
     [
-        (PER_REQUEST, 256),
-        (subject("stateful", ("def raises", "stateful.slow = True\ndef raises")), 256),
+        (PER_REQUEST, 128),
+        (subject("stateful", ("def raises", "stateful.slow = True\ndef raises")), 128),
         (subject("stateful", (WHOLE, f"    for _ in range(500): pass\n{WHOLE}")), 2**16),
         (subject("keyed"), 2**16),
     ],

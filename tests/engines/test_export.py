@@ -8,6 +8,7 @@ import transformers
 
 from draftaudit.cases.parts import VerifierSpec
 from draftaudit.cli import main
+from draftaudit.cli.export import serving_commands
 from draftaudit.errors import Unsupported
 from draftaudit.verifiers import loading
 
@@ -85,6 +86,12 @@ def test_assisted_generation_counts_its_rounds(assisted, make_case):
     tokens, *counts = assisted.generate(case, [-(2**63), 2**63 - 1])
     assert tokens.tolist() == [[1, 2, 0, 1, 2, 0]] * 2
     assert counts == [2 * 6, 2 * 4, 2 * 3]  # the seventh token has a round of its own, with no drafts
+
+
+def test_the_command_for_vllm_sets_the_method_and_the_kind_of_draft(make_case, tmp_path):
+    (command,) = serving_commands(make_case(method="block"), "toy", tmp_path, ("hf",))
+    assert ".rejection_sample_method block" in " ".join(command)
+    assert ".draft_sample_method probabilistic" in " ".join(command)
 
 
 def test_assisted_generation_follows_seeds_and_cuts(assisted, make_case):

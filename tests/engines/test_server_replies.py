@@ -80,7 +80,8 @@ def audit_of(server, audited):
 
 
 def test_the_same_tokens_pass_with_proof_of_drafts_and_are_inconclusive_without(server, audited):
-    assert audit_of(server, audited).verdict == "pass"
+    case = audit_of(server, audited)
+    assert (case.verdict, case.mode) == ("pass", "verification as set on the server")
     server.reply = lambda body: completion(fair(body))
     case = audit_of(server, audited)
     assert case.verdict == "inconclusive"

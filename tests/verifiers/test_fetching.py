@@ -2,6 +2,8 @@ import argparse
 import base64
 import hashlib
 import os
+import ssl
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -19,6 +21,23 @@ HELPER = "toyengine/helper.py"
 
 def write_pin(adapter, folder):
     return pin.run(argparse.Namespace(releases=["toyengine==1.0"], out=folder, adapter=adapter))
+
+
+@pytest.mark.parametrize("variable", ["SSL_CERT_FILE", "PIP_CERT", None])
+def test_the_index_and_the_wheel_have_the_same_trust(index, load_toy, tmp_path, monkeypatch, variable):
+    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
+    request = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=index -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run([*request.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificate, key)
+    index.socket = context.wrap_socket(index.socket, server_side=True)
+    monkeypatch.setenv("PIP_INDEX_URL", index.url.replace("http:", "https:"))
+    if variable:
+        monkeypatch.setenv(variable, str(certificate))
+        assert load_toy().adapter.answer(1) == 2
+    else:
+        with pytest.raises(SourceError, match="CERTIFICATE_VERIFY_FAILED"):
+            load_toy()
 
 
 def test_only_the_needed_part_of_a_wheel_is_fetched(index, load_toy):
