@@ -142,7 +142,7 @@ def test_finished_counts_are_not_counted_again_but_damaged_ones_are(audited, tmp
     assert audited(SHORT, out=tmp_path, resume=True).cases == first.cases
     path = saved.file_of(tmp_path, "case-0")
     content = bytearray(path.read_bytes())
-    content[len(content) // 2] ^= 1
+    content[content.index(b"case-0")] ^= 1
     path.write_bytes(content)
     again = audited(SHORT, out=tmp_path, resume=True)
     assert counts(again.cases) == counts(first.cases)

@@ -24,7 +24,6 @@ STATEFUL = subject("stateful")
         ([{"proposal": "lying", "expect": {"fail": ["law", "contract"]}}], 1),
         ([{"proposal": "lying"}, {"trials": 10}], 1),
         ([{}, {"trials": 10}], 3),
-        ([{"trials": 40, "tolerance": 1}], 3),
         ([{"verifier": subject("raises"), "expect": {"fail": ["law"]}}], 3),
         ([{"verifier": subject("stateful", ("no such text", ""))}], 3),
         ([{"method": "block"}], 3),
@@ -35,6 +34,12 @@ STATEFUL = subject("stateful")
 def test_exit_codes(audited, cases, code):
     report = audited(suite(*cases, verifier=STATEFUL))
     assert (report.exit_code, report.ok) == (code, code == 0)
+
+
+def test_a_bound_of_one_is_no_pass_whatever_the_tolerance(audited):
+    (case,) = audited(suite(verifier=STATEFUL, trials=12, tolerance=1)).cases
+    assert (case.bias_bound, case.verdict) == (1, "inconclusive")
+    assert "rule out no bias" in case.checks["law"].reason
 
 
 def test_a_selected_case_repeats_exactly_and_another_seed_does_not(audited):

@@ -9,8 +9,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from draftaudit.cases.parts import VerifierSpec
-from draftaudit.errors import AuditError, InputError, Unsupported
+from draftaudit.errors import AuditError, InputError
 from draftaudit.verifiers import loading
+from tests.suites import suite
 
 DRAFTED = {"timings": {"draft_n": 3, "draft_n_accepted": 1}}
 
@@ -184,9 +185,10 @@ def test_the_key_is_sent_and_never_shown(server, make_case, monkeypatch):
     assert server.seen[0][1]["Authorization"] == "Bearer sesame"
 
 
-def test_penalties_are_refused(server, make_case):
-    with pytest.raises(Unsupported, match="penalty"):
-        adapter(server.url).describe(make_case(repetition_penalty=2))
+def test_penalties_are_refused(server, audited):
+    verifier = {"adapter": "openai-server", "options": {"url": server.url}}
+    (case,) = audited(suite(verifier=verifier, presence_penalty=1)).cases
+    assert case.error.endswith("has no presence_penalty") and not server.seen
 
 
 @pytest.mark.parametrize(
