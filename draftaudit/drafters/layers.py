@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from draftaudit.drafters.yarn import Yarn
 from draftaudit.errors import InputError
 
 
@@ -29,14 +30,17 @@ class TargetWeights(NamedTuple):
 class Rotation:
     """Rotary position embedding. It pairs channel j with j + size / 2, or with its neighbour."""
 
-    def __init__(self, positions: Tensor, size: int, theta: float, *, neighbours: bool) -> None:
+    def __init__(
+        self, positions: Tensor, size: int, theta: float, *, neighbours: bool, yarn: Yarn | None = None
+    ) -> None:
         """`positions` is [B, N]."""
         channel = torch.arange(size, device=positions.device)
         pair, upper = (
             (channel // 2, channel % 2) if neighbours else (channel % (size // 2), channel * 2 // size)
         )
-        angle = positions[..., None, None].float() * (1 / theta ** (2 * pair.float() / size))
-        self._cos, self._sin = angle.cos(), angle.sin() * (2 * upper - 1)
+        slowing, gain = (yarn.slowing(pair, size, theta), yarn.gain) if yarn else (1, 1)
+        angle = positions[..., None, None].float() * (slowing / theta ** (2 * pair.float() / size))
+        self._cos, self._sin = gain * angle.cos(), gain * angle.sin() * (2 * upper - 1)
         self._halves, self._axis = ((-1, 2), -1) if neighbours else ((2, -1), -2)
 
     def __call__(self, heads: Tensor) -> Tensor:

@@ -25,6 +25,12 @@ def test_a_saved_drafter_loads_again(saved, tmp_path):
     torch.testing.assert_close(loaded.state_dict(), saved.state_dict(), atol=0, rtol=0)
 
 
+def test_a_saved_dspark_keeps_its_yarn(make_dspark, tmp_path):
+    model = make_dspark(rope_scaling={"type": "yarn", "factor": 4}, max_position_embeddings=64)
+    model.save(tmp_path)
+    assert DSpark.load(tmp_path).config.rope_scaling == model.config.rope_scaling is not None
+
+
 def test_dspark_loads_shards_under_the_engines_other_names(make_dspark, dspark_json, target, tmp_path):
     model = make_dspark()
     tensors = model.state_dict()

@@ -1,4 +1,4 @@
-"""DSpark's config parser against SGLang 0.5.20's, on generated configs."""
+"""DSpark's config parser against SGLang 0.5.20's on generated configs, and on the trainers' layouts."""
 
 import warnings
 
@@ -56,6 +56,9 @@ CONFIGS = st.builds(
 
 
 def resolved_by_sglang(engine, config, num_draft_tokens):
+    # This release doesn't look for the Markov head's keys where SpecForge writes them.
+    nested = config.get("dflash_config", {})
+    config = {key: nested[key] for key in nested.keys() & {"markov_rank", "markov_head_type"}} | config
     parsed = engine.parse_dspark_draft_config(draft_hf_config=config)
     runtime = engine.resolve_runtime_config(
         draft_hf_config=config, speculative_num_draft_tokens=num_draft_tokens, target_vocab_size=24
@@ -113,17 +116,80 @@ def test_rope_parameters_beat_the_top_level(dspark_json):
     assert DSparkConfig.parse(config).rope_theta == 1e6
 
 
+HEAD_KEYS = ("markov_rank", "markov_head_type", "mask_token_id", "target_layer_ids")
+
+
+def as_specforge_writes(flat, **nested):
+    rest = {key: value for key, value in flat.items() if key not in HEAD_KEYS}
+    nested |= {key: flat[key] for key in HEAD_KEYS} | {"projector_type": "dspark", "attention_mode": "gqa"}
+    return rest | {"architectures": ["DSparkDraftModel"], "rope_scaling": None, "dflash_config": nested}
+
+
+def as_speculators_writes(flat, **changes):
+    own = {key: flat[key] for key in (*HEAD_KEYS[:3], "block_size")}
+    decoder = {key: flat[key] for key in flat.keys() - {*own, "target_layer_ids", "num_target_layers"}}
+    layout = {
+        "speculators_model_type": "dspark",
+        "transformer_layer_config": decoder | {"model_type": "qwen3"},
+    }
+    return own | layout | {"aux_hidden_state_layer_ids": [2, 4, 5], "draft_vocab_size": 24} | changes
+
+
+def test_every_trainers_layout_gives_the_same_drafter(dspark_json):
+    expected = DSparkConfig.parse(dspark_json)
+    forged = as_specforge_writes(dspark_json, enable_confidence_head=True, confidence_head_with_markov=True)
+    assert DSparkConfig.parse(forged) == DSparkConfig.parse(as_speculators_writes(dspark_json)) == expected
+
+
+@pytest.mark.parametrize(
+    ("nested", "enabled", "with_markov"),
+    [
+        ({"enable_confidence_head": False, "confidence_head_alpha": 1.0}, False, False),
+        ({"confidence_head_alpha": 1.0}, True, False),
+        ({"confidence_head_with_markov": True}, False, True),
+    ],
+)
+def test_specforges_confidence_head_is_read_as_it_was_trained(dspark_json, nested, enabled, with_markov):
+    config = DSparkConfig.parse(as_specforge_writes(dspark_json, **nested))
+    assert (config.enable_confidence_head, config.confidence_head_with_markov) == (enabled, with_markov)
+
+
+def test_a_nested_switch_counts_beside_top_level_keys(dspark_json):
+    config = DSparkConfig.parse(dspark_json | {"dflash_config": {"enable_confidence_head": False}})
+    assert not config.enable_confidence_head
+
+
+def test_speculators_counts_an_idle_anchor_in_its_block(dspark_json):
+    assert DSparkConfig.parse(as_speculators_writes(dspark_json, sample_from_anchor=False)).block_size == 4
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"speculators_model_type": "eagle3"},
+        {"draft_vocab_size": 8},
+        {"aux_hidden_state_layer_ids": [0, 1]},
+        {"aux_hidden_state_layer_ids": None},
+        {"transformer_layer_config": {"model_type": "llama"}},
+    ],
+)
+def test_what_it_cant_run_of_speculators_is_named(dspark_json, changes):
+    with pytest.raises(InputError, match=f"^{next(iter(changes))}"):
+        DSparkConfig.parse(as_speculators_writes(dspark_json, **changes))
+
+
 @pytest.mark.parametrize(
     ("changes", "named"),
     [
         ({"layer_types": ["full_attention", "sliding_attention"]}, "layer_types"),
         ({"is_causal": True}, "is_causal"),
         ({"dflash_config": {"causal": True}}, "causal"),
-        ({"rope_parameters": {"rope_type": "default"}, "rope_scaling": {"type": "yarn"}}, "yarn"),
-        ({"rope_parameters": {"full_attention": {"rope_type": "yarn"}}}, "yarn"),
+        ({"rope_parameters": {"rope_type": "default"}, "rope_scaling": {"type": "linear"}}, "linear"),
+        ({"rope_parameters": {"full_attention": {"rope_type": "yarn"}}}, "'rope_scaling.factor' is missing"),
         ({"attention_bias": True}, "attention_bias"),
         ({"rope_is_neox_style": False}, "rope_is_neox_style"),
-        ({"rope_scaling": {"type": "yarn", "factor": 4}}, "yarn"),
+        ({"rope_scaling": {"type": "yarn", "factor": 4}}, "original_max_position_embeddings"),
+        ({"dflash_config": {"attention_mode": "mla"}}, "attention_mode"),
         ({"rope_parameters": {"rope_type": "llama3"}}, "llama3"),
         ({"partial_rotary_factor": 0.5}, "partial_rotary_factor"),
         ({"dflash_config": {"attention_sink_bias": True}}, "attention_sink_bias"),

@@ -77,10 +77,23 @@ def test_calibration_matches_sglang(sglang):
     assert ours.temperatures[:2] == pytest.approx([2, 0.5], rel=0.3)
 
 
-@pytest.mark.parametrize("from_anchor", [True, False])
-def test_backbone_matches_dflash(dflash, make_dspark, dspark_json, target, from_anchor):
+YARN = {"rope_type": "yarn", "rope_theta": 500.0, "factor": 16.0, "original_max_position_embeddings": 256}
+
+
+@pytest.mark.parametrize(
+    ("from_anchor", "rope"),
+    [
+        (True, None),
+        (False, None),
+        (True, YARN),
+        (True, YARN | {"truncate": False, "beta_fast": 8.0, "mscale": 1.0, "mscale_all_dim": 0.5}),
+        (True, YARN | {"attention_factor": 0.7, "beta_slow": 2.0}),
+    ],
+)
+def test_backbone_matches_dflash(dflash, make_dspark, dspark_json, target, from_anchor, rope):
     from transformers import Qwen3Config
 
+    dspark_json |= {"rope_parameters": dict(rope), "max_position_embeddings": 4096} if rope else {}
     ours = make_dspark(sample_from_anchor=from_anchor)
     theirs = dflash.require("dflash.model", "DFlashDraftModel")(Qwen3Config(**dspark_json)).eval()
     theirs.load_state_dict(

@@ -1,4 +1,4 @@
-"""A DSpark config.json, resolved as SGLang 0.5.20 resolves it."""
+"""A DSpark config.json, in the layout of DeepSpec, SpecForge or speculators, or bundled with its target's."""
 
 import warnings
 from collections.abc import Mapping
@@ -7,6 +7,7 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from draftaudit.drafters.checkpoint import validated
+from draftaudit.drafters.yarn import Yarn
 from draftaudit.errors import InputError
 
 Json = Mapping[str, Any]
@@ -21,7 +22,6 @@ _PLAIN = {
     "attention_bias": False,
     "rope_is_neox_style": True,
     "is_neox_style": True,
-    "rope_type": "default",
     "partial_rotary_factor": 1,
     "attention_sink_bias": False,
     "attention_value_scale": 1,
@@ -34,6 +34,7 @@ _PLAIN = {
     "logits_mup_width_multiplier": 1,
     "projector_type": "dspark",
     "kv_lora_rank": 0,
+    "num_experts": 0,
     "quantization_config": {},
 }
 
@@ -52,6 +53,7 @@ class DSparkConfig(BaseModel):
     head_dim: PositiveInt
     rms_norm_eps: PositiveFloat = 1e-6
     rope_theta: PositiveFloat = 10000.0
+    rope_scaling: Yarn | None = None
     target_layer_ids: tuple[NonNegativeInt, ...]
     block_size: PositiveInt
     mask_token_id: NonNegativeInt
@@ -69,20 +71,20 @@ class DSparkConfig(BaseModel):
             raise InputError("num_attention_heads must be a multiple of num_key_value_heads.")
         if self.head_dim % 2:
             raise InputError(f"head_dim is {self.head_dim}. Rotary embedding needs an even size.")
+        if self.rope_scaling and self.rope_theta <= 1:
+            raise InputError(f"rope_theta is {self.rope_theta}. YaRN needs more than 1.")
         return self
 
     @classmethod
     def parse(cls, config: Json, num_draft_tokens: int | None = None) -> Self:
         """`num_draft_tokens` is the server's setting: gamma + 1. It overrides the config, with a warning."""
-        text = _section(config, "text_config") or config
-        dflash = {**config, **_section(config, "dflash_config")}
-        dspark = {"mask_token_id": dflash.get("mask_token_id"), **config, **text}
-        dspark |= _section(config, "dspark_config")
-        scaling = _section(text, "rope_scaling")
-        rope = _section(text, "rope_parameters") or scaling
-        rope = _section(rope, "full_attention") or rope  # they may be given for each kind of layer
-        _refuse_variants(scaling)
-        _refuse_variants({**config, **text, **_section(config, "dflash_config"), **rope})
+        if "transformer_layer_config" in config or "speculators_model_type" in config:
+            config = _from_speculators(config)
+        text, nested = _section(config, "text_config") or config, _section(config, "dflash_config")
+        dflash = {**config, **nested}
+        dspark = {**nested, **config, **text, **_section(config, "dspark_config")}
+        rope = _rope(text)
+        _refuse_variants({**config, **text, **nested, **rope})
         _check_mask(dflash)
 
         def resolved(prefixed: str, key: str) -> Any:
@@ -95,6 +97,8 @@ class DSparkConfig(BaseModel):
             **config,
             **text,
             **{key: rope[key] for key in rope.keys() & {"rope_theta"}},
+            **_confidence_head(config, nested),
+            "rope_scaling": _scaling(rope, text),
             "sample_from_anchor": bool(config.get("sample_from_anchor", True)),
             "markov_rank": _integer(resolved("dspark_markov_rank", "markov_rank"), "markov_rank"),
             "markov_head_type": None if head is None else str(head).lower(),
@@ -112,6 +116,58 @@ class DSparkConfig(BaseModel):
 def is_bundled(config: Json) -> bool:
     """Whether this is a target's config, with the drafter's settings under prefixed keys."""
     return any(config.get(key) is not None for key in _BUNDLE_KEYS)
+
+
+def _from_speculators(config: Json) -> Json:
+    """That library nests the decoder's keys, numbers layers from the embedding, and sizes a block in rows."""
+    if (kind := config.get("speculators_model_type", "dspark")) != "dspark":
+        raise InputError(f"speculators_model_type is {kind!r}. Give a checkpoint of type 'dspark'.")
+    decoder = _section(config, "transformer_layer_config")
+    if (family := decoder.get("model_type")) != "qwen3":
+        raise InputError(f"transformer_layer_config.model_type is {family!r}. Only 'qwen3' is supported.")
+    for own, shared in (("draft_vocab_size", "vocab_size"), ("target_hidden_size", "hidden_size")):
+        if config.get(own) not in (None, decoder.get(shared)):
+            raise InputError(
+                f"{own} is {config[own]!r}, and {shared} is {decoder.get(shared)!r}: "
+                "a DSpark for which they differ isn't supported."
+            )
+    layers = _layer_list(config, "aux_hidden_state_layer_ids")
+    if min(layers, default=0) < 1:
+        raise InputError(f"aux_hidden_state_layer_ids is {layers or None}. Give a list of layers, from 1 up.")
+    idle = 0 if config.get("sample_from_anchor", True) else 1  # the anchor's row predicts nothing
+    rows = _integer(config.get("block_size"), "block_size", 1 + idle)
+    own_terms = {"target_layer_ids": [layer - 1 for layer in layers], "block_size": rows and rows - idle}
+    return {**config, **decoder, **own_terms}
+
+
+def _rope(text: Json) -> Json:
+    """The rotary embedding's settings, under their new name or their old one."""
+    scaling, rope = _section(text, "rope_scaling"), _section(text, "rope_parameters")
+    rope = _section(rope, "full_attention") or rope  # they may be given for each kind of layer
+    kind = scaling.get("rope_type") or scaling.get("type") or rope.get("rope_type") or rope.get("type")
+    return {**rope, **scaling, "rope_type": kind or "default"}
+
+
+def _scaling(rope: Json, text: Json) -> Json | None:
+    if rope["rope_type"] == "default":
+        return None
+    if rope["rope_type"] != "yarn":
+        raise InputError(f"rope_type is {rope['rope_type']!r}. Only 'default' and 'yarn' are supported.")
+    written = {"original_max_position_embeddings": text.get("max_position_embeddings")}
+    written |= {key: value for key, value in rope.items() if value is not None}
+    return {key: value for key, value in written.items() if value is not None}
+
+
+def _confidence_head(config: Json, nested: Json) -> Json:
+    """SpecForge builds the head from `dflash_config` alone, and its defaults aren't the engines'."""
+    written = {**config, **nested, **_section(config, "dspark_config")}
+    if "markov_rank" in nested and "markov_rank" not in config:
+        trained = bool(nested.get("confidence_head_alpha"))
+        written = {"enable_confidence_head": trained, "confidence_head_with_markov": False, **written}
+    return {
+        key: written[key]
+        for key in written.keys() & {"enable_confidence_head", "confidence_head_with_markov"}
+    }
 
 
 def _section(config: Json, key: str) -> Json:
@@ -134,11 +190,12 @@ def _integer(value: Any, key: str, least: int | None = None) -> int | None:
 
 
 def _refuse_variants(settings: Json) -> None:
-    settings = {"rope_type": settings.get("type"), **settings}
     found = [(key, settings[key]) for key, plain in _PLAIN.items() if settings.get(key) not in (None, plain)]
     for key in ("model_type", "architectures"):
         if any(family in str(settings.get(key)).lower() for family in _FOREIGN_FAMILIES):
             found.append((key, settings[key]))
+    if str(settings.get("attention_mode", "gqa")).lower() not in ("gqa", "mha"):
+        found.append(("attention_mode", settings["attention_mode"]))
     kinds = settings.get("layer_types") or []
     if not isinstance(kinds, list) or any(kind != "full_attention" for kind in kinds):
         found.append(("layer_types", kinds))

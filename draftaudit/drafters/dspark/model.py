@@ -71,7 +71,10 @@ class Backbone(Reader):
         return self.norm(rows[:, -gamma:])
 
     def _rotation(self, positions: Tensor) -> Rotation:
-        return Rotation(positions, self.config.head_dim, self.config.rope_theta, neighbours=False)
+        config = self.config
+        return Rotation(
+            positions, config.head_dim, config.rope_theta, neighbours=False, yarn=config.rope_scaling
+        )
 
 
 _ALIASES = {"encoder.fc.weight": "fc.weight", "encoder.output_norm_enc.weight": "hidden_norm.weight"}
@@ -111,7 +114,9 @@ class DSpark(Backbone):
     def save(self, folder: str | Path) -> None:
         checkpoint.write_tensors(Path(folder, checkpoint.WEIGHTS), self.state_dict())
         family = {"model_type": "qwen3", "architectures": ["Qwen3DSparkModel"]}
-        checkpoint.write_json(Path(folder, checkpoint.CONFIG), family | self.config.model_dump())
+        checkpoint.write_json(
+            Path(folder, checkpoint.CONFIG), family | self.config.model_dump(exclude_none=True)
+        )
 
     def draft(self, context: Context, anchors: Tensor, target: TargetWeights, draw: Draw) -> Block:
         """Sample a block after `anchors` [B], the last committed tokens."""
