@@ -1,4 +1,4 @@
-"""The backend that leaves launches to Triton and the GPU."""
+"""The backend that leaves launches to Triton, the driver and the GPU."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,6 +7,8 @@ from typing import Any
 import torch
 
 from draftaudit.backends import triton_api
+from draftaudit.backends.ptx.gpu import GpuRunner
+from draftaudit.backends.ptx.launches import launching
 from draftaudit.backends.tracing import Tracer
 from draftaudit.errors import BackendError
 
@@ -24,10 +26,15 @@ class CudaBackend(Tracer):
         triton_api.require_compiled_mode(self.name)
         self.launched: set[str] = set()
         self.build_seconds = 0.0
+        self._cuda = GpuRunner(self.launched.add, self._count_build)
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        with triton_api.intercepting(self._launch), triton_api.timing_builds(self._count_build):
+        with (
+            triton_api.intercepting(self._launch),
+            triton_api.timing_builds(self._count_build),
+            launching(self._cuda),
+        ):
             yield
 
     def describe(self) -> str:

@@ -1,0 +1,145 @@
+"""Runs CUDA kernels on the CPU: compiles each at its first launch, and explains a launch that stops."""
+
+import array
+import ctypes
+import math
+import struct
+from collections.abc import Callable
+from contextlib import nullcontext
+
+from torch import Tensor
+
+from draftaudit.backends.machine import timing
+from draftaudit.backends.native import build, program
+from draftaudit.backends.native.program import WordLog
+from draftaudit.backends.native.sites import Tap, Variant
+from draftaudit.backends.pretend_gpu import H100
+from draftaudit.backends.ptx.launches import KernelLaunch
+from draftaudit.backends.ptx.parser import PtxKernel, UnknownPtx
+from draftaudit.backends.ptx.steps import LoweredKernel
+from draftaudit.backends.ptx.translate import translate
+from draftaudit.errors import AuditError, BackendError, ContractBreach
+
+# These three are as in warp.h.
+_REASONS = ("reads", "writes", "misaligned", "follows", "writes constant", "asserts", "endless", "stuck")
+_REGIONS = ("no tensor", "its parameters", "its constants", "shared memory", "a thread's local memory")
+_MOST_SHARED = 228 << 10
+_BEYOND_US = {
+    "follows": "follows a pointer into none of the tensors that its launcher was given, so its bounds can't "
+    "be checked. Pass that tensor too, or use `--backend cuda`",
+    "writes constant": "writes to a `__device__` variable or a parameter, which only `--backend cuda` can do",
+    "endless": "was stopped after 16 million turns of its loops. It loops for ever, as on links that form a "
+    "cycle, or it waits for another block, which only `--backend cuda` can do",
+    "stuck": "has threads of one warp that wait for each other in different places",
+}
+
+
+class CpuRunner:
+    capability = (H100.major, H100.minor)
+
+    def __init__(
+        self,
+        launched: Callable[[str], None],
+        count_build: Callable[[float], None],
+        trace: Callable[[], WordLog | None] = lambda: None,
+    ) -> None:
+        self._launched, self._count_build, self._trace = launched, count_build, trace
+        self._kernels: dict[PtxKernel, _LoadedKernel] = {}
+
+    def launch(self, launch: KernelLaunch) -> None:
+        self._launched(launch.kernel.name)
+        if launch.kernel not in self._kernels:
+            with timing(self.count_build):
+                self._kernels[launch.kernel] = _LoadedKernel(launch.kernel)
+        self._kernels[launch.kernel].run(launch, self._trace())
+
+    def count_build(self, seconds: float) -> None:
+        self._count_build(seconds)
+
+
+class _LoadedKernel:
+    def __init__(self, kernel: PtxKernel) -> None:
+        try:
+            self._lowered = LoweredKernel(kernel)
+        except UnknownPtx as error:
+            place = "".join(f" ({file}:{line})" for file, line in error.frames[:1])
+            raise BackendError(
+                f"{kernel.name} can't run on a CPU: {error}{place} isn't supported. Use `--backend cuda`."
+            ) from None
+        source, self._sites, taps = translate(self._lowered)
+        self._taps = [Tap("philox", frames, "curand", (0, 2**32 - 1), 32, 6) for frames in taps]
+        self._library = program._load(
+            build.ProgramBuilder(False, lambda seconds: None)._library(
+                kernel.name, build._headers() + source, Variant(0, False)
+            )
+        )
+
+    def run(self, launch: KernelLaunch, trace: WordLog | None) -> None:
+        fits = launch.shared_bytes + self._lowered.sizes["shared"] <= _MOST_SHARED
+        if not (
+            fits and 0 < math.prod(launch.block) <= 1024 and 0 < min(launch.grid) <= max(launch.grid) < 2**31
+        ):
+            raise BackendError(
+                f"{launch.kernel.name} was launched on the grid {launch.grid}, with blocks of {launch.block} "
+                f"and {launch.shared_bytes} shared bytes, which no GPU takes."
+            )
+        spans = [_span(tensor) for tensor in launch.tensors]
+        parameters, block = (
+            self._parameters(launch, spans),
+            array.array("I", [*launch.block, launch.shared_bytes]),
+        )
+        fields = [(parameters.buffer_info()[0], 0), (block.buffer_info()[0], 0), *spans]
+        arguments, stop = b"".join(struct.pack("QQ", *field) for field in fields), program._Stop()
+        recording = trace.recording(self._library, self._taps) if trace and self._taps else nullcontext()
+        with program._ONE_AT_A_TIME, recording as state:
+            stopped = self._library.run(
+                arguments, len(fields), *launch.grid, ctypes.byref(stop), None, state, None
+            )
+        if stopped:
+            raise self._explain(launch, stop)
+
+    def _parameters(self, launch: KernelLaunch, spans: list[tuple[int, int]]) -> array.array:
+        """A word that points into a tensor is tagged with that tensor's number."""
+        packed = bytearray(-(-self._lowered.sizes["param"] // 8) * 8)
+        for offset, argument in zip(self._lowered.offsets, launch.arguments, strict=True):
+            packed[offset : offset + len(argument)] = argument
+        words = array.array("Q", packed)
+        for place, word in enumerate(words):
+            homes = [
+                (word == start, start + size, number)
+                for number, (start, size) in enumerate(spans, len(_REGIONS))
+                if word and start <= word <= start + size
+            ]
+            words[place] |= max(homes)[2] << 48 if homes else 0
+        return words
+
+    def _explain(self, launch: KernelLaunch, stop: program._Stop) -> AuditError:
+        site, reason = stop.check // len(_REASONS), _REASONS[stop.check % len(_REASONS)]
+        file, line = self._sites[site][0] if self._sites[site] else (None, None)
+        who = f"{launch.kernel.name}, block {stop.program[0]},"
+        if reason in _BEYOND_US:
+            return BackendError(f"{who}{f' at {file}:{line},' if file else ''} {_BEYOND_US[reason]}.")
+        if reason == "asserts":
+            return ContractBreach(f"{who} fails an assertion", file, line)
+        if reason == "misaligned":
+            return ContractBreach(f"{who} uses a misaligned address", file, line)
+        region, address = divmod(stop.address % 2**64, 2**48)
+        if not len(_REGIONS) <= region < len(_REGIONS) + len(launch.tensors):
+            where = _REGIONS[region] if 0 < region < len(_REGIONS) else "all its tensors"
+            return ContractBreach(f"{who} {reason} out of bounds, outside {where}", file, line)
+        tensor = launch.tensors[region - len(_REGIONS)]
+        element = (address - tensor.data_ptr()) // tensor.element_size()
+        return ContractBreach(
+            f"{who} {reason} out of bounds: element {element} of "
+            f"the launcher's tensor {region - len(_REGIONS) + 1}, which has the shape {list(tensor.shape)}",
+            file,
+            line,
+        )
+
+
+def _span(tensor: Tensor) -> tuple[int, int]:
+    """The address of its first element, and the bytes from there to the end of its last."""
+    if not tensor.is_cpu:
+        raise BackendError(f"A CUDA kernel was given a tensor on {tensor.device}. Use `--backend cuda`.")
+    last = sum((length - 1) * stride for length, stride in zip(tensor.shape, tensor.stride(), strict=True))
+    return tensor.data_ptr(), (last + 1) * tensor.element_size() if tensor.numel() else 0

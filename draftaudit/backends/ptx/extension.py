@@ -1,0 +1,131 @@
+"""A library of launchers that TVM FFI exports, as SGLang's and FlashInfer's are. It is built on first use."""
+
+import ctypes
+import functools
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import torch
+import tvm_ffi
+from torch import Tensor
+
+from draftaudit.backends.machine import timing
+from draftaudit.backends.pretend_gpu import H100
+from draftaudit.backends.ptx import nvcc
+from draftaudit.backends.ptx.launches import KernelLaunch, current_runner
+from draftaudit.backends.ptx.parser import kernels_of
+from draftaudit.errors import BackendError
+
+_FAILED = 719  # cudaErrorLaunchFailure
+_MAJOR, _MINOR = 75, 76
+_ATTRIBUTES = {1: 1024, 8: 48 << 10, 10: 32, 16: H100.multi_processor_count, 81: 228 << 10, 97: 227 << 10}
+"""An H100's answers, by the numbers of `cudaDeviceAttr`."""
+_DEVICE_TYPE_OFFSET, _ON_CUDA = 8, 2  # in a DLTensor
+
+_CAPSULE = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
+    ("PyCapsule_GetPointer", ctypes.pythonapi)
+)
+_SHAPE = ctypes.POINTER(ctypes.c_uint32)
+_HOOKS = {
+    "launch": (ctypes.c_char_p, _SHAPE, _SHAPE, ctypes.c_size_t, ctypes.POINTER(ctypes.c_void_p)),
+    "attribute": (ctypes.c_int, ctypes.POINTER(ctypes.c_int)),
+    "refuse": (ctypes.c_char_p,),
+}
+
+
+class Extension:
+    """Its attributes are the library's functions."""
+
+    def __init__(self, recipe: Callable[[], nvcc.BuildRecipe], toolkit: nvcc.CudaToolkit) -> None:
+        self._recipe, self._toolkit = recipe, toolkit
+        self._built: dict[tuple[int, int], _Launchers] = {}
+
+    def __getattr__(self, name: str) -> Callable[..., Any]:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return functools.partial(self._call, name)
+
+    def _call(self, name: str, *arguments: Any) -> Any:
+        runner = current_runner()
+        if runner.capability not in self._built:
+            with timing(runner.count_build):
+                path = nvcc.build(self._recipe(), self._toolkit, runner.capability)
+            self._built[runner.capability] = _load(path)
+        return self._built[runner.capability].call(name, arguments)
+
+
+class _Launchers:
+    def __init__(self, path: Path) -> None:
+        self._module = tvm_ffi.load_module(str(path))
+        self._tensors: list[Tensor] = []
+        self._failure: BaseException | None = None
+        library = ctypes.CDLL(str(path))
+        self._kernels, self._hooks = {}, []
+        with suppress(ValueError):  # a library without CUDA has none of these symbols
+            text = ctypes.string_at(
+                ctypes.addressof(ctypes.c_char.in_dll(library, "draftaudit_ptx"))
+            ).decode()
+            self._kernels = {
+                name: kernel for ptx in text.split("\f") for name, kernel in kernels_of(ptx).items()
+            }
+            for name, types in _HOOKS.items():
+                hook = ctypes.CFUNCTYPE(ctypes.c_int, *types)(self._guarded(getattr(self, f"_{name}")))
+                ctypes.c_void_p.in_dll(library, f"draftaudit_{name}").value = ctypes.cast(
+                    hook, ctypes.c_void_p
+                ).value
+                self._hooks.append(hook)
+
+    def call(self, name: str, arguments: tuple[Any, ...]) -> Any:
+        self._tensors = [argument for argument in arguments if isinstance(argument, Tensor)]
+        try:
+            return getattr(self._module, name)(
+                *(map(_as_on_a_gpu, arguments) if self._kernels else arguments)
+            )
+        finally:
+            failure, self._failure, self._tensors = self._failure, None, []
+            if failure:  # the launcher only knows that something failed, if it looked at all
+                raise failure
+
+    def _guarded(self, hook: Callable[..., None]) -> Callable[..., int]:
+        def guarded(*arguments: Any) -> int:
+            try:
+                if not self._failure:
+                    hook(*arguments)
+            except BaseException as error:
+                self._failure = error
+            return _FAILED if self._failure else 0
+
+        return guarded
+
+    def _launch(self, symbol: bytes, grid: Any, block: Any, shared_bytes: int, pointers: Any) -> None:
+        kernel = self._kernels[symbol.decode()]
+        arguments = [
+            ctypes.string_at(pointers[place], each.size) for place, each in enumerate(kernel.parameters)
+        ]
+        launch = KernelLaunch(
+            kernel, tuple(grid[:3]), tuple(block[:3]), shared_bytes, arguments, self._tensors
+        )
+        current_runner().launch(launch)
+
+    def _attribute(self, attribute: int, value: Any) -> None:
+        known = _ATTRIBUTES | dict(zip((_MAJOR, _MINOR), current_runner().capability, strict=True))
+        if attribute not in known:
+            self._refuse(b"the device attribute %d" % attribute)
+        value[0] = known[attribute]
+
+    def _refuse(self, what: bytes) -> None:
+        raise BackendError(f"A launcher uses {what.decode()}, which draftaudit's CUDA runtime doesn't have.")
+
+
+_load = functools.cache(_Launchers)
+
+
+def _as_on_a_gpu(argument: Any) -> Any:
+    """Launchers check where a tensor is."""
+    if not isinstance(argument, Tensor):
+        return argument
+    capsule = torch.utils.dlpack.to_dlpack(argument)
+    ctypes.c_int32.from_address(_CAPSULE(capsule, b"dltensor") + _DEVICE_TYPE_OFFSET).value = _ON_CUDA
+    return tvm_ffi.from_dlpack(capsule)

@@ -1,0 +1,48 @@
+"""How a launcher's request to start a kernel gets to the backend whose turn it is."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple, Protocol
+
+from torch import Tensor
+
+from draftaudit.backends.ptx.parser import PtxKernel
+from draftaudit.errors import BackendError
+
+
+class KernelLaunch(NamedTuple):
+    kernel: PtxKernel
+    grid: tuple[int, ...]
+    block: tuple[int, ...]
+    shared_bytes: int
+    """The dynamic shared memory of a block."""
+    arguments: list[bytes]
+    tensors: Sequence[Tensor]
+    """Those that the launcher was given. The kernel may touch nothing else."""
+
+
+class KernelRunner(Protocol):
+    capability: tuple[int, int]
+    """That of the GPU to compile for."""
+
+    def launch(self, launch: KernelLaunch) -> None: ...
+
+    def count_build(self, seconds: float) -> None: ...
+
+
+_RUNNERS: list[KernelRunner] = []
+
+
+@contextmanager
+def launching(runner: KernelRunner) -> Iterator[None]:
+    _RUNNERS.append(runner)
+    try:
+        yield
+    finally:
+        _RUNNERS.pop()
+
+
+def current_runner() -> KernelRunner:
+    if not _RUNNERS:
+        raise BackendError("CUDA C++ was called outside a round, or on a backend that can't run it.")
+    return _RUNNERS[-1]
