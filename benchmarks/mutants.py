@@ -3,7 +3,7 @@
 python benchmarks/mutants.py DIR
 
 Results are kept in DIR, and a second run goes on from them. mutants.yaml holds the harmless edits, and an
-explanation of each mutant that wasn't caught.
+explanation of each mutant that wasn't caught, under FILE:LINE or, for a whole function, FILE:FUNCTION.
 """
 
 import sys
@@ -24,7 +24,7 @@ from draftaudit.report.model import Report
 from draftaudit.storage import DATA
 
 VLLM = {"adapter": "vllm", "package": "vllm==0.35.0"}
-COUNT = 120
+COUNT = 150
 NOTES = yaml.safe_load(Path(__file__).with_suffix(".yaml").read_text())
 VERDICTS = {
     "equivalent": "It can't change the tokens of a valid request.",
@@ -46,12 +46,17 @@ def edit(mutant: MutantResult) -> str:
     return f"{place(mutant)} | {code(mutant.before)} to {code(mutant.after)}"
 
 
+def note(mutant: MutantResult) -> list[str]:
+    notes, file = NOTES["survivors"], mutant.file.rpartition("/")[2]
+    return notes.get(place(mutant)) or notes.get(f"{file}:{mutant.function}", [])
+
+
 def explained(results: MutateResults) -> list[tuple[MutantResult, str, str]]:
-    """Each mutant that ran and wasn't caught, with its verdict and the reason."""
-    uncaught = [mutant for mutant in results.mutants if mutant.fate in ("survived", "unchanged")]
-    if missing := [mutant for mutant in uncaught if place(mutant) not in NOTES["survivors"]]:
+    """Each mutant that was neither caught nor broken, with its verdict and the reason."""
+    uncaught = [mutant for mutant in results.mutants if mutant.fate not in ("caught", "broken")]
+    if missing := [mutant for mutant in uncaught if not note(mutant)]:
         raise SystemExit("\n".join(["Explain these in mutants.yaml:", *(m.name for m in missing)]))
-    rows = [(mutant, *NOTES["survivors"][place(mutant)]) for mutant in uncaught]
+    rows = [(mutant, *note(mutant)) for mutant in uncaught]
     return sorted(rows, key=lambda row: (-list(VERDICTS).index(row[1]), row[0].file, row[0].line))
 
 
@@ -67,17 +72,17 @@ def render(results: MutateResults, harmless: Report) -> str:
         "",
         f"Written by `python benchmarks/mutants.py DIR` on {results.device}. It tried {len(results.mutants)} "
         f"mutants, drawn at random with seed 0 from the {results.possible:,} that are possible. "
-        "[docs/faults.md](../docs/faults.md#mutants) explains the method.",
+        "[docs/mutants.md](../docs/mutants.md) explains the method.",
         "",
         "| Fate | Mutants | Meaning |",
         "|---|--:|---|",
         *(f"| {fate} | {fates[fate]} | It {meaning}. |" for fate, meaning in FATES.items()),
         "",
-        "| Of the mutants that ran and | Caught |",
+        "| Of the mutants that | Caught |",
         "|---|--:|",
         f"| changed any token, or failed a check | {share(fates['survived'])} |",
         f"| are faults on the inputs that the audit sends | {share(verdicts['missed'])} |",
-        f"| are faults on any input | {share(verdicts['missed'] + verdicts['out of scope'])} |",
+        f"| are faults on any input, in reached code or not | {share(verdicts['missed'] + verdicts['out of scope'])} |",
         "",
         "The first row is measured. The others rest on the verdicts below, which are model-labelled.",
         "",

@@ -13,7 +13,13 @@ from draftaudit.mutate.results import MutantResult
 from draftaudit.report.terminal import Terminal
 from draftaudit.verifiers.detect import detect
 
-_STYLES = {"survived": "bold red", "unchanged": "yellow", "caught": "green", "broken": "dim"}
+_STYLES = {
+    "survived": "bold red",
+    "unchanged": "yellow",
+    "unreached": "yellow",
+    "caught": "green",
+    "broken": "dim",
+}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -14,6 +14,7 @@ from draftaudit.audit.run import make_folder
 from draftaudit.audit.suites import validate_suite
 from draftaudit.cases.parts import VerifierSpec
 from draftaudit.cases.schema import Suite
+from draftaudit.coverage.scope import in_scope
 from draftaudit.errors import AuditError, InputError
 from draftaudit.execution.workers import Workers
 from draftaudit.mutate.edits import Mutant, mutants
@@ -53,11 +54,13 @@ def mutate(
 
     threads = ThreadPoolExecutor(workers.capacity("native"))
     try:
-        if choices.resume and path.exists():
-            results = _earlier(path, identity, source)
-        else:
+        results = _earlier(path, identity, source) if choices.resume and path.exists() else None
+        if not results or not results.baseline.reach:
             results = MutateResults(
-                fingerprint=identity, device=machine.device, baseline=bench.baseline(threads)
+                fingerprint=identity,
+                device=machine.device,
+                baseline=bench.baseline(threads),
+                mutants=results.mutants if results else (),
             )
             _save(results, path)
         possible = _possible(source, results.baseline, choices.files)
@@ -108,11 +111,11 @@ def _earlier(path: Path, identity: str, source: Source) -> MutateResults:
 
 def _possible(source: Source, baseline: Baseline, wanted: Sequence[str]) -> list[Mutant]:
     lines: dict[str, set[int]] = defaultdict(set)
-    for guard in baseline.guards:
-        for file, found in guard.lines.items():
-            lines[file].update(found)
+    texts = {file: source.read(file) for file in baseline.files if file.endswith(".py")}
+    for function in in_scope(texts, baseline.reach):
+        lines[function.file].update(function.statements)
     files = [file for file in sorted(lines) if not wanted or any(part in file for part in wanted)]
-    possible = [mutant for file in files for mutant in mutants(file, source.read(file), lines[file])]
+    possible = [mutant for file in files for mutant in mutants(file, texts[file], lines[file])]
     if not possible:
         among = f" in a file whose path has {' or '.join(map(repr, wanted))}" if wanted else ""
         raise InputError(f"There is nothing to edit{among}. The cases run: {', '.join(sorted(lines))}.")

@@ -1,4 +1,4 @@
-"""Lists the mutants of a Python file: one small edit each, to a statement that runs."""
+"""Lists the mutants of a Python file: one small edit each, to one of the chosen statements."""
 
 import ast
 import copy
@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Set
 from typing import NamedTuple, TypeVar
 
 from draftaudit.cases.parts import Patch
+from draftaudit.simulate.reach import blocks
 
 Node = TypeVar("Node", bound=ast.AST)
 
@@ -41,8 +42,8 @@ class Mutant(NamedTuple):
     before: str
     after: str
     function: str
-    span: range
-    """The lines of that function."""
+    statement: int
+    """The first line of the statement that is edited."""
     patch: Patch
 
     @property
@@ -52,17 +53,17 @@ class Mutant(NamedTuple):
 
 
 def mutants(path: str, text: str, lines: Set[int]) -> list[Mutant]:
-    """`lines` are those that run. Each mutant is valid Python."""
+    """`lines` are the first lines of the statements to edit. Each mutant is valid Python."""
     source = _Text(text)
     found = {}
     for function in _functions(ast.parse(source.content)):
-        for statement in _running(function.body, lines):
+        for statement in _chosen(function.body, lines):
             for node, new in _edits(statement):
                 before, after = ast.unparse(node), ast.unparse(new)
-                find, replace = source.replacing(node, after if isinstance(new, ast.stmt) else f"({after})")
+                find, replace = source.replacing(node, after)
                 patch = Patch(file=path, find=find, replace=replace)
                 place = node.lineno, node.col_offset + 1
-                mutant = Mutant(*place, before, after, function.name, _lines(function), patch)
+                mutant = Mutant(*place, before, after, function.name, statement.lineno, patch)
                 found[mutant.name] = mutant
     return [mutant for mutant in found.values() if mutant.before != mutant.after]
 
@@ -71,17 +72,13 @@ def _functions(tree: ast.AST) -> Iterator[ast.FunctionDef]:
     return (node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef))
 
 
-def _lines(node: ast.stmt) -> range:
-    return range(node.lineno, (node.end_lineno or node.lineno) + 1)
-
-
-def _running(body: list[ast.stmt], lines: Set[int]) -> Iterator[ast.stmt]:
-    """A test on a constexpr leaves no op of its own, so a statement runs if any line inside it does."""
+def _chosen(body: list[ast.stmt], lines: Set[int]) -> Iterator[ast.stmt]:
     for statement in body:
-        if not isinstance(statement, ast.FunctionDef) and not lines.isdisjoint(_lines(statement)):
-            yield statement
-            for field in ("body", "orelse", "finalbody"):
-                yield from _running(getattr(statement, field, []), lines)
+        if not isinstance(statement, ast.FunctionDef):
+            if statement.lineno in lines:
+                yield statement
+            for block in blocks(statement):
+                yield from _chosen(block, lines)
 
 
 def _edits(statement: ast.stmt) -> Iterator[tuple[ast.expr | ast.stmt, ast.AST]]:
@@ -166,5 +163,8 @@ class _Text:
         begin, end = starts[first] + node.col_offset, starts[last - 1] + (node.end_col_offset or 0)
         while content.find(anchor := content[starts[first] : starts[last]]) != content.rfind(anchor):
             first, last = max(first - 1, 0), min(last + 1, len(starts) - 1)
+        # No later line moves, or the kernels below would have to be translated again.
+        breaks = "\n" * ((node.end_lineno or node.lineno) - node.lineno)
+        new = new + breaks if isinstance(node, ast.stmt) else f"({new}{breaks})"
         edited = content[starts[first] : begin] + new.encode() + content[end : starts[last]]
         return anchor.decode(), edited.decode()

@@ -4,11 +4,13 @@ from collections import Counter
 from typing import Literal
 
 from draftaudit.checks.finding import Record
+from draftaudit.simulate.reach import Reach
 
-Fate = Literal["survived", "unchanged", "caught", "broken"]
+Fate = Literal["survived", "unchanged", "unreached", "caught", "broken"]
 FATES: dict[Fate, str] = {
     "survived": "changed some tokens, and failed no check",
     "unchanged": "gave the very same tokens as the original",
+    "unreached": "edited code that no passing case reaches",
     "caught": "failed a check",
     "broken": "didn't compile, raised an error or hung",
 }
@@ -36,8 +38,7 @@ class PassingCase(Record):
     """Those that the original passes."""
     digest: str
     """Of what the original did in a sample of the trials."""
-    lines: dict[str, tuple[int, ...]]
-    """That it runs, by file."""
+    lines: Reach
 
 
 class Baseline(Record):
@@ -49,6 +50,8 @@ class Baseline(Record):
     guards: tuple[PassingCase, ...]
     unusable: dict[str, str]
     """The cases and probes that the original doesn't pass, with the reasons."""
+    reach: Reach = {}
+    """Of all the cases, passing or not. The first release didn't save it."""
 
 
 class MutateResults(Record):

@@ -1,64 +1,94 @@
-"""Finds the lines of an engine that its rounds really run.
+"""Records what an engine runs. Kernels do so in every launch, and Python is traced for a few trials."""
 
-Python's lines are traced. A kernel's are those that leave an op once Triton has compiled it for the launch,
-so a branch that a constexpr rules out doesn't count, and neither does a value that nothing uses.
-"""
-
+import functools
+import linecache
 import sys
 from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Iterator
+from contextlib import contextmanager
 from types import FrameType
 from typing import Any
 
 from draftaudit.backends import triton_api
-from draftaudit.backends.native.ir import walk
-from draftaudit.backends.native.parser import parse
-from draftaudit.backends.tracing import Frame
+from draftaudit.simulate.reach import RETURNED, ArcReader, Reach, combined
 from draftaudit.rounds import Requests
 from draftaudit.simulate.batch import Committed
 from draftaudit.simulate.chunks import Chunk
 from draftaudit.simulate.loaded_case import LoadedCase
 from draftaudit.simulate.loop import RoundLoop
+from draftaudit.sources.source import Source
 
-_compiled: dict[Hashable, set[Frame]] = {}
+
+def take_kernels_reach(loaded: LoadedCase) -> Reach:
+    """What the engine's kernels have reached since the backend was last asked."""
+    frames, relative = loaded.backend.take_reached(), loaded.engine.source.relative
+    return combined({path: (line,)} for file, line in frames if (path := relative(file)))
 
 
-def lines_run(loaded: LoadedCase, chunk: Chunk) -> dict[str, list[int]]:
-    """By file of the engine's source. What runs only on import, or to set a verifier up, is left out."""
-    loop, source = RoundLoop(loaded, chunk), loaded.engine.source
-    frames: set[Frame] = set()
-
-    def trace(frame: FrameType, event: str, _: Any) -> Any:
-        if event == "line":
-            frames.add(Frame(frame.f_code.co_filename, frame.f_lineno))
-        return trace if source.relative(frame.f_code.co_filename) else None
+def trace_python(loaded: LoadedCase, chunk: Chunk) -> Reach:
+    """From the set-up of a verifier to the chunk's last round. What an import runs is left out."""
+    tracer = _PythonTracer(loaded.engine.source)
 
     def launch(kernel: triton_api.Kernel, grid: Any, args: tuple, kwargs: dict[str, Any]) -> None:
-        sys.settrace(None)  # it would slow the compiler down
-        frames.update(_frames_of(triton_api.Launch(kernel, args, kwargs)))
-        with loaded.backend.running():
+        with _tracing(None), loaded.backend.running():  # a trace would slow the compiler down
             kernel[grid](*args, **kwargs)
-        sys.settrace(trace)
 
     def step(requests: Requests) -> Committed:
-        outer = sys.gettrace()
-        sys.settrace(trace)
-        try:
-            with triton_api.intercepting(launch):
-                return loop.step(requests)
-        finally:
-            sys.settrace(outer)
+        with triton_api.intercepting(launch):
+            return loop.step(requests)
 
-    loop.study(step)
-    lines = defaultdict(set)
-    for file, line in frames:
-        if path := source.relative(file):
-            lines[path].add(line)
-    return {path: sorted(found) for path, found in lines.items()}
+    with _tracing(tracer.enter):
+        loop = RoundLoop(loaded, chunk)
+        loop.play(step)
+    return tracer.reach()
 
 
-def _frames_of(launch: triton_api.Launch) -> set[Frame]:
-    if launch.key not in _compiled:
-        kernel = parse(launch.lower(keep_philox=False).text)
-        _compiled[launch.key] = {frame for op in walk(kernel) for frame in op.frames}
-    return _compiled[launch.key]
+class _PythonTracer:
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self._arcs: dict[str, set[tuple[int, int]]] = defaultdict(set)
+        self._imports = 0
+
+    def enter(self, frame: FrameType, event: str, _: Any) -> Any:
+        file, name = frame.f_code.co_filename, frame.f_code.co_name
+        if name == "<module>":
+            self._imports += 1
+            return self._in_import
+        # A lambda or a comprehension is part of the statement that holds it.
+        if self._imports or name.startswith("<") or not self._source.relative(file):
+            return None
+        arcs, last = self._arcs[file], RETURNED
+
+        def follow(frame: FrameType, event: str, _: Any) -> Any:
+            nonlocal last
+            line = frame.f_lineno if event == "line" else RETURNED
+            if event != "exception":
+                arcs.add((last, line))
+            last = line
+            return follow
+
+        return follow
+
+    def reach(self) -> Reach:
+        paths = {file: path for file in self._arcs if (path := self._source.relative(file))}
+        return combined({path: _reader(file).lines(self._arcs[file])} for file, path in paths.items())
+
+    def _in_import(self, frame: FrameType, event: str, _: Any) -> Any:
+        self._imports -= event == "return"
+        return self._in_import
+
+
+@functools.lru_cache(maxsize=256)
+def _reader(file: str) -> ArcReader:
+    """The name that an engine's file is loaded under has a hash of its text."""
+    return ArcReader("".join(linecache.getlines(file)))
+
+
+@contextmanager
+def _tracing(function: Any) -> Iterator[None]:
+    outer = sys.gettrace()
+    sys.settrace(function)
+    try:
+        yield
+    finally:
+        sys.settrace(outer)

@@ -54,7 +54,7 @@ def test_each_fate(campaign):
     assert fates[6, "2.0", "3.0"] == ("unchanged", None)
     assert fates[7, "0", "1"] == ("broken", None)
     assert fates[10, "sampled[:, :-1] == draft_tokens", "sampled[:, :-1] != draft_tokens"][0] == "caught"
-    assert 9 not in {mutant.line for mutant in results.mutants}
+    assert {mutant.fate for mutant in results.mutants if mutant.line == 9} == {"unreached"}
     assert [guard.case for guard in results.baseline.guards] == ["coin"]
     assert list(results.baseline.unusable) == ["too-short"]
 
@@ -65,6 +65,13 @@ def test_a_resumed_run_tries_only_the_rest_and_ends_the_same(campaign):
     resumed, told = campaign(count=5, resume=True)
     assert resumed == whole
     assert len(told) == 3
+
+
+def test_the_results_of_the_first_release_are_resumed(campaign, tmp_path):
+    whole, _ = campaign(count=2)
+    saved = whole.model_dump(exclude={"baseline": {"reach"}})
+    (tmp_path / "out" / "mutants.json").write_text(json.dumps(saved))
+    assert campaign(count=2, resume=True) == (whole, [])
 
 
 def test_results_of_something_else_are_not_resumed(campaign, tmp_path):
@@ -96,13 +103,13 @@ def test_a_verifier_that_is_already_broken(campaign, tmp_path):
         campaign(count=1)
 
 
-def test_a_kernel_s_branch_that_is_compiled_out_is_not_edited(campaign, tmp_path):
+def test_a_kernel_s_branch_that_is_compiled_out_is_unreached(campaign, tmp_path):
     (tmp_path / "suite.yaml").write_text(
         SUITE.replace("function, path: kernel.py", "reference").split("  - {name: un")[0]
     )
     results, _ = campaign(count=1, files=["sampling.py"])
     lines = (DATA / "kernels" / "reference" / "kernels.py").read_text().splitlines()
-    run = "\n".join(lines[number - 1] for number in results.baseline.guards[0].lines["kernels.py"])
+    run = "\n".join(lines[n - 1] for n in results.baseline.guards[0].lines["kernels.py"] if n > 0)
     assert "if u < ratio(" in run
     assert "threshold" not in run
     assert "live &=" not in run

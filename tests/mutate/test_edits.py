@@ -54,9 +54,9 @@ def test_what_cannot_change_a_token_is_left_alone():
     assert edits('"""Doc."""\nassert a < 1\nx: T[1] = f"{a + 1}"\nraise E(a + 1)') == set()
 
 
-def test_only_lines_that_run_are_edited():
+def test_only_the_chosen_statements_are_edited():
     body = "if FLAG:\n    x = -a\nelse:\n    x = -b\nif OTHER:\n    x = -c"
-    assert edits(body, {5}) == {("FLAG", "not FLAG"), ("-b", "b")}
+    assert edits(body, {2, 5}) == {("FLAG", "not FLAG"), ("-b", "b")}
 
 
 def test_a_repeated_line_is_edited_in_the_right_place():
@@ -105,5 +105,6 @@ def test_an_edit_replaces_one_whole_node(expression):
                     return ast.parse(mutant.after, mode="eval").body
                 return self.generic_visit(node)
 
+        assert applied(text, mutant).count("\n") == text.count("\n")
         edited = ast.dump(ast.parse(applied(text, mutant)))
         assert edited == ast.dump(Edit().visit(ast.parse(text))) != ast.dump(original)
