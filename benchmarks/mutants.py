@@ -82,7 +82,7 @@ def render(results: MutateResults, harmless: Report) -> str:
         "|---|--:|",
         f"| changed any token, or failed a check | {share(fates['survived'])} |",
         f"| are faults on the inputs that the audit sends | {share(verdicts['missed'])} |",
-        f"| are faults on any input, in reached code or not | {share(verdicts['missed'] + verdicts['out of scope'])} |",
+        f"| are faults on any input | {share(verdicts['missed'] + verdicts['out of scope'])} |",
         "",
         "The first row is measured. The others rest on the verdicts below, which are model-labelled.",
         "",

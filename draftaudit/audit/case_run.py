@@ -3,18 +3,22 @@
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
+from contextlib import suppress
+from typing import Any
 
 from draftaudit.audit.diagnosis import diagnose
 from draftaudit.audit.evidence import Evidence
-from draftaudit.audit.verdict import conclude, is_settled, looks
-from draftaudit.checks.base import Check, Planner, check_named
+from draftaudit.audit.verdict import conclude, is_settled, judge, looks
+from draftaudit.checks.base import Check, Planner, Study, check_named
 from draftaudit.checks.finding import Finding
 from draftaudit.errors import GAVE_UP, AuditError, Unsupported
 from draftaudit.execution.dispatch import Dispatcher
+from draftaudit.execution.messages import Examined
 from draftaudit.report.model import CaseResult
 from draftaudit.simulate.chunks import ChunkPlan, seed_for
 
 _PAUSE = 0.2  # seconds between two saves, at least
+_TRACED, _AT_ONCE = 48, 32  # trials: enough to reuse slots, and to fill a batch past 64 rows
 
 
 class CaseRun:
@@ -27,8 +31,11 @@ class CaseRun:
         self._earlier_seconds = evidence.seconds
         self._next_record = 0.0
 
-    def gather(self) -> None:
-        """Whatever keeps the case from its end becomes its error."""
+    def gather(self, until_failure: bool = False) -> None:
+        """Whatever keeps the case from its end becomes its error.
+
+        With `until_failure`, only whether it fails matters: Python isn't traced, and failing counts end it.
+        """
         evidence, dispatcher = self.evidence, self._dispatcher
         if evidence.finished and not (evidence.error or evidence.left_out or _unsure(evidence.findings)):
             self._record(evidence)  # under this run's heading, which `merge` reads
@@ -44,7 +51,10 @@ class CaseRun:
             )
             self._count(evidence.plan)
             if evidence.shard.number == 1 and "rounds" in prepared.shows:
-                self._study()
+                if not (until_failure and self._has_failed()):
+                    self._study()
+                if not (until_failure or evidence.settings.expected_failures):
+                    self._trace_python()
         except AuditError as error:
             if isinstance(error, Unsupported) and (evidence.chunks or dispatcher.has_played):
                 evidence.error, evidence.traceback = f"{GAVE_UP}: {error}", error.traceback
@@ -79,6 +89,7 @@ class CaseRun:
                 map(plan.chunk, numbers[evidence.chunks : look]), collectors
             ):
                 evidence.add_provenance(counted.provenance)
+                evidence.add_reach(counted.reach)
                 evidence.tally += counted.tally
                 evidence.chunks += 1
                 if evidence.tally.cut_short:
@@ -104,13 +115,20 @@ class CaseRun:
             if name not in self.evidence.findings
         }
 
-    def _study(self) -> None:
+    def _has_failed(self) -> bool:
+        return any(finding.status == "fail" for finding in judge(self.evidence).findings.values())
+
+    def _planner(self) -> Planner:
         dispatcher, settings = self._dispatcher, self.evidence.settings
 
         def plan(label: str, backend: str) -> ChunkPlan:
             return dispatcher.plan(seed_for(settings.seed, settings.name, label), backend)
 
-        planner, running = Planner(dispatcher.case, settings.backend, plan), {}
+        return Planner(dispatcher.case, settings.backend, plan)
+
+    def _study(self) -> None:
+        dispatcher, settings = self._dispatcher, self.evidence.settings
+        planner, running = self._planner(), {}
         for name, check in self._active().items():
             if studies := check.studies(planner, settings.alpha * settings.shares[name]):
                 running[name] = {label: dispatcher.study(study) for label, study in studies.items()}
@@ -118,13 +136,24 @@ class CaseRun:
             findings = {label: self._finding(future) for label, future in futures.items()}
             self.evidence.findings[name] = check_named(name).combine(findings)
 
+    def _trace_python(self) -> None:
+        """It is no check. If it fails, the lines stay unreached."""
+        chunk = self._planner().chunk("trace", trials=_TRACED * self._dispatcher.case.group, batch=_AT_ONCE)
+        future = self._dispatcher.study(Study("draftaudit.simulate.coverage:trace_python", (chunk,)))
+        with suppress(AuditError):
+            self.evidence.add_reach(self._answer(future.result()))
+
     def _finding(self, future: Future) -> Finding:
         try:
-            finding, files = future.result()
+            examined = future.result()
         except AuditError as error:
             return Finding(status="inconclusive", reason=f"it couldn't be checked: {error}")
-        self.evidence.add_files(files)
-        return finding
+        return self._answer(examined)
+
+    def _answer(self, examined: Examined) -> Any:
+        self.evidence.add_files(examined.files)
+        self.evidence.add_reach(examined.reach)
+        return examined.answer
 
     def _save(self) -> None:
         start = time.monotonic()

@@ -18,6 +18,7 @@ from draftaudit.checks.finding import Finding, Record
 from draftaudit.errors import SourceError
 from draftaudit.report.model import Provenance
 from draftaudit.simulate.chunks import ChunkPlan, strata
+from draftaudit.simulate.reach import Reach, combined
 from draftaudit.simulate.tally import Tally
 from draftaudit.toy.law import Law
 
@@ -69,6 +70,10 @@ class Evidence:
     error: str | None = None
     traceback: str | None = None
     left_out: str | None = None
+    reach: Reach = field(default_factory=dict)
+
+    def add_reach(self, reach: Reach) -> None:
+        self.reach = combined((self.reach, reach))
 
     def add_provenance(self, seen: Provenance) -> None:
         """Raises `SourceError` if this is another kernel than the one that has been counted."""

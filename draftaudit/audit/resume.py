@@ -7,6 +7,7 @@ from pathlib import Path
 
 from draftaudit.audit import saved
 from draftaudit.audit.baseline import KnownFailures
+from draftaudit.audit.coverage import merged_coverage
 from draftaudit.audit.evidence import Evidence, changed_file
 from draftaudit.audit.folder import COUNTS, unfinished
 from draftaudit.audit.options import WHOLE
@@ -88,7 +89,8 @@ def merge(folders: Sequence[Path], baseline: KnownFailures | None = None) -> Rep
                 f"in {evidence.provenance.root} now. Run them again."
             )
     baseline = baseline or KnownFailures()
-    return assemble(headings[0], (outcome_of(evidence, baseline) for evidence in merged), baseline)
+    outcomes = (outcome_of(evidence, baseline) for evidence in merged)
+    return assemble(headings[0], outcomes, baseline, merged_coverage(folders))
 
 
 def _edited(counted: Provenance) -> str | None:

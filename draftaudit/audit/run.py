@@ -10,12 +10,14 @@ from pathlib import Path
 from draftaudit.audit import folder, forecast, saved
 from draftaudit.audit.baseline import KnownFailures
 from draftaudit.audit.case_run import CaseRun
+from draftaudit.audit.coverage import CaseReach, coverage_of, save_coverage
 from draftaudit.audit.evidence import Evidence, settings_of
 from draftaudit.audit.options import WHOLE, RunOptions
 from draftaudit.audit.resume import resumed
 from draftaudit.audit.suites import select_cases, validate_suite
 from draftaudit.audit.verdict import assemble, outcome_of
 from draftaudit.cases.schema import Case, Suite
+from draftaudit.coverage.model import Coverage
 from draftaudit.errors import AuditError, InputError
 from draftaudit.execution.dispatch import Dispatcher, Executors
 from draftaudit.execution.messages import Machine
@@ -37,9 +39,10 @@ def audit(suite: Suite, options: RunOptions, workers: Workers, listener: Listene
     with _executors(options, workers) as (executors, fault):
         run = _Run(suite, cases, options, executors, listener or Listener(), baseline)
         outcomes = run.fail_all(fault) if fault else run.play_all()
+    coverage = run.coverage(len(outcomes))
     if options.out and not fault and len(outcomes) == len(cases):
         folder.unfinished(options.out).unlink(missing_ok=True)
-    return assemble(run.heading, outcomes, baseline, (case.name for case in cases[len(outcomes) :]))
+    return assemble(run.heading, outcomes, baseline, coverage, (case.name for case in cases[len(outcomes) :]))
 
 
 class _Run:
@@ -63,6 +66,7 @@ class _Run:
             else ()
         )
         self._unsaved = False
+        self._reached: dict[str, CaseReach] = {}
         self.heading = saved.RunHeader(
             suite=str(suite.path),
             alpha=suite.alpha,
@@ -91,7 +95,7 @@ class _Run:
         threads = ThreadPoolExecutor(at_once + 2)
         outcomes = []
         try:
-            futures = [threads.submit(self._play, run) for run in runs]
+            futures = [threads.submit(self._play, *pair) for pair in zip(self._cases, runs, strict=True)]
             del runs  # so that a finished case's tally is let go
             for case, future in zip(self._cases, futures, strict=True):
                 outcomes.append(outcome := future.result())
@@ -104,6 +108,17 @@ class _Run:
             threads.shutdown(wait=False, cancel_futures=True)
         return outcomes
 
+    def coverage(self, played: int) -> tuple[Coverage, ...]:
+        """Of the first `played` cases."""
+        names = (case.name for case in self._cases[:played] if case.expect == "pass")
+        coverage = coverage_of(filter(None, map(self._reached.get, names)), self._listener.note)
+        if self._options.shard and self._options.out:
+            try:
+                save_coverage(self._options.out, coverage)
+            except OSError as error:
+                self._listener.note(f"Can't save the coverage in {self._options.out}: {error.strerror}.")
+        return coverage
+
     def _open(self, number: int, case: Case, resume: bool) -> CaseRun:
         options, spec = self._options, case.verifier
         dispatcher = Dispatcher(case, self._executors, number)
@@ -114,8 +129,9 @@ class _Run:
             evidence = resumed(evidence, options.out, dispatcher, self._listener.note)
         return CaseRun(dispatcher, evidence, self._record)
 
-    def _play(self, run: CaseRun) -> CaseResult | LeftOut | None:
+    def _play(self, case: Case, run: CaseRun) -> CaseResult | LeftOut | None:
         run.gather()
+        self._reached[case.name] = CaseReach(case.verifier, run.evidence.provenance, run.evidence.reach)
         if self._options.shard and not (run.evidence.error or run.evidence.left_out):
             return None
         outcome = outcome_of(run.evidence, self._baseline)

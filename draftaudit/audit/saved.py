@@ -22,6 +22,7 @@ from draftaudit.errors import InputError
 from draftaudit.registry import CHECKS
 from draftaudit.report.model import Provenance
 from draftaudit.simulate.chunks import ChunkPlan
+from draftaudit.simulate.reach import Reach
 from draftaudit.simulate.tally import Breach, Tally
 from draftaudit.storage import write_atomically
 from draftaudit.toy.law import Law
@@ -64,6 +65,7 @@ class _CaseHeader(Record):
     error: str | None
     traceback: str | None = None
     left_out: str | None
+    reach: Reach = {}
 
 
 _SHARED = _CaseHeader.model_fields.keys() & {field.name for field in fields(Evidence)} - {"settings"}

@@ -11,6 +11,7 @@ from draftaudit.checks.base import Bound, Counts, check_named
 from draftaudit.checks.contract import breached
 from draftaudit.checks.finding import Finding
 from draftaudit.checks.law import bias_bound, marginals
+from draftaudit.coverage.model import Coverage
 from draftaudit.errors import GAVE_UP
 from draftaudit.registry import CHECKS
 from draftaudit.report.model import CaseResult, LeftOut, Report, Verdict
@@ -132,6 +133,7 @@ def assemble(
     heading: RunHeader,
     outcomes: Iterable[CaseResult | LeftOut | None],
     baseline: KnownFailures,
+    coverage: Iterable[Coverage],
     not_reached: Iterable[str] = (),
 ) -> Report:
     outcomes = list(outcomes)
@@ -143,5 +145,6 @@ def assemble(
         left_out=left_out,
         not_reached=tuple(not_reached),
         baseline=baseline.name,
+        coverage=tuple(source for source in coverage if source.functions),
         **heading.model_dump(exclude={"cases"}),
     )

@@ -33,8 +33,11 @@ def run(arguments: argparse.Namespace) -> int:
 
     def closing(report: "Report") -> Iterable[str]:
         from draftaudit.report.answers import answers
+        from draftaudit.report.coverage import summary
 
         yield from answers(report)
+        for coverage in report.coverage:
+            yield from summary(coverage)
         if not arguments.probes:
             yield "Probes weren't run. --probes adds forced draws, q = 0, and NaN and empty rows."
         elif not any(case.checks["probes"].probes for case in report.cases):

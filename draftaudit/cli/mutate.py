@@ -25,7 +25,7 @@ _STYLES = {
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("verifier", help="NAME==VERSION, a checkout, a wheel, or FILE.py:FUNCTION")
-    add("--adapter", metavar="NAME", help="use this adapter (the engine's main one)")
+    add("--adapter", metavar="NAME", help="use only this adapter (all that fit)")
     add("--count", metavar="N", type=integer(1, 10**6), default=100, help="mutants to try (%(default)s)")
     add("--file", metavar="SUBSTRING", action="append", default=[], help="edit the files whose path has this")
     add_flags(parser, "-k", "--seed", "--workers", "--time-limit", "--resume", "--out")
@@ -33,8 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-
-    suite = battery(detect(arguments.verifier, arguments.adapter)[:1], probes=True)
+    suite = battery(detect(arguments.verifier, arguments.adapter), probes=True)
     suite = replace(suite, cases=tuple(select_cases(suite, RunOptions(matching=tuple(arguments.k)))))
     choices = MutateOptions(
         out=arguments.out,

@@ -28,6 +28,11 @@ class FunctionCoverage(Record):
     def entered(self) -> bool:
         return len(self.unreached_lines) < self.lines
 
+    def __add__(self, other: "FunctionCoverage") -> "FunctionCoverage":
+        lines = tuple(line for line in self.unreached_lines if line in other.unreached_lines)
+        branches = tuple(way for way in self.unreached_branches if way in other.unreached_branches)
+        return self.model_copy(update={"unreached_lines": lines, "unreached_branches": branches})
+
 
 class Reached(NamedTuple):
     some: int
@@ -44,6 +49,15 @@ class Coverage(Record):
 
     label: str
     functions: tuple[FunctionCoverage, ...]
+    """In the order of their files and lines."""
+
+    def __add__(self, other: "Coverage") -> "Coverage":
+        """What either of two shards reached."""
+        functions: dict[tuple[str, int], FunctionCoverage] = {}
+        for function in (*self.functions, *other.functions):
+            place = function.file, function.line
+            functions[place] = functions.get(place, function) + function
+        return Coverage(label=self.label, functions=tuple(functions[place] for place in sorted(functions)))
 
     @property
     def lines(self) -> Reached:

@@ -42,7 +42,7 @@ def measure(label: str, texts: Mapping[str, str], reach: Reach) -> Coverage:
 def in_scope(texts: Mapping[str, str], reach: Reach) -> list[Outline]:
     files = {}
     for path, text in sorted(texts.items()):
-        with suppress(SyntaxError):  # the engine couldn't import it either
+        with suppress(SyntaxError, ValueError):  # the engine couldn't import it either
             files[path] = _LoadedFile(path, ast.parse(text.removeprefix("\ufeff")), set(reach.get(path, ())))
     everything = [outline for file in files.values() for outline in file.outlines]
     chosen = {o for o in everything if not files[o.file].reached.isdisjoint(o.statements)}

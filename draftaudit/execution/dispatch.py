@@ -60,7 +60,7 @@ class Dispatcher:
         return self.executors.cluster.submit(job)
 
     def study(self, study: Study) -> Future:
-        """The result is its finding, and the hashes of the files loaded. This machine may have no GPU."""
+        """The result is an `Examined`. This machine may have no GPU."""
         arguments = ("examine", study.function, *study.arguments)
         if study.backend == "cuda":
             return self.submit_counting(*arguments, slow=self.per_request)

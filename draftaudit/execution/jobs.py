@@ -17,9 +17,10 @@ from draftaudit import backends
 from draftaudit.backends import triton_api
 from draftaudit.cases.schema import Case
 from draftaudit.errors import AuditError, BackendError
-from draftaudit.execution.messages import CountedChunk, Machine, PackedCase, PreparedCase
+from draftaudit.execution.messages import CountedChunk, Examined, Machine, PackedCase, PreparedCase
 from draftaudit.report.model import Provenance
 from draftaudit.simulate.chunks import Chunk
+from draftaudit.simulate.coverage import take_kernels_reach
 from draftaudit.simulate.drivers import Driver, open_driver
 from draftaudit.sources.importer import with_plain_paths
 from draftaudit.sources.own_source import OwnSource
@@ -113,16 +114,18 @@ def count(packed: PackedCase, chunk: Chunk, collectors: Sequence[str]) -> Counte
     backend, collecting = driver.loaded.backend, list(map(pkgutil.resolve_name, collectors))
     start = time.perf_counter() - backend.build_seconds
     tally = driver.count(chunk, collecting)
-    return CountedChunk(tally, time.perf_counter() - backend.build_seconds - start, _provenance(driver))
+    seconds = time.perf_counter() - backend.build_seconds - start
+    return CountedChunk(tally, seconds, _provenance(driver), take_kernels_reach(driver.loaded))
 
 
 def study(packed: PackedCase, function: str, *arguments: object) -> Any:
     return pkgutil.resolve_name(function)(_driver(packed).loaded, *arguments)
 
 
-def examine(packed: PackedCase, function: str, *arguments: object) -> tuple[Any, dict[str, str]]:
-    """A study may be alone in reaching some file, so the hashes come back with its answer."""
-    return study(packed, function, *arguments), dict(_driver(packed).loaded.engine.source.files)
+def examine(packed: PackedCase, function: str, *arguments: object) -> Examined:
+    loaded = _driver(packed).loaded
+    answer = pkgutil.resolve_name(function)(loaded, *arguments)
+    return Examined(answer, dict(loaded.engine.source.files), take_kernels_reach(loaded))
 
 
 def _driver(packed: PackedCase) -> Driver:
@@ -138,6 +141,7 @@ def _driver(packed: PackedCase) -> Driver:
 
     driver = _recent(_drivers, (packed.run, packed.key, packed.backend), make)
     backend.launched.clear()
+    backend.take_reached()  # a job that failed leaves its lines behind
     return driver
 
 

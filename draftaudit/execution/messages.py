@@ -3,10 +3,11 @@
 import hashlib
 import pickle
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from draftaudit.cases.schema import Case
 from draftaudit.report.model import Provenance
+from draftaudit.simulate.reach import Reach
 from draftaudit.simulate.tally import Tally, View
 from draftaudit.toy.law import Law
 from draftaudit.verifiers.traits import Traits
@@ -51,3 +52,12 @@ class CountedChunk(NamedTuple):
     tally: Tally
     seconds: float  # without loading and compiling
     provenance: Provenance
+    reach: Reach  # of the kernels
+
+
+class Examined(NamedTuple):
+    """A study's answer. It may be alone in loading some file, or in reaching some line of a kernel."""
+
+    answer: Any
+    files: dict[str, str]
+    reach: Reach

@@ -9,10 +9,10 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
+from draftaudit.audit.coverage import python_texts, readable
 from draftaudit.audit.evidence import fingerprint
 from draftaudit.audit.run import make_folder
 from draftaudit.audit.suites import validate_suite
-from draftaudit.cases.parts import VerifierSpec
 from draftaudit.cases.schema import Suite
 from draftaudit.coverage.scope import in_scope
 from draftaudit.errors import AuditError, InputError
@@ -23,8 +23,6 @@ from draftaudit.mutate.runner import MutantRunner
 from draftaudit.simulate.chunks import seed_for
 from draftaudit.sources.source import Source
 from draftaudit.storage import write_atomically
-from draftaudit.verifiers import loading
-from draftaudit.verifiers.loading import adapter_class
 
 FILE = "mutants.json"
 
@@ -43,9 +41,9 @@ class MutateOptions:
 def mutate(
     suite: Suite, choices: MutateOptions, workers: Workers, tell: Callable[[MutantResult], None]
 ) -> MutateResults:
-    """Every case of the suite has the same verifier. `tell` gets each mutant as it is settled."""
+    """Every case of the suite has the same source. `tell` gets each mutant as it is settled."""
     validate_suite(suite)
-    path, source = choices.out / FILE, _source(suite.cases[0].verifier)
+    path, source = choices.out / FILE, readable(suite.cases[0].verifier)
     make_folder(choices.out)
     bench = MutantRunner(suite, choices.seed, workers)
     machine = bench.executors.machine
@@ -90,11 +88,6 @@ def _save(results: MutateResults, path: Path) -> None:
         raise AuditError(f"Can't write {path}: {error.strerror}. Make room, and add --resume.") from None
 
 
-def _source(verifier: VerifierSpec) -> Source:
-    """To be read, and never run: this process doesn't import torch."""
-    return Source(loading.locate(verifier, adapter_class(verifier.adapter)), patches=verifier.patches)
-
-
 def _earlier(path: Path, identity: str, source: Source) -> MutateResults:
     fix = "Leave out --resume to start afresh."
     try:
@@ -111,7 +104,7 @@ def _earlier(path: Path, identity: str, source: Source) -> MutateResults:
 
 def _possible(source: Source, baseline: Baseline, wanted: Sequence[str]) -> list[Mutant]:
     lines: dict[str, set[int]] = defaultdict(set)
-    texts = {file: source.read(file) for file in baseline.files if file.endswith(".py")}
+    texts = python_texts(source, baseline.files)
     for function in in_scope(texts, baseline.reach):
         lines[function.file].update(function.statements)
     files = [file for file in sorted(lines) if not wanted or any(part in file for part in wanted)]

@@ -8,7 +8,7 @@ import jinja2
 from pydantic import ValidationError
 
 from draftaudit.errors import AuditError, InputError
-from draftaudit.report import charts, stale, text
+from draftaudit.report import charts, coverage, stale, text
 from draftaudit.report.junit import to_junit
 from draftaudit.report.markdown import to_markdown
 from draftaudit.report.model import Report
@@ -27,7 +27,7 @@ def to_html(report: Report) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(text=text, charts=charts)
+    environment.globals.update(text=text, charts=charts, coverage=coverage)
     return environment.get_template("report.html").render(report=report, plotted=_PLOTTED)
 
 

@@ -3,6 +3,7 @@
 from typing import Literal
 
 from draftaudit.checks.finding import Finding, Record, Status
+from draftaudit.coverage.model import Coverage
 
 Verdict = Literal["pass", "fail", "inconclusive", "error"]
 
@@ -125,6 +126,7 @@ class Report(Record):
     """The cases that `--fail-fast` stopped the run before."""
     baseline: str | None = None
     """The report that `--baseline` named."""
+    coverage: tuple[Coverage, ...] = ()
     notes: tuple[str, ...] = ()
     versions: dict[str, str] = {}
     """Of draftaudit, Python, torch and Triton."""

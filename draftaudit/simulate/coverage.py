@@ -1,7 +1,6 @@
 """Records what an engine runs. Kernels do so in every launch, and Python is traced for a few trials."""
 
 import functools
-import linecache
 import sys
 from collections import defaultdict
 from collections.abc import Iterator
@@ -10,13 +9,16 @@ from types import FrameType
 from typing import Any
 
 from draftaudit.backends import triton_api
-from draftaudit.simulate.reach import RETURNED, ArcReader, Reach, combined
 from draftaudit.rounds import Requests
 from draftaudit.simulate.batch import Committed
 from draftaudit.simulate.chunks import Chunk
 from draftaudit.simulate.loaded_case import LoadedCase
 from draftaudit.simulate.loop import RoundLoop
+from draftaudit.simulate.reach import RETURNED, ArcReader, Reach, combined
+from draftaudit.simulate.variants import shortened
 from draftaudit.sources.source import Source
+
+_reader = functools.lru_cache(maxsize=64)(ArcReader)
 
 
 def take_kernels_reach(loaded: LoadedCase) -> Reach:
@@ -27,7 +29,7 @@ def take_kernels_reach(loaded: LoadedCase) -> Reach:
 
 def trace_python(loaded: LoadedCase, chunk: Chunk) -> Reach:
     """From the set-up of a verifier to the chunk's last round. What an import runs is left out."""
-    tracer = _PythonTracer(loaded.engine.source)
+    loaded, tracer = loaded.with_case(shortened(loaded.case)), _PythonTracer(loaded.engine.source)
 
     def launch(kernel: triton_api.Kernel, grid: Any, args: tuple, kwargs: dict[str, Any]) -> None:
         with _tracing(None), loaded.backend.running():  # a trace would slow the compiler down
@@ -71,17 +73,12 @@ class _PythonTracer:
 
     def reach(self) -> Reach:
         paths = {file: path for file in self._arcs if (path := self._source.relative(file))}
-        return combined({path: _reader(file).lines(self._arcs[file])} for file, path in paths.items())
+        read = self._source.read
+        return combined({path: _reader(read(path)).lines(self._arcs[file])} for file, path in paths.items())
 
     def _in_import(self, frame: FrameType, event: str, _: Any) -> Any:
         self._imports -= event == "return"
         return self._in_import
-
-
-@functools.lru_cache(maxsize=256)
-def _reader(file: str) -> ArcReader:
-    """The name that an engine's file is loaded under has a hash of its text."""
-    return ArcReader("".join(linecache.getlines(file)))
 
 
 @contextmanager

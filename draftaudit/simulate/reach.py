@@ -38,7 +38,7 @@ class ArcReader:
     def __init__(self, text: str) -> None:
         self._statements: dict[int, _Extent] = {}
         # Outer statements come first, so each line ends up with the innermost that has it.
-        for node in ast.walk(ast.parse(text)):
+        for node in ast.walk(ast.parse(text.removeprefix("\ufeff"))):
             if isinstance(node, ast.stmt):
                 inner = [block[0].lineno for block in blocks(node)]
                 end = max(min(inner, default=_end(node)), node.lineno + 1)

@@ -1,0 +1,38 @@
+"""Words for what an audit reached of an engine's code."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+
+from draftaudit.coverage.model import Coverage, FunctionCoverage
+from draftaudit.report import text
+
+_NAMED = 6  # functions
+
+
+def shares(coverage: Coverage) -> str:
+    return f"{coverage.branches} branches and {coverage.lines} lines"
+
+
+def summary(coverage: Coverage) -> Iterator[str]:
+    """The largest of the functions that never ran are named."""
+    yield f"Of the sampling code of {coverage.label}, the audit reached {shares(coverage)}."
+    idle = sorted((f for f in coverage.functions if not f.entered), key=lambda function: -function.lines)
+    if idle:
+        more = f" and {len(idle) - _NAMED:,} more" * (len(idle) > _NAMED)
+        names = ", ".join(function.name for function in idle[:_NAMED])
+        yield f"  {text.counted(len(idle), 'function')} never ran: {names}{more}. report.html has every gap."
+
+
+def gaps_by_file(coverage: Coverage) -> Iterator[tuple[str, Coverage, list[FunctionCoverage]]]:
+    """Each file with its own coverage, and those of its functions that have something to list."""
+    for file, found in itertools.groupby(coverage.functions, key=lambda function: function.file):
+        functions = tuple(found)
+        listed = [f for f in functions if f.unreached_lines or f.unreached_branches or f.apart]
+        yield file, Coverage(label=file, functions=functions), listed
+
+
+def spans(lines: Sequence[int]) -> str:
+    """Such as "3, 7-9"."""
+    runs = itertools.groupby(enumerate(lines), key=lambda pair: pair[1] - pair[0])
+    ends = ([line for _, line in run] for _, run in runs)
+    return ", ".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in ends)
