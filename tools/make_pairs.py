@@ -99,7 +99,7 @@ def keys_of(row: Row) -> Keys:
     if "repetition_penalty" in own:  # it scales logits, so at a large shift it would leave nothing to chance
         keys.pop("logit_shift", None)
     kinds = [own, {}] if own and row["company"] == "shared" else [own]
-    trials = 96 if row["temperature"] == "greedy" else 4000 if row["batch"] == "large" else 1000
+    trials = 96 if row["temperature"] == "greedy" else 2000 if row["batch"] == "large" else 500
     if row["vocabulary"] == "tiled":
         trials = min(trials, 300)
     return keys | mixed(kinds) | budget(trials, len(kinds))
@@ -192,7 +192,7 @@ def cases() -> Iterator[Keys]:
         yield (
             {"name": f"pairs-{name}", "proposal": "looping-sampled", "batch": 500}
             | kinds
-            | budget(2500, len(pairs))
+            | budget(1500, len(pairs))
         )
 
 

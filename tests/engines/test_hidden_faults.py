@@ -6,7 +6,7 @@ import pytest
 
 from draftaudit.audit.options import RunOptions
 from draftaudit.audit.run import audit
-from draftaudit.audit.suites import battery, with_variants
+from draftaudit.audit.suites import battery
 from draftaudit.cases.parts import VerifierSpec
 from tests.suites import patched
 
@@ -78,7 +78,7 @@ def test_it_is_caught(audited, verifier, keys):
     ],
 )
 def test_check_reaches_an_engines_other_source_of_randomness(workers, verifier, variant):
-    suite = with_variants(battery([VerifierSpec(**verifier)], probes=False))
+    suite = battery([VerifierSpec(**verifier)], probes=False)
     cases = ("standard-fixed", f"{variant}/standard-fixed")
     report = audit(suite, RunOptions(cases=cases, trials=20_000, backend="native", diagnose=False), workers)
     assert [case.verdict for case in report.cases] == ["pass", "fail"]

@@ -13,7 +13,9 @@ class ContractCheck(Check):
 
     def studies(self, planner: Planner, alpha: float) -> dict[str, Study]:
         # An inspection plays each round several times, which a wide vocabulary makes costly.
-        trials = min(_INSPECTED, max(16, planner.plan("", "native").size // 8)) * planner.case.group
+        case = planner.case
+        affordable = min(planner.plan("", "native").size // 8, case.max_trials // 64)
+        trials = min(_INSPECTED, max(16, affordable)) * case.group
         chunk = planner.chunk("contract", trials=trials, batch=_AT_ONCE)
         return {"inspection": Study(f"{__name__}.study:inspect", (chunk,))}
 

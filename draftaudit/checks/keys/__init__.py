@@ -4,7 +4,8 @@ from draftaudit.cases.schema import Case
 from draftaudit.checks.base import ALL_GREEDY, Check, Planner, Study
 from draftaudit.verifiers.traits import Traits
 
-_FEWEST_TRACED, _MOST_TRACED = 64, 256  # a case that asks for many trials gets a longer trace too
+# Requests. They are traced one at a time, so the trace grows and shrinks with what the case may spend.
+_FEWEST_TRACED, _USUALLY_TRACED, _MOST_TRACED = 12, 64, 256
 
 
 class KeysCheck(Check):
@@ -18,8 +19,11 @@ class KeysCheck(Check):
         return None if traits.keyed else "the verifier's generator is stateful, so it has no keys"
 
     def studies(self, planner: Planner, alpha: float) -> dict[str, Study]:
-        trials = planner.case.trials
-        traced = min(_MOST_TRACED, max(_FEWEST_TRACED, 0 if trials == "auto" else trials // 4000))
+        case = planner.case
+        if case.trials == "auto":
+            traced = min(_USUALLY_TRACED, max(_FEWEST_TRACED, case.max_trials // 1000))
+        else:
+            traced = min(_MOST_TRACED, max(_USUALLY_TRACED, case.trials // 4000))
         return {"trace": Study(f"{__name__}.study:study_keys", (planner.chunk("keys").seed, traced, alpha))}
 
 

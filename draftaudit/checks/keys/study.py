@@ -71,7 +71,7 @@ def trace_keys(loaded: LoadedCase, seed: int, requests: int) -> list[KeyTrace]:
     small = shortened(narrowed(case))
     # Only a whole log can show that a place merely seeds others, so the traces share what the first learns.
     trace = partial(_trace, loaded, seed, DrawSites())
-    main = trace(small, _TracePlan(requests, requests))
+    main = trace(small, _TracePlan(requests, max(requests, 3 * _ENOUGH)))
     if not main.second_rounds and 1 < small.length <= small.window.max + 1:
         # The drafts are so good that one round ends a trial. No round can end one of this length.
         return trace_keys(loaded.with_case(changed(case, length=case.window.max + 2)), seed, requests)
