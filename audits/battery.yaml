@@ -150,6 +150,11 @@ cases:
   - {<<: *requests, name: standard-fixed-requests, proposal: habit}
   - {<<: *requests, name: block-fixed-requests, method: block, proposal: habit}
 
+  # The logprobs that come with the tokens, and requests that bring no seed.
+  - &logprobs {name: standard-sampled-raw-logprobs, proposal: skewed, logprobs: raw, temperature: 0.7, top_k: 3, length: 4, batch: 250, max_trials: 2000, tolerance: 0.25}
+  - {<<: *logprobs, name: standard-sampled-processed-logprobs, logprobs: processed}
+  - {<<: *logprobs, name: standard-sampled-unseeded, logprobs: null, top_k: 0, seeds: none, max_trials: 8000, tolerance: 0.15}
+
   # Windows that vary by request, down to none. Greedy requests share the batch.
   - &ragged {name: standard-sampled-ragged, proposal: skewed, window: ragged, temperature: [0.8, 0]}
   - {<<: *ragged, name: block-sampled-ragged, method: block}

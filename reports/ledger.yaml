@@ -8,18 +8,22 @@ engines:
   lmdeploy: lmdeploy
 
 modes:
-  Standard: [standard-sampled, standard-fixed, standard-sampled-ragged, standard-sampled-capped]
+  Standard: [standard-sampled, standard-fixed, standard-sampled-ragged, standard-sampled-capped, standard-sampled-unseeded]
   Block: [block-sampled, block-fixed, block-sampled-ragged]
   Engine's draft sampler: [standard-engine, block-engine]
-  Sampling parameters: [standard-sampled-temperatures, standard-fixed-top-k-top-p, standard-sampled-min-p, standard-fixed-penalties]
+  Temperature and cuts: [standard-sampled-temperatures, standard-fixed-top-k-top-p, standard-sampled-min-p, standard-fixed-top-p-keeps-all]
+  Penalties: [standard-fixed-penalties, pairs-frequency-up-704d]
+  Masks and stops: [pairs-bias-up-0147, pairs-allowed-d380, pairs-bad-words-d343, pairs-grammar-adfd, pairs-stop-316c]
+  Logprobs: [standard-sampled-raw-logprobs, standard-sampled-processed-logprobs]
   Dead rows: [standard-sampled-dead-rows, block-fixed-dead-rows]
-probed: [standard-sampled, standard-fixed]
+probed: [standard-sampled, standard-fixed, block-sampled]
 
 faults:
   - name: uniforms re-read
     what: >-
       Block verification draws a uniform for every draft, keyed by position, and all of them decide the round.
       The next round starts among those positions and reads the same uniforms again. Fixed in 0.33.
+    reachable: "No. It needs `rejection_sample_method: block`."
     line: vllm 0.32.0, vllm/v1/worker/gpu/spec_decode/rejection_sampler_utils.py:572
     confirmed: Two direct calls of the kernels. For a fair coin, the second token is 0 in 5 trials of 12.
     suite: vllm-block-uniforms.yaml
@@ -33,6 +37,7 @@ faults:
     what: >-
       A draft's noise is keyed by position alone, so a draft that helped to decide one round of block verification
       is drawn with the same noise in the next. Fixed in 0.33.
+    reachable: "No. It needs block verification and `draft_sample_method: probabilistic`."
     line: vllm 0.32.0, vllm/v1/worker/gpu/sample/gumbel.py:193
     confirmed: Direct calls of the draft sampler. One round's second draft is always the next round's first.
     suite: vllm-block-draft-noise.yaml
@@ -40,6 +45,7 @@ faults:
       - {adapter: vllm, releases: ">=0.25,<0.33", cases: [block-engine], checks: [law, keys]}
   - name: shared noise
     what: The noise that chose a rejected draft also chooses its replacement. Fixed in 0.29.
+    reachable: "No. Drafts are greedy by default, and it needs sampled ones."
     line: vllm 0.28.0, vllm/v1/worker/gpu/spec_decode/speculator.py:345
     confirmed: A direct call of the draft sampler, and then of the kernels.
     suite: vllm-shared-noise.yaml
@@ -47,6 +53,7 @@ faults:
       - {adapter: vllm, releases: "<0.29", cases: [standard-engine, block-engine], checks: [law]}
   - name: greedy by ratio
     what: A greedy request's drafts are put to the ratio test, so it leaves the argmax chain. Fixed in 0.19.
+    reachable: "No. It needs the V2 runner with `rejection_sample_method: probabilistic`."
     line: vllm 0.18.0, vllm/v1/worker/gpu/spec_decode/rejection_sampler.py:116
     confirmed: A direct call of the kernels on the interpreter.
     suite: vllm-greedy-ratio.yaml
@@ -59,6 +66,7 @@ faults:
     what: >-
       The token after a dead row comes from max(p - q, 0), though no draft was rejected. Fixed in 0.28 for the
       V2 runner, and not in the V1 runner.
+    reachable: "No. It needs sampled drafts, and a request for which the scheduler pads the drafts with -1. We haven't seen a server send the two together."
     line: >-
       vllm 0.27.0, vllm/v1/worker/gpu/spec_decode/rejection_sampler_utils.py:721, and
       vllm 0.33.0, vllm/v1/sample/rejection_sampler.py:1128
@@ -69,6 +77,7 @@ faults:
       - {adapter: vllm-v1, releases: ">=0.25", cases: [standard-sampled-dead-rows], checks: [law]}
   - name: dead row as an address
     what: Block verification takes a dead row's -1 for a token, and reads the logits at it. Fixed in 0.28.
+    reachable: "No. It needs block verification."
     line: vllm 0.27.0, vllm/v1/worker/gpu/spec_decode/rejection_sampler_utils.py:342
     confirmed: A direct call of the kernels, with bounds checks.
     suite: vllm-block-dead-rows.yaml
@@ -78,6 +87,7 @@ faults:
     what: >-
       When the last request's window is short, block verification reads one element past the draft tokens.
       Fixed in 0.32.
+    reachable: "No. It needs block verification."
     line: vllm 0.31.0, vllm/v1/worker/gpu/spec_decode/rejection_sampler_utils.py:435
     confirmed: A direct call of the kernels, with bounds checks.
     suite: vllm-read-past-end.yaml
@@ -85,6 +95,7 @@ faults:
       - {adapter: vllm, releases: ">=0.28,<0.32", cases: [block-sampled-ragged], checks: [contract]}
   - name: NaN q gives token 0
     what: A row of q that is NaN or all -inf empties the residual, and token 0 comes out even if it is forbidden.
+    reachable: "No. It needs sampled drafts, and a drafter that puts out NaN."
     line: >-
       vllm 0.35.0, vllm/v1/worker/gpu/spec_decode/rejection_sampler_utils.py:988, and
       vllm 0.33.0, vllm/v1/sample/rejection_sampler.py:1106
@@ -97,11 +108,13 @@ faults:
     what: >-
       Block verification accepts a draft that both p and q rule out, as the minimum of NaN and 0 is 0.
       A drafter that samples from its q never sends one.
+    reachable: "No. It needs block verification, and a draft that its own q rules out."
     line: vllm 0.35.0, vllm/v1/worker/gpu/spec_decode/rejection_sampler_utils.py:413
     confirmed: A direct call of the kernels on the interpreter.
     suite: vllm-block-zero-q.yaml
   - name: uniform of 0
     what: The V1 runner accepts when p / q >= u, so a float64 uniform of exactly 0 accepts a forbidden draft.
+    reachable: "Yes, in about one draw of 2^53."
     line: vllm 0.33.0, vllm/v1/sample/rejection_sampler.py:951
     confirmed: A direct call of the kernels on the interpreter.
     suite: vllm-zero-uniform.yaml
@@ -111,6 +124,7 @@ faults:
     what: >-
       About one 64-bit draw in 2^54 rounds to a uniform of 1. Its Gumbel noise is infinite, and a forbidden token
       or a padding lane can then win, depending on the order of the reduction. From 0.22 the noise is float32 by default.
+    reachable: "Yes, where the V2 runner serves, in about one draw of 2^54."
     line: vllm 0.19.0, vllm/v1/worker/gpu/sample/gumbel.py:61
     confirmed: A direct call of the sampler, with its random words forced.
     suite: vllm-uniform-of-one.yaml
@@ -119,12 +133,14 @@ faults:
   - name: top-p drops a token
     what: >-
       Where top-p should keep every token that is still allowed, vLLM's Triton kernel can drop the least likely,
-      with or without speculation. By default, an audit runs vLLM's torch code for top-k and top-p in its place.
+      with or without speculation.
+    reachable: "Yes, by any request with a `top_p` below 1."
     line: vllm 0.35.0, vllm/v1/sample/ops/topk_topp_triton.py:544 and 713
     confirmed: A direct call on the interpreter. A top-p of 0.85 keeps two tokens of (0.5, 0.3, 0.2).
     suite: vllm-top-p-kernel.yaml
   - name: min-p ignored
     what: A request's min_p is never applied while it speculates, so tokens below the cut are emitted.
+    reachable: "Yes, by any request with a `min_p`."
     line: sglang 0.5.23, sglang/srt/speculative/eagle_utils.py:728 and sglang/kernels/ops/speculative/dspark/dspark_accept.py:108
     confirmed: On the interpreter, a draft that min_p forbids is accepted. Through the same adapters, 1.0.1 rejects it.
     suite: sglang-min-p.yaml
@@ -133,6 +149,7 @@ faults:
       - {adapter: sglang-dspark, releases: "<1", cases: [standard-sampled-min-p], checks: [law, acceptance]}
   - name: relaxed penalties
     what: Every row of a round gets the penalties of its first, so a token can repeat within a round unpenalised.
+    reachable: "Yes, by any request with a penalty."
     line: sglang 0.5.23, sglang/srt/speculative/eagle_utils.py:563
     confirmed: On the interpreter, a draft repeats under a presence penalty of 100. The source calls its penalties relaxed.
     suite: sglang-penalties.yaml
@@ -140,11 +157,13 @@ faults:
       - {adapter: sglang, releases: "<1", cases: [standard-fixed-penalties], checks: [law, acceptance]}
   - name: NaN in the next row
     what: In block verification, a q row of NaN makes the draft before it fail, which biases that token.
+    reachable: "No. It needs `--speculative-use-block-verification`, and a drafter that puts out NaN."
     line: sglang 1.0.1, sglang/kernels/ops/speculative/reject_sampling.py:120 and 846
     confirmed: A direct call of the kernels on the interpreter.
     suite: sglang-block-nan.yaml
   - name: cuts skip the drafts
     what: top_k, top_p and min_p are applied to the bonus token alone, so forbidden tokens are emitted.
+    reachable: "Yes, by any sampled request with one of these cuts."
     line: lmdeploy 0.18.0, lmdeploy/pytorch/spec_decode/reject_sampler.py:49
     confirmed: A direct call of the engine's make_sampling_inputs, logits processor and sampler, with its torch operators.
     suite: lmdeploy-cuts.yaml
@@ -152,11 +171,13 @@ faults:
       - {adapter: lmdeploy, cases: [standard-fixed-top-k-top-p, standard-sampled-min-p], checks: [law, acceptance]}
   - name: penalty skips the drafts
     what: The repetition penalty doesn't count the round's own drafts.
+    reachable: "Yes, by any request with a repetition penalty."
     line: lmdeploy 0.18.0, lmdeploy/pytorch/spec_decode/spec_agent.py:73
     confirmed: A direct call of the engine's make_sampling_inputs, logits processor and sampler, with its torch operators.
     suite: lmdeploy-penalty.yaml
   - name: forbidden token at the edges
     what: A float64 uniform of exactly 0 accepts a forbidden draft. A q row of NaN, which the engine never passes, gives token 0.
+    reachable: "Yes for the uniform of 0, in about one draw of 2^53. No for the row of NaN."
     line: lmdeploy 0.18.0, lmdeploy/pytorch/kernels/cuda/rejection_sampling.py:124 and 176
     confirmed: A direct call of the kernels on the interpreter.
     suite: lmdeploy-probes.yaml
@@ -164,6 +185,7 @@ faults:
       - {adapter: lmdeploy, cases: [standard-sampled], checks: [forced-draws, nan-row, empty-row]}
   - name: NaN q raises
     what: A row of q that is NaN or all -inf stops generation with an exception. No wrong token is emitted.
+    reachable: "No, unless the assistant model puts out NaN."
     line: transformers 5.27.1, transformers/generation/utils.py:4517
     confirmed: A direct call of the function.
     suite: transformers-nan-q.yaml

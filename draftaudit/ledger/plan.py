@@ -71,6 +71,8 @@ class KnownFault(Part):
     """How our adapter and the native backend were ruled out."""
     suite: str
     """The file in audits/findings that reproduces it."""
+    reachable: str = "Not established."
+    """Whether a deployment that speculates with the engine's default settings can meet it."""
     seen: tuple[Sighting, ...] = ()
 
 

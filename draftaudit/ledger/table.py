@@ -18,13 +18,17 @@ one release, run `draftaudit check NAME==VERSION`.
 
 | Cell | Meaning |
 |---|---|
-| pass ≤ 0.02 | No check failed. In every case, the total variation from the target's law is at most this. |
+| pass ≤ 0.02 | All the column's cases passed, with [bias bounds](../docs/checks.md#law) of at most this. |
+| 2 of 3 pass ≤ 0.02 | The others were left out, as the release or its adapter lacks something. |
 | a link | A check failed, and the [fault](#faults) has been traced to the engine. |
 | n/a | The release lacks the mode, or its adapter can't reach it. |
 
-Probes are inputs that sampling would never meet, so an engine can fail one and be lossless on sound input.
-A pass speaks only for those of the column's cases that the release supports, and for the layers of the engine
-that ran, which `draftaudit check` lists."""
+Most bounds are averages over the six positions of a text, so the bias of a single position can be six times
+as large. Probes are inputs that sampling would never meet, so an engine can fail one and be lossless on sound
+input. A pass speaks only for the layers of the engine that ran, which `draftaudit check` lists."""
+_DEFAULTS = """\
+"By default" means a deployment that speculates and changes no other setting, with any valid request.
+These answers come from reading the engine's source, and no server was run for them."""
 
 
 def render(plan: LedgerPlan, reports: Mapping[LedgerRow, Report]) -> str:
@@ -37,7 +41,7 @@ def render(plan: LedgerPlan, reports: Mapping[LedgerRow, Report]) -> str:
             if row.adapter == adapter
         ]
         parts += [f"## {heading}", _table(["Release", *plan.modes, "Probes"], rows)]
-    parts += ["## Faults", *(part for fault in plan.faults for part in _section(fault))]
+    parts += ["## Faults", _DEFAULTS, *(part for fault in plan.faults for part in _section(fault))]
     columns = (plan.modes | {"Probes": plan.probed}).items()
     listed = [[mode, ", ".join(f"`{case}`" for case in cases)] for mode, cases in columns]
     parts += ["## Cases", _table(["Column", "Cases of the battery"], listed), *_provenance(reports)]
@@ -59,10 +63,10 @@ def _cells(plan: LedgerPlan, row: LedgerRow, report: Report | None) -> Iterator[
         if report is None:
             yield "not run"
         else:
-            yield _cell(plan, row, [case for case in report.cases if case.name in names], probes)
+            yield _cell(plan, row, [case for case in report.cases if case.name in names], len(names), probes)
 
 
-def _cell(plan: LedgerPlan, row: LedgerRow, cases: list[CaseResult], probes: bool) -> str:
+def _cell(plan: LedgerPlan, row: LedgerRow, cases: list[CaseResult], planned: int, probes: bool) -> str:
     findings = [(case.name, *item) for case in cases for item in _findings(case, probes).items()]
     if failures := [(case, check) for case, check, finding in findings if finding.status == "fail"]:
         links = [[*map(_link, plan.explaining(row, *failure))] or [_UNCONFIRMED] for failure in failures]
@@ -73,9 +77,11 @@ def _cell(plan: LedgerPlan, row: LedgerRow, cases: list[CaseResult], probes: boo
     loose = not probes and any(case.bias_bound is None or case.bias_bound > case.tolerance for case in cases)
     if "inconclusive" in statuses or loose:
         return "inconclusive"
-    if "pass" not in statuses:
+    passed = len({case for case, _, finding in findings if finding.status == "pass"})
+    if not passed:
         return "n/a"
-    return "pass" if probes else f"pass ≤ {text.bound(max(case.bias_bound or 0 for case in cases))}"
+    claim = "pass" if passed == planned else f"{passed} of {planned} pass"
+    return claim if probes else f"{claim} ≤ {text.bound(max(case.bias_bound or 0 for case in cases))}"
 
 
 def _findings(case: CaseResult, probes: bool) -> dict[str, Finding]:
@@ -95,6 +101,7 @@ def _link(fault: KnownFault) -> str:
 def _section(fault: KnownFault) -> list[str]:
     suite = f"audits/findings/{fault.suite}"
     facts = [
+        f"- Reachable by default: {fault.reachable}",
         f"- Upstream: {fault.line}",
         f"- Confirmed: {fault.confirmed}",
         f"- Suite: [{suite}](../{suite})",

@@ -55,7 +55,7 @@ def _row(case: CaseResult) -> str:
         text.OUTCOMES[text.outcome(case)] if case.acceptable else f"**{text.OUTCOMES[text.outcome(case)]}**",
         _escaped(case.name),
         _escaped(text.subject(case)),
-        "" if case.bias_bound is None else _escaped(f"{text.bound(case.bias_bound)} ({case.bias_scope})"),
+        "" if case.bias_bound is None else _escaped(f"{text.bound(case.bias_bound)} ({text.scope(case)})"),
         "" if case.mean_accepted is None else f"{case.mean_accepted:.3f}",
         f"{case.trials:,}",
     )

@@ -66,6 +66,12 @@ def bound(value: float) -> str:
     return f"{math.ceil(value * 10**decimals - 1e-9) / 10**decimals:.{decimals}f}"
 
 
+def scope(case: CaseResult) -> str:
+    """A bound on an average says so, since one position alone may be further off."""
+    averaged = case.bias_scope in ("transitions", "pooled tokens")
+    return f"{case.bias_scope}{', averaged over positions' * averaged}"
+
+
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
@@ -126,7 +132,7 @@ def evidence(case: CaseResult) -> str:
     """Such as "bias at most 0.0051 (sequence), 0.750 accepted a round, 1,000,000 trials"."""
     parts = []
     if case.bias_bound is not None:
-        parts.append(f"bias at most {bound(case.bias_bound)} ({case.bias_scope})")
+        parts.append(f"bias at most {bound(case.bias_bound)} ({scope(case)})")
     if case.mean_accepted is not None:
         parts.append(f"{case.mean_accepted:.3f} accepted a round")
     return ", ".join([*parts, counted(case.trials, "trial")])

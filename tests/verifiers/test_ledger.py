@@ -62,6 +62,11 @@ def test_a_cell_is_a_pass_only_when_its_cases_passed(result, cell, complete):
     assert (not list(table.loose_ends(plan(), ROW, result))) == complete
 
 
+def test_a_cell_says_when_some_of_its_cases_were_left_out():
+    wider = plan().model_copy(update={"modes": {"Standard": ("standard-fixed", "standard-sampled")}})
+    assert cells(wider, report("pass", law="pass"))[0] == "1 of 2 pass ≤ 0.013"
+
+
 def test_a_fault_explains_nothing_outside_its_releases():
     assert cells(plan(releases="<0.33"), report("fail", law="fail"))[0] == "**unconfirmed failure**"
 
@@ -83,5 +88,6 @@ def test_the_plan_names_cases_and_suites_that_exist():
     shipped = LedgerPlan.read(DATA / "reports/ledger.yaml")
     assert set(shipped.cases()) <= {case.name for case in load_suite("builtin:battery").cases}
     for fault in shipped.faults:
+        assert fault.reachable.startswith(("Yes", "No")) and "reachable" in fault.model_fields_set
         assert any(case.expect != "pass" for case in load_suite(DATA / "audits/findings" / fault.suite).cases)
         assert all(set(seen.cases) <= set(shipped.cases()) for seen in fault.seen)

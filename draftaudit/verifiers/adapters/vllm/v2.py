@@ -271,7 +271,6 @@ def _not_run(engine: V2Code, setup: Setup) -> tuple[str, ...]:
         layers += truncation_not_run(engine.options.truncation, used)
         if in_bulk(replace(setup, slots=limits.BATCH)):
             layers.append("in a batch of over 1,024 requests, the admission of each and its token counts")
-        layers.append("FlashInfer's sampler, for a batch with no drafts and no seeds")
         layers += ["the grammar's matcher, in whose place the adapter made the masks"] * ("grammar" in used)
     if engine.speculator:
         layers.append(f"the speculators' loops around {engine.speculator[1]}, which give it its positions")
