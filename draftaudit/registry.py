@@ -17,6 +17,7 @@ CheckName = Literal[
     "window",
     "probes",
     "logprobs",
+    "events",
 ]
 """Each is the `CHECK` of the package `draftaudit.checks.NAME`. Reports list them in this order."""
 CHECKS: tuple[CheckName, ...] = get_args(CheckName)

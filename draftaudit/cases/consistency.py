@@ -4,10 +4,11 @@ from functools import partial
 
 from draftaudit.cases import limits
 from draftaudit.cases.drafters import DSparkProposal, FlashMapProposal, ScheduledWindow
+from draftaudit.cases.engine import EngineSpec
 from draftaudit.cases.parsing.mistakes import Mistake
 from draftaudit.cases.parts import FixedProposal, FixedWindow, SampledProposal
-from draftaudit.cases.sampling import Parameters, in_use, with_tokens
-from draftaudit.cases.schema import Case
+from draftaudit.cases.sampling import MASKS, Parameters, in_use, with_tokens
+from draftaudit.cases.schema import Case, SteppedSeeds
 from draftaudit.cases.trees import BeamProposal, NgramProposal, StaticTreeProposal
 
 
@@ -17,6 +18,8 @@ def check_case(case: Case) -> None:
     _check_proposal(case)
     if case.is_tree:
         _check_tree(case)
+    if case.engine:
+        _check_engine(case, case.engine)
     if isinstance(case.window, ScheduledWindow):
         _check_confidences(case, case.window)
     if case.expect != "pass" and "probes" in case.expect.fail and not case.probes:
@@ -98,6 +101,28 @@ def _check_tree(case: Case) -> None:
         raise Mistake("a tree's window is its number of nodes. Give an integer.", "window")
     if set(case.probes) - {"forced-draws", "replay"}:
         raise Mistake("the probes of q are for a chain. Choose from: forced-draws, replay.", "probes")
+
+
+def _check_engine(case: Case, spec: EngineSpec) -> None:
+    tokens, used = case.target.tokens, in_use(case.mix)
+    named = {
+        "stop_strings": sum(spec.stop_strings, ()),
+        "thinking": (spec.thinking.end,) if spec.thinking else (),
+    }
+    for key, listed in named.items():
+        if max(listed, default=0) >= tokens:
+            raise Mistake(f"the target has no token {max(listed)}. Give 0 to {tokens - 1}.", "engine", key)
+    if spec.thinking and spec.thinking.end == case.prompt.token:
+        raise Mistake("the prompt's token would end the thought. Give another `end`.", "engine", "thinking")
+    if spec.thinking and (set(used) & {*MASKS, "top_k", "top_p", "min_p"} or case.logprobs):
+        message = "engines differ on how a forced token meets masks, cuts and logprobs. Remove those."
+        raise Mistake(message, "engine", "thinking")
+    if spec.stop_strings and "min_tokens" in used:
+        raise Mistake(
+            "engines differ on whether `min_tokens` holds these back. Remove one.", "engine", "stop_strings"
+        )
+    if spec.n > 1 and isinstance(case.seeds, SteppedSeeds):
+        raise Mistake("a request's trials take neighbouring seeds. Remove `seeds`.", "engine", "n")
 
 
 def _check_confidences(case: Case, window: ScheduledWindow) -> None:

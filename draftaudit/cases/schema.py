@@ -10,6 +10,7 @@ from pydantic import BeforeValidator, Field, create_model, model_validator
 
 from draftaudit.cases import limits
 from draftaudit.cases.drafters import ScheduledWindow
+from draftaudit.cases.engine import EngineSpec
 from draftaudit.cases.fields import (
     Integer,
     Name,
@@ -145,6 +146,8 @@ class Case(SamplingKeys):
     seeds: Literal["random", "each-round", "none"] | SteppedSeeds = "random"
     batch: Annotated[Positive, Field(le=limits.BATCH)] | None = None
     """Requests in one call of the verifier. By default, as many as suit the backend."""
+    engine: EngineSpec | None = None
+    """For an adapter that runs the engine's own loop."""
 
     trials: Trials | Literal["auto"] = "auto"
     max_trials: Trials = 100_000_000

@@ -10,12 +10,15 @@ _SUBJECTS = ("logprob", "rank", "list of likeliest tokens")
 
 
 class LogprobsCheck(Check):
+    needs = "tokens"
     collector = f"{__name__}.collect:collect"
 
     def reason_to_skip(self, case: Case, traits: Traits) -> str | None:
         return None if case.logprobs else "the case asks for no logprobs"
 
-    def judge(self, counts: Counts, alpha: float) -> Finding:
+    def judge(self, counts: Counts, alpha: float) -> Finding | None:
+        if "logprobs" not in counts.tally.tables:
+            return None
         tokens, error, *wrong = counts.tally.tables["logprobs"] / UNIT
         for subject, by_row in zip(_SUBJECTS, wrong, strict=True):
             if by_row.any():

@@ -1,0 +1,47 @@
+"""The key `engine` of a case: how an engine that runs its own loop is set, and what must happen in it."""
+
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, Field
+
+from draftaudit.cases import limits
+from draftaudit.cases.fields import FreeForm, Part, Positive, Token, listed
+
+EngineEvent = Literal[
+    "reused-slot",
+    "preemption",
+    "chunked-prefill",
+    "cached-prefix",
+    "overlap",
+    "abort",
+    "length-in-round",
+    "stop-in-round",
+    "stop-string-in-round",
+    "min-tokens-in-round",
+    "budget-in-round",
+]
+EVENT = "event "
+"""A tally counts each awaited event in a table whose name begins so."""
+NO_SPECULATOR = "none"
+
+
+class ThinkingBudget(Part):
+    """The prompt opens a thought. If `budget` tokens come without the token `end`, it is forced."""
+
+    end: Token
+    budget: Annotated[Positive, Field(le=limits.LENGTH)]
+
+
+class EngineSpec(Part):
+    speculator: str | None = None
+    """One of the adapter's, by default its first; or `none`."""
+    scheduling: Literal["default", "sync", "async"] = "default"
+    events: Annotated[tuple[EngineEvent, ...], BeforeValidator(listed)] = ()
+    """The engine is set up to bring these about. If one never happens, the case is inconclusive."""
+    n: Annotated[Positive, Field(le=64)] = 1
+    """Trials that each request asks for."""
+    stop_strings: tuple[Annotated[tuple[Token, ...], Field(min_length=1)], ...] = ()
+    """Each as the tokens that spell it."""
+    thinking: ThinkingBudget | None = None
+    settings: FreeForm = {}
+    """The engine's own arguments, by their names."""

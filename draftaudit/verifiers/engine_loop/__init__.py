@@ -1,0 +1,18 @@
+"""What the adapters for an engine's own loop share. This file declares them, and doesn't import torch.
+
+    worker:  adapter -> processes ==> host: importing, blanks, device, confinement -> fork: the engine, toy
+
+A worker keeps a host process that has imported the engine, and the host forks once for each way of booting.
+"""
+
+from draftaudit.cases.fields import Part
+from draftaudit.verifiers.base import BaseAdapter
+
+
+class EngineLoop(BaseAdapter):
+    class Options(Part):
+        if_it_boots: bool = False
+        """An engine that doesn't boot counts as lacking a feature, so that optional cases are left out."""
+
+    rank = 9
+    driven_by = "draftaudit.simulate.engine_driver:EngineLoopDriver"

@@ -1,0 +1,87 @@
+"""A Markov table as a model that has a KV cache. Engines' toy models keep the cache, and this reads it.
+
+A toy writes each token, and its position plus one, into the token's KV slot. It then reads the whole context
+back through the engine's own tables. The latest tokens choose the row of logits, so a wrong rollback changes
+the law. The rest is checked: positions must count up, and a prompt's filler tokens have a checksum. A target
+whose context fails that answers with the `alarm` token, which the request can't otherwise get.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+ORDER = 4
+"""The highest that a table may have."""
+FILLERS = 13  # a prime, for the checksum
+SPARE = FILLERS + 2
+FEATURES = ORDER + 1
+"""Of a hidden state: the latest tokens, the newest first, and whether the context is damaged."""
+_FIRST_LETTER = 0x100  # from here on, no character is a space
+
+
+def letter(token: int) -> str:
+    return chr(_FIRST_LETTER + token)
+
+
+def vocabulary_for(tokens: int) -> int:
+    """The spare tokens are the last of it."""
+    return -(-(tokens + SPARE) // 32) * 32
+
+
+def alarm(vocabulary: int) -> int:
+    return vocabulary - 1
+
+
+def thinking_start(vocabulary: int) -> int:
+    return vocabulary - 2
+
+
+def _weights(places: int) -> np.ndarray:
+    return np.arange(places) % (FILLERS - 1) + 1
+
+
+def seal(prompts: np.ndarray, vocabulary: int) -> None:
+    """Make the last column of `prompts` [B, n] the filler that brings each row's checksum to 0."""
+    values, weights = prompts[:, :-1] - (vocabulary - SPARE), _weights(prompts.shape[1])
+    total = (values.clip(min=0) * weights[:-1]).sum(1)
+    prompts[:, -1] = -total * pow(int(weights[-1]), -1, FILLERS) % FILLERS + vocabulary - SPARE
+
+
+def read_context(tokens: Tensor, positions: Tensor, request: Tensor, place: Tensor, size: int) -> Tensor:
+    """[T, FEATURES], for T rows that are each at a `place` of a `request`.
+
+    `tokens` and `positions` [B, L] are what each request's KV slots hold, and `size` is the vocabulary's.
+    """
+    places = tokens.shape[1]
+    place = place.clamp(0, places - 1)
+    values = tokens - (size - SPARE)
+    values = values * ((values >= 0) & (values < FILLERS)) * torch.from_numpy(_weights(places))
+    misplaced = (positions != torch.arange(1, places + 1)).cumsum(1)
+    damaged = (values.cumsum(1)[request, place] % FILLERS != 0) | (misplaced[request, place] != 0)
+    latest = tokens[request[:, None], (place[:, None] - torch.arange(ORDER)).clamp(min=0)]
+    return torch.cat([latest, damaged[:, None]], 1)
+
+
+class ToyTables(NamedTuple):
+    """Logits [contexts, the toy's tokens]. A context is the latest tokens, as a number, the oldest first."""
+
+    target: np.ndarray
+    draft: np.ndarray
+
+    def target_logits(self, hidden: Tensor, size: int) -> Tensor:
+        """[T, size], from hidden states [T, FEATURES or more]."""
+        alarming = torch.full((size,), -torch.inf, dtype=hidden.dtype)
+        alarming[alarm(size)] = 0
+        return torch.where(hidden[:, FEATURES - 1, None] != 0, alarming, _rows(self.target, hidden, size))
+
+    def draft_logits(self, hidden: Tensor, size: int) -> Tensor:
+        return _rows(self.draft, hidden, size)
+
+
+def _rows(table: np.ndarray, hidden: Tensor, size: int) -> Tensor:
+    contexts, tokens = table.shape
+    digits = hidden[:, :ORDER].long() * tokens ** torch.arange(ORDER)
+    rows = torch.from_numpy(table).to(hidden.dtype)[digits.sum(1) % contexts]
+    return torch.nn.functional.pad(rows, (0, size - tokens), value=-torch.inf)
