@@ -16,8 +16,9 @@ from draftaudit.audit.suites import battery
 from draftaudit.backends import Backend, open_backend
 from draftaudit.cases.load import load_suite
 from draftaudit.cases.parts import VerifierSpec
-from draftaudit.cases.sampling import Parameters
+from draftaudit.cases.sampling import in_use
 from draftaudit.cases.schema import Case, Suite
+from draftaudit.cases.trees import TreeProposal
 from draftaudit.checks.finding import Record
 from draftaudit.execution.workers import Workers
 from draftaudit.report.model import CaseResult
@@ -90,9 +91,13 @@ def features(case: Case) -> set[str]:
     """They only order the search, which tries every case before it calls a fault missed."""
     flags = {"q": case.has_q, "engine": case.engine_noise, "padding": case.q_padding, "probes": case.probes}
     flags["dead rows"] = getattr(case.window, "dead_rows", False)
-    for name, default in Parameters._field_defaults.items():
-        flags[name] = set(getattr(case, name)) - {default, 0}
-    return {case.method, *(name for name, is_set in flags.items() if is_set)}
+    flags |= {
+        "unseeded": case.seeds == "none",
+        "sliced": case.logit_padding,
+        f"{case.logprobs}": case.logprobs,
+    }
+    flags[case.proposal.kind] = isinstance(case.proposal, TreeProposal)
+    return {case.method, *in_use(case.mix), *(name for name, is_set in flags.items() if is_set)}
 
 
 def first_catch(control: Case, workers: Workers) -> tuple[CaseResult | None, int | None]:
