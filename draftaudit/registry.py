@@ -18,6 +18,7 @@ CheckName = Literal[
     "probes",
     "logprobs",
     "events",
+    "paired",
 ]
 """Each is the `CHECK` of the package `draftaudit.checks.NAME`. Reports list them in this order."""
 CHECKS: tuple[CheckName, ...] = get_args(CheckName)

@@ -13,7 +13,7 @@ from draftaudit.checks.base import Check, Planner, Study, check_named
 from draftaudit.checks.finding import Finding
 from draftaudit.errors import GAVE_UP, AuditError, Unsupported
 from draftaudit.execution.dispatch import Dispatcher
-from draftaudit.execution.messages import Examined
+from draftaudit.execution.messages import Examined, PlannedWatcher
 from draftaudit.report.model import CaseResult
 from draftaudit.simulate.chunks import ChunkPlan, seed_for
 
@@ -81,12 +81,13 @@ class CaseRun:
     def _count(self, plan: ChunkPlan) -> None:
         evidence = self.evidence
         numbers = range(evidence.shard.number - 1, plan.chunks, evidence.shard.of)
+        watchers = self._watchers()
         collectors = [check.collector for check in self._active().values() if check.collector]
         for look in looks(evidence):
             if look < evidence.chunks or evidence.tally.cut_short:
                 continue
             for counted in self._dispatcher.count(
-                map(plan.chunk, numbers[evidence.chunks : look]), collectors
+                map(plan.chunk, numbers[evidence.chunks : look]), collectors, watchers
             ):
                 evidence.add_provenance(counted.provenance)
                 evidence.add_reach(counted.reach)
@@ -118,13 +119,29 @@ class CaseRun:
     def _has_failed(self) -> bool:
         return any(finding.status == "fail" for finding in judge(self.evidence).findings.values())
 
+    def _watchers(self) -> list[PlannedWatcher]:
+        """Flies the pilots. A check whose pilot gives a reason is skipped."""
+        watchers = []
+        for name, check in self._active().items():
+            plan: object = check.pilot(self._planner())
+            if isinstance(plan, Study):
+                try:
+                    plan = self._dispatcher.study(plan).result().answer
+                except AuditError as error:  # if that is the verifier's fault, the case will meet it too
+                    plan = f"its pilot couldn't be run: {error}"
+            if isinstance(plan, str):
+                self.evidence.findings[name] = Finding(status="skipped", reason=plan)
+            elif check.watcher:
+                watchers.append(PlannedWatcher(check.watcher, plan))
+        return watchers
+
     def _planner(self) -> Planner:
         dispatcher, settings = self._dispatcher, self.evidence.settings
 
         def plan(label: str, backend: str) -> ChunkPlan:
             return dispatcher.plan(seed_for(settings.seed, settings.name, label), backend)
 
-        return Planner(dispatcher.case, settings.backend, plan)
+        return Planner(dispatcher.case, settings.backend, plan, self.evidence.tally)
 
     def _study(self) -> None:
         dispatcher, settings = self._dispatcher, self.evidence.settings

@@ -13,9 +13,10 @@ from pydantic_core import to_jsonable_python
 from draftaudit.audit.options import WHOLE, RunOptions, Shard
 from draftaudit.cases.sampling import Parameters
 from draftaudit.cases.schema import Case, Suite
-from draftaudit.checks.base import alpha_shares
+from draftaudit.checks.base import alpha_shares, check_named
 from draftaudit.checks.finding import Finding, Record
 from draftaudit.errors import SourceError
+from draftaudit.registry import CHECKS
 from draftaudit.report.model import Provenance
 from draftaudit.simulate.chunks import ChunkPlan, strata
 from draftaudit.simulate.reach import Reach, combined
@@ -40,6 +41,8 @@ class CaseSettings(Record):
     shares: dict[str, float] = _VERSION_1_SHARES
     """The checks that these counts are for, and each one's part of `alpha`."""
     tolerance: float
+    goals: dict[str, float] = {}
+    """By check, a bound of its own that the case must reach."""
     expected_failures: tuple[str, ...]
     mode: str
     length: int
@@ -127,6 +130,7 @@ def settings_of(case: Case, suite: Suite, options: RunOptions, backend: str) -> 
         alpha=suite.alpha / len(suite.cases),
         shares=alpha_shares(),
         tolerance=case.tolerance,
+        goals={name: goal for name in CHECKS if (goal := check_named(name).goal(case))},
         expected_failures=() if case.expect == "pass" else case.expect.fail,
         mode=case.mode,
         length=case.length,

@@ -23,7 +23,7 @@ from draftaudit.registry import CHECKS
 from draftaudit.report.model import Provenance
 from draftaudit.simulate.chunks import ChunkPlan
 from draftaudit.simulate.reach import Reach
-from draftaudit.simulate.tally import Breach, Tally
+from draftaudit.simulate.tally import Breach, Exhibit, Tally
 from draftaudit.storage import write_atomically
 from draftaudit.toy.law import Law
 
@@ -59,6 +59,7 @@ class _CaseHeader(Record):
     totals: tuple[int, int, int, int]
     breach: Breach | None
     cut_short: bool
+    exhibits: dict[str, Exhibit] = {}
     seconds: float
     findings: dict[str, Finding]
     finished: bool
@@ -86,6 +87,7 @@ def save(path: Path, heading: RunHeader, evidence: Evidence) -> None:
         totals=(tally.trials, tally.rounds, tally.accepted, tally.scored_rounds),
         breach=tally.breach,
         cut_short=tally.cut_short,
+        exhibits=tally.exhibits,
         **{name: getattr(evidence, name) for name in _SHARED},
     )
     arrays: dict = {f"tally.{name}": table for name, table in tally.tables.items()}
@@ -121,7 +123,7 @@ def load(path: Path) -> tuple[RunHeader, Evidence]:
         tables = {
             name.removeprefix("tally."): table for name, table in arrays.items() if name.startswith("tally.")
         }
-        tally = Tally(*header.totals, tables, header.breach, header.cut_short)
+        tally = Tally(*header.totals, tables, header.breach, header.cut_short, header.exhibits)
         evidence = Evidence(header.settings, tally=tally, **{name: getattr(header, name) for name in _SHARED})
         if (first := header.first_context) is not None:
             names = tuple(arrays["names"].tolist())

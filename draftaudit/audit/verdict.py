@@ -25,6 +25,8 @@ class Judgement(NamedTuple):
     bound: Bound | None
     counted: set[str]
     """The checks that judged the tally, and so may change with more trials."""
+    wanting: set[str]
+    """Those of them that ask for more."""
 
 
 def looks(evidence: Evidence) -> list[int]:
@@ -39,7 +41,7 @@ def looks(evidence: Evidence) -> list[int]:
 def judge(evidence: Evidence) -> Judgement:
     """A check with no evidence yet is inconclusive."""
     settings, tally, law = evidence.settings, evidence.tally, evidence.law
-    findings, bound, counted = dict(evidence.findings), None, set()
+    findings, bound, counted, wanting = dict(evidence.findings), None, set(), set()
     stopped = (
         "a breach of the contract stopped the case" if tally.cut_short else "the case didn't run to its end"
     )
@@ -49,7 +51,9 @@ def judge(evidence: Evidence) -> Judgement:
             TallyLayout.of(law, len(settings.strata), settings.length),
         )
         bound = bias_bound(tally, law, layout, alpha)
-        counts = Counts(tally, law, layout, settings.strata, settings.greedy, bound, settings.tolerance)
+        counts = Counts(
+            tally, law, layout, settings.strata, settings.greedy, bound, settings.tolerance, settings.goals
+        )
         for name, share in settings.shares.items():
             check, studied = check_named(name), findings.get(name)
             if (studied and studied.status == "skipped") or (
@@ -58,6 +62,8 @@ def judge(evidence: Evidence) -> Judgement:
                 continue
             if finding := check.judge(counts, alpha * share):
                 counted.add(name)
+                if finding.status != "fail" and check.wants_more(counts, alpha * share):
+                    wanting.add(name)
                 if finding.status == "pass" and (evidence.error or tally.cut_short):
                     finding = finding.turned("inconclusive", stopped)
                 elif finding.status == "pass" and name == "law" and bound.value > _EMPTY:
@@ -72,21 +78,40 @@ def judge(evidence: Evidence) -> Judgement:
     ordered: dict[str, Finding] = {
         name: findings.get(name, unfinished if name in settings.shares else later) for name in CHECKS
     }
-    return Judgement(ordered, bound, counted)
+    qualified = {name: _qualified(name, ordered, evidence) for name in ordered}
+    return Judgement(qualified, bound, counted, wanting)
+
+
+def _qualified(name: str, findings: dict[str, Finding], evidence: Evidence) -> Finding:
+    """A pass needs its premises, and a check that was set a goal can't be skipped."""
+    finding = findings[name]
+    unsure = {other for other, studied in evidence.findings.items() if studied.status == "inconclusive"}
+    for premise in check_named(name).premises:
+        if (
+            finding.bound
+            and finding.status != "fail"
+            and (findings[premise].status == "fail" or premise in unsure)
+        ):
+            reason = f"its bound rests on the `{premise}` check, which didn't pass"
+            finding = finding.model_copy(update={"bound": None}).turned("skipped", reason)
+    if finding.status == "skipped" and (goal := evidence.settings.goals.get(name)):
+        return finding.turned("inconclusive", f"the case asks for a bound of {goal:g}, but {finding.reason}")
+    return finding
 
 
 def is_settled(evidence: Evidence) -> bool:
     """Whether `trials: auto` can stop: the bound is within the tolerance, or the failure is clear."""
-    findings, bound, counted = judge(evidence)
+    findings, bound, counted, wanting = judge(evidence)
     failed = {name for name in counted if findings[name].status == "fail"}
     awaited = counted & set(evidence.settings.expected_failures) - failed
     within = bound is not None and bound.value <= min(evidence.settings.tolerance, _EMPTY)
-    return within or (bool(failed) and not awaited)
+    decisive = any(check_named(name).cuts_short or name in evidence.settings.goals for name in failed)
+    return (within and not wanting) or (decisive and not awaited)
 
 
 def conclude(evidence: Evidence) -> CaseResult:
     settings, tally, law = evidence.settings, evidence.tally, evidence.law
-    findings, bound, _ = judge(evidence)
+    findings, bound, *_ = judge(evidence)
     statuses = {finding.status for finding in findings.values()}
     verdict: Verdict = "inconclusive" if "inconclusive" in statuses else "pass"
     verdict = "fail" if "fail" in statuses else "error" if evidence.error else verdict

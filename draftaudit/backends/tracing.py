@@ -1,10 +1,12 @@
 """How a backend shows what kernels do: the lines they reach, and the random words, which may be replaced."""
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
+
+import numpy as np
 
 from draftaudit.errors import BackendError
 
@@ -43,6 +45,24 @@ class RandomWord:
         return ", ".join("seed" if abs(value) >> 31 else str(value) for value in self.arguments)
 
 
+NOT_DRAWN, DRAWN_BEFORE = -1.0, -2.0
+"""What a cell holds if it has no word. If its word's key wasn't new, it holds the second less its uniform."""
+
+
+class Uniforms(NamedTuple):
+    """What one site drew in one call, for a whole batch."""
+
+    cells: np.ndarray
+    """[rows, columns] float64. A word stands for the uniforms from its cell's value to `width` above."""
+    width: float
+    exponential: bool = False
+    """The cells hold waiting times of mean 1 instead, rounded to this `width` relative to a power of two."""
+
+
+Captured = Callable[[], dict[str, list[Uniforms]]]
+"""Gives what each site has drawn since the last call, in order."""
+
+
 class Tracer(Protocol):
     def take_reached(self) -> set[Frame]:
         """The statements that kernels have begun since the last call, each by its first line.
@@ -61,3 +81,11 @@ class Tracer(Protocol):
         and 2 with all bits set. Each place in a kernel logs only its first `most` words of a launch.
         """
         raise BackendError("This backend can't trace random words. Use `--backend native`.")
+
+    def capturing(self, columns: Callable[[str], int]) -> AbstractContextManager[Captured]:
+        """Inside it, kernels' words are captured, and nothing else changes. All launches share one set of keys.
+
+        A word's row is `program_id(0)`. Its column is its lane, plus a tile for each `program_id(1)` and for
+        each turn of the innermost loop. `columns` says how many to keep of the site with a given name.
+        """
+        raise BackendError("This backend can't capture random words. Use `--backend native`.")

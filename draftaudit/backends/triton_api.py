@@ -207,8 +207,8 @@ class Launch:
         leaves = (leaf for (type, _), (name, value) in pairs for leaf in _leaves(name, type, value))
         return [Parameter(name, type) for name, type, _ in leaves]
 
-    def lower(self, keep_philox: bool, edit: Edit | None = None) -> Lowered:
-        """Run Triton's front end and inline every call, but for Philox's if they are to be kept.
+    def lower(self, edit: Edit | None = None) -> Lowered:
+        """Run Triton's front end and inline every call, but for Philox's, by which draws are found.
 
         `edit` is applied to each function that isn't Triton's own.
         """
@@ -232,13 +232,13 @@ class Launch:
         ):
             triton.knobs.compilation.disable_line_info = False
             try:
-                return Lowered(self._ttir(keep_philox), functions)
+                return Lowered(self._ttir(), functions)
             except AuditError:
                 raise
             except Exception as error:
                 raise BackendError(_why_not_compiled(self.kernel, error, functions)) from error
 
-    def _ttir(self, keep_philox: bool) -> str:
+    def _ttir(self) -> str:
         backend = _gpu_backend()
         debug = bool(self.options.get("debug", self.kernel.debug) or debugging())
         # Fusion is decided after TTIR. Naming it only keeps Triton 3.9 from warning about its default.
@@ -252,13 +252,12 @@ class Launch:
         module = ASTSource(self.kernel, signature, constants).make_ir(
             _TARGET, options, backend.get_codegen_implementation(options), backend.get_module_map(), context
         )
-        if keep_philox:
-            # The front end allows `noinline` only with scalar arguments, so it is set afterwards.
-            names: list[str | None] = []
-            module.walk(lambda op: names.append(op.get_str_attr("sym_name")))
-            for name in names:
-                if name and name.startswith(PHILOX):
-                    module.get_function(name).set_attr("noinline", ir.builder(context).get_bool_attr(True))
+        # The front end allows `noinline` only with scalar arguments, so it is set afterwards.
+        names: list[str | None] = []
+        module.walk(lambda op: names.append(op.get_str_attr("sym_name")))
+        for name in names:
+            if name and name.startswith(PHILOX):
+                module.get_function(name).set_attr("noinline", ir.builder(context).get_bool_attr(True))
         manager = ir.pass_manager(context)
         passes.common.add_inliner(manager)
         # Later releases expand block pointers in the front end.

@@ -30,6 +30,8 @@ class Counts(NamedTuple):
     """The strata at temperature 0."""
     bound: Bound
     tolerance: float
+    goals: Mapping[str, float] = {}
+    """By check, the `goal` that the case sets it."""
 
 
 class Study(NamedTuple):
@@ -49,6 +51,8 @@ class Planner(NamedTuple):
     """The one that counts the trials."""
     plan: Callable[[str, str], ChunkPlan]
     """Takes a label, from which the seed comes, and a backend."""
+    tally: Tally = Tally()
+    """What has been counted. Studies come after the trials."""
 
     def chunk(
         self, label: str, backend: str = "native", trials: int | None = None, batch: int | None = None
@@ -70,8 +74,25 @@ class Check:
     """With a driver that doesn't show this, the check is skipped."""
     collector: str | None = None
     """The `module:name` of a `scoring.Collector`, whose sums reach `judge` as tables of the tally."""
+    watcher: str | None = None
+    """The `module:name` of a `watchers.Watch`, for every chunk. Its `plan` is the answer of the `pilot`."""
+    cuts_short = True
+    """Whether its failure ends `trials: auto` before the other checks have had their usual trials."""
+    premises: tuple[str, ...] = ()
+    """The checks that its `bound` rests on. That is withdrawn if one fails, or its studies can't tell."""
 
     def reason_to_skip(self, case: Case, traits: Traits) -> str | None:
+        return None
+
+    def goal(self, case: Case) -> float | None:
+        """A bound that the case asks of it. With one, the check is inconclusive where it would be skipped."""
+        return None
+
+    def pilot(self, planner: Planner) -> Study | str | None:
+        """What to find out before any trial is counted, which must be the same wherever it is run.
+
+        A sentence, from here or as the study's answer, is a reason to skip the check.
+        """
         return None
 
     def studies(self, planner: Planner, alpha: float) -> dict[str, Study]:
@@ -84,6 +105,10 @@ class Check:
     def judge(self, counts: Counts, alpha: float) -> Finding | None:
         """A pure function, called at each look. A pass stands only if the studies pass too."""
         return None
+
+    def wants_more(self, counts: Counts, alpha: float) -> bool:
+        """Whether `trials: auto` should go on, though the bias bound is within the tolerance."""
+        return False
 
 
 def check_named(name: str) -> Check:

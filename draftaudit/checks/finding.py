@@ -56,6 +56,46 @@ class PlayedRound(Record):
     committed: tuple[int, ...]
 
 
+class Divergence(Record):
+    """A round in which the verifier and the exact sampler gave different tokens for the same random words."""
+
+    seed: int
+    round: int
+    """Counted from 1."""
+    start: int
+    drafts: tuple[int, ...]
+    verifier: tuple[int, ...]
+    exact: tuple[int, ...]
+    choice: str
+    """Where they parted: at a "draft", at its "coin", or at the last token, a "residual" or a "bonus"."""
+    step: int
+    """That choice's place in the round, from 1."""
+    token: int
+    """The exact sampler's token there. `p`, `q` and `uniform` are this token's."""
+    p: float
+    q: float
+    uniform: float
+    threshold: float | None = None
+    """What a coin's uniform must be below."""
+    margin: float
+    """The round's closest call. Near 1e-7, rounding explains the divergence."""
+    replaced: str | None = None
+    """If fresh noise stood in for a word of the round: that was "missing", or its key was "drawn before"."""
+
+    @property
+    def sentence(self) -> str:
+        numbers = f"p = {self.p:.8g}, q = {self.q:.8g} and the uniform {self.uniform:.8g}"
+        outcome = f"{'draft' if self.choice == 'draft' else 'token'} {self.step} is {self.token}"
+        if self.threshold is not None:
+            passes = "passes" if self.uniform < self.threshold else "fails"
+            outcome = f"draft {self.step} {passes} the test against {self.threshold:.8g}"
+        closest = f"a word was {self.replaced}" if self.replaced else f"margin {self.margin:.2g}"
+        return (
+            f"In round {self.round} of seed {self.seed}, with {numbers}, {outcome}: the verifier gave "
+            f"{list(self.verifier)}, and exact arithmetic gives {list(self.exact)} ({closest})"
+        )
+
+
 class Finding(Record):
     status: Status
     reason: str | None = None
@@ -73,6 +113,11 @@ class Finding(Record):
     witness: Witness | None = None
     # acceptance: the share of rounds that accept 0, 1, 2... drafts
     lengths: tuple[Cell, ...] | None = None
+    # paired, whose bound assumes an ideal generator
+    bound: float | None = None
+    diverged: int | None = None
+    trials: int | None = None
+    divergence: Divergence | None = None
     # probes
     probes: dict[str, "Finding"] | None = None
 

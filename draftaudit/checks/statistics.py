@@ -105,6 +105,23 @@ def variation_bound(shares: np.ndarray, probabilities: np.ndarray, trials: int, 
     return min(1.0, float(observed) + math.sqrt(math.log(1 / alpha) / (2 * trials)))
 
 
+def upper_limit(count: np.ndarray, total: np.ndarray, alpha: float) -> np.ndarray:
+    """Clopper and Pearson's: the chance behind `count` events in `total` is no more, but for `alpha`."""
+    return np.where(count < total, special.betainccinv(count + 1.0, np.maximum(total - count, 1), alpha), 1.0)
+
+
+def mcnemar_p(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """Exact and two-sided: whether the pairs that differ are as likely to differ one way as the other."""
+    return binomial_p(one, one + other, np.full(one.shape, 0.5))
+
+
+def most_by_chance(mean: np.ndarray, alpha: float) -> np.ndarray:
+    """A count of independent events with this mean is no higher, but for `alpha` (Chernoff's bound)."""
+    # The bound is exp(k - mean) * (mean / k) ** k, which Lambert's function solves for k.
+    mean = np.maximum(mean, 1e-12)
+    return np.floor(mean * np.exp(1 + special.lambertw((-math.log(alpha) / mean - 1) / math.e).real))
+
+
 _ROUNDING = 1e-4  # how far float32, on either side, may move one chance
 
 

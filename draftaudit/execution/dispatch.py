@@ -12,7 +12,7 @@ from functools import cached_property
 from draftaudit.cases.schema import Case
 from draftaudit.checks.base import Study
 from draftaudit.errors import Stopped
-from draftaudit.execution.messages import CountedChunk, Machine, PackedCase, PreparedCase
+from draftaudit.execution.messages import CountedChunk, Machine, PackedCase, PlannedWatcher, PreparedCase
 from draftaudit.execution.workers import Executor, Job
 from draftaudit.simulate.chunks import Chunk, ChunkPlan, plan_chunks
 
@@ -87,7 +87,9 @@ class Dispatcher:
             return replace(plan_chunks(self.case, seed, limit=limit, gpu_bytes=memory), all_scored=True)
         return plan_chunks(self.case, seed, limit=self.prepared.chunk_limits[backend], gpu_bytes=memory)
 
-    def count(self, chunks: Iterable[Chunk], collectors: Sequence[str] = ()) -> Iterator[CountedChunk]:
+    def count(
+        self, chunks: Iterable[Chunk], collectors: Sequence[str] = (), watchers: Sequence[PlannedWatcher] = ()
+    ) -> Iterator[CountedChunk]:
         """Only a few chunks are under way at once, so memory doesn't grow with their number."""
         ahead = 2 * (self.executors.cluster or self.executors.workers).capacity(
             self.executors.machine.backend
@@ -96,7 +98,7 @@ class Dispatcher:
         try:
             while True:
                 for chunk in itertools.islice(waiting, ahead - len(running)):
-                    running.append(self.submit_counting("count", chunk, collectors))
+                    running.append(self.submit_counting("count", chunk, collectors, watchers))
                     running[-1].add_done_callback(self._clock)
                 if not running:
                     return

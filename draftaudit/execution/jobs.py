@@ -17,7 +17,7 @@ from draftaudit import backends
 from draftaudit.backends import triton_api
 from draftaudit.cases.schema import Case
 from draftaudit.errors import AuditError, BackendError
-from draftaudit.execution.messages import CountedChunk, Examined, Machine, PackedCase, PreparedCase
+from draftaudit.execution.messages import CountedChunk, Examined, Machine, PackedCase, PlannedWatcher, PreparedCase
 from draftaudit.report.model import Provenance
 from draftaudit.simulate.chunks import Chunk
 from draftaudit.simulate.coverage import take_kernels_reach
@@ -109,11 +109,14 @@ def bundle(packed: PackedCase) -> dict[str, bytes]:
     return _driver(packed).loaded.engine.source.bundle()
 
 
-def count(packed: PackedCase, chunk: Chunk, collectors: Sequence[str]) -> CountedChunk:
+def count(
+    packed: PackedCase, chunk: Chunk, collectors: Sequence[str], watchers: Sequence[PlannedWatcher] = ()
+) -> CountedChunk:
     driver = _driver(packed)
     backend, collecting = driver.loaded.backend, list(map(pkgutil.resolve_name, collectors))
+    watches = [functools.partial(pkgutil.resolve_name(name), plan=plan) for name, plan in watchers]
     start = time.perf_counter() - backend.build_seconds
-    tally = driver.count(chunk, collecting)
+    tally = driver.count(chunk, collecting, watches)
     seconds = time.perf_counter() - backend.build_seconds - start
     return CountedChunk(tally, seconds, _provenance(driver), take_kernels_reach(driver.loaded))
 

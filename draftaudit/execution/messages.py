@@ -48,6 +48,13 @@ class PreparedCase(NamedTuple):
     """The verifier is a function of the user's, so no adapter can say how fast it is."""
 
 
+class PlannedWatcher(NamedTuple):
+    function: str
+    """A check's `watcher`."""
+    plan: object
+    """What its pilot found."""
+
+
 class CountedChunk(NamedTuple):
     tally: Tally
     seconds: float  # without loading and compiling

@@ -11,6 +11,7 @@ _FAULTS = {
     "keys": "BIASED by key reuse across rounds",
     "window": "BIASED by a window that looks ahead",
     "law": "BIASED",
+    "paired": "BIASED",
     "contract": "BROKEN",
     "drafts": "BROKEN drafts",
     "acceptance": "WRONG acceptance rate",
@@ -46,9 +47,10 @@ def answer(cases: list[CaseResult]) -> str:
             return f"{fault}: {failed[0].checks[check].reason} ({where})"
     if unsure := [case for case in cases if case.verdict != "pass"]:
         return f"no answer: {text.summary(unsure[0])} ({unsure[0].name})"
-    bounds = sorted(case.bias_bound or 0 for case in cases)
-    span = " to ".join(dict.fromkeys(map(text.bound, (bounds[0], bounds[-1]))))
-    return f"no fault found in {text.counted(len(cases), 'case')}; bias at most {span}"
+    bounds = text.span([case.bias_bound or 0 for case in cases])
+    if paired := [case.paired_bound for case in cases if case.paired_bound]:
+        bounds += f", and in the {len(paired):,} paired, {text.paired(*paired)}"
+    return f"no fault found in {text.counted(len(cases), 'case')}; bias at most {bounds}"
 
 
 def _fails(case: CaseResult, check: str, anew: bool) -> bool:

@@ -51,11 +51,13 @@ def _explained(case: CaseResult) -> list[str]:
 
 
 def _row(case: CaseResult) -> str:
+    bounds = [] if case.bias_bound is None else [f"{text.bound(case.bias_bound)} ({text.scope(case)})"]
+    bounds += [text.paired(case.paired_bound)] if case.paired_bound else []
     cells = (
         text.OUTCOMES[text.outcome(case)] if case.acceptable else f"**{text.OUTCOMES[text.outcome(case)]}**",
         _escaped(case.name),
         _escaped(text.subject(case)),
-        "" if case.bias_bound is None else _escaped(f"{text.bound(case.bias_bound)} ({text.scope(case)})"),
+        _escaped(", ".join(bounds)),
         "" if case.mean_accepted is None else f"{case.mean_accepted:.3f}",
         f"{case.trials:,}",
     )

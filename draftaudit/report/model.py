@@ -74,6 +74,12 @@ class CaseResult(Record):
     """A shell command, already quoted."""
 
     @property
+    def paired_bound(self) -> float | None:
+        """Unlike `bias_bound`, it assumes an ideal generator."""
+        paired = self.checks.get("paired")
+        return paired.bound if paired and paired.status != "fail" else None
+
+    @property
     def findings(self) -> dict[str, Finding]:
         """By check, and each probe apart, as in "probes/zero-q"."""
         findings: dict[str, Finding] = {}

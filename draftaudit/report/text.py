@@ -133,9 +133,21 @@ def evidence(case: CaseResult) -> str:
     parts = []
     if case.bias_bound is not None:
         parts.append(f"bias at most {bound(case.bias_bound)} ({scope(case)})")
+    if case.paired_bound:
+        parts.append(paired(case.paired_bound))
     if case.mean_accepted is not None:
         parts.append(f"{case.mean_accepted:.3f} accepted a round")
     return ", ".join([*parts, counted(case.trials, "trial")])
+
+
+def paired(*bounds: float) -> str:
+    """Paired bounds are never shown without their assumption."""
+    return f"{span(bounds)} with an ideal generator"
+
+
+def span(bounds: Sequence[float]) -> str:
+    """Such as "0.0051 to 0.30"."""
+    return " to ".join(dict.fromkeys(map(bound, (min(bounds), max(bounds)))))
 
 
 def summary(case: CaseResult) -> str:

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from typing import ClassVar
 
@@ -20,6 +20,7 @@ from draftaudit.simulate.loaded_case import LoadedCase
 from draftaudit.simulate.loop import RoundLoop
 from draftaudit.simulate.scoring import Collector, Scorer, count_tokens
 from draftaudit.simulate.tally import UNIT, Tally, View
+from draftaudit.simulate.watchers import Player, Watch
 from draftaudit.verifiers.loading import LoadedEngine
 from draftaudit.verifiers.protocol import WholeEngine
 from draftaudit.verifiers.traits import Traits
@@ -38,11 +39,15 @@ class Driver(ABC):
         """The most trials that a chunk should have on that backend, if they are slow."""
 
     @abstractmethod
-    def play(self, chunk: Chunk, collectors: Sequence[Collector]) -> tuple[Tally, Tensor]:
+    def play(
+        self, chunk: Chunk, collectors: Sequence[Collector], watches: Sequence[Watch] = ()
+    ) -> tuple[Tally, Tensor]:
         """The counts of the rounds, and each trial's tokens, [trials, length]."""
 
-    def count(self, chunk: Chunk, collectors: Sequence[Collector] = ()) -> Tally:
-        tally, tokens = self.play(chunk, collectors)
+    def count(
+        self, chunk: Chunk, collectors: Sequence[Collector] = (), watches: Sequence[Watch] = ()
+    ) -> Tally:
+        tally, tokens = self.play(chunk, collectors, watches)
         return tally.including(count_tokens(tokens, self.loaded.target, self.loaded.layout))
 
 
@@ -60,22 +65,30 @@ class LoopDriver(Driver):
     def chunk_limit(self, backend: str) -> int | None:
         return _INTERPRETED if backend == "interpreter" else _SLOW if self.traits.slow else None
 
-    def play(self, chunk: Chunk, collectors: Sequence[Collector]) -> tuple[Tally, Tensor]:
+    def play(
+        self, chunk: Chunk, collectors: Sequence[Collector], watches: Sequence[Watch] = ()
+    ) -> tuple[Tally, Tensor]:
         loop = RoundLoop(self.loaded, chunk)
-        scorer = Scorer(loop, collectors) if chunk.scored else None
-        played = False
+        player: Player = loop
+        watchers, played = [], False
 
         def step(requests: Requests) -> Committed:
             nonlocal played
-            committed = (scorer or loop).step(requests)
+            committed = scorer.step(requests) if scorer else player.settle(player.draft(requests))
             played = True
             return committed
 
-        with playing_on(lambda: played):
+        with playing_on(lambda: played), ExitStack() as stack:
+            for watch in watches:
+                player = watcher = stack.enter_context(watch(loop, player))
+                watchers.append(watcher)
+            scorer = Scorer(loop, collectors, player) if chunk.scored else None
             tally, tokens = loop.play(step)
-        if scorer and not tally.cut_short:
+        if tally.cut_short:
+            return tally, tokens
+        if scorer:
             tally = replace(tally, scored_rounds=tally.rounds, tables=scorer.tables)
-        return tally, tokens
+        return sum((watcher.tally(tokens) for watcher in watchers), tally), tokens
 
 
 class OutsideDriver(Driver):
@@ -91,7 +104,9 @@ class OutsideDriver(Driver):
     def chunk_limit(self, backend: str) -> int:
         return _FROM_OUTSIDE
 
-    def play(self, chunk: Chunk, collectors: Sequence[Collector]) -> tuple[Tally, Tensor]:
+    def play(
+        self, chunk: Chunk, collectors: Sequence[Collector], watches: Sequence[Watch] = ()
+    ) -> tuple[Tally, Tensor]:
         case, noise = self.loaded.case, torch.Generator().manual_seed(chunk.seed)
         seeds = trial_seeds(case, chunk.first + torch.arange(chunk.trials), noise)
         tokens, drafted, accepted, rounds = self.loaded.engine.adapter.generate(case, seeds.tolist())

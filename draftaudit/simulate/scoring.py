@@ -13,6 +13,7 @@ from draftaudit.simulate.batch import Committed
 from draftaudit.simulate.loaded_case import LoadedCase
 from draftaudit.simulate.loop import DraftedRound, RoundLoop
 from draftaudit.simulate.tally import UNIT, TallyLayout
+from draftaudit.simulate.watchers import Player
 from draftaudit.toy.target import Target, rows_of
 
 
@@ -36,8 +37,11 @@ Collector = Callable[[ScoredRound], dict[str, Tensor]]
 class Scorer:
     """Pass `step` to the round loop, then read the `tables` of a tally."""
 
-    def __init__(self, loop: RoundLoop, collectors: Sequence[Collector]) -> None:
-        self._collectors = collectors
+    def __init__(
+        self, loop: RoundLoop, collectors: Sequence[Collector], player: Player | None = None
+    ) -> None:
+        """`player` plays the rounds, if the loop doesn't do so itself."""
+        self._collectors, self._player = collectors, player or loop
         self._loop = loop
         self._loaded = loaded = loop.loaded
         self._p = loaded.target.probabilities.flatten(0, 1).float()
@@ -48,14 +52,14 @@ class Scorer:
         return {name: (sums * UNIT).round().long().cpu().numpy() for name, sums in self._sums.items()}
 
     def step(self, requests: Requests) -> Committed:
-        drafted = self._loop.draft(requests)
+        drafted = self._player.draft(requests)
         # The verifier comes last, so that it can't change what it is scored against.
         drafts = self._loaded.target.symbols(drafted.drafts.tokens).T.contiguous()
         q, window = self._q(drafted, drafts), drafted.round.window
         limit = (window.depth if window.cap is None else torch.minimum(window.depth, window.cap)).clone()
         steps = torch.arange(len(drafts), device=drafts.device)[:, None]
         chances = self._survival(drafted, drafts, q, steps < window.depth) * (steps < limit)
-        committed = self._loop.settle(drafted)
+        committed = self._player.settle(drafted)
         survival = torch.stack([(steps < committed.counts - 1).float(), chances])
         scored = ScoredRound(
             self._loaded,

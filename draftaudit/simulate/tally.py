@@ -60,6 +60,13 @@ class Breach(NamedTuple):
     line: int = 0
 
 
+class Exhibit(NamedTuple):
+    """An example that a check has found. Of several with one name, a tally keeps the greatest."""
+
+    rank: float
+    content: str
+
+
 @dataclass(frozen=True)
 class Tally:
     """A table that is absent counts as zeros. All are int64.
@@ -70,7 +77,7 @@ class Tally:
         transitions  [S, contexts, symbols], over all positions
         twins        [S, 2]: neighbouring pairs of trials, and how many of them gave the same sequence
 
-    Of scored chunks: what the checks collect, in `UNIT`s.
+    Of scored chunks: what the checks collect, in `UNIT`s. Of every chunk: what their watchers count.
     """
 
     trials: int = 0
@@ -80,6 +87,7 @@ class Tally:
     tables: dict[str, np.ndarray] = field(default_factory=dict)
     breach: Breach | None = None
     cut_short: bool = False  # the breach left no way to finish the chunk
+    exhibits: dict[str, Exhibit] = field(default_factory=dict)
 
     def __add__(self, other: "Tally") -> "Tally":
         tables = self.tables | {name: t + self.tables.get(name, 0) for name, t in other.tables.items()}
@@ -91,6 +99,7 @@ class Tally:
             tables,
             min(filter(None, (self.breach, other.breach)), default=None),
             self.cut_short or other.cut_short,
+            self.exhibits | {name: max(e, self.exhibits.get(name, e)) for name, e in other.exhibits.items()},
         )
 
     def including(self, tables: dict[str, np.ndarray]) -> "Tally":

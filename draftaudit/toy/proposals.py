@@ -38,7 +38,7 @@ class SampledTable:
 
     def __init__(self, spec: SampledProposal | PowerProposal, case: Case, target: Target) -> None:
         tokens, self._window = case.target.tokens, case.window.max
-        self._by_context = isinstance(spec, PowerProposal)
+        self.by_context = isinstance(spec, PowerProposal)
         if isinstance(spec, PowerProposal):
             told = drawn = _raised(target.chain.logits[:, :tokens], spec.power, case)
             successor = target.chain.successor[:, :tokens]
@@ -53,15 +53,16 @@ class SampledTable:
         # The window check redraws blocks through `draw`, and the engine's sampler is behind it.
         self._through_draw = case.engine_noise or isinstance(case.window, ScheduledWindow)
 
-        q = np.stack([_tempered(drawn, parameters.temperature) for parameters in case.mix])
+        self.q = q = np.stack([_tempered(drawn, parameters.temperature) for parameters in case.mix])
+        """[kinds, states, tokens]: the law that the drafts really have. A state is a context or a token."""
         self._blocks: tuple[Tensor, Tensor] | None = None
         if self._states * tokens**self._window <= _MAX_BLOCKS and case.vocabulary is None:
             q = self._tabulate_blocks(q, successor)
         self._alias = AliasTable(q.reshape(self._kinds * self._states, -1), target.device)
 
     def propose(self, requests: Requests, draw: Draw, noise: torch.Generator) -> Drafts:
-        state = requests.context if self._by_context else self._target.symbols(requests.last)
-        if not self._by_context and self._states < len(self._target.law.ids):
+        state = requests.context if self.by_context else self._target.symbols(requests.last)
+        if not self.by_context and self._states < len(self._target.law.ids):
             state = state.clamp(max=self._states - 1)
         first_row = requests.trial % self._kinds * self._states if self._kinds > 1 else 0
         if self._blocks and not self._through_draw:

@@ -4,16 +4,17 @@ build.py has the steps in order: marks, Triton's front end, parser, taps, transl
 """
 
 import sys
-from collections.abc import Hashable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from contextlib import closing, contextmanager
 from typing import Any
 
 from draftaudit.backends import triton_api
-from draftaudit.backends.machine import processor
+from draftaudit.backends.machine import processor, replaced
 from draftaudit.backends.native.build import ProgramBuilder
+from draftaudit.backends.native.capture import KernelCapture
 from draftaudit.backends.native.program import Program, WordLog
 from draftaudit.backends.pretend_gpu import pretending_gpu
-from draftaudit.backends.tracing import Frame, RandomWord, Tracer
+from draftaudit.backends.tracing import Captured, Frame, RandomWord, Tracer
 
 
 class NativeBackend(Tracer):
@@ -27,6 +28,7 @@ class NativeBackend(Tracer):
         self.build_seconds = 0.0
         self._builder = ProgramBuilder(fold, self._count_build)
         self._trace: WordLog | None = None
+        self._capture: KernelCapture | None = None
         self._programs: dict[Hashable, Program] = {}
         self._ran: set[Program] = set()
 
@@ -45,6 +47,11 @@ class NativeBackend(Tracer):
         finally:
             self._trace = outer
 
+    @contextmanager
+    def capturing(self, columns: Callable[[str], int]) -> Iterator[Captured]:
+        with closing(KernelCapture(columns)) as capture, replaced(self, "_capture", capture):
+            yield capture.take
+
     def take_reached(self) -> set[Frame]:
         ran, self._ran = self._ran, set()
         return set().union(*(program.take_reached() for program in ran))
@@ -59,7 +66,8 @@ class NativeBackend(Tracer):
         if program is None:
             program = self._programs[launch.key, traced] = self._builder.program(launch, traced)
         self._ran.add(program)
-        program.run(grid(launch.arguments) if callable(grid) else grid, launch.values(), self._trace)
+        watch = self._trace or self._capture
+        program.run(grid(launch.arguments) if callable(grid) else grid, launch.values(), watch)
 
     def _count_build(self, seconds: float) -> None:
         self.build_seconds += seconds

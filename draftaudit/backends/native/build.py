@@ -23,7 +23,7 @@ from draftaudit.backends.triton_api import Launch
 from draftaudit.errors import BackendError
 
 _HERE = Path(__file__).parent
-_HEADERS = ("lanes.h", "functions.h", "runtime.h")
+_HEADERS = ("lanes.h", "functions.h", "runtime.h", "capture.h")
 # Nothing here may change a result: no fused multiply-adds and no fast maths, and integers wrap.
 _FLAGS = ("-O2", "-ffp-contract=off", "-fwrapv", "-fno-math-errno", "-w", "-pipe", "-shared", "-fPIC")
 _FOR_THIS_CPU = "-march=native" if platform.machine() in ("x86_64", "AMD64") else "-mcpu=native"
@@ -44,10 +44,15 @@ class ProgramBuilder:
 
     def _library(self, name: str, source: str, variant: Variant) -> Path:
         assumed = [f"-D{field.upper()}={value:d}" for field, value in variant._asdict().items()]
-        flags = (*_FLAGS, _FOR_THIS_CPU, *assumed)
-        key = (source, flags, self.compiler, processor(), platform.libc_ver())
         with timing(self._count_seconds):
-            return cache.fetch(key, ".so", lambda: _compile(name, source, self.compiler, flags)).path
+            return compiled(name, source, self.compiler, *assumed)
+
+
+def compiled(name: str, source: str, compiler: Compiler, *defines: str) -> Path:
+    """The library for this C, from the cache if it is there."""
+    flags = (*_FLAGS, _FOR_THIS_CPU, *defines)
+    key = (source, flags, compiler, processor(), platform.libc_ver())
+    return cache.fetch(key, ".so", lambda: _compile(name, source, compiler, flags)).path
 
 
 def _cached_translation(launch: Launch, fold: bool, traced: bool) -> Translation:
@@ -62,11 +67,12 @@ def _cached_translation(launch: Launch, fold: bool, traced: bool) -> Translation
 def _translation(launch: Launch, fold: bool, traced: bool) -> Translation:
     try:
         if traced:  # it may be given words that no generator would draw, so it gets no marks
-            lowered = launch.lower(keep_philox=True)
+            lowered = launch.lower()
             kernel = parse(lowered.text)
             tapped = taps.insert(kernel, lowered.function_at)
         else:
-            kernel, tapped = marks.marked_kernel(launch), []
+            kernel = marks.marked_kernel(launch)
+            tapped = taps.insert_captures(kernel)
         translation = translate(kernel, tapped, fold)
     except Untranslatable as error:
         place = "".join(f" ({file}:{line})" for file, line in _outside_triton(error.frames)[:1])

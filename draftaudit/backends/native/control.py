@@ -1,6 +1,7 @@
 """Branches, loops and calls, and the variables that carry tiles across them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 
 from draftaudit.backends.native.code import Code, carrier
 from draftaudit.backends.native.ir import BasicBlock, Jump, Op, Type, Untranslatable, Value
@@ -71,6 +72,16 @@ class Control:
         self._evaluate = evaluate
         self._tiles = tiles
         self._fold = fold
+        self.turns = ["0"]
+        """For each loop that is being translated, how many turns it has made."""
+
+    @contextmanager
+    def _looping(self, header: str) -> Iterator[None]:
+        self.turns.append(turn := self._code.let("i64", "0"))
+        with self._code.block(header):
+            yield
+            self._code.line(f"{turn}++;")
+        self.turns.pop()
 
     def _variables(self, values: Sequence[Value]) -> _Variables:
         return _Variables(self._code, values, self._fold)
@@ -99,7 +110,7 @@ class Control:
         carried.write(operands[3:])
         type, index = operands[0].type, self._code.name("index")
         below = f"lt_{'u' if 'unsigned' in op.attributes else 'i'}{max(type.bits, 32)}({index}, {end})"
-        with self._code.block(f"for ({carrier(type)} {index} = {first}; {below}; {index} += {step})"):
+        with self._looping(f"for ({carrier(type)} {index} = {first}; {below}; {index} += {step})"):
             carried.overwrite(self._evaluate(op.regions[0][0], [Uniform(type, index), *carried.read()]))
         return carried.read()
 
@@ -107,7 +118,7 @@ class Control:
         (test,), (body,) = op.regions
         carried, results = self._variables(test.arguments), self._variables(op.results)
         carried.write(operands)
-        with self._code.block("for (;;)"):
+        with self._looping("for (;;)"):
             condition, *passed = self._evaluate(test, carried.read())
             results.write(passed)
             self._code.line(f"if (!{scalar(condition)}) break;")

@@ -23,7 +23,7 @@ def marked_kernel(launch: triton_api.Launch) -> Op:
     """With no marks at all if they would change what it reads. Its lines then seem never to be reached."""
 
     def lowered(edit: triton_api.Edit | None) -> Op:
-        return parse(launch.lower(keep_philox=False, edit=edit).text)
+        return parse(launch.lower(edit=edit).text)
 
     kernel = lowered(_insert)
     # The lanes of a combiner go every way at once, so its marks move to the start of the kernel.

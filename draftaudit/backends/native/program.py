@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from draftaudit.backends.native.capture import KernelCapture
 from draftaudit.backends.native.code import LANES
 from draftaudit.backends.native.sites import GENERATORS, Tap, Translation, Variant
 from draftaudit.backends.tracing import Frame, RandomWord
@@ -104,8 +105,8 @@ class Program:
         self._layout = struct.Struct("".join(_format(parameter.type) + "Q" for parameter in parameters))
         self._library = functools.cache(lambda variant: _load(compile(variant)))
 
-    def run(self, grid: Sequence[int], values: Sequence[Any], trace: WordLog | None) -> None:
-        """`values` has one entry for each parameter."""
+    def run(self, grid: Sequence[int], values: Sequence[Any], watch: WordLog | KernelCapture | None) -> None:
+        """`values` has one entry for each parameter. A `WordLog` needs a program built to be traced."""
         x, y, z, *more = *map(operator.index, grid), *[1] * (3 - len(grid))
         if more or not grid or not 0 <= x | y | z < 2**31:
             raise BackendError(f"{self._name} was launched on the grid {tuple(grid)}, which no GPU takes.")
@@ -116,11 +117,13 @@ class Program:
         library, fault = self._library(Variant(short, bool(short) and y == 1)), _Stop()
         launch = (self._layout.pack(*fields), len(values), x, y, z, ctypes.byref(fault), self._reached)
         with _ONE_AT_A_TIME:
-            if trace and self._taps:
-                with trace.recording(library, self._taps) as state:
-                    stopped = library.run(*launch, state)
+            if not (watch and self._taps):
+                stopped = library.run(*launch, None, None)
+            elif isinstance(watch, KernelCapture):
+                stopped = library.run(*launch, None, watch.for_launch(library, self._name, x, self._taps))
             else:
-                stopped = library.run(*launch, None)
+                with watch.recording(library, self._taps) as state:
+                    stopped = library.run(*launch, state, None)
         if stopped:
             raise self._explain(fault, fields, len(grid))
 
@@ -172,7 +175,7 @@ def _load(path: Path) -> ctypes.CDLL:
             f"Can't load a compiled kernel: {error}. Point DRAFTAUDIT_CACHE at a folder that may hold code."
         ) from None
     pointer, size = ctypes.c_void_p, ctypes.c_int32
-    library.run.argtypes = (ctypes.c_char_p, ctypes.c_int64, size, size, size, pointer, pointer, pointer)
+    library.run.argtypes = (ctypes.c_char_p, ctypes.c_int64, size, size, size, *[pointer] * 4)
     return library
 
 

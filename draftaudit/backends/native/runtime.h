@@ -35,14 +35,17 @@ static struct {
 #define FOR_EACH_PROGRAM FOR_EACH(x, 0) FOR_EACH(y, 1) FOR_EACH(z, 2)
 
 #define RUN_GRID \
-  static void run_grid(const Argument *restrict given, const i32 *restrict size, i32 *restrict reached)
+  static void run_grid(const Argument *restrict given, const i32 *restrict size, i32 *restrict reached, \
+                       void *capture)
 __attribute__((noinline)) RUN_GRID;
 
-/* Returns 1, with the fault filled in, if a check stopped the launch. `reached` has a flag for each mark. */
-int run(const Argument *arguments, i64 count, i32 x, i32 y, i32 z, Stop *fault, i32 *reached, Trace *trace) {
+/* Returns 1, with the fault filled in, if a check stopped the launch. `reached` has a flag for each mark.
+   `capture` is null, or a `Capture`. */
+int run(const Argument *arguments, i64 count, i32 x, i32 y, i32 z, Stop *fault, i32 *reached, Trace *trace,
+        void *capture) {
   launch.arguments = arguments, launch.count = count, launch.fault = fault, launch.trace = trace;
   if (_setjmp(launch.exit)) return 1;
-  run_grid(arguments, (i32[]){x, y, z}, reached);
+  run_grid(arguments, (i32[]){x, y, z}, reached, capture);
   return 0;
 }
 

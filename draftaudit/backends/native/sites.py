@@ -29,6 +29,15 @@ class Tap(NamedTuple):
     bits: int
     arity: int
     """How many arguments are logged after the word."""
+    function: int = 0
+    """For a capture, tells generators apart: which of Philox's words, or a digest of a hash's constants."""
+    counter: int = -1
+    """For a capture, the first 32-bit part of the key that varies along the tile, if any does."""
+
+    @property
+    def is_folded(self) -> bool:
+        """Whether the negative words stand for the same uniforms as the others, as in `tl.rand`."""
+        return self.ends[-1] < 2**self.bits - 1
 
 
 class Translation(NamedTuple):

@@ -1,4 +1,4 @@
-"""Finds where a kernel draws random words, and adds an op there that logs the word and can replace it.
+"""Finds where a kernel draws random words, and adds an op there that captures the word, or that traces it.
 
 Philox is Triton's own function, which the front end leaves as a call. A hash is known by its shape, whatever
 it is called and however it is split into functions: multiplications by large odd constants, and at the end
@@ -8,6 +8,7 @@ A word that only goes on to seed another generator is no draw. Reusing it is har
 from it are reused, and those are tapped.
 """
 
+import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from itertools import takewhile
@@ -38,11 +39,27 @@ _LARGE = 1 << 16
 def insert(kernel: Op, function_at: Callable[[Frame], str]) -> list[Tap]:
     """Change `kernel` in place. Each new op is named "tap", and has its place in the list as an attribute."""
     flow = _Flow(kernel)
-    found = [*_philox_words(flow, function_at), *_hash_words(flow, function_at)]
+    return _insert(kernel, "tap", [*_philox_words(flow, function_at), *_hash_words(flow, function_at)])
+
+
+def insert_captures(kernel: Op) -> list[Tap]:
+    """Likewise, with ops named "capture". Their operands after the word are exactly what determines it."""
+    flow, found = _Flow(kernel), []
+    for word, key, tap in (*_philox_words(flow, lambda _: ""), *_hash_words(flow, lambda _: "")):
+        assert word.source
+        function = word.source.results.index(word)
+        if tap.generator == "hash":
+            key, constants = _inputs(word, flow.mixed)
+            function = zlib.crc32(repr(sorted(constants)).encode())
+        varying = [_varies(value) for value in key for _ in range(-(-value.type.bits // 32))]
+        counter = varying.index(True) if any(varying) else -1
+        found.append((word, key, tap._replace(function=function, counter=counter)))
+    return _insert(kernel, "capture", found)
+
+
+def _insert(kernel: Op, name: str, found: list[tuple[Value, list[Value], Tap]]) -> list[Tap]:
     for number, (word, arguments, tap) in reversed(list(enumerate(found))):
-        _insert_after(
-            kernel, word, Op("tap", tap.frames, [word, *arguments], attributes={"tap": str(number)})
-        )
+        _insert_after(kernel, word, Op(name, tap.frames, [word, *arguments], attributes={"tap": str(number)}))
     return [tap for _, _, tap in found]
 
 
@@ -59,6 +76,9 @@ class _Flow:
                 self.users[operand].append(op)
         for value, heir in handovers(kernel):
             self._heirs[value].append(heir)
+        products = [op.results[0] for op in self.ops if _scrambles(op)]
+        self.mixed = self.downstream(products, lambda op: op.name in _INTEGER_OPS)
+        """The states that a hash may go through."""
 
     def downstream(self, values: list[Value], through: Callable[[Op], bool]) -> set[Value]:
         """These, and all that is made from them by control flow and by such ops."""
@@ -98,8 +118,7 @@ def _philox_words(flow: _Flow, function_at: Callable[[Frame], str]) -> _Found:
 
 
 def _hash_words(flow: _Flow, function_at: Callable[[Frame], str]) -> _Found:
-    products = [op.results[0] for op in flow.ops if _scrambles(op)]
-    mixed = flow.downstream(products, lambda op: op.name in _INTEGER_OPS)
+    mixed = flow.mixed
     for op in flow.ops:
         state = _xor_shifted(op)
         if state and state in mixed and flow.is_drawn(word := op.results[0]):
@@ -172,6 +191,28 @@ def _ingredients(last: Op, mixed: set[Value]) -> tuple[list[Op], list[Value]]:
         elif _constant(value) is None and not value.type.is_float:
             arguments.append(value)
     return steps, [value for value in arguments if value.type.size in (1, last.type.size)]
+
+
+def _inputs(word: Value, mixed: set[Value]) -> tuple[list[Value], set[int]]:
+    """The integers that enter a hash's state, after any bits have been dropped, and its constants."""
+    inputs, constants, seen, pending = [], set(), set(), [word]
+    while pending:
+        if (value := pending.pop()) in seen:
+            continue
+        seen.add(value)
+        if (constant := _constant(value)) is not None:
+            constants.add(constant)
+        elif value.type.size not in (1, word.type.size) or value.type.is_float:
+            continue  # without it, keys that differ pass for the same, which is the safe mistake
+        elif value in mixed and value.source and value.source.name in _INTEGER_OPS:
+            pending += value.source.operands[::-1]
+        else:
+            inputs.append(value)
+    return inputs, constants
+
+
+def _varies(value: Value) -> bool:
+    return value.type.size > 1 and not (value.source and value.source.name in ("tt.splat", "arith.constant"))
 
 
 def _only_picks_bits(op: Op) -> bool:

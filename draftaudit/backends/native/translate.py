@@ -26,7 +26,7 @@ _WITHOUT_EFFECT = {"gpu.barrier", "ttg.barrier", "llvm.intr.assume", "tt.print"}
 
 
 def translate(kernel: Op, taps: list[Tap], fold: bool) -> Translation:
-    """`taps` describes the ops that `taps.insert` added to the kernel, if any."""
+    """`taps` describes the ops that taps.py added to the kernel, if any."""
     return _Translator(kernel, taps, fold).translation()
 
 
@@ -51,6 +51,7 @@ class _Translator:
             "tt.assert": self._assert,
             "tt.elementwise_inline_asm": self._assembly,
             "tap": self._tap,
+            "capture": self._capture,
             "tt.load": memory.load,
             "tt.store": memory.store,
             "tt.atomic_rmw": memory.atomic,
@@ -185,6 +186,36 @@ class _Translator:
         if scalars := _scalars(operands):
             return [Uniform(op.type, self._code.let(carrier(op.type), call(scalars, "1")))]
         return [Lazy(op.type, compute, inputs=operands, draws=True)]
+
+    def _capture(self, op: Op, operands: Sequence[Tile]) -> list[Tile]:
+        """If the launch has a capture, give it the word and its key. The result claims no tail either."""
+        code, number = self._code, op.number("tap")
+        tap, first = self._taps[number], f"(program_y + {self._control.turns[-1]}) * {op.type.size}"
+        shifts = [[max(tap.bits - 32, 0)], *(range(0, tile.type.bits, 32) for tile in operands[1:])]
+        site, parts = code.name("site"), sum(map(len, shifts[1:]))
+        generator, spare = GENERATORS.index(tap.generator), max(32 - tap.bits, 0)
+        facts = (number, generator, parts, spare, int(tap.is_folded), tap.function)
+        code.line(f"static const CaptureSite {site} = {{{', '.join(map(str, facts))}}};")
+
+        def compute(sweep: Sweep) -> str:
+            key = [
+                f"__builtin_convertvector({sweep.read(tile)} >> {shift}, u32v)"
+                for tile, cuts in zip(operands, shifts, strict=True)
+                for shift in cuts
+            ]
+            lane = f"{sweep.index} * {LANES}"
+            count = f"min_i64(min_i64({sweep.live}, {op.type.size}) - {lane}, {LANES})"
+            code.line(
+                f"if (capture && {count} > 0) "
+                f"capture_words(capture, &{site}, (u32v[]){{{', '.join(key)}}}, {first} + {lane}, {count});"
+            )
+            return sweep.read(operands[0])
+
+        if not _scalars(operands):
+            return [Lazy(op.type, compute, inputs=operands, draws=True)]
+        with code.block("if (capture)"):
+            compute(Sweep(code, "0", "1"))
+        return [operands[0]]
 
 
 def _scalars(tiles: Sequence[Tile]) -> list[str] | None:

@@ -39,7 +39,7 @@ class LawCheck(Check):
     collector = f"{__name__}.collect:collect"
 
     def judge(self, counts: Counts, alpha: float) -> Finding:
-        tally, law, layout, kinds, _, bound, tolerance = counts
+        tally, law, layout, kinds, _, bound, tolerance, _ = counts
         bias = find_bias(tally, law, layout)
         tables = tabulate(tally, law, layout, bias.stratum)
         finding = Finding(

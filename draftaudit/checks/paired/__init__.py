@@ -1,0 +1,117 @@
+"""The `paired` check: on the verifier's own random words, does an exact sampler write the same text?
+
+docs/paired.md has the argument.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from draftaudit.cases.parts import FixedProposal, PowerProposal, SampledProposal
+from draftaudit.cases.schema import Case
+from draftaudit.checks.base import ALL_GREEDY, Check, Counts, Planner, Study
+from draftaudit.checks.finding import Divergence, Finding
+from draftaudit.checks.paired.tables import DISCORDANT, ROUNDING_UNIT, PairedCounts, event_name
+from draftaudit.checks.statistics import mcnemar_p, most_by_chance, upper_limit
+from draftaudit.verifiers.traits import Traits
+
+_IDEAL = "with an ideal generator"
+# A lead is followed while it gives this many wide divergences a chunk, for so many chunks at most. Once it
+# has given enough of them to show a one-sided fault, the test must also be heading for a failure.
+_LEAD, _FOLLOWED, _TELLING, _HEADING = 3, 64, 150, 0.05
+
+
+class _Imbalance(NamedTuple):
+    p_value: float
+    reason: str
+
+
+class PairedCheck(Check):
+    weight = 1
+    watcher = f"{__name__}.pairing:pair"
+    cuts_short = False
+    premises = ("law", "keys", "contract", "acceptance", "drafts", "window")
+
+    def reason_to_skip(self, case: Case, traits: Traits) -> str | None:
+        if case.paired is False:
+            return "the case has `paired: false`"
+        if case.greedy:
+            return ALL_GREEDY
+        if not isinstance(case.proposal, FixedProposal | SampledProposal | PowerProposal):
+            return "not paired: the shadow needs a chain of drafts from a table, whose exact q it knows"
+        if (case.verifier.rule or traits.rule) != "ratio":
+            return "not paired: the shadow accepts by the ratio p/q, and the verifier by another rule"
+        return None
+
+    def goal(self, case: Case) -> float | None:
+        return None if isinstance(case.paired, str) else case.paired or None
+
+    def pilot(self, planner: Planner) -> Study | str:
+        if planner.backend != "native":
+            return "not paired: random words are captured only on the native backend"
+        return Study(f"{__name__}.pilot:find_roles", ())
+
+    def judge(self, counts: Counts, alpha: float) -> Finding:
+        if not (paired := PairedCounts.of(counts.tally)):
+            return Finding(status="skipped", reason="not paired: no paired chunk ran to its end")
+        # The kinds are judged apart. The largest bound holds for all, as it covers the one with most bias.
+        bound = float(upper_limit(paired.diverged, paired.trials, alpha).max())
+        diverged, trials = int(paired.diverged.sum()), int(paired.trials.sum())
+        imbalance, exhibit = _imbalance(counts, paired, alpha), counts.tally.exhibits.get("paired")
+        witness = Divergence.model_validate_json(exhibit.content) if exhibit else None
+        finding = Finding(
+            status="pass",
+            p_value=imbalance.p_value,
+            bound=bound,
+            diverged=diverged,
+            trials=trials,
+            divergence=witness,
+        )
+        parted = f"{diverged:,} of {trials:,} trials diverged from an exact sampler on the same random words"
+        if witness and imbalance.p_value <= alpha:
+            return finding.turned("fail", f"{parted}, and not evenly: {imbalance.reason}. {witness.sentence}")
+        if (goal := counts.goals.get("paired")) and bound > goal:
+            over = f"the bound {_IDEAL}, {bound:.3g}, is above the {goal:g} asked for"
+            return finding.turned("inconclusive", f"{over}: {parted}")
+        if not goal and bound > min(counts.bound.value, counts.tolerance):
+            unbounded = finding.model_copy(update={"bound": None})
+            return unbounded.turned("skipped", f"judged by counts: {parted}, with no sign of bias")
+        return finding
+
+    def wants_more(self, counts: Counts, alpha: float) -> bool:
+        """To reach the bound that the case asks for, or to see whether rare, wide divergences are a bias."""
+        if not (paired := PairedCounts.of(counts.tally)):
+            return False
+        wide, chunks = paired.beyond_rounding.sum(), paired.chunks[0]
+        is_lead = wide >= _LEAD * chunks and chunks < _FOLLOWED
+        goal = counts.goals.get("paired")
+        if goal and upper_limit(paired.diverged, paired.trials, alpha).max() > goal:
+            least = 1 - upper_limit(paired.trials - paired.diverged, paired.trials, alpha).min()
+            if least <= goal:
+                return True
+            is_lead = wide > paired.diverged.sum() / 2  # the goal is out of reach, and the question is why
+        return is_lead and (wide < _TELLING or _imbalance(counts, paired, _HEADING).p_value <= _HEADING)
+
+
+def _imbalance(counts: Counts, paired: PairedCounts, alpha: float) -> _Imbalance:
+    """If both samplers are lossless, each event is as likely to be in only one text as in only the other.
+
+    Rounding gives even a correct verifier a slight bias. So as many trials as that could account for are
+    taken off the larger side, which may go wrong with half of alpha. The test has the other half.
+    """
+    if (table := counts.tally.tables.get(DISCORDANT)) is None:
+        return _Imbalance(1.0, "")
+    more, fewer, tests = table.max(1), table.min(1), table.size // 2
+    excused = most_by_chance(paired.rounding * ROUNDING_UNIT, alpha / 2 / table.size)
+    p_values = mcnemar_p(np.maximum(more - excused[:, None, None], fewer), fewer)
+    kind, position, event = map(
+        int, np.unravel_index(np.lexsort(((fewer - more).ravel(), p_values.ravel()))[0], more.shape)
+    )
+    theirs, exact = table[kind, :, position, event]
+    name = event_name(counts.law, counts.layout, position, event)
+    reason = f"{name} for the verifier alone in {theirs:,}, and for the exact sampler alone in {exact:,}"
+    p_value = min(1.0, 2 * tests * float(p_values.min()))
+    return _Imbalance(p_value, ", ".join(filter(None, (counts.strata[kind], reason))))
+
+
+CHECK = PairedCheck()

@@ -1,0 +1,77 @@
+"""Sets the shadow beside the verifier in every round of a chunk, and counts the trials in which they part."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+from torch import Tensor
+
+from draftaudit.checks.paired import events
+from draftaudit.checks.paired.recorder import Recorder, recording
+from draftaudit.checks.paired.roles import Roles
+from draftaudit.checks.paired.shadow import BEYOND_ROUNDING, DIVERGED, REREAD, AnsweredRound, Shadow
+from draftaudit.checks.paired.tables import COUNTS, DISCORDANT, ROUNDING_UNIT, PairedCounts
+from draftaudit.rounds import Requests
+from draftaudit.simulate.batch import Committed
+from draftaudit.simulate.loop import DraftedRound, RoundLoop
+from draftaudit.simulate.tally import Exhibit, Tally
+from draftaudit.simulate.watchers import Player
+
+
+class Pairing:
+    def __init__(self, loop: RoundLoop, recorder: Recorder, roles: Roles) -> None:
+        self._loaded, self._chunk, self._recorder, self._roles = loop.loaded, loop.chunk, recorder, roles
+        self._shadow = Shadow(loop.loaded, loop.chunk.trials, loop.chunk.seed)
+        self._exhibits: dict[str, Exhibit] = {}
+
+    def draft(self, requests: Requests) -> DraftedRound:
+        return self._recorder.draft(requests)
+
+    def settle(self, drafted: DraftedRound) -> Committed:
+        round = AnsweredRound(self._loaded, drafted, self._recorder.settle(drafted))
+        words = {
+            purpose: self._recorder.words(purpose).get(role.site) for purpose, role in self._roles.items()
+        }
+        self._shadow.compare(round, self._roles, words)
+        if witness := self._shadow.witness(round):
+            self._exhibits["paired"] = Exhibit(witness.margin, witness.model_dump_json())
+        if "keys" not in self._exhibits and (reread := self._shadow.reread()):
+            place = [self._chunk, int(round.requests.trial[reread[0]]), reread[1]]
+            self._exhibits["keys"] = Exhibit(-self._chunk.number, json.dumps(place))
+        return round.committed
+
+    def tally(self, tokens: Tensor) -> Tally:
+        loaded, marks, count = self._loaded, self._shadow.marks, len(self._loaded.case.mix)
+        marked = np.flatnonzero(marks)
+        trials = (len(marks) - np.arange(count) + count - 1) // count
+        diverged, beyond, rereading = (
+            marked[marks[marked] & bit > 0] for bit in (DIVERGED, BEYOND_ROUNDING, REREAD)
+        )
+        counts = PairedCounts(
+            trials,
+            np.bincount(diverged % count, minlength=count),
+            np.bincount(beyond % count, minlength=count),
+            np.bincount(rereading % count, minlength=count),
+            trials * int(np.ceil(self._shadow.rounding / ROUNDING_UNIT)),
+            np.ones_like(trials),
+        )
+        tables = {COUNTS: np.array(counts)}
+        if len(diverged):
+            kinds, own = diverged % count, self._shadow.texts[diverged] - 1
+            theirs = loaded.target.symbols(tokens[diverged]).numpy()
+            shadow = events.stopped(loaded, kinds, np.where(own < 0, theirs, own))
+            tables[DISCORDANT] = events.discordant(loaded, kinds, theirs, shadow)
+        return Tally(tables=tables, exhibits=self._exhibits)
+
+
+@contextmanager
+def pair(loop: RoundLoop, player: Player, plan: Roles) -> Iterator[Pairing]:
+    case, columns = loop.loaded.case, dict[str, int]()
+    for role in plan.values():
+        columns[role.site] = max(
+            columns.get(role.site, 0), role.columns(case.window.max, case.vocabulary_size)
+        )
+    from_torch = any(site.startswith("torch") for site in columns)
+    with recording(loop.loaded, player, lambda site: columns.get(site, 0), from_torch) as recorder:
+        yield Pairing(loop, recorder, plan)

@@ -1,0 +1,104 @@
+"""Finds the roles of a verifier's words by trying each on a few rounds of a toy. It knows no engine.
+
+The toy and its seed depend only on the case's modes. So all workers, shards and resumed runs find the same
+roles, and cases of the same modes share one pilot. A wrong role can only loosen the bound.
+"""
+
+from functools import partial
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from draftaudit.backends.tracing import Uniforms
+from draftaudit.cases.parts import FixedProposal, MarkovTarget, SampledProposal, TableProposal
+from draftaudit.cases.schema import Case
+from draftaudit.checks.paired.recorder import Recorder, recording
+from draftaudit.checks.paired.roles import Form, Purpose, Role, Roles, RowLayout, candidates
+from draftaudit.checks.paired.shadow import AnsweredRound, Shadow
+from draftaudit.rounds import Requests
+from draftaudit.simulate.batch import Committed
+from draftaudit.simulate.chunks import Chunk, seed_for
+from draftaudit.simulate.loaded_case import LoadedCase
+from draftaudit.simulate.loop import RoundLoop
+
+_REQUESTS = 256
+_NARROW, _TOKENS = 32, 5  # a narrow case keeps its size, for which its kernels are compiled anyway
+_REACHING_THE_END = 0.4  # about this share of the toy's rounds accept every draft
+_EXPLAINED = 0.9  # of a role's choices
+_COINCIDENCES = 4  # equal words from different keys; chance gives 0.3 in the largest pilot
+_CHOICES = {
+    Purpose.COIN: "how many drafts it accepts",
+    Purpose.RESIDUAL: "its token after a rejection",
+    Purpose.BONUS: "its token after the last draft",
+    Purpose.DRAFT: "its drafts",
+}
+_NO_WORDS = Role("", RowLayout.REQUEST, 0, 0, 0, False, Form.INVERSE)
+
+_found: WeakKeyDictionary[object, dict[str, Roles | str]] = WeakKeyDictionary()
+
+
+def find_roles(loaded: LoadedCase) -> Roles | str:
+    """Or the reason why the verifier can't be paired."""
+    toy, known = _toy(loaded.case), _found.setdefault(loaded.engine.adapter, {})
+    if (key := repr(toy)) not in known:
+        known[key] = _fly(loaded.with_case(toy))
+    return known[key]
+
+
+def _toy(case: Case) -> Case:
+    """One round a trial, in which each way to end is common, and no token is in its place by rank."""
+    tokens = case.vocabulary_size if case.vocabulary_size <= _NARROW else _TOKENS
+    spread = 1 + np.arange(1, tokens + 1) * 0.618034 % 1
+    spread /= spread.sum()
+    first, kept = np.arange(tokens) == 0, _REACHING_THE_END ** (1 / case.window.max)
+    proposal: TableProposal = FixedProposal(kind="fixed", next=(0,))
+    p = kept * first + (1 - kept) * spread
+    if case.has_q:
+        p, q = spread, kept * spread + (1 - kept) * first
+        noise = "engine" if case.engine_noise else "fresh"
+        proposal = SampledProposal.model_construct(kind="sampled", rows=(tuple(q),), noise=noise)
+    return Case.model_construct(
+        name="pilot",
+        target=MarkovTarget.model_construct(rows=(tuple(p),)),
+        proposal=proposal,
+        length=1,
+        seeds="none" if case.seeds == "none" else "random",
+        **{name: getattr(case, name) for name in ("verifier", "method", "window", "dtype")},
+    )
+
+
+def _fly(loaded: LoadedCase) -> Roles | str:
+    case, seed = loaded.case, seed_for(0, "pilot")
+    loop, rounds = RoundLoop(loaded, Chunk(0, 0, _REQUESTS, _REQUESTS, seed)), []
+
+    def step(recorder: Recorder, requests: Requests) -> Committed:
+        drafted = recorder.draft(requests)
+        rounds.append(AnsweredRound(loaded, drafted, recorder.settle(drafted)))
+        return rounds[-1].committed
+
+    with recording(loaded, loop, lambda site: max(case.vocabulary_size, case.window.max + 2)) as recorder:
+        loop.study(partial(step, recorder))
+    drawn = [*recorder.words(Purpose.DRAFT).values(), *recorder.words(Purpose.COIN).values()]
+    if not drawn:
+        return "not paired: the verifier draws from no generator that can be captured, in Triton or in torch"
+    if _coincidences(drawn) >= _COINCIDENCES:
+        return "not paired: different keys give the verifier the same words, so they aren't independent"
+
+    shadow, roles = Shadow(loaded, _REQUESTS, seed), {}
+    for purpose in Purpose if case.engine_noise else list(Purpose)[:-1]:
+        best, roles[purpose] = 0.0, _NO_WORDS
+        for site, words in recorder.words(purpose).items():
+            for role in candidates(purpose, site, words, _REQUESTS, case.window.max):
+                if best < 1 and (share := abs(shadow.agreement(rounds[0], purpose, role, words))) > best:
+                    best, roles[purpose] = share, role
+        if best < _EXPLAINED:
+            return f"not paired: no known use of the verifier's random words explains {_CHOICES[purpose]}"
+    return roles
+
+
+def _coincidences(drawn: list[Uniforms]) -> int:
+    """Among the words of 31 bits or more that passed for new."""
+    fine = [words.cells for words in drawn if words.width <= 2.0**-31 and not words.exponential]
+    values = np.concatenate([[], *(cells[: 2**14 // cells.shape[1]].ravel() for cells in fine)])
+    values = values[values >= 0]
+    return len(values) - len(np.unique(values))

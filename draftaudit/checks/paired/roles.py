@@ -1,0 +1,73 @@
+"""What a verifier uses each of its random words for. A role is an address, so no word's value can move it."""
+
+from collections.abc import Iterator
+from enum import IntEnum
+from itertools import product
+from typing import NamedTuple
+
+from draftaudit.backends.tracing import Uniforms
+
+_BATCHES = 4  # calls of one site, in one round, that are told apart
+
+
+class Purpose(IntEnum):
+    COIN = 0
+    RESIDUAL = 1
+    BONUS = 2
+    DRAFT = 3
+
+
+class RowLayout(IntEnum):
+    """What a site has a row for. Packed rows leave out the drafts that a short window doesn't send."""
+
+    REQUEST = 0
+    PACKED_DRAFT = 1
+    PACKED_LOGITS = 2
+    PADDED_DRAFT = 3
+    PADDED_LOGITS = 4
+
+
+class Form(IntEnum):
+    """How words become a token."""
+
+    RACE = 0
+    INVERSE = 1
+    INVERSE_BY_RANK = 2  # the distribution function takes the likeliest token first
+
+
+class Role(NamedTuple):
+    site: str
+    layout: RowLayout
+    batches: int
+    """How many batches' worth of the site's rows come before these."""
+    column: int
+    stride: int
+    """Step i of a round reads `column + stride * i`. A race reads each token's own column instead."""
+    flipped: bool
+    """The uniform is 1 - u."""
+    form: Form
+
+    def columns(self, window: int, vocabulary: int) -> int:
+        return vocabulary if self.form is Form.RACE else self.column + self.stride * window + 1
+
+
+Roles = dict[Purpose, Role]
+
+
+def candidates(purpose: Purpose, site: str, drawn: Uniforms, requests: int, window: int) -> Iterator[Role]:
+    """The roles that a site could have, by the shape of what it drew. The plainest come first."""
+    rows, columns = len(drawn.cells), int((drawn.cells >= 0).any(0).nonzero()[0].max(initial=-1)) + 1
+    places = [(RowLayout.REQUEST, 0)]
+    if purpose is not Purpose.DRAFT:
+        places += [(RowLayout.REQUEST, batches) for batches in range(1, min(_BATCHES, rows // requests))]
+        places += [(layout, 0) for layout in RowLayout if layout and rows != requests]
+    forms = [Form.INVERSE, Form.INVERSE_BY_RANK] if purpose is Purpose.BONUS else [Form.INVERSE]
+    for (layout, batches), flipped in product(places, (False,) if drawn.exponential else (False, True)):
+        if purpose is not Purpose.COIN and columns > 1:
+            yield Role(site, layout, batches, 0, 0, flipped, Form.RACE)
+        cells = [(column, 0) for column in range(min(columns, window + 2))]
+        if purpose is Purpose.COIN:
+            cells = cells[: 2 * bool(layout)]
+        cells += [(column, 1) for column in range(2) if columns > 1 or window == 1]
+        for (column, stride), form in product(cells, forms):
+            yield Role(site, layout, batches, column, stride, flipped, form)

@@ -1,0 +1,326 @@
+/* The shadow: speculative sampling as the papers give it, in float64, on the words that a verifier drew.
+   p is the target's law and q the proposal's. shadow.py has the same structures. */
+
+#include <math.h>
+#include <stddef.h>
+#include <stdint.h>
+
+typedef int64_t i64;
+typedef uint64_t u64;
+
+#define NOT_DRAWN -1.0
+#define DRAWN_BEFORE -2.0
+
+enum { COIN, RESIDUAL, BONUS, DRAFT };
+enum { BY_REQUEST, BY_DRAFT, BY_LOGITS, BY_PADDED_DRAFT, BY_PADDED_LOGITS };
+enum { RACE, INVERSE, INVERSE_BY_RANK };
+
+typedef struct {
+  double *cells;
+  i64 rows, columns;
+  double width;
+  i64 exponential, layout, batches, column, stride, flipped, form;
+} Role;
+
+/* One choice, for a witness. */
+typedef struct {
+  i64 role, step, token;
+  double p, q, uniform, threshold;
+} Choice;
+
+typedef struct {
+  i64 tokens, window, length, kinds, contexts, states, block, own_drafts, q_by_context;
+  const double *p, *q; /* [kinds, contexts or states, tokens]. Without a q, drafts are deterministic. */
+  const i64 *successor, *ids, *ranking;
+  double rounding;
+  Role roles[4];
+  u64 noise;
+  /* By trial: */
+  uint8_t *marks;
+  int32_t *texts; /* [trials, length]: the shadow's own tokens plus 1, from the round that diverged on. */
+  /* Of the divergence with the widest margin, and of the first key that was needed again: */
+  i64 witness, witness_count, witness_replaced, *witness_tokens;
+  double witness_margin;
+  Choice witness_choice;
+  i64 reread;
+  double reread_uniform;
+} Shadow;
+
+enum { DIVERGED = 1, BEYOND_ROUNDING = 2, REREAD = 4 };
+
+typedef struct {
+  i64 requests;
+  const i64 *trial, *context, *last, *generated, *drafts, *rows, *depth, *cap, *answer, *counts;
+} Round;
+
+/* One request's round. */
+typedef struct {
+  Shadow *shadow;
+  i64 requests, request, draft_row, kind, depth;
+  i64 *x, *context, *state; /* For each step: its token, and the rows of p and q that it is drawn from. */
+  double *weight, *coin, *point; /* The block rule's weights, and the uniforms of the coins and the drafts. */
+  double margin; /* The closest call so far. */
+  i64 replaced; /* Whether fresh noise stood in for a word: 1 if it was missing, 2 if its key wasn't new. */
+  double reread;
+} Play;
+
+/* SplitMix64, in [0, 1). */
+static inline double fresh(Shadow *shadow) {
+  u64 z = shadow->noise += 0x9E3779B97F4A7C15ull;
+  z = (z ^ z >> 30) * 0xBF58476D1CE4E5B9ull;
+  z = (z ^ z >> 27) * 0x94D049BB133111EBull;
+  return ((z ^ z >> 31) >> 11) * 0x1p-53;
+}
+
+/* Reading words */
+
+static inline double *row_of(const Play *play, const Role *role, i64 step) {
+  i64 b = play->request, K = play->shadow->window, at = play->draft_row + step;
+  i64 rows[] = {b, at, at + b, b * K + step, b * (K + 1) + step};
+  i64 row = rows[role->layout] + play->requests * (role == play->shadow->roles + DRAFT ? step : role->batches);
+  return row < role->rows ? role->cells + row * role->columns : NULL;
+}
+
+/* Erases the cell, so that no word is read twice. Negative if there is no word to use. */
+static inline double take(Play *play, const Role *role, double *row, i64 column) {
+  double value = row && column < role->columns ? row[column] : NOT_DRAWN;
+  if (value >= 0) {
+    row[column] = NOT_DRAWN;
+    return role->flipped ? 1 - role->width - value : value;
+  }
+  play->replaced |= value <= DRAWN_BEFORE ? 2 : 1;
+  if (value <= DRAWN_BEFORE) play->reread = DRAWN_BEFORE - value;
+  return -1;
+}
+
+/* A word stands for an interval, and fresh noise chooses the point in it. */
+static inline double dithered(Play *play, const Role *role, double value) {
+  double u = fresh(play->shadow);
+  if (value < 0) return u;
+  if (!role->exponential) return value + role->width * u;
+  return value ? -expm1(-(value + ldexp(role->width, ilogb(value)) * (u - 0.5))) : 0;
+}
+
+static inline double uniform(Play *play, const Role *role, i64 step) {
+  return dithered(play, role, take(play, role, row_of(play, role, step), role->column + role->stride * step));
+}
+
+static inline void close_call(Play *play, double gap) {
+  if (fabs(gap) < play->margin) play->margin = fabs(gap);
+}
+
+/* Sampling a token */
+
+/* max(scale * p - q, 0), where q is a row, or is 1 at `except`, or with -1 is nothing. */
+typedef struct { double scale; const double *p, *q; i64 except; } Weights;
+
+static inline double weight_of(Weights w, i64 token) {
+  double weight = w.q ? w.scale * w.p[token] - w.q[token] : token == w.except ? 0 : w.scale * w.p[token];
+  return weight > 0 ? weight : 0;
+}
+
+static double total_of(Weights w, i64 tokens) {
+  double sums[4] = {0};
+  i64 token = 0;
+  for (; token + 4 <= tokens; token += 4)
+    for (int lane = 0; lane < 4; lane++) sums[lane] += weight_of(w, token + lane);
+  for (; token < tokens; token++) sums[0] += weight_of(w, token);
+  return sums[0] + sums[1] + sums[2] + sums[3];
+}
+
+/* Each token waits -log(1 - u) / weight, and the first wins. As -log(1 - u) >= u, few need the logarithm. */
+static i64 race(Play *play, const Role *role, i64 step, Weights w, double *point) {
+  const Role own = *role;
+  const i64 tokens = play->shadow->tokens, *ids = play->shadow->ids;
+  double *row = row_of(play, role, step), first = INFINITY, second = INFINITY;
+  i64 winner = -1;
+  for (i64 token = 0; token < tokens; token++) {
+    double weight = weight_of(w, token), value;
+    if (!weight || (value = take(play, &own, row, ids[token])) > 1.01 * first * weight) continue;
+    double u = dithered(play, &own, value), wait = -log1p(-u) / weight;
+    if (wait < first || winner < 0) second = first, first = wait, winner = token, *point = u;
+    else if (wait < second) second = wait;
+  }
+  close_call(play, fmin(1 - first / second, 0.01));
+  return winner;
+}
+
+static i64 invert(Play *play, Weights w, const i64 *order, double u) {
+  double total = total_of(w, play->shadow->tokens), point = u * total, below = 0, weight = 0;
+  i64 chosen = -1;
+  for (i64 at = 0; at < play->shadow->tokens && below <= point; at++) {
+    i64 token = order ? order[at] : at;
+    if (weight_of(w, token)) chosen = token, below += weight = weight_of(w, token);
+  }
+  close_call(play, fmin(below - point, point - (below - weight)) / total);
+  return chosen;
+}
+
+static inline i64 offset_of(const Play *play, i64 step) {
+  return (play->kind * play->shadow->contexts + play->context[step]) * play->shadow->tokens;
+}
+static inline const double *p_at(const Play *play, i64 step) { return play->shadow->p + offset_of(play, step); }
+static inline const double *q_at(const Play *play, i64 step) {
+  const Shadow *shadow = play->shadow;
+  return shadow->q ? shadow->q + (play->kind * shadow->states + play->state[step]) * shadow->tokens : NULL;
+}
+
+/* -1 if no token has any weight. */
+static i64 sample(Play *play, i64 purpose, i64 step, Weights w, double *point) {
+  const Role *role = play->shadow->roles + purpose;
+  if (role->form == RACE) return race(play, role, step, w, point);
+  const i64 *order = role->form == INVERSE_BY_RANK ? play->shadow->ranking + offset_of(play, step) : NULL;
+  return invert(play, w, order, *point = uniform(play, role, step));
+}
+
+/* A round */
+
+static inline void enter(Play *play, i64 step, i64 context, i64 last) {
+  const Shadow *shadow = play->shadow;
+  play->context[step] = context;
+  play->state[step] = shadow->q_by_context ? context : last < shadow->states ? last : shadow->states - 1;
+}
+
+static inline double ratio(const Play *play, i64 step) {
+  const double *q = q_at(play, step);
+  return p_at(play, step)[play->x[step]] / (q ? q[play->x[step]] : 1);
+}
+
+static inline Weights residual(const Play *play, i64 step) {
+  return (Weights){play->weight[step], p_at(play, step), q_at(play, step), play->x[step]};
+}
+
+static void draft(Play *play, const Round *round, int own) {
+  const Shadow *shadow = play->shadow;
+  i64 b = play->request;
+  enter(play, 0, round->context[b], round->last[b]);
+  play->weight[0] = 1;
+  for (i64 i = 0; i < play->depth; i++) {
+    i64 x = own ? sample(play, DRAFT, i, (Weights){1, q_at(play, i), NULL, -1}, play->point + i)
+                : round->drafts[b * shadow->window + i];
+    play->x[i] = x;
+    enter(play, i + 1, shadow->successor[play->context[i] * shadow->tokens + x], x);
+    double weight = shadow->block ? play->weight[i] * ratio(play, i) : 1;
+    play->weight[i + 1] = weight < 1 ? weight : 1;
+  }
+}
+
+/* What coin `step` must be below. In Sun et al. 2024, that is for the prefix that ends with this draft. */
+static inline double threshold(const Play *play, i64 step) {
+  if (!play->shadow->block) return ratio(play, step);
+  double weight = play->weight[step + 1];
+  if (step + 1 == play->depth || weight == 1) return weight;
+  double surplus = total_of(residual(play, step + 1), play->shadow->tokens);
+  return surplus / (surplus + (1 - weight));
+}
+
+static inline int passes(Play *play, i64 step) {
+  double u = play->coin[step] = uniform(play, play->shadow->roles + COIN, step);
+  if (play->shadow->block && u > play->weight[step + 1] + 0.01) { /* No threshold is above its weight. */
+    close_call(play, u - play->weight[step + 1]);
+    return 0;
+  }
+  double limit = threshold(play, step);
+  close_call(play, u - limit);
+  return u < limit;
+}
+
+static i64 accept(Play *play) {
+  i64 n = play->shadow->block ? play->depth : 0;
+  if (play->shadow->block) while (n > 0 && !passes(play, n - 1)) n--;
+  else while (n < play->depth && passes(play, n)) n++;
+  return n;
+}
+
+/* The token that follows `n` accepted drafts. Only rounding can leave a residual empty. */
+static i64 follow(Play *play, i64 n, double *point) {
+  i64 token = n < play->depth ? sample(play, RESIDUAL, n, residual(play, n), point) : -1;
+  return token >= 0 ? token : sample(play, BONUS, n, (Weights){1, p_at(play, n), NULL, -1}, point);
+}
+
+#define FOR_EACH_PLAY(play) \
+  i64 room = shadow->window + 1, x[room], context[room], state[room]; \
+  double weight[room], coin[room], point[room]; \
+  Play play = {shadow, round->requests, 0, 0, 0, 0, x, context, state, weight, coin, point}; \
+  for (i64 b = 0; b < round->requests; play.draft_row += round->rows[b++]) \
+    if (begin(&play, round, b))
+
+static inline int begin(Play *play, const Round *round, i64 b) {
+  i64 kinds = play->shadow->kinds;
+  play->request = b, play->kind = kinds > 1 ? round->trial[b] % kinds : 0, play->depth = round->depth[b];
+  play->margin = 1, play->replaced = 0;
+  return !(play->shadow->marks[round->trial[b]] & DIVERGED);
+}
+
+static inline i64 least(i64 a, i64 b) { return a < b ? a : b; }
+
+/* The choice at which the shadow, with `n` drafts accepted and then `last`, left the verifier. */
+static Choice parting(const Play *play, const Round *round, i64 n, i64 last, double point) {
+  const Shadow *shadow = play->shadow;
+  i64 theirs = round->counts[play->request] - 1, step = 0;
+  const i64 *drafts = round->drafts + play->request * shadow->window;
+  while (step < play->depth && play->x[step] == drafts[step]) step++;
+  Choice choice = {n < play->depth ? RESIDUAL : BONUS, n, last, .uniform = point, .threshold = -1};
+  if (step < play->depth) choice = (Choice){DRAFT, step, play->x[step], .uniform = play->point[step], .threshold = -1};
+  else if (theirs != n) {
+    step = shadow->block ? n + theirs - least(n, theirs) - 1 : least(n, theirs);
+    choice = (Choice){COIN, step, play->x[step], .uniform = play->coin[step], .threshold = threshold(play, step)};
+  }
+  const double *q = choice.role == BONUS ? NULL : q_at(play, choice.step);
+  choice.p = p_at(play, choice.step)[choice.token];
+  choice.q = q ? q[choice.token] : choice.role != BONUS && choice.token == play->x[choice.step];
+  return choice;
+}
+
+/* The rest of the shadow's text: this round's tokens, and then the target's own. */
+static void finish(Play *play, int32_t *text, i64 count, i64 left) {
+  Shadow *shadow = play->shadow;
+  for (i64 at = 0; at < left; at++) {
+    i64 token = at < count ? play->x[at] : invert(play, (Weights){1, p_at(play, 0), NULL, -1}, NULL, fresh(shadow));
+    text[at] = token + 1;
+    play->context[0] = shadow->successor[play->context[0] * shadow->tokens + token];
+  }
+}
+
+/* Plays the round of each trial that hasn't diverged, and compares the tokens that count for its text. */
+void compare(Shadow *shadow, const Round *round) {
+  shadow->witness = shadow->reread = -1;
+  FOR_EACH_PLAY(play) {
+    draft(&play, round, shadow->own_drafts);
+    double u = 0;
+    i64 n = accept(&play), last = round->cap && n > round->cap[b] ? x[n = round->cap[b]] : follow(&play, n, &u);
+    i64 trial = round->trial[b], left = shadow->length - round->generated[b], count = least(n + 1, left);
+    int differs = count != least(round->counts[b], left);
+    for (i64 i = 0; i < count; i++) differs |= shadow->ids[i < n ? x[i] : last] != round->answer[b * room + i];
+    if (play.replaced & 2) shadow->marks[trial] |= REREAD, shadow->reread = b, shadow->reread_uniform = play.reread;
+    if (!differs) continue;
+
+    shadow->marks[trial] |= DIVERGED | (play.replaced || play.margin > shadow->rounding ? BEYOND_ROUNDING : 0);
+    int widest = play.margin > shadow->witness_margin;
+    if (widest) shadow->witness_choice = parting(&play, round, n, last, u);
+    x[n] = last;
+    if (widest) {
+      shadow->witness = b, shadow->witness_margin = play.margin;
+      shadow->witness_count = n + 1, shadow->witness_replaced = play.replaced;
+      for (i64 i = 0; i <= n; i++) shadow->witness_tokens[i] = shadow->ids[x[i]];
+    }
+    finish(&play, shadow->texts + trial * shadow->length + round->generated[b], count, left);
+  }
+}
+
+/* For a pilot: the share of the verifier's choices that one role explains, given its other choices. */
+double agreement(Shadow *shadow, const Round *round, i64 purpose) {
+  i64 tried = 0, agreed = 0;
+  FOR_EACH_PLAY(play) {
+    i64 n = round->counts[b] - 1, cap = round->cap ? least(round->cap[b], play.depth) : play.depth;
+    double u;
+    draft(&play, round, purpose == DRAFT);
+    if (purpose == DRAFT)
+      for (i64 i = 0; i < play.depth; i++) tried++, agreed += x[i] == round->drafts[b * shadow->window + i];
+    else if (purpose == COIN)
+      tried += cap > 0, agreed += cap > 0 && least(accept(&play), cap) == n;
+    else if (purpose == BONUS ? n == play.depth : n < cap)
+      tried++, agreed += shadow->ids[follow(&play, n, &u)] == round->answer[b * room + n];
+  }
+  return tried ? (double)agreed / tried : -1;
+}
