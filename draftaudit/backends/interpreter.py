@@ -10,6 +10,8 @@ from scipy import special
 from draftaudit.backends import triton_api
 from draftaudit.backends.machine import processor
 from draftaudit.backends.pretend_gpu import pretending_gpu
+from draftaudit.backends.ptx.cpu import CpuRunner
+from draftaudit.backends.ptx.launches import launching
 from draftaudit.backends.tracing import Tracer
 from draftaudit.errors import BackendError
 
@@ -48,10 +50,16 @@ class InterpreterBackend(Tracer):
     def __init__(self) -> None:
         self.launched: set[str] = set()
         self.build_seconds = 0.0
+        self._cuda = CpuRunner(self.launched.add, lambda seconds: None)
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        with triton_api.intercepting(self._launch), triton_api.without_autotuning(), pretending_gpu():
+        with (
+            triton_api.intercepting(self._launch),
+            triton_api.without_autotuning(),
+            launching(self._cuda),
+            pretending_gpu(),
+        ):
             yield
 
     def describe(self) -> str:

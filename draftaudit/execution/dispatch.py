@@ -98,7 +98,8 @@ class Dispatcher:
         try:
             while True:
                 for chunk in itertools.islice(waiting, ahead - len(running)):
-                    running.append(self.submit_counting("count", chunk, collectors, watchers))
+                    boots = bool(self.case.engine)  # the chunk may have to start an engine first
+                    running.append(self.submit_counting("count", chunk, collectors, watchers, slow=boots))
                     running[-1].add_done_callback(self._clock)
                 if not running:
                     return

@@ -17,7 +17,14 @@ from draftaudit import backends
 from draftaudit.backends import triton_api
 from draftaudit.cases.schema import Case
 from draftaudit.errors import AuditError, BackendError
-from draftaudit.execution.messages import CountedChunk, Examined, Machine, PackedCase, PlannedWatcher, PreparedCase
+from draftaudit.execution.messages import (
+    CountedChunk,
+    Examined,
+    Machine,
+    PackedCase,
+    PlannedWatcher,
+    PreparedCase,
+)
 from draftaudit.report.model import Provenance
 from draftaudit.simulate.chunks import Chunk
 from draftaudit.simulate.coverage import take_kernels_reach

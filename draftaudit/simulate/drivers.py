@@ -1,5 +1,6 @@
 """The ways to get a chunk of trials out of an engine. Checks apply by what each lets them see."""
 
+import pkgutil
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -134,4 +135,10 @@ def playing_on(has_played: Callable[[], bool]) -> Iterator[None]:
 
 def open_driver(case: Case, engine: LoadedEngine, backend: Backend) -> Driver:
     """Raises `Unsupported` if the engine can't play this case."""
+    if own := getattr(engine.adapter, "driven_by", None):
+        return pkgutil.resolve_name(own)(case, engine, backend)
+    if case.engine:
+        raise Unsupported(
+            f"The adapter {engine.name} doesn't run an engine's own loop, so it takes no `engine`"
+        )
     return (OutsideDriver if isinstance(engine.adapter, WholeEngine) else LoopDriver)(case, engine, backend)

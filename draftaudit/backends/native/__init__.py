@@ -14,6 +14,8 @@ from draftaudit.backends.native.build import ProgramBuilder
 from draftaudit.backends.native.capture import KernelCapture
 from draftaudit.backends.native.program import Program, WordLog
 from draftaudit.backends.pretend_gpu import pretending_gpu
+from draftaudit.backends.ptx import cpu
+from draftaudit.backends.ptx.launches import launching
 from draftaudit.backends.tracing import Captured, Frame, RandomWord, Tracer
 
 
@@ -31,10 +33,16 @@ class NativeBackend(Tracer):
         self._capture: KernelCapture | None = None
         self._programs: dict[Hashable, Program] = {}
         self._ran: set[Program] = set()
+        self._cuda = cpu.CpuRunner(self.launched.add, self._count_build, lambda: self._trace)
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        with triton_api.intercepting(self._launch), triton_api.without_autotuning(), pretending_gpu():
+        with (
+            triton_api.intercepting(self._launch),
+            triton_api.without_autotuning(),
+            launching(self._cuda),
+            pretending_gpu(),
+        ):
             yield
 
     @contextmanager

@@ -5,6 +5,8 @@ from enum import IntEnum
 from itertools import product
 from typing import NamedTuple
 
+import numpy as np
+
 from draftaudit.backends.tracing import Uniforms
 
 _BATCHES = 4  # calls of one site, in one round, that are told apart
@@ -56,7 +58,7 @@ Roles = dict[Purpose, Role]
 
 def candidates(purpose: Purpose, site: str, drawn: Uniforms, requests: int, window: int) -> Iterator[Role]:
     """The roles that a site could have, by the shape of what it drew. The plainest come first."""
-    rows, columns = len(drawn.cells), int((drawn.cells >= 0).any(0).nonzero()[0].max(initial=-1)) + 1
+    rows, columns = len(drawn.cells), int(np.nonzero(drawn.cells >= 0)[1].max(initial=-1)) + 1
     places = [(RowLayout.REQUEST, 0)]
     if purpose is not Purpose.DRAFT:
         places += [(RowLayout.REQUEST, batches) for batches in range(1, min(_BATCHES, rows // requests))]
