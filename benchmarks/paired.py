@@ -72,12 +72,10 @@ def measure(name, trials, **keys):
     by_counts = trials * (counted / 1e-4) ** 2 / audit.speed(False)
     saving = f"{by_counts / (audit.seconds[True] * max(found.bound / 1e-4, 1 / audit.plan.chunks)):,.0f}"
     margin = f"{found.divergence.margin:.1g}" if found.divergence else ""
-    print(
-        f"| {name} | {found.diverged:,} / {trials:,} | {margin} | {audit.seconds[True]:.0f} | {found.bound:.2g} "
-        f"| {counted:.2g} | {audit.speed(True) / audit.speed(False):.0%} | {saving if found.bound < 1e-4 else ''} "
-        f"| {peaks[-1] / peaks[len(peaks) // 10]:.2f} |",
-        flush=True,
-    )
+    cells = [name, f"{found.diverged:,} / {trials:,}", margin, f"{audit.seconds[True]:.0f}"]
+    cells += [f"{found.bound:.2g}", f"{counted:.2g}", f"{audit.speed(True) / audit.speed(False):.0%}"]
+    cells += [saving if found.bound < 1e-4 else "", f"{peaks[-1] / peaks[len(peaks) // 10]:.2f}"]
+    print(f"| {' | '.join(cells)} |", flush=True)
 
 
 def catch(name, file, find, replace):

@@ -83,7 +83,7 @@ class Tracer(Protocol):
         raise BackendError("This backend can't trace random words. Use `--backend native`.")
 
     def capturing(self, columns: Callable[[str], int]) -> AbstractContextManager[Captured]:
-        """Inside it, kernels' words are captured, and nothing else changes. All launches share one set of keys.
+        """Inside it, kernels' words are captured, and nothing else changes. A key is new only once.
 
         A word's row is `program_id(0)`. Its column is its lane, plus a tile for each `program_id(1)` and for
         each turn of the innermost loop. `columns` says how many to keep of the site with a given name.

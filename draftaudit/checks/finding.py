@@ -56,7 +56,7 @@ class PlayedRound(Record):
     committed: tuple[int, ...]
 
 
-class Divergence(Record):
+class PartedRound(Record):
     """A round in which the verifier and the exact sampler gave different tokens for the same random words."""
 
     seed: int
@@ -117,7 +117,7 @@ class Finding(Record):
     bound: float | None = None
     diverged: int | None = None
     trials: int | None = None
-    divergence: Divergence | None = None
+    divergence: PartedRound | None = None
     # probes
     probes: dict[str, "Finding"] | None = None
 

@@ -10,7 +10,7 @@ import numpy as np
 from draftaudit.cases.parts import FixedProposal, PowerProposal, SampledProposal
 from draftaudit.cases.schema import Case
 from draftaudit.checks.base import ALL_GREEDY, Check, Counts, Planner, Study
-from draftaudit.checks.finding import Divergence, Finding
+from draftaudit.checks.finding import Finding, PartedRound
 from draftaudit.checks.paired.tables import DISCORDANT, ROUNDING_UNIT, PairedCounts, event_name
 from draftaudit.checks.statistics import mcnemar_p, most_by_chance, upper_limit
 from draftaudit.verifiers.traits import Traits
@@ -58,7 +58,7 @@ class PairedCheck(Check):
         bound = float(upper_limit(paired.diverged, paired.trials, alpha).max())
         diverged, trials = int(paired.diverged.sum()), int(paired.trials.sum())
         imbalance, exhibit = _imbalance(counts, paired, alpha), counts.tally.exhibits.get("paired")
-        witness = Divergence.model_validate_json(exhibit.content) if exhibit else None
+        witness = PartedRound.model_validate_json(exhibit.content) if exhibit else None
         finding = Finding(
             status="pass",
             p_value=imbalance.p_value,

@@ -13,7 +13,7 @@ from torch import Tensor
 from draftaudit.backends.machine import find_compiler
 from draftaudit.backends.native.build import compiled
 from draftaudit.backends.tracing import Uniforms
-from draftaudit.checks.finding import Divergence
+from draftaudit.checks.finding import PartedRound
 from draftaudit.checks.paired.roles import Form, Purpose, Role, Roles
 from draftaudit.simulate.batch import Committed
 from draftaudit.simulate.loaded_case import LoadedCase
@@ -122,12 +122,12 @@ class Shadow:
         del spare
         return share
 
-    def witness(self, round: AnsweredRound) -> Divergence | None:
+    def witness(self, round: AnsweredRound) -> PartedRound | None:
         """If the round just compared had the chunk's widest margin so far."""
         found, choice = self._struct, self._struct.witness_choice
         if (request := found.witness) < 0:
             return None
-        return Divergence(
+        return PartedRound(
             seed=int(round.requests.seed[request]),
             round=int(round.requests.age[request]) + 1,
             start=int(round.requests.start[request]),
