@@ -119,10 +119,11 @@ def audits(verifiers, trials):
 def main(verifiers=240, trials=50_000):
     run, missed, failed = Counter(), Counter(), Counter()
     for kind, bias, finding in audits(verifiers, trials):
+        kind = f"{kind}, {'biased' if bias > 1e-12 else 'lossless'}"
         run[kind] += 1
         missed[kind] += finding.bound < bias
         failed[kind] += finding.status == "fail"
-    print(f"{trials:,} trials each, at alpha {ALPHA}. `none` and `rotation` are lossless.\n")
+    print(f"{trials:,} trials each, at alpha {ALPHA}.\n")
     print("| Fault | Verifiers | Bound below the bias | Failed |\n|---|--:|--:|--:|")
     for kind in run:
         print(f"| {kind} | {run[kind]} | {missed[kind]} | {failed[kind]} |")

@@ -31,7 +31,7 @@ UTILS, GUMBEL = (
     "vllm/v1/worker/gpu/sample/gumbel.py",
 )
 TEST = "accepted = target_logprob > tl.log(u) + draft_logprob"
-UNPAIRED_EVERY = 4  # chunks, so that both speeds see the same machine
+UNPAIRED_EVERY = 6  # chunks, so that both speeds see the same machine
 
 backend = cache(partial(open_backend, "native"))
 

@@ -24,7 +24,9 @@ def statuses(result):
 
 def test_a_correct_verifier_passes_every_check_that_applies(case):
     result = case(function="keyed", window="ragged", temperature=[0, 0.7, 1], trials=90_000)
-    assert statuses(result) == dict.fromkeys(("law", "keys", "contract", "acceptance", "drafts"), "pass")
+    assert statuses(result) == dict.fromkeys(
+        ("law", "keys", "contract", "acceptance", "drafts", "paired"), "pass"
+    )
     assert (result.verdict, result.bias_scope, result.checks["keys"].rereads) == ("pass", "sequence", 0)
     assert result.verifier.kernels == ("_uniforms",)
 

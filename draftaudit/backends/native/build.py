@@ -23,7 +23,7 @@ from draftaudit.backends.triton_api import Launch
 from draftaudit.errors import BackendError
 
 _HERE = Path(__file__).parent
-_HEADERS = ("lanes.h", "functions.h", "runtime.h", "capture.h")
+_HEADERS = ("lanes.h", "functions.h", "runtime.h")
 # Nothing here may change a result: no fused multiply-adds and no fast maths, and integers wrap.
 _FLAGS = ("-O2", "-ffp-contract=off", "-fwrapv", "-fno-math-errno", "-w", "-pipe", "-shared", "-fPIC")
 _FOR_THIS_CPU = "-march=native" if platform.machine() in ("x86_64", "AMD64") else "-mcpu=native"
@@ -39,7 +39,8 @@ class ProgramBuilder:
         with timing(self._count_seconds):
             translation = _cached_translation(launch, self._fold, traced)
         name = launch.kernel.__name__
-        compile = functools.partial(self._library, name, _headers() + translation.source)
+        capture = _header("capture.h") if translation.taps and not traced else ""
+        compile = functools.partial(self._library, name, _headers() + capture + translation.source)
         return Program(name, launch.parameters(), translation, compile)
 
     def _library(self, name: str, source: str, variant: Variant) -> Path:
@@ -139,9 +140,13 @@ def _compile(name: str, source: str, compiler: Compiler, flags: tuple[str, ...])
         ) from None
 
 
-@functools.cache
 def _headers() -> str:
-    return "".join((_HERE / name).read_text() for name in _HEADERS)
+    return "".join(map(_header, _HEADERS))
+
+
+@functools.cache
+def _header(name: str) -> str:
+    return (_HERE / name).read_text()
 
 
 @functools.cache

@@ -2,7 +2,8 @@
 
 import ctypes
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 
 import numpy as np
 
@@ -15,7 +16,7 @@ class _KeysStruct(ctypes.Structure):
 
     _fields_ = (
         ("pages", ctypes.c_void_p),
-        ("capacity", ctypes.c_int64),
+        ("bits", ctypes.c_int64),
         ("used", ctypes.c_int64),
         ("counter", ctypes.c_int64 * len(GENERATORS)),
     )
@@ -36,8 +37,11 @@ class KernelCapture:
         if self._library:
             self._library.free_keys(ctypes.byref(self._keys))
 
-    def for_launch(self, library: ctypes.CDLL, kernel: str, rows: int, taps: Sequence[Tap]) -> ctypes.Array:
-        """A `Capture` of capture.h."""
+    @contextmanager
+    def recording(
+        self, library: ctypes.CDLL, kernel: str, rows: int, taps: Sequence[Tap]
+    ) -> Iterator[object]:
+        """Gives the `Capture` of capture.h, to pass to one launch."""
         self._library, fields = library, [ctypes.addressof(self._keys)]
         for number, tap in enumerate(taps):
             self._choose_counter(tap.generator, taps)
@@ -46,7 +50,10 @@ class KernelCapture:
                 cells = np.full((rows, columns), NOT_DRAWN)
                 self._drawn[site].append(Uniforms(cells, 2.0 ** (tap.is_folded - min(tap.bits, 32))))
             fields += (cells.ctypes.data, columns) if columns else (0, 0)
-        return (ctypes.c_uint64 * len(fields))(*fields)
+        try:
+            yield (ctypes.c_uint64 * len(fields))(*fields)
+        finally:
+            library.settle_runs(ctypes.byref(self._keys))
 
     def _choose_counter(self, generator: str, taps: Sequence[Tap]) -> None:
         """Any part of a key will do, if it stays the same. The one that varies along a tile is fastest."""

@@ -120,7 +120,8 @@ class Program:
             if not (watch and self._taps):
                 stopped = library.run(*launch, None, None)
             elif isinstance(watch, KernelCapture):
-                stopped = library.run(*launch, None, watch.for_launch(library, self._name, x, self._taps))
+                with watch.recording(library, self._name, x, self._taps) as state:
+                    stopped = library.run(*launch, None, state)
             else:
                 with watch.recording(library, self._taps) as state:
                     stopped = library.run(*launch, state, None)

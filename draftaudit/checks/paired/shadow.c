@@ -295,7 +295,7 @@ void compare(Shadow *shadow, const Round *round) {
     if (play.replaced & 2) shadow->marks[trial] |= REREAD, shadow->reread = b, shadow->reread_uniform = play.reread;
     if (!differs) continue;
 
-    shadow->marks[trial] |= DIVERGED | (play.replaced || play.margin > shadow->rounding ? BEYOND_ROUNDING : 0);
+    shadow->marks[trial] |= DIVERGED | (!play.replaced && play.margin > shadow->rounding ? BEYOND_ROUNDING : 0);
     int widest = play.margin > shadow->witness_margin;
     if (widest) shadow->witness_choice = parting(&play, round, n, last, u);
     x[n] = last;

@@ -22,7 +22,7 @@ class PairedCounts(NamedTuple):
     trials: np.ndarray
     diverged: np.ndarray
     beyond_rounding: np.ndarray
-    """Diverged, and by no close call."""
+    """Diverged on the verifier's own words, and by no close call."""
     rereading: np.ndarray
     """Needed a word whose key had been drawn before."""
     rounding: np.ndarray
