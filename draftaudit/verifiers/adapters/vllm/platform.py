@@ -119,11 +119,11 @@ def _number(capability: int | tuple[int, int]) -> int:
 
 
 def _to_device(
-    data: Any, device: Any = None, dtype: torch.dtype | None = None, out: Any = None
+    data: Any, device: Any = None, dtype: torch.dtype | None = None, out: Any = None, **older: Any
 ) -> torch.Tensor:
-    return (
-        torch.as_tensor(data, dtype=dtype, device=device) if out is None else out.copy_(torch.as_tensor(data))
-    )
+    if out is not None:
+        return out.copy_(torch.as_tensor(data))
+    return torch.as_tensor(data, dtype=dtype, device=older.get("target_device", device))
 
 
 def declared(source: Source, path: str, owner: str | None = None) -> dict[str, Any]:
