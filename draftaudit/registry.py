@@ -33,6 +33,7 @@ ADAPTERS = {
     "transformers": "draftaudit.verifiers.adapters.transformers:Transformers",
     "transformers-generate": "draftaudit.verifiers.adapters.transformers:TransformersGenerate",
     "vllm": "draftaudit.verifiers.adapters.vllm:Vllm",
+    "vllm-engine": "draftaudit.verifiers.adapters.vllm_engine:VllmEngine",
     "vllm-v1": "draftaudit.verifiers.adapters.vllm:VllmV1",
 }
 BACKENDS = {

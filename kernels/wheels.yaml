@@ -1,3 +1,7 @@
 # The SHA-256 of each wheel's RECORD, which lists those of all its files. An engine's own loop runs the whole wheel.
+vllm==0.30.0: 98c60262010a2fe2759540bd49bd260712f1a2275eb5c4a55d67b2751abe5630
+vllm==0.31.0: 42b2205c6fa3ede3ad329ec24a4f0ce5358534c47ffc73c0d67d7e844c929d2d
 vllm==0.32.0: 7de1ca9fab186868f4794671b450d274a40739fd887f7e5a52bc5ca76aab0f85
+vllm==0.33.0: a860951d44545b1b68c2d1484b9a03bbde52f6eae34850a6c22741c60ac386c4
+vllm==0.34.0: 6ebff4575a01ba88538eba8e70bff472f20042e915ebdd15e5757753dd59f419
 vllm==0.35.0: 44eb3bd24a402f15d513deb14118ae1cdc1004ac3406626513aad6ed9c8bfd78

@@ -16,6 +16,7 @@ from draftaudit.execution.dispatch import Dispatcher
 from draftaudit.execution.messages import Examined, PlannedWatcher
 from draftaudit.report.model import CaseResult
 from draftaudit.simulate.chunks import ChunkPlan, seed_for
+from draftaudit.verifiers.detect import runs_own_loop
 
 _PAUSE = 0.2  # seconds between two saves, at least
 _TRACED, _AT_ONCE = 48, 32  # trials: enough to reuse slots, and to fill a batch past 64 rows
@@ -73,8 +74,9 @@ class CaseRun:
         return self.diagnosed(result) if with_causes else result
 
     def diagnosed(self, result: CaseResult) -> CaseResult:
-        """With the causes of its bias, if it has one that isn't known."""
-        if result.checks["law"].status != "fail" or result.error or "law" in result.known_failures:
+        """With the causes of a bias, or of any failure in an engine's own loop, that isn't known."""
+        news = set() if result.error else set(result.failures) - set(result.known_failures)
+        if not ("law" in news or (news and runs_own_loop(result.verifier.adapter))):
             return result
         return result.model_copy(update={"causes": diagnose(self._dispatcher, self.evidence)})
 

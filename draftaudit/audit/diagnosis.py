@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 
 from draftaudit.audit.evidence import Evidence
+from draftaudit.audit.plain_run import blame
 from draftaudit.cases.parts import FixedProposal, FixedWindow, VaryingWindow
 from draftaudit.cases.sampling import in_use
 from draftaudit.cases.schema import Case
@@ -15,6 +16,7 @@ from draftaudit.report.model import Cause
 from draftaudit.simulate.chunks import seed_for, strata
 from draftaudit.simulate.tally import Tally, TallyLayout
 from draftaudit.simulate.variants import changed
+from draftaudit.verifiers.detect import runs_own_loop
 
 _CONVINCING = 60.0  # the strength of evidence that a variant should give, if the bias is still there
 _OF_KEYS = _NEW_SEEDS, _FRESH_NOISE = "a new seed each round", "fresh draft noise"
@@ -23,6 +25,8 @@ _ALPHA = 1e-4  # it decides no verdict, so it isn't part of the run's
 
 
 def diagnose(dispatcher: Dispatcher, evidence: Evidence) -> tuple[Cause, ...]:
+    if runs_own_loop(dispatcher.case.verifier.adapter):
+        return blame(dispatcher, evidence)
     if "rounds" not in dispatcher.prepared.shows:
         return ()
     case, law = dispatcher.case, dispatcher.prepared.law

@@ -7,6 +7,7 @@ from functools import cache, lru_cache
 from typing import get_args
 
 from draftaudit import registry
+from draftaudit.audit.engine_suites import engine_battery
 from draftaudit.audit.options import RunOptions
 from draftaudit.cases.fields import same_name
 from draftaudit.cases.load import BATTERY, WrittenSuite, read_suite
@@ -17,7 +18,7 @@ from draftaudit.errors import BrokenPlugin, InputError
 from draftaudit.simulate.variants import changed
 from draftaudit.toy import law
 from draftaudit.verifiers import loading
-from draftaudit.verifiers.detect import fitting_adapters
+from draftaudit.verifiers.detect import fitting_adapters, runs_own_loop
 from draftaudit.verifiers.loading import adapter_class
 
 _validate_law = lru_cache(maxsize=4096)(law.validate)  # pytest vets the whole suite for each of its cases
@@ -49,6 +50,8 @@ def validate_suite(suite: Suite, strict: bool = False) -> None:
 
 def battery(verifiers: Sequence[VerifierSpec], probes: bool) -> Suite:
     """The battery on each of these verifiers, such as those of `detect`, and on their adapters' variants."""
+    if runs_own_loop(verifiers[0].adapter):
+        return engine_battery(verifiers[0])
     suite = _widened(read_suite(BATTERY, verifiers[0]), lambda main: verifiers[1:])
     cases = (changed(case, optional=True, probes=case.probes if probes else ()) for case in suite.cases)
     return replace(suite, cases=tuple(cases))

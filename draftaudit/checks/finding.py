@@ -118,6 +118,8 @@ class Finding(Record):
     diverged: int | None = None
     trials: int | None = None
     divergence: PartedRound | None = None
+    # events: how often each that the case awaits happened
+    events: dict[str, int] | None = None
     # probes
     probes: dict[str, "Finding"] | None = None
 

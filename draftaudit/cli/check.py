@@ -19,17 +19,33 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--probes", action="store_true", help="also try inputs that sampling would never meet"
     )
+    parser.add_argument(
+        "--engine", action="store_true", help="the engine's own loop must run too (it runs if it can)"
+    )
     add_flags(parser)
+
+
+def _against_engine(arguments: argparse.Namespace) -> str | None:
+    """The loop is a thousand times slower than a kernel, and needs a whole engine on this machine."""
+    for flag in ("trials", "tolerance", "ray"):
+        if getattr(arguments, flag) is not None:
+            return f"--{flag} is meant for the kernels' cases"
+    return "it needs a C compiler" if arguments.backend == "interpreter" else None
 
 
 def run(arguments: argparse.Namespace) -> int:
     def load() -> "Suite":
+        from draftaudit.audit.engine_suites import with_engine_loop
         from draftaudit.audit.suites import battery
-        from draftaudit.verifiers.detect import detect
+        from draftaudit.verifiers.detect import detect, runs_own_loop
 
         with warnings.catch_warnings(record=True) as caught:
-            suite = battery(detect(arguments.verifier, arguments.adapter), arguments.probes)
-        return replace(suite, notes=(*suite.notes, *(str(warning.message) for warning in caught)))
+            verifiers = detect(arguments.verifier, arguments.adapter)
+            suite = battery(verifiers, arguments.probes)
+            if not arguments.adapter or (arguments.engine and not runs_own_loop(verifiers[0].adapter)):
+                suite = with_engine_loop(suite, verifiers[0], arguments.engine, _against_engine(arguments))
+        warned = dict.fromkeys(str(warning.message) for warning in caught)
+        return replace(suite, notes=(*suite.notes, *warned))
 
     def closing(report: "Report") -> Iterable[str]:
         from draftaudit.report.answers import answers
@@ -43,7 +59,12 @@ def run(arguments: argparse.Namespace) -> int:
         elif not any(case.checks["probes"].probes for case in report.cases):
             yield "No probe ran: none of these cases has one that applies."
 
-    command = ["check", arguments.verifier, *["--probes"] * arguments.probes]
+    command = [
+        "check",
+        arguments.verifier,
+        *["--probes"] * arguments.probes,
+        *["--engine"] * arguments.engine,
+    ]
     if arguments.adapter:
         command += ["--adapter", arguments.adapter]
     return run_suite(load, options_from(arguments, *command), arguments.workers, closing)

@@ -6,6 +6,8 @@ from draftaudit.checks.finding import Finding, Record, Status
 from draftaudit.coverage.model import Coverage
 
 Verdict = Literal["pass", "fail", "inconclusive", "error"]
+SPECULATION_OFF = "speculation off"
+"""With this `change`, a cause's `law` stands for all the checks, and its `meaning` is that of the outcome."""
 
 
 class Cause(Record):

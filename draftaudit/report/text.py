@@ -9,7 +9,7 @@ from typing import Literal
 
 from rich.cells import cell_len
 
-from draftaudit.report.model import CaseResult, Report
+from draftaudit.report.model import SPECULATION_OFF, CaseResult, Report
 
 CaseOutcome = Literal["fail", "missed", "error", "inconclusive", "known", "caught", "pass"]
 OUTCOMES: dict[CaseOutcome, str] = {
@@ -186,9 +186,13 @@ def explanation(case: CaseResult) -> list[tuple[str, str]]:
     """The reasons, what the search for a cause found, and the command that repeats the case."""
     lines = reasons(case)
     for cause in case.causes:
-        if cause.law == "pass":
+        if cause.change == SPECULATION_OFF:
+            lines.append(("cause", cause.meaning))
+        elif cause.law == "pass":
             lines.append(("cause", f"with {cause.change} the bias goes away: {cause.meaning}"))
-    if stays := [cause.change for cause in case.causes if cause.law == "fail"]:
+    if stays := [
+        cause.change for cause in case.causes if cause.law == "fail" and cause.change != SPECULATION_OFF
+    ]:
         lines.append(("cause", f"the bias stays with {', and with '.join(stays)}"))
     return [*lines, ("rerun", " ".join(map(_shell_word, shlex.split(case.rerun))))]
 

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 import torch
@@ -18,7 +17,8 @@ from draftaudit.simulate.loaded_case import LoadedCase
 from draftaudit.simulate.replies import ReplyReader
 from draftaudit.simulate.scoring import Collector
 from draftaudit.simulate.tally import UNIT, Breach, Tally
-from draftaudit.simulate.workloads import as_law, without_speculation, workload_of
+from draftaudit.simulate.variants import without_speculation
+from draftaudit.simulate.workloads import as_law, workload_of
 from draftaudit.verifiers.engine_loop.adapter import EngineLoopAdapter
 from draftaudit.verifiers.engine_loop.messages import Replies, Reply, Workload
 from draftaudit.verifiers.loading import LoadedEngine
@@ -62,8 +62,8 @@ class EngineLoopDriver(Driver):
             tables["events"] = np.array(seen) * UNIT
         if case.logprobs:
             tables["logprobs"] = (reader.logprobs(replies) * UNIT).round().long().numpy()
-        tally = Tally(chunk.trials, served.rounds, served.accepted, tables=tables)
-        return replace(tally, breach=Breach(chunk.number, reader.breach) if reader.breach else None), tokens
+        found = Breach(chunk.number, "; and ".join(reader.breaches.values())) if reader.breaches else None
+        return Tally(chunk.trials, served.rounds, served.accepted, tables=tables, breach=found), tokens
 
     def _serve(self, case: Case, chunk: Chunk, most: int | None = None) -> tuple[list[Reply], Replies]:
         """The replies in the order of the trials: of them all, or of the first `most`."""

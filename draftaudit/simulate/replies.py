@@ -16,6 +16,8 @@ from draftaudit.simulate.workloads import LISTED
 from draftaudit.verifiers.engine_loop import toy
 from draftaudit.verifiers.engine_loop.messages import Reply
 
+_ENDINGS = {"length": "limit of tokens", "stop": "stop token", "stop-string": "stop string"}
+
 
 class ReplyReader:
     def __init__(self, loaded: LoadedCase) -> None:
@@ -23,8 +25,8 @@ class ReplyReader:
         self._law, self._mix = loaded.target.law, loaded.case.mix
         self._spec = loaded.case.engine or EngineSpec()
         self.events: Counter[str] = Counter()
-        self.breach: str | None = None
-        """The first thing that a reply should never have done."""
+        self.breaches: dict[str, str] = {}
+        """What a reply should never have done: the first of each kind, so that none hides another."""
 
     def tokens(self, replies: list[Reply], seed: int) -> Tensor:
         """[trials, length], from a reply for each trial.
@@ -49,7 +51,9 @@ class ReplyReader:
         """`plain` are the first of the same trials, from the engine with speculation off."""
         for trial, (reply, other) in enumerate(zip(replies, plain, strict=False)):
             if not self._mix[trial % len(self._mix)].temperature and reply.tokens != other.tokens:
-                self._refuse(f"a greedy request got {reply.tokens}, and {other.tokens} with speculation off")
+                self._refuse(
+                    "greedy", f"a greedy request got {reply.tokens}, and {other.tokens} with speculation off"
+                )
 
     def logprobs(self, replies: list[Reply]) -> Tensor:
         """The table of the `logprobs` check, by the row of a round."""
@@ -57,8 +61,10 @@ class ReplyReader:
         listed = min(LISTED, self._case.target.tokens)
         for trial, reply in enumerate(replies):
             entries, context = reply.logprobs or [], law.first
-            if len(entries) != len(reply.tokens) or any(len(entry.top) != listed for entry in entries):
-                self._refuse(f"a reply of {len(reply.tokens)} tokens lacks logprobs, or has too many")
+            if len(entries) != len(reply.tokens) or any(len(entry.top) < listed for entry in entries):
+                self._refuse(
+                    "logprobs", f"a reply of {len(reply.tokens)} tokens lacks logprobs, or has too many"
+                )
             elif all(0 <= token < self._case.target.tokens for token in reply.tokens):
                 edges = {0, len(entries), *(min(edge, len(entries)) for edge in accumulate(reply.rounds))}
                 for start, end in pairwise(sorted(edges)):
@@ -71,32 +77,34 @@ class ReplyReader:
             return torch.zeros(5, width)
         *columns, reported = zip(*rounds, strict=True)
         values, ranks, top = ([[entry[field] for entry in row] for row in reported] for field in range(3))
+        top = [[likeliest[:listed] for likeliest in row] for row in top]
         ranked = torch.tensor(ranks) if ranks[0][0] is not None else None
         ids, likeliest = torch.tensor(top).unbind(-1)
         trials, contexts, committed, counts = map(torch.tensor, columns)
         told = Logprobs(torch.tensor(values), ranked, ids.long(), likeliest)
         return compare(self._loaded, trials, contexts, committed, counts, told)
 
-    def _refuse(self, reason: str) -> None:
-        self.breach = self.breach or reason
+    def _refuse(self, kind: str, reason: str) -> None:
+        self.breaches.setdefault(kind, reason)
 
     def _valid_part(self, reply: Reply, kind: Parameters) -> list[int]:
         tokens, size = reply.tokens, self._case.target.tokens
         if tokens and not 0 <= min(tokens) <= max(tokens) < size:
             place = next(place for place, token in enumerate(tokens) if not 0 <= token < size)
             self._refuse(
+                "token",
                 f"token {place + 1} of a request came from a context that isn't its own: the target read "
                 "wrong tokens or positions from the KV cache"
                 if tokens[place] == toy.alarm(toy.vocabulary_for(size))
-                else f"a request got the token {tokens[place]}, which the target doesn't have"
+                else f"a request got the token {tokens[place]}, which the target doesn't have",
             )
             return tokens[: min(place, self._case.length)]
         end, cause, text_end = self._ending(tokens, kind)
         if len(tokens) != end:
             verb = "goes on after" if len(tokens) > end else "ends before"
-            self._refuse(f"the reply {tokens} {verb} its {cause.replace('-', ' ')} condition is met")
-        elif reply.text is not None and cause != "stop" and reply.text != _spelt(tokens[:text_end]):
-            self._refuse(f"the text of the reply {tokens} doesn't spell {tokens[:text_end]}")
+            self._refuse(cause, f"the reply {tokens} {verb} its {_ENDINGS[cause]}")
+        if reply.text is not None and cause != "stop" and reply.text != _spelt(tokens[:text_end]):
+            self._refuse("text", f"the text of the reply {tokens} doesn't spell just {tokens[:text_end]}")
         edges = {0, *accumulate(reply.rounds)}
         self.events[f"{cause}-in-round"] += end not in edges and end < max(edges)
         self.events["min-tokens-in-round"] += kind.min_tokens < end and kind.min_tokens not in edges

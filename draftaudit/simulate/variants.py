@@ -1,6 +1,7 @@
 """A case with one thing changed, for the studies that need a simpler or a different one."""
 
 from draftaudit.cases.drafters import ScheduledWindow
+from draftaudit.cases.engine import NO_SPECULATOR, EngineSpec
 from draftaudit.cases.parts import FixedProposal, FixedWindow, PowerProposal, RandomTarget, TableProposal
 from draftaudit.cases.sampling import NamesTokens, Parameters, notes_on
 from draftaudit.cases.schema import Case, Prompt
@@ -23,6 +24,11 @@ def with_proposal(case: Case, proposal: TableProposal) -> Case:
     return changed(
         case, proposal=proposal, window=FixedWindow(max=case.window.max) if scheduled else case.window
     )
+
+
+def without_speculation(case: Case) -> Case:
+    spec = case.engine or EngineSpec()
+    return changed(case, engine=spec.model_copy(update={"speculator": NO_SPECULATOR}))
 
 
 def shortened(case: Case) -> Case:

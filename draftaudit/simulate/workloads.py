@@ -3,7 +3,7 @@
 import numpy as np
 import torch
 
-from draftaudit.cases.engine import NO_SPECULATOR, EngineSpec
+from draftaudit.cases.engine import EngineSpec
 from draftaudit.cases.parts import FixedProposal, PowerProposal
 from draftaudit.cases.sampling import Parameters, TokenMap, in_use
 from draftaudit.cases.schema import Case
@@ -28,11 +28,6 @@ def as_law(case: Case) -> Case:
     states = [dict.fromkeys(tokens, spent + 1) | {thinking.end: free} for spent in range(thinking.budget)]
     states += [{thinking.end: free}, dict.fromkeys(tokens, free)]
     return changed(case, grammar=(tuple(map(TokenMap, states)),))
-
-
-def without_speculation(case: Case) -> Case:
-    spec = case.engine or EngineSpec()
-    return changed(case, engine=spec.model_copy(update={"speculator": NO_SPECULATOR}))
 
 
 def workload_of(case: Case, chunk: Chunk, with_toys: bool, most: int | None) -> tuple[Workload, list[int]]:

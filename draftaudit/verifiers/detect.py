@@ -9,6 +9,7 @@ from draftaudit.cases.parts import VerifierSpec
 from draftaudit.errors import InputError
 from draftaudit.sources.source import Source
 from draftaudit.verifiers import loading
+from draftaudit.verifiers.engine_loop import EngineLoop
 from draftaudit.verifiers.loading import adapter_class, adapter_names
 
 
@@ -29,14 +30,23 @@ def detect(text: str, adapter: str | None = None) -> tuple[VerifierSpec, ...]:
     return tuple(spec.model_copy(update={"adapter": name}) for name in names)
 
 
-def fitting_adapters(spec: VerifierSpec) -> list[str]:
-    """Those that recognise the verifier's package or path, the engine's main one first."""
+def runs_own_loop(adapter: str) -> bool:
+    return issubclass(adapter_class(adapter), EngineLoop)
+
+
+def fitting_adapters(spec: VerifierSpec, own_loop: bool = False) -> list[str]:
+    """Those that recognise the verifier's package or path, the engine's main one first.
+
+    They are those for its verifiers, or else those for its `own_loop`, which takes other cases.
+    """
     fitting = []
     for name in adapter_names():
         try:
             candidate = adapter_class(name)
         except InputError as error:
             warnings.warn(str(error), stacklevel=2)
+            continue
+        if issubclass(candidate, EngineLoop) != own_loop:
             continue
         if candidate.takes == "tree" and candidate.recognises(Source(loading.locate(spec, candidate))):
             fitting.append((candidate.rank, name))

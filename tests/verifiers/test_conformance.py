@@ -10,6 +10,7 @@ from draftaudit.errors import Unsupported
 from draftaudit.rounds import Outcome
 from draftaudit.verifiers.adapters.reference import Reference
 from draftaudit.verifiers.conformance import check_adapter
+from draftaudit.verifiers.detect import runs_own_loop
 from draftaudit.verifiers.loading import adapter_class, adapter_names
 
 ROOT = Path(__file__).parents[2]
@@ -17,7 +18,9 @@ SOURCES = {"function": {"path": ROOT / "examples/my_kernel.py"}}
 
 
 # tests/engines starts a server for the adapter that needs one.
-@pytest.mark.parametrize("name", [name for name in adapter_names() if name != "openai-server"])
+@pytest.mark.parametrize(
+    "name", [name for name in adapter_names() if name != "openai-server" and not runs_own_loop(name)]
+)
 def test_every_adapter_conforms(name):
     adapter = adapter_class(name)
     release = {"package": adapter.verified[-1]} if adapter.verified and adapter.takes == "tree" else {}

@@ -18,8 +18,8 @@ class EventsCheck(Check):
         events = {name.removeprefix(EVENT): int(tables[name][0]) for name in tables if name.startswith(EVENT)}
         if missing := [name for name, count in events.items() if not count]:
             reason = f"the engine's loop had no {' and no '.join(missing)}"
-            return Finding(status="inconclusive", reason=reason)
-        return Finding(status="pass", reason=", ".join(f"{name}: {n:,}" for name, n in events.items()))
+            return Finding(status="inconclusive", reason=reason, events=events)
+        return Finding(status="pass", events=events)
 
 
 CHECK = EventsCheck()

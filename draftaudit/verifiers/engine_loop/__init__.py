@@ -5,6 +5,8 @@
 A worker keeps a host process that has imported the engine, and the host forks once for each way of booting.
 """
 
+from typing import ClassVar
+
 from draftaudit.cases.fields import Part
 from draftaudit.verifiers.base import BaseAdapter
 
@@ -14,5 +16,7 @@ class EngineLoop(BaseAdapter):
         if_it_boots: bool = False
         """An engine that doesn't boot counts as lacking a feature, so that optional cases are left out."""
 
+    own_cases: ClassVar[str | None] = None
+    """A shipped suite that `check` runs on it, besides `engine-loop`."""
     rank = 9
     driven_by = "draftaudit.simulate.engine_driver:EngineLoopDriver"

@@ -23,7 +23,7 @@ class EngineLoopAdapter(EngineLoop):
 
     runs_in: ClassVar[str]
     """The name of its `messages.EngineModule`."""
-    speculators: ClassVar[Sequence[str]]
+    speculators: Sequence[str]
     """The default first."""
     variable_prefix: ClassVar[str]
     """Of the engine's environment variables."""

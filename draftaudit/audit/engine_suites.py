@@ -1,0 +1,56 @@
+"""The cases that `check` runs on an engine's own loop."""
+
+from dataclasses import replace
+
+from packaging.version import Version
+
+from draftaudit.cases.load import load_suite
+from draftaudit.cases.parts import VerifierSpec
+from draftaudit.cases.schema import Suite
+from draftaudit.errors import InputError
+from draftaudit.simulate.variants import changed
+from draftaudit.sources.trees import Release
+from draftaudit.verifiers.detect import fitting_adapters
+from draftaudit.verifiers.loading import adapter_class
+
+
+def engine_battery(verifier: VerifierSpec) -> Suite:
+    """The cases for every engine, then those for this one's speculators."""
+    names = filter(None, ("engine-loop", getattr(adapter_class(verifier.adapter), "own_cases", None)))
+    suite, *others = (load_suite(f"builtin:{name}", verifier) for name in names)
+    for other in others:
+        suite = _joined(suite, other, prefix="")
+    return replace(suite, cases=tuple(changed(case, optional=True) for case in suite.cases))
+
+
+def with_engine_loop(suite: Suite, source: VerifierSpec, required: bool, against: str | None) -> Suite:
+    """With the cases of the source's own loop too, named ADAPTER/CASE.
+
+    Unless it is `required`, the loop is left out if it doesn't boot, or if there is a reason `against` it.
+    """
+    names = fitting_adapters(source, own_loop=True) if source.adapter != "function" else []
+    if required and not names:
+        raise InputError(f"--engine: no adapter runs the own loop of {source.package or source.path}.")
+    for name in names:
+        if not required and (reason := against or _too_old(source, adapter_class(name).verified)):
+            note = f"The engine's own loop isn't run, as {reason}. --engine runs it all the same."
+            suite = replace(suite, notes=(*suite.notes, note))
+            continue
+        options = {} if required else {"if_it_boots": True}
+        verifier = source.model_copy(update={"adapter": name, "options": options})
+        suite = _joined(suite, engine_battery(verifier), prefix=f"{name}/")
+    return suite
+
+
+def _too_old(source: VerifierSpec, verified: tuple[str, ...]) -> str | None:
+    """Finding out that it doesn't boot would take a whole wheel, and most of a minute."""
+    oldest = min((Version(Release.parse(release).version) for release in verified), default=None)
+    if source.package and oldest and Version(Release.parse(source.package).version) < oldest:
+        return f"its adapter is for {oldest} and later"
+    return None
+
+
+def _joined(suite: Suite, other: Suite, prefix: str) -> Suite:
+    cases = (changed(case, name=prefix + case.name) for case in other.cases)
+    places = {prefix + name: place for name, place in other.places.items()}
+    return replace(suite, cases=(*suite.cases, *cases), places=suite.places | places)

@@ -1,0 +1,45 @@
+"""Makes vLLM importable without a GPU. It is the `EngineModule`, so only vLLM's own process imports it."""
+
+from pathlib import Path
+
+import torch
+
+from draftaudit.verifiers.engine_loop import blanks
+from draftaudit.verifiers.engine_loop.messages import BootSettings, RunningEngine
+
+_BLANK = (
+    *("vllm._C", "vllm._C_stable_libtorch", "vllm._moe_C", "vllm._moe_C_stable_libtorch"),
+    "vllm.vllm_flash_attn",
+    "vllm.compilation.passes.pass_manager",  # it names compiled operators when it is imported
+    "vllm.model_executor.warmup.kernel_warmup",  # it imports vision models, and tunes GPU libraries
+    *("aiohttp", "multidict", "yarl", "fastapi", "starlette", "uvicorn", "uvloop"),
+    *("openai", "openai_harmony", "anthropic", "mcp", "mistral_common", "partial_json_parser", "ijson"),
+    *("xgrammar", "llguidance", "compressed_tensors"),
+)
+_CUTLASS = ("scaled_mm_supports_fp8", "scaled_mm_supports_block_fp8", "scaled_mm_supports_fp4")
+_OPERATORS = torch.library.Library("_C", "FRAGMENT")
+
+
+def load() -> None:
+    blanks.leave_blank(*_BLANK)
+    _OPERATORS.define("get_cuda_view_from_cpu_tensor(Tensor(a) x) -> Tensor(a)")
+    _OPERATORS.impl("get_cuda_view_from_cpu_tensor", lambda x: x.view(x.shape), "CPU")
+    for question in (*_CUTLASS, "group_gemm_supported"):
+        _OPERATORS.define(f"cutlass_{question}(int capability) -> bool")
+        _OPERATORS.impl(f"cutlass_{question}", lambda capability: False, "CompositeExplicitAutograd")
+
+    import vllm.platforms
+
+    vllm.platforms.resolve_current_platform_cls_qualname = lambda: f"{__package__}.driverless.DriverlessCuda"
+
+    # Every boot needs these, and a fork gets them for nothing.
+    import vllm.v1.worker.gpu.model_runner
+    import vllm.v1.worker.gpu_worker
+
+    from draftaudit.verifiers.adapters.vllm_engine import serving  # noqa: F401
+
+
+def boot(settings: BootSettings, folder: Path) -> RunningEngine:
+    from draftaudit.verifiers.adapters.vllm_engine.serving import RunningVllm
+
+    return RunningVllm(settings, folder)

@@ -1,0 +1,193 @@
+"""The common part of the engine-loop adapters, with no engine."""
+
+import hashlib
+import os
+import signal
+import sys
+import zipfile
+
+import numpy as np
+import pytest
+import torch
+
+from draftaudit.audit.engine_suites import engine_battery, with_engine_loop
+from draftaudit.cases.consistency import check_case
+from draftaudit.cases.load import load_suite
+from draftaudit.cases.parsing.mistakes import Mistake
+from draftaudit.cases.parts import VerifierSpec
+from draftaudit.errors import InputError, SourceError
+from draftaudit.simulate.chunks import Chunk
+from draftaudit.simulate.loaded_case import LoadedCase
+from draftaudit.simulate.replies import ReplyReader
+from draftaudit.simulate.workloads import as_law, workload_of
+from draftaudit.sources.trees import Release
+from draftaudit.toy.law import exact_law
+from draftaudit.verifiers import loading
+from draftaudit.verifiers.engine_loop import blanks, confinement, importing, toy, unpacking
+from draftaudit.verifiers.engine_loop.messages import EngineCode, Reply
+
+
+@pytest.fixture
+def reader(make_case):
+    def make(**keys):
+        case = make_case(**keys)
+        return ReplyReader(LoadedCase(case, loading.load(case.verifier), None, device="cpu"))
+
+    return make
+
+
+def spelt(*tokens):
+    return "".join(map(toy.letter, tokens))
+
+
+@pytest.mark.parametrize(
+    ("keys", "reply", "breaches", "events"),
+    [
+        ({}, Reply([0, 1, 2, 0], [1, 3]), [], []),
+        ({}, Reply([0, 1, 2, 0], [1, 4]), [], ["length-in-round"]),
+        ({}, Reply([0, 1, 2, 0, 1], [1, 4]), ["length"], ["length-in-round"]),
+        ({}, Reply([0, 1, 2], [1, 2]), ["length"], []),
+        ({}, Reply([0, 31, 2, 0], [1, 3]), ["token"], []),
+        ({"stop_tokens": [2]}, Reply([0, 2], [1, 3]), [], ["stop-in-round"]),
+        ({"stop_tokens": [2]}, Reply([0, 2, 1], [1, 2]), ["stop"], ["stop-in-round"]),
+        ({"stop_tokens": [2], "min_tokens": 2}, Reply([0, 1, 2], [1, 2]), [], ["min-tokens-in-round"]),
+        ({"engine": {"stop_strings": [[1, 2]]}}, Reply([0, 1, 2], [1, 2], spelt(0)), [], []),
+        (
+            {"engine": {"stop_strings": [[2], [1]]}},
+            Reply([0, 1, 2], [1, 2], spelt(0, 1)),
+            ["stop-string", "text"],
+            ["stop-string-in-round"],
+        ),
+    ],
+)
+def test_a_reply_must_end_where_it_should(reader, keys, reply, breaches, events):
+    reading = reader(**keys)
+    assert reading.tokens([reply], seed=0).shape == (1, 4)
+    assert list(reading.breaches) == breaches
+    assert list(+reading.events) == events
+
+
+def test_a_trial_that_met_a_stop_string_goes_on_by_the_law(reader):
+    replies = [Reply([0, 1], [1, 1])] * 20_000
+    tokens = reader(engine={"stop_strings": [[1]]}).tokens(replies, seed=0)
+    assert (torch.bincount(tokens[:, 2]) / 20_000).tolist() == pytest.approx([0.2, 0.5, 0.3], abs=0.015)
+
+
+def test_greedy_replies_are_compared_with_the_plain_ones(reader):
+    reading, one, other = reader(temperature=[1, 0]), Reply([0], [1]), Reply([1], [1])
+    reading.compare_greedy([one, one], [other, one])
+    assert not reading.breaches
+    reading.compare_greedy([one, one], [one, other])
+    assert list(reading.breaches) == ["greedy"]
+
+
+def test_a_thinking_budget_forces_its_end(make_case):
+    _, law = exact_law(as_law(make_case(engine={"thinking": {"end": 2, "budget": 1}})))
+    assert law.sequences(0, 2).reshape(3, 3) == pytest.approx(
+        np.array([[0, 0, 0.5], [0, 0, 0.3], [0.06, 0.04, 0.1]]), abs=1e-6
+    )
+
+
+def test_each_trial_is_asked_for_once_with_its_own_kind(make_case):
+    case = make_case(temperature=[1, 0.5], engine={"n": 3, "events": "abort"})
+    workload, trials = workload_of(case, Chunk(0, 0, 22, 22, seed=1), True, None)
+    asked = [request for request in workload.requests if not request.abort_after]
+    assert sorted(trials) == list(range(24)) and len(workload.requests) > len(asked)
+    temperatures = [request.parameters.temperature for request in asked for _ in range(3)]
+    assert temperatures == [(1, 0.5)[trial % 2] for trial in trials]
+
+
+def test_a_toy_notices_a_block_of_another_request_and_a_wrong_position(make_case):
+    workload, _ = workload_of(make_case(prompt={"token": 1}), Chunk(0, 0, 200, 200, seed=1), True, None)
+    tokens = torch.tensor([request.prompt for request in workload.requests])
+    positions = torch.arange(1, 39).expand(200, -1)
+
+    def read(tokens, positions):
+        return toy.read_context(tokens, positions, torch.arange(200), torch.full((200,), 37), 32)
+
+    assert read(tokens, positions).unique(dim=0).tolist() == [[1, 1, 1, 1, 0]]
+    assert read(torch.cat([tokens.roll(1, 0)[:, :16], tokens[:, 16:]], 1), positions)[:, -1].sum() > 170
+    assert workload.toy.target_logits(read(tokens, positions + 1).float(), 32).argmax(1).unique() == 31
+
+
+@pytest.mark.parametrize(
+    ("keys", "words"),
+    [
+        ({"engine": {"stop_strings": [[3]]}}, "no token 3"),
+        ({"engine": {"thinking": {"end": 0, "budget": 1}}}, "another `end`"),
+        ({"engine": {"thinking": {"end": 1, "budget": 1}}, "top_k": 2}, "forced token"),
+        ({"engine": {"n": 2}, "seeds": {"step": 1}}, "neighbouring seeds"),
+    ],
+)
+def test_a_case_with_no_one_law_is_refused(make_case, keys, words):
+    with pytest.raises(Mistake, match=words):
+        check_case(make_case(**keys))
+
+
+def test_the_guard_allows_only_loopback_and_the_process_itself():
+    """The hook is only asked: nothing is opened or sent."""
+    confinement.vet("socket.connect", (None, ("127.0.0.1", 1)))
+    confinement.vet("socket.bind", (None, "a-file"))
+    confinement.vet("os.kill", (os.getpid(), signal.SIGTERM))
+    for event, arguments in [
+        ("socket.connect", (None, ("engine.invalid", 1))),
+        ("socket.bind", (None, ("", 0))),
+        ("socket.getaddrinfo", ("engine.invalid", 1)),
+        ("os.kill", (2**31, signal.SIGQUIT)),
+    ]:
+        with pytest.raises(PermissionError):
+            confinement.vet(event, arguments)
+
+
+def test_a_blank_module_raises_once_the_engine_has_booted(monkeypatch):
+    monkeypatch.setattr(sys, "meta_path", list(sys.meta_path))
+    monkeypatch.setattr(blanks, "_sealed", False)
+    blanks.leave_blank("not_installed")
+    from not_installed.deep import decorator
+
+    assert decorator(spelt) is spelt
+    blanks.seal()
+    with pytest.raises(SourceError, match=r"calls not_installed\.deep\.decorator"):
+        decorator(spelt)
+
+
+def test_files_are_checked_and_patched_and_the_folder_is_left_alone(tmp_path, monkeypatch):
+    for name in ("path", "path_hooks"):
+        monkeypatch.setattr(sys, name, list(getattr(sys, name)))
+    for name in ("tiny_patched", "tiny_damaged"):
+        (tmp_path / f"{name}.py").write_text("x = 1")
+    digests = {"tiny_patched.py": hashlib.sha256(b"x = 1").hexdigest(), "tiny_damaged.py": "0" * 64}
+    importing.make_importable(EngineCode(tmp_path, digests, {"tiny_patched.py": b"x = 2"}))
+    assert __import__("tiny_patched").x == 2
+    with pytest.raises(SourceError, match="differs from its wheel"):
+        __import__("tiny_damaged")
+    assert len(list(tmp_path.iterdir())) == 2
+
+
+def test_a_wheel_that_differs_from_its_pin_is_refused(tmp_path, monkeypatch):
+    with zipfile.ZipFile(tmp_path / "vllm-0.35.0-py3-none-any.whl", "w") as wheel:
+        wheel.writestr("vllm-0.35.0.dist-info/RECORD", "vllm/__init__.py,sha256=AAAA,0\n")
+    for name, value in {"DRAFTAUDIT_CACHE": tmp_path / "cache", "PIP_FIND_LINKS": tmp_path}.items():
+        monkeypatch.setenv(name, str(value))
+    monkeypatch.setenv("PIP_NO_INDEX", "1")
+    with pytest.raises(SourceError, match="differs from its pin"):
+        unpacking.unpack_release(Release("vllm", "0.35.0"))
+
+
+def test_check_says_why_it_leaves_the_loop_out():
+    empty = load_suite("builtin:cases")
+    old, new = (VerifierSpec(adapter="vllm", package=f"vllm=={one}") for one in ("0.28.0", "0.35.0"))
+    assert "0.30.0 and later" in with_engine_loop(empty, old, False, None).notes[-1]
+    assert with_engine_loop(empty, new, False, "of a reason").cases == empty.cases
+    assert with_engine_loop(empty, new, True, "of a reason").cases[-1].name.startswith("vllm-engine/")
+    with pytest.raises(InputError, match="no adapter runs the own loop"):
+        with_engine_loop(empty, VerifierSpec(adapter="lmdeploy", package="lmdeploy==0.18.0"), True, None)
+
+
+def test_no_planted_fault_has_a_case_written_for_it():
+    def essence(case):
+        return case.model_dump(exclude={"name", "verifier", "expect", "trials", "optional"})
+
+    battery = engine_battery(VerifierSpec(adapter="vllm-engine", package="vllm==0.35.0")).cases
+    for control in load_suite("builtin:engine-loop-controls").cases:
+        assert essence(control) in map(essence, battery), control.name
