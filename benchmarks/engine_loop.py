@@ -33,9 +33,7 @@ def measure(cases: list[Case]) -> None:
     """This process stands for a worker. All of its time is the harness's."""
     torch.set_num_threads(1)
     backend, engine, own = open_backend("native"), loading.load(cases[0].verifier), psutil.Process()
-    print(
-        "| Case | Trials a CPU second | Worker over engine | Memory, MB |\n|---|--:|--:|--:|"
-    )
+    print("| Case | Trials a CPU second | Worker over engine | Memory, MB |\n|---|--:|--:|--:|")
     for case in cases:
         driver = open_driver(case, engine, backend)
         chunk = plan_chunks(case, 0, limit=driver.chunk_limit("native")).chunk(0)

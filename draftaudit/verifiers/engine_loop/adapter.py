@@ -59,7 +59,9 @@ class EngineLoopAdapter(EngineLoop):
             keyed=case.seeds != "none",
             applied_by=dict.fromkeys(in_use(case.mix), "the engine"),
             not_run=tuple(self.not_run),
-            notes=tuple(f"A stand-in for {fake}." for fake in (device.STAND_IN, *self.stand_ins)),
+            notes=(
+                f"The engine's loop has stand-ins for {'; for '.join((device.STAND_IN, *self.stand_ins))}.",
+            ),
         )
 
     def uses_toys(self, case: Case) -> bool:

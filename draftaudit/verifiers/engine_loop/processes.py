@@ -1,13 +1,11 @@
 """A worker's side of an engine's processes. They are in its process group, so they end with it."""
 
 import os
-import shutil
 import socket
 import subprocess
 import sys
 import tempfile
 import time
-import weakref
 from collections import OrderedDict
 from collections.abc import Hashable, Mapping
 from multiprocessing.connection import Connection
@@ -62,7 +60,7 @@ class EngineHost:
             self._connection.close()
             self._connection = None
             self._process.wait()
-            self._clean_up()
+            self._sweeper.communicate()
 
     def _boot(self, settings: BootSettings) -> Connection:
         if refusal := self._refusals.get(None) or self._refusals.get(settings):
@@ -91,7 +89,9 @@ class EngineHost:
             EngineHost._latest.stop()
         EngineHost._latest = self
         self._folder = Path(tempfile.mkdtemp(prefix="draftaudit-engine-"))
-        self._clean_up = weakref.finalize(self, shutil.rmtree, self._folder, ignore_errors=True)
+        # A worker ends by being killed with its group, so the folder is left to a process outside that.
+        sweep = ["/bin/sh", "-c", 'read _; rm -rf "$0"', str(self._folder)]
+        self._sweeper = subprocess.Popen(sweep, stdin=subprocess.PIPE, start_new_session=True)
         # Nothing of the engine's goes to the user's home, but compiled kernels are kept.
         homes = dict.fromkeys(("HOME", "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "TMPDIR"), str(self._folder))
         homes["DRAFTAUDIT_CACHE"] = str(storage.cache_folder("engines").parent)
