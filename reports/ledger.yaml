@@ -31,8 +31,8 @@ faults:
       - adapter: vllm
         releases: ">=0.25,<0.33"
         cases: [block-sampled, block-fixed, block-sampled-ragged, block-engine]
-        checks: [law, keys, acceptance]
-      - {adapter: vllm, releases: ">=0.28,<0.33", cases: [block-fixed-dead-rows], checks: [law, keys, acceptance]}
+        checks: [law, paired, keys, acceptance]
+      - {adapter: vllm, releases: ">=0.28,<0.33", cases: [block-fixed-dead-rows], checks: [law, paired, keys, acceptance]}
   - name: draft noise re-read
     what: >-
       A draft's noise is keyed by position alone, so a draft that helped to decide one round of block verification
@@ -42,7 +42,7 @@ faults:
     confirmed: Direct calls of the draft sampler. One round's second draft is always the next round's first.
     suite: vllm-block-draft-noise.yaml
     seen:
-      - {adapter: vllm, releases: ">=0.25,<0.33", cases: [block-engine], checks: [law, keys]}
+      - {adapter: vllm, releases: ">=0.25,<0.33", cases: [block-engine], checks: [law, paired, keys]}
   - name: shared noise
     what: The noise that chose a rejected draft also chooses its replacement. Fixed in 0.29.
     reachable: "No. Drafts are greedy by default, and it needs sampled ones."
@@ -50,7 +50,7 @@ faults:
     confirmed: A direct call of the draft sampler, and then of the kernels.
     suite: vllm-shared-noise.yaml
     seen:
-      - {adapter: vllm, releases: "<0.29", cases: [standard-engine, block-engine], checks: [law]}
+      - {adapter: vllm, releases: "<0.29", cases: [standard-engine, block-engine], checks: [law, paired]}
   - name: greedy by ratio
     what: A greedy request's drafts are put to the ratio test, so it leaves the argmax chain. Fixed in 0.19.
     reachable: "No. It needs the V2 runner with `rejection_sample_method: probabilistic`."
@@ -61,7 +61,7 @@ faults:
       - adapter: vllm
         releases: "<0.19"
         cases: [standard-sampled-ragged, standard-sampled-temperatures, standard-engine]
-        checks: [law, contract, acceptance]
+        checks: [law, paired, contract, acceptance]
   - name: residual after a dead row
     what: >-
       The token after a dead row comes from max(p - q, 0), though no draft was rejected. Fixed in 0.28 for the
@@ -73,8 +73,8 @@ faults:
     confirmed: A direct call of each runner's kernels. A token that has half of p never comes.
     suite: vllm-dead-row-residual.yaml
     seen:
-      - {adapter: vllm, releases: ">=0.25,<0.28", cases: [standard-sampled-dead-rows], checks: [law]}
-      - {adapter: vllm-v1, releases: ">=0.25", cases: [standard-sampled-dead-rows], checks: [law]}
+      - {adapter: vllm, releases: ">=0.25,<0.28", cases: [standard-sampled-dead-rows], checks: [law, paired]}
+      - {adapter: vllm-v1, releases: ">=0.25", cases: [standard-sampled-dead-rows], checks: [law, paired]}
   - name: dead row as an address
     what: Block verification takes a dead row's -1 for a token, and reads the logits at it. Fixed in 0.28.
     reachable: "No. It needs block verification."
@@ -138,6 +138,30 @@ faults:
     line: vllm 0.35.0, vllm/v1/sample/ops/topk_topp_triton.py:544 and 713
     confirmed: A direct call on the interpreter. A top-p of 0.85 keeps two tokens of (0.5, 0.3, 0.2).
     suite: vllm-top-p-kernel.yaml
+    seen:
+      - {adapter: vllm, cases: [standard-fixed-top-p-keeps-all], checks: [law, paired, acceptance]}
+      - {adapter: vllm-v1, cases: [standard-fixed-top-p-keeps-all], checks: [law, paired, acceptance]}
+  - name: bad words miss a draft
+    what: >-
+      The V2 runner matches a bad word against the token before each draft, so a word that begins among the round's
+      drafts gets through, and a harmless token can be banned. This is vLLM #52311. Fixed in 0.28.
+    reachable: "Yes, where the V2 runner serves, by any request with a bad word of several tokens."
+    line: vllm 0.27.0, vllm/v1/worker/gpu/sample/bad_words.py:155
+    confirmed: With that one index raised by 1, the same release passes.
+    suite: vllm-bad-words.yaml
+    seen:
+      - {adapter: vllm, releases: "<0.28", cases: [pairs-bad-words-d343], checks: [law, paired, acceptance]}
+  - name: no logprobs
+    what: With sampled drafts, the V2 runner returns no logprobs. Fixed in 0.19.
+    reachable: "No. It needs the V2 runner with `rejection_sample_method: probabilistic`."
+    line: vllm 0.18.0, vllm/v1/worker/gpu/spec_decode/rejection_sampler.py:328
+    confirmed: That line sets them to None, under a note that they are still to be done.
+    suite: vllm-no-logprobs.yaml
+    seen:
+      - adapter: vllm
+        releases: "<0.19"
+        cases: [standard-sampled-raw-logprobs, standard-sampled-processed-logprobs]
+        checks: [contract]
   - name: min-p ignored
     what: A request's min_p is never applied while it speculates, so tokens below the cut are emitted.
     reachable: "Yes, by any request with a `min_p`."
@@ -145,8 +169,8 @@ faults:
     confirmed: On the interpreter, a draft that min_p forbids is accepted. Through the same adapters, 1.0.1 rejects it.
     suite: sglang-min-p.yaml
     seen:
-      - {adapter: sglang, releases: "<1", cases: [standard-sampled-min-p], checks: [law, acceptance]}
-      - {adapter: sglang-dspark, releases: "<1", cases: [standard-sampled-min-p], checks: [law, acceptance]}
+      - {adapter: sglang, releases: "<1", cases: [standard-sampled-min-p], checks: [law, paired, acceptance]}
+      - {adapter: sglang-dspark, releases: "<1", cases: [standard-sampled-min-p], checks: [law, paired, acceptance]}
   - name: relaxed penalties
     what: Every row of a round gets the penalties of its first, so a token can repeat within a round unpenalised.
     reachable: "Yes, by any request with a penalty."
@@ -154,7 +178,7 @@ faults:
     confirmed: On the interpreter, a draft repeats under a presence penalty of 100. The source calls its penalties relaxed.
     suite: sglang-penalties.yaml
     seen:
-      - {adapter: sglang, releases: "<1", cases: [standard-fixed-penalties], checks: [law, acceptance]}
+      - {adapter: sglang, releases: "<1", cases: [standard-fixed-penalties], checks: [law, paired, acceptance]}
   - name: NaN in the next row
     what: In block verification, a q row of NaN makes the draft before it fail, which biases that token.
     reachable: "No. It needs `--speculative-use-block-verification`, and a drafter that puts out NaN."
@@ -168,7 +192,7 @@ faults:
     confirmed: A direct call of the engine's make_sampling_inputs, logits processor and sampler, with its torch operators.
     suite: lmdeploy-cuts.yaml
     seen:
-      - {adapter: lmdeploy, cases: [standard-fixed-top-k-top-p, standard-sampled-min-p], checks: [law, acceptance]}
+      - {adapter: lmdeploy, cases: [standard-fixed-top-k-top-p, standard-sampled-min-p], checks: [law, paired, acceptance]}
   - name: penalty skips the drafts
     what: The repetition penalty doesn't count the round's own drafts.
     reachable: "Yes, by any request with a repetition penalty."
