@@ -24,6 +24,7 @@ CheckName = Literal[
 CHECKS: tuple[CheckName, ...] = get_args(CheckName)
 
 ADAPTERS = {
+    "flashinfer": "draftaudit.verifiers.adapters.flashinfer:Flashinfer",
     "function": "draftaudit.verifiers.adapters.function:Function",
     "lmdeploy": "draftaudit.verifiers.adapters.lmdeploy:Lmdeploy",
     "openai-server": "draftaudit.verifiers.adapters.openai_server:OpenaiServer",

@@ -1,4 +1,4 @@
-"""A published wheel's Python files, kept in the user's cache and fetched when they aren't there."""
+"""A published wheel's source files, kept in the user's cache and fetched when they aren't there."""
 
 import json
 import zlib
@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from draftaudit import storage
 from draftaudit.errors import SourceError
-from draftaudit.sources.trees import Release, python_members, with_folders
+from draftaudit.sources.trees import Release, code_members, with_folders
 
 if TYPE_CHECKING:
     from draftaudit.sources.fetch import OpenWheel
@@ -46,7 +46,7 @@ class CachedWheel:
 
     def _listing(self) -> dict[str, int]:
         try:
-            checksum, _, listing = (self._folder / "listing").read_bytes().partition(b"\n")
+            checksum, _, listing = (self._folder / "members").read_bytes().partition(b"\n")
         except OSError:
             return {}
         return json.loads(listing) if checksum == b"%d" % zlib.crc32(listing) else {}
@@ -75,7 +75,7 @@ class CachedWheel:
         from draftaudit.sources.fetch import OpenWheel
 
         wheel = self._wheel or OpenWheel(self._release)
-        members = python_members(wheel.archive)
+        members = code_members(wheel.archive)
         if not members:
             raise SourceError(f"The wheel of {self._release} holds no Python files.")
         self._checksums = {path: member.CRC for path, member in members.items()}
@@ -84,7 +84,7 @@ class CachedWheel:
             if path in members and self._cached(path) is None:
                 storage.write_atomically(self._folder / "files" / path, wheel.read(path))
         listing = json.dumps(self._checksums).encode()
-        storage.write_atomically(self._folder / "listing", b"%d\n%s" % (zlib.crc32(listing), listing))
+        storage.write_atomically(self._folder / "members", b"%d\n%s" % (zlib.crc32(listing), listing))
         self._wheel = None if wheel.downloaded else wheel
 
 

@@ -9,10 +9,10 @@ import sys
 import tempfile
 import weakref
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple, cast
+from typing import IO, Any, NamedTuple, cast
 
 import remotezip
 import requests
@@ -79,7 +79,7 @@ def _files() -> Iterator[Path]:
 
 
 class OpenWheel:
-    """A release's wheel for Linux on x86-64, whatever this machine is: only its Python files matter."""
+    """A release's wheel for Linux on x86-64, whatever this machine is: only its source files matter."""
 
     def __init__(self, release: Release) -> None:
         self._release = release
@@ -87,12 +87,12 @@ class OpenWheel:
         weakref.finalize(self, self._open.close)
         self.downloaded = False
         """The server doesn't serve parts of a file, so the whole wheel had to come."""
-        with self._explaining():
+        with _explaining(self._release, _OR_A_PATH):
             settings = read_pip_settings()
             self.archive = self._open.enter_context(self._archive(_find(release, settings), settings))
 
     def read(self, path: str) -> bytes:
-        with self._explaining():
+        with _explaining(self._release, _OR_A_PATH):
             return self.archive.read(path)
 
     def _archive(self, link: Link, settings: PipSettings) -> zipfile.ZipFile:
@@ -109,21 +109,50 @@ class OpenWheel:
         except (remotezip.RemoteZipError, zipfile.BadZipFile):
             self.downloaded = True
         file = self._open.enter_context(tempfile.TemporaryFile(dir=storage.cache_folder("sources")))  # noqa: SIM115
-        with session.get(url, stream=True, timeout=settings.timeout, verify=session.verify) as response:
-            response.raise_for_status()
-            file.writelines(response.iter_content(2**20))
+        _stream(session, link, settings, file, lambda done, total: None)
         return zipfile.ZipFile(file)
 
-    @contextmanager
-    def _explaining(self) -> Iterator[None]:
-        try:
-            yield
-        except Exception as error:  # two HTTP libraries, TLS and zip each have errors of their own
-            reason = re.sub(r"://[^/\s]*@", "://", str(error) or type(error).__name__).rstrip(".")
-            raise SourceError(
-                f"Can't fetch {self._release}: {reason}. Check the release's name, the network and your pip "
-                "settings, or give the verifier a `path` to a wheel or a checkout."
-            ) from None
+
+def download(release: Release, file: IO[bytes], progressed: Callable[[int, int | None], None]) -> None:
+    """Write the release's whole wheel to `file`. `progressed` is told the bytes so far, and their total."""
+    with _explaining(release, ""):
+        settings = read_pip_settings()
+        link = _find(release, settings)
+        if link.is_file:
+            file.write(link.file_path.read_bytes())
+            return
+        with _session(link, settings) as session:
+            _stream(session, link, settings, file, progressed)
+
+
+def _stream(
+    session: requests.Session,
+    link: Link,
+    settings: PipSettings,
+    file: IO[bytes],
+    progressed: Callable[[int, int | None], None],
+) -> None:
+    url = link.url_without_fragment
+    with session.get(url, stream=True, timeout=settings.timeout, verify=session.verify) as response:
+        response.raise_for_status()
+        for part in response.iter_content(2**20):
+            file.write(part)
+            progressed(file.tell(), int(response.headers.get("Content-Length", 0)) or None)
+
+
+_OR_A_PATH = ", or give the verifier a `path` to a wheel or a checkout"
+
+
+@contextmanager
+def _explaining(release: Release, way_out: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # two HTTP libraries, TLS and zip each have errors of their own
+        reason = re.sub(r"://[^/\s]*@", "://", str(error) or type(error).__name__).rstrip(".")
+        raise SourceError(
+            f"Can't fetch {release}: {reason}. Check the release's name, the network and your pip "
+            f"settings{way_out}."
+        ) from None
 
 
 def _find(release: Release, settings: PipSettings) -> Link:

@@ -65,7 +65,7 @@ class OwnSource(Source):
             ) from error
 
     def relative(self, filename: str) -> str | None:
-        return self._path(filename) if filename in self._project.lines else None
+        return self.path_of(filename) if filename in self._project.lines else super().relative(filename)
 
     def identity(self) -> str:
         """An import counts from the start, though it runs late or only once some file exists."""
@@ -96,7 +96,7 @@ class OwnSource(Source):
             if parent:
                 visit(parent)
             file, folders[name] = self._find(name, folders.get(parent))
-            if file and self.has(path := self._path(file)):
+            if file and self.has(path := self.path_of(file)):
                 found[name] = path
                 package = name if folders[name] else parent
                 for written in imported_names(self._as_patched(path)):
@@ -122,12 +122,12 @@ class OwnSource(Source):
         return file if file and self._project.owns(file) else None, list(filter(self._project.owns, folders))
 
     def _code(self, file: str) -> bytes:
-        return self._load(self._path(file))
+        return self._load(self.path_of(file))
 
     def _opened(self, file: str) -> None:
         with suppress(ValueError):
             file = importlib.util.source_from_cache(file)
-        path = self._path(file)
+        path = self.path_of(file)
         near = any(Path(file).is_relative_to(self._absolute(folder)) for folder in self._layout.first)
         if not (near or file.endswith((".py", ".so"))) or not self._project.owns(file) or not self.has(path):
             return
@@ -140,7 +140,7 @@ class OwnSource(Source):
     def _absolute(self, path: str) -> str:
         return os.path.normpath(self._home / path)
 
-    def _path(self, file: str) -> str:
+    def path_of(self, file: str) -> str:
         """Shipped code may still name a folder of the machine that it came from."""
         unpacked = self._home != self.root and file.startswith(self._unpacked.name)
         return os.path.relpath(file, self._home if unpacked else self.root)

@@ -22,7 +22,7 @@ from typing import Any
 
 from draftaudit.sources.importer import uncompiled
 
-_SHARED = {"__main__", "draftaudit", "numpy", "torch", "triton", *sys.builtin_module_names}
+_SHARED = {"__main__", "draftaudit", "numpy", "torch", "triton", "tvm_ffi", *sys.builtin_module_names}
 """There can be only one of each in a process."""
 _STANDARD = sysconfig.get_path("stdlib") + os.sep
 _running = threading.local()

@@ -3,6 +3,7 @@
 import hashlib
 import inspect
 import json
+import os
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
@@ -138,7 +139,11 @@ class Source:
 
     def relative(self, filename: str) -> str | None:
         """The path behind a file name in a traceback or a kernel; None if it isn't the engine's."""
-        return self._importer.paths.get(filename)
+        return filename if filename in self.files else self._importer.paths.get(filename)
+
+    def path_of(self, file: str) -> str:
+        """The path in the source of a file on this machine, as the source's own code names it."""
+        return os.path.relpath(file, self.root)
 
     def check_patches(self) -> None:
         """Raise `SourceError` unless every patched file has been loaded, so that no patch passes unseen."""

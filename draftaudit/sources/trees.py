@@ -10,6 +10,7 @@ from typing import NamedTuple, Protocol
 from draftaudit.errors import InputError, SourceError
 
 LARGEST_FILE = 32 * 2**20
+CXX_SUFFIXES = (".cu", ".cuh", ".cc", ".cpp", ".h", ".hpp", ".inc", ".inl")
 _RELEASE = re.compile(r"([A-Za-z0-9][\w.-]*)\s*==\s*(\d[\w.+!-]*)", re.ASCII)
 
 
@@ -52,12 +53,14 @@ def with_folders(files: Iterable[str]) -> set[str]:
     return paths
 
 
-def python_members(wheel: zipfile.ZipFile) -> dict[str, zipfile.ZipInfo]:
-    """The members of a wheel that may be loaded."""
+def code_members(wheel: zipfile.ZipFile) -> dict[str, zipfile.ZipInfo]:
+    """The members of a wheel that may be loaded or compiled."""
     return {
         member.filename: member
         for member in wheel.infolist()
-        if member.filename.endswith(".py") and is_inside(member.filename) and member.file_size <= LARGEST_FILE
+        if member.filename.endswith((".py", *CXX_SUFFIXES))
+        and is_inside(member.filename)
+        and member.file_size <= LARGEST_FILE
     }
 
 
@@ -80,7 +83,7 @@ class Wheel:
         self._file = file
         try:
             with zipfile.ZipFile(file) as wheel:
-                self._paths = with_folders(python_members(wheel))
+                self._paths = with_folders(code_members(wheel))
         except (OSError, zipfile.BadZipFile) as error:
             raise SourceError(f"{file} is not a wheel that can be read: {error}.") from error
 

@@ -67,6 +67,14 @@ def draft_probabilities(round: Round) -> Tensor:
     return (round.draft_logits / temperature.masked_fill(temperature == 0, 1)[:, None, None]).softmax(-1)
 
 
+def parents_of(round: Round) -> Tensor:
+    """[B, K + 1], for a tree or a chain."""
+    if round.tree:
+        return round.tree.parents
+    batch, window = round.draft_tokens.shape
+    return torch.arange(-1, window, device=round.draft_tokens.device).expand(batch, -1)
+
+
 def padded_logits(logits: Tensor, setup: Setup) -> Tensor:
     """The same logits [..., V] as a slice of wider rows, if asked. A read of the padding would show."""
     if not setup.logit_padding:

@@ -110,7 +110,7 @@ def test_a_login_is_sent_to_the_index_and_never_shown(index, load_toy, monkeypat
     assert "made-up" not in str(raised.value)
 
 
-@pytest.mark.parametrize("entry", [f"files/{HELPER}", "listing"])
+@pytest.mark.parametrize("entry", [f"files/{HELPER}", "members"])
 @pytest.mark.parametrize("damage", [b"", b"OFFSET = 7\n"])
 def test_a_damaged_cache_entry_is_rebuilt(index, load_toy, tmp_path, entry, damage):
     load_toy()

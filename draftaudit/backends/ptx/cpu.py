@@ -2,6 +2,7 @@
 
 import array
 import ctypes
+import itertools
 import math
 import struct
 from collections.abc import Callable
@@ -18,6 +19,7 @@ from draftaudit.backends.ptx.launches import KernelLaunch
 from draftaudit.backends.ptx.parser import PtxKernel, UnknownPtx
 from draftaudit.backends.ptx.steps import LoweredKernel
 from draftaudit.backends.ptx.translate import translate
+from draftaudit.backends.tracing import Frame
 from draftaudit.errors import AuditError, BackendError, ContractBreach
 
 # These three are as in warp.h.
@@ -35,6 +37,7 @@ _BEYOND_US = {
 
 
 class CpuRunner:
+    device = "cpu"
     capability = (H100.major, H100.minor)
 
     def __init__(
@@ -53,6 +56,9 @@ class CpuRunner:
                 self._kernels[launch.kernel] = _LoadedKernel(launch.kernel)
         self._kernels[launch.kernel].run(launch, self._trace())
 
+    def take_reached(self) -> set[Frame]:
+        return set().union(*(kernel.take_reached() for kernel in self._kernels.values()))
+
     def count_build(self, seconds: float) -> None:
         self._count_build(seconds)
 
@@ -67,6 +73,7 @@ class _LoadedKernel:
                 f"{kernel.name} can't run on a CPU: {error}{place} isn't supported. Use `--backend cuda`."
             ) from None
         source, self._sites, taps = translate(self._lowered)
+        self._reached = (ctypes.c_int32 * len(self._lowered.blocks))()
         self._taps = [Tap("philox", frames, "curand", (0, 2**32 - 1), 32, 6) for frames in taps]
         self._library = program._load(
             build.ProgramBuilder(False, lambda seconds: None)._library(
@@ -93,10 +100,16 @@ class _LoadedKernel:
         recording = trace.recording(self._library, self._taps) if trace and self._taps else nullcontext()
         with program._ONE_AT_A_TIME, recording as state:
             stopped = self._library.run(
-                arguments, len(fields), *launch.grid, ctypes.byref(stop), None, state, None
+                arguments, len(fields), *launch.grid, ctypes.byref(stop), self._reached, state, None
             )
         if stopped:
             raise self._explain(launch, stop)
+
+    def take_reached(self) -> set[Frame]:
+        """The lines that its launches have reached since the last call, as far as the optimiser kept them."""
+        blocks = list(itertools.compress(self._lowered.blocks, self._reached))
+        ctypes.memset(self._reached, 0, ctypes.sizeof(self._reached))
+        return {frame for block in blocks for step in block.steps for frame in step.frames}
 
     def _parameters(self, launch: KernelLaunch, spans: list[tuple[int, int]]) -> array.array:
         """A word that points into a tensor is tagged with that tensor's number."""

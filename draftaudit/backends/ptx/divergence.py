@@ -7,7 +7,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 
-import networkx  # type: ignore[import-untyped]
+import networkx
 
 from draftaudit.backends.ptx.steps import LaneStep, StepBlock
 

@@ -47,13 +47,17 @@ class Extension:
             raise AttributeError(name)
         return functools.partial(self._call, name)
 
-    def _call(self, name: str, *arguments: Any) -> Any:
+    def prebuild(self) -> "_Launchers":
+        """Loading and starting a verifier have more time than a round."""
         runner = current_runner()
         if runner.capability not in self._built:
             with timing(runner.count_build):
                 path = nvcc.build(self._recipe(), self._toolkit, runner.capability)
             self._built[runner.capability] = _load(path)
-        return self._built[runner.capability].call(name, arguments)
+        return self._built[runner.capability]
+
+    def _call(self, name: str, *arguments: Any) -> Any:
+        return self.prebuild().call(name, arguments)
 
 
 class _Launchers:

@@ -15,6 +15,8 @@ _MOST_DYNAMIC_SHARED = 8  # CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
 
 
 class GpuRunner:
+    device = "cuda"
+
     def __init__(self, launched: Callable[[str], None], count_build: Callable[[float], None]) -> None:
         self.capability = torch.cuda.get_device_capability()
         self._launched, self._count_build = launched, count_build

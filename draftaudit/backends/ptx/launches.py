@@ -22,6 +22,7 @@ class KernelLaunch(NamedTuple):
 
 
 class KernelRunner(Protocol):
+    device: str
     capability: tuple[int, int]
     """That of the GPU to compile for."""
 
@@ -40,6 +41,11 @@ def launching(runner: KernelRunner) -> Iterator[None]:
         yield
     finally:
         _RUNNERS.pop()
+
+
+def launch_device() -> str | None:
+    """None while no backend is running."""
+    return _RUNNERS[-1].device if _RUNNERS else None
 
 
 def current_runner() -> KernelRunner:

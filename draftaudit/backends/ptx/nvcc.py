@@ -91,9 +91,11 @@ def _build(recipe: BuildRecipe, toolkit: CudaToolkit, arch: str) -> bytes:
         )
     with tempfile.TemporaryDirectory(prefix="draftaudit-") as temporary:
         folder = Path(temporary).resolve()
-        tree, run = folder / "source", functools.partial(_run, recipe.name, folder)
+        above = max(path.count("../") for path in recipe.files)  # a user's paths may start so
+        tree, run = folder.joinpath(*["source"] * (1 + above)), functools.partial(_run, recipe.name, folder)
+        tree.mkdir(parents=True)
         for path, content in recipe.files.items():
-            write_atomically(tree / path, content)
+            write_atomically((tree / path).resolve(), content)
         include = [
             f"-I{path}" for path in (*(tree / path for path in recipe.include), *libinfo.include_paths())
         ]
@@ -119,7 +121,12 @@ def _build(recipe: BuildRecipe, toolkit: CudaToolkit, arch: str) -> bytes:
                 *(flag.replace("{arch}", arch) for flag in recipe.cuda_flags),
                 *common,
             )
-            ptx.append((folder / f"{Path(unit).stem}.ptx").read_text().replace(f'"{tree}/', '"'))
+            ptx.append((folder / f"{Path(unit).stem}.ptx").read_text())
+            ptx[-1] = re.sub(
+                f'(?<="){re.escape(str(folder))}/source/[^"]*',
+                lambda file: os.path.relpath(file[0], tree),
+                ptx[-1],
+            )
         if ptx:
             objects.append(_runtime(run, compiler, folder, toolkit, objects, ptx))
         ffi = Path(libinfo.find_libtvm_ffi())

@@ -77,6 +77,7 @@ class _WarpWriter:
             if any(source >= number for source in graph.predecessors(number)):
                 frames = next((step.frames for step in block.steps if step.frames), block.frames)
                 self._scalars.append(f"COUNT_TURN({self._site(frames)});")
+            self._scalars += [f"blocks_reached[{number}] = 1;"] * bool(block.steps)
             for step in block.steps:
                 self._write(step, number)
             pauses = any(step.kind == "barrier" for step in block.steps)

@@ -203,6 +203,7 @@ typedef struct ALIGNED {
 
 #define MOST_TURNS (1 << 24) /* of loops, in all the warps of one block */
 static u32 waiting[BLOCKS], turns_left, active_mask;
+static i32 *blocks_reached;
 static u64 occupied[BLOCKS / 64 + 1];
 
 INLINE void wait_at(u32 rank, u32 lanes) { waiting[rank] |= lanes, occupied[rank / 64] |= 1ull << rank % 64; }
@@ -250,6 +251,7 @@ RUN_GRID {
   const u32 threads = block[0] * block[1] * block[2], count = (threads + 31) / 32;
   const i32 size_x = size[0], size_y = size[1], size_z = size[2];
   __builtin_memcpy(parameters, (const void *)given[0].integer, SIZE_param);
+  blocks_reached = reached;
   __builtin_memset(regions, 0, sizeof regions);
   __builtin_memset(waiting, 0, sizeof waiting);
   __builtin_memset(occupied, 0, sizeof occupied);

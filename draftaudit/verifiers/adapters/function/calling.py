@@ -16,9 +16,10 @@ from draftaudit.errors import ContractBreach, SourceError, Unsupported
 from draftaudit.rounds import Outcome, Requests, Round
 from draftaudit.sources.source import Source
 from draftaudit.verifiers.adapters.function import Function
+from draftaudit.verifiers.adapters.function.extensions import loading_extensions
 from draftaudit.verifiers.base import VERSION_1
 from draftaudit.verifiers.parameters import APPLIED, apply_sampling
-from draftaudit.verifiers.shared import kept_generators, left_alone, parameters_in_use, reseed
+from draftaudit.verifiers.shared import kept_generators, left_alone, parameters_in_use, parents_of, reseed
 from draftaudit.verifiers.traits import Setup, Traits
 
 Offers = Mapping[str, Callable[[], Any]]
@@ -27,7 +28,7 @@ Offers = Mapping[str, Callable[[], Any]]
 
 VERIFY_ARGUMENTS = (
     *("target_probs", "target_logits", "draft_tokens", "draft_probs", "draft_logits"),
-    *("depths", "temperature", "seeds", "positions", "method"),
+    *("depths", "temperature", "seeds", "positions", "method", "parents", "siblings"),
 )
 
 
@@ -52,11 +53,12 @@ class Callee(NamedTuple):
 
 class FunctionAdapter(Function):
     # `start` narrows these by the signature, and says what to add to it.
-    supported_features = VERSION_1 | APPLIED
+    supported_features = VERSION_1 | APPLIED | {"trees", "sampled_siblings"}
 
     def __init__(self, source: Source, options: Function.Options) -> None:
         super().__init__(source, options)
-        self._verify = _callee(source, options.function, VERIFY_ARGUMENTS)
+        with loading_extensions(source):
+            self._verify = _callee(source, options.function, VERIFY_ARGUMENTS)
         if not (self._verify.takes("draft_tokens") and self._verify.takes("target_probs", "target_logits")):
             raise SourceError(
                 f"{self._verify.name} must take `draft_tokens`, and `target_probs` or `target_logits`."
@@ -75,6 +77,10 @@ class FunctionAdapter(Function):
             raise Unsupported(f"{verify.name} takes no `method`, so it is audited as standard verification")
         if setup.has_q and self._rule == "ratio" and not verify.takes("draft_probs", "draft_logits"):
             raise Unsupported(f"{verify.name} takes neither `draft_probs` nor `draft_logits`")
+        if setup.siblings and not verify.takes("parents"):
+            raise Unsupported(f"{verify.name} takes no `parents`, so it is audited on chains")
+        if setup.siblings and setup.has_q and self._rule == "ratio" and not verify.takes("siblings"):
+            raise Unsupported(f"{verify.name} takes no `siblings`, so it isn't told how they were sampled")
         if (setup.ragged or setup.dead_rows) and not verify.takes("depths"):
             raise Unsupported(f"{verify.name} takes no `depths`, so its window is fixed")
         if setup.engine_noise and not self._sampler:
@@ -157,6 +163,8 @@ class FunctionVerifier:
             "draft_logits": lambda: self._draft_logits(round, raw),
             "depths": lambda: round.window.depth,
             "method": lambda: self._setup.method,
+            "parents": lambda: parents_of(round),
+            "siblings": lambda: self._setup.siblings or "with-replacement",
         }
         for name in ("draft_probs", "draft_logits"):
             if round.draft_logits is None and verify.takes(name) and verify.parameters[name].default is None:
@@ -179,7 +187,11 @@ class FunctionVerifier:
         arguments = {name: _own_copy(offers[name]()) for name in callee.parameters}
         reseed(self._generators)
         try:
-            with left_alone(self._setup, arguments), callee.source.running():
+            with (
+                left_alone(self._setup, arguments),
+                callee.source.running(),
+                loading_extensions(callee.source),
+            ):
                 return callee.function(**arguments)
         except NotImplementedError as error:
             raiser = traceback.extract_tb(error.__traceback__)[-1]

@@ -1,0 +1,93 @@
+"""NVIDIA's CUDA compiler and headers, fetched by pin from the user's package index on first use."""
+
+import hashlib
+import os
+import platform
+import tempfile
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import filelock
+
+from draftaudit import storage
+from draftaudit.errors import BackendError, SourceError
+from draftaudit.sources.trees import Release
+
+WHEELS = {
+    "nvidia-cuda-cccl==13.0.85": "e0da7ad981f3a8aff08241b5bfc1af868742a63e2762f53a5171c492ef242649",
+    "nvidia-cuda-crt==13.0.88": "2c8043c7c9e02492716426e9919fc78d2c5b3b2a7a768a88e952676b08aa55a4",
+    "nvidia-cuda-nvcc==13.0.88": "56fe502eb77625a12f25172caa3cdddb4e4c8ba2c8c17dba44b164761b380f03",
+    "nvidia-cuda-runtime==13.0.96": "7f82250d7782aa23b6cfe765ecc7db554bd3c2870c43f3d1821f1d18aebf0548",
+    "nvidia-curand==10.4.0.35": "1aee33a5da6e1db083fe2b90082def8915f30f3248d5896bcec36a579d941bfc",
+    "nvidia-nvvm==13.0.88": "c5f41ffeb6466944a026dfa5317d7d85355c119bbec279205d22f1869d1054e0",
+}
+"""The SHA-256 of each release's wheel for Linux on x86-64."""
+_TOP = "nvidia/cu13/"
+
+
+class PinnedToolkit:
+    def __init__(self) -> None:
+        self.identity = hashlib.sha256(repr(WHEELS).encode()).hexdigest()[:16]
+
+    def root(self) -> Path:
+        try:
+            folder = storage.cache_folder("cuda") / self.identity
+            with filelock.FileLock(folder.with_suffix(".lock")):
+                if not (folder / "bin" / "nvcc").exists():
+                    _install(folder)
+        except OSError as error:
+            raise SourceError(
+                f"Can't unpack NVIDIA's compiler: {error}. DRAFTAUDIT_CACHE can name another folder."
+            ) from None
+        return folder
+
+
+def _install(folder: Path) -> None:
+    """The folder appears whole, or not at all."""
+    from draftaudit.sources.fetch import download
+
+    if (platform.system(), platform.machine()) != ("Linux", "x86_64"):
+        raise BackendError(
+            f"CUDA C++ can be audited only on Linux on x86-64, and this is {platform.platform()}."
+        )
+    with tempfile.TemporaryDirectory(dir=folder.parent) as staging:
+        for release, pinned in WHEELS.items():
+            with tempfile.TemporaryFile(dir=staging) as file:
+                with _progress(release) as progressed:
+                    download(Release.parse(release), file, progressed)
+                file.seek(0)
+                if (found := hashlib.file_digest(file, "sha256").hexdigest()) != pinned:
+                    raise SourceError(
+                        f"The wheel of {release} differs from its pin, so it wasn't run: "
+                        f"its SHA-256 is {found}, and the pin says {pinned}."
+                    )
+                with zipfile.ZipFile(file) as wheel:
+                    wheel.extractall(staging, [name for name in wheel.namelist() if _is_needed(name)])
+        for program in Path(staging, _TOP).glob("**/bin/*"):
+            program.chmod(0o755)
+        Path(staging, _TOP).rename(folder)
+
+
+def _is_needed(member: str) -> bool:
+    """Nothing of NVIDIA's is linked."""
+    return member.startswith(_TOP) and not member.startswith((f"{_TOP}lib/", f"{_TOP}bin/nvlink"))
+
+
+@contextmanager
+def _progress(release: str) -> Iterator[Callable[[int, int | None], None]]:
+    """A worker's output goes to a log, so its bar is drawn on the terminal of the process that started it."""
+    from rich.console import Console
+    from rich.progress import BarColumn, DownloadColumn, Progress
+
+    outputs = (os.path.realpath(f"/proc/{process}/fd/2") for process in (os.getpid(), os.getppid()))
+    usable = (
+        name for name in outputs if name.startswith(("/dev/pts/", "/dev/tty")) and os.access(name, os.W_OK)
+    )
+    with (
+        os.fdopen(os.open(next(usable, os.devnull), os.O_WRONLY | os.O_NOCTTY), "w") as terminal,
+        Progress("{task.description}", BarColumn(), DownloadColumn(), console=Console(file=terminal)) as bar,
+    ):
+        task = bar.add_task(f"Fetching {release}", total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)

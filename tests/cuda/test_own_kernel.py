@@ -1,0 +1,72 @@
+"""A user's CUDA C++, from the compiler's wheels to a verdict."""
+
+import shutil
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from draftaudit.backends.ptx import nvcc
+from draftaudit.cases.parts import VerifierSpec
+from draftaudit.errors import BackendError, SourceError
+from draftaudit.sources import toolkit
+from draftaudit.verifiers import loading
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+
+
+def test_the_example_passes_and_a_patch_that_rereads_a_key_is_traced_to_its_line(audited, tmp_path):
+    for suffix in (".py", ".cu"):
+        shutil.copy(EXAMPLES / f"cuda_kernel{suffix}", tmp_path)
+    report = audited("""
+        version: 1
+        defaults:
+          target: {rows: [[0.5, 0.3, 0.2], [0.2, 0.5, 0.3], [0.3, 0.2, 0.5]]}
+          proposal: {kind: beam, rows: [[0.2, 0.5, 0.3]], width: 2, depth: 3}
+          window: 6
+          trials: 10000
+          tolerance: 0.1
+        cases:
+          - {name: sound, verifier: &own {adapter: function, path: cuda_kernel.py}}
+          - name: rereads
+            verifier:
+              <<: *own
+              patches: [{file: cuda_kernel.cu, find: "+ depth, 0", replace: "+ 2 * depth, 0"}]
+    """)
+    sound, rereads = report.cases
+    assert (sound.verdict, sound.checks["keys"].status, sound.verifier.kernels) == (
+        "pass",
+        "pass",
+        ("walk_tree",),
+    )
+    assert {"law", "keys"} <= set(rereads.failures)
+    lines = (EXAMPLES / "cuda_kernel.cu").read_text().splitlines()
+    line = next(number for number, text in enumerate(lines, 1) if "curand_uniform" in text)
+    assert f"cuda_kernel.cu:{line}" in rereads.checks["keys"].reason
+
+
+def test_torchs_loader_is_refused_without_a_gpu_and_the_way_out_is_named(tmp_path):
+    file = tmp_path / "wrapper.py"
+    file.write_text("from torch.utils.cpp_extension import load_inline\nload_inline('mine', '', '// CUDA')\n")
+    with pytest.raises(SourceError, match=r"mine is CUDA C\+\+ .* `tvm_ffi.cpp.load_inline`"):
+        loading.load(VerifierSpec(adapter="function", path=file))
+
+
+def test_a_missing_compiler_and_an_error_in_the_code_are_explained(monkeypatch):
+    recipe = nvcc.BuildRecipe("mine", {"../mine.cpp": b"\nint x = ;"}, ("../mine.cpp",))
+    with pytest.raises(SourceError, match=r"couldn't compile mine:\n.*mine\.cpp:2"):
+        nvcc.build(recipe, toolkit.PinnedToolkit(), (9, 0))
+    monkeypatch.setenv("CXX", "no-such-compiler")
+    with pytest.raises(BackendError, match=r"no-such-compiler isn't on the path.*apt install g\+\+"):
+        nvcc.build(recipe, toolkit.PinnedToolkit(), (9, 0))
+
+
+def test_a_wheel_that_differs_from_its_pin_is_never_unpacked(tmp_path, monkeypatch):
+    with zipfile.ZipFile(tmp_path / "compiler-1.0-py3-none-any.whl", "w") as wheel:
+        wheel.writestr("nvidia/cu13/bin/nvcc", "")
+    monkeypatch.setattr(toolkit, "WHEELS", {"compiler==1.0": "0" * 64})
+    for name, value in {"DRAFTAUDIT_CACHE": tmp_path, "PIP_FIND_LINKS": tmp_path, "PIP_NO_INDEX": 1}.items():
+        monkeypatch.setenv(name, str(value))
+    with pytest.raises(SourceError, match=r"compiler==1\.0 differs from its pin"):
+        toolkit.PinnedToolkit().root()
+    assert not list(tmp_path.glob("**/nvcc"))
