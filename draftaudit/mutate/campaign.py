@@ -17,6 +17,7 @@ from draftaudit.cases.schema import Suite
 from draftaudit.coverage.scope import in_scope
 from draftaudit.errors import AuditError, InputError
 from draftaudit.execution.workers import Workers
+from draftaudit.mutate.cuda_edits import cuda_mutants
 from draftaudit.mutate.edits import Mutant, mutants
 from draftaudit.mutate.results import Baseline, MutantResult, MutateResults
 from draftaudit.mutate.runner import MutantRunner
@@ -107,8 +108,14 @@ def _possible(source: Source, baseline: Baseline, wanted: Sequence[str]) -> list
     texts = python_texts(source, baseline.files)
     for function in in_scope(texts, baseline.reach):
         lines[function.file].update(function.statements)
+    for file in baseline.reach.keys() - texts.keys():  # CUDA C++
+        texts[file], lines[file] = source.read(file), set(baseline.reach[file])
     files = [file for file in sorted(lines) if not wanted or any(part in file for part in wanted)]
-    possible = [mutant for file in files for mutant in mutants(file, texts[file], lines[file])]
+    possible = [
+        mutant
+        for file in files
+        for mutant in (mutants if file.endswith(".py") else cuda_mutants)(file, texts[file], lines[file])
+    ]
     if not possible:
         among = f" in a file whose path has {' or '.join(map(repr, wanted))}" if wanted else ""
         raise InputError(f"There is nothing to edit{among}. The cases run: {', '.join(sorted(lines))}.")
