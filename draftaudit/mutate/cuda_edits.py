@@ -6,12 +6,9 @@ from collections.abc import Iterator, Set
 from draftaudit.cases.parts import Patch
 from draftaudit.mutate.edits import Mutant
 
-_OPERATORS = {
-    **{"+": ("-",), "-": ("+",), "*": ("/",), "/": ("*",), "+=": ("-=", "="), "-=": ("+=", "=")},
-    **{"<": (">=", "<="), "<=": (">", "<"), ">": ("<=", ">="), ">=": ("<", ">")},
-    **{"==": ("!=",), "!=": ("==",), "&&": ("||",), "||": ("&&",), "&": ("|",), "|": ("&",)},
-    **{"<<": (">>",), ">>": ("<<",)},
-}
+_OPERATORS = {"+": "-", "-": "+", "*": "/", "/": "*", "+=": "-= =", "-=": "+= =", "<<": ">>", ">>": "<<"}
+_OPERATORS |= {"<": ">= <=", "<=": "> <", ">": "<= >=", ">=": "< >", "==": "!=", "!=": "=="}
+_OPERATORS |= {"&&": "||", "||": "&&", "&": "|", "|": "&"}
 _FUNCTIONS = {"max": "min", "min": "max", "fmaxf": "fminf", "fminf": "fmaxf"}
 _UNREAD = re.compile(r'//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"|^[ \t]*#[^\n]*', re.S | re.M)
 # With a space on each side, `<` and `*` are no part of a template or of a pointer's type.
@@ -45,7 +42,7 @@ def _edits(line: str) -> Iterator[tuple[tuple[int, int], str]]:
     for token in _TOKEN.finditer(line):
         word = token[0]
         if word.isdigit():
-            others: tuple[str, ...] = (str(int(word) + 1), *["0"] * (word == "1"))
+            others = [str(int(word) + 1), *["0"] * (word == "1")]
         else:
-            others = (_FUNCTIONS[word],) if word in _FUNCTIONS else _OPERATORS.get(word, ())
+            others = (_OPERATORS | _FUNCTIONS).get(word, "").split()
         yield from ((token.span(), other) for other in others)
