@@ -67,7 +67,7 @@ def test_pairing_changes_no_count(case, function):
 def test_a_slight_bias_is_followed_up_and_has_a_witness(case):
     result = case((TEST, f"{TEST} * 1.002"), function="stateful", trials="auto")
     witness = result.checks["paired"].divergence
-    assert result.failures == ("paired",)
+    assert result.failures == ["paired"]
     assert witness.threshold == pytest.approx(witness.p / witness.q)
     assert witness.threshold < witness.uniform < witness.threshold * 1.002
     assert len(witness.verifier) > len(witness.exact)
