@@ -59,6 +59,7 @@ class FlashinferVerifier:
         self._engine, self._setup = engine, setup
         # The offset then moves as FlashInfer moves it, so words that two rounds share would show.
         self._generator = _PhiloxState(int(torch.randint(2**62, ())))
+        self._offsets: dict[int, int] = {}
         self.traits = Traits(
             keyed=False,
             applied_by=dict.fromkeys(parameters_in_use(setup), "draftaudit"),
@@ -70,6 +71,9 @@ class FlashinferVerifier:
         )
 
     def verify(self, round: Round) -> Outcome:
+        # A round that is played again finds torch's generator as it was, and must find this one so too.
+        moment = int(torch.randint(2**62, ()))
+        self._generator.set_offset(self._offsets.setdefault(moment, self._generator.get_offset()))
         self._engine.generator = self._generator
         arguments = {
             "draft_probs": draft_probabilities(round).float().contiguous(),
