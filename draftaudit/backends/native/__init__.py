@@ -62,7 +62,7 @@ class NativeBackend(Tracer):
 
     def take_reached(self) -> set[Frame]:
         ran, self._ran = self._ran, set()
-        return set().union(*(program.take_reached() for program in ran))
+        return self._cuda.take_reached().union(*(program.take_reached() for program in ran))
 
     def describe(self) -> str:
         return f"{processor().model}, {self._builder.compiler.version}"

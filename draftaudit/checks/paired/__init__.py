@@ -17,8 +17,8 @@ from draftaudit.verifiers.traits import Traits
 
 _IDEAL = "with an ideal generator"
 # A lead is followed while it gives this many wide divergences a chunk, for so many chunks at most. Once it
-# has given enough of them to show a one-sided fault, the test must also be heading for a failure.
-_LEAD, _FOLLOWED, _TELLING, _HEADING = 3, 64, 150, 0.05
+# has given enough to show a fault that cuts both ways, the test must also be heading for a failure.
+_LEAD, _FOLLOWED, _TELLING, _HEADING = 3, 64, 1500, 0.05
 
 
 class _Imbalance(NamedTuple):
