@@ -67,12 +67,59 @@ cases:
     batch: 127
     expect: {fail: [law, acceptance]}
 
-  # The tree verifier's Triton port. A threshold below 1 is lossy by design.
+  # The tree verifier's Triton port, which drafts without a q get by default. A threshold below 1 is lossy by design.
   - {name: sglang-tree, verifier: sglang-tree, proposal: habit}
+  - {name: sglang-default, verifier: sglang, proposal: habit}
+  - name: sglang-default-accepts-too-often
+    verifier:
+      <<: *sglang
+      patches:
+        - file: sglang/kernels/ops/speculative/target_only_sampling.py
+          find: "prob_acc += target_prob"
+          replace: "prob_acc += 1.2 * target_prob"
+    proposal: habit
+    expect: {fail: [law]}
   - name: sglang-tree-threshold
     verifier: {<<: *tree, options: {sampler: target-only, threshold_acc: 0.9}}
     proposal: habit
     expect: {fail: [law]}
+
+  # The stages before either verifier, and the logprobs after it.
+  - &stages
+    name: sglang-stages
+    verifier: sglang
+    proposal: habit
+    temperature: [0.8, 1, 1, 1]
+    frequency_penalty: [0.7, 0, 0, 0]
+    repetition_penalty: [1, 1.8, 1, 1]
+    logit_bias: [{}, {1: 0.6}, {}, {}]
+    stop_tokens: [[], [2], [], []]
+    min_tokens: [0, 2, 0, 0]
+    grammar: [[], [], [{0: 1, 1: 0}, {1: 0, 2: 1}], []]
+    logprobs: processed
+    length: 4
+    trials: 4000
+    tolerance: 0.3
+  - {<<: *stages, name: dspark-stages, verifier: dspark, proposal: contrary}
+  - <<: *stages
+    name: sglang-penalties-skip-the-drafts
+    verifier:
+      <<: *sglang
+      patches:
+        - {file: sglang/srt/sampling/penalties.py, find: "for _ in range(width):", replace: "for _ in range(0):"}
+    expect: {fail: [law, logprobs]}
+  - <<: *stages
+    name: dspark-grammar-ignores-the-drafts
+    verifier:
+      <<: *dspark
+      patches:
+        - file: sglang/srt/sampling/grammar_mask.py
+          find: "grammar.accept_token(current_token)"
+          replace: "grammar.accept_token(-1)"
+    proposal: contrary
+    expect: {fail: [law]}
+  - {name: sglang-0.5.20-logprobs, verifier: {adapter: sglang, package: sglang==0.5.20}, temperature: 0.7, logit_bias: {1: 0.6}, logprobs: processed}
+  - {name: dspark-0.5.20-logprobs, verifier: {adapter: sglang-dspark, package: sglang==0.5.20}, temperature: 0.7, logprobs: processed}
 
   - {name: dspark-0.5.20, verifier: {adapter: sglang-dspark, package: sglang==0.5.20}, window: capped}
   - {name: dspark-0.5.23-block, verifier: {adapter: sglang-dspark, package: sglang==0.5.23}, method: block, window: capped}
@@ -99,6 +146,7 @@ cases:
   - {name: lmdeploy, verifier: lmdeploy, proposal: habit, temperature: [0.7, 0]}
   - {name: lmdeploy-with-q, verifier: lmdeploy}
   - {name: lmdeploy-torch, verifier: {<<: *lmdeploy, options: {operators: torch}}, proposal: habit}
+  - {name: lmdeploy-logprobs, verifier: lmdeploy, proposal: habit, temperature: 0.7, bad_words: [[1]], logprobs: raw}
   - name: lmdeploy-recovers-the-rejected-draft
     verifier:
       <<: *lmdeploy

@@ -54,19 +54,24 @@ def test_a_release_is_recognised_and_its_pin_covers_it(loaded, package):
         ("sglang", OLD, {}, {"method": "block"}, "no block verification"),
         ("sglang", OLD, {"deterministic": True}, {}, "no deterministic mode"),
         ("sglang", MIDDLE, {"sampler": "target-only"}, {}, "no Triton port"),
-        ("sglang", NEW, {"sampler": "target-only"}, {"method": "block"}, "tree verifier .* no block"),
-        ("sglang", NEW, {}, {"ragged": True}, "one window for the whole batch"),
+        ("sglang", NEW, {"sampler": "target-only"}, {"method": "block"}, "no block verification"),
+        ("sglang", NEW, {}, {"ragged": True}, "no windows that vary"),
         ("sglang", NEW, {}, {"ragged": True, "dead_rows": True}, "no marker for dead rows"),
-        ("sglang", NEW, {}, only(top_k=2, top_p=0.5), "top_p with top_k has another law"),
-        ("sglang", NEW, {}, only(presence_penalty=1), "penalties"),
-        ("sglang-dspark", NEW, {}, {"ragged": True}, "`capped` window"),
+        ("sglang", OLD, {}, only(top_k=2, top_p=0.5, min_p=0.1), "whether any request of a batch has min_p"),
+        ("sglang", NEW, {}, only(presence_penalty=1, repetition_penalty=2), "one count of tokens"),
+        ("sglang", NEW, {}, only(top_k=2) | {"logprobs": "processed"}, "logprobs before top_k"),
+        ("sglang", NEW, {"deterministic": True}, {"seeded": False}, "every request has a seed"),
+        ("sglang", NEW, {}, {"greedy_ties": True}, "no rule for a greedy request's ties"),
+        ("sglang-dspark", OLD, {}, only(presence_penalty=1), "no presence_penalty"),
+        ("sglang-dspark", NEW, {}, {"ragged": True}, "no windows that vary"),
         ("sglang-dspark", NEW, {}, {"engine_noise": True}, "draft sampler"),
         ("sglang-dspark", OLD, {"blockwise": True}, {}, "no blockwise kernels"),
-        ("sglang-dspark", NEW, {"blockwise": True}, only(top_k=2), "leaves its blockwise kernels"),
+        ("sglang-dspark", NEW, {"blockwise": True}, only(top_k=2), "no blockwise kernels for"),
         ("lmdeploy", LMDEPLOY, {}, {"method": "block"}, "no block verification"),
         ("lmdeploy", LMDEPLOY, {}, only(presence_penalty=1), "no presence_penalty"),
-        ("lmdeploy", LMDEPLOY, {}, only(min_p=0.1, top_p=0.5), "top_p with min_p has another law"),
-        ("transformers", TRANSFORMERS, {}, only(temperature=0), "use transformers-generate"),
+        ("lmdeploy", LMDEPLOY, {}, only(bad_words=((1, 2),)), "no bad words of several tokens"),
+        ("lmdeploy", LMDEPLOY, {}, {"logprobs": "raw", "dtype": "float16"}, "rounds its logprobs"),
+        ("transformers", TRANSFORMERS, {}, only(temperature=0), "no greedy mode"),
     ],
 )
 def test_a_mode_that_the_engine_lacks_is_refused(loaded, adapter, package, options, changes, reason):
@@ -77,6 +82,37 @@ def test_a_mode_that_the_engine_lacks_is_refused(loaded, adapter, package, optio
 def test_sglang_is_keyed_where_it_has_a_deterministic_mode(loaded):
     sources = (loaded("sglang", OLD), loaded("sglang", MIDDLE), loaded("sglang", NEW, deterministic=False))
     assert [source.start(SETUP).traits.keyed for source in sources] == [False, True, False]
+
+
+@pytest.mark.parametrize(
+    ("package", "changes", "kernels"),
+    [
+        (NEW, {"has_q": False}, {"tree_speculative_sampling_target_only_kernel"}),
+        (NEW, {}, {"speculative_sampling_classic_kernel", "murmur_hash32_kernel"}),
+        (NEW, {"seeded": False}, {"speculative_sampling_classic_kernel"}),
+        (MIDDLE, {"has_q": False}, {"speculative_sampling_classic_kernel"}),
+    ],
+)
+def test_sglang_verifies_a_default_servers_drafts_as_that_server_does(loaded, package, changes, kernels):
+    setup, backend = replace(SETUP, **changes), open_backend("native")
+    with backend.running():
+        verifier = loaded("sglang", package).start(setup)
+        verifier.verify(made_up_round(setup, 8))
+    assert backend.launched == kernels
+    assert any("tree verifier, in whose place" in layer for layer in verifier.traits.not_run) != setup.has_q
+
+
+def test_the_law_follows_the_plain_samplers_order_and_the_report_says_so(loaded):
+    patch = {
+        "file": "sglang/srt/layers/sampler.py",
+        "find": 'order="joint"',
+        "replace": 'order="top_k_first"',
+    }
+    fork = loading.load(VerifierSpec(adapter="sglang", package=OLD, patches=[patch]))
+    setup = replace(SETUP, **only(top_k=2, top_p=0.5))
+    (note,) = loaded("sglang", OLD).start(setup).traits.notes
+    assert "applies top_p, then top_k" in note
+    assert fork.start(setup).traits.notes == ()
 
 
 def test_a_threshold_that_nothing_would_read_is_refused():

@@ -69,10 +69,10 @@ def test_it_is_caught(audited, verifier, keys):
             patched(
                 SGLANG,
                 "sglang/srt/speculative/eagle_utils.py",
-                "coins, coins_for_final_sampling\n\n\ndef _verify_uses",
-                "coins / 2, coins_for_final_sampling\n\n\ndef _verify_uses",
+                "/ torch.iinfo(torch.uint32).max",
+                "/ 2**33",
             ),
-            "sglang-unseeded",
+            "sglang-deterministic",
         ),
         (patched(V1, SAMPLER, "q[i].exponential_(", "q[i].uniform_("), "vllm-v1-seeded"),
     ],

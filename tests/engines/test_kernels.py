@@ -71,7 +71,7 @@ def test_the_two_block_kernels_agree(loaded):
         field._replace(temperature=field.temperature[:127]) if name == "sampling" else field[:127]
         for name, field in many.requests._asdict().items()
     )
-    few = many._make([requests, *(tensor[:127] for tensor in many[1:4]), many.window])
+    few = type(many)(requests, *(tensor[:127] for tensor in many[1:4]), many.window)
     answers, launched = [], []
     for round in (many, few):
         backend = open_backend("native")

@@ -7,13 +7,15 @@ from types import SimpleNamespace
 from typing import Any
 
 import torch
+from torch import Tensor
 
-from draftaudit.errors import ContractBreach, SourceError
-from draftaudit.rounds import Outcome, Requests, Round
+from draftaudit.errors import ContractBreach, SourceError, Unsupported
+from draftaudit.rounds import TOP_LOGPROBS, Logprobs, Outcome, Requests, Round
 from draftaudit.sources.source import Source
 from draftaudit.verifiers.adapters.lmdeploy import Lmdeploy
 from draftaudit.verifiers.base import BASIC
-from draftaudit.verifiers.shared import draft_probabilities, left_alone, parameters_in_use, refuse_together
+from draftaudit.verifiers.order import order_notes
+from draftaudit.verifiers.shared import draft_probabilities, left_alone, parameters_in_use
 from draftaudit.verifiers.standins import Given
 from draftaudit.verifiers.traits import Setup, Traits
 
@@ -28,6 +30,12 @@ _OPERATORS = {  # by module: the operator's name, and how its class begins in ea
 
 
 class LmdeployAgent(Lmdeploy):
+    sampling_order = ("repetition_penalty", "temperature", "top_k", "top_p", "min_p")
+    supported_features = BASIC | {
+        *sampling_order,
+        *("greedy", "greedy_ties", "capped", "bad_words", "stop_tokens", "min_tokens", "raw_logprobs"),
+    }
+
     def __init__(self, source: Source, options: Lmdeploy.Options) -> None:
         super().__init__(source, options)
         source.stand_in("lmdeploy.utils", get_logger=logging.getLogger)
@@ -40,20 +48,12 @@ class LmdeployAgent(Lmdeploy):
         )
         self.sampler = source.require(f"{_ROOT}.spec_decode.reject_sampler", "RejectionSampler")
         source.require(f"{_ROOT}.spec_decode.reject_sampler", "RejectionSampler.forward", "draft_probs")
-        source.stand_in(f"{_ROOT}.engine.model_agent.agent", BatchedLogProbs=None)
+        source.stand_in(f"{_ROOT}.engine.model_agent.agent", BatchedLogProbs=SimpleNamespace)
         self.agent = type("Agent", (Given, source.require(_AGENT, "SpecModelAgent")), {})
         """A stand-in with the engine's own methods."""
         self.verify = source.require(
             _AGENT, "SpecModelAgent._rejection_sampling", "model_inputs", "extra_inputs", "sampling_inputs"
         )
-        self.supported_features = BASIC | {
-            "greedy",
-            "capped",
-            "repetition_penalty",
-            "min_p",
-            "top_k",
-            "top_p",
-        }
 
     def start(self, setup: Setup) -> "LmdeployVerifier":
         return LmdeployVerifier(self, setup)
@@ -62,7 +62,7 @@ class LmdeployAgent(Lmdeploy):
 class LmdeployVerifier:
     def __init__(self, engine: LmdeployAgent, setup: Setup) -> None:
         self._engine, self._setup = engine, setup
-        refuse_together(setup, "top_p", ("min_p",), f"{engine.source.label} applies top_p first")
+        _refuse_another_law(engine.source.label, setup)
         self._sampler = engine.sampler()
         self._top_ks = [kind.top_k if kind.temperature else 1 for kind in setup.mix]
         other = {"triton": "the torch operators for other devices", "torch": "the Triton operators for CUDA"}
@@ -70,12 +70,15 @@ class LmdeployVerifier:
             keyed=False,
             applied_by=dict.fromkeys(parameters_in_use(setup), "logits_process.FusedLogitsProcessor"),
             not_run=(
-                "the scheduler and make_sampling_inputs, which lay out the batch and choose its seeds",
+                "the scheduler and make_sampling_inputs, which lay out the batch, its bans and its seeds",
                 "the proposers",
                 "guided decoding",
                 other[engine.options.operators],
             ),
-            notes=("The engine's own drafts are greedy, and it never gives its sampler a q.",) * setup.has_q,
+            notes=(
+                *["The engine's own drafts are greedy, and it never gives its sampler a q."] * setup.has_q,
+                *order_notes(engine.sampling_order, setup.mix),
+            ),
         )
 
     def verify(self, round: Round) -> Outcome:
@@ -84,7 +87,7 @@ class LmdeployVerifier:
         agent = self._engine.agent(
             "SpecModelAgent",
             num_spec_tokens=self._setup.window,
-            misc_config=Given("MiscConfig", logprobs_mode=None),
+            misc_config=Given("MiscConfig", logprobs_mode=self._setup.logprobs and "raw_logprobs"),
             guided_helper=_Unguided(),
             rejection_sampler=partial(self._sampler, draft_probs=q),
         )
@@ -106,7 +109,16 @@ class LmdeployVerifier:
             last = tokens.gather(1, (counts.long() - 1).clamp(0, width - 1)[:, None]).squeeze(1)
             if (last != answer.next_token_ids).any():
                 raise ContractBreach("next_token_ids isn't the last token that the request was given")
+        self._last = answer
         return Outcome(tokens, counts)
+
+    def logprobs(self) -> Logprobs:
+        tokens, reported = self._last.output_token_ids, self._last.logprobs
+        if reported is None:
+            raise ContractBreach("the requests asked for logprobs, and got none")
+        ids, values = (part.view(*tokens.shape, -1) for part in (reported.indices, reported.vals))
+        own = values[..., 0].masked_fill(ids[..., 0] != tokens, torch.nan)
+        return Logprobs(own, top_ids=ids[..., 1:], top_values=values[..., 1:])
 
     def _sampling_inputs(self, requests: Requests) -> Any:
         """The engine writes a greedy request as top-k 1 at temperature 1."""
@@ -132,9 +144,32 @@ class LmdeployVerifier:
             random_seeds=requests.seed & 0xFFFFFFFF,
             random_offsets=requests.start + 1,
             logits_processors=[],
-            max_num_logprobs=-1,
+            max_num_logprobs=min(TOP_LOGPROBS, self._setup.vocabulary) if self._setup.logprobs else -1,
             batch_size=len(greedy),
+            **_bans(requests),
         )
+
+
+def _bans(requests: Requests) -> dict[str, Tensor]:
+    """Bad words, and the stop tokens of a request that has generated fewer than its `min_tokens`."""
+    sampling = requests.sampling
+    bans: dict[str, Tensor] = {}
+    if sampling.bad_words is not None:
+        bans |= {"bad_words": sampling.bad_words[..., 0], "bad_mask": sampling.bad_words[..., 0] >= 0}
+    if sampling.min_tokens is not None and sampling.stop_tokens is not None:
+        bans |= {"stop_words": sampling.stop_tokens, "stop_mask": sampling.stop_tokens >= 0}
+        bans["num_ignore_eos"] = sampling.min_tokens - requests.generated
+    return bans
+
+
+def _refuse_another_law(label: str, setup: Setup) -> None:
+    """Where the engine without speculation doesn't follow the case's law either."""
+    if any(len(word) > 1 for kind in setup.mix for word in kind.bad_words):
+        raise Unsupported(f"{label} has no bad words of several tokens")
+    if setup.greedy_ties and any(kind.temperature for kind in setup.mix):
+        raise Unsupported(f"{label} has no rule for a greedy request's ties beside requests that sample")
+    if setup.logprobs and setup.dtype != "float32":
+        raise Unsupported(f"{label} rounds its logprobs to {setup.dtype}")
 
 
 class _Unguided:

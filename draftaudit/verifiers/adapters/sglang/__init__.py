@@ -12,23 +12,30 @@ Threshold = Annotated[Number, Field(gt=0, le=1)]
 
 class Sglang(BaseAdapter):
     class Options(Part):
+        sampler: Literal["chain", "target-only"] | None = None
+        """Rejection sampling against q, or the Triton port of the tree verifier, which ignores q.
+
+        With none named, a case that a default server meets runs as it does there, with the tree verifier and
+        unseeded coins. Drafts with a q and block verification exist only with the chain sampler.
+        """
         deterministic: bool | None = None
-        """Key coins and draft noise by the request's seed. By default, wherever the engine offers it."""
-        sampler: Literal["chain", "target-only"] = "chain"
-        """Rejection sampling against q, or the Triton port of the tree verifier, which ignores q."""
+        """Key coins and draft noise by the request's seed. By default, in every other case, if offered."""
         threshold_single: Threshold = 1.0
         threshold_acc: Threshold = 1.0
         """The tree verifier's thresholds. Below 1 it is lossy by design."""
 
         @model_validator(mode="after")
         def _thresholds_are_read(self) -> Self:
-            if self.sampler == "chain" and min(self.threshold_single, self.threshold_acc) < 1:
+            if self.sampler != "target-only" and min(self.threshold_single, self.threshold_acc) < 1:
                 raise ValueError("the chain sampler has no thresholds. Add `sampler: target-only`")
             return self
 
     markers = ("sglang/kernels/ops/speculative/reject_sampling.py",)
     verified = ("sglang==0.5.20", "sglang==0.5.23", "sglang==1.0.1")
-    variants = {"unseeded": {"deterministic": False}}
+    variants = {
+        "unseeded": {"sampler": "chain", "deterministic": False},
+        "deterministic": {"sampler": "target-only", "deterministic": True},
+    }
     implemented_by = f"{__name__}.eagle:EagleAdapter"
 
 

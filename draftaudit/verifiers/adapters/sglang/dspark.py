@@ -5,18 +5,19 @@ from typing import Any
 import torch
 
 from draftaudit.errors import Unsupported
-from draftaudit.rounds import Outcome, Round
+from draftaudit.rounds import Logprobs, Outcome, Round
 from draftaudit.sources.source import Source
 from draftaudit.verifiers.adapters.sglang import SglangDspark
 from draftaudit.verifiers.adapters.sglang.platform import (
-    FEATURES,
+    CUTS,
     Platform,
-    refuse_another_order,
-    replaced_truncation,
+    replaced_code,
     sampling_info,
     top_k_range,
 )
+from draftaudit.verifiers.adapters.sglang.stages import APPLIED_BY
 from draftaudit.verifiers.base import offered
+from draftaudit.verifiers.order import order_notes
 from draftaudit.verifiers.shared import left_alone, parameters_in_use
 from draftaudit.verifiers.standins import Given, by_name, parameters, path_of
 from draftaudit.verifiers.traits import Setup, Traits
@@ -24,7 +25,6 @@ from draftaudit.verifiers.traits import Setup, Traits
 _CALLER = "sglang.srt.speculative.dspark_components.dspark_verify"
 _KERNELS = "sglang.kernels.ops.speculative.dspark"
 _STEPS = ("AcceptGreedy", "AcceptSampling", "CapCorrectLen", "SelectMixedAccept", "SoftmaxTemp")
-_CUTS = ("top_k", "top_p", "min_p")
 
 
 class DsparkAdapter(SglangDspark):
@@ -47,7 +47,10 @@ class DsparkAdapter(SglangDspark):
         if "rejection_noise" in parameters(self.verify):
             self.make_noise = source.require(f"{_KERNELS}.blockwise_rejection", "make_rejection_noise")
             source.follow(source.require(f"{_KERNELS}.blockwise_rejection", "BlockwiseRejection"))
-        self.supported_features = FEATURES | offered(block=self.platform.has_block and has_block)
+        self.sampling_order = self.platform.order
+        self.supported_features = self.platform.features | offered(
+            block=self.platform.has_block and has_block
+        )
 
     def start(self, setup: Setup) -> "DsparkVerifier":
         return DsparkVerifier(self, setup)
@@ -62,19 +65,22 @@ class DsparkVerifier:
             "DFlashDraftInputV2", max_top_k=high, uniform_top_k_value=low if low == high else None
         )
         self._noise = _CountedNoise(engine.make_noise, setup.device) if engine.options.blockwise else None
-        spare = bool(engine.make_noise) and not engine.options.blockwise
         self.traits = Traits(
             keyed=False,
             applies_cap=True,
-            applied_by=dict.fromkeys(parameters_in_use(setup), "dspark_verify.accept_draft_tokens"),
+            slow=engine.platform.is_slow(setup),
+            applied_by={
+                name: APPLIED_BY.get(name, "dspark_verify.accept_draft_tokens")
+                for name in parameters_in_use(setup)
+            },
             not_run=(
                 "the scheduler and the DSpark worker, which choose the windows and pad the logits",
                 "DSpark's draft sampler",
                 "FlashInfer's softmax, in whose place the engine's Triton kernel ran",
-                "the accept paths for a sharded vocabulary and for a captured graph",
-                *["the blockwise kernels, which the option `blockwise` selects"] * spare,
-                *replaced_truncation(setup),
+                "the accept path for a captured graph",
+                *replaced_code(engine.platform, setup),
             ),
+            notes=order_notes(engine.sampling_order, setup.mix),
         )
 
     def verify(self, round: Round) -> Outcome:
@@ -82,6 +88,9 @@ class DsparkVerifier:
         info = sampling_info(
             engine.platform, setup, round.requests.sampling, sampling_seed=None, sampling_seeds=None
         )
+        logits = round.target_logits.flatten(0, 1).clone()
+        if stages := engine.platform.stages:
+            logits = stages.adjust(setup, round, logits, info, None)
         block = Given(
             "DraftBlockResult",
             draft_tokens=round.draft_tokens.clone(),
@@ -94,7 +103,7 @@ class DsparkVerifier:
         sizes = {"gamma": setup.window, "verify_num_draft_tokens": setup.window + 1}
         offers = sizes | {
             "candidates": torch.cat([round.requests.last[:, None], round.draft_tokens], 1),
-            "target_logits": round.target_logits.flatten(0, 1).clone(),
+            "target_logits": logits,
             "draft_block": block,
             "sampling_info": info,
             "draft_input": self._top_k,
@@ -107,7 +116,11 @@ class DsparkVerifier:
             tokens = engine.tokens.execute(
                 draft_tokens=block.draft_tokens, correct_len=accepted, bonus=bonus, **sizes
             )
+        self._last = logits, info, tokens, accepted + 1
         return Outcome(tokens.long(), accepted.long() + 1)
+
+    def logprobs(self) -> Logprobs:
+        return self._engine.platform.logprobs.of(*self._last, None)
 
     def _draft_logits(self, round: Round) -> torch.Tensor | None:
         if round.draft_logits is not None:
@@ -120,11 +133,11 @@ class DsparkVerifier:
     def _refuse_what_is_missing(self) -> None:
         engine, setup = self._engine, self._setup
         dspark, used = f"DSpark in {engine.platform.source.label}", parameters_in_use(setup)
-        refuse_another_order(engine.platform, setup)
+        engine.platform.refuse_another_law(setup)
         if engine.options.blockwise:
             if not engine.make_noise:
                 raise Unsupported(f"{dspark} has no blockwise kernels")
-            if setup.method == "block" or set(_CUTS) & set(used) or not all(k.temperature for k in setup.mix):
+            if setup.method == "block" or CUTS & set(used) or not all(k.temperature for k in setup.mix):
                 raise Unsupported(
                     f"{dspark} has no blockwise kernels for block verification, truncation or greedy"
                 )

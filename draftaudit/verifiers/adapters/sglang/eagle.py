@@ -1,4 +1,4 @@
-"""Plays a round through SGLang's `eagle_sample`: its softmax, its cuts, its coins and its chain sampler."""
+"""Plays a round through SGLang's `eagle_sample`: its softmax, its cuts, its coins and its sampler."""
 
 from functools import partial
 from typing import Any
@@ -9,20 +9,15 @@ from torch import Tensor
 from draftaudit.backends.pretend_gpu import engine_device
 from draftaudit.cases.sampling import PENALTIES
 from draftaudit.errors import Unsupported
-from draftaudit.rounds import Outcome, Requests, Round
+from draftaudit.rounds import Logprobs, Outcome, Requests, Round
 from draftaudit.sources.source import Source
 from draftaudit.verifiers.adapters.sglang import Sglang
-from draftaudit.verifiers.adapters.sglang.platform import (
-    FEATURES,
-    Platform,
-    refuse_another_order,
-    replaced_truncation,
-    sampling_info,
-    top_k_range,
-)
+from draftaudit.verifiers.adapters.sglang.platform import Platform, replaced_code, sampling_info, top_k_range
+from draftaudit.verifiers.adapters.sglang.stages import APPLIED_BY
 from draftaudit.verifiers.base import offered
-from draftaudit.verifiers.parameters import output_counts
-from draftaudit.verifiers.shared import draft_probabilities, left_alone, parameters_in_use, refuse_together
+from draftaudit.verifiers.order import order_notes
+from draftaudit.verifiers.parameters import by_token, output_counts
+from draftaudit.verifiers.shared import draft_probabilities, left_alone, parameters_in_use
 from draftaudit.verifiers.standins import Given, by_name, defines, parameters, path_of
 from draftaudit.verifiers.traits import Setup, Traits
 
@@ -31,6 +26,7 @@ _DRAFTS = "sglang.srt.speculative.spec_utils"
 _KERNELS = "sglang.kernels.ops.speculative"
 _REPETITION = "sglang.srt.sampling.penaltylib.repetition_penalty"
 _SIMULATION = ("generate_simulated_accept_index", "generate_simulated_accept_index_device")
+_ACCUMULATED = (*PENALTIES, "logit_bias", "stop_tokens", "min_tokens")
 _APPLIED_BY = {
     "top_k": "renorm_triton.top_k_renorm_probs_triton",
     "top_p": "sampler.top_p_normalize_probs_torch",
@@ -71,13 +67,11 @@ class EagleAdapter(Sglang):
         greedy = partial(_respelt, source.require(home, "verify_tree_greedy_triton"))
         for module in ("sgl_kernel", f"{_KERNELS}.tree"):
             source.stand_in(module, verify_tree_greedy=greedy)
-        self.supported_features = (
-            FEATURES
-            | {"engine_noise"}
-            | offered(
-                block=self.platform.has_block and options.sampler == "chain",
-                **dict.fromkeys(PENALTIES, self.has_penalties),
-            )
+        self.sampling_order = self.platform.order
+        self.supported_features = self.platform.features | offered(
+            engine_noise=True,
+            block=self.platform.has_block and options.sampler != "target-only",
+            **dict.fromkeys(_ACCUMULATED, self.has_penalties),
         )
 
     def start(self, setup: Setup) -> "EagleVerifier":
@@ -88,11 +82,14 @@ class EagleVerifier:
     def __init__(self, engine: EagleAdapter, setup: Setup) -> None:
         self._engine, self._setup = engine, setup
         options = engine.options
-        self._seeded = engine.has_seeds if options.deterministic is None else options.deterministic
+        self._by_default = options.sampler is None and setup.method == "standard" and not setup.has_q
+        self._tree = options.sampler == "target-only" or (self._by_default and engine.has_target_only)
+        seeded = engine.has_seeds and setup.seeded and not self._by_default
+        self._seeded = seeded if options.deterministic is None else options.deterministic
         self._refuse_what_is_missing()
         self._settings = Given(
             "get_spec()",
-            speculative_use_rejection_sampling=options.sampler == "chain",
+            speculative_use_rejection_sampling=not self._tree,
             speculative_use_block_verification=setup.method == "block",
             speculative_accept_threshold_single=options.threshold_single,
             speculative_accept_threshold_acc=options.threshold_acc,
@@ -100,13 +97,16 @@ class EagleVerifier:
         slots = setup.slots if setup.engine_q else 0
         self._kept_q = torch.zeros(slots, setup.window, setup.vocabulary, device=setup.device)
         only_greedy = top_k_range(engine.platform, setup) == (1, 1)
+        appliers = _APPLIED_BY | (APPLIED_BY if engine.platform.stages else {})
         self.traits = Traits(
             keyed=self._seeded and not only_greedy,
-            rule="ratio" if options.sampler == "chain" else "match",
+            rule="match" if self._tree else "ratio",
+            slow=engine.platform.is_slow(setup),
             applied_by={
-                name: _APPLIED_BY.get(name, "eagle_utils.eagle_sample") for name in parameters_in_use(setup)
+                name: appliers.get(name, "eagle_utils.eagle_sample") for name in parameters_in_use(setup)
             },
             not_run=self._not_run(only_greedy),
+            notes=order_notes(engine.sampling_order, setup.mix),
         )
 
     def draft(self, requests: Requests, logits: Tensor, step: int) -> Tensor:
@@ -121,8 +121,12 @@ class EagleVerifier:
 
     def verify(self, round: Round) -> Outcome:
         requests, chain = round.requests, self._chain(round)
-        info = self._sampling_info(requests, **_accumulated_penalties(round))
         logits = round.target_logits.to(torch.float32, copy=True).flatten(0, 1)
+        if stages := self._engine.platform.stages:
+            info = self._sampling_info(requests)
+            logits = stages.adjust(self._setup, round, logits, info, chain)
+        else:
+            info = self._sampling_info(requests, **_accumulated(round))
         batch = Given(
             "ScheduleBatch",
             device=engine_device(self._setup.device),
@@ -138,8 +142,12 @@ class EagleVerifier:
             tokens, counts, rows = by_name(
                 self._engine.verify, offers | {"logits": logits, "watermark": False}
             )()
+        self._last = logits, info, tokens, counts, rows
         inside = rows.clamp(0, len(tokens) - 1)
         return Outcome(tokens.take(inside.long()).masked_fill_(inside != rows, -1).long(), counts.long())
+
+    def logprobs(self) -> Logprobs:
+        return self._engine.platform.logprobs.of(*self._last)
 
     def _chain(self, round: Round) -> Given:
         """The drafts as a tree in which each node has one child."""
@@ -155,6 +163,8 @@ class EagleVerifier:
             draft_token_num=width,
             max_tree_depth=width,
             tree_topk=1,
+            positions=None,
+            custom_mask=None,
             retrieve_index=torch.arange(tokens.numel(), device=tokens.device).view(-1, width),
             retrieve_next_token=child.expand_as(tokens).contiguous(),
             retrieve_next_sibling=torch.full_like(tokens, -1),
@@ -168,12 +178,13 @@ class EagleVerifier:
     def _refuse_what_is_missing(self) -> None:
         engine, setup = self._engine, self._setup
         label = engine.platform.source.label
-        refuse_another_order(engine.platform, setup)
+        engine.platform.refuse_another_law(setup)
+        if self._seeded and not setup.seeded:
+            raise Unsupported(f"in the deterministic mode of {label}, every request has a seed")
         if self._seeded and not engine.has_seeds:
             raise Unsupported(f"{label} has no deterministic mode for rejection sampling")
         if engine.options.sampler == "target-only" and not engine.has_target_only:
             raise Unsupported(f"the tree verifier of {label} is CUDA C++, with no Triton port")
-        refuse_together(setup, PENALTIES[0], PENALTIES[1:], f"{label} applies repetition_penalty last")
 
     def _not_run(self, only_greedy: bool) -> tuple[str, ...]:
         layers = [
@@ -181,34 +192,44 @@ class EagleVerifier:
             "the EAGLE worker's code around sample_draft_proposal"
             if self._setup.engine_noise
             else "the draft sampler",
-            "the CUDA C++ softmax and argmax, and the fused paths that are off by default",
+            "the CUDA C++ softmax and argmax",
         ]
         if only_greedy:
-            return (*layers, "the CUDA C++ greedy verifier, in whose place the engine's Triton port ran")
-        layers.append("the CUDA C++ tree verifier, which serves without --speculative-use-rejection-sampling")
-        if self._engine.options.sampler == "target-only":
-            layers.append("the chain sampler")
-        elif self._engine.has_target_only:
-            layers.append("the tree verifier's Triton port, which the option `sampler: target-only` selects")
-        if self._seeded:
-            layers.append("the unseeded coins, which serve without --enable-deterministic-inference")
-        return (*layers, *replaced_truncation(self._setup))
+            layers.append("the CUDA C++ greedy verifier, in whose place the engine's Triton port ran")
+        elif self._tree:
+            layers.append("the CUDA C++ tree verifier, in whose place the engine's Triton port ran")
+        elif self._by_default:
+            layers.append("the CUDA C++ tree verifier, in whose place the chain sampler ran")
+        else:
+            layers.append("the CUDA C++ tree verifier, which serves by default")
+        return (*layers, *replaced_code(self._engine.platform, self._setup))
 
 
-def _accumulated_penalties(round: Round) -> dict[str, Tensor | None]:
-    """[B, V] each: what the committed tokens have earned. The prompt's token counts as repeated."""
-    sampling, terms, scaling = round.requests.sampling, [], None
-    counts = partial(output_counts, round.requests, round.target_logits.shape[-1])
+def _accumulated(round: Round) -> dict[str, Tensor | None]:
+    """[B, V] each, for a release without stages: the bias, and what the committed tokens have earned.
+
+    The prompt's token counts as repeated.
+    """
+    requests, vocabulary = round.requests, round.target_logits.shape[-1]
+    sampling, terms, scaling, bias = requests.sampling, [], None, None
+    counts = partial(output_counts, requests, vocabulary)
     if sampling.presence_penalty is not None:
         terms.append(sampling.presence_penalty[:, None] * (counts() > 0))
     if sampling.frequency_penalty is not None:
         terms.append(sampling.frequency_penalty[:, None] * counts())
+    if sampling.min_tokens is not None and sampling.stop_tokens is not None:
+        early = (requests.generated < sampling.min_tokens)[:, None]
+        terms.append(torch.where(early & by_token(sampling.stop_tokens, vocabulary), torch.inf, 0))
     if sampling.repetition_penalty is not None:
-        seen = counts().scatter_(1, round.requests.history()[:, :1], 1) > 0
+        seen = counts().scatter_(1, requests.history()[:, :1], 1) > 0
         scaling = torch.where(seen, sampling.repetition_penalty[:, None], 1.0)
+    if sampling.logit_bias is not None:
+        ids, biases = sampling.logit_bias.unbind(2)
+        bias = by_token(ids.long(), vocabulary, biases)
     return {
         "acc_additive_penalties": -torch.stack(terms).sum(0) if terms else None,
         "acc_scaling_penalties": scaling,
+        "logit_bias": bias,
     }
 
 

@@ -3,22 +3,36 @@
 Where that path is CUDA C++, the engine's own Triton or torch code for another platform runs in its place.
 """
 
+import re
 from functools import partial
 from typing import Any
 
+import msgspec
 import torch
 
+from draftaudit.cases.sampling import PENALTIES, in_use
+from draftaudit.errors import Unsupported
 from draftaudit.rounds import Sampling
 from draftaudit.sources.source import Source
+from draftaudit.verifiers.adapters.sglang.logprobs import LogprobsCode, has_logprobs
+from draftaudit.verifiers.adapters.sglang.stages import APPLIED_BY, Stages, has_stages
 from draftaudit.verifiers.base import BASIC
-from draftaudit.verifiers.shared import parameters_in_use, refuse_together
+from draftaudit.verifiers.shared import parameters_in_use
 from draftaudit.verifiers.standins import Given, parameters, path_of
 from draftaudit.verifiers.traits import Setup
 
 CHAIN = "sglang.kernels.ops.speculative.reject_sampling"
 _SAMPLING = "sglang.kernels.ops.sampling"
 _SAMPLER = "sglang.srt.layers.sampler"
-FEATURES = BASIC | {"greedy", "capped", "min_p", "top_k", "top_p"}
+CUTS = frozenset({"top_k", "top_p", "min_p"})
+_FEATURES = BASIC | CUTS | {"greedy", "greedy_ties", "capped", "unseeded"}
+_BEFORE_THE_CUTS = (
+    "frequency_penalty",
+    "presence_penalty",
+    "repetition_penalty",
+    "logit_bias",
+    "temperature",
+)
 
 
 class Platform:
@@ -39,6 +53,36 @@ class Platform:
             source.excerpt(info, "SamplingFacts")
             source.stand_in(info, SamplingBatchInfo=type("SamplingBatchInfo", (), {}))
             self.facts = source.require(info, "SamplingFacts.from_top_ks", "lo", "hi")
+
+        self.stages = Stages(source) if has_stages(source) else None
+        self.features = _FEATURES | set(APPLIED_BY if self.stages else ())
+        if has_logprobs(source):
+            self.logprobs = LogprobsCode(source)
+            self.features |= {"processed_logprobs"}
+
+        # FlashInfer's joint filter finds top-p's cut before top-k has removed anything.
+        plain = source.read(path_of(_SAMPLER))
+        joint = bool(re.search(r"""filter_apply_order *= *["']joint""", plain))
+        self.order = (*_BEFORE_THE_CUTS, *(("top_p", "top_k") if joint else ("top_k", "top_p")), "min_p")
+        in_turn = r"probs = top_k_renorm_prob\(probs.*\s+probs = top_p_renorm_prob\(probs"
+        self._min_p_changes_the_order = joint and bool(re.search(in_turn, plain))
+
+    def is_slow(self, setup: Setup) -> bool:
+        """The stages admit one request at a time."""
+        return bool(self.stages and set(APPLIED_BY) & set(parameters_in_use(setup)))
+
+    def refuse_another_law(self, setup: Setup) -> None:
+        """Raise `Unsupported` where the engine without speculation doesn't follow the case's law either."""
+        label, used = self.source.label, set(parameters_in_use(setup))
+        both = any({"top_k", "top_p"} <= set(in_use([kind])) for kind in setup.mix)
+        if both and "min_p" in used and self._min_p_changes_the_order:
+            raise Unsupported(f"{label} orders top_k and top_p by whether any request of a batch has min_p")
+        if setup.logprobs and used & CUTS:
+            raise Unsupported(f"{label} takes its logprobs before top_k, top_p and min_p")
+        if setup.greedy_ties and any(kind.temperature for kind in setup.mix):
+            raise Unsupported(f"{label} has no rule for a greedy request's ties beside requests that sample")
+        if self.stages:
+            self.stages.refuse_another_law(setup)
 
 
 def _stand_in_for_the_gpu(source: Source) -> None:
@@ -95,18 +139,22 @@ def sampling_info(platform: Platform, setup: Setup, sampling: Sampling, **more: 
     top_ks = top_ks.masked_fill(top_ks == 0, platform.no_top_k).masked_fill_(greedy, 1)
     low, high = top_k_range(platform, setup)
     needs = {"need_top_p": sampling.top_p is not None, "need_min_p": sampling.min_p is not None}
+    facts: Any = platform.facts and platform.facts(low, high, **needs)
+    if platform.stages:
+        used = set(parameters_in_use(setup))
+        edits = {name: name in used for name in ("grammar", "logit_bias")}
+        facts = msgspec.structs.replace(facts, penalties=bool(used & {*PENALTIES, "min_tokens"}), **edits)
     return Given(
         "SamplingBatchInfo",
         temperatures=sampling.temperature.masked_fill(greedy, 1)[:, None],
         top_ks=top_ks,
         top_ps=torch.ones_like(sampling.temperature) if sampling.top_p is None else sampling.top_p.clone(),
         min_ps=torch.zeros_like(sampling.temperature) if sampling.min_p is None else sampling.min_p.clone(),
-        facts=platform.facts and platform.facts(low, high, **needs),
+        facts=facts,
         is_all_greedy=high == 1,
         is_any_greedy=low == 1,
         need_top_k_sampling=low != platform.no_top_k,
         **{f"{need}_sampling": answer for need, answer in needs.items()},
-        logit_bias=None,
         **more,
     )
 
@@ -116,11 +164,8 @@ def top_k_range(platform: Platform, setup: Setup) -> tuple[int, int]:
     return min(top_ks), max(top_ks)
 
 
-def refuse_another_order(platform: Platform, setup: Setup) -> None:
-    refuse_together(setup, "top_p", ("top_k", "min_p"), f"{platform.source.label} applies top_p first")
-
-
-def replaced_truncation(setup: Setup) -> list[str]:
-    """The line of `Traits.not_run`, if the setup has a request that is cut, or one that is greedy."""
+def replaced_code(platform: Platform, setup: Setup) -> list[str]:
+    """Lines of `Traits.not_run`. A greedy request counts as cut."""
     cut = {"top_k", "top_p"} & set(parameters_in_use(setup)) or not all(k.temperature for k in setup.mix)
-    return ["FlashInfer's top-k and top-p, in whose place the engine's portable code ran"] * bool(cut)
+    layers = ["FlashInfer's top-k and top-p, in whose place the engine's portable code ran"] * bool(cut)
+    return layers + (platform.stages.not_run(setup) if platform.stages else [])

@@ -14,8 +14,9 @@ from draftaudit.sources.source import Source
 from draftaudit.verifiers.adapters.transformers import TransformersGenerate
 from draftaudit.verifiers.base import BASIC
 from draftaudit.verifiers.checkpoints import Checkpoint, draft_checkpoint, prompt_tokens, target_checkpoint
+from draftaudit.verifiers.order import order_notes
 from draftaudit.verifiers.protocol import Generated
-from draftaudit.verifiers.shared import parameters_in_use, refuse_together
+from draftaudit.verifiers.shared import parameters_in_use
 from draftaudit.verifiers.traits import Traits
 
 try:
@@ -28,6 +29,7 @@ _LABEL = f"transformers {transformers.__version__}"
 
 class AssistedGeneration(TransformersGenerate):
     supported_features = BASIC | {"greedy", "engine_noise", "repetition_penalty", "min_p", "top_k", "top_p"}
+    sampling_order = ("repetition_penalty", "temperature", "top_k", "top_p", "min_p")
 
     def __init__(self, source: Source, options: TransformersGenerate.Options) -> None:
         super().__init__(source, options)
@@ -40,12 +42,11 @@ class AssistedGeneration(TransformersGenerate):
         draft_checkpoint(case)
         if not all(hasattr(transformers.GenerationConfig(), name) for name in self._lossy):
             raise Unsupported(f"{_LABEL} has no assistant_ensemble_weight")
-        refuse_together(case, "top_p", ("min_p",), f"{_LABEL} applies top_p first")
         return Traits(
             keyed=False,
             applied_by=dict.fromkeys(parameters_in_use(case), "transformers' logits processors"),
             not_run=("attention, which adds nothing in these models, so a fault of the cache can't show",),
-            notes=(f"The engine is the installed {_LABEL}.",),
+            notes=(f"The engine is the installed {_LABEL}.", *order_notes(self.sampling_order, case.mix)),
         )
 
     def generate(self, case: Case, seeds: list[int]) -> Generated:

@@ -30,7 +30,7 @@ class SpeculativeSampling(Transformers):
         function = source.require(_MODULE, "_speculative_sampling", *_INPUTS, *lossy)
         offers = dict.fromkeys(_INPUTS) | lossy | {"is_done_candidate": False}
         self.verify: Callable[..., Any] = by_name(function, offers)
-        self.supported_features = BASIC | APPLIED | {"ragged", "capped"}
+        self.supported_features = BASIC | APPLIED | {"ragged", "capped", "unseeded"}
 
     def start(self, setup: Setup) -> "TransformersVerifier":
         return TransformersVerifier(self, setup)

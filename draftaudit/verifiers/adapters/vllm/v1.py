@@ -8,7 +8,8 @@ from torch import Tensor
 
 from draftaudit.backends.pretend_gpu import engine_device
 from draftaudit.cases.sampling import PENALTIES
-from draftaudit.rounds import Outcome, Requests, Round
+from draftaudit.errors import ContractBreach
+from draftaudit.rounds import Logprobs, Outcome, Requests, Round
 from draftaudit.sources.source import Source
 from draftaudit.verifiers.adapters.vllm import VllmV1
 from draftaudit.verifiers.adapters.vllm.platform import (
@@ -18,10 +19,13 @@ from draftaudit.verifiers.adapters.vllm.platform import (
     tests_for_dead_rows,
     truncation_not_run,
 )
+from draftaudit.verifiers.adapters.vllm.requests import reported_logprobs, request_fields
 from draftaudit.verifiers.base import BASIC, offered
+from draftaudit.verifiers.parameters import by_token
 from draftaudit.verifiers.shared import (
     draft_probabilities,
     left_alone,
+    padded_logits,
     parameters_in_use,
     ragged_rows,
     reseed,
@@ -35,6 +39,9 @@ _SAMPLE_DRAFT = "compute_probs_and_sample_next_token"
 _APPLIED_BY = {
     **dict.fromkeys(PENALTIES, "penalties.apply_all_penalties"),
     **dict.fromkeys(("temperature", "top_k", "top_p"), "rejection_sampler.apply_sampling_constraints"),
+    "allowed_tokens": "RejectionSampler.apply_logits_processors",
+    "bad_words": "bad_words.apply_bad_words_with_drafts",
+    **dict.fromkeys(("stop_tokens", "min_tokens"), "builtin.MinTokensLogitsProcessor"),
 }
 
 
@@ -54,6 +61,11 @@ class V1Adapter(VllmV1):
         self.layout = source.require("vllm.v1.spec_decode.metadata", "SpecDecodeMetadata")
         self.metadata = source.require("vllm.v1.sample.metadata", "SamplingMetadata")
         self.config = speculative_config(source, path_of(_CALLER), options.speculative_config)
+        source.stand_in("vllm", SamplingParams=Given)
+        self.min_tokens = source.require(
+            "vllm.v1.sample.logits_processor.builtin", "MinTokensLogitsProcessor"
+        )
+        source.follow(self.min_tokens)
         has_dead_rows = tests_for_dead_rows(source.read(path_of(_CALLER)))
         for owner in (self.rejection_sampler, self.sampler, source.require(TRUNCATION, "TopKTopPSampler")):
             source.follow(owner)
@@ -67,7 +79,8 @@ class V1Adapter(VllmV1):
         self.supported_features = (
             BASIC
             | set(_APPLIED_BY)
-            | {"greedy", "ragged", "capped"}
+            | {"greedy", "greedy_ties", "ragged", "capped", "unseeded", "logit_padding"}
+            | {"raw_logprobs", "processed_logprobs"}
             | offered(dead_rows=has_dead_rows, engine_noise=bool(self.sample_draft))
         )
 
@@ -82,27 +95,29 @@ class V1Verifier:
         greedy = [kind.temperature == 0 for kind in setup.mix]
         self._moods = {"all_greedy": all(greedy), "all_random": not any(greedy)}
         self._fp64 = {"use_fp64_gumbel": engine.options.fp64_noise}
+        self._kinds = [Given("SamplingParams", **request_fields(kind, setup)) for kind in setup.mix]
+        mode = {"logprobs_mode": f"{setup.logprobs or 'raw'}_logprobs"}
         offers = {
-            "sampler": by_name(engine.sampler, self._fp64)(),
+            "sampler": by_name(engine.sampler, self._fp64 | mode)(),
             "spec_config": Given("SpeculativeConfig", **engine.config),
             "device": engine_device(setup.device),
         }
         self._verify = by_name(engine.rejection_sampler, offers)()
         slots = setup.slots if setup.engine_q else 0
         self._kept_q = torch.zeros(slots, setup.window, setup.vocabulary, device=setup.device)
-        seeded = engine.options.seeded
+        seeded = engine.options.seeded and setup.seeded
         self._generators = [torch.Generator(setup.device) for _ in range(setup.slots * seeded)]
         not_run = [
-            "the scheduler and the model runner, which lay out the batch and gather q",
+            "the scheduler and the model runner, which lay out the batch, gather q and end a request",
             "FlashInfer's sampler",
-            *["the generators of requests that have a seed"] * (not seeded),
             f"the proposers' code around {_SAMPLE_DRAFT}",
             *truncation_not_run(engine.options.truncation, self._used),
         ]
         if "repetition_penalty" in self._used:
             not_run.append("the CUDA operator for repetition, in whose place the engine's torch code ran")
         applied_by = {name: _APPLIED_BY[name] for name in self._used}
-        self.traits = Traits(keyed=False, slow=seeded, applied_by=applied_by, not_run=tuple(not_run))
+        slow = seeded or "bad_words" in self._used
+        self.traits = Traits(keyed=False, slow=slow, applied_by=applied_by, not_run=tuple(not_run))
 
     def draft(self, requests: Requests, logits: Tensor, step: int) -> Tensor:
         assert self._engine.sample_draft
@@ -118,10 +133,19 @@ class V1Verifier:
         arguments = call.keywords
         inputs = arguments | vars(arguments["metadata"]) | vars(arguments["sampling_metadata"])
         with left_alone(self._setup, inputs):
-            tokens = call().sampled_token_ids
+            self._last = call()
+        tokens = self._last.sampled_token_ids
         missing = self._setup.window + 1 - tokens.shape[1]
         tokens = torch.nn.functional.pad(tokens.long(), (0, missing), value=-1)
         return Outcome(tokens, (tokens != -1).sum(1))
+
+    def logprobs(self) -> Logprobs:
+        tokens, tensors = self._last.sampled_token_ids, self._last.logprobs_tensors
+        if tensors is None:
+            raise ContractBreach("the requests asked for logprobs, and got none")
+        first_rows = torch.arange(len(tokens), device=tokens.device) * tokens.shape[1]
+        missing = self._setup.window + 1 - tokens.shape[1]
+        return reported_logprobs(tensors, first_rows, torch.nn.functional.pad(tokens, (0, missing), value=-1))
 
     def _call(self, round: Round) -> partial[Any]:
         window, counts = self._setup.window, round.window.rows
@@ -141,7 +165,7 @@ class V1Verifier:
             self._verify,
             metadata=layout,
             draft_probs=None if q is None else drafts.take(q),
-            logits=rows.take(round.target_logits),
+            logits=padded_logits(rows.take(round.target_logits), self._setup),
             sampling_metadata=self._sampling(round, layout.num_draft_tokens),
         )
 
@@ -175,17 +199,36 @@ class V1Verifier:
             "prompt_token_ids": None,
             "output_token_ids": [],
             "generators": generators,
-            "max_num_logprobs": None,
+            "max_num_logprobs": self._kinds[0].logprobs,
             "allowed_token_ids_mask": None,
             "bad_words_token_ids": {},
             "logitsprocs": Given("LogitsProcessors", argmax_invariant=[], non_argmax_invariant=[]),
         }
-        if not offers["no_penalties"]:
-            history = round.requests.history()
-            offers["prompt_token_ids"] = history[:, :1].clone()
-            offers["output_token_ids"] = _lists(history[:, 1:], round.requests.generated.tolist())
-            offers["spec_token_ids"] = _lists(round.draft_tokens, counts)
+        if sampling.allowed_tokens is not None:
+            listed = by_token(sampling.allowed_tokens, vocabulary)
+            offers["allowed_token_ids_mask"] = ~listed & listed.any(1, keepdim=True)
+        if {*PENALTIES, "bad_words", "min_tokens"} & set(self._used):
+            offers |= self._histories(round, counts)
         return by_name(self._engine.metadata, offers)()
+
+    def _histories(self, round: Round, counts: list[int]) -> dict[str, Any]:
+        """The fields of `SamplingMetadata` for the parameters that read a request's output."""
+        history, requests = round.requests.history(), round.requests
+        outputs = _lists(history[:, 1:], requests.generated.tolist())
+        kinds = [self._kinds[trial % len(self._kinds)] for trial in requests.trial.tolist()]
+        words = {row: kind.bad_words_token_ids for row, kind in enumerate(kinds) if kind.bad_words_token_ids}
+        processors = []
+        if "min_tokens" in self._used:
+            processors.append(self._engine.min_tokens(None, engine_device(self._setup.device), False))
+            added = [(row, kind, None, outputs[row]) for row, kind in enumerate(kinds)]
+            processors[0].update_state(Given("BatchUpdate", added=added, removed=[], moved=[]))
+        return {
+            "prompt_token_ids": history[:, :1].clone(),
+            "output_token_ids": outputs,
+            "spec_token_ids": _lists(round.draft_tokens, counts),
+            "bad_words_token_ids": words,
+            "logitsprocs": Given("LogitsProcessors", argmax_invariant=[], non_argmax_invariant=processors),
+        }
 
 
 def _lists(tokens: Tensor, lengths: list[int]) -> list[list[int]]:
