@@ -96,7 +96,7 @@ class Stages:
                 vars(info)["logit_bias"] = self._bias_rows(setup, kinds)
             if "grammar" in used:
                 vars(info)["grammars"] = [
-                    _Matcher(kind.grammar, text[1:], self._apply_mask) if kind.grammar else None
+                    _GrammarStates(kind.grammar, text[1:], self._apply_mask) if kind.grammar else None
                     for kind, text in zip(kinds, texts, strict=True)
                 ]
                 child = torch.tensor([*range(1, tokens.shape[1]), -1]).expand(tokens.shape)
@@ -146,7 +146,7 @@ def _request(kind: Parameters, text: list[int]) -> SimpleNamespace:
 def _nothing(*_: Any, **__: Any) -> None: ...
 
 
-class _Matcher:
+class _GrammarStates:
     """A request's grammar, in place of xgrammar's. The engine walks it along the drafts, and back."""
 
     def __init__(self, grammar: Grammar, output: list[int], apply_mask: Any) -> None:
