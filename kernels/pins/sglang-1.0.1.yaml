@@ -5,14 +5,39 @@ verifiers:
     adapter: sglang
     package: sglang==1.0.1
     sha256:
-      sglang/kernels/jit/utils/__init__.py: 34dda1febe13cad6c50becccc64a79b019b51b76665aa8968c9bfc17c20dec7a
-      sglang/kernels/jit/utils/common.py: d4eeb9cae786213c0f1c20df6d3bef0a48d36d385feae79a17c9956fce46a035
-      sglang/kernels/kernel_api_logging.py: d3cfbaa939422f47b84b96a8878a98b178a7182a79656440c08938804517c4f7
+      sglang/kernels/jit/csrc/ngram_corpus/ngram.cpp: 4da442f40934dbd2d69c3f0852f0b58ccfa88611d52af6b2c8812c235d57c004
+      sglang/kernels/jit/csrc/ngram_corpus/ngram.h: 47c90b9a74417a8ae271c6c13f506b4596aa89add7ed0afbdce1a262b80a9d7e
+      sglang/kernels/jit/csrc/ngram_corpus/ngram_corpus_ffi.cpp: 9919883b4f81641a4ac215f87639ddc56b38d9a5115913b02ec278af0a0c79c9
+      sglang/kernels/jit/csrc/ngram_corpus/param.h: c9fe995fa983a5cf2e573cc82eea2705b74e0b1b0681720f85a05db42b8eee33
+      sglang/kernels/jit/csrc/ngram_corpus/queue.h: 3c48f7f4fc10daee362de5b538df0b76e0d07d42d138f8ba65999d4c6fd46cd0
+      sglang/kernels/jit/csrc/ngram_corpus/result.cpp: 880ec83219022f080285d4bf432c3ed6ecf7dfc8ae7af559ce10fd5eac01dd39
+      sglang/kernels/jit/csrc/ngram_corpus/result.h: 8e0c7f261a24b565bbb6330b65576a7f2533db24c97c5b6b7376584f223f2b9e
+      sglang/kernels/jit/csrc/ngram_corpus/suffix_automaton.cpp: 368f4ea6dcd5500324097171cd1b9e0cb7a0879bee227c7cc5236c7ab525fcdb
+      sglang/kernels/jit/csrc/ngram_corpus/suffix_automaton.h: acc2a2f5c9b3f89546062f283910b56cd59c3be6c0cf29c35f53da38d82f76ca
+      sglang/kernels/jit/csrc/ngram_corpus/trie.cpp: 15ba5a71c02ed9947d98eba3e890d703ec4a41f2246d2206573cd2e54a7cd61b
+      sglang/kernels/jit/csrc/ngram_corpus/trie.h: 5f6edad67f365952796c95eb55e8345fa05f1f201a1ea08561c87ae1809f88bf
+      sglang/kernels/jit/csrc/speculative/sampling.cuh: 44e8763d748352c43ccc04aa186d5755a321dc266ce761dde093dbe8c30cb903
+      sglang/kernels/jit/csrc/speculative/tree.cuh: 61c635695d25d6f7664dc96e978d6c87fa71bd5f2755afc56cf5d7e34586d7cd
+      sglang/kernels/jit/include/sgl_kernel/bits.h: 5bab56d2578d151d3224994eeeae0abb939c26a1ac1e84205a1c942dab9cd605
+      sglang/kernels/jit/include/sgl_kernel/ffi.h: 1697906c2a24cb94dec36e3cd0d6ef79e87a5c22967aca926d12f39472942d47
+      sglang/kernels/jit/include/sgl_kernel/runtime.cuh: 1f989a2dee7a32ab519eeb49adf407c5e4054195faa77aa92ce4211343973213
+      sglang/kernels/jit/include/sgl_kernel/source_location.h: 300026cbeeabe03b10b0c46b70e2e85b19a743cbe9ff462faa1dff4268cf806e
+      sglang/kernels/jit/include/sgl_kernel/speculative/eagle.cuh: 3ecebf712701d0f9bc9500cfa54b11e149f7e729e4c1593ac5d3de5e74b2f06c
+      sglang/kernels/jit/include/sgl_kernel/speculative/ngram.cuh: 1fc0eea1eed7b9e09b66ea02237c36544242cbf7667d73a5ad5caf5137e0c93d
+      sglang/kernels/jit/include/sgl_kernel/speculative/sampling.cuh: ac8bfc0b74949546360f70d5c4fe83cc73c8c80eb6da2b87326a65421e00535d
+      sglang/kernels/jit/include/sgl_kernel/tensor.h: 7855ecda0dfcd8c9def90f559a57c5c47bbbe0ba85304d99bbc4857be6abec46
+      sglang/kernels/jit/include/sgl_kernel/utils.cuh: 7d0aa5c2d475e7e7d7bcf1e9395d896a46176cc7e2e8f2537d02708825277348
+      sglang/kernels/jit/include/sgl_kernel/utils.h: fe54010a29dd4d65110bf4afe60ff91b0f37f3b9704bb5bae4f1086347d7e32d
+      sglang/kernels/ops/grammar/bitmask_ops.py: 51860f77977657c100c0b77d63aeb1f0ec5007e47279c9493f6058e1d83abfc0
       sglang/kernels/ops/sampling/__init__.py: dd5e39c053fc8ae869caa32584b83055c2ed142e8a923ea7a12715cfea539cce
+      sglang/kernels/ops/sampling/logit_bias.py: 4788bb2ee53bf6d4f2fa297ae65b14810e174186c58fa781f7e2af5bf6792921
       sglang/kernels/ops/sampling/murmur_hash.py: e932e4a7c5ae39eadc6400cc74ef4e646eaedc8370061e52b97a2544bbb5919b
       sglang/kernels/ops/sampling/renorm_triton.py: 4503a8302796d54b763dd0dc8678299745bbdd1abc0e63ceb30f32d77e5197f5
+      sglang/kernels/ops/sampling/topk.py: db7f592541574d211e4fa94622ddc6c653ffb24235aa8c2d4ea63260f4d63d3a
+      sglang/kernels/ops/speculative/ngram_corpus.py: 61848bb43c31193f8911dcf9cfda9e8e4871c63283d1edd96cbd0a219fd4f112
       sglang/kernels/ops/speculative/reject_sampling.py: 393acb3de0f47d0db0d47307b843d5723f97ed17f1b894f5c4d7ea53e22a8162
       sglang/kernels/ops/speculative/row_argmax.py: ef2b7b6c7f1a3a80d1e5003af10920bb7e74fb70bc7f1083072e7ae259c7b81d
+      sglang/kernels/ops/speculative/sampling.py: ef6085e045fa91e94a78b12f79259f27f9c72e3693dbc90ae7215f8bfeab138b
       sglang/kernels/ops/speculative/simulated_accept.py: 3af7f6922273dce68db236c36605e889431bb6cc946b4259bce4b4f051b1d009
       sglang/kernels/ops/speculative/spec_tree.py: 8794ddda0fc4d810452e49b8fc12783b5a710fd56871e9033bbbe910eaab507f
       sglang/kernels/ops/speculative/target_only_sampling.py: cd03c148df6e27950ddb90f8de2904c4bff8a4bf034828ce296ed4e56e05f035
@@ -22,7 +47,10 @@ verifiers:
       sglang/kernels/registry.py: 738deb8b444345192b85a6a98545ac8ea0abbc3defde813ff4e0f1dd08f13094
       sglang/kernels/selector.py: 589db3278ccfdfcdf4fa6dd994e13d8f644c922c2e8068202350533094c5a238
       sglang/kernels/spec.py: abad18591397f4d121eaba5f1f2035fb28692b9d71dff5bf165dbdd8aec013a5
+      sglang/srt/constrained/base_grammar_backend.py: 68f3b6957a92fd8e22e8650caf86ea9f0fafb8d4666c7aa7a227e9043ece9148
+      sglang/srt/entrypoints/engine.py: 8d3389b5819812a1549fe73ed08e913bc5d5f6d23253a93f1850d572ce196df4
       sglang/srt/environ.py: 0510db70e888507a533852a1dc7a10dd69cbe4bde89edd842e929579ea87ab2f
+      sglang/srt/layers/logprob_processor.py: a0377517c7bbde0b3ac0e2209103b2dc183ec68f0127c534c84540fd6f2c9e9c
       sglang/srt/layers/sampler.py: 230cb7e4687e9afbaf2bca7d0791996933edc70c926ec0d5eee430ad3e67e230
       sglang/srt/layers/sampling_renorm.py: afd86ced9f5f25ace9e8a760f012a6eb354e2f3137937eb4631edcddc025b156
       sglang/srt/platforms/__init__.py: ceeeeb94d7d261926e87e5801fc12bc9295a1ded50543f928392909c0d1b2fcc
@@ -32,12 +60,22 @@ verifiers:
       sglang/srt/platforms/interface.py: 8b474d34cd2b102bc9b8f97f2ed1439760f697864c9219c08945912357f5ffb4
       sglang/srt/platforms/sail.py: c6b5677cae5e8e538f9f598bd16f835ff568b6d33407bfb161658c55d086bead
       sglang/srt/plugins/__init__.py: 3a975a73f1a7887e68c81ea7a2530250597ac8ae978efc0b0f70f038a99a3164
+      sglang/srt/sampling/grammar_mask.py: a5663181706487c18bd0275d92f8954b2b408104ff86debeccb5bb7043eb3dc0
+      sglang/srt/sampling/host_verify_tree.py: 40974260c810a1bbb03b73fd4bd8c4189f774a7eb67dbde8ca6ba7cb1f4661cc
+      sglang/srt/sampling/logit_bias.py: a4d340295f848e30394c99148501aadfb3d0528da23e5149fe3082c04078e596
+      sglang/srt/sampling/penalties.py: 1222ccfac66500f29ccd7b953d944298a85085187d43667eaf01e79c34e2d9c9
       sglang/srt/sampling/sampling_batch_info.py: 5e7153788d835c1669cfabad1eac89b054e3712bb2618080573da84726463382
       sglang/srt/sampling/sampling_params.py: ba81b11abc54a1ef39ed3dfca253640c1c9d83a1ef9fc909dc9cdda259ce4acc
+      sglang/srt/sampling/sampling_pipeline.py: af04fe570fe8ba63d038fdbd86b4a2fdfda473d2a616d77a3a42d6daf059a86f
+      sglang/srt/sampling/verify_accept.py: aa6bde4a6fd44373b7ae3b8ee576d6f36abffcebe82347b58886931be68d521f
+      sglang/srt/sampling/verify_rows.py: bb9e6e9add0ef1bbc979246e49d838c07d4034c4a03375c6a62acd5b91b7cb84
+      sglang/srt/speculative/cpp_ngram/ngram_corpus.py: 9b28365460b90158a2f96d5dbae0a5994c70606046beb0c92bc0172ee2064953
+      sglang/srt/speculative/dflash_utils.py: f9a9ad013e5885a821a9817396eb7957c5cd78878cc9201e626a940cc016eedd
       sglang/srt/speculative/eagle_utils.py: 625a4debc6ddd336a436af3001b02384d19113518976ea888ad0acee46438732
       sglang/srt/speculative/sharded_verify.py: 1f0507e4b6094615ac51c04fb825c77872adc356924cc85561dc396f2f48da42
       sglang/srt/speculative/spec_utils.py: 73f9432cfbf3574ce92979cdd65d96577a2eb8608996fa4118a2e441413e9934
       sglang/srt/utils/async_probe.py: 43dd7a9deb9726f69e6976049a5cf7f0311087126e7f41e2c9bc03d31ebdb543
+      sglang/srt/utils/device.py: 21579ad765d419cecc8969054a0085f4527511c94ccb5f6f1dc18bcd88a4c84b
   sglang-dspark-1.0.1:
     adapter: sglang-dspark
     package: sglang==1.0.1

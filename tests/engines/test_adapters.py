@@ -28,7 +28,7 @@ def only(**parameters):
     ("adapter", "package", "options"),
     [
         ("sglang", OLD, {}),
-        ("sglang", MIDDLE, {}),
+        ("sglang", MIDDLE, {"sampler": "chain"}),
         ("sglang-dspark", OLD, {}),
         ("sglang-dspark", MIDDLE, {}),
         ("lmdeploy", LMDEPLOY, {"operators": "torch"}),
@@ -55,6 +55,8 @@ def test_a_release_is_recognised_and_its_pin_covers_it(loaded, package):
         ("sglang", OLD, {"deterministic": True}, {}, "no deterministic mode"),
         ("sglang", MIDDLE, {"sampler": "target-only"}, {}, "no Triton port"),
         ("sglang", NEW, {"sampler": "target-only"}, {"method": "block"}, "no block verification"),
+        ("sglang", OLD, {}, {"siblings": "top", "has_q": False}, "only as machine code"),
+        ("sglang", NEW, {"sampler": "dflash"}, {}, "doesn't audit drafts that come with a q"),
         ("sglang", NEW, {}, {"ragged": True}, "no windows that vary"),
         ("sglang", NEW, {}, {"ragged": True, "dead_rows": True}, "no marker for dead rows"),
         ("sglang", OLD, {}, only(top_k=2, top_p=0.5, min_p=0.1), "whether any request of a batch has min_p"),
@@ -87,10 +89,10 @@ def test_sglang_is_keyed_where_it_has_a_deterministic_mode(loaded):
 @pytest.mark.parametrize(
     ("package", "changes", "kernels"),
     [
-        (NEW, {"has_q": False}, {"tree_speculative_sampling_target_only_kernel"}),
+        (NEW, {"has_q": False}, {"build_tree_efficient", "TreeSpeculativeSamplingTargetOnly"}),
         (NEW, {}, {"speculative_sampling_classic_kernel", "murmur_hash32_kernel"}),
         (NEW, {"seeded": False}, {"speculative_sampling_classic_kernel"}),
-        (MIDDLE, {"has_q": False}, {"speculative_sampling_classic_kernel"}),
+        (OLD, {"has_q": False}, {"speculative_sampling_classic_kernel"}),
     ],
 )
 def test_sglang_verifies_a_default_servers_drafts_as_that_server_does(loaded, package, changes, kernels):
@@ -99,7 +101,9 @@ def test_sglang_verifies_a_default_servers_drafts_as_that_server_does(loaded, pa
         verifier = loaded("sglang", package).start(setup)
         verifier.verify(made_up_round(setup, 8))
     assert backend.launched == kernels
-    assert any("tree verifier, in whose place" in layer for layer in verifier.traits.not_run) != setup.has_q
+    assert any("machine code, in whose place" in layer for layer in verifier.traits.not_run) == (
+        package == OLD
+    )
 
 
 def test_the_law_follows_the_plain_samplers_order_and_the_report_says_so(loaded):

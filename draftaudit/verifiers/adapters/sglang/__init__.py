@@ -1,4 +1,4 @@
-"""The adapters for SGLang: its EAGLE verifier, and the accept path of its DSpark worker."""
+"""The adapters for SGLang: its EAGLE, NGRAM and DFLASH verifiers, and DSpark's accept path."""
 
 from typing import Annotated, Literal, Self
 
@@ -12,8 +12,9 @@ Threshold = Annotated[Number, Field(gt=0, le=1)]
 
 class Sglang(BaseAdapter):
     class Options(Part):
-        sampler: Literal["chain", "target-only"] | None = None
-        """Rejection sampling against q, or the Triton port of the tree verifier, which ignores q.
+        sampler: Literal["chain", "tree", "target-only", "dflash"] | None = None
+        """Rejection sampling against q; the CUDA tree verifier, which ignores q; its Triton port for AMD; or
+        the CUDA one as DFLASH calls it.
 
         With none named, a case that a default server meets runs as it does there, with the tree verifier and
         unseeded coins. Drafts with a q and block verification exist only with the chain sampler.
@@ -26,15 +27,16 @@ class Sglang(BaseAdapter):
 
         @model_validator(mode="after")
         def _thresholds_are_read(self) -> Self:
-            if self.sampler != "target-only" and min(self.threshold_single, self.threshold_acc) < 1:
-                raise ValueError("the chain sampler has no thresholds. Add `sampler: target-only`")
+            if self.sampler in (None, "chain") and min(self.threshold_single, self.threshold_acc) < 1:
+                raise ValueError("the chain sampler has no thresholds. Add `sampler: tree`")
             return self
 
     markers = ("sglang/kernels/ops/speculative/reject_sampling.py",)
     verified = ("sglang==0.5.20", "sglang==0.5.23", "sglang==1.0.1")
     variants = {
         "unseeded": {"sampler": "chain", "deterministic": False},
-        "deterministic": {"sampler": "target-only", "deterministic": True},
+        "deterministic": {"sampler": "tree", "deterministic": True},
+        "dflash": {"sampler": "dflash"},
     }
     implemented_by = f"{__name__}.eagle:EagleAdapter"
 

@@ -9,21 +9,24 @@ from torch import Tensor
 from draftaudit.backends.pretend_gpu import engine_device
 from draftaudit.cases.sampling import PENALTIES
 from draftaudit.errors import Unsupported
-from draftaudit.rounds import Logprobs, Outcome, Requests, Round
+from draftaudit.rounds import Drafts, Logprobs, Outcome, Requests, Round, TreeOutcome
 from draftaudit.sources.source import Source
 from draftaudit.verifiers.adapters.sglang import Sglang
+from draftaudit.verifiers.adapters.sglang.dflash import DflashVerifier, load_dflash
+from draftaudit.verifiers.adapters.sglang.jit import KERNELS, JitCode, has_cuda_source, narrowing
 from draftaudit.verifiers.adapters.sglang.platform import Platform, replaced_code, sampling_info, top_k_range
 from draftaudit.verifiers.adapters.sglang.stages import APPLIED_BY
+from draftaudit.verifiers.adapters.sglang.trees import NgramDrafter, TreeCode, TreeLinks
 from draftaudit.verifiers.base import offered
 from draftaudit.verifiers.order import order_notes
 from draftaudit.verifiers.parameters import by_token, output_counts
-from draftaudit.verifiers.shared import draft_probabilities, left_alone, parameters_in_use
+from draftaudit.verifiers.shared import draft_probabilities, left_alone, parameters_in_use, parents_of
 from draftaudit.verifiers.standins import Given, by_name, defines, parameters, path_of
 from draftaudit.verifiers.traits import Setup, Traits
 
 _CALLER = "sglang.srt.speculative.eagle_utils"
 _DRAFTS = "sglang.srt.speculative.spec_utils"
-_KERNELS = "sglang.kernels.ops.speculative"
+_TREE_VERIFIER = "tree_speculative_sampling_target_only"
 _REPETITION = "sglang.srt.sampling.penaltylib.repetition_penalty"
 _SIMULATION = ("generate_simulated_accept_index", "generate_simulated_accept_index_device")
 _ACCUMULATED = (*PENALTIES, "logit_bias", "stop_tokens", "min_tokens")
@@ -36,7 +39,10 @@ _APPLIED_BY = {
 class EagleAdapter(Sglang):
     def __init__(self, source: Source, options: Sglang.Options) -> None:
         super().__init__(source, options)
-        self.platform = Platform(source)
+        self.has_cuda = has_cuda_source(source)
+        self.platform = Platform(source, target_only=self.has_cuda)
+        if self.has_cuda:
+            self.jit = JitCode(source)
         self.settings: Given | None = None
         """The speculative settings of the verifier whose turn it is."""
         source.stand_in("sglang.srt.runtime_context", get_spec=lambda: self.settings)
@@ -49,13 +55,14 @@ class EagleAdapter(Sglang):
         )
         self.has_seeds = "positions" in parameters(self.sample_draft)
 
-        self.has_target_only = source.has(path_of(f"{_KERNELS}.target_only_sampling"))
-        if self.has_target_only:
-            name = "tree_speculative_sampling_target_only"
-            port = source.require(f"{_KERNELS}.target_only_sampling", f"{name}_triton")
-            source.stand_in(f"{_KERNELS}.sampling", **{name: port})
+        self.has_port = source.has(path_of(f"{KERNELS}.target_only_sampling"))
+        port = self.has_port and source.require(f"{KERNELS}.target_only_sampling", f"{_TREE_VERIFIER}_triton")
+        if port and options.sampler == "target-only":
+            source.stand_in(f"{KERNELS}.sampling", **{_TREE_VERIFIER: port})
+        elif self.has_cuda:
+            source.require(f"{KERNELS}.sampling", _TREE_VERIFIER)
 
-        source.excerpt(_CALLER, "eagle_sample", "verify_tree_greedy_triton")
+        source.excerpt(_CALLER, "eagle_sample", "verify_tree_greedy_triton", "build_tree_kernel_efficient")
         self.verify = source.require(_CALLER, "eagle_sample", "verify_input", "batch", "logits_output")
         source.require("sglang.srt.utils.async_probe", "maybe_detect_nan")
         self.has_penalties = "acc_additive_penalties" in source.read(path_of(_CALLER))
@@ -63,18 +70,36 @@ class EagleAdapter(Sglang):
             source.excerpt(_REPETITION, "apply_scaling_penalties")
             source.require(_REPETITION, "apply_scaling_penalties")
 
-        home = _CALLER if defines(source, _CALLER, "verify_tree_greedy_triton") else f"{_KERNELS}.spec_tree"
-        greedy = partial(_respelt, source.require(home, "verify_tree_greedy_triton"))
-        for module in ("sgl_kernel", f"{_KERNELS}.tree"):
-            source.stand_in(module, verify_tree_greedy=greedy)
+        self.has_greedy_port = not self.has_cuda or options.sampler == "target-only"
+        if self.has_greedy_port:
+            home = (
+                _CALLER if defines(source, _CALLER, "verify_tree_greedy_triton") else f"{KERNELS}.spec_tree"
+            )
+            greedy = partial(_respelt, source.require(home, "verify_tree_greedy_triton"))
+            for module in ("sgl_kernel", f"{KERNELS}.tree"):
+                source.stand_in(module, verify_tree_greedy=greedy)
+        if self.has_cuda:
+            self.trees, self._dflash = TreeCode(source), load_dflash(source)
         self.sampling_order = self.platform.order
         self.supported_features = self.platform.features | offered(
             engine_noise=True,
-            block=self.platform.has_block and options.sampler != "target-only",
+            trees=True,
+            ngram_drafter=True,
+            block=self.platform.has_block and options.sampler in (None, "chain"),
             **dict.fromkeys(_ACCUMULATED, self.has_penalties),
         )
 
-    def start(self, setup: Setup) -> "EagleVerifier":
+    def start(self, setup: Setup) -> "EagleVerifier | DflashVerifier":
+        sampler = self.options.sampler
+        if not self.has_cuda and (sampler in ("tree", "dflash") or setup.siblings):
+            raise Unsupported(
+                f"{self.source.label} has its tree kernels only as machine code, which can't be run"
+            )
+        if sampler == "dflash":
+            thresholds = self.options.model_dump(include={"threshold_single", "threshold_acc"})
+            verifier = DflashVerifier(self.platform, self._dflash, setup, thresholds)
+            self.jit.prebuild_sampler(setup.vocabulary)
+            return verifier
         return EagleVerifier(self, setup)
 
 
@@ -83,7 +108,7 @@ class EagleVerifier:
         self._engine, self._setup = engine, setup
         options = engine.options
         self._by_default = options.sampler is None and setup.method == "standard" and not setup.has_q
-        self._tree = options.sampler == "target-only" or (self._by_default and engine.has_target_only)
+        self._tree = options.sampler in ("tree", "target-only") or (self._by_default and engine.has_cuda)
         seeded = engine.has_seeds and setup.seeded and not self._by_default
         self._seeded = seeded if options.deterministic is None else options.deterministic
         self._refuse_what_is_missing()
@@ -97,6 +122,14 @@ class EagleVerifier:
         slots = setup.slots if setup.engine_q else 0
         self._kept_q = torch.zeros(slots, setup.window, setup.vocabulary, device=setup.device)
         only_greedy = top_k_range(engine.platform, setup) == (1, 1)
+        self._on_cuda = not engine.has_greedy_port and (self._tree or only_greedy)
+        self._builder_is_unchecked = self._on_cuda
+        if self._on_cuda:
+            engine.jit.prebuild_tree_kernels()
+        if self._on_cuda and not only_greedy:
+            engine.jit.prebuild_sampler(setup.vocabulary)
+        if setup.corpus:
+            self._drafter = NgramDrafter(engine.trees, setup)
         appliers = _APPLIED_BY | (APPLIED_BY if engine.platform.stages else {})
         self.traits = Traits(
             keyed=self._seeded and not only_greedy,
@@ -119,12 +152,12 @@ class EagleVerifier:
             self._kept_q[requests.slot, step] = q
         return drafts.view(-1)
 
-    def verify(self, round: Round) -> Outcome:
-        requests, chain = round.requests, self._chain(round)
+    def verify(self, round: Round) -> Outcome | TreeOutcome:
+        setup, requests, tree = self._setup, round.requests, self._verify_input(round)
         logits = round.target_logits.to(torch.float32, copy=True).flatten(0, 1)
         if stages := self._engine.platform.stages:
             info = self._sampling_info(requests)
-            logits = stages.adjust(self._setup, round, logits, info, chain)
+            logits = stages.adjust(self._setup, round, logits, info, tree)
         else:
             info = self._sampling_info(requests, **_accumulated(round))
         batch = Given(
@@ -136,38 +169,52 @@ class EagleVerifier:
             sampling_info=info,
         )
         output = Given("LogitsProcessorOutput", next_token_logits=logits, next_token_logits_layout=None)
-        offers = {"verify_input": chain, "batch": batch, "logits_output": output, "sampling_info": info}
+        offers = {"verify_input": tree, "batch": batch, "logits_output": output, "sampling_info": info}
         self._engine.settings = self._settings
-        with left_alone(self._setup, vars(chain) | vars(batch) | vars(info)):
+        with left_alone(self._setup, vars(tree) | vars(batch) | vars(info)):
             tokens, counts, rows = by_name(
                 self._engine.verify, offers | {"logits": logits, "watermark": False}
             )()
         self._last = logits, info, tokens, counts, rows
+        width = setup.window + 1
+        rows = torch.nn.functional.pad(rows.long(), (0, width - rows.shape[1]), value=-1)
         inside = rows.clamp(0, len(tokens) - 1)
-        return Outcome(tokens.take(inside.long()).masked_fill_(inside != rows, -1).long(), counts.long())
+        outcome = Outcome(tokens.take(inside).masked_fill_(inside != rows, -1).long(), counts.long())
+        if round.tree is None:
+            return outcome
+        return TreeOutcome(
+            *outcome, rows[:, 1:] - width * torch.arange(len(rows), device=rows.device)[:, None]
+        )
+
+    def draft_tree(self, requests: Requests) -> Drafts:
+        return self._drafter.draft(requests)
 
     def logprobs(self) -> Logprobs:
         return self._engine.platform.logprobs.of(*self._last)
 
-    def _chain(self, round: Round) -> Given:
-        """The drafts as a tree in which each node has one child."""
+    def _verify_input(self, round: Round) -> Given:
+        setup, start = self._setup, round.requests.start
         tokens = torch.cat([round.requests.last[:, None], round.draft_tokens], 1)
-        width = tokens.shape[1]
-        child = torch.arange(1, width + 1, device=tokens.device)
-        child[-1] = -1
-        kept = self._setup.engine_q
+        depth, top_k, q = setup.window, 1, None
+        if round.tree is None:
+            links = TreeLinks.of_chains(tokens)
+            if self._builder_is_unchecked:
+                self._engine.trees.check_chains(tokens, parents_of(round), start)
+                self._builder_is_unchecked = False
+            q = self._kept_q[round.requests.slot] if setup.engine_q else draft_probabilities(round)
+        elif setup.corpus:
+            links, top_k = self._engine.trees.ngram(round.tree.parents, start), -1
+        else:
+            depth, top_k = setup.tree_depth, setup.window
+            links = self._engine.trees.eagle(tokens, round.tree.parents, start, depth)
         return Given(
             "EagleVerifyInput",
             draft_token=tokens.view(-1),
-            draft_probs=self._kept_q[round.requests.slot] if kept else draft_probabilities(round),
-            draft_token_num=width,
-            max_tree_depth=width,
-            tree_topk=1,
-            positions=None,
-            custom_mask=None,
-            retrieve_index=torch.arange(tokens.numel(), device=tokens.device).view(-1, width),
-            retrieve_next_token=child.expand_as(tokens).contiguous(),
-            retrieve_next_sibling=torch.full_like(tokens, -1),
+            draft_probs=q,
+            draft_token_num=setup.window + 1,
+            max_tree_depth=depth + 1,
+            tree_topk=top_k,
+            **links._asdict(),
         )
 
     def _sampling_info(self, requests: Requests, **more: Any) -> Given:
@@ -183,23 +230,29 @@ class EagleVerifier:
             raise Unsupported(f"in the deterministic mode of {label}, every request has a seed")
         if self._seeded and not engine.has_seeds:
             raise Unsupported(f"{label} has no deterministic mode for rejection sampling")
-        if engine.options.sampler == "target-only" and not engine.has_target_only:
+        if engine.options.sampler == "target-only" and not engine.has_port:
             raise Unsupported(f"the tree verifier of {label} is CUDA C++, with no Triton port")
+        if setup.siblings and (not self._tree or setup.logprobs):
+            raise Unsupported(f"the adapter has no {'logprobs' if self._tree else 'chain sampler'} for trees")
 
     def _not_run(self, only_greedy: bool) -> tuple[str, ...]:
         layers = [
-            "the scheduler and the EAGLE worker, which build the tree and gather q",
+            "the scheduler and the NGRAM worker, which feeds the corpus"
+            if self._setup.corpus
+            else "the scheduler and the EAGLE worker, which choose the drafts and gather q",
             "the EAGLE worker's code around sample_draft_proposal"
             if self._setup.engine_noise
             else "the draft sampler",
             "the CUDA C++ softmax and argmax",
         ]
-        if only_greedy:
+        if self._on_cuda:
+            layers += [] if only_greedy else narrowing(self._setup)
+        elif only_greedy:
             layers.append("the CUDA C++ greedy verifier, in whose place the engine's Triton port ran")
         elif self._tree:
             layers.append("the CUDA C++ tree verifier, in whose place the engine's Triton port ran")
         elif self._by_default:
-            layers.append("the CUDA C++ tree verifier, in whose place the chain sampler ran")
+            layers.append("the tree verifier, which is machine code, in whose place the chain sampler ran")
         else:
             layers.append("the CUDA C++ tree verifier, which serves by default")
         return (*layers, *replaced_code(self._engine.platform, self._setup))

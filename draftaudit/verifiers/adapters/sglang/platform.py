@@ -1,6 +1,7 @@
 """Makes SGLang take the paths that it takes on one NVIDIA GPU, whatever device its tensors are on.
 
-Where that path is CUDA C++, the engine's own Triton or torch code for another platform runs in its place.
+Where that path is CUDA C++ that jit.py doesn't build, the engine's own Triton or torch code for another
+platform runs in its place.
 """
 
 import re
@@ -38,8 +39,13 @@ _BEFORE_THE_CUTS = (
 class Platform:
     """What both of SGLang's adapters load."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Source, target_only: bool = False) -> None:
+        """With `target_only`, the adapter sees to the tree verifier."""
         self.source = source
+        if not target_only:
+            source.stand_in(
+                "sglang.kernels.ops.speculative.sampling", tree_speculative_sampling_target_only=None
+            )
         _stand_in_for_the_gpu(source)
         _stand_in_for_cuda_operators(source)
         chain = source.require(CHAIN, "chain_speculative_sampling_triton", "target_probs", "draft_probs")
@@ -117,7 +123,6 @@ def _stand_in_for_cuda_operators(source: Source) -> None:
         "sgl_kernel", **renorms, tree_speculative_sampling_target_only=None, build_tree_kernel_efficient=None
     )
     source.stand_in(f"{_SAMPLING}.renorm", **renorms)
-    source.stand_in("sglang.kernels.ops.speculative.sampling", tree_speculative_sampling_target_only=None)
     source.stand_in("sglang.kernels.ops.speculative.multi_cta_verify_sampling", applies=_never)
     source.stand_in("sglang.kernels.cake_kernels.sampling", supports_softmax=_never)
     source.stand_in(f"{_SAMPLING}.argmax_jit", can_argmax=_never)

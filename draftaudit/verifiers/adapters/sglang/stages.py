@@ -16,6 +16,7 @@ from draftaudit.cases.sampling import PENALTIES, Grammar, Parameters
 from draftaudit.errors import Unsupported
 from draftaudit.rounds import Round
 from draftaudit.sources.source import Source
+from draftaudit.verifiers.adapters.sglang.trees import TreeLinks
 from draftaudit.verifiers.shared import parameters_in_use
 from draftaudit.verifiers.standins import Given, path_of
 from draftaudit.verifiers.traits import Setup
@@ -99,8 +100,9 @@ class Stages:
                     _GrammarStates(kind.grammar, text[1:], self._apply_mask) if kind.grammar else None
                     for kind, text in zip(kinds, texts, strict=True)
                 ]
-                child = torch.tensor([*range(1, tokens.shape[1]), -1]).expand(tokens.shape)
-                host_tree = self._host_tree.from_host(child, torch.full_like(child, -1), tokens.cpu())
+                links = tree or TreeLinks.of_chains(tokens)
+                parts = links.retrieve_next_token, links.retrieve_next_sibling, tokens
+                host_tree = self._host_tree.from_host(*(part.cpu() for part in parts))
         step = self._step(
             batch=Given(
                 "ScheduleBatch", sampling_info=info, forward_mode=Given("Mode", is_idle=lambda: False)
