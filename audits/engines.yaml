@@ -67,12 +67,13 @@ cases:
     batch: 127
     expect: {fail: [law, acceptance]}
 
-  # The tree verifier's Triton port, which drafts without a q get by default. A threshold below 1 is lossy by design.
+  # The tree verifier, which drafts without a q get by default, and its Triton port. cuda.yaml plants faults in the first.
+  # A threshold below 1 is lossy by design.
   - {name: sglang-tree, verifier: sglang-tree, proposal: habit}
   - {name: sglang-default, verifier: sglang, proposal: habit}
-  - name: sglang-default-accepts-too-often
+  - name: sglang-tree-accepts-too-often
     verifier:
-      <<: *sglang
+      <<: *tree
       patches:
         - file: sglang/kernels/ops/speculative/target_only_sampling.py
           find: "prob_acc += target_prob"

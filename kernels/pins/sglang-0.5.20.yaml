@@ -10,6 +10,7 @@ verifiers:
       sglang/kernels/ops/speculative/reject_sampling.py: c1e1b66aba3f0a0668fab32ae46152d5fd36a23defdfe5a6b27a6380e227e1a3
       sglang/kernels/ops/speculative/spec_tree.py: 8b3dde69be73a7982cd8ea8bb8b39dc3b39b412bcb6fce6f5fa4ae8cc6418f52
       sglang/srt/environ.py: c57c6ea499a47ed0bc80b299d2a6b224662bccb290af9083838b2b40aaa2adc0
+      sglang/srt/layers/logprob_processor.py: 4857665d9286660bd6b5dd3b4c605ee638be0e6d7a0bbfeca7d2e16bda80aa75
       sglang/srt/layers/sampler.py: 7fbd8ee623b472d0b11a31854e123229fb984fd11ffdd87a7724c44a57178d92
       sglang/srt/sampling/penaltylib/repetition_penalty.py: 4f5948005615eacae25ae3f606699d1322e376a3bd4d2f54dc422be6a73bf157
       sglang/srt/sampling/sampling_params.py: 7295f275a1a286ae5a4414bcedd1d48a3a9824a0c2a5c915e091ed06b6f74730
@@ -26,6 +27,7 @@ verifiers:
       sglang/kernels/ops/speculative/dspark/dspark_verify_window.py: 31503049871b4b49d8e5df2c4da4f77dcb1ba6b9e972cce09ed9418d32e93b05
       sglang/kernels/ops/speculative/reject_sampling.py: c1e1b66aba3f0a0668fab32ae46152d5fd36a23defdfe5a6b27a6380e227e1a3
       sglang/srt/environ.py: c57c6ea499a47ed0bc80b299d2a6b224662bccb290af9083838b2b40aaa2adc0
+      sglang/srt/layers/logprob_processor.py: 4857665d9286660bd6b5dd3b4c605ee638be0e6d7a0bbfeca7d2e16bda80aa75
       sglang/srt/layers/sampler.py: 7fbd8ee623b472d0b11a31854e123229fb984fd11ffdd87a7724c44a57178d92
       sglang/srt/sampling/sampling_params.py: 7295f275a1a286ae5a4414bcedd1d48a3a9824a0c2a5c915e091ed06b6f74730
       sglang/srt/speculative/dflash_utils.py: fcb7bdb17a9fbcd25c94081454d11a779699de9c773dbc70d56c76cac1960fc5

@@ -120,7 +120,7 @@ def test_the_law_follows_the_plain_samplers_order_and_the_report_says_so(loaded)
 
 
 def test_a_threshold_that_nothing_would_read_is_refused():
-    with pytest.raises(InputError, match="Add `sampler: target-only`"):
+    with pytest.raises(InputError, match="Add `sampler: tree`"):
         loading.validate(VerifierSpec(adapter="sglang", package=NEW, options={"threshold_acc": 0.9}))
 
 

@@ -43,7 +43,7 @@ class TreeCode:
     def eagle(self, tokens: Tensor, parents: Tensor, start: Tensor, depth: int) -> TreeLinks:
         """`tokens` and `parents` are [B, N], and `start` counts the tokens before the root."""
         slices = zip(*(tensor.split(_SERVED_BATCH) for tensor in (tokens, parents, start)), strict=True)
-        built = [self._build_slice(*tensors, depth) for tensors in slices]
+        built = [self._build_slice(depth, *tensors) for tensors in slices]
         for number, links in enumerate(built):
             links.retrieve_index.add_(number * _SERVED_BATCH * tokens.shape[1])
         return TreeLinks(*map(torch.cat, zip(*built, strict=True)))
@@ -55,7 +55,7 @@ class TreeCode:
         for found, plain in zip(built[2:], TreeLinks.of_chains(tokens)[2:], strict=True):
             _require(torch.as_tensor(found == plain), "links", parents)
 
-    def _build_slice(self, tokens: Tensor, parents: Tensor, start: Tensor, depth: int) -> TreeLinks:
+    def _build_slice(self, depth: int, tokens: Tensor, parents: Tensor, start: Tensor) -> TreeLinks:
         """The builder knows a draft as a child of one of its level's top-k beams. A chain has a top-k of 1.
 
         A tree gets a beam for each node, on every level.
