@@ -13,7 +13,7 @@ from draftaudit.cases.load import load_suite
     [
         ("sglang-standard", "sglang-coins-stand-still"),
         ("sglang-block", "sglang-block-keeps-any-prefix"),
-        ("sglang-default", "sglang-default-accepts-too-often"),
+        ("sglang-tree", "sglang-tree-accepts-too-often"),
         ("sglang-stages", "sglang-penalties-skip-the-drafts"),
         ("dspark-stages", "dspark-grammar-ignores-the-drafts"),
         ("dspark-capped", "dspark-bonus-from-the-first-row"),
