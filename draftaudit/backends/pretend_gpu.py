@@ -19,7 +19,7 @@ from draftaudit.backends.machine import replaced
 
 H100 = SimpleNamespace(name="NVIDIA H100", major=9, minor=0, multi_processor_count=132, total_memory=80 << 30)
 
-_TOLD_THE_TRUTH = ("draftaudit", "torch", "triton")
+TOLD_THE_TRUTH = ("draftaudit", "torch", "triton")
 _FACTORIES = (
     "arange as_tensor asarray empty empty_like empty_strided eye full full_like linspace logspace normal "
     "ones ones_like rand rand_like randint randint_like randn randn_like randperm scalar_tensor tensor "
@@ -70,13 +70,13 @@ def _replacements() -> list[tuple[object, dict[str, Any]]]:
     """Plain wrappers, since a `TorchFunctionMode` would slow every call of torch down."""
     move = _on_cpu(Tensor.to)
     methods: dict[str, Any] = {name: _on_cpu(getattr(Tensor, name)) for name in _METHODS.split()}
-    methods["to"] = lambda tensor, *args, **kwargs: move(tensor, *map(_cpu_for_cuda, args), **kwargs)
+    methods["to"] = lambda tensor, *args, **kwargs: move(tensor, *map(cpu_for_cuda, args), **kwargs)
     methods |= dict.fromkeys(("cuda", "pin_memory"), lambda tensor, *args, **kwargs: tensor)
-    methods |= _answering(record_stream=None)
+    methods |= answering(record_stream=None)
     answers = {"is_cuda": True, "is_cpu": False, "device": _DEVICE}
-    cuda = _answering(
+    cuda = answering(
         current_device=0,
-        current_stream=_AnyStream(),
+        current_stream=AnyStream(),
         stream=nullcontext(),
         get_device_capability=(H100.major, H100.minor),
         get_device_name=H100.name,
@@ -88,9 +88,9 @@ def _replacements() -> list[tuple[object, dict[str, Any]]]:
     return [
         (Tensor, methods | {name: _claim(name, answer) for name, answer in answers.items()}),
         (torch, {name: _on_cpu(getattr(torch, name)) for name in _FACTORIES.split()}),
-        (torch.cuda, cuda | {"device": _AnyDevice, "Stream": _AnyStream}),
-        (torch.cuda.nvtx, _answering(range_push=None, range_pop=None, mark=None)),
-        (torch._C, _answering(_cuda_getCurrentRawStream=0)),
+        (torch.cuda, cuda | {"device": _AnyDevice, "Stream": AnyStream}),
+        (torch.cuda.nvtx, answering(range_push=None, range_pop=None, mark=None)),
+        (torch._C, answering(_cuda_getCurrentRawStream=0)),
     ]
 
 
@@ -99,12 +99,12 @@ def _claim(name: str, answer: object) -> property:
 
     def get(tensor: Tensor) -> object:
         asker = sys._getframe(1).f_globals.get("__name__", "").partition(".")[0]
-        return truth(tensor) if asker in _TOLD_THE_TRUTH else answer
+        return truth(tensor) if asker in TOLD_THE_TRUTH else answer
 
     return property(get)
 
 
-def _answering(**answers: object) -> dict[str, Callable[..., object]]:
+def answering(**answers: object) -> dict[str, Callable[..., object]]:
     """Each gets a function of its own, as torch's compiler tells them apart by identity."""
     return {name: lambda *args, _answer=answer, **kwargs: _answer for name, answer in answers.items()}
 
@@ -113,18 +113,18 @@ def _on_cpu(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
     @functools.wraps(function)
     def call(*args: Any, pin_memory: bool = False, **kwargs: Any) -> Tensor:
         if "device" in kwargs:
-            kwargs["device"] = _cpu_for_cuda(kwargs["device"])
+            kwargs["device"] = cpu_for_cuda(kwargs["device"])
         return function(*args, **kwargs)
 
     return call
 
 
-def _cpu_for_cuda(value: Any) -> Any:
+def cpu_for_cuda(value: Any) -> Any:
     is_gpu = type(value) is int or (isinstance(value, str | torch.device) and str(value).startswith("cuda"))
     return "cpu" if is_gpu else value
 
 
-class _AnyStream:
+class AnyStream:
     """All work on a CPU is done in order, so there is nothing to wait for."""
 
     def _nothing(self, *args: Any, **kwargs: Any) -> None: ...

@@ -6,6 +6,7 @@ import itertools
 import operator
 import struct
 import threading
+import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -89,6 +90,10 @@ class _Stop(ctypes.Structure):
     _fields_ = (("check", ctypes.c_int64), ("address", ctypes.c_int64), ("program", ctypes.c_int64 * 3))
 
 
+POINTED_AT: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
+"""Tensors that a pointer made from an integer may lead to, besides a kernel's arguments."""
+
+
 class Program:
     def __init__(
         self,
@@ -100,6 +105,7 @@ class Program:
         self._name = name
         self._parameters = parameters
         _, self._checks, self._taps, self._limits, self._marks = translation
+        self._follows = any(check.kind == "follows" for check in self._checks)
         self._reached = (ctypes.c_int32 * len(self._marks))()
         self._is_tensor = [parameter.type.startswith("*") for parameter in parameters]
         self._layout = struct.Struct("".join(_format(parameter.type) + "Q" for parameter in parameters))
@@ -115,7 +121,9 @@ class Program:
             fields += self._span(value) if is_tensor else (value, 0)
         short = sum(1 << bit for bit, place in enumerate(self._limits) if 0 <= values[place] < LANES)
         library, fault = self._library(Variant(short, bool(short) and y == 1)), _Stop()
-        launch = (self._layout.pack(*fields), len(values), x, y, z, ctypes.byref(fault), self._reached)
+        spans = [struct.pack("QQ", *self._span(one)) for one in POINTED_AT.values()] if self._follows else []
+        packed = self._layout.pack(*fields) + b"".join(spans)
+        launch = (packed, len(values) + len(spans), x, y, z, ctypes.byref(fault), self._reached)
         with _ONE_AT_A_TIME:
             if not (watch and self._taps):
                 stopped = library.run(*launch, None, None)

@@ -1,8 +1,6 @@
 """What a whole engine asks of a GPU beyond `backends/pretend_gpu.py`. It lasts as long as the process."""
 
-import struct
 import sys
-import weakref
 from contextlib import nullcontext
 from typing import Any
 
@@ -10,11 +8,10 @@ import torch
 from torch import Tensor
 
 from draftaudit.backends import pretend_gpu
-from draftaudit.backends.native import program
-from draftaudit.backends.pretend_gpu import H100, _answering, _AnyStream, _cpu_for_cuda
+from draftaudit.backends.native.program import POINTED_AT
+from draftaudit.backends.pretend_gpu import H100, AnyStream, answering, cpu_for_cuda
 
 STAND_IN = "the GPU: every tensor is on the CPU, and every stream has finished, so no race can show"
-_pointed_at: weakref.WeakValueDictionary[int, Tensor] = weakref.WeakValueDictionary()
 
 
 class _AnyEvent:
@@ -29,7 +26,7 @@ class _AnyEvent:
         return 1.0
 
 
-class _WholeStream(_AnyStream):
+class _WholeStream(AnyStream):
     cuda_stream, device, device_index = 0, torch.device("cpu"), 0
 
     def __enter__(self) -> "_WholeStream":
@@ -59,19 +56,18 @@ def extend_pretence() -> None:
     shared = dict.fromkeys(("synchronize", "empty_cache", "reset_peak_memory_stats", "set_stream"))
     shared |= dict.fromkeys(("memory_reserved", "memory_allocated", "max_memory_allocated"), 0)
     shared |= {"current_stream": stream, "device_count": 1, "memory_stats": {}}
-    vars(torch.cuda).update(_answering(**shared, default_stream=stream, mem_get_info=memory))
+    vars(torch.cuda).update(answering(**shared, default_stream=stream, mem_get_info=memory))
     vars(torch.accelerator).update(
-        _answering(**shared, set_device_index=None, current_device_index=0, empty_host_cache=None),
-        **_answering(get_memory_info=memory, device_index=nullcontext()),
+        answering(**shared, set_device_index=None, current_device_index=0, empty_host_cache=None),
+        **answering(get_memory_info=memory, device_index=nullcontext()),
     )
     for module in (torch, torch.cuda):
         vars(module).update(Stream=_WholeStream, Event=_AnyEvent)
-    vars(torch.cuda.memory).update(_answering(get_allocator_backend="none"))
+    vars(torch.cuda.memory).update(answering(get_allocator_backend="none"))
     scope: Any = torch.utils._device.DeviceContext
     enter = scope.__init__
-    scope.__init__ = lambda self, device: enter(self, _cpu_for_cuda(device))
+    scope.__init__ = lambda self, device: enter(self, cpu_for_cuda(device))
     _extend_tensors(Tensor)
-    _follow_pointers()
 
 
 def _extend_tensors(tensor: Any) -> None:
@@ -83,12 +79,10 @@ def _extend_tensors(tensor: Any) -> None:
         return to(self, *args, **kwargs | {"copy": True}) if moves else to(self, *args, **kwargs)
 
     def address(self: Tensor) -> int:
-        if (
-            sys._getframe(1).f_globals.get("__name__", "").partition(".")[0]
-            not in pretend_gpu._TOLD_THE_TRUTH
-        ):
+        """The engine's kernels reach such a tensor through a table of pointers."""
+        if sys._getframe(1).f_globals.get("__name__", "").partition(".")[0] not in pretend_gpu.TOLD_THE_TRUTH:
             base = self if self._base is None else self._base
-            _pointed_at[id(base)] = base
+            POINTED_AT[id(base)] = base
         return data_ptr(self)
 
     tensor.to, tensor.data_ptr = moved, address
@@ -96,24 +90,3 @@ def _extend_tensors(tensor: Any) -> None:
     tensor.is_pinned = lambda self: True
     # An engine keeps tensors on the host too, and checks that they are there. Only `is_cuda` stays a claim.
     del tensor.device, tensor.is_cpu
-
-
-def _follow_pointers() -> None:
-    """A kernel that makes pointers from integers may reach the tensors whose address the engine took."""
-    plain = program.Program.__init__
-
-    class Following:
-        def __init__(self, library: Any, owner: program.Program) -> None:
-            self._library, self._owner = library, owner
-
-        def run(self, packed: bytes, count: int, *rest: Any) -> int:
-            spans = [struct.pack("QQ", *self._owner._span(tensor)) for tensor in _pointed_at.values()]
-            return self._library.run(packed + b"".join(spans), count + len(spans), *rest)
-
-    def init(self: Any, *args: Any) -> None:
-        plain(self, *args)
-        if any(check.kind == "follows" for check in self._checks):
-            library = self._library
-            self._library = lambda variant: Following(library(variant), self)
-
-    program.Program.__init__ = init  # type: ignore[method-assign,assignment]
