@@ -38,13 +38,19 @@ cases:
     allowed_tokens: [[], [0, 2], []]
     top_k: [0, 0, 2]
     length: 4
-  - {name: grammar, engine: {events: reused-slot}, grammar: [[{0: 1, 1: 0, 2: 0}, {1: 0, 2: 2}, {0: 1, 2: 0}], []]}
+  - name: grammar
+    engine: {events: reused-slot}
+    grammar: &grammar [[{0: 1, 1: 0, 2: 0}, {1: 0, 2: 2}, {0: 1, 2: 0}], []]
   - {name: logprobs, engine: {events: length-in-round}, logprobs: raw, temperature: 0.7, trials: 1024, length: 4}
   - {name: greedy, engine: {events: reused-slot}, temperature: [0, 1], frequency_penalty: [0.6, 0], length: 4}
 
   - name: preemption-async
     engine: {scheduling: async, events: [preemption, chunked-prefill, overlap]}
     presence_penalty: [0, 1]
+    length: 6
+  - name: preemption-grammar
+    engine: {scheduling: async, events: [preemption, chunked-prefill, overlap]}
+    grammar: *grammar
     length: 6
   - name: preemption-sync
     engine: {scheduling: sync, events: [preemption, chunked-prefill, cached-prefix]}

@@ -29,7 +29,7 @@ class VllmEngineAdapter(EngineLoopAdapter, VllmEngine):
         "VLLM_HOST_IP": "127.0.0.1",
         "VLLM_NO_USAGE_STATS": "1",
         "VLLM_USE_FLASHINFER_SAMPLER": "0",
-        "VLLM_PLUGINS": "",
+        "VLLM_PLUGINS": "driverless",
         "VLLM_LOGGING_LEVEL": "ERROR",
     }
     not_run = (*EngineLoopAdapter.not_run, "the V1 runner's loop", "FlashInfer's sampler")

@@ -1,5 +1,7 @@
 """Makes vLLM importable without a GPU. It is the `EngineModule`, so only vLLM's own process imports it."""
 
+import sys
+import tempfile
 from pathlib import Path
 
 import torch
@@ -28,15 +30,22 @@ def load() -> None:
         _OPERATORS.define(f"cutlass_{question}(int capability) -> bool")
         _OPERATORS.impl(f"cutlass_{question}", lambda capability: False, "CompositeExplicitAutograd")
 
-    import vllm.platforms
-
-    vllm.platforms.resolve_current_platform_cls_qualname = lambda: f"{__package__}.driverless.DriverlessCuda"
+    # As a plug-in, because importing any of vLLM may already settle the platform.
+    listing = Path(tempfile.mkdtemp(), "driverless-0.dist-info")
+    listing.mkdir()
+    (listing / "METADATA").write_text("Name: driverless\nVersion: 0\n")
+    (listing / "entry_points.txt").write_text(f"[vllm.platform_plugins]\ndriverless = {__name__}:plug_in\n")
+    sys.path.append(str(listing.parent))
 
     # Every boot needs these, and a fork gets them for nothing.
     import vllm.v1.worker.gpu.model_runner
-    import vllm.v1.worker.gpu_worker
+    import vllm.v1.worker.gpu_worker  # noqa: F401
 
     from draftaudit.verifiers.adapters.vllm_engine import serving  # noqa: F401
+
+
+def plug_in() -> str:
+    return f"{__package__}.driverless.DriverlessCuda"
 
 
 def boot(settings: BootSettings, folder: Path) -> RunningEngine:
