@@ -130,10 +130,10 @@ cases:
           find: "tl.store(token_ptr, count + 1)"
           replace: "tl.store(token_ptr, count + (i == 0))"
     engine: {events: reused-slot}
-    repetition_penalty: [1.8, 1]
-    presence_penalty: [0, 0.8]
-    frequency_penalty: [0, 0.7]
-    trials: 2048
+    temperature: 0
+    frequency_penalty: 0.6
+    length: 16
+    trials: 320
     expect: {fail: [law]}
   - name: min-tokens-one-short
     verifier:

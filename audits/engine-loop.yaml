@@ -43,6 +43,12 @@ cases:
     grammar: &grammar [[{0: 1, 1: 0, 2: 0}, {1: 0, 2: 2}, {0: 1, 2: 0}], []]
   - {name: logprobs, engine: {events: length-in-round}, logprobs: raw, temperature: 0.7, trials: 1024, length: 4}
   - {name: greedy, engine: {events: reused-slot}, temperature: [0, 1], frequency_penalty: [0.6, 0], length: 4}
+  - name: greedy-long  # many rounds, over which a slip in a request's history adds up
+    engine: {events: reused-slot}
+    temperature: 0
+    frequency_penalty: 0.6
+    length: 16
+    trials: 320
 
   - name: preemption-async
     engine: {scheduling: async, events: [preemption, chunked-prefill, overlap]}

@@ -16,7 +16,7 @@ _BLANK = (
     "vllm.model_executor.warmup.kernel_warmup",  # it imports vision models, and tunes GPU libraries
     *("aiohttp", "multidict", "yarl", "fastapi", "starlette", "uvicorn", "uvloop"),
     *("openai", "openai_harmony", "anthropic", "mcp", "mistral_common", "partial_json_parser", "ijson"),
-    *("xgrammar", "llguidance", "compressed_tensors"),
+    *("xgrammar", "llguidance", "lmformatenforcer", "outlines_core", "compressed_tensors"),
 )
 _CUTLASS = ("scaled_mm_supports_fp8", "scaled_mm_supports_block_fp8", "scaled_mm_supports_fp4")
 _OPERATORS = torch.library.Library("_C", "FRAGMENT")
