@@ -15,6 +15,7 @@ from draftaudit.errors import Stopped
 from draftaudit.execution.messages import CountedChunk, Machine, PackedCase, PlannedWatcher, PreparedCase
 from draftaudit.execution.workers import Executor, Job
 from draftaudit.simulate.chunks import Chunk, ChunkPlan, plan_chunks
+from draftaudit.verifiers.detect import runs_own_loop
 
 _PER_REQUEST_TOKENS = 512  # in a chunk: a few seconds, at 5 ms a call
 
@@ -98,7 +99,9 @@ class Dispatcher:
         try:
             while True:
                 for chunk in itertools.islice(waiting, ahead - len(running)):
-                    boots = bool(self.case.engine)  # the chunk may have to start an engine first
+                    boots = runs_own_loop(
+                        self.case.verifier.adapter
+                    )  # the chunk may have to start an engine first
                     running.append(self.submit_counting("count", chunk, collectors, watchers, slow=boots))
                     running[-1].add_done_callback(self._clock)
                 if not running:
