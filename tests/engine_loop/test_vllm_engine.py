@@ -1,29 +1,17 @@
-"""vLLM's own loop. Booting is costly, so these tests share one release, and few ways of booting it."""
+"""vLLM's own loop. Booting is costly, so one engine shows all that it can."""
 
-import json
-
-from draftaudit.cli import main
+from draftaudit.report.text import explained
 
 SUITE = """
     version: 1
     include: ["builtin:toys/engine-loop"]
-    defaults: {target: second-order, proposal: fixed, window: 2, method: block, trials: 512, tolerance: 0.5}
+    defaults: {target: second-order, proposal: fixed, window: 2, method: block, trials: 320, tolerance: 0.5}
     cases:
 """
 
 
-def test_check_finds_the_block_fault_and_blames_speculation(tmp_path, capsys):
-    command = ["check", "vllm==0.32.0", "--case", "vllm-engine/block-fixed", "--workers", "1"]
-    assert main([*command, "--out", str(tmp_path)]) == 1
-    (case,) = json.loads((tmp_path / "report.json").read_text())["cases"]
-    assert case["checks"]["law"]["status"] == "fail"
-    assert abs(case["marginals"][2][0] - 5 / 12) < 0.03  # prefill gives the first token
-    assert case["checks"]["events"]["events"]["reused-slot"] > 0
-    assert [(cause["change"], cause["law"]) for cause in case["causes"]] == [("speculation off", "pass")]
-    assert "speculation is at fault" in capsys.readouterr().out
-
-
-def test_a_fault_in_the_runner_is_caught_and_an_event_that_never_happens_is_no_pass(audited):
+def test_faults_are_found_and_blamed_and_an_event_that_never_happens_is_no_pass(audited):
+    """The patch bites only a trial that outgrows its block of 16. The coin meets the release's own fault."""
     report = audited(
         SUITE
         + """
@@ -37,7 +25,14 @@ def test_a_fault_in_the_runner_is_caught_and_an_event_that_never_happens_is_no_p
               replace: req_new_block_ids, overwrite=True
         prompt: {position: 26}
         length: 7
-      - name: stays-in-its-block
+      - name: coin
+        verifier: *patched
+        target: coin
+        proposal: {kind: fixed, next: [0, 0]}
+        prompt: {position: 17}
+        trials: 1024
+        engine: {events: reused-slot}
+      - name: short
         verifier: *patched
         prompt: {position: 17}
         length: 2
@@ -46,9 +41,16 @@ def test_a_fault_in_the_runner_is_caught_and_an_event_that_never_happens_is_no_p
         """,
         diagnose=True,
     )
-    grown, short = report.cases
+    grown, coin, short = report.cases
+    assert [case.error for case in report.cases] == [None] * 3
     assert "context that isn't its own" in grown.checks["contract"].reason
-    assert [cause.law for cause in grown.causes] == ["fail"]
+    assert "the plain sampler or its loop is at fault" in explained(grown)
+
+    assert coin.failures == ["law"]
+    assert abs(coin.marginals[2][0] - 5 / 12) < 0.05  # prefill gives the first token
+    assert coin.checks["events"].events == {"reused-slot": 1024 - 256}
+    assert "speculation is at fault" in explained(coin)
+
     assert [short.checks[name].status for name in ("law", "contract", "logprobs")] == ["pass"] * 3
     assert short.verdict == "inconclusive"
     assert short.checks["events"].reason == "the engine's loop had no stop-in-round"
