@@ -96,6 +96,7 @@ cases:
   - {<<: *cuts, name: block-fixed-top-k-top-p, method: block, proposal: habit}
   - {<<: *cuts, name: standard-engine-top-k-top-p, proposal: skewed-by-engine}
   - {name: standard-sampled-both-cuts, proposal: skewed, temperature: 1.4, top_k: 3, top_p: 0.7}
+  - {name: standard-fixed-both-cuts, proposal: habit, temperature: 1.4, top_k: 3, top_p: 0.7, max_trials: 8000, tolerance: 0.2}
   - {name: standard-sampled-top-k, proposal: skewed, top_k: 3, window: 2}
   - {name: standard-fixed-top-p, proposal: habit, top_p: 0.78, window: 2}
   - &min-p {name: standard-sampled-min-p, proposal: skewed, temperature: [0.7, 1], min_p: [0.3, 0], logit_shift: -6}
@@ -149,11 +150,12 @@ cases:
   - {<<: *requests, name: block-sampled-requests, method: block}
   - {<<: *requests, name: standard-fixed-requests, proposal: habit}
   - {<<: *requests, name: block-fixed-requests, method: block, proposal: habit}
+  - {name: standard-fixed-min-tokens, proposal: habit, window: 1, stop_tokens: [2], min_tokens: 1, length: 4, batch: 250, max_trials: 2000, tolerance: 0.25}
 
   # The logprobs that come with the tokens, and requests that bring no seed.
-  - &logprobs {name: standard-sampled-raw-logprobs, proposal: skewed, logprobs: raw, temperature: 0.7, top_k: 3, length: 4, batch: 250, max_trials: 2000, tolerance: 0.25}
+  - &logprobs {name: standard-sampled-raw-logprobs, proposal: skewed, logprobs: raw, temperature: 0.7, length: 4, batch: 250, max_trials: 2000, tolerance: 0.25}
   - {<<: *logprobs, name: standard-sampled-processed-logprobs, logprobs: processed}
-  - {<<: *logprobs, name: standard-sampled-unseeded, logprobs: null, top_k: 0, seeds: none, max_trials: 8000, tolerance: 0.15}
+  - {<<: *logprobs, name: standard-sampled-unseeded, logprobs: null, seeds: none, max_trials: 8000, tolerance: 0.15}
 
   # Windows that vary by request, down to none. Greedy requests share the batch.
   - &ragged {name: standard-sampled-ragged, proposal: skewed, window: ragged, temperature: [0.8, 0]}
@@ -245,7 +247,8 @@ cases:
   - {<<: *tree-case-unprobed, name: tree-single-path, proposal: {<<: *tree, branching: [1, 1, 1]}, window: 3}
   - {<<: *tree-case-unprobed, name: tree-beam-greedy, temperature: 0, length: 12, max_trials: 2000}
   - {<<: *tree-case-unprobed, name: tree-beam-top-k-top-p, temperature: [1, 0.7, 0], top_k: [2, 0, 0], top_p: [1, 0.7, 1]}
-  - {<<: *tree-case-unprobed, name: tree-beam-penalties, presence_penalty: [1.2, 0], bad_words: [[], [[1, 2]]], length: 4, tolerance: 0.15}
+  - {<<: *tree-case-unprobed, name: tree-beam-penalties, presence_penalty: [1.2, 0], length: 4, tolerance: 0.15}
+  - {<<: *tree-case-unprobed, name: tree-beam-bad-words, bad_words: [[1, 2]], length: 4, max_trials: 8000, tolerance: 0.15}
   - {<<: *tree-case-unprobed, name: tree-beam-second-order, target: second-order, proposal: {kind: beam, rows: [[0.4, 0.1, 0.3, 0.2]], width: 2, depth: 4}}
   - {<<: *tree-case-unprobed, name: tree-beam-wide, vocabulary: {size: 16411, ids: [700, 1024, 8191, 8192, 16410]}, batch: 50, length: 12, max_trials: 300, tolerance: 0.3}
   - {<<: *tree-case-unprobed, name: tree-ngram-dead-nodes, proposal: trie, vocabulary: null}

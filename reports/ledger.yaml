@@ -6,16 +6,18 @@ engines:
   sglang-dspark: SGLang, DSpark
   transformers: transformers
   lmdeploy: lmdeploy
+  flashinfer: FlashInfer, chain
 
 modes:
   Standard: [standard-sampled, standard-fixed, standard-sampled-ragged, standard-sampled-capped, standard-sampled-unseeded]
   Block: [block-sampled, block-fixed, block-sampled-ragged]
   Engine's draft sampler: [standard-engine, block-engine]
-  Temperature and cuts: [standard-sampled-temperatures, standard-fixed-top-k-top-p, standard-sampled-min-p, standard-fixed-top-p-keeps-all]
-  Penalties: [standard-fixed-penalties, pairs-frequency-up-704d]
-  Masks and stops: [pairs-bias-up-0147, pairs-allowed-d380, pairs-bad-words-d343, pairs-grammar-adfd, pairs-stop-316c]
+  Temperature and cuts: [standard-sampled-temperatures, standard-fixed-top-k-top-p, standard-sampled-min-p, standard-fixed-top-p-keeps-all, standard-sampled-both-cuts, standard-fixed-both-cuts]
+  Penalties: [standard-fixed-penalties, pairs-repetition-up-f504, pairs-frequency-up-704d]
+  Masks and stops: [pairs-bias-up-0147, pairs-allowed-d380, pairs-bad-words-d343, pairs-grammar-adfd, pairs-stop-316c, standard-fixed-min-tokens]
   Logprobs: [standard-sampled-raw-logprobs, standard-sampled-processed-logprobs]
   Dead rows: [standard-sampled-dead-rows, block-fixed-dead-rows]
+  Trees: [tree-static, tree-ngram-by-engine]
 probed: [standard-sampled, standard-fixed, block-sampled]
 
 faults:
@@ -66,7 +68,7 @@ faults:
     what: >-
       The token after a dead row comes from max(p - q, 0), though no draft was rejected. Fixed in 0.28 for the
       V2 runner, and not in the V1 runner.
-    reachable: "No. It needs sampled drafts, and a request for which the scheduler pads the drafts with -1. We haven't seen a server send the two together."
+    reachable: "No. It needs sampled drafts. Even then, the scheduler of 0.33 writes its -1 only after the V1 runner has read its drafts."
     line: >-
       vllm 0.27.0, vllm/v1/worker/gpu/spec_decode/rejection_sampler_utils.py:721, and
       vllm 0.33.0, vllm/v1/sample/rejection_sampler.py:1128
@@ -172,13 +174,15 @@ faults:
       - {adapter: sglang, releases: "<1", cases: [standard-sampled-min-p], checks: [law, paired, acceptance]}
       - {adapter: sglang-dspark, releases: "<1", cases: [standard-sampled-min-p], checks: [law, paired, acceptance]}
   - name: relaxed penalties
-    what: Every row of a round gets the penalties of its first, so a token can repeat within a round unpenalised.
-    reachable: "Yes, by any request with a penalty."
+    what: >-
+      Every row of a round gets the penalties of its first, so a token can repeat within a round unpenalised, and the ban on
+      stop tokens outlasts min_new_tokens. Fixed in 1.0.1.
+    reachable: "Yes, by any request with a penalty or `min_new_tokens`."
     line: sglang 0.5.23, sglang/srt/speculative/eagle_utils.py:563
     confirmed: On the interpreter, a draft repeats under a presence penalty of 100. The source calls its penalties relaxed.
     suite: sglang-penalties.yaml
     seen:
-      - {adapter: sglang, releases: "<1", cases: [standard-fixed-penalties], checks: [law, paired, acceptance]}
+      - {adapter: sglang, releases: "<1", cases: [standard-fixed-penalties, pairs-repetition-up-f504, pairs-frequency-up-704d, pairs-stop-316c, standard-fixed-min-tokens], checks: [law, paired, acceptance]}
   - name: NaN in the next row
     what: In block verification, a q row of NaN makes the draft before it fail, which biases that token.
     reachable: "No. It needs `--speculative-use-block-verification`, and a drafter that puts out NaN."
@@ -187,18 +191,20 @@ faults:
     suite: sglang-block-nan.yaml
   - name: cuts skip the drafts
     what: top_k, top_p and min_p are applied to the bonus token alone, so forbidden tokens are emitted.
-    reachable: "Yes, by any sampled request with one of these cuts."
+    reachable: "Yes, by any sampled request with one of these cuts. `top_k` is 50 by default."
     line: lmdeploy 0.18.0, lmdeploy/pytorch/spec_decode/reject_sampler.py:49
     confirmed: A direct call of the engine's make_sampling_inputs, logits processor and sampler, with its torch operators.
     suite: lmdeploy-cuts.yaml
     seen:
-      - {adapter: lmdeploy, cases: [standard-fixed-top-k-top-p, standard-sampled-min-p], checks: [law, paired, acceptance]}
+      - {adapter: lmdeploy, cases: [standard-fixed-top-k-top-p, standard-sampled-min-p, standard-sampled-both-cuts, standard-fixed-both-cuts], checks: [law, paired, acceptance]}
   - name: penalty skips the drafts
     what: The repetition penalty doesn't count the round's own drafts.
     reachable: "Yes, by any request with a repetition penalty."
     line: lmdeploy 0.18.0, lmdeploy/pytorch/spec_decode/spec_agent.py:73
     confirmed: A direct call of the engine's make_sampling_inputs, logits processor and sampler, with its torch operators.
     suite: lmdeploy-penalty.yaml
+    seen:
+      - {adapter: lmdeploy, cases: [pairs-repetition-up-f504], checks: [law, paired, acceptance]}
   - name: forbidden token at the edges
     what: A float64 uniform of exactly 0 accepts a forbidden draft. A q row of NaN, which the engine never passes, gives token 0.
     reachable: "Yes for the uniform of 0, in about one draw of 2^53. No for the row of NaN."
@@ -215,3 +221,79 @@ faults:
     suite: transformers-nan-q.yaml
     seen:
       - {adapter: transformers, cases: [standard-sampled], checks: [nan-row, empty-row]}
+  - name: top-k before top-p
+    what: >-
+      Both verifiers find top-p's cut in what top-k has left. The plain sampler finds it in the whole distribution, so
+      speculation drops tokens that should stay. This is SGLang #36173. Fixed in 1.0.1.
+    reachable: "Yes, by any request that has both `top_k` and `top_p`."
+    line: sglang 0.5.20, sglang/srt/speculative/eagle_utils.py:884 and sglang/srt/speculative/dflash_utils.py:1132
+    confirmed: On the interpreter, a draft is rejected that a direct call of the engine's plain torch sampler returns. 1.0.1 accepts it.
+    suite: sglang-cut-order.yaml
+    seen:
+      - {adapter: sglang, releases: "<1", cases: [standard-sampled-both-cuts, standard-fixed-both-cuts], checks: [law, paired, acceptance]}
+      - {adapter: sglang-dspark, releases: "<1", cases: [standard-sampled-both-cuts, standard-fixed-both-cuts], checks: [law, paired, acceptance]}
+  - name: scan picks an empty lane
+    what: >-
+      The chain sampler takes the first lane whose running sum exceeds its coin, and doesn't mask empty lanes. A GPU's scan can round
+      such a lane higher than the last token, and the largest of the 2^24 coins then picks it: an id past the vocabulary, or a forbidden
+      token. At that coin it happened in 10.5% of random rows of 5 tokens, and in 10 of 10,000 rows of 151,936 under top-k 50, all
+      of those inside the vocabulary. It doesn't show on a CPU.
+    reachable: "Yes with DSpark, for requests that sample. EAGLE needs `--speculative-use-rejection-sampling`."
+    line: sglang 1.0.1, sglang/kernels/ops/speculative/reject_sampling.py:240
+    confirmed: A direct call of the kernel on an H200. With empty lanes masked, 240 million rounds give no such token.
+    suite: sglang-scan-rounding.yaml
+  - name: bonus token can't stop
+    what: >-
+      The V1 runner's bonus token doesn't count the round's drafts towards min_tokens, so stop tokens stay banned there in the round
+      that reaches the minimum.
+    reachable: "Yes, where the V1 runner serves, by any request with `min_tokens`."
+    line: vllm 0.33.0, vllm/v1/sample/sampler.py:464
+    confirmed: A direct call of the engine's processor, which frees a position as a draft's row and bans it as the bonus row.
+    suite: vllm-v1-min-tokens.yaml
+    seen:
+      - {adapter: vllm-v1, cases: [standard-fixed-min-tokens], checks: [law, paired, acceptance]}
+  - name: stop ban outlasts its minimum
+    what: A request's ban on its stop tokens is copied to every row of a round, so it lasts past min_new_tokens.
+    reachable: "Yes, by any request with `min_new_tokens`."
+    line: lmdeploy 0.18.0, lmdeploy/pytorch/spec_decode/spec_agent.py:73
+    confirmed: A direct call of the engine's make_sampling_inputs, logits processor and sampler, with its torch operators.
+    suite: lmdeploy-min-tokens.yaml
+    seen:
+      - {adapter: lmdeploy, cases: [pairs-stop-316c, standard-fixed-min-tokens], checks: [law, paired, acceptance]}
+  - name: NGRAM inflates token 0
+    what: >-
+      NGRAM pads a short tree with children of the root that hold token 0. The tree verifier adds p(0) to its running
+      sum for each copy, so a token 0 that is due 5% of the time comes 55% of the time.
+    line: sglang 1.0.1, sglang/kernels/jit/csrc/ngram_corpus/result.cpp:36
+    confirmed: The engine's NgramCorpus, link kernel and sampler, called directly on a grid of 100 coins. The battery's case also fails on an H200.
+    reachable: "Yes, with `--speculative-algorithm NGRAM`, by any request that samples."
+    suite: sglang-ngram-padding.yaml
+    seen:
+      - {adapter: sglang, releases: ">=0.5.23", cases: [tree-ngram-by-engine], checks: [law, paired]}
+  - name: last id when nothing is left
+    what: If the siblings cover the support and their sum rounds to the coin or below, or the row is NaN, the tree verifier emits the last id, though it is forbidden.
+    line: sglang 1.0.1, sglang/kernels/jit/include/sgl_kernel/speculative/sampling.cuh:185
+    confirmed: A direct call of the kernel on a CPU, with the largest coin.
+    reachable: "Yes, with a top-k or top-p that leaves few tokens, and one of the very largest coins."
+  - name: missing parent
+    what: If a selected draft's parent wasn't selected, EAGLE's tree builder reads out of bounds.
+    line: sglang 1.0.1, sglang/kernels/jit/include/sgl_kernel/speculative/eagle.cuh:83 and 117
+    confirmed: A direct call of build_tree_kernel_efficient on a CPU.
+    reachable: "No, unless the drafter's scores are NaN."
+  - name: offsets wrap
+    what: From 2^32 probabilities in a batch on, a request is verified against another's rows. Fixed in 1.0.1.
+    line: sglang 0.5.23, sglang/kernels/jit/include/sgl_kernel/speculative/sampling.cuh (cur_prob_offset)
+    confirmed: On an H200, with 4,100 requests of 8 nodes and 131,072 tokens, the last four got the token of the first rows. In 1.0.1 they got their own.
+    reachable: "No. It takes 17 GB of probabilities in one batch."
+  - name: draft of -1
+    what: The chain verifier reads out of bounds at a draft of -1.
+    line: flashinfer-python 0.7.7, flashinfer/data/include/flashinfer/sampling.cuh:2348 (1913 in 0.7.2)
+    confirmed: A direct call. The CPU stops it at that line, and an H200 reports an illegal memory access.
+    reachable: "No, unless the caller pads with -1."
+  - name: NaN row gives no token
+    what: A target row of NaN gives token -1 in 0.7.7, and whatever shared memory held in 0.7.2.
+    line: flashinfer-python 0.7.7, flashinfer/data/include/flashinfer/sampling.cuh:2453
+    confirmed: A direct call. 0.7.7 gives -1 on a CPU and on an H200. 0.7.2 gives the CPU's filler, -1, and 0 on an H200.
+    reachable: "No. It takes NaN logits."
+    seen:
+      - {adapter: flashinfer, cases: [standard-sampled], checks: [nan-row, empty-row]}

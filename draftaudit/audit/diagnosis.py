@@ -8,6 +8,7 @@ from draftaudit.audit.plain_run import blame
 from draftaudit.cases.parts import FixedProposal, FixedWindow, VaryingWindow
 from draftaudit.cases.sampling import in_use
 from draftaudit.cases.schema import Case
+from draftaudit.cases.trees import NgramProposal, StaticTreeProposal
 from draftaudit.checks.finding import Status
 from draftaudit.checks.law import find_bias
 from draftaudit.errors import AuditError
@@ -67,6 +68,11 @@ def _variants(case: Case, keyed: bool) -> Iterator[tuple[str, str, Case]]:
     if isinstance(case.window, VaryingWindow) and case.window.dead_rows:
         alive = changed(case, window=case.window.model_copy(update={"dead_rows": False, "holes": False}))
         yield "no dead rows", "a dead row is mishandled", alive
+    if isinstance(case.proposal, NgramProposal) and (case.engine_noise or case.proposal.padding != "dead"):
+        even = ((1 / case.target.tokens,) * case.target.tokens,)
+        distinct = StaticTreeProposal(kind="tree", rows=even, branching=(2,) * case.window.max.bit_length())
+        meaning = "the drafter pads its tree with equal siblings, and each of them is counted"
+        yield "distinct siblings", meaning, changed(case, proposal=distinct)
     if case.window.max > 1 or not isinstance(case.window, FixedWindow):
         single = changed(case, window=FixedWindow(max=1))
         yield "a window of 1", "it takes several drafts in a round, or a window that varies", single

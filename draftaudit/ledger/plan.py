@@ -69,8 +69,8 @@ class KnownFault(Part):
     """The release, file and line upstream."""
     confirmed: str
     """How our adapter and the native backend were ruled out."""
-    suite: str
-    """The file in audits/findings that reproduces it."""
+    suite: str = ""
+    """The file in audits/findings that reproduces it, if a case can."""
     reachable: str = "Not established."
     """Whether a deployment that speculates with the engine's default settings can meet it."""
     seen: tuple[Sighting, ...] = ()

@@ -104,7 +104,7 @@ def _section(fault: KnownFault) -> list[str]:
         f"- Reachable by default: {fault.reachable}",
         f"- Upstream: {fault.line}",
         f"- Confirmed: {fault.confirmed}",
-        f"- Suite: [{suite}](../{suite})",
+        *[f"- Suite: [{suite}](../{suite})"] * bool(fault.suite),
     ]
     unseen = [] if fault.seen else ["- **The cases behind the tables don't show it.**"]
     return [f"### {fault.name}", fault.what, "\n".join([*facts, *unseen])]

@@ -12,6 +12,7 @@ verifiers:
       vllm/v1/outputs.py: 1aafe477be51c2129faa46ad58472d58df5ec0434ecfb708bfce23e1009d7df1
       vllm/v1/sample/ops/topk_topp_sampler.py: be6c3aa3ee35f4f03435a77653187028ceb0775c4100a1b23c905fea4505939f
       vllm/v1/sample/ops/topk_topp_triton.py: 8fbbc906ffea8827339978079d622d0ea8cf2c0e7819a7256248422b677e3a04
+      vllm/v1/worker/gpu/input_batch.py: 5e50b7a5d008a4933fccb6a4e4b56025e7fb7271eb4ffe08a0ec27107206e85d
       vllm/v1/worker/gpu/sample/bad_words.py: e9959cae335293f0d9e62a2c4438eb0524630b7c3f540722b3aaf7499ac9e794
       vllm/v1/worker/gpu/sample/gumbel.py: cb7b1366a5973dec721b9763c04aa8d9c562cdbfe9564d453fbcafa64a87adf3
       vllm/v1/worker/gpu/sample/logit_bias.py: 05b92a0d1a4be291a262d707fa14482b9eb8a7b4154d7e503d187503c2ede046
@@ -22,11 +23,12 @@ verifiers:
       vllm/v1/worker/gpu/sample/sampler.py: 0ff12e9f419ad6da15b9b10c4f9fda6305c44e507ce3419ef019b9a6c6458492
       vllm/v1/worker/gpu/sample/states.py: 396fb79c7acf5c1dcab1afc7fd4300d9b2407befc874d1e88aec67c2d4d0e6a9
       vllm/v1/worker/gpu/spec_decode/rejection_sampler.py: 56ce3abc17c228855aa820a04be423fd748272021a2e819f7f9d8261b4de1b44
+      vllm/v1/worker/gpu/states.py: 98e486fbb15ca38869075e8b9328681410ec793cf608164df64c1d86f7554aad
+      vllm/v1/worker/gpu/structured_outputs.py: ab2919f98f4f145936718f09660cf597d46183fcd74f95c72ac1b2c70e5c21c8
   vllm-v1-0.18.0:
     adapter: vllm-v1
     package: vllm==0.18.0
     sha256:
-      vllm/__init__.py: fd3708e5a13abe98c566afd79a6b1987cef70c0548bb19c1218ff6a7f9d43346
       vllm/_custom_ops.py: 45d66bf62d3385b15e6a004783f58dd46d4fe03f5d1cf4a1a55f389e15f7b2ea
       vllm/config/speculative.py: 1ac6e781b58d6838e0dabb93191261c38a3fabe96a5493191a89b62290af897d
       vllm/envs.py: 34adae037709253e5a123873dbb3336aa7aa45dd96bab2b98bd4a74f11b7c45f

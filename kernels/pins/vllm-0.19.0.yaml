@@ -12,6 +12,7 @@ verifiers:
       vllm/v1/outputs.py: 1aafe477be51c2129faa46ad58472d58df5ec0434ecfb708bfce23e1009d7df1
       vllm/v1/sample/ops/topk_topp_sampler.py: be6c3aa3ee35f4f03435a77653187028ceb0775c4100a1b23c905fea4505939f
       vllm/v1/sample/ops/topk_topp_triton.py: 5e62a9783529524670851263e4c2f31dba4d5c5496189c9563edc6959d497e0a
+      vllm/v1/worker/gpu/input_batch.py: 5e50b7a5d008a4933fccb6a4e4b56025e7fb7271eb4ffe08a0ec27107206e85d
       vllm/v1/worker/gpu/sample/bad_words.py: e9959cae335293f0d9e62a2c4438eb0524630b7c3f540722b3aaf7499ac9e794
       vllm/v1/worker/gpu/sample/gumbel.py: 73ab96e3ef3c747c789a9da880beba97c2f63d64ef462c6b7f4819834c0cc706
       vllm/v1/worker/gpu/sample/logit_bias.py: 05b92a0d1a4be291a262d707fa14482b9eb8a7b4154d7e503d187503c2ede046
@@ -23,11 +24,12 @@ verifiers:
       vllm/v1/worker/gpu/sample/states.py: 396fb79c7acf5c1dcab1afc7fd4300d9b2407befc874d1e88aec67c2d4d0e6a9
       vllm/v1/worker/gpu/spec_decode/rejection_sampler.py: 1e930c7ca62201f5e47529675d54d9ff6183c8cef9296b9f8b0293917c9727eb
       vllm/v1/worker/gpu/spec_decode/synthetic_rejection_sampler_utils.py: 50061f914cfc515a5f89eee92361182c9cb0d39590efa08de9194e88cab645ca
+      vllm/v1/worker/gpu/states.py: 1e4f1d81605a993b575d2a7e687bfb370f51f4d94150dc0efa50094ee3bfa485
+      vllm/v1/worker/gpu/structured_outputs.py: ab2919f98f4f145936718f09660cf597d46183fcd74f95c72ac1b2c70e5c21c8
   vllm-v1-0.19.0:
     adapter: vllm-v1
     package: vllm==0.19.0
     sha256:
-      vllm/__init__.py: fd3708e5a13abe98c566afd79a6b1987cef70c0548bb19c1218ff6a7f9d43346
       vllm/_custom_ops.py: 8990c0c4de5dadbb2d1ff57f02d6a7f9133df29bb9070179ada3363461b40093
       vllm/config/speculative.py: 31045ada67a3bdbae7023b3867c2484fa4e0edc74f7a8d487c1fd5ca6da5ecd3
       vllm/envs.py: 0878b5ca5379317b3f9f0fe65d9414c62f0a3a3400f79baeb07419507b933e5d

@@ -13,6 +13,7 @@ verifiers:
       vllm/v1/sample/ops/topk_topp_sampler.py: be6c3aa3ee35f4f03435a77653187028ceb0775c4100a1b23c905fea4505939f
       vllm/v1/sample/ops/topk_topp_triton.py: 5e62a9783529524670851263e4c2f31dba4d5c5496189c9563edc6959d497e0a
       vllm/v1/spec_decode/utils.py: 129fbe9c32b6567d513463442a5c11ae3365bd38accbbd5547f3af5dbd48624d
+      vllm/v1/worker/gpu/input_batch.py: fa103d548c95d08044c58436e922616f37d71e83a8d27e85ca79b33868814af2
       vllm/v1/worker/gpu/sample/bad_words.py: e9959cae335293f0d9e62a2c4438eb0524630b7c3f540722b3aaf7499ac9e794
       vllm/v1/worker/gpu/sample/gumbel.py: 636dff5353b51bd8277888695be8b05930cf86cd98ca74bf37f74abe2540dc94
       vllm/v1/worker/gpu/sample/logit_bias.py: 05b92a0d1a4be291a262d707fa14482b9eb8a7b4154d7e503d187503c2ede046
@@ -25,11 +26,12 @@ verifiers:
       vllm/v1/worker/gpu/spec_decode/probabilistic_rejection_sampler_utils.py: 59e4172644beb9a9855c70650d3df07b36ea6847ada98de2d1879fc3f8f93755
       vllm/v1/worker/gpu/spec_decode/rejection_sampler.py: feb8810b3869c6f8a75fa254b88e0258267c1bf5a5cef1344bfd3f77cd6bfaf7
       vllm/v1/worker/gpu/spec_decode/synthetic_rejection_sampler_utils.py: a54bd497ba601189e865e9018f11d8e93d1c81a053b7b60bd1ea81fc4f249e04
+      vllm/v1/worker/gpu/states.py: f9375a2856a123a51500869704bf0c924153e5aff8ea943b93d4da6490773e25
+      vllm/v1/worker/gpu/structured_outputs.py: ab2919f98f4f145936718f09660cf597d46183fcd74f95c72ac1b2c70e5c21c8
   vllm-v1-0.20.0:
     adapter: vllm-v1
     package: vllm==0.20.0
     sha256:
-      vllm/__init__.py: fd3708e5a13abe98c566afd79a6b1987cef70c0548bb19c1218ff6a7f9d43346
       vllm/_custom_ops.py: 2e559bbbffdde417ec6331e9535361ae26a0655a44a1eb2415e9b3bee967f22b
       vllm/config/speculative.py: acda68dc772634d761646cd3e0c828678cecd1b39915cb2cb307a4e4fb8fae82
       vllm/envs.py: 507dbb7dcbc518149a1dac0293cc97278a62149ed3756a95b58c5edcaa63f74e

@@ -14,6 +14,7 @@ verifiers:
       vllm/v1/sample/ops/topk_topp_sampler.py: 226c62771c3639f48eb7026adb5dc9636cd2a3c8f3d70743106a07ad499f7321
       vllm/v1/sample/ops/topk_topp_triton.py: 5e62a9783529524670851263e4c2f31dba4d5c5496189c9563edc6959d497e0a
       vllm/v1/spec_decode/utils.py: 129fbe9c32b6567d513463442a5c11ae3365bd38accbbd5547f3af5dbd48624d
+      vllm/v1/worker/gpu/input_batch.py: 8dcb82eb61246ed50c1f129853245e3c5b7b0d2c893bf88d22549bf7fad6914f
       vllm/v1/worker/gpu/sample/bad_words.py: e9959cae335293f0d9e62a2c4438eb0524630b7c3f540722b3aaf7499ac9e794
       vllm/v1/worker/gpu/sample/gumbel.py: b96066c1482edd6b890a7ac17eb77188480d6b081b0054cefae25e54cee15e37
       vllm/v1/worker/gpu/sample/logit_bias.py: 05b92a0d1a4be291a262d707fa14482b9eb8a7b4154d7e503d187503c2ede046
@@ -27,11 +28,12 @@ verifiers:
       vllm/v1/worker/gpu/spec_decode/probabilistic_rejection_sampler_utils.py: 13842fcef1ee0cbb5102f7f3156ad53427b48698317b4ec804b162202665afc1
       vllm/v1/worker/gpu/spec_decode/rejection_sampler.py: 1923f1bf43a5ee080fc829b9e42f4db931873990e0b7c5c5c5be5271715293eb
       vllm/v1/worker/gpu/spec_decode/synthetic_rejection_sampler_utils.py: a54bd497ba601189e865e9018f11d8e93d1c81a053b7b60bd1ea81fc4f249e04
+      vllm/v1/worker/gpu/states.py: f9375a2856a123a51500869704bf0c924153e5aff8ea943b93d4da6490773e25
+      vllm/v1/worker/gpu/structured_outputs.py: ab2919f98f4f145936718f09660cf597d46183fcd74f95c72ac1b2c70e5c21c8
   vllm-v1-0.21.0:
     adapter: vllm-v1
     package: vllm==0.21.0
     sha256:
-      vllm/__init__.py: fd3708e5a13abe98c566afd79a6b1987cef70c0548bb19c1218ff6a7f9d43346
       vllm/_custom_ops.py: aedc21d1e39ae0ca482278175350f9c8fa9560bbcc411826bd184510cd687369
       vllm/config/speculative.py: 1cefe55207036b75cc5c1e0e07549fe6b7bb1240e414b2f7ddb91bf8933bd776
       vllm/envs.py: 6083fd9c166fa347ab96ed98613f72f8502e35dfe3721becf4e4ddb5431005f5

@@ -14,6 +14,7 @@ verifiers:
       vllm/v1/sample/ops/topk_topp_sampler.py: b697e745c326127fc551873910bc7be857b40559f5108c4eb2ff7789fa4998d6
       vllm/v1/sample/ops/topk_topp_triton.py: 54cb02f540cc1b2a481c5fd62cec4c5da59ce45ee9149c770e46a492379851f1
       vllm/v1/spec_decode/utils.py: 129fbe9c32b6567d513463442a5c11ae3365bd38accbbd5547f3af5dbd48624d
+      vllm/v1/worker/gpu/input_batch.py: 8dcb82eb61246ed50c1f129853245e3c5b7b0d2c893bf88d22549bf7fad6914f
       vllm/v1/worker/gpu/sample/bad_words.py: e9959cae335293f0d9e62a2c4438eb0524630b7c3f540722b3aaf7499ac9e794
       vllm/v1/worker/gpu/sample/gumbel.py: 056ec11b60053f9467a70d328fa623387ade5528e03067e430a0493eb6bac6f7
       vllm/v1/worker/gpu/sample/logit_bias.py: 05b92a0d1a4be291a262d707fa14482b9eb8a7b4154d7e503d187503c2ede046
@@ -26,11 +27,12 @@ verifiers:
       vllm/v1/worker/gpu/spec_decode/eagle/speculator.py: a48e5242c0726a8afa5b901c4802d9369fc2073ff6807dfeecc71e6896afee58
       vllm/v1/worker/gpu/spec_decode/rejection_sampler.py: bcbac11971f26854223f9e33186d954e553505f963bbaed240a113127be2497e
       vllm/v1/worker/gpu/spec_decode/rejection_sampler_utils.py: d16fb95772a619c98fbbcec01da429f70ae72cdcc536dc229750d5a303d05f95
+      vllm/v1/worker/gpu/states.py: 7aac74f027fb208cce15b6bd2474a6efec16a5dd3f8fbf319e90432e2cee2a56
+      vllm/v1/worker/gpu/structured_outputs.py: ab2919f98f4f145936718f09660cf597d46183fcd74f95c72ac1b2c70e5c21c8
   vllm-v1-0.22.0:
     adapter: vllm-v1
     package: vllm==0.22.0
     sha256:
-      vllm/__init__.py: fd3708e5a13abe98c566afd79a6b1987cef70c0548bb19c1218ff6a7f9d43346
       vllm/_custom_ops.py: f73f227ea1e3be00b13f6a32108ea80c80ca5d5339e8939bfbb9f661bcf99ae2
       vllm/config/speculative.py: 536d9ed7ef910207259efdb8cf370fbfa3e6b81794c271d575fa6b9bb13d41fd
       vllm/envs.py: 620a7a75d056f9d405d8030886c97d843209e6996d1c3fe4cbadd2f9efd43e7e

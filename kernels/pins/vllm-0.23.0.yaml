@@ -13,6 +13,7 @@ verifiers:
       vllm/v1/sample/ops/topk_topp_sampler.py: d0edfc9a1322afadf04a7819fc360d3f8a66cfb44f77d7f190e9d257d24c416f
       vllm/v1/sample/ops/topk_topp_triton.py: aec9fc7f890ff0de856bc0e9f421b929ea3bed355427cdf29504de4352566b36
       vllm/v1/spec_decode/utils.py: 129fbe9c32b6567d513463442a5c11ae3365bd38accbbd5547f3af5dbd48624d
+      vllm/v1/worker/gpu/input_batch.py: 9d76bc11e7d4a723c0e2be79ae3c90f1000c1d88e85afaf567b430c3a15b2f12
       vllm/v1/worker/gpu/sample/bad_words.py: e9959cae335293f0d9e62a2c4438eb0524630b7c3f540722b3aaf7499ac9e794
       vllm/v1/worker/gpu/sample/gumbel.py: 056ec11b60053f9467a70d328fa623387ade5528e03067e430a0493eb6bac6f7
       vllm/v1/worker/gpu/sample/logit_bias.py: 05b92a0d1a4be291a262d707fa14482b9eb8a7b4154d7e503d187503c2ede046
@@ -24,11 +25,12 @@ verifiers:
       vllm/v1/worker/gpu/sample/states.py: ee256566fa5b0cc2cef5613489554d30bed4cc0cc565315dc2db061f9b04c362
       vllm/v1/worker/gpu/spec_decode/rejection_sampler.py: bcbac11971f26854223f9e33186d954e553505f963bbaed240a113127be2497e
       vllm/v1/worker/gpu/spec_decode/rejection_sampler_utils.py: d16fb95772a619c98fbbcec01da429f70ae72cdcc536dc229750d5a303d05f95
+      vllm/v1/worker/gpu/states.py: e47f0647c6447ee9be2a5560101a2d77310f4e537b310266939d15db977c38ea
+      vllm/v1/worker/gpu/structured_outputs.py: ab2919f98f4f145936718f09660cf597d46183fcd74f95c72ac1b2c70e5c21c8
   vllm-v1-0.23.0:
     adapter: vllm-v1
     package: vllm==0.23.0
     sha256:
-      vllm/__init__.py: fd3708e5a13abe98c566afd79a6b1987cef70c0548bb19c1218ff6a7f9d43346
       vllm/_custom_ops.py: d52fd5d6d7e97594384f4db5f4b1cd5fe3addfc7785e074a8a789de95849d8d9
       vllm/config/speculative.py: e985d7c75401dc4a58d026a618680fb757450aeac937214f293fabf793751f7b
       vllm/envs.py: b776fb6b1bae4a4f1d6c53792e65e15bd6cde7e70d5c17ef08dfeec54cd59603

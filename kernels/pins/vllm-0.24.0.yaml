@@ -26,11 +26,12 @@ verifiers:
       vllm/v1/worker/gpu/spec_decode/rejection_sampler.py: 369d574576fd1eba63d22c1d5415cfcc61ebb295cdb55f3026f5499ef6ffb941
       vllm/v1/worker/gpu/spec_decode/rejection_sampler_utils.py: d16fb95772a619c98fbbcec01da429f70ae72cdcc536dc229750d5a303d05f95
       vllm/v1/worker/gpu/spec_decode/speculator.py: 4cb8b115deb538d9d8ba9a1c5ac3165759eca08a2caac7ea37be836dc133f64b
+      vllm/v1/worker/gpu/states.py: e47f0647c6447ee9be2a5560101a2d77310f4e537b310266939d15db977c38ea
+      vllm/v1/worker/gpu/structured_outputs.py: ab2919f98f4f145936718f09660cf597d46183fcd74f95c72ac1b2c70e5c21c8
   vllm-v1-0.24.0:
     adapter: vllm-v1
     package: vllm==0.24.0
     sha256:
-      vllm/__init__.py: fd3708e5a13abe98c566afd79a6b1987cef70c0548bb19c1218ff6a7f9d43346
       vllm/_custom_ops.py: cbc7fec3a616e318870a2f117ed73cc17b779ef00460320df11e8a5a4dd8a5c8
       vllm/config/speculative.py: e3f0245050117f88cd5e743ba9f4f6d6fafa6474d1fbac11c9f7ef24b44caa06
       vllm/envs.py: 1e76ec0ef393d38cd98310e8f6bcf2665741c6c48aa9ec1848c2e08427fc593c

@@ -26,11 +26,12 @@ verifiers:
       vllm/v1/worker/gpu/spec_decode/rejection_sampler.py: 957551a5a8cbc6c1cb4dca08672ae554bc6daae31419a4b25b6bfe280f4e5c1b
       vllm/v1/worker/gpu/spec_decode/rejection_sampler_utils.py: bfaec14e220cf669ddfd2b3ef6d2c556dc8fae60ef71e65a2e7ae068fb386a2a
       vllm/v1/worker/gpu/spec_decode/speculator.py: 9d338e059d172e1d7937ff1d7a3a91807bb8bfcb24f79d0554f1538666c5ae02
+      vllm/v1/worker/gpu/states.py: 28ace90e2822f11133ae1e03d988b68e7ab811b53bca40c96a7b44067d27a726
+      vllm/v1/worker/gpu/structured_outputs.py: ab2919f98f4f145936718f09660cf597d46183fcd74f95c72ac1b2c70e5c21c8
   vllm-v1-0.25.0:
     adapter: vllm-v1
     package: vllm==0.25.0
     sha256:
-      vllm/__init__.py: fd3708e5a13abe98c566afd79a6b1987cef70c0548bb19c1218ff6a7f9d43346
       vllm/_custom_ops.py: 1045a1a54a2e237d537420edcb0c6c5b13de8c342accc64192faad00e52daf22
       vllm/config/speculative.py: 3f1abd1ca3042fba239e7bf98b08f645f3e950c16ab510fbc99a49c5c507721f
       vllm/envs.py: 15ab853b73b26da5dc2808699138dff7217b72b9f661da274cc0c9f6c262f631

@@ -26,11 +26,12 @@ verifiers:
       vllm/v1/worker/gpu/spec_decode/rejection_sampler.py: 63d52ec3a453be6733f8efe699b03260d0ee43633c4da52031ec0110383a0825
       vllm/v1/worker/gpu/spec_decode/rejection_sampler_utils.py: bfaec14e220cf669ddfd2b3ef6d2c556dc8fae60ef71e65a2e7ae068fb386a2a
       vllm/v1/worker/gpu/spec_decode/speculator.py: 80bd89eedfbc1d6f632825d9ec90d6a6cd31b3fb6e6ebb4481f18f724aa102f4
+      vllm/v1/worker/gpu/states.py: 28ace90e2822f11133ae1e03d988b68e7ab811b53bca40c96a7b44067d27a726
+      vllm/v1/worker/gpu/structured_outputs.py: ab2919f98f4f145936718f09660cf597d46183fcd74f95c72ac1b2c70e5c21c8
   vllm-v1-0.26.0:
     adapter: vllm-v1
     package: vllm==0.26.0
     sha256:
-      vllm/__init__.py: fd3708e5a13abe98c566afd79a6b1987cef70c0548bb19c1218ff6a7f9d43346
       vllm/_custom_ops.py: 16c78d17be2779361043e7a3a121bbc2d6d72cb631f5c267961bbd5971ca5336
       vllm/config/speculative.py: b0ccd70e399723d3720ed1178242f5becf0fe1bf6e4756972691114435db5bcf
       vllm/envs.py: e078b0acb8e658faa6a8144d13a9036e2a82af40b348f419489a2607247cd936

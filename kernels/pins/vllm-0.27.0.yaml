@@ -27,11 +27,12 @@ verifiers:
       vllm/v1/worker/gpu/spec_decode/rejection_sampler.py: e89e00b8688f47ef4c90db3402a27dbe80ff71554d8764766d52e3a50d9d8799
       vllm/v1/worker/gpu/spec_decode/rejection_sampler_utils.py: 87696f036629356da3d0603522fee7eb672e291bdacd1a80807073e4319e9a98
       vllm/v1/worker/gpu/spec_decode/speculator.py: 5fd9d00bb2fc55f0402627b0167a1eff1065d35f0b5b6968cdbdb0f579ebb9b0
+      vllm/v1/worker/gpu/states.py: 99418f5df43ca612ded72609fee011620b065b2cab2f249ccb387096bf4ae71a
+      vllm/v1/worker/gpu/structured_outputs.py: ab2919f98f4f145936718f09660cf597d46183fcd74f95c72ac1b2c70e5c21c8
   vllm-v1-0.27.0:
     adapter: vllm-v1
     package: vllm==0.27.0
     sha256:
-      vllm/__init__.py: fd3708e5a13abe98c566afd79a6b1987cef70c0548bb19c1218ff6a7f9d43346
       vllm/_custom_ops.py: 9fb29a33a63cd625b42a0bf000d821bb371d5eefa24a2376525fc371155afd02
       vllm/config/model.py: d14c60ce1b2a7d9c47983ef0df0c10c4f8083ced5bc45935e8ababfe59f22736
       vllm/config/speculative.py: 83cbb26932b9ec0633753b58e8fe666f55c779580b32fba750cf569cde67c40c

@@ -5,6 +5,7 @@ verifiers:
     adapter: vllm
     package: vllm==0.28.0
     sha256:
+      vllm/config/compilation.py: 6e57a553093753856baaf7987e37ff24a15b73c95730e397e74d22c539d440ec
       vllm/config/model.py: 17c687232886184f0390f38fc1c2c8ae078eaf24ebd1960a6b0c6a0669a35a98
       vllm/config/speculative.py: bb2955435856aa85633e7d799ce0ba241641952d65ac21ae10f097000ebd98f2
       vllm/envs.py: f596585ba92c05504b6815d24c7e75f6910f925aa5b6c5d57ce898dbed40c4d9
@@ -26,14 +27,16 @@ verifiers:
       vllm/v1/worker/gpu/sample/sampler.py: 5c06d57bf7df726146e385e678f8350bd2918fa29c7cfc233f12b81ba3e49f34
       vllm/v1/worker/gpu/sample/states.py: 4e3671f93695ba5a48fad7d2d13beb231ac8741034904ed5a15d9f7b9b86662e
       vllm/v1/worker/gpu/sample/thinking_budget.py: 020513e1d3406f367de6ad995a95055008fd0c28f2873647e8283c9870e22404
+      vllm/v1/worker/gpu/spec_decode/dspark/speculator.py: a72c6d0dbf37ed41b901c0a2178de51aca2c74e6dffdffb89ce223bae2f64598
       vllm/v1/worker/gpu/spec_decode/rejection_sampler.py: 308d4171f892f27231655289ceb03cd4566533c7d26b8f98bd62ef0a34f986f0
       vllm/v1/worker/gpu/spec_decode/rejection_sampler_utils.py: 659e82c2ce1249a6e614f7adf62e3824329a7b79e7a4caa55cfadf254068a98a
       vllm/v1/worker/gpu/spec_decode/speculator.py: ab5e9b276eaa34f70b62c05b53fc52d1ff7a89c92e9a81a7a79bb9e50a4b3559
+      vllm/v1/worker/gpu/states.py: 99418f5df43ca612ded72609fee011620b065b2cab2f249ccb387096bf4ae71a
+      vllm/v1/worker/gpu/structured_outputs.py: 8d00e766d8d38d87ef16cccd0661d71833e523e1dc8fee5aeab251536b57180c
   vllm-v1-0.28.0:
     adapter: vllm-v1
     package: vllm==0.28.0
     sha256:
-      vllm/__init__.py: fd3708e5a13abe98c566afd79a6b1987cef70c0548bb19c1218ff6a7f9d43346
       vllm/_custom_ops.py: 35ccad773473d0f8041090ad2a5ab01abb351bf6108b8580331041f9d0b7bdc8
       vllm/config/model.py: 17c687232886184f0390f38fc1c2c8ae078eaf24ebd1960a6b0c6a0669a35a98
       vllm/config/speculative.py: bb2955435856aa85633e7d799ce0ba241641952d65ac21ae10f097000ebd98f2

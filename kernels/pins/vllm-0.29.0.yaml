@@ -5,6 +5,7 @@ verifiers:
     adapter: vllm
     package: vllm==0.29.0
     sha256:
+      vllm/config/compilation.py: 3a79ea08d48d44879ac8cbfee1c7d88f9bd72927d9bd12eee31743e8da8a4d7e
       vllm/config/model.py: de2309f4f710f04588ac0835e1cfd215e1310bcb136bf53142685c926256a27c
       vllm/config/speculative.py: cf8fcd342b6e863bac18415705a0ec2864c12b9def8e23ee84ea3ab4ede19847
       vllm/envs.py: 518e8952af66697d7310d53a85ff5227c2918f4d802c111a10d84168ffb9c940
@@ -27,14 +28,16 @@ verifiers:
       vllm/v1/worker/gpu/sample/states.py: 4e3671f93695ba5a48fad7d2d13beb231ac8741034904ed5a15d9f7b9b86662e
       vllm/v1/worker/gpu/sample/thinking_budget.py: 020513e1d3406f367de6ad995a95055008fd0c28f2873647e8283c9870e22404
       vllm/v1/worker/gpu/sample/trace_replay.py: d2a7d3b3b55379efabe4740a4b7f14030126dc11be36f6ea974164ce42316a50
+      vllm/v1/worker/gpu/spec_decode/dspark/speculator.py: ed020e35bccf6281382f24132717e2f48575acc35d9f26acba2e930cb8f2e8a7
       vllm/v1/worker/gpu/spec_decode/rejection_sampler.py: e20adc9b6c8a62a5be232bae15a1e361e898142966a68ea3ef244b39ffc5ce44
       vllm/v1/worker/gpu/spec_decode/rejection_sampler_utils.py: 20ca2e5ac34e9ef93dca388bed72a00d4ff67d569ec6ec2393b21a92d74a1fae
       vllm/v1/worker/gpu/spec_decode/speculator.py: 9587daa4a84743e051b4bca586767b1c4d6ee9c53850db98d5727591316bea7f
+      vllm/v1/worker/gpu/states.py: 99418f5df43ca612ded72609fee011620b065b2cab2f249ccb387096bf4ae71a
+      vllm/v1/worker/gpu/structured_outputs.py: 8d00e766d8d38d87ef16cccd0661d71833e523e1dc8fee5aeab251536b57180c
   vllm-v1-0.29.0:
     adapter: vllm-v1
     package: vllm==0.29.0
     sha256:
-      vllm/__init__.py: fd3708e5a13abe98c566afd79a6b1987cef70c0548bb19c1218ff6a7f9d43346
       vllm/_custom_ops.py: d384c2684db4b605031266acd6f8c0235df773ba89c91852d697aed02108baa1
       vllm/config/model.py: de2309f4f710f04588ac0835e1cfd215e1310bcb136bf53142685c926256a27c
       vllm/config/speculative.py: cf8fcd342b6e863bac18415705a0ec2864c12b9def8e23ee84ea3ab4ede19847

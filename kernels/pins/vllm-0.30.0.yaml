@@ -5,6 +5,7 @@ verifiers:
     adapter: vllm
     package: vllm==0.30.0
     sha256:
+      vllm/config/compilation.py: c9cec5c7200e8e559810ec8c30113ad61dab6780f9f7fb3c116bd0d9b5a43065
       vllm/config/model.py: f4168b67cc93ce72ff2a6d4c66974223e32fd0f1fab4c05e44bd68a275e18d69
       vllm/config/speculative.py: 9c642a87264339c0dbc1d0b57330572149df0f9d5e16c6893b9895e50a619e19
       vllm/envs.py: fbd370b2f56ff798d373e85705c9e044ccae893ef974f2800eec4ef6f2b4fb7f
@@ -33,14 +34,16 @@ verifiers:
       vllm/v1/worker/gpu/sample/thinking_budget.py: 020513e1d3406f367de6ad995a95055008fd0c28f2873647e8283c9870e22404
       vllm/v1/worker/gpu/sample/trace_replay.py: d2a7d3b3b55379efabe4740a4b7f14030126dc11be36f6ea974164ce42316a50
       vllm/v1/worker/gpu/sample/watermark.py: a3581458169dab9153eb09fd67218e0ee5585406537a9de80ad528ae62b030c0
+      vllm/v1/worker/gpu/spec_decode/dspark/speculator.py: dcf4abdedbd2bddd0d76be198ccf5b4e467c46f645038c35fcab821491a35b03
       vllm/v1/worker/gpu/spec_decode/rejection_sampler.py: 030db5bfca162cc1f305112f299de5d6d61c59d3ed0807fee46575441ca4086d
       vllm/v1/worker/gpu/spec_decode/rejection_sampler_utils.py: 214b61fa0abe88573beb779872c035b3954e5651a85bd438d99ee5905d3a62ec
       vllm/v1/worker/gpu/spec_decode/speculator.py: 3a1ab15bf8b20918852eb835fe9755046e99dcbac6ba6ca3d414949fc8bc695a
+      vllm/v1/worker/gpu/states.py: 99418f5df43ca612ded72609fee011620b065b2cab2f249ccb387096bf4ae71a
+      vllm/v1/worker/gpu/structured_outputs.py: 18a10532db7e66b55e334acacd1fd989ad6361adf31dd0de9a9a65e23db25951
   vllm-v1-0.30.0:
     adapter: vllm-v1
     package: vllm==0.30.0
     sha256:
-      vllm/__init__.py: fd3708e5a13abe98c566afd79a6b1987cef70c0548bb19c1218ff6a7f9d43346
       vllm/_custom_ops.py: 236af80568375bc41ed7f0fa28067e29efd5c77a6cf49f24d796312fa3870e43
       vllm/config/model.py: f4168b67cc93ce72ff2a6d4c66974223e32fd0f1fab4c05e44bd68a275e18d69
       vllm/config/speculative.py: 9c642a87264339c0dbc1d0b57330572149df0f9d5e16c6893b9895e50a619e19

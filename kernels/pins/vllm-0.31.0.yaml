@@ -5,6 +5,7 @@ verifiers:
     adapter: vllm
     package: vllm==0.31.0
     sha256:
+      vllm/config/compilation.py: 9e005aee4e8d74b23636312e9c9be796d8fc3b43ce483937cf3795fcbcaf18e5
       vllm/config/model.py: e33d28deab39c42b1c209116296dcb6e98c6da8b4e42ee0dbca0e8bf098c534c
       vllm/config/speculative.py: 88cec427b52bb1cb56842f9034a4d49a915d05302b92b0249227feaf4d81f3e1
       vllm/envs.py: 1d7101800f67b803a700fbf7489292cf1f0022b570085166ad407e6b1513dc15
@@ -34,14 +35,17 @@ verifiers:
       vllm/v1/worker/gpu/sample/thinking_budget.py: 89d4255450c1659c6d3f49dbfc0e8af5035904cdd98e3e8fc0a1bd21650203d0
       vllm/v1/worker/gpu/sample/trace_replay.py: d2a7d3b3b55379efabe4740a4b7f14030126dc11be36f6ea974164ce42316a50
       vllm/v1/worker/gpu/sample/watermark.py: b66e64f8ef2a5910ad086899565b4972614a30990f0d1edfb60ab96628de5473
+      vllm/v1/worker/gpu/spec_decode/dflash2/speculator.py: f9f5b5d2623e09fb9f16d4a2e1353c7014d6a01939563e511d9f3eeec7c8163d
+      vllm/v1/worker/gpu/spec_decode/dspark/speculator.py: 8b43305c582d728beeaaaaeb81e2cf22688a4fd1e9eaa7710f0e4a8d82a8a0cd
       vllm/v1/worker/gpu/spec_decode/rejection_sampler.py: b682782f05f43b21f4ad1f995e37b6288d782b0dd4e3ba66db0919f5c5a9ae29
       vllm/v1/worker/gpu/spec_decode/rejection_sampler_utils.py: d9f29ad1ce4fe40a078a78b21d73fab97bbbe018775acb480c0ad14dea0c5c35
       vllm/v1/worker/gpu/spec_decode/speculator.py: da3b576318cfdc136579a3dc40254f416f4ccacbfd3c2149c74ff1c7c95825ce
+      vllm/v1/worker/gpu/states.py: 8c899b8ef63d95f450876d3f01e56772f9534938a95383a46659fddf85573fa3
+      vllm/v1/worker/gpu/structured_outputs.py: 18a10532db7e66b55e334acacd1fd989ad6361adf31dd0de9a9a65e23db25951
   vllm-v1-0.31.0:
     adapter: vllm-v1
     package: vllm==0.31.0
     sha256:
-      vllm/__init__.py: 087e15875e49ba50f4969c2229d450bb8397302ea9344b3a3bd06ee400263ebd
       vllm/_custom_ops.py: 0232f889f5645c0e17bd368e480dc84a7e711e7436183653684803575b91076b
       vllm/config/model.py: e33d28deab39c42b1c209116296dcb6e98c6da8b4e42ee0dbca0e8bf098c534c
       vllm/config/speculative.py: 88cec427b52bb1cb56842f9034a4d49a915d05302b92b0249227feaf4d81f3e1

@@ -5,6 +5,7 @@ verifiers:
     adapter: vllm
     package: vllm==0.32.0
     sha256:
+      vllm/config/compilation.py: d8a8086166e3f344b75d98d8350a77592f7b6c145319b3a9f0b9c8cb36bc39cb
       vllm/config/model.py: 04ca37ea1d50128a7ddede30e7baa4e0a56bccec85091577a2c81c5de1a8fab8
       vllm/config/speculative.py: ce135651a7a0343ff526f72e9545932617378161abd03135d67eda6de89c617c
       vllm/envs.py: e963af06cf6c775fe285147e0d811ea5b4d679e5cbd6958980ec2a0d1da70694
@@ -34,14 +35,17 @@ verifiers:
       vllm/v1/worker/gpu/sample/thinking_budget.py: 89d4255450c1659c6d3f49dbfc0e8af5035904cdd98e3e8fc0a1bd21650203d0
       vllm/v1/worker/gpu/sample/trace_replay.py: d2a7d3b3b55379efabe4740a4b7f14030126dc11be36f6ea974164ce42316a50
       vllm/v1/worker/gpu/sample/watermark.py: 4fb33ff698c604ce77a388ea2d0e4ed1c76eb7db1d0f52e25e6326c0c4c0da21
+      vllm/v1/worker/gpu/spec_decode/dflash2/speculator.py: f9f5b5d2623e09fb9f16d4a2e1353c7014d6a01939563e511d9f3eeec7c8163d
+      vllm/v1/worker/gpu/spec_decode/dspark/speculator.py: 97bcfaa655c6d4a5ecdfb17ab87b80547e8216b9d15a91c341798ebbb558f146
       vllm/v1/worker/gpu/spec_decode/rejection_sampler.py: 25759f98e8aace9a556bc4252c206f246535f0536ebc919f97e097f92a72066a
       vllm/v1/worker/gpu/spec_decode/rejection_sampler_utils.py: 99556e8419a66b3bd1ce993a056a4974856bda810b3d1154d6104a1609a518c0
       vllm/v1/worker/gpu/spec_decode/speculator.py: b25efadde6376b2168a2d5284f788d239079b0ef1480e68fafc25d557d44389a
+      vllm/v1/worker/gpu/states.py: 5ca84b57d4f4233ba4013ed42f44b7917cdd7a14b6ea4dabf4ba8de5c9d5f4d6
+      vllm/v1/worker/gpu/structured_outputs.py: 9e212ac51c603e9b95bbc8dceec4510d96b764e49eafa7c10a581ac1e6535297
   vllm-v1-0.32.0:
     adapter: vllm-v1
     package: vllm==0.32.0
     sha256:
-      vllm/__init__.py: 087e15875e49ba50f4969c2229d450bb8397302ea9344b3a3bd06ee400263ebd
       vllm/_custom_ops.py: 36428c27bad9bf5ffe5debf9e34bccbc888adb68ad3eb972f6c9ff080e7f683e
       vllm/config/model.py: 04ca37ea1d50128a7ddede30e7baa4e0a56bccec85091577a2c81c5de1a8fab8
       vllm/config/speculative.py: ce135651a7a0343ff526f72e9545932617378161abd03135d67eda6de89c617c

@@ -5,6 +5,7 @@ verifiers:
     adapter: vllm
     package: vllm==0.33.0
     sha256:
+      vllm/config/compilation.py: 83c6970be0b7306793e768ea8d871bfffa0553f84af4085fd6ad9915d8e55cda
       vllm/config/model.py: e35090bc42befb81217dbb42c1508531b5402a872f5b8a12f36ba772c604d654
       vllm/config/speculative.py: e1a32e585b677f6c89b0db6848c376733e1860ea5ea328180d638621d379239e
       vllm/envs.py: a9f665c49da1d8852c19a192f5d5848f0e38f4f56c76b5fafe0c17398945b357
@@ -35,14 +36,17 @@ verifiers:
       vllm/v1/worker/gpu/sample/thinking_budget.py: 89d4255450c1659c6d3f49dbfc0e8af5035904cdd98e3e8fc0a1bd21650203d0
       vllm/v1/worker/gpu/sample/trace_replay.py: d2a7d3b3b55379efabe4740a4b7f14030126dc11be36f6ea974164ce42316a50
       vllm/v1/worker/gpu/sample/watermark.py: cfc805592773c49555ebcc9448dbb90e233c7582f325083e88f3a046053f519e
+      vllm/v1/worker/gpu/spec_decode/dflash2/speculator.py: 4aad3ed14897174c299f01e9360bb75d7450dee40c91ef19707cff58d4c577c5
+      vllm/v1/worker/gpu/spec_decode/dspark/speculator.py: 3c22193d18f0d2f5f5dcd4ec907f52e10710a5b39b084dfa03eef254d3c174eb
       vllm/v1/worker/gpu/spec_decode/rejection_sampler.py: 0cbfc55f4d98ffa740ca9e1b4092c16eb635192c8ee86a15b88e3c21215d5920
       vllm/v1/worker/gpu/spec_decode/rejection_sampler_utils.py: a4167068d1d10a36c130e2924b12cbf01f99c968f2fcf47e75a1129d3d8022c8
       vllm/v1/worker/gpu/spec_decode/speculator.py: 6970e7453aace10835ae4bc40ef3863a5bea00a17e20bdb8177af92a2d9ecd06
+      vllm/v1/worker/gpu/states.py: ae5d600c17fbad3a529a27b234ca48ffd3ffe21a99e6866c9570906a76f3115f
+      vllm/v1/worker/gpu/structured_outputs.py: 5d38b6e1cf65e1430ba89f9e071030ebfd7409369a437fb8ca63ce609ab1b588
   vllm-v1-0.33.0:
     adapter: vllm-v1
     package: vllm==0.33.0
     sha256:
-      vllm/__init__.py: 087e15875e49ba50f4969c2229d450bb8397302ea9344b3a3bd06ee400263ebd
       vllm/_custom_ops.py: f7add10b87105ad21539625d7409c771b0228ea015f06a891468f3ba40bf6fa1
       vllm/config/model.py: e35090bc42befb81217dbb42c1508531b5402a872f5b8a12f36ba772c604d654
       vllm/config/speculative.py: e1a32e585b677f6c89b0db6848c376733e1860ea5ea328180d638621d379239e

@@ -36,8 +36,12 @@ verifiers:
       vllm/v1/worker/gpu/sample/thinking_budget.py: 89d4255450c1659c6d3f49dbfc0e8af5035904cdd98e3e8fc0a1bd21650203d0
       vllm/v1/worker/gpu/sample/trace_replay.py: d738804947818b4cff14d4819922a64d1e695a55f8ec513e0f46ded94f1c7b55
       vllm/v1/worker/gpu/sample/watermark.py: d0eb1760d251f180c0c93216cf64dd54ca70ac4d7e549733a7e2603b348b62c5
+      vllm/v1/worker/gpu/spec_decode/dflash2/speculator.py: b4217925daebc00d33c64f83f7addc849fede03d9d05ce3a7aaa79277664b87b
       vllm/v1/worker/gpu/spec_decode/draft_logits.py: 9845509cbd6daea82e2d753fb61fe8c92c28e9f7dcb9c6e52ffb3d9eedd45a6d
+      vllm/v1/worker/gpu/spec_decode/dspark/speculator.py: 1bc5b5b0a8cca25c51e61b8942bce59bbb28c4763cac0ad1fa53c61af8b1bd5c
       vllm/v1/worker/gpu/spec_decode/fly.py: d39b5375330cd69f14ec77917ef3cefba5c46ba5b57bb29cd89c6975343c79f7
       vllm/v1/worker/gpu/spec_decode/rejection_sampler.py: 11e02589b3d7c0cc7e765b90d22e624e20fa36a1abe1f6de872ec03a1b8fd49c
       vllm/v1/worker/gpu/spec_decode/rejection_sampler_utils.py: e17902b19d3353fba93eacb2d45aab0dd9729c5656d1bb2e3e53a485b2da4df0
       vllm/v1/worker/gpu/spec_decode/speculator.py: 3087a6b61c8ac534e06175903d7c4d94a61d52e90691894d7d89c996f8fbc8c7
+      vllm/v1/worker/gpu/states.py: 3a80134c79365e8ce711f79b1e1c8fbb926663eb1090c8690204c6dfb1c3515e
+      vllm/v1/worker/gpu/structured_outputs.py: bbf78a65986d78fc560874e83f10820ebbd055ad3d5154978b396fdf6c1c308a

@@ -38,8 +38,12 @@ verifiers:
       vllm/v1/worker/gpu/sample/thinking_budget.py: 89d4255450c1659c6d3f49dbfc0e8af5035904cdd98e3e8fc0a1bd21650203d0
       vllm/v1/worker/gpu/sample/trace_replay.py: 311b0d27c783b499f311e226287e33f4c8ddd0e5a93a38edf8e3855e3989897d
       vllm/v1/worker/gpu/sample/watermark.py: 97e6c0e5298eb9b5fa369678037c382dbbc7789e1bfb939e3ed103e560509df9
+      vllm/v1/worker/gpu/spec_decode/dflash2/speculator.py: 4da44961cbf751814360b36137a94366647aa3e0d4106d56f53407b3ab116f80
       vllm/v1/worker/gpu/spec_decode/draft_logits.py: 5a0edde7f879c4727901b20c2d482794efe968d6480918bba4492bfcafadd647
+      vllm/v1/worker/gpu/spec_decode/dspark/speculator.py: 980f167333949319d1e704b7c8491e2d3163b4f683d2d7b3a6549d815ac7a671
       vllm/v1/worker/gpu/spec_decode/fly.py: 477553afe571ebfc22278fdaffc8a67a9e67fe223b653c109232f1e53fb04d99
       vllm/v1/worker/gpu/spec_decode/rejection_sampler.py: feed4269ecfb348f05d99c28205966f61022ecade6cd74069745af0826691bef
       vllm/v1/worker/gpu/spec_decode/rejection_sampler_utils.py: 5059fa1d31b875a4b225a33a96c1357981b9882063ebd1da757ef5107deb3717
       vllm/v1/worker/gpu/spec_decode/speculator.py: 79ead5b9a098b761b5cb63c74b955513730f8fbea9856a0d5aa914b3d94daf0e
+      vllm/v1/worker/gpu/states.py: 3a80134c79365e8ce711f79b1e1c8fbb926663eb1090c8690204c6dfb1c3515e
+      vllm/v1/worker/gpu/structured_outputs.py: 842916ade3cfa22030d9359380c0ea247df725fb5cb2e65dbc0cff014705ed11

@@ -89,5 +89,7 @@ def test_the_plan_names_cases_and_suites_that_exist():
     assert set(shipped.cases()) <= {case.name for case in load_suite("builtin:battery").cases}
     for fault in shipped.faults:
         assert fault.reachable.startswith(("Yes", "No")) and "reachable" in fault.model_fields_set
-        assert any(case.expect != "pass" for case in load_suite(DATA / "audits/findings" / fault.suite).cases)
+        if fault.suite:
+            reproducer = load_suite(DATA / "audits/findings" / fault.suite)
+            assert any(case.expect != "pass" for case in reproducer.cases)
         assert all(set(seen.cases) <= set(shipped.cases()) for seen in fault.seen)
