@@ -153,6 +153,14 @@ faults:
     suite: vllm-bad-words.yaml
     seen:
       - {adapter: vllm, releases: "<0.28", cases: [pairs-bad-words-d343], checks: [law, paired, acceptance]}
+  - name: one token too many before a stop
+    what: The V2 runner bans stop tokens for one position more than `min_tokens` asks, with or without speculation. Fixed in 0.24.
+    reachable: "Yes, where the V2 runner serves, by any request with `min_tokens`."
+    line: vllm 0.23.0, vllm/v1/worker/gpu/sample/logit_bias.py:225
+    confirmed: With that one position raised by 1, as 0.24 has it, the same release passes.
+    suite: vllm-min-tokens.yaml
+    seen:
+      - {adapter: vllm, releases: "<0.24", cases: [pairs-stop-316c, standard-fixed-min-tokens], checks: [law, paired, acceptance]}
   - name: no logprobs
     what: With sampled drafts, the V2 runner returns no logprobs. Fixed in 0.19.
     reachable: "No. It needs the V2 runner with `rejection_sample_method: probabilistic`."
@@ -163,7 +171,7 @@ faults:
       - adapter: vllm
         releases: "<0.19"
         cases: [standard-sampled-raw-logprobs, standard-sampled-processed-logprobs]
-        checks: [contract]
+        checks: [contract, law, paired, acceptance, drafts, logprobs]
   - name: min-p ignored
     what: A request's min_p is never applied while it speculates, so tokens below the cut are emitted.
     reachable: "Yes, by any request with a `min_p`."
@@ -189,6 +197,9 @@ faults:
     line: sglang 1.0.1, sglang/kernels/ops/speculative/reject_sampling.py:120 and 846
     confirmed: A direct call of the kernels on the interpreter.
     suite: sglang-block-nan.yaml
+    seen:
+      - {adapter: sglang, releases: ">=0.5.23", cases: [block-sampled], checks: [nan-row, empty-row]}
+      - {adapter: sglang-dspark, releases: ">=0.5.23", cases: [block-sampled], checks: [nan-row, empty-row]}
   - name: cuts skip the drafts
     what: top_k, top_p and min_p are applied to the bonus token alone, so forbidden tokens are emitted.
     reachable: "Yes, by any sampled request with one of these cuts. `top_k` is 50 by default."
