@@ -31,6 +31,7 @@ ADAPTERS = {
     "reference": "draftaudit.verifiers.adapters.reference:Reference",
     "sglang": "draftaudit.verifiers.adapters.sglang:Sglang",
     "sglang-dspark": "draftaudit.verifiers.adapters.sglang:SglangDspark",
+    "sglang-engine": "draftaudit.verifiers.adapters.sglang_engine:SglangEngine",
     "transformers": "draftaudit.verifiers.adapters.transformers:Transformers",
     "transformers-generate": "draftaudit.verifiers.adapters.transformers:TransformersGenerate",
     "vllm": "draftaudit.verifiers.adapters.vllm:Vllm",

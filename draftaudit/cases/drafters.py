@@ -68,7 +68,13 @@ class Bank(Part):
 class FlashMapProposal(DrafterProposal):
     """A flow map, which jumps from Gaussian noise to a whole block."""
 
+    SEEDED = (*DrafterProposal.SEEDED, "block", "target_width")
+
     kind: Literal["flashmap"]
+    block: Annotated[Positive, Field(le=limits.WINDOW)] | None = None
+    """How many tokens it drafts, of which the window takes the first. By default the window's `max`."""
+    target_width: Size | None = None
+    """Of a table target's hidden states. By default the drafter's own `width`."""
     jumps: Positive | None = None
     """By default the config's `num_steps`, which is 1 for a seeded drafter."""
     bank: Bank | None = None

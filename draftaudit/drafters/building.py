@@ -111,11 +111,13 @@ def _load(case: Case, spec: DrafterSpec, folder: Path) -> DSpark | FlashMap:
 
 def _seeded(case: Case, spec: DrafterSpec) -> DSpark | FlashMap:
     target = model_of(case)
-    depth, target_width = target.hidden.shape[1:] if target else (3, spec.width)
+    depth, target_width = (
+        target.hidden.shape[1:] if target else (3, getattr(spec, "target_width", None) or spec.width)
+    )
     width = target_width if isinstance(spec, DSparkProposal) else spec.width
     shape = {
         "vocab_size": case.target.tokens,
-        "block_size": case.window.max,
+        "block_size": getattr(spec, "block", None) or case.window.max,
         "target_layer_ids": sorted({0, max(depth - 2, 0)}),
         "hidden_size": width,
         "intermediate_size": 2 * width,

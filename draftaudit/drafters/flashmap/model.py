@@ -106,9 +106,20 @@ class FlashMap(Reader):
         checkpoint.load_weights(model, path.parent)
         return model
 
-    def save(self, folder: str | Path) -> None:
+    def save(self, folder: str | Path, draft_vocab_size: int = 0) -> None:
+        config = self.config
+        # SGLang sizes the draft's KV pool from the config, and reads it as a DSpark's.
+        serving = {
+            "architectures": ["FlashMapDraftModel"],
+            "num_key_value_heads": config.num_attention_heads,
+            "head_dim": config.head_dim,
+            "markov_rank": 1,
+            "markov_head_type": "vanilla",
+            "mask_token_id": 0,
+            "draft_vocab_size": draft_vocab_size,
+        }
         checkpoint.write_tensors(Path(folder, checkpoint.WEIGHTS), self.state_dict())
-        checkpoint.write_json(Path(folder, checkpoint.CONFIG), self.config.model_dump())
+        checkpoint.write_json(Path(folder, checkpoint.CONFIG), serving | config.model_dump())
 
     def encode(self, features: Tensor, positions: Tensor) -> Tensor:
         return self._remember(self.hidden_norm(self.fc(features)), positions)

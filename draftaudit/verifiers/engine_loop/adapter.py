@@ -25,7 +25,7 @@ class EngineLoopAdapter(EngineLoop):
     """The name of its `messages.EngineModule`."""
     speculators: Sequence[str]
     """The default first."""
-    variable_prefix: ClassVar[str]
+    variable_prefix: ClassVar[str | tuple[str, ...]]
     """Of the engine's environment variables."""
     environment: ClassVar[Mapping[str, str]] = {}
     stand_ins: ClassVar[Sequence[str]] = ()

@@ -32,7 +32,9 @@ class EngineHost:
 
     _latest: "EngineHost | None" = None
 
-    def __init__(self, module: str, code: EngineCode, environment: Mapping[str, str], prefix: str) -> None:
+    def __init__(
+        self, module: str, code: EngineCode, environment: Mapping[str, str], prefix: str | tuple[str, ...]
+    ) -> None:
         """The user's variables that begin with `prefix` are the engine's, and don't reach it."""
         self._module, self._code = module, code
         self._environment = {name: value for name, value in os.environ.items() if not name.startswith(prefix)}

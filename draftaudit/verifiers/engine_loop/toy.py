@@ -6,10 +6,12 @@ the law. The rest is checked: positions must count up, and a prompt's filler tok
 whose context fails that answers with the `alarm` token, which the request can't otherwise get.
 """
 
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import torch
+from tokenizers import Tokenizer, decoders, models
 from torch import Tensor
 
 ORDER = 4
@@ -23,6 +25,13 @@ _FIRST_LETTER = 0x100  # from here on, no character is a space
 
 def letter(token: int) -> str:
     return chr(_FIRST_LETTER + token)
+
+
+def write_tokenizer(folder: Path, vocabulary: int) -> None:
+    tokenizer = Tokenizer(models.BPE({letter(token): token for token in range(vocabulary)}, []))
+    tokenizer.decoder = decoders.Fuse()
+    tokenizer.save(str(folder / "tokenizer.json"))
+    (folder / "tokenizer_config.json").write_text('{"tokenizer_class": "PreTrainedTokenizerFast"}')
 
 
 def vocabulary_for(tokens: int) -> int:

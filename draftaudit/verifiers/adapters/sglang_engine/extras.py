@@ -1,0 +1,21 @@
+"""What SGLang's process is told beyond the usual `BootSettings`."""
+
+from typing import Literal, NamedTuple
+
+from draftaudit.drafters.building import DrafterSpec
+from draftaudit.drafters.export import Export
+from draftaudit.sources.trees import Release
+
+FLASHMAP = Release.parse("flashmap==0.1.0")
+
+
+class Served(NamedTuple):
+    """One of our drafters, in place of the toys."""
+
+    export: Export
+    spec: DrafterSpec
+
+
+class Extras(NamedTuple):
+    served: Served | None
+    windows: Literal["static", "cap-accept", "compact"]  # DSpark's, by SGLang's names

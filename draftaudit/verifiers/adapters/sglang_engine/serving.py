@@ -1,0 +1,136 @@
+"""Stands where SGLang's tokenizer manager does: it sends requests to the scheduler, and reads its outputs."""
+
+from array import array
+from collections import Counter
+from typing import Any
+
+from sglang.srt.managers import io_struct
+from sglang.srt.sampling.sampling_params import SamplingParams
+
+from draftaudit.errors import AuditError, Unsupported
+from draftaudit.verifiers.adapters.sglang_engine.models import Stage
+from draftaudit.verifiers.adapters.sglang_engine.parity import Parity
+from draftaudit.verifiers.adapters.sglang_engine.platform import mailboxes
+from draftaudit.verifiers.engine_loop.messages import EngineRequest, Replies, Reply, Workload
+
+_BAD_REQUEST = 400
+
+
+class Client:
+    def __init__(self, scheduler: Any, ports: Any, parity: Parity | None) -> None:
+        self._scheduler, self._parity = scheduler, parity
+        self._inbox = mailboxes[ports.scheduler_input_ipc_name]
+        self._outboxes = [mailboxes[ports.detokenizer_ipc_name], mailboxes[ports.tokenizer_ipc_name]]
+        self._on_idle, scheduler.on_idle = scheduler.on_idle, self._leave
+        self._process, scheduler.process_batch_result = scheduler.process_batch_result, self._watch
+
+    def serve(self, workload: Workload) -> Replies:
+        if workload.toy:
+            Stage.tables = workload.toy
+        Stage.drafted = self._accepted = self._rounds = 0
+        self._requests = {f"request-{number:08}": request for number, request in enumerate(workload.requests)}
+        self._replies = {name: Reply([], []) for name in self._requests}
+        self._events: Counter[str] = Counter()
+        self._owners: dict[int, str] = {}  # of the slots
+        self._aborted: set[str] = set()
+        for name, request in self._requests.items():
+            io_struct.sock_send(self._inbox, self._message(name, request))
+        self._scheduler.gracefully_exit = False
+        self._scheduler.run_event_loop()
+        self._scheduler.flush_cache()  # so that a chunk doesn't depend on those before it
+        self._read_outputs()
+        if self._parity:
+            kinds = (request.parameters for request in workload.requests)
+            self._parity.settle(sampled=any(kind.temperature and kind.top_k != 1 for kind in kinds))
+        replies = [self._replies[name] for name, request in self._requests.items() if not request.abort_after]
+        return Replies(replies, Stage.drafted, self._accepted, self._rounds, self._events)
+
+    def _message(self, name: str, request: EngineRequest) -> Any:
+        kind = request.parameters
+        sampling = SamplingParams(
+            max_new_tokens=request.length,
+            temperature=kind.temperature,
+            top_k=kind.top_k or -1,
+            top_p=kind.top_p,
+            min_p=kind.min_p,
+            repetition_penalty=kind.repetition_penalty,
+            presence_penalty=kind.presence_penalty,
+            frequency_penalty=kind.frequency_penalty,
+            logit_bias={str(token): bias for token, bias in kind.logit_bias.items()} or None,
+            stop_token_ids=set(kind.stop_tokens) or None,
+            min_new_tokens=kind.min_tokens,
+            stop=list(request.stop_strings) or None,
+        )
+        sampling.normalize(self._scheduler.tokenizer)
+        try:
+            sampling.verify(self._scheduler.model_config.vocab_size)
+        except ValueError as error:
+            raise Unsupported(f"The engine refuses the request: {error}") from None
+        return io_struct.TokenizedGenerateReqInput(
+            rid=name,
+            input_text=None,
+            input_ids=array("q", request.prompt),
+            input_embeds=None,
+            mm_inputs=None,
+            token_type_ids=None,
+            sampling_params=sampling,
+            return_logprob=False,
+            logprob_start_len=-1,
+            top_logprobs_num=0,
+            token_ids_logprob=None,
+            stream=False,
+        )
+
+    def _leave(self) -> None:
+        self._on_idle()  # the engine's own checks for leaked slots
+        self._scheduler.gracefully_exit = not self._scheduler.waiting_queue
+
+    def _watch(self, batch: Any, result: Any) -> None:
+        """Counts what happened in a step, and aborts the requests whose time has come."""
+        live = [(row, request) for row, request in enumerate(batch.reqs) if not request.finished()]
+        before = [len(request.output_ids) for _, request in live]
+        for _, request in live:
+            if (slot := request.kv.req_pool_idx) is not None:
+                self._events["reused-slot"] += self._owners.get(slot, request.rid) != request.rid
+                self._owners[slot] = request.rid
+        self._events["overlap"] += bool(getattr(self._scheduler, "result_queue", None))
+        self._process(batch, result)
+
+        lengths = (
+            None
+            if result.accept_lens is None or batch.forward_mode.is_extend()
+            else result.accept_lens.tolist()
+        )
+        if lengths:
+            self._rounds += len(lengths)
+            self._accepted += sum(lengths) - len(lengths)
+        for (row, request), had in zip(live, before, strict=True):
+            if (has := len(request.output_ids)) > had:
+                self._replies[request.rid].rounds.append(lengths[row] if lengths else has - had)
+            elif batch.forward_mode.is_extend() and not request.is_retracted and not request.finished():
+                self._events["chunked-prefill"] += 1  # a step of its prompt gave no token
+            after = self._requests[request.rid].abort_after
+            if after and has >= after and not request.finished() and request.rid not in self._aborted:
+                self._aborted.add(request.rid)
+                io_struct.sock_send(self._inbox, io_struct.AbortReq(rid=request.rid))
+
+    def _read_outputs(self) -> None:
+        for outbox in self._outboxes:
+            while outbox.messages:
+                output = io_struct.sock_recv(outbox)
+                if isinstance(output, io_struct.AbortReq):
+                    self._note_abort(output.rid, output.finished_reason or {})
+                    continue
+                for row, name in enumerate(output.rids):
+                    self._replies[name].tokens.extend(output.output_ids[row])
+                    if reason := output.finished_reasons[row]:
+                        self._events["cached-prefix"] += output.cached_tokens[row] > 0
+                        self._events["preemption"] += output.retraction_counts[row]
+                        if reason["type"] == "abort":
+                            self._note_abort(name, reason)
+
+    def _note_abort(self, name: str, reason: dict[str, Any]) -> None:
+        if name not in self._aborted:
+            error = Unsupported if reason.get("status_code") == _BAD_REQUEST else AuditError
+            raise error(f"The engine refuses the request: {reason.get('message')}")
+        self._events["abort"] += 1

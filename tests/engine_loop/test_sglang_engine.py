@@ -1,0 +1,83 @@
+"""SGLang's own loop, and our drafters served in it. An import is costly, so all cases share one source."""
+
+import json
+import textwrap
+
+import pytest
+
+from draftaudit.cases.load import load_suite
+from draftaudit.cli import main
+from draftaudit.errors import Unsupported
+from draftaudit.verifiers import loading
+
+# Each patch is a fault of one kind of Markov head, and changes nothing for the others.
+SUITE = """
+    version: 1
+    include: ["builtin:toys/engine-loop"]
+    defaults:
+      verifier:
+        adapter: sglang-engine
+        package: sglang==0.5.20
+        patches:
+          - file: sglang/srt/speculative/dspark_components/dspark_draft.py
+            find: "    draft_tokens, corrected_logits = markov_head.sample_block("
+            replace: |2-
+                  kind = type(markov_head).__name__, markov_head.markov_w1.weight.shape[1]
+                  base_logits = base_logits.flip(1) if kind == ("GatedMarkovHead", 4) else base_logits
+                  draft_tokens, corrected_logits = markov_head.sample_block(
+          - file: sglang/srt/speculative/dspark_components/dspark_draft.py
+            find: "    return DraftBlockResult("
+            replace: |2-
+                  corrected_logits += 4 * base_logits if kind == ("VanillaMarkov", 4) else 0
+                  return DraftBlockResult(
+      target: second-order
+      dtype: bfloat16
+      prompt: {position: 3}
+      window: 2
+      length: 4
+      trials: 256
+      tolerance: 0.9
+    cases:
+      - {name: dspark, proposal: {kind: dspark, head: rnn, width: 32}}
+      - {name: other-q-reported, proposal: {kind: dspark, head: vanilla, width: 32}, trials: 512}
+      - {name: other-q-drafted, proposal: {kind: dspark, head: gated, width: 32}, trials: 128}
+      - name: flashmap
+        proposal: {kind: flashmap, width: 64, block: 16, jumps: 2, bank: {size: 128, top_k: 2}}
+      - name: disturbed
+        proposal: sampled
+        prompt: {position: 26}
+        length: 6
+        engine: {events: [reused-slot, preemption, chunked-prefill, cached-prefix, overlap, abort]}
+"""
+
+
+def test_served_drafters_and_toys_pass_and_faults_of_the_worker_dont(tmp_path):
+    suite = tmp_path / "suite.yaml"
+    suite.write_text(textwrap.dedent(SUITE))
+    main([str(suite), "--workers", "1", "--time-limit", "600", "--no-diagnosis", "--out", str(tmp_path)])
+    cases = {case["name"]: case for case in json.loads((tmp_path / "report.json").read_text())["cases"]}
+    assert [cases[name]["verdict"] for name in ("dspark", "flashmap", "disturbed")] == ["pass"] * 3
+    assert cases["other-q-reported"]["checks"]["law"]["status"] == "fail"
+    assert "q isn't draftaudit's" in cases["other-q-drafted"]["error"]
+
+
+@pytest.mark.parametrize(
+    ("changes", "reason"),
+    [
+        ({"dtype": "float32"}, "Give bfloat16"),
+        ({"proposal": {"kind": "dspark", "fault": "untempered-q"}}, "Patch the engine"),
+        ({"proposal": {"kind": "flashmap", "jumps": 2}}, "noise bank"),
+        ({"engine": {"speculator": "eagle"}}, "needs the speculator dspark"),
+    ],
+)
+def test_what_cant_be_served_is_said_before_booting(make_case, changes, reason):
+    verifier = {"adapter": "sglang-engine", "package": "sglang==0.5.20"}
+    case = make_case(**{"verifier": verifier, "proposal": {"kind": "dspark"}, "dtype": "bfloat16"} | changes)
+    with pytest.raises(Unsupported, match=reason):
+        loading.load(case.verifier).adapter.describe(case)
+
+
+def test_the_served_suite_names_each_cases_drafter():
+    cases = load_suite("builtin:served").cases
+    assert all(case.name.startswith(case.proposal.kind) for case in cases)
+    assert {case.proposal.kind for case in cases if case.expect != "pass"} == {"dspark", "flashmap"}
