@@ -17,7 +17,8 @@ from draftaudit.verifiers.engine_loop import blanks
 _BLANK = (
     "aiohttp blake3 compressed_tensors fastapi flashinfer IPython openai openai_harmony "
     "partial_json_parser sentencepiece setproctitle sgl_kernel starlette tiktoken torchvision uvicorn "
-    "uvloop vllm xgrammar xxhash zstandard sglang.srt.multimodal.exact_gpu_image_preprocess"
+    "uvloop vllm xgrammar xxhash zstandard sglang.srt.multimodal.exact_gpu_image_preprocess "
+    "sglang.srt.entrypoints.v1_loads"
 )
 _MODELS = ("dspark",)
 _ON_CUDA = (

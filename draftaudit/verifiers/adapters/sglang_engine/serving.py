@@ -14,6 +14,7 @@ from draftaudit.verifiers.adapters.sglang_engine.platform import mailboxes
 from draftaudit.verifiers.engine_loop.messages import EngineRequest, Replies, Reply, Workload
 
 _BAD_REQUEST = 400
+_new_tokens = getattr(io_struct, "row_output_ids", lambda output, row: output.output_ids[row])
 
 
 class Client:
@@ -109,6 +110,9 @@ class Client:
                 self._replies[request.rid].rounds.append(lengths[row] if lengths else has - had)
             elif batch.forward_mode.is_extend() and not request.is_retracted and not request.finished():
                 self._events["chunked-prefill"] += 1  # a step of its prompt gave no token
+            if request.finished():
+                self._events["cached-prefix"] += request.cached_tokens > 0
+                self._events["preemption"] += request.retraction_count
             after = self._requests[request.rid].abort_after
             if after and has >= after and not request.finished() and request.rid not in self._aborted:
                 self._aborted.add(request.rid)
@@ -122,12 +126,9 @@ class Client:
                     self._note_abort(output.rid, output.finished_reason or {})
                     continue
                 for row, name in enumerate(output.rids):
-                    self._replies[name].tokens.extend(output.output_ids[row])
-                    if reason := output.finished_reasons[row]:
-                        self._events["cached-prefix"] += output.cached_tokens[row] > 0
-                        self._events["preemption"] += output.retraction_counts[row]
-                        if reason["type"] == "abort":
-                            self._note_abort(name, reason)
+                    self._replies[name].tokens.extend(_new_tokens(output, row))
+                    if (reason := output.finished_reasons[row]) and reason["type"] == "abort":
+                        self._note_abort(name, reason)
 
     def _note_abort(self, name: str, reason: dict[str, Any]) -> None:
         if name not in self._aborted:
