@@ -9,5 +9,5 @@ from draftaudit.verifiers.engine_loop import EngineLoop
 class SglangEngine(EngineLoop):
     """It has no `markers`, so `check` runs it only when it is named."""
 
-    verified = ("sglang==0.5.20",)
+    verified = ("sglang==0.5.20", "sglang==0.5.23", "sglang==1.0.1")
     implemented_by = f"{__name__}.adapter:SglangEngineAdapter"
