@@ -4,11 +4,12 @@ import sys
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
-
-import numpy as np
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from draftaudit.errors import BackendError
+
+if TYPE_CHECKING:  # `--help` imports this file
+    import numpy as np
 
 
 class Frame(NamedTuple):
@@ -52,7 +53,7 @@ NOT_DRAWN, DRAWN_BEFORE = -1.0, -2.0
 class Uniforms(NamedTuple):
     """What one site drew in one call, for a whole batch."""
 
-    cells: np.ndarray
+    cells: "np.ndarray"
     """[rows, columns] float64. A word stands for the uniforms from its cell's value to `width` above."""
     width: float
     exponential: bool = False

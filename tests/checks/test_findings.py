@@ -127,6 +127,7 @@ def test_drafts_from_another_law_are_blamed_on_the_drafter(case):
         "contract": "pass",
         "acceptance": "pass",
         "drafts": "fail",
+        "paired": "fail",
     }
 
 
