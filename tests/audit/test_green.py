@@ -72,7 +72,7 @@ class Repository:
     def run(self, out, killed=False, **options):
         """Whether it ends green."""
         folder.claim(Path(out))
-        options = RunOptions(out=Path(out), backend="native", diagnose=False, **options)
+        options = RunOptions(out=Path(out).resolve(), backend="native", diagnose=False, **options)
         try:
             report = audit(open_suite("s.yaml"), options, self.workers, Killer() if killed else None)
         except (InputError, KeyboardInterrupt):

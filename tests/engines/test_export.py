@@ -6,10 +6,12 @@ import pytest
 import torch
 import transformers
 
+from draftaudit.backends import open_backend
 from draftaudit.cases.parts import VerifierSpec
 from draftaudit.cli import main
 from draftaudit.cli.export import serving_commands
 from draftaudit.errors import Unsupported
+from draftaudit.simulate.drivers import open_driver
 from draftaudit.verifiers import loading
 
 TARGET = [[0.5, 0.5, 0], [0.2, 0.5, 0.3], [0.3, 0.2, 0.5]]
@@ -105,12 +107,13 @@ def test_assisted_generation_follows_seeds_and_cuts(assisted, make_case):
     ("keys", "reason"),
     [
         ({"method": "block"}, "no block verification"),
-        ({"window": {"kind": "varying", "max": 3}}, "`window` that varies"),
+        ({"window": {"kind": "varying", "max": 3}}, "windows that vary"),
         ({"presence_penalty": 1}, "no presence_penalty"),
         ({"temperature": 1000}, "at most 100"),
         ({"prompt": {"position": 5000}}, "4096 positions"),
     ],
 )
-def test_assisted_generation_refuses_what_it_cannot_be_asked(assisted, make_case, keys, reason):
+def test_assisted_generation_refuses_what_it_cannot_be_asked(make_case, keys, reason):
+    engine = loading.load(VerifierSpec(adapter="transformers-generate"))
     with pytest.raises(Unsupported, match=reason):
-        assisted.describe(make_case(**keys))
+        open_driver(make_case(**keys), engine, open_backend("native"))

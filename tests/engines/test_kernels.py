@@ -20,7 +20,7 @@ PATHS = {
     "speculative_sampling_classic_kernel": ("sglang", SGLANG, {}, {"mix": MIXED, "engine_noise": True}),
     "_block_split_final_kernel": ("sglang", SGLANG, {}, {"method": "block"}),
     "_split_cdf_kernel": ("sglang", SGLANG, {}, {"vocabulary": 4099}),
-    "verify_tree_greedy_kernel_triton": ("sglang", SGLANG, {}, {"mix": GREEDY}),
+    "verify_tree_greedy_kernel_triton": ("sglang", SGLANG, {"sampler": "target-only"}, {"mix": GREEDY}),
     "tree_speculative_sampling_target_only_kernel": ("sglang", SGLANG, {"sampler": "target-only"}, {}),
     "murmur_hash32_kernel": ("sglang", "sglang==0.5.23", {}, {"method": "block"}),
     "_mixed_accept_select_kernel": ("sglang-dspark", SGLANG, {}, {"mix": MIXED, "capped": True}),

@@ -5,12 +5,14 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 import draftaudit
 from draftaudit.audit import saved, verdict
 from draftaudit.audit.resume import merge
+from draftaudit.checks.base import Check
 from draftaudit.cli import main
 
 
@@ -101,6 +103,7 @@ def test_the_plug_in_leaves_out_a_parameter_that_came_after_it():
 
 def test_counts_keep_their_verdict_when_a_check_is_added(monkeypatch):
     monkeypatch.setattr(verdict, "CHECKS", (*verdict.CHECKS, "later"))
+    monkeypatch.setitem(sys.modules, "draftaudit.checks.later", SimpleNamespace(CHECK=Check()))
     merged = merge([Path("shard-1"), Path("shard-2")])
     assert results(merged.cases) == results(finished().cases)
     assert {case.checks["later"].reason[:7] for case in merged.cases} == {"not run"}

@@ -130,13 +130,16 @@ def test_a_read_past_the_last_draft_is_seen(checks):
 # One release of each layout: q in batch order, tempered q, and raw q in a cache object.
 @pytest.mark.parametrize("minor", [18, 26, 35])
 def test_both_entries_give_the_same_tokens(minor):
-    """One applies the parameters and derives the drafts' keys with vLLM's code, and the other with ours."""
+    """One applies the parameters and derives the drafts' keys with vLLM's code, and the other with ours.
+
+    vLLM's Triton top-p can drop a token, which test_vllm_findings.py shows, so its torch version runs here.
+    """
     mix = (Parameters(1.3, 0.4, 0.7, 0.05, 4, 0.9), Parameters(), Parameters(temperature=1.5))
     setup = replace(PLAIN, mix=mix, ragged=True, q_padding=2)
     round = made_up_round(setup, 256)
     answers = []
     for entry in ("sampler", "kernel"):
-        adapter = load(LATEST, package=f"vllm==0.{minor}.0", options={"entry": entry})
+        adapter = load(LATEST, package=f"vllm==0.{minor}.0", options={"entry": entry, "truncation": "torch"})
         with open_backend("native").running():
             verifier = adapter.start(setup)
             answers.append(committed(verifier.verify(round)))
