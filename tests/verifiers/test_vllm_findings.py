@@ -168,7 +168,8 @@ def test_block_verification_accepts_a_draft_that_p_and_q_both_rule_out():
 
 
 def test_a_uniform_of_zero_accepts_a_forbidden_draft(monkeypatch):
-    monkeypatch.setattr(torch, "rand", torch.zeros)
+    zeros = torch.zeros(1, dtype=torch.float64)
+    monkeypatch.setattr(module(33, "sample.rejection_sampler"), "generate_uniform_probs", lambda *args: zeros)
     assert v1([0, 1], [0.5, 0.5], 0, count=1, backend="interpreter") == 0
 
 
@@ -182,7 +183,7 @@ def test_a_uniform_of_one_lets_a_forbidden_token_win():
 
 
 def test_the_top_p_kernel_drops_a_token_that_it_should_keep():
-    """The first two tokens have 0.8 between them, which is short of 0.85. A small batch takes other kernels."""
+    """The first two tokens have 0.8 between them, short of 0.85. A small batch takes other kernels."""
     truncation = module(35, "sample.ops.topk_topp_sampler")
     arguments = {"k": None, "p": torch.full((140,), 0.85)}
     kept = [
