@@ -1,7 +1,7 @@
 """The backend that runs Triton's own interpreter: slow, but a second opinion on the native backend."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
@@ -9,9 +9,8 @@ from scipy import special
 
 from draftaudit.backends import triton_api
 from draftaudit.backends.machine import processor
-from draftaudit.backends.pretend_gpu import pretending_gpu
+from draftaudit.backends.on_cpu import in_place_of_a_gpu
 from draftaudit.backends.ptx.cpu import CpuRunner
-from draftaudit.backends.ptx.launches import launching
 from draftaudit.backends.tracing import Tracer
 from draftaudit.errors import BackendError
 
@@ -52,15 +51,8 @@ class InterpreterBackend(Tracer):
         self.build_seconds = 0.0
         self._cuda = CpuRunner(self.launched.add, lambda seconds: None)
 
-    @contextmanager
-    def running(self) -> Iterator[None]:
-        with (
-            triton_api.intercepting(self._launch),
-            triton_api.without_autotuning(),
-            launching(self._cuda),
-            pretending_gpu(),
-        ):
-            yield
+    def running(self) -> AbstractContextManager[None]:
+        return in_place_of_a_gpu(self._launch, self._cuda)
 
     def describe(self) -> str:
         return f"{processor().model}, Triton {triton_api.VERSION}'s interpreter"

@@ -25,6 +25,7 @@ from typing import Any
 
 from draftaudit.errors import AuditError, SourceError
 from draftaudit.sources.deferral import HOOK, Import, absolute_name, defer_imports, keep_only
+from draftaudit.sources.uncompiled import uncompiled
 
 # A folder of the same name beside the user's kernel must not take the place of these.
 _ALWAYS_OURS = sys.stdlib_module_names | {"draftaudit", "numpy", "torch", "triton"}
@@ -361,25 +362,6 @@ def _visible(module: ModuleType) -> Iterator[None]:
             sys.modules.pop(name, None)
         else:
             sys.modules[name] = installed
-
-
-@contextmanager
-def uncompiled() -> Iterator[None]:
-    """Leave a function under `@torch.compile` as it is written. Only importing the compiler takes seconds."""
-    torch: Any = sys.modules.get("torch")
-    if torch is None:
-        yield
-        return
-    originals = torch.compile, torch.compiler.allow_in_graph
-    torch.compile = torch.compiler.allow_in_graph = _as_written
-    try:
-        yield
-    finally:
-        torch.compile, torch.compiler.allow_in_graph = originals
-
-
-def _as_written(function: Any = None, **_: Any) -> Any:
-    return function or _as_written
 
 
 def _plain_function(thing: Any) -> FunctionType | None:

@@ -99,7 +99,7 @@ class OwnSource(Source):
             if file and self.has(path := self.path_of(file)):
                 found[name] = path
                 package = name if folders[name] else parent
-                for written in imported_names(self._as_patched(path)):
+                for written in imported_names(self.as_patched(path)):
                     with suppress(ImportError):
                         waiting.append(importlib.util.resolve_name(written, package))
 

@@ -20,7 +20,7 @@ from pathlib import Path
 from types import CodeType, FrameType, ModuleType
 from typing import Any
 
-from draftaudit.sources.importer import uncompiled
+from draftaudit.sources.uncompiled import uncompiled
 
 _SHARED = {"__main__", "draftaudit", "numpy", "torch", "triton", "tvm_ffi", *sys.builtin_module_names}
 """There can be only one of each in a process."""

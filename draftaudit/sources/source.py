@@ -59,7 +59,7 @@ class Source:
         self.patched: dict[str, str] = {}
         """The SHA-256 of each patched file, after them."""
         self.notes: list[str] = []
-        self._origin = origin
+        self.origin = origin
         self._pins = pins
         self._originals: dict[str, bytes] = {}
         self._edited: dict[str, bytes] = {}
@@ -71,7 +71,7 @@ class Source:
     def has(self, path: str) -> bool:
         """Whether the source has this file. Nothing is fetched."""
         below = re.sub(r"^(\.\./)+", "", path) if self.entry else path  # one file may import from above it
-        found = is_inside(below.removesuffix("/")) and self._origin.tree.has(path)
+        found = is_inside(below.removesuffix("/")) and self.origin.tree.has(path)
         if found:
             self._seen.add(path)
         return found
@@ -158,9 +158,9 @@ class Source:
 
     def check_side_effects(self) -> None:
         """Raise `SourceError` if a file that was never needed alters one that ran."""
-        if not isinstance(self._origin.tree, Folder | Wheel):  # those files would have to be fetched
+        if not isinstance(self.origin.tree, Folder | Wheel):  # those files would have to be fetched
             return
-        for path, line, target in meddling(self._importer, self._as_patched):
+        for path, line, target in meddling(self._importer, self.as_patched):
             raise SourceError(
                 f"{path}:{line} sets {target} when it is imported. The audit doesn't run that file, and "
                 "would miss the change. Make it in the module itself, or import that file from there."
@@ -169,9 +169,9 @@ class Source:
     def bundle(self) -> dict[str, bytes]:
         """All that `loading.load` needs on a machine with neither the network nor the checkout."""
         pinned = {path for pin in self._pins for path in pin if self.has(path)}
-        spare, extras = (set(), {}) if self._origin.release and pinned else self._shipment()
+        spare, extras = (set(), {}) if self.origin.release and pinned else self._shipment()
         files = {path: self.original(path) for path in {*self._originals, *pinned, *spare}}
-        _, name, root, release, entry, _ = self._origin
+        _, name, root, release, entry, _ = self.origin
         manifest = {"name": name, "root": root and str(root), "release": release, "entry": entry} | extras
         return files | {_MANIFEST: json.dumps(manifest | {"paths": sorted(self._seen)}).encode()}
 
@@ -182,20 +182,20 @@ class Source:
     def _in_use(self) -> set[str]:
         return set(self.files)
 
-    def _as_patched(self, path: str) -> bytes:
+    def as_patched(self, path: str) -> bytes:
         return self._edited.get(path) or self.original(path)
 
     def original(self, path: str) -> bytes:
         """A file as published, checked against its pins. It doesn't count as loaded."""
         if path not in self._originals:
             if not self.has(path):
-                raise SourceError(f"{self._origin.name} has no file {path}.")
-            content = self._origin.tree.read(path)
+                raise SourceError(f"{self.origin.name} has no file {path}.")
+            content = self.origin.tree.read(path)
             found = _sha256(content)
             for pin in self._pins:
                 if pin.get(path, found).lower() != found:
                     raise SourceError(
-                        f"{path} of {self._origin.name} differs from its pin, so it wasn't run: "
+                        f"{path} of {self.origin.name} differs from its pin, so it wasn't run: "
                         f"its SHA-256 is {found}, and the pin says {pin[path]}."
                     )
             self._originals[path] = content
@@ -212,7 +212,7 @@ class Source:
     def _apply(self, patch: Patch, number: int) -> None:
         if not self.has(patch.file):
             raise SourceError(
-                f"Patch {number} names {patch.file!r}, which isn't a file of {self._origin.name}. "
+                f"Patch {number} names {patch.file!r}, which isn't a file of {self.origin.name}. "
                 "Give its path from the root of the source, with forward slashes."
             )
         content = self._edited.get(patch.file, self.original(patch.file))
@@ -224,7 +224,7 @@ class Source:
         if first < 0 or first != text.rfind(find):
             problem = "doesn't occur" if first < 0 else f"occurs {max(2, text.count(find))} times"
             raise SourceError(
-                f"Patch {number}: {patch.find!r} {problem} in {patch.file} of {self._origin.name}. "
+                f"Patch {number}: {patch.find!r} {problem} in {patch.file} of {self.origin.name}. "
                 "`find` must occur exactly once."
             )
         self._edited[patch.file] = text.replace(find, replace)

@@ -80,7 +80,7 @@ class Folder:
 
 class Wheel:
     def __init__(self, file: Path) -> None:
-        self._file = file
+        self.file = file
         try:
             with zipfile.ZipFile(file) as wheel:
                 self._paths = with_folders(code_members(wheel))
@@ -92,10 +92,10 @@ class Wheel:
 
     def read(self, path: str) -> bytes:
         try:
-            with zipfile.ZipFile(self._file) as wheel:
+            with zipfile.ZipFile(self.file) as wheel:
                 return wheel.read(path)
         except (OSError, zipfile.BadZipFile, zlib.error) as error:
-            raise SourceError(f"Can't read {path} from {self._file}: {error}.") from error
+            raise SourceError(f"Can't read {path} from {self.file}: {error}.") from error
 
 
 class Bundle:

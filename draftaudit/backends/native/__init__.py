@@ -5,7 +5,7 @@ build.py has the steps in order: marks, Triton's front end, parser, taps, transl
 
 import sys
 from collections.abc import Callable, Hashable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from typing import Any
 
 from draftaudit.backends import triton_api
@@ -13,9 +13,8 @@ from draftaudit.backends.machine import processor, replaced
 from draftaudit.backends.native.build import ProgramBuilder
 from draftaudit.backends.native.capture import KernelCapture
 from draftaudit.backends.native.program import Program, WordLog
-from draftaudit.backends.pretend_gpu import pretending_gpu
+from draftaudit.backends.on_cpu import in_place_of_a_gpu
 from draftaudit.backends.ptx import cpu
-from draftaudit.backends.ptx.launches import launching
 from draftaudit.backends.tracing import Captured, Frame, RandomWord, Tracer
 
 
@@ -35,15 +34,8 @@ class NativeBackend(Tracer):
         self._ran: set[Program] = set()
         self._cuda = cpu.CpuRunner(self.launched.add, self._count_build, lambda: self._trace)
 
-    @contextmanager
-    def running(self) -> Iterator[None]:
-        with (
-            triton_api.intercepting(self._launch),
-            triton_api.without_autotuning(),
-            launching(self._cuda),
-            pretending_gpu(),
-        ):
-            yield
+    def running(self) -> AbstractContextManager[None]:
+        return in_place_of_a_gpu(self._launch, self._cuda)
 
     @contextmanager
     def tracing(

@@ -38,7 +38,7 @@ class EngineLoopAdapter(EngineLoop):
         self._host = EngineHost(self.runs_in, self._code, self.environment, self.variable_prefix)
         # A published wheel is known by one hash, so its thousand files needn't be listed in each case.
         source.files |= {path: source.digest(path) for path in source.patched}
-        if (release := source._origin.release) and self._code.digests and not unpacking.pin_of(release):
+        if (release := source.origin.release) and self._code.digests and not unpacking.pin_of(release):
             source.notes.append(f"The whole wheel of {release} isn't pinned.")
 
     def describe(self, case: Case) -> Traits:

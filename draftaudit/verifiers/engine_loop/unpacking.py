@@ -6,7 +6,6 @@ import hashlib
 import shutil
 import zipfile
 from collections.abc import Callable
-from contextlib import AbstractContextManager
 from pathlib import Path
 
 import filelock
@@ -27,9 +26,9 @@ _GAP = 2**21  # bytes that are cheaper to read past than to skip with a new requ
 
 def code_of(source: Source) -> EngineCode:
     """A checkout is used where it is. Patches stay in memory."""
-    origin, patched = source._origin, {path: source._as_patched(path) for path in source.patched}
+    origin, patched = source.origin, {path: source.as_patched(path) for path in source.patched}
     if isinstance(origin.tree, Wheel):
-        return unpack_file(origin.tree._file)._replace(patched=patched)
+        return unpack_file(origin.tree.file)._replace(patched=patched)
     if origin.release:
         return unpack_release(origin.release)._replace(patched=patched)
     if isinstance(origin.tree, Bundle) or not origin.root:
@@ -69,7 +68,7 @@ def pin_of(release: Release) -> str | None:
 def _unpacked(name: str, extract: Callable[[Path], None]) -> EngineCode:
     try:
         folder = storage.cache_folder("engines") / name
-        with _lock(folder):
+        with filelock.FileLock(folder.with_name(f"{name}.lock")):
             if not folder.is_dir():
                 partial = folder.with_name(f"{name}.partial")
                 shutil.rmtree(partial, ignore_errors=True)
@@ -86,10 +85,6 @@ def _unpacked(name: str, extract: Callable[[Path], None]) -> EngineCode:
         if path.endswith(".py")
     }
     return EngineCode(folder, digests, {})
-
-
-def _lock(folder: Path) -> AbstractContextManager:
-    return filelock.FileLock(folder.with_name(f"{folder.name}.lock"))
 
 
 def _record(folder: Path) -> Path:
