@@ -142,12 +142,13 @@ def test_the_guard_allows_only_loopback_and_the_process_itself():
 def test_a_blank_module_raises_once_the_engine_has_booted(monkeypatch):
     monkeypatch.setattr(sys, "meta_path", list(sys.meta_path))
     monkeypatch.setattr(blanks, "_sealed", False)
-    blanks.leave_blank("not_installed")
-    from not_installed.deep import decorator
+    blanks.leave_blank("left_blank")
+    from left_blank.deep import decorator
 
+    del sys.modules["left_blank"], sys.modules["left_blank.deep"]  # later tests share this process
     assert decorator(spelt) is spelt
     blanks.seal()
-    with pytest.raises(SourceError, match=r"calls not_installed\.deep\.decorator"):
+    with pytest.raises(SourceError, match=r"calls left_blank\.deep\.decorator"):
         decorator(spelt)
 
 
