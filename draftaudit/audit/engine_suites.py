@@ -9,6 +9,7 @@ from draftaudit.cases.parts import VerifierSpec
 from draftaudit.cases.schema import Suite
 from draftaudit.errors import InputError
 from draftaudit.simulate.variants import changed
+from draftaudit.sources.repository import is_git_url
 from draftaudit.sources.trees import Release
 from draftaudit.verifiers.detect import fitting_adapters
 from draftaudit.verifiers.loading import adapter_class
@@ -45,7 +46,8 @@ def with_engine_loop(suite: Suite, source: VerifierSpec, required: bool, against
 def _too_old(source: VerifierSpec, verified: tuple[str, ...]) -> str | None:
     """Finding out that it doesn't boot would take a whole wheel, and most of a minute."""
     oldest = min((Version(Release.parse(release).version) for release in verified), default=None)
-    if source.package and oldest and Version(Release.parse(source.package).version) < oldest:
+    release = source.package and not is_git_url(source.package) and Release.parse(source.package)
+    if release and oldest and Version(release.version) < oldest:
         return f"its adapter is for {oldest} and later"
     return None
 

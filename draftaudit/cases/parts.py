@@ -52,7 +52,7 @@ class VerifierSpec(Part):
     adapter: Annotated[str, AfterValidator(_adapter)]
     """A built-in adapter, an entry point of the group `draftaudit.adapters`, or `module:attribute`."""
     package: str | None = None
-    """NAME==VERSION, fetched from the package index."""
+    """NAME==VERSION, fetched from the package index, or git+URL@REVISION."""
     path: Path | None = None
     """A checkout, an unpacked wheel, a wheel or one Python file."""
     sha256: dict[str, Annotated[str, AfterValidator(_digest)]] = {}

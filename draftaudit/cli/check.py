@@ -14,7 +14,9 @@ if TYPE_CHECKING:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("verifier", help="NAME==VERSION, a checkout, a wheel, or FILE.py:FUNCTION")
+    parser.add_argument(
+        "verifier", help="NAME==VERSION, a checkout, a wheel, git+URL@REV or FILE.py:FUNCTION"
+    )
     parser.add_argument("--adapter", metavar="NAME", help="use only this adapter (all that fit)")
     parser.add_argument(
         "--probes", action="store_true", help="also try inputs that sampling would never meet"

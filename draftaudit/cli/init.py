@@ -27,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("suite", metavar="SUITE.yaml", type=Path, nargs="?", default="draftaudit.yaml", help="(%(default)s)")
     add(
         "--verifier",
-        help="NAME==VERSION, a checkout, a wheel, or FILE.py:FUNCTION (draftaudit's reference verifier)",
+        help="NAME==VERSION, a checkout, a wheel, git+URL@REV or FILE.py:FUNCTION (the reference verifier)",
     )
     add("--probes", action="store_true", help="keep the battery's probes, as `check --probes` does")
     add("--workflow", action="store_true", help=f"also write {WORKFLOW}; run this in the repository's root")

@@ -1,4 +1,4 @@
-"""Works out which verifiers a user means by `vllm==0.32.0`, `../my-fork` or `my_kernel.py:verify`."""
+"""Finds the verifiers that a user means by `vllm==0.32.0`, `../fork`, `git+URL@REV` or `kernel.py:verify`."""
 
 import re
 import warnings
@@ -7,6 +7,7 @@ from pathlib import Path
 from draftaudit.cases.parsing.mistakes import unknown
 from draftaudit.cases.parts import VerifierSpec
 from draftaudit.errors import InputError
+from draftaudit.sources.repository import Revision, check_out, is_git_url
 from draftaudit.sources.source import Source
 from draftaudit.verifiers import loading
 from draftaudit.verifiers.engine_loop import EngineLoop
@@ -39,6 +40,8 @@ def fitting_adapters(spec: VerifierSpec, own_loop: bool = False) -> list[str]:
 
     They are those for its verifiers, or else those for its `own_loop`, which takes other cases.
     """
+    if spec.package and is_git_url(spec.package):  # so that a branch is looked up once
+        spec = spec.model_copy(update={"package": str(check_out(Revision.parse(spec.package)).revision)})
     fitting = []
     for name in adapter_names():
         try:
@@ -55,6 +58,10 @@ def fitting_adapters(spec: VerifierSpec, own_loop: bool = False) -> list[str]:
 
 def _parse(text: str) -> VerifierSpec:
     """The adapter is left empty unless the text settles it."""
+    if is_git_url(text):
+        return VerifierSpec(adapter="", package=str(Revision.parse(text)))
+    if re.match(r"\w+://|git@", text) and not Path(text).exists():
+        raise InputError("Write a repository as pip does: git+https://HOST/PATH@REVISION, or git+ssh://...")
     file, _, function = text.rpartition(":")
     named = file.endswith(".py")
     path = Path(file if named else text).expanduser().absolute()
@@ -63,7 +70,7 @@ def _parse(text: str) -> VerifierSpec:
             return VerifierSpec(adapter="", package=text)
         raise InputError(
             f"There is no file or folder {file if named else text!r}. "
-            "Give NAME==VERSION, a checkout, a wheel or FILE.py:FUNCTION."
+            "Give NAME==VERSION, a checkout, a wheel, git+URL@REVISION or FILE.py:FUNCTION."
         )
     if path.is_file() and path.suffix == ".py":
         if named:

@@ -15,6 +15,7 @@ from draftaudit.errors import InputError, SourceError, Unsupported
 from draftaudit.sources import pins
 from draftaudit.sources.cache import CachedWheel
 from draftaudit.sources.own_source import OwnSource
+from draftaudit.sources.repository import Revision, check_out, is_git_url
 from draftaudit.sources.source import Origin, Source
 from draftaudit.sources.trees import Bundle, Folder, Release, Wheel
 from draftaudit.verifiers.adapters.function import Function
@@ -32,7 +33,7 @@ class LoadedEngine(NamedTuple):
     name: str
     """The adapter's."""
     identity: str | None = None
-    """Of a source on this machine, which may be edited between two runs."""
+    """Of a source that may change between two runs: one on this machine, or a branch."""
 
     def require(self, setup: Setup) -> None:
         """Raise `Unsupported` if the setup needs a feature that the adapter doesn't declare."""
@@ -63,7 +64,7 @@ def validate(spec: VerifierSpec) -> None:
                 "A function's name goes in `options: {function: NAME}`."
             )
     elif spec.package:
-        Release.parse(spec.package)
+        (Revision if is_git_url(spec.package) else Release).parse(spec.package)
     elif not (spec.path or adapter.default_path):
         example = f", such as {adapter.verified[-1]}," if adapter.verified else ""
         raise InputError(f"The adapter {spec.adapter} needs a `package`{example} or a `path`.")
@@ -74,7 +75,8 @@ def load(spec: VerifierSpec, shipped: Mapping[str, bytes] | None = None) -> Load
     validate(spec)
     adapter = adapter_class(spec.adapter)
     origin = Origin.unbundle(shipped) if shipped else locate(spec, adapter)
-    pinned = pins.shipped(pins.release(spec.package)) if spec.package else {}
+    release = origin.release if spec.package else None
+    pinned = pins.shipped(release) if release else {}
     source = (OwnSource if issubclass(adapter, Function) else Source)(
         origin, (pinned, spec.sha256), spec.patches
     )
@@ -93,12 +95,16 @@ def load(spec: VerifierSpec, shipped: Mapping[str, bytes] | None = None) -> Load
         source.notes.append(
             f"The adapter {spec.adapter} wasn't verified on {origin.name}, but the interface fits."
         )
-    if spec.package and not pinned and not spec.sha256:
+    if release and not pinned and not spec.sha256:
         source.notes.append(f"{origin.name} isn't pinned. `draftaudit pin {origin.release}` writes a pin.")
-    return LoadedEngine(instance, source, spec.adapter, source.identity() if spec.path else None)
+    may_change = spec.path or (spec.package and not release)
+    return LoadedEngine(instance, source, spec.adapter, source.identity() if may_change else None)
 
 
 def locate(spec: VerifierSpec, adapter: type[BaseAdapter]) -> Origin:
+    if spec.package and is_git_url(spec.package):
+        commit = check_out(Revision.parse(spec.package))
+        return _in_folder(commit.folder, commit.label, adapter)
     if spec.package:
         release = pins.release(spec.package)
         wheel = CachedWheel(release, wanted=(*pins.shipped(release), *spec.sha256))
@@ -111,17 +117,21 @@ def locate(spec: VerifierSpec, adapter: type[BaseAdapter]) -> Origin:
     path = path.resolve()
     name = path.name if spec.path else spec.adapter
     if path.is_dir():
-        # A checkout may keep its package a level down, and a user may name the package's own folder.
-        roots = (path, path / "python", path / "src", path.parent)
-        fitting = (root for root in roots if adapter.recognises(Source(Origin(Folder(root), name))))
-        root = next(fitting, path)
-        return Origin(Folder(root), name, root)
+        return _in_folder(path, name, adapter)
     if path.suffix == ".py":
         return Origin(Folder(path.parent), name, path.parent, entry=path.name)
     named = None
     with suppress(InputError):
         named = Release.parse("==".join(Path(name).stem.split("-")[:2]))
     return Origin(Wheel(path), name, release=named)
+
+
+def _in_folder(path: Path, name: str, adapter: type[BaseAdapter]) -> Origin:
+    """A checkout may keep its package a level down, and a user may name the package's own folder."""
+    roots = (path, path / "python", path / "src", path.parent)
+    fitting = (root for root in roots if adapter.recognises(Source(Origin(Folder(root), name))))
+    root = next(fitting, path)
+    return Origin(Folder(root), name, root)
 
 
 def _options(adapter: type[BaseAdapter], spec: VerifierSpec) -> BaseModel:
