@@ -32,7 +32,7 @@ _LAUNCH_CHECKS = "sglang/srt/entrypoints/engine.py"
 _HOST_FLAGS = ("-std=c++20",)
 _CUDA_FLAGS = (*_HOST_FLAGS, "--expt-relaxed-constexpr", "-DSGL_CUDA_ARCH={arch}0")
 _SAMPLER = "tree_speculative_sampling_target_only"
-_CORPUS_TYPE = "sgl.NgramCorpus"
+CORPUS_TYPE = "sgl.NgramCorpus"
 _REPLAYED = 8
 
 _corpus_classes: dict[str, Any] = {}
@@ -49,14 +49,11 @@ def narrowing(setup: Setup) -> list[str]:
     return [layer] * (setup.device == "cpu" and setup.vocabulary <= _ONE_WARP)
 
 
-class JitCode:
+class JitModules:
+    """Builds the modules that the engine asks `load_jit` for."""
+
     def __init__(self, source: Source) -> None:
         self._source = source
-        source.excerpt("sglang.kernels.jit.utils")
-        source.stand_in("sglang.kernels.jit.utils", load_jit=self._load, cache_once=functools.cache)
-        source.stand_in("sglang.kernels.kernel_api_logging", debug_kernel_api=lambda function: function)
-        # Each file is read now, long before it is compiled, so that it is pinned, patched and shipped.
-        self._files("sampling"), self._files("tree")
         wanted = re.search(r'"flashinfer_python",\s*"([^"]+)"', source.read(_LAUNCH_CHECKS))
         self._flashinfer = wanted and f"flashinfer-python=={wanted[1]}"
 
@@ -64,25 +61,12 @@ class JitCode:
         digests = {
             path: source.patched.get(path) or source.digest(path) for path in self._files("ngram_corpus")
         }
-        self._corpus_type = f"{_CORPUS_TYPE}{digest_of(digests)[:16]}"
-        register = functools.partial(tvm_ffi.register_object, self._corpus_type)
-        source.stand_in("tvm_ffi", Object=tvm_ffi.Object, register_object=lambda name: register())
-        make_class = source.require(f"{KERNELS}.ngram_corpus", "get_ngram_corpus_cls")
-        source.stand_in(
-            f"{KERNELS}.ngram_corpus",
-            get_ngram_corpus_cls=lambda: (
-                _corpus_classes.get(self._corpus_type)
-                or _corpus_classes.setdefault(self._corpus_type, make_class())
-            ),
-        )
+        self.corpus_type = f"{CORPUS_TYPE}{digest_of(digests)[:16]}"
 
-    def prebuild_sampler(self, vocabulary: int) -> None:
-        self._source.require(f"{KERNELS}.sampling", "_jit_sampling_module")(
-            math.gcd(4, vocabulary), True
-        ).prebuild()
-
-    def prebuild_tree_kernels(self) -> None:
-        self._source.require(f"{KERNELS}.tree", "_jit_tree_module")().prebuild()
+    def fetch(self) -> None:
+        """Fill the cache with the compiler and the headers, for a process that may not use the network."""
+        PinnedToolkit().root()
+        with_includes(self._dependency(), self._files("sampling"), _FLASHINFER_HEADERS)
 
     def _files(self, module: str) -> dict[str, bytes]:
         return self._gather(
@@ -92,7 +76,7 @@ class JitCode:
     def _gather(self, names: Sequence[str]) -> dict[str, bytes]:
         return with_includes(self._source, read_files(self._source, map(_path, names)), _FOLDERS)
 
-    def _load(
+    def load(
         self,
         name: str,
         *_: object,
@@ -108,7 +92,7 @@ class JitCode:
             raise SourceError(f"The engine builds {name} with {stray[0]}, which the adapter doesn't supply.")
         files = self._gather([*cpp_files, *cuda_files])
         files = {
-            path: text.replace(_CORPUS_TYPE.encode(), self._corpus_type.encode())
+            path: text.replace(CORPUS_TYPE.encode(), self.corpus_type.encode())
             for path, text in files.items()
         }
         units = tuple(map(_path, (*cpp_files, *cuda_files)))
@@ -148,6 +132,34 @@ class JitCode:
             )
         release = pins.release(self._flashinfer)
         return Source(Origin(CachedWheel(release), str(release), release=release), [pins.shipped(release)])
+
+
+class JitCode(JitModules):
+    def __init__(self, source: Source) -> None:
+        super().__init__(source)
+        source.excerpt("sglang.kernels.jit.utils")
+        source.stand_in("sglang.kernels.jit.utils", load_jit=self.load, cache_once=functools.cache)
+        source.stand_in("sglang.kernels.kernel_api_logging", debug_kernel_api=lambda function: function)
+        # Each file is read now, long before it is compiled, so that it is pinned, patched and shipped.
+        self._files("sampling"), self._files("tree")
+        register = functools.partial(tvm_ffi.register_object, self.corpus_type)
+        source.stand_in("tvm_ffi", Object=tvm_ffi.Object, register_object=lambda name: register())
+        make_class = source.require(f"{KERNELS}.ngram_corpus", "get_ngram_corpus_cls")
+        source.stand_in(
+            f"{KERNELS}.ngram_corpus",
+            get_ngram_corpus_cls=lambda: (
+                _corpus_classes.get(self.corpus_type)
+                or _corpus_classes.setdefault(self.corpus_type, make_class())
+            ),
+        )
+
+    def prebuild_sampler(self, vocabulary: int) -> None:
+        self._source.require(f"{KERNELS}.sampling", "_jit_sampling_module")(
+            math.gcd(4, vocabulary), True
+        ).prebuild()
+
+    def prebuild_tree_kernels(self) -> None:
+        self._source.require(f"{KERNELS}.tree", "_jit_tree_module")().prebuild()
 
 
 def _path(name: str) -> str:
