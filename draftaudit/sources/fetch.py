@@ -144,7 +144,7 @@ _OR_A_PATH = ", or give the verifier a `path` to a wheel or a checkout"
 
 
 @contextmanager
-def _explaining(release: Release, way_out: str) -> Iterator[None]:
+def _explaining(release: Release | str, way_out: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:  # two HTTP libraries, TLS and zip each have errors of their own
@@ -156,11 +156,23 @@ def _explaining(release: Release, way_out: str) -> Iterator[None]:
 
 
 def _find(release: Release, settings: PipSettings) -> Link:
-    """Local folders come first, then the index, then the extra ones."""
+    place, wheels = next(_offers(release.name, str(release), settings))
+    return _with_login(max(wheels, key=_preference), place)
+
+
+def versions(name: str) -> set[str]:
+    """Every version of a package that has a wheel, yanked ones included."""
+    with _explaining(name, ""):
+        offers = _offers(name, name, read_pip_settings())
+        return {link.filename.split("-")[1] for _, wheels in offers for link in wheels}
+
+
+def _offers(name: str, requirement: str, settings: PipSettings) -> Iterator[tuple[str, list[Link]]]:
+    """Each place that has wheels: local folders, the index, then the extra ones. Raises if none has."""
     indexes = [settings.index_url or PackageFinder().sources[0]["url"], *settings.extra_index_urls]
     places: list[tuple[list[str], list[str]]] = [([], [place]) for place in settings.find_links]
     places += [] if settings.no_index else [([index], []) for index in indexes]
-    failure = None
+    failure, offered = None, False
     logging.getLogger("unearth").addHandler(_SILENCE)
     with _client(settings) as client:
         for index_urls, find_links in places:
@@ -169,16 +181,18 @@ def _find(release: Release, settings: PipSettings) -> Link:
                 index_urls=index_urls,
                 find_links=find_links,
                 ignore_compatibility=True,
-                only_binary=[release.name],
+                only_binary=[name],
             )
             try:
-                links = [found.link for found in finder.find_matches(str(release), allow_yanked=True)]
+                links = [found.link for found in finder.find_matches(requirement, allow_yanked=True)]
             except Exception as error:
                 failure = failure or error
                 continue
             if wheels := [link for link in links if link.is_wheel]:
-                return _with_login(max(wheels, key=_preference), [*index_urls, *find_links][0])
-    raise failure or LookupError("the package index offers no wheel of it")
+                offered = True
+                yield [*index_urls, *find_links][0], wheels
+    if not offered:
+        raise failure or LookupError("the package index offers no wheel of it")
 
 
 _SILENCE = logging.NullHandler()
