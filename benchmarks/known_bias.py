@@ -1,6 +1,8 @@
 """Pairs random verifiers whose bias is known exactly: the bound must cover it, and false alarms be rare.
 
 python benchmarks/known_bias.py [VERIFIERS [TRIALS]]
+
+It pairs that many verifiers of chains, and as many of trees.
 """
 
 import itertools
@@ -27,18 +29,14 @@ from draftaudit.simulate.drivers import open_driver
 from draftaudit.verifiers import loading
 
 ALPHA = 0.05
-TOKENS, WINDOW, LENGTH = 3, 2, 3
-VERIFIER = {
-    "adapter": "function",
-    "path": str(Path(__file__).resolve().with_name("adjustable_kernel.py")),
-    "options": {"function": "verify"},
-}
+TOKENS, DEPTH, LENGTH = 3, 2, 3
+VERIFIER = {"adapter": "function", "path": str(Path(__file__).resolve().with_name("adjustable_kernel.py"))}
 
 
 class Faults(NamedTuple):
-    lenience: float = 0.0  # added to p / q
+    lenience: float = 0.0  # added to what the coin must be below
     rotation: float = 0.0  # added to the coin, modulo 1: another coupling, and no bias
-    share: float = 1.0  # of q, in the residual
+    share: float = 1.0  # of q, or of the siblings, that the residual loses
     peek: float = 0.0  # a coin below this is looked at, and another key is used instead
     stuck: float = 0.0  # this share of the requests read one key for all their coins
 
@@ -55,28 +53,63 @@ def random_faults(kind, rng):
     return Faults(**{kind: sizes[kind]}) if kind in sizes else Faults()
 
 
-def exact_bias(p, q, faults):
+class Chain:
+    """Sampled drafts, each accepted if its coin is below p / q."""
+
+    function = "verify"
+
+    def __init__(self, p, q, faults):
+        self.keys = {"proposal": {"kind": "sampled", "rows": q.tolist()}, "window": DEPTH}
+        self.limits = (p / q + faults.lenience).clip(0, 1)
+        self._q, self._residual = q, (p - faults.share * q).clip(0)
+
+    def steps(self, below):
+        """For each step: the chance to keep the draft x after the token c, and the residual, both by [c, x].
+
+        `below` is the chance that a coin is below each of the `limits`.
+        """
+        return [(self._q * below, self._residual)] * DEPTH
+
+
+class Tree:
+    """Target-only verification of q's two likeliest tokens, and below each of them q's likeliest."""
+
+    function, branching = "verify_tree", (2, 1)
+
+    def __init__(self, p, q, faults):
+        self.keys = {
+            "proposal": {"kind": "tree", "rows": q.tolist(), "branching": self.branching},
+            "window": 4,
+        }
+        self._p, self._share, order = p, faults.share, np.argsort(-q)
+        self._rank = np.argsort(order)
+        self.limits = (np.take_along_axis(p, order, 1).cumsum(1) + faults.lenience).clip(0, 1)
+
+    def steps(self, below):
+        chance = np.take_along_axis(np.diff(below, prepend=0), self._rank, 1)
+        drafted = [self._rank < siblings for siblings in self.branching]
+        return [(chance * mask, self._p * (1 - self._share * mask)) for mask in drafted]
+
+
+def exact_bias(p, shape, faults):
     """The total variation of the whole text, by listing every way to write it."""
-    ratio = (p / q + faults.lenience).clip(0, 1)
-    law = (1 - faults.stuck) * _law(p, q, (ratio - faults.peek).clip(0) + faults.peek * ratio, faults.share)
-    for low, high in itertools.pairwise(np.unique([0, 1, *ratio.ravel()]) if faults.stuck else ()):
-        law += faults.stuck * (high - low) * _law(p, q, ratio > low, faults.share)
-    return np.abs(law - _law(p, p, np.ones_like(p), 0)).sum() / 2
+    limits = shape.limits
+    law = (1 - faults.stuck) * _law(p, shape.steps((limits - faults.peek).clip(0) + faults.peek * limits))
+    for low, high in itertools.pairwise(np.unique([0, 1, *limits.ravel()]) if faults.stuck else ()):
+        law += faults.stuck * (high - low) * _law(p, shape.steps(1.0 * (limits > low)))
+    return np.abs(law - _law(p, [])).sum() / 2
 
 
-def _law(p, q, chance, share):
-    """Of the texts, if a draft x after the token c is accepted with `chance[c, x]`."""
-    residual = (p - share * q).clip(0)
-    replaced = (q * (1 - chance)).sum(1, keepdims=True) * residual / residual.sum(1, keepdims=True)
-
+def _law(p, steps):
     def rest(text, last, step):
         if not text:
             return 1.0
         token, text = text[0], text[1:]
-        if step == WINDOW:
+        if step == len(steps):
             return p[last, token] * rest(text, token, 0)
-        kept = q[last, token] * chance[last, token] * rest(text, token, step + 1)
-        return kept + replaced[last, token] * rest(text, token, 0)
+        kept, residual = (table[last] for table in steps[step])
+        replaced = (1 - kept.sum()) * residual[token] / residual.sum()
+        return kept[token] * rest(text, token, step + 1) + replaced * rest(text, token, 0)
 
     return np.array([rest(text, 0, 0) for text in itertools.product(range(TOKENS), repeat=LENGTH)])
 
@@ -96,7 +129,7 @@ def judged(driver, tally, alpha):
     return CHECK.judge(counts, alpha)
 
 
-def audits(verifiers, trials):
+def audits(drafts, verifiers, trials):
     """Gives the kind of each verifier, its exact bias, and its finding.
 
     All use the roles of the faultless one, so that no pilot can turn a gross fault away.
@@ -104,25 +137,25 @@ def audits(verifiers, trials):
     backend, rng, engine, roles = open_backend("native"), np.random.default_rng(0), None, None
     for number, kind in zip(range(verifiers), itertools.cycle(("none", *Faults._fields))):
         p, q = (0.05 + 0.85 * rng.dirichlet([1] * TOKENS, TOKENS) for _ in "pq")
-        proposal, faults = {"kind": "sampled", "rows": q.tolist()}, random_faults(kind, rng)
-        case = case_of(
-            verifier=VERIFIER, target={"rows": p.tolist()}, proposal=proposal, window=WINDOW, length=LENGTH
-        )
+        shape = drafts(p, q, faults := random_faults(kind, rng))
+        verifier = VERIFIER | {"options": {"function": shape.function}}
+        case = case_of(verifier=verifier, target={"rows": p.tolist()}, length=LENGTH, **shape.keys)
         with mock.patch.dict(os.environ, FAULTS=json.dumps(faults)), backend.running():
             engine = engine or loading.load(case.verifier, None)
             driver = open_driver(case, engine, backend)
             roles = roles or find_roles(driver.loaded)
             tally = driver.count(Chunk(1, 0, trials, 8192, 2 * number), (), [partial(pair, plan=roles)])
-        yield kind, exact_bias(p, q, faults), judged(driver, tally, ALPHA)
+        yield kind, exact_bias(p, shape, faults), judged(driver, tally, ALPHA)
 
 
 def main(verifiers=240, trials=50_000):
     run, missed, failed = Counter(), Counter(), Counter()
-    for kind, bias, finding in audits(verifiers, trials):
-        kind = f"{kind}, {'biased' if bias > 1e-12 else 'lossless'}"
-        run[kind] += 1
-        missed[kind] += finding.bound < bias
-        failed[kind] += finding.status == "fail"
+    for drafts in (Chain, Tree):
+        for kind, bias, finding in audits(drafts, verifiers, trials):
+            kind = f"{drafts.__name__}: {kind}, {'biased' if bias > 1e-12 else 'lossless'}"
+            run[kind] += 1
+            missed[kind] += finding.bound < bias
+            failed[kind] += finding.status == "fail"
     print(f"{trials:,} trials each, at alpha {ALPHA}.\n")
     print("| Fault | Verifiers | Bound below the bias | Failed |\n|---|--:|--:|--:|")
     for kind in run:

@@ -7,11 +7,15 @@ from scipy import stats
 from benchmarks import known_bias
 from draftaudit.checks import statistics
 from draftaudit.report import text
-from tests.suites import subject, suite
+from tests.suites import patched, subject, suite
 
 DRAW = "tl.rand(seed, position * count + step)"
 TEST = "u[:, :-1] * q_draft < p_draft"
 TORCH = "torch.rand(target_probs.shape[:2])"
+REFERENCE = {"adapter": "reference"}
+TARGET = {"rows": [[0.5, 0.3, 0.2], [0.1, 0.6, 0.3], [0.35, 0.25, 0.4]]}
+BEAM = {"kind": "beam", "rows": [[0.2, 0.5, 0.3]], "width": 2, "depth": 3}
+PADDED = {"kind": "ngram", "corpus": [[1, 0, 2, 1, 2]], "padding": "token-0"}
 
 
 @pytest.fixture
@@ -22,8 +26,9 @@ def case(audited):
     return run
 
 
-def test_the_bound_covers_a_known_bias_and_only_biased_verifiers_fail():
-    audits = list(known_bias.audits(verifiers=18, trials=8000))
+@pytest.mark.parametrize("drafts", [known_bias.Chain, known_bias.Tree])
+def test_the_bound_covers_a_known_bias_and_only_biased_verifiers_fail(drafts):
+    audits = list(known_bias.audits(drafts, verifiers=18, trials=8000))
     assert all(finding.bound >= bias for _, bias, finding in audits)
     assert all(bias < 1e-12 for kind, bias, _ in audits if kind in ("none", "rotation"))
     failed = [bias for _, bias, finding in audits if finding.status == "fail"]
@@ -46,11 +51,15 @@ def test_the_bound_covers_a_known_bias_and_only_biased_verifiers_fail():
             "window": {"kind": "varying", "min": 0, "max": 3},
         },
         {"presence_penalty": 1, "window": {"kind": "varying", "min": 0, "max": 3, "capped": True}},
+        {"proposal": BEAM, "window": 6, "presence_penalty": 1, "temperature": [0.7, 0]},
+        # Id 0 is outside the toy in the first of these, and makes equal siblings in the second.
+        {"proposal": PADDED, "window": 5, "vocabulary": {"size": 40, "ids": [3, 17, 39]}},
+        {"proposal": PADDED, "window": 5},
+        {"proposal": PADDED | {"padding": "dead"}, "window": 5},
     ],
 )
 def test_the_reference_agrees_with_the_shadow(case, keys):
-    target = {"rows": [[0.5, 0.3, 0.2], [0.1, 0.6, 0.3], [0.35, 0.25, 0.4]]}
-    result = case(verifier={"adapter": "reference"}, target=target, tolerance=0.2, **keys)
+    result = case(verifier=REFERENCE, target=TARGET, tolerance=0.2, **keys)
     paired = result.checks["paired"]
     assert (paired.status, paired.trials) == ("pass", 20_000) and paired.diverged <= 1
     assert paired.bound < result.bias_bound / 10
@@ -71,6 +80,23 @@ def test_a_slight_bias_is_followed_up_and_has_a_witness(case):
     assert witness.threshold == pytest.approx(witness.p / witness.q)
     assert witness.threshold < witness.uniform < witness.threshold * 1.002
     assert len(witness.verifier) > len(witness.exact)
+
+
+def test_a_slightly_lenient_tree_verifier_is_caught_at_the_sum_of_its_siblings(case):
+    lenient = patched(REFERENCE, "trees.py", "< reached", "< reached * 1.002")
+    result = case(verifier=lenient, target=TARGET, proposal=BEAM, window=6, trials="auto")
+    witness = result.checks["paired"].divergence
+    assert result.failures == ["paired"] and witness.choice == "coin"
+    assert witness.token == witness.drafts[witness.step - 1]
+    assert witness.threshold < witness.uniform < witness.threshold * 1.002
+    # The siblings are token 1, and then token 2.
+    assert witness.threshold in [pytest.approx(sum(row[1 : witness.token + 1])) for row in TARGET["rows"]]
+
+
+def test_recursive_rejection_sampling_passes_unpaired(case):
+    tree = {"kind": "tree", "rows": BEAM["rows"], "branching": [2], "siblings": "with-replacement"}
+    result = case(verifier=REFERENCE, target=TARGET, proposal=tree, tolerance=0.2)
+    assert result.verdict == "pass" and result.checks["paired"].reason.startswith("not paired")
 
 
 @pytest.mark.parametrize(

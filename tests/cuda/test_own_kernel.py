@@ -39,6 +39,7 @@ def test_the_example_passes_and_a_patch_that_rereads_a_key_is_traced_to_its_line
         "pass",
         ("walk_tree",),
     )
+    assert sound.checks["paired"].reason.startswith("not paired")
     assert {"law", "keys"} <= set(rereads.failures)
     lines = (EXAMPLES / "cuda_kernel.cu").read_text().splitlines()
     line = next(number for number, text in enumerate(lines, 1) if "curand_uniform" in text)

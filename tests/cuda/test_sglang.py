@@ -87,7 +87,28 @@ def test_the_default_path_launches_the_cuda_kernels_and_passes_on_sound_trees(au
             proposal: {kind: fixed, next: [1, 2, 0]}
     """)
     assert [case.verdict for case in report.cases] == ["pass"] * 4
+    paired = [case.checks["paired"] for case in report.cases if case.name != "greedy"]
+    assert all(found.status == "pass" and found.diverged <= 1 for found in paired)
     sampled, greedy, _, dflash = (set(case.verifier.kernels) for case in report.cases)
     assert sampled >= {"build_tree_efficient", "TreeSpeculativeSamplingTargetOnly"}
     assert "VerifyTreeGreedy" in greedy
     assert "TreeSpeculativeSamplingTargetOnly" in dflash
+
+
+def test_pairing_bounds_a_default_chain_and_catches_a_threshold_of_0_998(audited):
+    sound, lenient = audited("""
+        version: 1
+        defaults:
+          verifier: &sglang {adapter: sglang, package: sglang==1.0.1}
+          target: {rows: [[0.5, 0.3, 0.2], [0.2, 0.5, 0.3], [0.3, 0.2, 0.5]]}
+          proposal: {kind: fixed, next: [0, 1, 2]}
+          window: 3
+          tolerance: 0.1
+        cases:
+          - {name: sound, trials: 20000}
+          - {name: lenient, verifier: {<<: *sglang, options: {sampler: tree, threshold_acc: 0.998}}}
+    """).cases
+    assert "TreeSpeculativeSamplingTargetOnly" in sound.verifier.kernels
+    assert sound.paired_bound < sound.bias_bound / 10
+    witness = lenient.checks["paired"].divergence
+    assert lenient.failures == ["paired"] and 0.5 < witness.uniform < 0.5 / 0.998

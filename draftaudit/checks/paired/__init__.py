@@ -9,6 +9,7 @@ import numpy as np
 
 from draftaudit.cases.parts import FixedProposal, PowerProposal, SampledProposal
 from draftaudit.cases.schema import Case
+from draftaudit.cases.trees import TreeProposal
 from draftaudit.checks.base import ALL_GREEDY, Check, Counts, Planner, Study
 from draftaudit.checks.finding import Finding, PartedRound
 from draftaudit.checks.paired.tables import DISCORDANT, ROUNDING_UNIT, PairedCounts, event_name
@@ -26,6 +27,12 @@ class _Imbalance(NamedTuple):
     reason: str
 
 
+def is_target_only(case: Case, traits: Traits) -> bool:
+    """Whether a draft is accepted by its p alone. For a chain without a q, the ratio test is that too."""
+    is_tree = isinstance(case.proposal, TreeProposal)
+    return (case.verifier.rule or traits.rule) == "match" or (is_tree and not case.has_q)
+
+
 class PairedCheck(Check):
     weight = 1
     watcher = f"{__name__}.pairing:pair"
@@ -37,10 +44,14 @@ class PairedCheck(Check):
             return "the case has `paired: false`"
         if case.greedy:
             return ALL_GREEDY
-        if not isinstance(case.proposal, FixedProposal | SampledProposal | PowerProposal):
-            return "not paired: the shadow needs a chain of drafts from a table, whose exact q it knows"
-        if (case.verifier.rule or traits.rule) != "ratio":
-            return "not paired: the shadow accepts by the ratio p/q, and the verifier by another rule"
+        if not isinstance(case.proposal, FixedProposal | SampledProposal | PowerProposal | TreeProposal):
+            return "not paired: the shadow needs drafts from a table or a tree, and not from a model"
+        if isinstance(case.proposal, TreeProposal) and not is_target_only(case, traits):
+            return (
+                "not paired: on a tree the shadow is target-only, and the verifier tests siblings against q"
+            )
+        if (case.verifier.rule or traits.rule) not in ("ratio", "match"):
+            return "not paired: the verifier accepts neither by the ratio p/q nor by p alone"
         return None
 
     def goal(self, case: Case) -> float | None:

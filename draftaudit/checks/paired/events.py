@@ -1,8 +1,11 @@
 """The events that the paired test compares. Each is a matter of one text alone, whoever wrote it."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from draftaudit.cases.parts import FixedProposal
+from draftaudit.cases.trees import BeamProposal, NgramProposal, StaticTreeProposal
 from draftaudit.checks.paired.tables import POSITIONS
 from draftaudit.simulate.loaded_case import LoadedCase
 from draftaudit.toy.proposals import SampledTable
@@ -26,21 +29,31 @@ def stopped(loaded: LoadedCase, kinds: np.ndarray, text: np.ndarray) -> np.ndarr
 
 def _events(loaded: LoadedCase, kinds: np.ndarray, text: np.ndarray) -> np.ndarray:
     """[n, positions, events], in the order of `event_name`."""
-    case, law, layout, proposal = loaded.case, loaded.target.law, loaded.layout, loaded.proposal(1)
+    case, law, layout = loaded.case, loaded.target.law, loaded.layout
     context, last = np.full(len(text), law.first), np.full(len(text), case.prompt.token)
     likeliest, class_of, found = law.probabilities.argmax(2), layout.class_of, []
     for token in text.T:
-        if isinstance(proposal, SampledTable):
-            _, states, tokens = proposal.q.shape
-            state = context if proposal.by_context else last.clip(max=states - 1)
-            favoured = (
-                proposal.q[kinds, state, token.clip(max=tokens - 1)]
-                > law.probabilities[kinds, context, token]
-            )
-        else:
-            assert isinstance(case.proposal, FixedProposal)
-            favoured = token == np.take(case.proposal.next, last, mode="wrap")
+        favoured = _favoured(loaded, kinds, context, last, token)
         classes = class_of[token, None] == np.arange(layout.classes)
         found.append(np.column_stack([favoured, token == likeliest[kinds, context], classes]))
         context, last = law.successor[context, token], token
     return np.stack(found, 1)
+
+
+def _favoured(
+    loaded: LoadedCase, kinds: np.ndarray, context: np.ndarray, last: np.ndarray, token: np.ndarray
+) -> np.ndarray:
+    """[n]: whether the proposal offers `token` more readily than the target."""
+    spec, tokens = loaded.case.proposal, loaded.case.target.tokens
+    p, column = loaded.target.law.probabilities[kinds, context, token], token.clip(max=tokens - 1)
+    if isinstance(spec, FixedProposal):
+        return token == np.take(spec.next, last, mode="wrap")
+    if isinstance(spec, NgramProposal):
+        known = [before * tokens + after for text in spec.corpus for before, after in pairwise(text)]
+        return np.isin(last % tokens * tokens + column, known)
+    if isinstance(spec, StaticTreeProposal | BeamProposal):
+        return np.array(spec.rows)[last % len(spec.rows), column] > p
+    table = loaded.proposal(1)
+    assert isinstance(table, SampledTable)
+    state = context if table.by_context else last.clip(max=table.q.shape[1] - 1)
+    return table.q[kinds, state, column] > p

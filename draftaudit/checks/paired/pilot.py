@@ -12,6 +12,8 @@ import numpy as np
 from draftaudit.backends.tracing import Uniforms
 from draftaudit.cases.parts import FixedProposal, MarkovTarget, SampledProposal, TableProposal
 from draftaudit.cases.schema import Case
+from draftaudit.cases.trees import Siblings, StaticTreeProposal, TreeProposal
+from draftaudit.checks.paired import is_target_only
 from draftaudit.checks.paired.recorder import Recorder, recording
 from draftaudit.checks.paired.roles import Form, Purpose, Role, Roles, RowLayout, candidates
 from draftaudit.checks.paired.shadow import AnsweredRound, Shadow
@@ -23,6 +25,7 @@ from draftaudit.simulate.loop import RoundLoop
 
 _REQUESTS = 256
 _NARROW, _TOKENS = 32, 5  # a narrow case keeps its size, for which its kernels are compiled anyway
+_FEWEST_IN_A_TREE = 4  # two siblings must leave a choice of tokens
 _REACHING_THE_END = 0.4  # about this share of the toy's rounds accept every draft
 _EXPLAINED = 0.9  # of a role's choices
 _COINCIDENCES = 4  # equal words from different keys; chance gives 0.3 in the largest pilot
@@ -39,22 +42,32 @@ _found: WeakKeyDictionary[object, dict[str, Roles | str]] = WeakKeyDictionary()
 
 def find_roles(loaded: LoadedCase) -> Roles | str:
     """Or the reason why the verifier can't be paired."""
-    toy, known = _toy(loaded.case), _found.setdefault(loaded.engine.adapter, {})
+    target_only = is_target_only(loaded.case, RoundLoop(loaded, Chunk(0, 0, 1, 1, 0)).verifier.traits)
+    toy, known = _toy(loaded.case, target_only), _found.setdefault(loaded.engine.adapter, {})
     if (key := repr(toy)) not in known:
-        known[key] = _fly(loaded.with_case(toy))
+        known[key] = _fly(loaded.with_case(toy), target_only)
     return known[key]
 
 
-def _toy(case: Case) -> Case:
+def _toy(case: Case, target_only: bool) -> Case:
     """One round a trial, in which each way to end is common, and no token is in its place by rank."""
-    tokens = case.vocabulary_size if case.vocabulary_size <= _NARROW else _TOKENS
+    is_tree, window = isinstance(case.proposal, TreeProposal), case.window.max
+    fewest = _FEWEST_IN_A_TREE if is_tree else 0
+    tokens = case.vocabulary_size if fewest <= case.vocabulary_size <= _NARROW else _TOKENS
+    # A tree forks once, at the root. Below that, a node's number, its depth and its child's place all differ.
+    branching = (min(window, 2), *[1] * ((window - 1) // 2))
     spread = 1 + np.arange(1, tokens + 1) * 0.618034 % 1
     spread /= spread.sum()
-    first, kept = np.arange(tokens) == 0, _REACHING_THE_END ** (1 / case.window.max)
-    proposal: TableProposal = FixedProposal(kind="fixed", next=(0,))
+    first, kept = np.arange(tokens) == 0, _REACHING_THE_END ** (1 / (len(branching) if is_tree else window))
+    proposal: TableProposal | TreeProposal = FixedProposal(kind="fixed", next=(0,))
     p = kept * first + (1 - kept) * spread
-    if case.has_q:
-        p, q = spread, kept * spread + (1 - kept) * first
+    if is_tree:
+        siblings: Siblings = getattr(case.proposal, "siblings", "top")
+        proposal = StaticTreeProposal.model_construct(
+            kind="tree", rows=(tuple(p),), branching=branching, siblings=siblings
+        )
+    elif case.has_q:
+        p, q = (p, p) if target_only else (spread, kept * spread + (1 - kept) * first)
         noise = "engine" if case.engine_noise else "fresh"
         proposal = SampledProposal.model_construct(kind="sampled", rows=(tuple(q),), noise=noise)
     return Case.model_construct(
@@ -67,7 +80,7 @@ def _toy(case: Case) -> Case:
     )
 
 
-def _fly(loaded: LoadedCase) -> Roles | str:
+def _fly(loaded: LoadedCase, target_only: bool) -> Roles | str:
     case, seed = loaded.case, seed_for(0, "pilot")
     loop, rounds = RoundLoop(loaded, Chunk(0, 0, _REQUESTS, _REQUESTS, seed)), []
 
@@ -84,11 +97,12 @@ def _fly(loaded: LoadedCase) -> Roles | str:
     if _coincidences(drawn) >= _COINCIDENCES:
         return "not paired: different keys give the verifier the same words, so they aren't independent"
 
-    shadow, roles = Shadow(loaded, _REQUESTS, seed), {}
-    for purpose in Purpose if case.engine_noise else list(Purpose)[:-1]:
+    shadow, roles = Shadow(loaded, _REQUESTS, seed, target_only), {}
+    is_tree = isinstance(case.proposal, TreeProposal)
+    for purpose in Purpose if shadow.draws_the_drafts else list(Purpose)[:-1]:
         best, roles[purpose] = 0.0, _NO_WORDS
         for site, words in recorder.words(purpose).items():
-            for role in candidates(purpose, site, words, _REQUESTS, case.window.max):
+            for role in candidates(purpose, site, words, _REQUESTS, case.window.max, is_tree):
                 if best < 1 and (share := abs(shadow.agreement(rounds[0], purpose, role, words))) > best:
                     best, roles[purpose] = share, role
         if best < _EXPLAINED:

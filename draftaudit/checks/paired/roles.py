@@ -37,6 +37,14 @@ class Form(IntEnum):
     INVERSE_BY_RANK = 2  # the distribution function takes the likeliest token first
 
 
+class Numbering(IntEnum):
+    """What tells the steps down a tree apart. In a chain these are all the same."""
+
+    NODE = 0
+    DEPTH = 1
+    FIRST_CHILD = 2  # the place of the first draft that the step tries
+
+
 class Role(NamedTuple):
     site: str
     layout: RowLayout
@@ -48,6 +56,7 @@ class Role(NamedTuple):
     flipped: bool
     """The uniform is 1 - u."""
     form: Form
+    numbering: Numbering = Numbering.NODE
 
     def columns(self, window: int, vocabulary: int) -> int:
         return vocabulary if self.form is Form.RACE else self.column + self.stride * window + 1
@@ -56,8 +65,17 @@ class Role(NamedTuple):
 Roles = dict[Purpose, Role]
 
 
-def candidates(purpose: Purpose, site: str, drawn: Uniforms, requests: int, window: int) -> Iterator[Role]:
+def candidates(
+    purpose: Purpose, site: str, drawn: Uniforms, requests: int, window: int, is_tree: bool
+) -> Iterator[Role]:
     """The roles that a site could have, by the shape of what it drew. The plainest come first."""
+    numberings = [Numbering.NODE, Numbering.DEPTH] + [Numbering.FIRST_CHILD] * (purpose is Purpose.COIN)
+    for role in _in_a_chain(purpose, site, drawn, requests, window):
+        moves = is_tree and (role.stride or role.layout is not RowLayout.REQUEST)
+        yield from (role._replace(numbering=numbering) for numbering in numberings[: None if moves else 1])
+
+
+def _in_a_chain(purpose: Purpose, site: str, drawn: Uniforms, requests: int, window: int) -> Iterator[Role]:
     rows, columns = len(drawn.cells), int(np.nonzero(drawn.cells >= 0)[1].max(initial=-1)) + 1
     places = [(RowLayout.REQUEST, 0)]
     if purpose is not Purpose.DRAFT:

@@ -14,12 +14,13 @@ typedef uint64_t u64;
 enum { COIN, RESIDUAL, BONUS, DRAFT };
 enum { BY_REQUEST, BY_DRAFT, BY_LOGITS, BY_PADDED_DRAFT, BY_PADDED_LOGITS };
 enum { RACE, INVERSE, INVERSE_BY_RANK };
+enum { BY_NODE, BY_DEPTH, BY_FIRST_CHILD };
 
 typedef struct {
   double *cells;
   i64 rows, columns;
   double width;
-  i64 exponential, layout, batches, column, stride, flipped, form;
+  i64 exponential, layout, batches, column, stride, flipped, form, numbering;
 } Role;
 
 /* One choice, for a witness. */
@@ -30,7 +31,8 @@ typedef struct {
 
 typedef struct {
   i64 tokens, window, length, kinds, contexts, states, block, own_drafts, q_by_context;
-  const double *p, *q; /* [kinds, contexts or states, tokens]. Without a q, drafts are deterministic. */
+  const double *p, *q; /* [kinds, contexts or states, tokens]. Without a q, verification is target-only. */
+  double *tried; /* [tokens]: 1 for the siblings of a tree that the current step has rejected. */
   const i64 *successor, *ids, *ranking;
   double rounding;
   Role roles[4];
@@ -50,8 +52,14 @@ enum { DIVERGED = 1, BEYOND_ROUNDING = 2, REREAD = 4 };
 
 typedef struct {
   i64 requests;
-  const i64 *trial, *context, *last, *generated, *drafts, *rows, *depth, *cap, *answer, *counts;
+  const i64 *trial, *context, *last, *generated, *drafts, *rows, *depth, *cap, *parents, *answer, *counts;
 } Round;
+
+/* A node on the way down a tree. `nearest` is the child at which the running sum, `sum`, came closest to the coin. */
+typedef struct {
+  i64 node, first_child, nearest;
+  double sum;
+} Fork;
 
 /* One request's round. */
 typedef struct {
@@ -59,6 +67,7 @@ typedef struct {
   i64 requests, request, draft_row, kind, depth;
   i64 *x, *context, *state; /* For each step: its token, and the rows of p and q that it is drawn from. */
   double *weight, *coin, *point; /* The block rule's weights, and the uniforms of the coins and the drafts. */
+  Fork *forks; /* For each step, but only in a tree. There `depth` counts the steps that had a draft to try. */
   double margin; /* The closest call so far. */
   i64 replaced; /* Whether fresh noise stood in for a word: 1 if it was missing, 2 if its key wasn't new. */
   double reread;
@@ -74,7 +83,14 @@ static inline double fresh(Shadow *shadow) {
 
 /* Reading words */
 
+/* The number under which the verifier keeps a step's words. In a chain, all numberings agree. */
+static inline i64 number_of(const Play *play, const Role *role, i64 step) {
+  if (!play->forks || role->numbering == BY_DEPTH) return step;
+  return role->numbering == BY_NODE ? play->forks[step].node : play->forks[step].first_child - 1;
+}
+
 static inline double *row_of(const Play *play, const Role *role, i64 step) {
+  step = number_of(play, role, step);
   i64 b = play->request, K = play->shadow->window, at = play->draft_row + step;
   i64 rows[] = {b, at, at + b, b * K + step, b * (K + 1) + step};
   i64 row = rows[role->layout] + play->requests * (role == play->shadow->roles + DRAFT ? step : role->batches);
@@ -102,7 +118,8 @@ static inline double dithered(Play *play, const Role *role, double value) {
 }
 
 static inline double uniform(Play *play, const Role *role, i64 step) {
-  return dithered(play, role, take(play, role, row_of(play, role, step), role->column + role->stride * step));
+  i64 column = role->column + role->stride * number_of(play, role, step);
+  return dithered(play, role, take(play, role, row_of(play, role, step), column));
 }
 
 static inline void close_call(Play *play, double gap) {
@@ -187,6 +204,7 @@ static inline double ratio(const Play *play, i64 step) {
 }
 
 static inline Weights residual(const Play *play, i64 step) {
+  if (play->forks) return (Weights){1, p_at(play, step), play->shadow->tried, -1};
   return (Weights){play->weight[step], p_at(play, step), q_at(play, step), play->x[step]};
 }
 
@@ -232,6 +250,49 @@ static i64 accept(Play *play) {
   return n;
 }
 
+/* Target-only verification at one node: its children lie side by side in [0, 1), each as wide as its p, and one coin
+   falls on a child or beyond them all. Returns that child, or 0. With `as_answered`, the verifier's answer decides. */
+static i64 choose_child(Play *play, const Round *round, i64 step, int as_answered) {
+  const Shadow *shadow = play->shadow;
+  const i64 b = play->request, K = shadow->window, *parents = round->parents + b * (K + 1);
+  Fork *fork = play->forks + step;
+  double sum = 0;
+  for (i64 token = 0; token < shadow->tokens; token++) shadow->tried[token] = 0;
+  for (i64 child = fork->node + 1; child <= round->depth[b]; child++) {
+    i64 x = round->drafts[b * K + child - 1];
+    if (parents[child] != fork->node) continue;
+    if (!fork->first_child) fork->first_child = child;
+    if ((u64)x >= shadow->tokens || shadow->tried[x]) continue; /* Outside the toy, or equal to an earlier sibling. */
+    shadow->tried[x] = 1;
+    if (as_answered) {
+      if (step + 1 < round->counts[b] && shadow->ids[x] == round->answer[b * (K + 1) + step]) return child;
+      continue;
+    }
+    if (!fork->nearest) play->coin[step] = uniform(play, shadow->roles + COIN, step);
+    double u = play->coin[step];
+    sum += p_at(play, step)[x];
+    close_call(play, u - sum);
+    if (!fork->nearest || fabs(u - sum) < fabs(u - fork->sum)) fork->nearest = child, fork->sum = sum;
+    if (u < sum) return child;
+  }
+  return 0;
+}
+
+/* Goes down a tree, and returns how many drafts it accepted. */
+static i64 descend(Play *play, const Round *round, int as_answered) {
+  const Shadow *shadow = play->shadow;
+  i64 b = play->request, n = 0, child;
+  enter(play, 0, round->context[b], round->last[b]);
+  play->forks[0] = (Fork){0};
+  for (; (child = choose_child(play, round, n, as_answered)); n++) {
+    i64 x = play->x[n] = round->drafts[b * shadow->window + child - 1];
+    enter(play, n + 1, shadow->successor[play->context[n] * shadow->tokens + x], x);
+    play->forks[n + 1] = (Fork){child};
+  }
+  play->depth = n + (play->forks[n].first_child > 0);
+  return n;
+}
+
 /* The token that follows `n` accepted drafts. Only rounding can leave a residual empty. */
 static i64 follow(Play *play, i64 n, double *point) {
   i64 token = n < play->depth ? sample(play, RESIDUAL, n, residual(play, n), point) : -1;
@@ -241,7 +302,8 @@ static i64 follow(Play *play, i64 n, double *point) {
 #define FOR_EACH_PLAY(play) \
   i64 room = shadow->window + 1, x[room], context[room], state[room]; \
   double weight[room], coin[room], point[room]; \
-  Play play = {shadow, round->requests, 0, 0, 0, 0, x, context, state, weight, coin, point}; \
+  Fork forks[room]; \
+  Play play = {shadow, round->requests, 0, 0, 0, 0, x, context, state, weight, coin, point, round->parents ? forks : NULL}; \
   for (i64 b = 0; b < round->requests; play.draft_row += round->rows[b++]) \
     if (begin(&play, round, b))
 
@@ -254,8 +316,26 @@ static inline int begin(Play *play, const Round *round, i64 b) {
 
 static inline i64 least(i64 a, i64 b) { return a < b ? a : b; }
 
+/* How many of the shadow's `n` accepted drafts the verifier accepted too. */
+static i64 in_common(const Play *play, const Round *round, i64 n) {
+  const i64 *answer = round->answer + play->request * (play->shadow->window + 1);
+  i64 step = 0, most = least(n, round->counts[play->request] - 1);
+  while (step < most && play->shadow->ids[play->x[step]] == answer[step]) step++;
+  return step;
+}
+
+/* As `parting`. A coin's `step` is the place of the draft that it was closest to. */
+static Choice parting_in_a_tree(const Play *play, const Round *round, i64 n, i64 last, double point) {
+  i64 step = in_common(play, round, n), draft = play->forks[step].nearest - 1;
+  if (draft < 0 || (step == n && n == round->counts[play->request] - 1))
+    return (Choice){n < play->depth ? RESIDUAL : BONUS, n, last, p_at(play, n)[last], 0, point, -1};
+  i64 token = round->drafts[play->request * play->shadow->window + draft];
+  return (Choice){COIN, draft, token, p_at(play, step)[token], 1, play->coin[step], play->forks[step].sum};
+}
+
 /* The choice at which the shadow, with `n` drafts accepted and then `last`, left the verifier. */
 static Choice parting(const Play *play, const Round *round, i64 n, i64 last, double point) {
+  if (play->forks) return parting_in_a_tree(play, round, n, last, point);
   const Shadow *shadow = play->shadow;
   i64 theirs = round->counts[play->request] - 1, step = 0;
   const i64 *drafts = round->drafts + play->request * shadow->window;
@@ -286,9 +366,10 @@ static void finish(Play *play, int32_t *text, i64 count, i64 left) {
 void compare(Shadow *shadow, const Round *round) {
   shadow->witness = shadow->reread = -1;
   FOR_EACH_PLAY(play) {
-    draft(&play, round, shadow->own_drafts);
+    if (!play.forks) draft(&play, round, shadow->own_drafts);
     double u = 0;
-    i64 n = accept(&play), last = round->cap && n > round->cap[b] ? x[n = round->cap[b]] : follow(&play, n, &u);
+    i64 n = play.forks ? descend(&play, round, 0) : accept(&play);
+    i64 last = round->cap && n > round->cap[b] ? x[n = round->cap[b]] : follow(&play, n, &u);
     i64 trial = round->trial[b], left = shadow->length - round->generated[b], count = least(n + 1, left);
     int differs = count != least(round->counts[b], left);
     for (i64 i = 0; i < count; i++) differs |= shadow->ids[i < n ? x[i] : last] != round->answer[b * room + i];
@@ -312,11 +393,16 @@ void compare(Shadow *shadow, const Round *round) {
 double agreement(Shadow *shadow, const Round *round, i64 purpose) {
   i64 tried = 0, agreed = 0;
   FOR_EACH_PLAY(play) {
-    i64 n = round->counts[b] - 1, cap = round->cap ? least(round->cap[b], play.depth) : play.depth;
+    i64 n = round->counts[b] - 1, descended = play.forks ? descend(&play, round, purpose != COIN) : 0;
+    i64 cap = round->cap ? least(round->cap[b], play.depth) : play.depth;
     double u;
-    draft(&play, round, purpose == DRAFT);
+    if (!play.forks) draft(&play, round, purpose == DRAFT);
     if (purpose == DRAFT)
       for (i64 i = 0; i < play.depth; i++) tried++, agreed += x[i] == round->drafts[b * shadow->window + i];
+    else if (play.forks && purpose == COIN)
+      tried++, agreed += descended == n && in_common(&play, round, n) == n;
+    else if (play.forks && descended != n)
+      tried++; /* The answer is no path. */
     else if (purpose == COIN)
       tried += cap > 0, agreed += cap > 0 && least(accept(&play), cap) == n;
     else if (purpose == BONUS ? n == play.depth : n < cap)

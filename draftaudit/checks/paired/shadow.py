@@ -33,7 +33,7 @@ class _RoleStruct(ctypes.Structure):
         ("cells", c_void_p),
         *_fields(c_int64, "rows columns"),
         ("width", c_double),
-        *_fields(c_int64, "exponential layout batches column stride flipped form"),
+        *_fields(c_int64, "exponential layout batches column stride flipped form numbering"),
     )
 
 
@@ -44,7 +44,7 @@ class _ChoiceStruct(ctypes.Structure):
 class _ShadowStruct(ctypes.Structure):
     _fields_ = (
         *_fields(c_int64, "tokens window length kinds contexts states block own_drafts q_by_context"),
-        *_fields(c_void_p, "p q successor ids ranking"),
+        *_fields(c_void_p, "p q tried successor ids ranking"),
         ("rounding", c_double),
         ("roles", _RoleStruct * len(Purpose)),
         ("noise", ctypes.c_uint64),
@@ -67,7 +67,8 @@ class AnsweredRound:
         self.drafts, self.committed = drafted.drafts.tokens, committed
         given = [requests.trial, requests.context, symbols(requests.last), requests.generated]
         given += [symbols(self.drafts), window.rows, window.depth]
-        tensors: list[Tensor | None] = [*given, window.cap, committed.tokens, committed.counts]
+        parents = tree.parents if (tree := drafted.round.tree) else None
+        tensors: list[Tensor | None] = [*given, window.cap, parents, committed.tokens, committed.counts]
         self._kept = [None if tensor is None else tensor.contiguous() for tensor in tensors]
         addresses = [0 if tensor is None else tensor.data_ptr() for tensor in self._kept]
         self.struct = (c_int64 * (1 + len(addresses)))(len(committed.counts), *addresses)
@@ -76,9 +77,12 @@ class AnsweredRound:
 class Shadow:
     """The exact sampler of one chunk."""
 
-    def __init__(self, loaded: LoadedCase, trials: int, seed: int) -> None:
+    def __init__(self, loaded: LoadedCase, trials: int, seed: int, target_only: bool) -> None:
+        """With `target_only` it takes the verifier's drafts as given, however they were chosen."""
         case, target, proposal = loaded.case, loaded.target, loaded.proposal(1)
-        tokens, table = case.target.tokens, proposal if isinstance(proposal, SampledTable) else None
+        tokens = case.target.tokens
+        table = proposal if isinstance(proposal, SampledTable) and not target_only else None
+        self.draws_the_drafts = case.engine_noise and not target_only
         self.rounding = rounding(loaded)
         self.marks = np.zeros(trials, np.uint8)
         self.texts = np.zeros((trials, case.length), np.int32)
@@ -86,6 +90,7 @@ class Shadow:
         self._ids, self._tokens = target.law.ids, np.zeros(case.window.max + 1, np.int64)
         self._arrays = {
             "p": np.ascontiguousarray(target.probabilities.numpy()[..., :tokens]),
+            "tried": np.zeros(tokens),
             "successor": np.ascontiguousarray(target.law.successor[:, :tokens], np.int64),
             "ids": np.ascontiguousarray(self._ids, np.int64),
             "marks": self.marks,
@@ -100,7 +105,7 @@ class Shadow:
             *self._arrays["p"].shape[:2],
             states=table.q.shape[1] if table else 1,
             block=case.method == "block",
-            own_drafts=case.engine_noise,
+            own_drafts=self.draws_the_drafts,
             q_by_context=bool(table and table.by_context),
             rounding=self.rounding,
             noise=int(np.random.SeedSequence(seed).generate_state(1, np.uint64)[0]),
