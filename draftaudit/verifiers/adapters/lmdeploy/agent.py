@@ -16,7 +16,7 @@ from draftaudit.verifiers.adapters.lmdeploy import Lmdeploy
 from draftaudit.verifiers.base import BASIC
 from draftaudit.verifiers.order import order_notes
 from draftaudit.verifiers.shared import draft_probabilities, left_alone, parameters_in_use
-from draftaudit.verifiers.standins import Given
+from draftaudit.verifiers.standins import Given, parameters, path_of
 from draftaudit.verifiers.traits import Setup, Traits
 
 _ROOT = "lmdeploy.pytorch"
@@ -41,11 +41,10 @@ class LmdeployAgent(Lmdeploy):
         source.stand_in("lmdeploy.utils", get_logger=logging.getLogger)
         source.stand_in(f"{_ROOT}.spec_decode.base", BaseSpecModelAgent=object)
         _choose_operators(source, options.operators)
+        self.has_torch_verifier = source.has(path_of(f"{_ROOT}.backends.default.rejection_sampling"))
         source.require(f"{_ROOT}.nn.multinomial_sampling", "multinomial_sampling")
         source.follow(source.require(_PROCESSOR, "FusedLogitsProcessor"))
-        self.sampling_inputs = source.require(
-            _PROCESSOR, "SamplingInputs", "top_k", "max_top_k", "has_greedy"
-        )
+        self.sampling_inputs = source.require(_PROCESSOR, "SamplingInputs", "top_k", "max_top_k")
         self.sampler = source.require(f"{_ROOT}.spec_decode.reject_sampler", "RejectionSampler")
         source.require(f"{_ROOT}.spec_decode.reject_sampler", "RejectionSampler.forward", "draft_probs")
         source.stand_in(f"{_ROOT}.engine.model_agent.agent", BatchedLogProbs=SimpleNamespace)
@@ -56,6 +55,8 @@ class LmdeployAgent(Lmdeploy):
         )
 
     def start(self, setup: Setup) -> "LmdeployVerifier":
+        if self.options.operators == "torch" and not self.has_torch_verifier:
+            raise Unsupported(f"{self.source.label} has no torch operator for rejection sampling")
         return LmdeployVerifier(self, setup)
 
 
@@ -65,6 +66,8 @@ class LmdeployVerifier:
         _refuse_another_law(engine.source.label, setup)
         self._sampler = engine.sampler()
         self._top_ks = [kind.top_k if kind.temperature else 1 for kind in setup.mix]
+        is_told = "has_greedy" in parameters(engine.sampling_inputs)
+        self._has_greedy = {"has_greedy": 1 in self._top_ks} if is_told else {}
         other = {"triton": "the torch operators for other devices", "torch": "the Triton operators for CUDA"}
         self.traits = Traits(
             keyed=False,
@@ -140,13 +143,13 @@ class LmdeployVerifier:
             top_p=sampling.top_p,
             min_p=sampling.min_p,
             max_top_k=min(max(self._top_ks), self._setup.vocabulary) if all(self._top_ks) else 0,
-            has_greedy=1 in self._top_ks,
             random_seeds=requests.seed & 0xFFFFFFFF,
             random_offsets=requests.start + 1,
             logits_processors=[],
             max_num_logprobs=min(TOP_LOGPROBS, self._setup.vocabulary) if self._setup.logprobs else -1,
             batch_size=len(greedy),
             **_bans(requests),
+            **self._has_greedy,
         )
 
 
@@ -188,15 +191,24 @@ def _choose_operators(source: Source, operators: str) -> None:
     kernel = source.require(f"{_ROOT}.kernels.cuda.multinomial_sampling", "multinomial_sampling")
     source.stand_in(f"{_ROOT}.kernels.cuda", multinomial_sampling=kernel)
     classes = {}
+
+    def build(name: str) -> Any:
+        return classes[_FOLDERS[operators], name]()
+
+    backend = Given(
+        "OpsBackend",
+        build_op=lambda spec: build(type(spec).__name__.removesuffix("BuildSpec")),
+        get_layer_impl_builder=lambda kind: Given("Builder", build=partial(build, kind.name)),
+    )
+    source.stand_in(f"{_ROOT}.backends", get_backend=lambda backend_type=None: backend)
     for module, (name, prefixes) in _OPERATORS.items():
-        request = source.require(f"{_ROOT}.backends.{module}", f"{name}BuildSpec")
+        if not source.has(path_of(f"{_ROOT}.backends.{module}")):
+            continue
         for folder, prefix in prefixes.items():
-            classes[folder, request] = source.require(
+            classes[folder, name] = source.require(
                 f"{_ROOT}.backends.{folder}.{module}", f"{prefix}{name}Impl"
             )
-            source.follow(classes[folder, request])
-    backend = Given("OpsBackend", build_op=lambda spec: classes[_FOLDERS[operators], type(spec)]())
-    source.stand_in(f"{_ROOT}.backends", get_backend=lambda backend_type=None: backend)
+            source.follow(classes[folder, name])
 
 
 def _finish(coroutine: Coroutine[Any, None, Any]) -> Any:

@@ -5,7 +5,9 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from draftaudit.cases.fields import Number, Part
+from draftaudit.verifiers.adapters.sglang.layout import CHAINS, DSPARK_KERNELS, VERIFY_INPUT
 from draftaudit.verifiers.base import BaseAdapter
+from draftaudit.verifiers.standins import path_of
 
 Threshold = Annotated[Number, Field(gt=0, le=1)]
 
@@ -31,7 +33,7 @@ class Sglang(BaseAdapter):
                 raise ValueError("the chain sampler has no thresholds. Add `sampler: tree`")
             return self
 
-    markers = ("sglang/kernels/ops/speculative/reject_sampling.py",)
+    markers = tuple(map(path_of, (*CHAINS, VERIFY_INPUT)))
     verified = ("sglang==0.5.20", "sglang==0.5.23", "sglang==1.0.1")
     variants = {
         "unseeded": {"sampler": "chain", "deterministic": False},
@@ -46,7 +48,7 @@ class SglangDspark(BaseAdapter):
         blockwise: bool = False
         """Take the opt-in kernels that tile the vocabulary. They still verify token by token."""
 
-    markers = ("sglang/kernels/ops/speculative/dspark/dspark_accept.py",)
+    markers = tuple(path_of(f"{package}.dspark_accept") for package in DSPARK_KERNELS)
     verified = Sglang.verified
     rank = 1
     implemented_by = f"{__name__}.dspark:DsparkAdapter"

@@ -8,6 +8,7 @@ from draftaudit.errors import Unsupported
 from draftaudit.rounds import Logprobs, Outcome, Round
 from draftaudit.sources.source import Source
 from draftaudit.verifiers.adapters.sglang import SglangDspark
+from draftaudit.verifiers.adapters.sglang.layout import DSPARK_KERNELS
 from draftaudit.verifiers.adapters.sglang.platform import (
     CUTS,
     Platform,
@@ -23,7 +24,6 @@ from draftaudit.verifiers.standins import Given, by_name, parameters, path_of
 from draftaudit.verifiers.traits import Setup, Traits
 
 _CALLER = "sglang.srt.speculative.dspark_components.dspark_verify"
-_KERNELS = "sglang.kernels.ops.speculative.dspark"
 _STEPS = ("AcceptGreedy", "AcceptSampling", "CapCorrectLen", "SelectMixedAccept", "SoftmaxTemp")
 
 
@@ -31,22 +31,23 @@ class DsparkAdapter(SglangDspark):
     def __init__(self, source: Source, options: SglangDspark.Options) -> None:
         super().__init__(source, options)
         self.platform = Platform(source)
+        kernels = next(one for one in DSPARK_KERNELS if source.has(path_of(f"{one}.dspark_accept")))
         source.excerpt(_CALLER, "accept_draft_tokens")
-        source.excerpt(f"{_KERNELS}.dspark_verify_window", "BuildOutTokens")
-        source.stand_in(f"{_KERNELS}.dspark_accept_split", chain_speculative_sampling_split=None)  # for ROCm
+        source.excerpt(f"{kernels}.dspark_verify_window", "BuildOutTokens")
+        source.stand_in(f"{kernels}.dspark_accept_split", chain_speculative_sampling_split=None)  # for ROCm
         self.verify = source.require(
             _CALLER, "accept_draft_tokens", "candidates", "target_logits", "draft_block", "cutoff_layout"
         )
         for step in _STEPS:
-            source.follow(source.require(f"{_KERNELS}.dspark_accept", step))
-        self.tokens = source.require(f"{_KERNELS}.dspark_verify_window", "BuildOutTokens")
+            source.follow(source.require(f"{kernels}.dspark_accept", step))
+        self.tokens = source.require(f"{kernels}.dspark_verify_window", "BuildOutTokens")
         source.follow(self.tokens)
         has_block = "block_verification" in parameters(self.verify)
         self.has_one_hot = "greedy_draft" in source.read(path_of(_CALLER))
         self.make_noise = None
         if "rejection_noise" in parameters(self.verify):
-            self.make_noise = source.require(f"{_KERNELS}.blockwise_rejection", "make_rejection_noise")
-            source.follow(source.require(f"{_KERNELS}.blockwise_rejection", "BlockwiseRejection"))
+            self.make_noise = source.require(f"{kernels}.blockwise_rejection", "make_rejection_noise")
+            source.follow(source.require(f"{kernels}.blockwise_rejection", "BlockwiseRejection"))
         self.sampling_order = self.platform.order
         self.supported_features = self.platform.features | offered(
             block=self.platform.has_block and has_block

@@ -14,6 +14,7 @@ from draftaudit.sources.source import Source
 from draftaudit.verifiers.adapters.sglang import Sglang
 from draftaudit.verifiers.adapters.sglang.dflash import DflashVerifier, load_dflash
 from draftaudit.verifiers.adapters.sglang.jit import KERNELS, JitCode, has_cuda_source, narrowing
+from draftaudit.verifiers.adapters.sglang.layout import VERIFY_INPUT
 from draftaudit.verifiers.adapters.sglang.platform import Platform, replaced_code, sampling_info, top_k_range
 from draftaudit.verifiers.adapters.sglang.stages import APPLIED_BY
 from draftaudit.verifiers.adapters.sglang.trees import NgramDrafter, TreeCode, TreeLinks
@@ -27,6 +28,9 @@ from draftaudit.verifiers.traits import Setup, Traits
 _CALLER = "sglang.srt.speculative.eagle_utils"
 _DRAFTS = "sglang.srt.speculative.spec_utils"
 _TREE_VERIFIER = "tree_speculative_sampling_target_only"
+_TREE_CODE = ("verify_tree_greedy_triton", "build_tree_kernel_efficient")
+_HASH = "sglang.kernels.ops.sampling.murmur_hash"
+_PROBES = "sglang.srt.utils.async_probe"
 _REPETITION = "sglang.srt.sampling.penaltylib.repetition_penalty"
 _SIMULATION = ("generate_simulated_accept_index", "generate_simulated_accept_index_device")
 _ACCUMULATED = (*PENALTIES, "logit_bias", "stop_tokens", "min_tokens")
@@ -45,15 +49,18 @@ class EagleAdapter(Sglang):
             self.jit = JitCode(source)
         self.settings: Given | None = None
         """The speculative settings of the verifier whose turn it is."""
-        source.stand_in("sglang.srt.runtime_context", get_spec=lambda: self.settings)
-        source.require("sglang.kernels.ops.sampling.murmur_hash", "murmur_hash32", "seed")
+        settings = dict.fromkeys(("get_spec", "get_server_args"), lambda: self.settings)
+        source.stand_in("sglang.srt.runtime_context", **settings)
+        source.stand_in("sglang.srt.server_args", get_global_server_args=lambda: self.settings)
+        if source.has(path_of(_HASH)):
+            source.require(_HASH, "murmur_hash32", "seed")
 
         source.excerpt(_DRAFTS, "sample_draft_proposal", "SIMULATE_ACC_TOKEN_MODE")
         source.stand_in(_DRAFTS, SIMULATE_ACC_LEN=-1, **dict.fromkeys(_SIMULATION))
-        self.sample_draft = source.require(
+        self.sample_draft: Any = defines(source, _DRAFTS, "sample_draft_proposal") and source.require(
             _DRAFTS, "sample_draft_proposal", "next_token_logits", "temperatures"
         )
-        self.has_seeds = "positions" in parameters(self.sample_draft)
+        self.has_seeds = bool(self.sample_draft) and "positions" in parameters(self.sample_draft)
 
         self.has_port = source.has(path_of(f"{KERNELS}.target_only_sampling"))
         port = self.has_port and source.require(f"{KERNELS}.target_only_sampling", f"{_TREE_VERIFIER}_triton")
@@ -61,33 +68,48 @@ class EagleAdapter(Sglang):
             source.stand_in(f"{KERNELS}.sampling", **{_TREE_VERIFIER: port})
         elif self.has_cuda:
             source.require(f"{KERNELS}.sampling", _TREE_VERIFIER)
+        self.borrows_verifier = not (self.has_cuda or self.platform.has_chain)
+        if self.borrows_verifier:
+            self.jit = JitCode(self.platform.lender)
+            borrowed = self.platform.lender.require(f"{KERNELS}.sampling", _TREE_VERIFIER)
+            source.stand_in("sgl_kernel", **{_TREE_VERIFIER: borrowed})
 
-        source.excerpt(_CALLER, "eagle_sample", "verify_tree_greedy_triton", "build_tree_kernel_efficient")
-        self.verify = source.require(_CALLER, "eagle_sample", "verify_input", "batch", "logits_output")
-        source.require("sglang.srt.utils.async_probe", "maybe_detect_nan")
-        self.has_penalties = "acc_additive_penalties" in source.read(path_of(_CALLER))
+        source.excerpt(_CALLER, "eagle_sample", "verify_tree_greedy_func", *_TREE_CODE)
+        if source.has(path_of(VERIFY_INPUT)) and not defines(source, _CALLER, "eagle_sample"):
+            caller, function = VERIFY_INPUT, "EagleVerifyInputV2Mixin.sample"
+            source.excerpt(caller, "EagleVerifyInputV2Mixin")
+            self.verify = source.require(caller, function, "self", "batch", "logits_output")
+        else:
+            caller, function = _CALLER, "eagle_sample"
+            self.verify = source.require(caller, function, "verify_input", "batch", "logits_output")
+        self.entry = f"{caller.rpartition('.')[2]}.{function}"
+        if source.has(path_of(_PROBES)):
+            source.require(_PROBES, "maybe_detect_nan")
+        self.has_penalties = "acc_additive_penalties" in source.read(path_of(caller))
         if self.has_penalties:
             source.excerpt(_REPETITION, "apply_scaling_penalties")
             source.require(_REPETITION, "apply_scaling_penalties")
 
         self.has_greedy_port = not self.has_cuda or options.sampler == "target-only"
+        self.borrows_greedy_port = self.has_greedy_port and not _greedy_port(source)
         if self.has_greedy_port:
-            home = (
-                _CALLER if defines(source, _CALLER, "verify_tree_greedy_triton") else f"{KERNELS}.spec_tree"
+            greedy = partial(
+                _respelt, _greedy_port(self.platform.lender if self.borrows_greedy_port else source)
             )
-            greedy = partial(_respelt, source.require(home, "verify_tree_greedy_triton"))
             for module in ("sgl_kernel", f"{KERNELS}.tree"):
                 source.stand_in(module, verify_tree_greedy=greedy)
         if self.has_cuda:
             self.trees, self._dflash = TreeCode(source), load_dflash(source)
         self.sampling_order = self.platform.order
         self.supported_features = self.platform.features | offered(
-            engine_noise=True,
+            engine_noise=bool(self.sample_draft),
             trees=True,
             ngram_drafter=True,
             block=self.platform.has_block and options.sampler in (None, "chain"),
             **dict.fromkeys(_ACCUMULATED, self.has_penalties),
         )
+        if not self.platform.has_chain:
+            self.supported_features -= {"sampled_drafts"}
 
     def start(self, setup: Setup) -> "EagleVerifier | DflashVerifier":
         sampler = self.options.sampler
@@ -95,6 +117,8 @@ class EagleAdapter(Sglang):
             raise Unsupported(
                 f"{self.source.label} has its tree kernels only as machine code, which can't be run"
             )
+        if sampler == "chain" and not self.platform.has_chain:
+            raise Unsupported(f"{self.source.label} has no chain sampler")
         if sampler == "dflash":
             thresholds = self.options.model_dump(include={"threshold_single", "threshold_acc"})
             verifier = DflashVerifier(self.platform, self._dflash, setup, thresholds)
@@ -108,7 +132,8 @@ class EagleVerifier:
         self._engine, self._setup = engine, setup
         options = engine.options
         self._by_default = options.sampler is None and setup.method == "standard" and not setup.has_q
-        self._tree = options.sampler in ("tree", "target-only") or (self._by_default and engine.has_cuda)
+        has_tree_verifier = engine.has_cuda or engine.borrows_verifier
+        self._tree = options.sampler in ("tree", "target-only") or (self._by_default and has_tree_verifier)
         seeded = engine.has_seeds and setup.seeded and not self._by_default
         self._seeded = seeded if options.deterministic is None else options.deterministic
         self._refuse_what_is_missing()
@@ -126,7 +151,7 @@ class EagleVerifier:
         self._builder_is_unchecked = self._on_cuda
         if self._on_cuda:
             engine.jit.prebuild_tree_kernels()
-        if self._on_cuda and not only_greedy:
+        if (self._on_cuda or engine.borrows_verifier) and not only_greedy:
             engine.jit.prebuild_sampler(setup.vocabulary)
         if setup.corpus:
             self._drafter = NgramDrafter(engine.trees, setup)
@@ -135,11 +160,9 @@ class EagleVerifier:
             keyed=self._seeded and not only_greedy,
             rule="match" if self._tree else "ratio",
             slow=engine.platform.is_slow(setup),
-            applied_by={
-                name: appliers.get(name, "eagle_utils.eagle_sample") for name in parameters_in_use(setup)
-            },
+            applied_by={name: appliers.get(name, engine.entry) for name in parameters_in_use(setup)},
             not_run=self._not_run(only_greedy),
-            notes=order_notes(engine.sampling_order, setup.mix),
+            notes=(*self._borrowing(only_greedy), *order_notes(engine.sampling_order, setup.mix)),
         )
 
     def draft(self, requests: Requests, logits: Tensor, step: int) -> Tensor:
@@ -165,11 +188,18 @@ class EagleVerifier:
             device=engine_device(self._setup.device),
             forward_mode=Given("ForwardMode", is_idle=lambda: False),
             seq_lens=requests.start.clone(),
+            input_ids=tree.draft_token,
             batch_size=lambda: len(requests.start),
             sampling_info=info,
         )
         output = Given("LogitsProcessorOutput", next_token_logits=logits, next_token_logits_layout=None)
-        offers = {"verify_input": tree, "batch": batch, "logits_output": output, "sampling_info": info}
+        offers = {
+            "verify_input": tree,
+            "self": tree,
+            "batch": batch,
+            "logits_output": output,
+            "sampling_info": info,
+        }
         self._engine.settings = self._settings
         with left_alone(self._setup, vars(tree) | vars(batch) | vars(info)):
             tokens, counts, rows = by_name(
@@ -213,7 +243,9 @@ class EagleVerifier:
             draft_probs=q,
             draft_token_num=setup.window + 1,
             max_tree_depth=depth + 1,
+            spec_steps=depth,
             tree_topk=top_k,
+            topk=top_k,
             **links._asdict(),
         )
 
@@ -235,6 +267,16 @@ class EagleVerifier:
         if setup.siblings and (not self._tree or setup.logprobs):
             raise Unsupported(f"the adapter has no {'logprobs' if self._tree else 'chain sampler'} for trees")
 
+    def _borrowing(self, only_greedy: bool) -> list[str]:
+        """A note, if the kernel that decides isn't the release's own."""
+        engine = self._engine
+        if not (engine.borrows_greedy_port if only_greedy else engine.borrows_verifier):
+            return []
+        return [
+            f"{engine.source.label} has this verifier only as machine code, so that of "
+            f"{engine.platform.lender.label} ran in its place. The verdict is on the code around it."
+        ]
+
     def _not_run(self, only_greedy: bool) -> tuple[str, ...]:
         layers = [
             "the scheduler and the NGRAM worker, which feeds the corpus"
@@ -246,6 +288,12 @@ class EagleVerifier:
             "the CUDA C++ softmax and argmax",
         ]
         if self._on_cuda:
+            layers += [] if only_greedy else narrowing(self._setup)
+        elif self._borrowing(only_greedy):
+            lender = self._engine.platform.lender.label
+            layers.append(
+                f"sgl-kernel's verifier, which is machine code, in whose place that of {lender} ran"
+            )
             layers += [] if only_greedy else narrowing(self._setup)
         elif only_greedy:
             layers.append("the CUDA C++ greedy verifier, in whose place the engine's Triton port ran")
@@ -284,6 +332,15 @@ def _accumulated(round: Round) -> dict[str, Tensor | None]:
         "acc_scaling_penalties": scaling,
         "logit_bias": bias,
     }
+
+
+def _greedy_port(source: Source) -> Any:
+    """The greedy tree verifier in Triton, if the source has one."""
+    name = "verify_tree_greedy_triton"
+    home = next((one for one in (_CALLER, f"{KERNELS}.spec_tree") if defines(source, one, name)), None)
+    if home == _CALLER:
+        source.excerpt(home, name)
+    return home and source.require(home, name)
 
 
 def _respelt(function: Any, **arguments: Tensor) -> None:

@@ -39,7 +39,7 @@ _corpus_classes: dict[str, Any] = {}
 
 
 def has_cuda_source(source: Source) -> bool:
-    """Releases before 0.5.23 ship these kernels only as machine code, in another package."""
+    """Releases before 0.5.21 ship these kernels only as machine code, in another package."""
     return source.has(f"{_ROOT}/csrc/speculative/sampling.cuh")
 
 

@@ -5,7 +5,7 @@ platform runs in its place.
 """
 
 import re
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import msgspec
@@ -15,6 +15,7 @@ from draftaudit.cases.sampling import PENALTIES, in_use
 from draftaudit.errors import Unsupported
 from draftaudit.rounds import Sampling
 from draftaudit.sources.source import Source
+from draftaudit.verifiers.adapters.sglang.layout import CHAINS, first_present, open_lender
 from draftaudit.verifiers.adapters.sglang.logprobs import LogprobsCode, has_logprobs
 from draftaudit.verifiers.adapters.sglang.stages import APPLIED_BY, Stages, has_stages
 from draftaudit.verifiers.base import BASIC
@@ -22,8 +23,8 @@ from draftaudit.verifiers.shared import parameters_in_use
 from draftaudit.verifiers.standins import Given, parameters, path_of
 from draftaudit.verifiers.traits import Setup
 
-CHAIN = "sglang.kernels.ops.speculative.reject_sampling"
 _SAMPLING = "sglang.kernels.ops.sampling"
+_RENORM = f"{_SAMPLING}.renorm_triton"
 _SAMPLER = "sglang.srt.layers.sampler"
 CUTS = frozenset({"top_k", "top_p", "min_p"})
 _FEATURES = BASIC | CUTS | {"greedy", "greedy_ties", "capped", "unseeded"}
@@ -47,9 +48,12 @@ class Platform:
                 "sglang.kernels.ops.speculative.sampling", tree_speculative_sampling_target_only=None
             )
         _stand_in_for_the_gpu(source)
-        _stand_in_for_cuda_operators(source)
-        chain = source.require(CHAIN, "chain_speculative_sampling_triton", "target_probs", "draft_probs")
-        self.has_block = "block_verification" in parameters(chain)
+        self.borrows_top_k = not source.has(path_of(_RENORM))
+        _stand_in_for_cuda_operators(source, self.lender if self.borrows_top_k else source)
+        self.has_chain = self.has_block = False
+        if home := first_present(source, CHAINS):
+            chain = source.require(home, "chain_speculative_sampling_triton", "target_probs", "draft_probs")
+            self.has_chain, self.has_block = True, "block_verification" in parameters(chain)
 
         self.facts = None
         info = "sglang.srt.sampling.sampling_batch_info"
@@ -72,6 +76,13 @@ class Platform:
         self.order = (*_BEFORE_THE_CUTS, *(("top_p", "top_k") if joint else ("top_k", "top_p")), "min_p")
         in_turn = r"probs = top_k_renorm_prob\(probs.*\s+probs = top_p_renorm_prob\(probs"
         self._min_p_changes_the_order = joint and bool(re.search(in_turn, plain))
+
+    @cached_property
+    def lender(self) -> Source:
+        """The release whose code runs where this one has nothing but machine code."""
+        lender = open_lender()
+        _stand_in_for_the_gpu(lender)
+        return lender
 
     def is_slow(self, setup: Setup) -> bool:
         """The stages admit one request at a time."""
@@ -96,33 +107,36 @@ def _stand_in_for_the_gpu(source: Source) -> None:
         source.excerpt(package)
     absent = ("cpu", "flashinfer_available", "gfx95_supported", "hip", "musa", "npu", "xpu")
     answers = {f"is_{name}": False for name in absent} | {"is_cuda": True}
-    source.stand_in(
-        "sglang.srt.utils",
-        get_compiler_backend=lambda: "eager",
-        **{name: partial(bool, answer) for name, answer in answers.items()},
-    )
+    questions = {name: partial(bool, answer) for name, answer in answers.items()}
+    for module in ("sglang.srt.utils", "sglang.srt.utils.common"):
+        source.stand_in(module, get_compiler_backend=lambda: "eager", **questions)
     group = Given("tp_group", world_size=1)
     parallel = Given("parallel", tp_group=group, tp_size=1, attn_dp_enabled=False)
     execution = Given("exec", deterministic=Given("deterministic", enable_deterministic_inference=False))
     source.stand_in("sglang.srt.runtime_context", get_parallel=lambda: parallel, get_exec=lambda: execution)
     source.stand_in("sglang.srt.distributed", get_tp_group=lambda: group)
-    source.stand_in("sglang.srt.layers.dp_attention", is_dp_attention_enabled=lambda: False)
+    source.stand_in(
+        "sglang.srt.layers.dp_attention",
+        is_dp_attention_enabled=lambda: False,
+        get_attention_tp_group=lambda: group,
+    )
     source.excerpt("sglang.srt.environ", "envs")  # the rest of it changes the process
     source.require("sglang.srt.environ", "envs")
 
 
-def _stand_in_for_cuda_operators(source: Source) -> None:
+def _stand_in_for_cuda_operators(source: Source, top_k_from: Source) -> None:
     source.stand_in("flashinfer")  # even where it is installed, so that every backend runs the same code
     # The Triton top-p for ROCm bisects in eleven wide passes, which take a CPU milliseconds for each row.
     source.excerpt(_SAMPLER, "top_p_normalize_probs_torch")
     renorms = {
-        "top_k_renorm_prob": source.require(f"{_SAMPLING}.renorm_triton", "top_k_renorm_probs_triton"),
+        "top_k_renorm_prob": top_k_from.require(_RENORM, "top_k_renorm_probs_triton"),
         "top_p_renorm_prob": source.require(_SAMPLER, "top_p_normalize_probs_torch"),
     }
     source.stand_in(
         "sgl_kernel", **renorms, tree_speculative_sampling_target_only=None, build_tree_kernel_efficient=None
     )
     source.stand_in(f"{_SAMPLING}.renorm", **renorms)
+    source.stand_in("flashinfer.sampling", **{f"{name}s": renorm for name, renorm in renorms.items()})
     source.stand_in("sglang.kernels.ops.speculative.multi_cta_verify_sampling", applies=_never)
     source.stand_in("sglang.kernels.cake_kernels.sampling", supports_softmax=_never)
     source.stand_in(f"{_SAMPLING}.argmax_jit", can_argmax=_never)
@@ -173,4 +187,6 @@ def replaced_code(platform: Platform, setup: Setup) -> list[str]:
     """Lines of `Traits.not_run`. A greedy request counts as cut."""
     cut = {"top_k", "top_p"} & set(parameters_in_use(setup)) or not all(k.temperature for k in setup.mix)
     layers = ["FlashInfer's top-k and top-p, in whose place the engine's portable code ran"] * bool(cut)
+    if platform.borrows_top_k:
+        layers.append(f"sgl-kernel's top-k, in whose place the Triton top-k of {platform.lender.label} ran")
     return layers + (platform.stages.not_run(setup) if platform.stages else [])

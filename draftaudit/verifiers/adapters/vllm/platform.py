@@ -72,6 +72,8 @@ def stand_in_for_the_platform(source: Source, truncation: str) -> None:
         num_compute_units=lambda device=None: H100.multi_processor_count,
         is_pin_memory_available=lambda: False,
     )
+    if not source.has("vllm/utils/platform_utils.py"):
+        _stand_in_for_undivided_modules(source)
     source.stand_in(
         TRUNCATION,
         HAS_TRITON=truncation == "triton",
@@ -81,6 +83,15 @@ def stand_in_for_the_platform(source: Source, truncation: str) -> None:
     source.excerpt("vllm.config.model", "PROCESSED_LOGPROBS_MODES")
     constants = declared(source, SAMPLING_PARAMS).items()
     source.stand_in("vllm.sampling_params", **{name: value for name, value in constants if value is not None})
+
+
+def _stand_in_for_undivided_modules(source: Source) -> None:
+    """Early releases keep all their helpers in one module, and nearly all their settings in another."""
+    source.excerpt("vllm.utils", "make_tensor_with_pad")
+    source.stand_in("vllm.utils", is_pin_memory_available=lambda: False, async_tensor_h2d=_to_device)
+    source.excerpt("vllm.config", "LogprobsMode")
+    source.excerpt("vllm.config.model", "LogprobsMode")
+    source.stand_in("flashinfer")  # even where it is installed, so that every machine runs the same code
 
 
 def truncation_not_run(truncation: str, used: Collection[str]) -> list[str]:

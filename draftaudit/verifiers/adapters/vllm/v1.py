@@ -11,7 +11,7 @@ from draftaudit.cases.sampling import PENALTIES
 from draftaudit.errors import ContractBreach
 from draftaudit.rounds import Logprobs, Outcome, Requests, Round
 from draftaudit.sources.source import Source
-from draftaudit.verifiers.adapters.vllm import VllmV1
+from draftaudit.verifiers.adapters.vllm import VllmV1, v1_early
 from draftaudit.verifiers.adapters.vllm.platform import (
     TRUNCATION,
     speculative_config,
@@ -30,10 +30,11 @@ from draftaudit.verifiers.shared import (
     ragged_rows,
     reseed,
 )
-from draftaudit.verifiers.standins import Given, by_name, defines, path_of
+from draftaudit.verifiers.standins import Given, by_name, defines, parameters, path_of
 from draftaudit.verifiers.traits import Setup, Traits
 
 _CALLER = "vllm.v1.sample.rejection_sampler"
+_PROCESSORS = "vllm.v1.sample.logits_processor.builtin"
 _PROPOSERS = ("vllm.v1.spec_decode.llm_base_proposer", "vllm.v1.spec_decode.eagle")
 _SAMPLE_DRAFT = "compute_probs_and_sample_next_token"
 _APPLIED_BY = {
@@ -51,22 +52,28 @@ class V1Adapter(VllmV1):
         stand_in_for_the_platform(source, options.truncation)
         source.stand_in("vllm._aiter_ops", rocm_aiter_ops=Given("rocm_aiter_ops", is_enabled=lambda: False))
         source.excerpt("vllm.model_executor.layers.utils", "apply_penalties")
-        source.excerpt("vllm._custom_ops", "apply_repetition_penalties_torch")
-        repetition = source.require("vllm._custom_ops", "apply_repetition_penalties_torch")
-        source.stand_in("vllm._custom_ops", apply_repetition_penalties=repetition)
+        self.has_repetition_operator = defines(source, "vllm._custom_ops", "apply_repetition_penalties")
+        if self.has_repetition_operator:
+            source.excerpt("vllm._custom_ops", "apply_repetition_penalties_torch")
+            repetition = source.require("vllm._custom_ops", "apply_repetition_penalties_torch")
+            source.stand_in("vllm._custom_ops", apply_repetition_penalties=repetition)
 
-        source.require(_CALLER, "RejectionSampler.forward", "metadata", "draft_probs", "sampling_metadata")
+        forward = source.require(
+            _CALLER, "RejectionSampler.forward", "metadata", "draft_probs", "sampling_metadata"
+        )
+        self.is_early = "bonus_token_ids" in parameters(forward)
+        self.greedy_temperature = v1_early.greedy_temperature(source) if self.is_early else 0.0
         self.rejection_sampler = source.require(_CALLER, "RejectionSampler")
         self.sampler = source.require("vllm.v1.sample.sampler", "Sampler")
         self.layout = source.require("vllm.v1.spec_decode.metadata", "SpecDecodeMetadata")
         self.metadata = source.require("vllm.v1.sample.metadata", "SamplingMetadata")
         self.config = speculative_config(source, path_of(_CALLER), options.speculative_config)
         source.stand_in("vllm", SamplingParams=Given)
-        self.min_tokens = source.require(
-            "vllm.v1.sample.logits_processor.builtin", "MinTokensLogitsProcessor"
-        )
-        source.follow(self.min_tokens)
-        has_dead_rows = tests_for_dead_rows(source.read(path_of(_CALLER)))
+        caller = source.read(path_of(_CALLER))
+        has_min_tokens = "MinTokens" in caller or defines(source, _PROCESSORS, "apply_with_spec_decode")
+        if has_min_tokens:
+            self.min_tokens = source.require(_PROCESSORS, "MinTokensLogitsProcessor")
+            source.follow(self.min_tokens)
         for owner in (self.rejection_sampler, self.sampler, source.require(TRUNCATION, "TopKTopPSampler")):
             source.follow(owner)
 
@@ -78,10 +85,11 @@ class V1Adapter(VllmV1):
             self.sample_draft = source.require(proposer, _SAMPLE_DRAFT, "logits", "sampling_metadata")
         self.supported_features = (
             BASIC
-            | set(_APPLIED_BY)
+            | (set(_APPLIED_BY) - {"min_tokens"})
             | {"greedy", "greedy_ties", "ragged", "capped", "unseeded", "logit_padding"}
-            | {"raw_logprobs", "processed_logprobs"}
-            | offered(dead_rows=has_dead_rows, engine_noise=bool(self.sample_draft))
+            | offered(raw_logprobs=not self.is_early, processed_logprobs=not self.is_early)
+            | offered(dead_rows=tests_for_dead_rows(caller), engine_noise=bool(self.sample_draft))
+            | offered(min_tokens=has_min_tokens)
         )
 
     def start(self, setup: Setup) -> "V1Verifier":
@@ -96,13 +104,15 @@ class V1Verifier:
         self._moods = {"all_greedy": all(greedy), "all_random": not any(greedy)}
         self._fp64 = {"use_fp64_gumbel": engine.options.fp64_noise}
         self._kinds = [Given("SamplingParams", **request_fields(kind, setup)) for kind in setup.mix]
-        mode = {"logprobs_mode": f"{setup.logprobs or 'raw'}_logprobs"}
+        mode = {"logprobs_mode": f"{setup.logprobs}_logprobs"} if setup.logprobs else {}
         offers = {
             "sampler": by_name(engine.sampler, self._fp64 | mode)(),
             "spec_config": Given("SpeculativeConfig", **engine.config),
             "device": engine_device(setup.device),
         }
         self._verify = by_name(engine.rejection_sampler, offers)()
+        if engine.is_early:
+            self._verify = partial(v1_early.verify, offers["sampler"], self._verify)
         slots = setup.slots if setup.engine_q else 0
         self._kept_q = torch.zeros(slots, setup.window, setup.vocabulary, device=setup.device)
         seeded = engine.options.seeded and setup.seeded
@@ -112,16 +122,20 @@ class V1Verifier:
             "FlashInfer's sampler",
             f"the proposers' code around {_SAMPLE_DRAFT}",
             *truncation_not_run(engine.options.truncation, self._used),
+            *[v1_early.NOT_RUN] * engine.is_early,
         ]
-        if "repetition_penalty" in self._used:
+        if "repetition_penalty" in self._used and engine.has_repetition_operator:
             not_run.append("the CUDA operator for repetition, in whose place the engine's torch code ran")
         applied_by = {name: _APPLIED_BY[name] for name in self._used}
         slow = seeded or "bad_words" in self._used
-        self.traits = Traits(keyed=False, slow=slow, applied_by=applied_by, not_run=tuple(not_run))
+        notes = (v1_early.PENALTIES_NOTE,) * (engine.is_early and not set(PENALTIES).isdisjoint(self._used))
+        self.traits = Traits(
+            keyed=False, slow=slow, applied_by=applied_by, not_run=tuple(not_run), notes=notes
+        )
 
     def draft(self, requests: Requests, logits: Tensor, step: int) -> Tensor:
         assert self._engine.sample_draft
-        metadata = Given("SamplingMetadata", temperature=requests.sampling.temperature, **self._moods)
+        metadata = Given("SamplingMetadata", temperature=self._temperature(requests), **self._moods)
         offers = {"logits": logits.to(torch.float32, copy=True), "sampling_metadata": metadata}
         drafts, q = by_name(self._engine.sample_draft, offers | self._fp64)()
         if self._setup.engine_q:
@@ -151,15 +165,16 @@ class V1Verifier:
         window, counts = self._setup.window, round.window.rows
         drafts, rows = ragged_rows(counts, window), ragged_rows(counts + 1, window + 1)
         indices = torch.arange(len(rows.local), dtype=torch.int32, device=counts.device)
-        layout = self._engine.layout(
-            draft_token_ids=drafts.take(round.draft_tokens).int(),
-            num_draft_tokens=counts.tolist(),
-            cu_num_draft_tokens=drafts.ends[1:].clone(),
-            cu_num_sampled_tokens=rows.ends[1:].clone(),
-            target_logits_indices=indices[: len(drafts.request)] + drafts.request,
-            bonus_logits_indices=rows.ends[1:] - 1,
-            logits_indices=indices,
-        )
+        fields = {
+            "draft_token_ids": drafts.take(round.draft_tokens).int(),
+            "num_draft_tokens": counts.tolist(),
+            "cu_num_draft_tokens": drafts.ends[1:].clone(),
+            "cu_num_sampled_tokens": rows.ends[1:].clone(),
+            "target_logits_indices": indices[: len(drafts.request)] + drafts.request,
+            "bonus_logits_indices": rows.ends[1:] - 1,
+            "logits_indices": indices,
+        }
+        layout = by_name(self._engine.layout, fields)()
         q = self._q(round)
         return partial(
             self._verify,
@@ -168,6 +183,10 @@ class V1Verifier:
             logits=padded_logits(rows.take(round.target_logits), self._setup),
             sampling_metadata=self._sampling(round, layout.num_draft_tokens),
         )
+
+    def _temperature(self, requests: Requests) -> Tensor:
+        temperature = requests.sampling.temperature
+        return temperature.masked_fill(temperature == 0, self._engine.greedy_temperature)
 
     def _q(self, round: Round) -> Tensor | None:
         """[B, K, V] float32 probabilities."""
@@ -187,7 +206,7 @@ class V1Verifier:
         generators = {row: self._generators[slot] for row, slot in enumerate(slots) if slot % 2 == 0}
         reseed(generators.values())
         offers: dict[str, Any] = self._moods | {
-            "temperature": None if self._moods["all_greedy"] else sampling.temperature.clone(),
+            "temperature": None if self._moods["all_greedy"] else self._temperature(round.requests),
             "top_k": top_k,
             "top_p": None if sampling.top_p is None else sampling.top_p.clone(),
             "no_penalties": set(PENALTIES).isdisjoint(self._used),
@@ -202,6 +221,9 @@ class V1Verifier:
             "max_num_logprobs": self._kinds[0].logprobs,
             "allowed_token_ids_mask": None,
             "bad_words_token_ids": {},
+            "min_p": None,
+            "min_tokens": {},
+            "logit_bias": [],
             "logitsprocs": Given("LogitsProcessors", argmax_invariant=[], non_argmax_invariant=[]),
         }
         if sampling.allowed_tokens is not None:
