@@ -1,4 +1,4 @@
-# What `draftaudit ledger` audits, and the faults that explain the failures it finds.
+# What `draftaudit ledger` audits, and the known faults. A run recognises a fault by its `sign`.
 engines:
   vllm: vLLM, V2 model runner
   vllm-v1: vLLM, V1 model runner
@@ -24,7 +24,14 @@ faults:
   - name: uniforms re-read
     what: >-
       Block verification draws a uniform for every draft, keyed by position, and all of them decide the round.
-      The next round starts among those positions and reads the same uniforms again. Fixed in 0.33.
+      The next round starts among those positions and reads the same uniforms again.
+    fixed_in: "0.33.0"
+    avoid: set rejection_sample_method to standard
+    sign:
+      conditions: [block verification]
+      checks: [keys]
+      says: rejection_sampler_utils.py
+      code: [{file: spec_decode/rejection_sampler_utils.py, has: "tl_rand32(seed, pos,"}]
     reachable: "No. It needs `rejection_sample_method: block`."
     line: vllm 0.32.0, vllm/v1/worker/gpu/spec_decode/rejection_sampler_utils.py:572
     confirmed: Two direct calls of the kernels. For a fair coin, the second token is 0 in 5 trials of 12.
@@ -38,7 +45,14 @@ faults:
   - name: draft noise re-read
     what: >-
       A draft's noise is keyed by position alone, so a draft that helped to decide one round of block verification
-      is drawn with the same noise in the next. Fixed in 0.33.
+      is drawn with the same noise in the next.
+    fixed_in: "0.33.0"
+    avoid: set rejection_sample_method to standard
+    sign:
+      conditions: [block verification, the engine's drafts]
+      checks: [keys]
+      says: gumbel.py
+      code: [{file: sample/gumbel.py, lacks: spec_step_seed}]
     reachable: "No. It needs block verification and `draft_sample_method: probabilistic`."
     line: vllm 0.32.0, vllm/v1/worker/gpu/sample/gumbel.py:193
     confirmed: Direct calls of the draft sampler. One round's second draft is always the next round's first.
@@ -46,7 +60,13 @@ faults:
     seen:
       - {adapter: vllm, releases: ">=0.25,<0.33", cases: [block-engine], checks: [law, paired, keys]}
   - name: shared noise
-    what: The noise that chose a rejected draft also chooses its replacement. Fixed in 0.29.
+    what: The noise that chose a rejected draft also chooses its replacement.
+    fixed_in: "0.29.0"
+    avoid: set draft_sample_method to greedy
+    sign:
+      conditions: [the engine's drafts]
+      cured_by: fresh draft noise
+      code: [{file: sample/gumbel.py, lacks: IS_DRAFTING}]
     reachable: "No. Drafts are greedy by default, and it needs sampled ones."
     line: vllm 0.28.0, vllm/v1/worker/gpu/spec_decode/speculator.py:345
     confirmed: A direct call of the draft sampler, and then of the kernels.
@@ -54,7 +74,14 @@ faults:
     seen:
       - {adapter: vllm, releases: "<0.29", cases: [standard-engine, block-engine], checks: [law, paired]}
   - name: greedy by ratio
-    what: A greedy request's drafts are put to the ratio test, so it leaves the argmax chain. Fixed in 0.19.
+    what: A greedy request's drafts are put to the ratio test, so it leaves the argmax chain.
+    fixed_in: "0.19.0"
+    avoid: set rejection_sample_method to strict
+    sign:
+      conditions: [greedy requests, sampled drafts]
+      checks: [contract]
+      says: isn't the argmax
+      code: [{file: spec_decode/rejection_sampler.py, has: _probabilistic_rejection_sample_kernel, lacks: argmax}]
     reachable: "No. It needs the V2 runner with `rejection_sample_method: probabilistic`."
     line: vllm 0.18.0, vllm/v1/worker/gpu/spec_decode/rejection_sampler.py:116
     confirmed: A direct call of the kernels on the interpreter.
@@ -68,6 +95,11 @@ faults:
     what: >-
       The token after a dead row comes from max(p - q, 0), though no draft was rejected. Fixed in 0.28 for the
       V2 runner, and not in the V1 runner.
+    avoid: set draft_sample_method to greedy
+    sign:
+      conditions: [dead rows, sampled drafts]
+      cured_by: no dead rows
+      code: [{file: spec_decode/rejection_sampler_utils.py, lacks: is_valid_rejected_draft}, {file: v1/sample/rejection_sampler.py}]
     reachable: "No. It needs sampled drafts. Even then, the scheduler of 0.33 writes its -1 only after the V1 runner has read its drafts."
     line: >-
       vllm 0.27.0, vllm/v1/worker/gpu/spec_decode/rejection_sampler_utils.py:721, and
@@ -78,7 +110,14 @@ faults:
       - {adapter: vllm, releases: ">=0.25,<0.28", cases: [standard-sampled-dead-rows], checks: [law, paired]}
       - {adapter: vllm-v1, releases: ">=0.25", cases: [standard-sampled-dead-rows], checks: [law, paired]}
   - name: dead row as an address
-    what: Block verification takes a dead row's -1 for a token, and reads the logits at it. Fixed in 0.28.
+    what: Block verification takes a dead row's -1 for a token, and reads the logits at it.
+    fixed_in: "0.28.0"
+    avoid: set rejection_sample_method to standard
+    sign:
+      conditions: [block verification, dead rows]
+      checks: [contract]
+      says: outside
+      code: [{file: spec_decode/rejection_sampler_utils.py, lacks: "if draft_token >= 0"}]
     reachable: "No. It needs block verification."
     line: vllm 0.27.0, vllm/v1/worker/gpu/spec_decode/rejection_sampler_utils.py:342
     confirmed: A direct call of the kernels, with bounds checks.
@@ -88,7 +127,13 @@ faults:
   - name: read past the end
     what: >-
       When the last request's window is short, block verification reads one element past the draft tokens.
-      Fixed in 0.32.
+    fixed_in: "0.32.0"
+    avoid: set rejection_sample_method to standard
+    sign:
+      conditions: [block verification, windows that vary]
+      checks: [contract]
+      says: draft_sampled
+      code: [{file: spec_decode/rejection_sampler_utils.py}]
     reachable: "No. It needs block verification."
     line: vllm 0.31.0, vllm/v1/worker/gpu/spec_decode/rejection_sampler_utils.py:435
     confirmed: A direct call of the kernels, with bounds checks.
@@ -97,6 +142,10 @@ faults:
       - {adapter: vllm, releases: ">=0.28,<0.32", cases: [block-sampled-ragged], checks: [contract]}
   - name: NaN q gives token 0
     what: A row of q that is NaN or all -inf empties the residual, and token 0 comes out even if it is forbidden.
+    avoid: set draft_sample_method to greedy
+    sign:
+      checks: [nan-row, empty-row]
+      code: [{file: spec_decode/rejection_sampler_utils.py}, {file: v1/sample/rejection_sampler.py}]
     reachable: "No. It needs sampled drafts, and a drafter that puts out NaN."
     line: >-
       vllm 0.35.0, vllm/v1/worker/gpu/spec_decode/rejection_sampler_utils.py:988, and
@@ -116,6 +165,9 @@ faults:
     suite: vllm-block-zero-q.yaml
   - name: uniform of 0
     what: The V1 runner accepts when p / q >= u, so a float64 uniform of exactly 0 accepts a forbidden draft.
+    sign:
+      checks: [forced-draws]
+      code: [{file: v1/sample/rejection_sampler.py, has: "draft_prob >= uniform_prob"}]
     reachable: "Yes, in about one draw of 2^53."
     line: vllm 0.33.0, vllm/v1/sample/rejection_sampler.py:951
     confirmed: A direct call of the kernels on the interpreter.
@@ -136,6 +188,11 @@ faults:
     what: >-
       Where top-p should keep every token that is still allowed, vLLM's Triton kernel can drop the least likely,
       with or without speculation.
+    avoid: send requests without a top_p
+    sign:
+      conditions: [a top_p that cuts nothing]
+      cured_by: no top_p
+      code: [{file: ops/topk_topp_triton.py}]
     reachable: "Yes, by any request with a `top_p` below 1."
     line: vllm 0.35.0, vllm/v1/sample/ops/topk_topp_triton.py:544 and 713
     confirmed: A direct call on the interpreter. A top-p of 0.85 keeps two tokens of (0.5, 0.3, 0.2).
@@ -146,7 +203,13 @@ faults:
   - name: bad words miss a draft
     what: >-
       The V2 runner matches a bad word against the token before each draft, so a word that begins among the round's
-      drafts gets through, and a harmless token can be banned. This is vLLM #52311. Fixed in 0.28.
+      drafts gets through, and a harmless token can be banned. This is vLLM #52311.
+    fixed_in: "0.28.0"
+    avoid: send requests without bad words of several tokens
+    sign:
+      conditions: [bad_words]
+      cured_by: no bad_words
+      code: [{file: gpu/sample/bad_words.py, has: "+ spec_offset)"}]
     reachable: "Yes, where the V2 runner serves, by any request with a bad word of several tokens."
     line: vllm 0.27.0, vllm/v1/worker/gpu/sample/bad_words.py:155
     confirmed: With that one index raised by 1, the same release passes.
@@ -154,7 +217,12 @@ faults:
     seen:
       - {adapter: vllm, releases: "<0.28", cases: [pairs-bad-words-d343], checks: [law, paired, acceptance]}
   - name: one token too many before a stop
-    what: The V2 runner bans stop tokens for one position more than `min_tokens` asks, with or without speculation. Fixed in 0.24.
+    what: The V2 runner bans stop tokens for one position more than `min_tokens` asks, with or without speculation.
+    fixed_in: "0.24.0"
+    sign:
+      conditions: [min_tokens]
+      cured_by: no min_tokens
+      code: [{file: gpu/sample/logit_bias.py, has: "and pos < min_len"}]
     reachable: "Yes, where the V2 runner serves, by any request with `min_tokens`."
     line: vllm 0.23.0, vllm/v1/worker/gpu/sample/logit_bias.py:225
     confirmed: With that one position raised by 1, as 0.24 has it, the same release passes.
@@ -162,7 +230,8 @@ faults:
     seen:
       - {adapter: vllm, releases: "<0.24", cases: [pairs-stop-316c, standard-fixed-min-tokens], checks: [law, paired, acceptance]}
   - name: no logprobs
-    what: With sampled drafts, the V2 runner returns no logprobs. Fixed in 0.19.
+    what: With sampled drafts, the V2 runner returns no logprobs.
+    fixed_in: "0.19.0"
     reachable: "No. It needs the V2 runner with `rejection_sample_method: probabilistic`."
     line: vllm 0.18.0, vllm/v1/worker/gpu/spec_decode/rejection_sampler.py:328
     confirmed: That line sets them to None, under a note that they are still to be done.
@@ -174,6 +243,12 @@ faults:
         checks: [contract, law, paired, acceptance, drafts, logprobs]
   - name: min-p ignored
     what: A request's min_p is never applied while it speculates, so tokens below the cut are emitted.
+    fixed_in: "1.0.1"
+    avoid: send requests without a min_p
+    sign:
+      conditions: [min_p]
+      says: which the target forbids
+      code: [{file: speculative/eagle_utils.py, lacks: min_ps}, {file: dspark/dspark_accept.py, lacks: min_p}]
     reachable: "Yes, by any request with a `min_p`."
     line: sglang 0.5.23, sglang/srt/speculative/eagle_utils.py:728 and sglang/kernels/ops/speculative/dspark/dspark_accept.py:108
     confirmed: On the interpreter, a draft that min_p forbids is accepted. Through the same adapters, 1.0.1 rejects it.
@@ -184,7 +259,11 @@ faults:
   - name: relaxed penalties
     what: >-
       Every row of a round gets the penalties of its first, so a token can repeat within a round unpenalised, and the ban on
-      stop tokens outlasts min_new_tokens. Fixed in 1.0.1.
+      stop tokens outlasts min_new_tokens.
+    fixed_in: "1.0.1"
+    sign:
+      conditions: [[presence_penalty, frequency_penalty, repetition_penalty, min_tokens]]
+      code: [{file: speculative/eagle_utils.py, has: "repeat_interleave(sampling_info.acc_additive_penalties"}]
     reachable: "Yes, by any request with a penalty or `min_new_tokens`."
     line: sglang 0.5.23, sglang/srt/speculative/eagle_utils.py:563
     confirmed: On the interpreter, a draft repeats under a presence penalty of 100. The source calls its penalties relaxed.
@@ -193,6 +272,11 @@ faults:
       - {adapter: sglang, releases: "<1", cases: [standard-fixed-penalties, pairs-repetition-up-f504, pairs-frequency-up-704d, pairs-stop-316c, standard-fixed-min-tokens], checks: [law, paired, acceptance]}
   - name: NaN in the next row
     what: In block verification, a q row of NaN makes the draft before it fail, which biases that token.
+    avoid: leave out --speculative-use-block-verification
+    sign:
+      conditions: [block verification]
+      checks: [nan-row, empty-row]
+      code: [{file: speculative/reject_sampling.py}]
     reachable: "No. It needs `--speculative-use-block-verification`, and a drafter that puts out NaN."
     line: sglang 1.0.1, sglang/kernels/ops/speculative/reject_sampling.py:120 and 846
     confirmed: A direct call of the kernels on the interpreter.
@@ -202,6 +286,11 @@ faults:
       - {adapter: sglang-dspark, releases: ">=0.5.23", cases: [block-sampled], checks: [nan-row, empty-row]}
   - name: cuts skip the drafts
     what: top_k, top_p and min_p are applied to the bonus token alone, so forbidden tokens are emitted.
+    avoid: send greedy requests, or ones with no top_k, top_p or min_p
+    sign:
+      conditions: [[top_k, top_p, min_p]]
+      says: which the target forbids
+      code: [{file: spec_decode/reject_sampler.py, has: "sampling(bonus_logits)"}]
     reachable: "Yes, by any sampled request with one of these cuts. `top_k` is 50 by default."
     line: lmdeploy 0.18.0, lmdeploy/pytorch/spec_decode/reject_sampler.py:49
     confirmed: A direct call of the engine's make_sampling_inputs, logits processor and sampler, with its torch operators.
@@ -210,6 +299,10 @@ faults:
       - {adapter: lmdeploy, cases: [standard-fixed-top-k-top-p, standard-sampled-min-p, standard-sampled-both-cuts, standard-fixed-both-cuts], checks: [law, paired, acceptance]}
   - name: penalty skips the drafts
     what: The repetition penalty doesn't count the round's own drafts.
+    sign:
+      conditions: [repetition_penalty]
+      cured_by: no repetition_penalty
+      code: [{file: spec_decode/spec_agent.py, has: "v.repeat_interleave(num_tokens"}]
     reachable: "Yes, by any request with a repetition penalty."
     line: lmdeploy 0.18.0, lmdeploy/pytorch/spec_decode/spec_agent.py:73
     confirmed: A direct call of the engine's make_sampling_inputs, logits processor and sampler, with its torch operators.
@@ -235,7 +328,13 @@ faults:
   - name: top-k before top-p
     what: >-
       Both verifiers find top-p's cut in what top-k has left. The plain sampler finds it in the whole distribution, so
-      speculation drops tokens that should stay. This is SGLang #36173. Fixed in 1.0.1.
+      speculation drops tokens that should stay. This is SGLang #36173.
+    fixed_in: "1.0.1"
+    avoid: send top_k or top_p, and not both
+    sign:
+      conditions: [top_k, top_p]
+      cured_by: no top_k
+      code: [{file: speculative/eagle_utils.py, has: "top_p_renorm_prob(target_probs"}, {file: speculative/dflash_utils.py, lacks: _adjust_top_p_for_top_k}]
     reachable: "Yes, by any request that has both `top_k` and `top_p`."
     line: sglang 0.5.20, sglang/srt/speculative/eagle_utils.py:884 and sglang/srt/speculative/dflash_utils.py:1132
     confirmed: On the interpreter, a draft is rejected that a direct call of the engine's plain torch sampler returns. 1.0.1 accepts it.
@@ -257,6 +356,10 @@ faults:
     what: >-
       The V1 runner's bonus token doesn't count the round's drafts towards min_tokens, so stop tokens stay banned there in the round
       that reaches the minimum.
+    sign:
+      conditions: [min_tokens]
+      cured_by: no min_tokens
+      code: [{file: v1/sample/rejection_sampler.py}]
     reachable: "Yes, where the V1 runner serves, by any request with `min_tokens`."
     line: vllm 0.33.0, vllm/v1/sample/sampler.py:464
     confirmed: A direct call of the engine's processor, which frees a position as a draft's row and bans it as the bonus row.
@@ -265,6 +368,10 @@ faults:
       - {adapter: vllm-v1, cases: [standard-fixed-min-tokens], checks: [law, paired, acceptance]}
   - name: stop ban outlasts its minimum
     what: A request's ban on its stop tokens is copied to every row of a round, so it lasts past min_new_tokens.
+    sign:
+      conditions: [min_tokens]
+      cured_by: no min_tokens
+      code: [{file: spec_decode/spec_agent.py, has: "v.repeat_interleave(num_tokens"}]
     reachable: "Yes, by any request with `min_new_tokens`."
     line: lmdeploy 0.18.0, lmdeploy/pytorch/spec_decode/spec_agent.py:73
     confirmed: A direct call of the engine's make_sampling_inputs, logits processor and sampler, with its torch operators.
@@ -277,6 +384,11 @@ faults:
       sum for each copy, so a token 0 that is due 5% of the time comes 55% of the time.
     line: sglang 1.0.1, sglang/kernels/jit/csrc/ngram_corpus/result.cpp:36
     confirmed: The engine's NgramCorpus, link kernel and sampler, called directly on a grid of 100 coins. The battery's case also fails on an H200.
+    avoid: send only greedy requests, or choose another --speculative-algorithm
+    sign:
+      conditions: [n-gram drafts]
+      cured_by: distinct siblings
+      code: [{file: ngram_corpus/result.cpp, has: "token.emplace_back(0)"}]
     reachable: "Yes, with `--speculative-algorithm NGRAM`, by any request that samples."
     suite: sglang-ngram-padding.yaml
     seen:
@@ -292,9 +404,10 @@ faults:
     confirmed: A direct call of build_tree_kernel_efficient on a CPU.
     reachable: "No, unless the drafter's scores are NaN."
   - name: offsets wrap
-    what: From 2^32 probabilities in a batch on, a request is verified against another's rows. Fixed in 1.0.1.
+    what: From 2^32 probabilities in a batch on, a request is verified against another's rows.
     line: sglang 0.5.23, sglang/kernels/jit/include/sgl_kernel/speculative/sampling.cuh (cur_prob_offset)
     confirmed: On an H200, with 4,100 requests of 8 nodes and 131,072 tokens, the last four got the token of the first rows. In 1.0.1 they got their own.
+    fixed_in: "1.0.1"
     reachable: "No. It takes 17 GB of probabilities in one batch."
   - name: draft of -1
     what: The chain verifier reads out of bounds at a draft of -1.

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from draftaudit.audit.evidence import Evidence
 from draftaudit.audit.plain_run import blame
 from draftaudit.cases.parts import FixedProposal, FixedWindow, VaryingWindow
-from draftaudit.cases.sampling import in_use
+from draftaudit.cases.sampling import Parameters, in_use
 from draftaudit.cases.schema import Case
 from draftaudit.cases.trees import NgramProposal, StaticTreeProposal
 from draftaudit.checks.finding import Status
@@ -45,11 +45,11 @@ def diagnose(dispatcher: Dispatcher, evidence: Evidence) -> tuple[Cause, ...]:
         return ()
     causes: list[Cause] = []
     for change, meaning, variant in _variants(case, dispatcher.prepared.traits.keyed):
-        # Another temperature is another law, on which any bias may be fainter.
-        retempered = variant.mix != case.mix
-        if retempered and any(cause.law == "pass" and cause.change in _OF_KEYS for cause in causes):
+        # Other parameters give another law, on which any bias may be fainter.
+        reshaped = variant.mix != case.mix
+        if reshaped and any(cause.law == "pass" and cause.change in _OF_KEYS for cause in causes):
             continue
-        status = rerun(variant, 4 * trials if retempered else trials, change)
+        status = rerun(variant, 4 * trials if reshaped else trials, change)
         causes.append(Cause(change=change, law=status, meaning=meaning))
     return tuple(causes)
 
@@ -73,12 +73,15 @@ def _variants(case: Case, keyed: bool) -> Iterator[tuple[str, str, Case]]:
         distinct = StaticTreeProposal(kind="tree", rows=even, branching=(2,) * case.window.max.bit_length())
         meaning = "the drafter pads its tree with equal siblings, and each of them is counted"
         yield "distinct siblings", meaning, changed(case, proposal=distinct)
+    for name in in_use(case.mix):
+        off = changed(case, **{name: (Parameters._field_defaults[name],) * len(case.mix)})
+        if name == "temperature":
+            yield "temperature 1", "the temperature is applied wrongly, to p or to q", off
+        else:
+            yield f"no {name}", f"{name} is applied wrongly, or not to every row of a round", off
     if case.window.max > 1 or not isinstance(case.window, FixedWindow):
         single = changed(case, window=FixedWindow(max=1))
         yield "a window of 1", "it takes several drafts in a round, or a window that varies", single
-    if "temperature" in in_use(case.mix):
-        plain = changed(case, temperature=(1.0,) * len(case.mix))
-        yield "temperature 1", "the temperature is applied wrongly, to p or to q", plain
 
 
 def _law_of(dispatcher: Dispatcher, seed: int) -> Status:

@@ -10,6 +10,7 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
+from draftaudit.audit.conditions import conditions_of
 from draftaudit.audit.options import WHOLE, RunOptions, Shard
 from draftaudit.cases.sampling import Parameters
 from draftaudit.cases.schema import Case, Suite
@@ -27,6 +28,7 @@ from draftaudit.toy.law import Law
 _VERSION_1_SHARES = {"law": 1 / 2, "contract": 0, "window": 0} | dict.fromkeys(
     ("keys", "acceptance", "drafts", "probes"), 1 / 8
 )
+_TOLD_ONCE = ("identity", "known_code")
 
 
 class CaseSettings(Record):
@@ -45,6 +47,7 @@ class CaseSettings(Record):
     """By check, a bound of its own that the case must reach."""
     expected_failures: tuple[str, ...]
     mode: str
+    conditions: tuple[str, ...] = ()
     length: int
     strata: tuple[str, ...]
     """Which requests each holds, such as "at temperature 0.5"."""
@@ -82,9 +85,9 @@ class Evidence:
         """Raises `SourceError` if this is another kernel than the one that has been counted."""
         self.add_files(seen.files)
         kernels = tuple(sorted({*self.provenance.kernels, *seen.kernels}))
-        identity = self.provenance.identity or seen.identity
+        lasting = {key: getattr(self.provenance, key) or getattr(seen, key) for key in _TOLD_ONCE}
         self.provenance = seen.model_copy(
-            update={"files": self.provenance.files, "kernels": kernels, "identity": identity}
+            update={"files": self.provenance.files, "kernels": kernels} | lasting
         )
 
     def add_files(self, files: dict[str, str]) -> None:
@@ -133,6 +136,7 @@ def settings_of(case: Case, suite: Suite, options: RunOptions, backend: str) -> 
         goals={name: goal for name in CHECKS if (goal := check_named(name).goal(case))},
         expected_failures=() if case.expect == "pass" else case.expect.fail,
         mode=case.mode,
+        conditions=conditions_of(case),
         length=case.length,
         strata=tuple(_stratum_name(case, stratum) for stratum in range(count)),
         greedy=tuple(

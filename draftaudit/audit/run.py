@@ -73,6 +73,7 @@ class _Run:
             seed=options.seed,
             cases=tuple(case.name for case in cases) if options.shard else (),
             notes=(*suite.notes, *self._notes),
+            doubts=suite.doubts,
             versions=executors.machine.versions,
             device=executors.machine.device,
         )

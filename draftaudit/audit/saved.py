@@ -43,6 +43,7 @@ class RunHeader(Record):
     cases: tuple[str, ...] = ()
     """The names of those selected. They are saved for a shard only."""
     notes: tuple[str, ...]
+    doubts: tuple[str, ...] = ()
     versions: dict[str, str]
     device: str
 

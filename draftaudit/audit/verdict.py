@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from draftaudit.audit.baseline import KnownFailures
 from draftaudit.audit.evidence import Evidence
+from draftaudit.audit.faults import faults_in
 from draftaudit.audit.saved import RunHeader
 from draftaudit.checks.base import Bound, Counts, check_named
 from draftaudit.checks.contract import breached
@@ -165,8 +166,9 @@ def assemble(
     cases = tuple(outcome for outcome in outcomes if isinstance(outcome, CaseResult))
     left_out = tuple(outcome for outcome in outcomes if isinstance(outcome, LeftOut))
     return Report(
-        ok=len(left_out) < len(outcomes) and all(case.acceptable for case in cases),
+        ok=len(left_out) < len(outcomes) and all(case.acceptable for case in cases) and not heading.doubts,
         cases=cases,
+        faults=faults_in(cases),
         left_out=left_out,
         not_reached=tuple(not_reached),
         baseline=baseline.name,

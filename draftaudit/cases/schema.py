@@ -226,3 +226,5 @@ class Suite:
     """By case name."""
     notes: tuple[str, ...] = ()
     """What the loader mended, such as rows that missed 1 by rounding."""
+    doubts: tuple[str, ...] = ()
+    """What was asked and can't be honoured, such as a server's setting. The run then can't be green."""

@@ -108,6 +108,7 @@ FLAGS: dict[str, dict[str, Any]] = {
     "--no-diagnosis": dict(action="store_true", help="don't search for the cause of a bias"),
     "--baseline": dict(metavar="REPORT", type=Path, help="the failures that this report has are known"),
     "--fail-fast": dict(action="store_true", help="stop at the first failure that sets exit code 1"),
+    "--verbose": dict(action="store_true", help="give every case a line, as a suite's run always does"),
     "--resume": dict(action="store_true", help="go on from what was saved in DIR"),
     "--shard": dict(metavar="I/N", type=_shard, help="count only the Ith of N shares, for `merge`"),
     "--ray": dict(metavar="ADDRESS", help="count on this Ray cluster"),
@@ -121,19 +122,23 @@ def add_flags(parser: argparse.ArgumentParser, *flags: str) -> None:
 
 
 def run_suite(
-    load: Callable[[], "Suite"], options: RunOptions, count: int | None, closing: Closing | None = None
+    load: Callable[[Workers], "Suite"],
+    options: RunOptions,
+    count: int | None,
+    closing: Closing | None = None,
+    verbose: bool = True,
 ) -> int:
     """`count` is the number of workers. `closing` gives lines to end on. Returns the exit code."""
     assert options.out
     claim(options.out)
     with Workers(count, options.time_limit) as workers:
         workers.describe("native" if options.ray else options.backend)  # it imports torch while we go on
-        suite = load()
+        suite = load(workers)
 
         from draftaudit.audit.run import audit
         from draftaudit.report.terminal import Terminal
 
-        with Terminal() as terminal:
+        with Terminal(verbose) as terminal:
             try:
                 report = audit(suite, options, workers, terminal)
             except KeyboardInterrupt as interrupt:
@@ -151,12 +156,11 @@ def publish(report: "Report", out: Path, terminal: "Terminal", closing: Closing 
     from draftaudit.report import github
     from draftaudit.report.files import write_reports
 
+    lines = list(closing(report)) if closing else []
     try:
         write_reports(report, out)
+        lines.append(f"Reports: {out / 'report.html'}, with report.json, junit.xml and summary.md beside it.")
     finally:  # on a full disk, the result can still be read in the log
         github.publish(report)
-        terminal.conclude(report)
-    terminal.say(f"Reports: {out / 'report.html'}, with report.json, junit.xml and summary.md beside it.")
-    for line in ["", *closing(report)] if closing else ():
-        terminal.say(line)
+        terminal.conclude(report, lines)
     return report.exit_code

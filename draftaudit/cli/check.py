@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from draftaudit.cli._running import add_flags, options_from, run_suite
+from draftaudit.execution.workers import Workers
 
 if TYPE_CHECKING:
     from draftaudit.cases.schema import Suite
@@ -36,7 +37,7 @@ def _against_engine(arguments: argparse.Namespace) -> str | None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    def load() -> "Suite":
+    def load(workers: Workers) -> "Suite":
         from draftaudit.audit.engine_suites import with_engine_loop
         from draftaudit.audit.suites import battery
         from draftaudit.verifiers.detect import detect, runs_own_loop
@@ -50,12 +51,9 @@ def run(arguments: argparse.Namespace) -> int:
         return replace(suite, notes=(*suite.notes, *warned))
 
     def closing(report: "Report") -> Iterable[str]:
-        from draftaudit.report.answers import answers
         from draftaudit.report.coverage import summary
 
-        yield from answers(report)
-        for coverage in report.coverage:
-            yield from summary(coverage)
+        yield from map(summary, report.coverage)
         if not arguments.probes:
             yield "Probes weren't run. --probes adds forced draws, q = 0, and NaN and empty rows."
         elif not any(case.checks["probes"].probes for case in report.cases):
@@ -69,4 +67,5 @@ def run(arguments: argparse.Namespace) -> int:
     ]
     if arguments.adapter:
         command += ["--adapter", arguments.adapter]
-    return run_suite(load, options_from(arguments, *command), arguments.workers, closing)
+    verbose = arguments.verbose or bool(arguments.shard)
+    return run_suite(load, options_from(arguments, *command), arguments.workers, closing, verbose)

@@ -13,13 +13,17 @@ from draftaudit.execution.workers import Workers
 from draftaudit.ledger import table
 from draftaudit.ledger.plan import LedgerPlan, RowAudit
 from draftaudit.report.text import for_log, totals
+from draftaudit.verifiers.known_faults import LEDGER
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    plan = storage.DATA / "reports" / "ledger.yaml"
     add(
-        "--plan", metavar="FILE", type=Path, default=plan, help="engines, modes and faults (the built-in one)"
+        "--plan",
+        metavar="FILE",
+        type=Path,
+        default=LEDGER,
+        help="engines, modes and faults (built in)",
     )
     add("--out", metavar="DIR", type=Path, default=Path("reports"), help="where ledger.md goes (%(default)s)")
     add("--resume", action="store_true", help="keep the rows that an earlier run saved in DIR/latest/ledger")

@@ -32,6 +32,7 @@ from draftaudit.simulate.drivers import Driver, open_driver
 from draftaudit.sources.importer import with_plain_paths
 from draftaudit.sources.own_source import OwnSource
 from draftaudit.verifiers import loading
+from draftaudit.verifiers.known_faults import faults_with_code_in
 from draftaudit.version import VERSION
 
 Thing = TypeVar("Thing")
@@ -103,7 +104,11 @@ def prepare(packed: PackedCase) -> PreparedCase:
     driver = _driver(packed)
     limits = {backend: driver.chunk_limit(backend) for backend in backends.NAMES}
     law, own_code = driver.loaded.target.law, isinstance(driver.loaded.engine.source, OwnSource)
-    return PreparedCase(law, driver.traits, driver.shows, limits, _provenance(driver), own_code)
+    provenance = _provenance(driver)
+    provenance = provenance.model_copy(
+        update={"known_code": faults_with_code_in(driver.loaded.engine.source)}
+    )
+    return PreparedCase(law, driver.traits, driver.shows, limits, provenance, own_code)
 
 
 def digests(packed: PackedCase, paths: Sequence[str]) -> dict[str, str | None]:
@@ -170,6 +175,7 @@ def _provenance(driver: Driver) -> Provenance:
     return Provenance(
         label=source.label,
         adapter=loaded.case.verifier.adapter,
+        title=loaded.engine.adapter.title,
         root=str(source.root) if source.root else None,
         files=dict(sorted(source.files.items())),
         patched=source.patched,

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from packaging.specifiers import SpecifierSet
-from pydantic import ValidationError, field_validator
+from pydantic import ValidationError
 
 from draftaudit import storage
 from draftaudit.audit.evidence import fingerprint
@@ -18,13 +18,12 @@ from draftaudit.cases.fields import Part
 from draftaudit.cases.parsing.document import Place, read_document
 from draftaudit.cases.parsing.mistakes import explained
 from draftaudit.cases.parts import VerifierSpec
-from draftaudit.cases.schema import Probe
 from draftaudit.execution.workers import Workers
-from draftaudit.registry import CheckName
 from draftaudit.report.model import Report
 from draftaudit.simulate.variants import changed
 from draftaudit.sources import pins
 from draftaudit.sources.trees import Release
+from draftaudit.verifiers.known_faults import KnownFault, Sighting
 from draftaudit.verifiers.loading import adapter_class
 
 
@@ -39,41 +38,6 @@ class LedgerRow(NamedTuple):
     @property
     def verifier(self) -> VerifierSpec:
         return VerifierSpec(adapter=self.adapter, package=str(self.release))
-
-
-class Sighting(Part):
-    """Where a fault shows. This names a failure that a run found; it never changes a verdict."""
-
-    adapter: str
-    releases: str = ""
-    """Such as ">=0.25,<0.33". By default, all."""
-    cases: tuple[str, ...]
-    checks: tuple[CheckName | Probe, ...]
-
-    @field_validator("releases")
-    @classmethod
-    def _parses(cls, text: str) -> str:
-        return str(SpecifierSet(text))
-
-    def covers(self, row: LedgerRow, case: str, check: str) -> bool:
-        in_range = row.adapter == self.adapter and row.release.version in SpecifierSet(self.releases)
-        return in_range and case in self.cases and check in self.checks
-
-
-class KnownFault(Part):
-    """A failure that has been traced to the engine."""
-
-    name: str
-    what: str
-    line: str
-    """The release, file and line upstream."""
-    confirmed: str
-    """How our adapter and the native backend were ruled out."""
-    suite: str = ""
-    """The file in audits/findings that reproduces it, if a case can."""
-    reachable: str = "Not established."
-    """Whether a deployment that speculates with the engine's default settings can meet it."""
-    seen: tuple[Sighting, ...] = ()
 
 
 class LedgerPlan(Part):
@@ -99,7 +63,11 @@ class LedgerPlan(Part):
         return tuple(dict.fromkeys(case for cases in (*self.modes.values(), self.probed) for case in cases))
 
     def explaining(self, row: LedgerRow, case: str, check: str) -> list[KnownFault]:
-        return [fault for fault in self.faults if any(seen.covers(row, case, check) for seen in fault.seen)]
+        def covers(seen: Sighting) -> bool:
+            in_range = row.adapter == seen.adapter and row.release.version in SpecifierSet(seen.releases)
+            return in_range and case in seen.cases and check in seen.checks
+
+        return [fault for fault in self.faults if any(map(covers, fault.seen))]
 
 
 class RowAudit:

@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from draftaudit.checks.finding import Finding
-from draftaudit.ledger.plan import KnownFault, LedgerPlan, LedgerRow
+from draftaudit.ledger.plan import LedgerPlan, LedgerRow
 from draftaudit.report import text
 from draftaudit.report.model import CaseResult, Report
+from draftaudit.verifiers.known_faults import KnownFault
 
 _UNCONFIRMED = "**unconfirmed failure**"
 _INTRODUCTION = """\
@@ -101,6 +102,8 @@ def _link(fault: KnownFault) -> str:
 def _section(fault: KnownFault) -> list[str]:
     suite = f"audits/findings/{fault.suite}"
     facts = [
+        *[f"- Fixed in {fault.fixed_in}"] * bool(fault.fixed_in),
+        *[f"- To avoid it, {fault.avoid}."] * bool(fault.avoid),
         f"- Reachable by default: {fault.reachable}",
         f"- Upstream: {fault.line}",
         f"- Confirmed: {fault.confirmed}",

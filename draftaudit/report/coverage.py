@@ -6,21 +6,20 @@ from collections.abc import Iterator, Sequence
 from draftaudit.coverage.model import Coverage, FunctionCoverage
 from draftaudit.report import text
 
-_NAMED = 6  # functions
+_NAMED = 3  # functions
 
 
 def shares(coverage: Coverage) -> str:
     return f"{coverage.branches} branches and {coverage.lines} lines"
 
 
-def summary(coverage: Coverage) -> Iterator[str]:
+def summary(coverage: Coverage) -> str:
     """The largest of the functions that never ran are named."""
-    yield f"Of the sampling code of {coverage.label}, the audit reached {shares(coverage)}."
+    reached = f"Of the sampling code of {coverage.label}, the audit reached {shares(coverage)}."
     idle = sorted((f for f in coverage.functions if not f.entered), key=lambda function: -function.lines)
-    if idle:
-        more = f" and {len(idle) - _NAMED:,} more" * (len(idle) > _NAMED)
-        names = ", ".join(function.name for function in idle[:_NAMED])
-        yield f"  {text.counted(len(idle), 'function')} never ran: {names}{more}. report.html has every gap."
+    more = f" and {len(idle) - _NAMED:,} more" * (len(idle) > _NAMED)
+    names = ", ".join(function.name for function in idle[:_NAMED])
+    return reached + f" {text.counted(len(idle), 'function')} never ran: {names}{more}." * bool(idle)
 
 
 def gaps_by_file(coverage: Coverage) -> Iterator[tuple[str, Coverage, list[FunctionCoverage]]]:

@@ -9,6 +9,7 @@ from pydantic import ValidationError
 
 from draftaudit.errors import AuditError, InputError
 from draftaudit.report import charts, coverage, stale, text
+from draftaudit.report.answers import answer
 from draftaudit.report.junit import to_junit
 from draftaudit.report.markdown import to_markdown
 from draftaudit.report.model import Report
@@ -28,7 +29,9 @@ def to_html(report: Report) -> str:
         lstrip_blocks=True,
     )
     environment.globals.update(text=text, charts=charts, coverage=coverage)
-    return environment.get_template("report.html").render(report=report, plotted=_PLOTTED)
+    return environment.get_template("report.html").render(
+        report=report, answer=answer(report), plotted=_PLOTTED
+    )
 
 
 def _printable(value: object) -> object:

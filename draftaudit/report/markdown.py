@@ -4,6 +4,7 @@ import html
 import re
 
 from draftaudit.report import text
+from draftaudit.report.answers import Point, answer
 from draftaudit.report.model import CaseResult, Report
 
 # GitHub drops a step summary of more than 1 MiB.
@@ -13,15 +14,15 @@ _SENTENCE = 1000
 
 
 def to_markdown(report: Report) -> str:
-    cases = text.worst_first(report)
-    lines = [
-        f"## draftaudit: {text.headline(report).lower()}",
-        "",
+    cases, (lead, points, limits) = text.worst_first(report), answer(report)
+    lines = [f"## draftaudit: {text.headline(report).lower()}", "", _escaped(lead), ""]
+    for point in points[:_EXPLAINED]:
+        lines += _explained(point)
+    lines += [
+        *(f"{_escaped(limit)}\n" for limit in limits),
         f"{text.totals(report)}. Suite {_escaped(report.suite)}, seed {report.seed}, alpha {report.alpha:g}.",
         "",
     ]
-    for case in [case for case in cases if not case.acceptable][:_EXPLAINED]:
-        lines += _explained(case)
     lines += [
         "| Outcome | Case | Verifier | Bias at most | Accepted a round | Trials |",
         "|---|---|---|--:|--:|--:|",
@@ -35,17 +36,14 @@ def to_markdown(report: Report) -> str:
     return "\n".join(lines).rstrip() + "\n"
 
 
-def _explained(case: CaseResult) -> list[str]:
-    *sentences, (_, rerun) = text.explanation(case)
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", rerun))])
+def _explained(point: Point) -> list[str]:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", point.command))])
     return [
-        f"### {text.outcome(case).upper()} {_escaped(case.name)}",
+        f"### {_escaped(point.title)}",
         "",
-        f"Audited: {_escaped(text.subject(case))}",
+        *(f"- {_escaped(sentence)}" for sentence in point.sentences),
         "",
-        *(f"- **{_escaped(label)}**: {_escaped(sentence)}" for label, sentence in sentences),
-        "",
-        f"{fence}sh\n{text.printable(rerun)}\n{fence}",
+        f"{fence}sh\n{text.printable(point.command)}\n{fence}",
         "",
     ]
 

@@ -27,6 +27,8 @@ class Provenance(Record):
     label: str
     """Such as "vllm 0.32.0, patched"."""
     adapter: str
+    title: str = ""
+    """The engine's own name for the part that the adapter runs, such as "the V2 model runner"."""
     root: str | None = None
     """The folder that `files` are relative to, when the source is a checkout."""
     files: dict[str, str] = {}
@@ -39,6 +41,8 @@ class Provenance(Record):
     applied_by: dict[str, str] = {}
     not_run: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
+    known_code: tuple[str, ...] = ()
+    """The known faults whose code the source has. That alone isn't a finding."""
 
 
 class CaseResult(Record):
@@ -56,6 +60,8 @@ class CaseResult(Record):
     """Of the exception behind `error`."""
     mode: str
     """Such as "block verification, sampled drafts"."""
+    conditions: tuple[str, ...] = ()
+    """What the case puts in the verifier's way, such as "top_p" or "small batches"."""
     backend: str
     trials: int = 0
     request_rounds: int = 0
@@ -95,6 +101,11 @@ class CaseResult(Record):
         return [name for name, finding in self.findings.items() if finding.status == "fail"]
 
     @property
+    def telling_failures(self) -> list[str]:
+        """Those that the baseline lacks, if there are any."""
+        return [name for name in self.failures if name not in self.known_failures] or self.failures
+
+    @property
     def acceptable(self) -> bool:
         """It doesn't keep the run from being green."""
         return self.as_expected or self.known
@@ -122,6 +133,29 @@ class LeftOut(Record):
     reason: str
 
 
+class RecognisedFault(Record):
+    """An entry of the ledger."""
+
+    name: str
+    what: str
+    fixed_in: str | None = None
+    avoid: str | None = None
+    cases: int
+    """How many of the cases bear its marks. The others are there for being like them."""
+
+
+class Fault(Record):
+    """Failed cases that seem to have one cause."""
+
+    label: str
+    conditions: tuple[str, ...]
+    """That they share, in the engine's own words."""
+    cases: tuple[str, ...]
+    """The simplest first."""
+    in_baseline: bool = False
+    recognised: RecognisedFault | None = None
+
+
 class Report(Record):
     version: Literal[1] = 1
     ok: bool
@@ -129,6 +163,9 @@ class Report(Record):
     seed: int
     suite: str
     cases: tuple[CaseResult, ...]
+    faults: tuple[Fault, ...] = ()
+    doubts: tuple[str, ...] = ()
+    """What was asked and couldn't be honoured. With any, the run isn't green."""
     left_out: tuple[LeftOut, ...] = ()
     not_reached: tuple[str, ...] = ()
     """The cases that `--fail-fast` stopped the run before."""

@@ -1,7 +1,8 @@
-"""What a run tells its user as it goes: a progress bar, each case as it ends, and the totals."""
+"""What a run tells its user as it goes: its progress, each case as it ends, and the answer."""
 
 import threading
 import time
+from collections.abc import Sequence
 from typing import Self
 
 from rich.console import Console
@@ -10,6 +11,7 @@ from rich.text import Text
 
 from draftaudit.cases.schema import Suite
 from draftaudit.report import text
+from draftaudit.report.answers import answer
 from draftaudit.report.model import CaseResult, LeftOut, Report
 
 
@@ -28,6 +30,8 @@ class Listener:
 
 
 _FIRST_SILENCE, _SILENCE = 3, 20  # seconds, after which a log gets a line of progress
+_LONGEST_SILENCE = 540  # some CI services end a job that is silent for ten minutes
+_SCREEN, _LEAST_ROOM, _NOTES = 40, 16, 2  # lines
 _STYLES: dict[text.CaseOutcome, str] = {
     "fail": "bold red",
     "missed": "bold red",
@@ -40,7 +44,9 @@ _STYLES: dict[text.CaseOutcome, str] = {
 
 
 class Terminal(Listener):
-    def __init__(self) -> None:
+    def __init__(self, verbose: bool = True) -> None:
+        """Unless it is `verbose`, cases get no lines of their own, and the whole run fits on a screen."""
+        self._verbose = verbose
         self._console = Console(soft_wrap=True, highlight=False, markup=False, emoji=False)
         self._progress = Progress(
             TextColumn("{task.description}", markup=False),
@@ -56,6 +62,7 @@ class Terminal(Listener):
         self._first_with_error: dict[str, str] = {}
         self._lock = threading.Lock()
         self._spoke, self._silence = time.monotonic(), _FIRST_SILENCE
+        self._said = self._cases = self._done = self._failed = 0
 
     def __enter__(self) -> Self:
         if self._console.is_terminal:
@@ -67,9 +74,11 @@ class Terminal(Listener):
             self._progress.stop()
 
     def say(self, line: str = "", style: str = "") -> None:
+        self._said += 1
         self._console.print(Text(text.for_log(line), style))
 
     def started(self, suite: Suite, cases: int, backend: str, device: str, workers: int) -> None:
+        self._cases = cases
         executors = f"the {backend} backend, {text.counted(workers, 'worker')}"
         self.say(f"{text.counted(cases, 'case')} on {executors}: {device}")
         for note in suite.notes:
@@ -83,17 +92,26 @@ class Terminal(Listener):
     def progressed(self, case: str, trials: int, total: int | None) -> None:
         with self._lock:
             if case not in self._bars:
-                self._bars[case] = self._progress.add_task(text.printable(case)[:40], total=total)
-            self._progress.update(self._bars[case], completed=trials, visible=trials != total)
+                self._bars[case] = self._progress.add_task("", total=total)
+            where = f"{self._standing()}{text.printable(case)[:40]}"
+            self._progress.update(
+                self._bars[case], description=where, completed=trials, visible=trials != total
+            )
             if not self._console.is_terminal and time.monotonic() > self._spoke + self._silence:
-                self._spoke, self._silence = time.monotonic(), _SILENCE
-                self.say(f"progress: {case}, {trials:,}{f' of {total:,}' if total else ''} trials", "dim")
+                longer = _SILENCE if self._verbose else min(3 * self._silence, _LONGEST_SILENCE)
+                self._spoke, self._silence = time.monotonic(), max(_SILENCE, longer)
+                counted = f"{trials:,}{f' of {total:,}' if total else ''} trials"
+                self.say(f"progress: {self._standing()}{case}, {counted}", "dim")
 
     def finished(self, case: str, outcome: CaseResult | LeftOut | None) -> None:
         with self._lock:
-            self._spoke = time.monotonic()
+            self._done += 1
+            self._failed += isinstance(outcome, CaseResult) and outcome.contradicted
             if case in self._bars:
                 self._progress.remove_task(self._bars.pop(case))
+        if not self._verbose:
+            return
+        self._spoke = time.monotonic()
         if outcome is None:
             self.say(f"COUNTED {case}")
         elif isinstance(outcome, LeftOut):
@@ -107,13 +125,25 @@ class Terminal(Listener):
             lines.stylize(_STYLES[kind], 0, len(kind))
             self._console.print(lines)
 
-    def conclude(self, report: Report) -> None:
-        for note in dict.fromkeys(note for case in report.cases for note in case.verifier.notes):
+    def conclude(self, report: Report, closing: Sequence[str] = ()) -> None:
+        """`closing` has lines to end on."""
+        notes = list(dict.fromkeys(note for case in report.cases for note in case.verifier.notes))
+        for note in notes if self._verbose else sorted(notes, key=len)[:_NOTES]:
             self.note(note)
+        room = _SCREEN - (0 if self._verbose else self._said) - len(closing) - 2
+        lead, *lines = answer(report).lines(max(_LEAST_ROOM, room))
+        style = "bold green" if report.ok else "bold red"
         self.say()
-        self.say(
-            f"{text.headline(report)}. {text.totals(report)}.", "bold green" if report.ok else "bold red"
-        )
+        self.say(lead, style)
+        for line in (*lines, *closing):
+            self.say(line)
+        self.say(f"{text.headline(report)}. {text.totals(report)}.", style)
+
+    def _standing(self) -> str:
+        if self._verbose:
+            return ""
+        failed = f", {self._failed:,} failed" * bool(self._failed)
+        return f"{self._done:,} of {self._cases:,} cases done{failed}; "
 
     def _first_like(self, case: CaseResult) -> str:
         """A verifier that can't be loaded gives every case the same error, which is worth reading once."""

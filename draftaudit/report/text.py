@@ -194,7 +194,11 @@ def explanation(case: CaseResult) -> list[tuple[str, str]]:
         cause.change for cause in case.causes if cause.law == "fail" and cause.change != SPECULATION_OFF
     ]:
         lines.append(("cause", f"the bias stays with {', and with '.join(stays)}"))
-    return [*lines, ("rerun", " ".join(map(_shell_word, shlex.split(case.rerun))))]
+    return [*lines, ("rerun", rerun(case))]
+
+
+def rerun(case: CaseResult) -> str:
+    return " ".join(map(_shell_word, shlex.split(case.rerun)))
 
 
 def explained(case: CaseResult) -> str:

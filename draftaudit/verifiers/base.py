@@ -65,6 +65,10 @@ class BaseAdapter:
     """It recognises a source that has any of these files."""
     verified: ClassVar[tuple[str, ...]] = ()
     """The releases that it was verified on, as NAME==VERSION. Empty if the engine has no releases."""
+    title: ClassVar[str] = ""
+    """The engine's own name for the part that it runs, such as "the V2 model runner"."""
+    terms: ClassVar[dict[str, str]] = {}
+    """The engine's own words for some of a case's conditions."""
     rank: ClassVar[int] = 0
     """Among the adapters that recognise a source, the lowest is the engine's main one."""
     supported_features: Set[str] = VERSION_1

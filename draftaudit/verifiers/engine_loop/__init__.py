@@ -18,5 +18,6 @@ class EngineLoop(BaseAdapter):
 
     own_cases: ClassVar[str | None] = None
     """A shipped suite that `check` runs on it, besides `engine-loop`."""
+    title = "the engine's own loop"
     rank = 9
     driven_by = "draftaudit.simulate.engine_driver:EngineLoopDriver"

@@ -35,6 +35,8 @@ class Sglang(BaseAdapter):
 
     markers = tuple(map(path_of, (*CHAINS, VERIFY_INPUT)))
     verified = ("sglang==0.5.20", "sglang==0.5.23", "sglang==1.0.1")
+    title = "the verifier of EAGLE, NGRAM and DFLASH"
+    terms = {"n-gram drafts": "NGRAM", "sampled drafts": "rejection sampling", "min_tokens": "min_new_tokens"}
     variants = {
         "unseeded": {"sampler": "chain", "deterministic": False},
         "deterministic": {"sampler": "tree", "deterministic": True},
@@ -50,5 +52,6 @@ class SglangDspark(BaseAdapter):
 
     markers = tuple(path_of(f"{package}.dspark_accept") for package in DSPARK_KERNELS)
     verified = Sglang.verified
+    title = "DSPARK's verifier"
     rank = 1
     implemented_by = f"{__name__}.dspark:DsparkAdapter"

@@ -6,6 +6,7 @@ from draftaudit.cases.fields import Part
 from draftaudit.verifiers.base import BaseAdapter
 
 _FOLDER = "vllm/v1/worker/gpu/spec_decode"
+_TERMS = {"the engine's drafts": "probabilistic drafts", "fixed drafts": "greedy drafts"}
 
 
 class RunnerOptions(Part):
@@ -31,6 +32,7 @@ class Vllm(BaseAdapter):
 
     markers = (f"{_FOLDER}/rejection_sampler_utils.py", f"{_FOLDER}/rejection_sampler.py")
     verified = tuple(f"vllm==0.{minor}.0" for minor in range(18, 36))
+    title, terms = "the V2 model runner", _TERMS
     variants = {name: {"draft_sampler": name} for name in ("dspark", "dflash2")}
     implemented_by = f"{__name__}.v2:V2Adapter"
 
@@ -42,6 +44,7 @@ class VllmV1(BaseAdapter):
 
     markers = ("vllm/v1/sample/rejection_sampler.py",)
     verified = tuple(f"vllm==0.{minor}.0" for minor in range(18, 34))
+    title, terms = "the V1 model runner", _TERMS
     rank = 1
     variants = {"seeded": {"seeded": True}}
     implemented_by = f"{__name__}.v1:V1Adapter"

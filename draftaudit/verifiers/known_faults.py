@@ -1,0 +1,93 @@
+"""The faults that have been traced to an engine, from reports/ledger.yaml, and how each is recognised."""
+
+from functools import cache
+from typing import Annotated
+
+from packaging.specifiers import SpecifierSet
+from pydantic import BeforeValidator, TypeAdapter, field_validator
+
+from draftaudit import storage
+from draftaudit.cases.fields import Part, listed
+from draftaudit.cases.parsing.document import read_document
+from draftaudit.cases.schema import Probe
+from draftaudit.registry import CheckName
+from draftaudit.sources.source import Source
+
+LEDGER = storage.DATA / "reports" / "ledger.yaml"
+
+
+class Sighting(Part):
+    """Where the ledger expects a fault. This names a failure that a run found; it never changes a verdict."""
+
+    adapter: str
+    releases: str = ""
+    """Such as ">=0.25,<0.33". By default, all."""
+    cases: tuple[str, ...]
+    checks: tuple[CheckName | Probe, ...]
+
+    @field_validator("releases")
+    @classmethod
+    def _parses(cls, text: str) -> str:
+        return str(SpecifierSet(text))
+
+
+class FaultyCode(Part):
+    file: str
+    """The end of its path, so that a renamed package has it too."""
+    has: str = ""
+    lacks: str | None = None
+
+    def is_in(self, source: Source) -> bool:
+        """Among the files that have been loaded. Spaces and line breaks don't count."""
+        texts = (_packed(source.read(path)) for path in list(source.files) if path.endswith(self.file))
+        return any(
+            _packed(self.has) in text and not (self.lacks and _packed(self.lacks) in text) for text in texts
+        )
+
+
+class Sign(Part):
+    """The evidence by which a failed case is taken for this fault, whatever its source is called."""
+
+    code: tuple[FaultyCode, ...]
+    """The source must have one of these."""
+    conditions: tuple[Annotated[tuple[str, ...], BeforeValidator(listed)], ...] = ()
+    """The case must have all of these. Of a list within the list, one is enough."""
+    checks: tuple[CheckName | Probe, ...] = ("law", "paired")
+    """One of these must fail."""
+    says: str = ""
+    """Its reason must contain this."""
+    cured_by: str | None = None
+    """If the search for a cause tried this change, the bias must have gone away."""
+
+
+class KnownFault(Part):
+    name: str
+    what: str
+    line: str
+    """The release, file and line upstream."""
+    confirmed: str
+    """How our adapter and the native backend were ruled out."""
+    fixed_in: str | None = None
+    avoid: str | None = None
+    """The setting that avoids it, as in "set X to Y"."""
+    suite: str = ""
+    """The file in audits/findings that reproduces it, if a case can."""
+    reachable: str = "Not established."
+    """Whether a deployment that speculates with the engine's default settings can meet it."""
+    sign: Sign | None = None
+    seen: tuple[Sighting, ...] = ()
+
+
+@cache
+def known_faults() -> tuple[KnownFault, ...]:
+    return TypeAdapter(tuple[KnownFault, ...]).validate_python(read_document(LEDGER)["faults"])
+
+
+def faults_with_code_in(source: Source) -> tuple[str, ...]:
+    """Their names. Code alone proves nothing, since the mending may lie elsewhere."""
+    signed = ((fault.name, fault.sign) for fault in known_faults() if fault.sign)
+    return tuple(name for name, sign in signed if any(code.is_in(source) for code in sign.code))
+
+
+def _packed(text: str) -> str:
+    return "".join(text.split())
