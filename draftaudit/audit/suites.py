@@ -62,7 +62,18 @@ def open_suite(path: str | os.PathLike[str]) -> Suite:
 
     That takes the list of the source's files, so it raises `SourceError` if the source can't be reached.
     """
-    return _widened(read_suite(path), cache(_further))
+    return _shaped(_widened(read_suite(path), cache(_further)))
+
+
+def _shaped(suite: Suite) -> Suite:
+    """An engine's own settings, among a verifier's options, have the last word on a case."""
+    cases, notes = [], []
+    for case in suite.cases:
+        shaped = adapter_class(case.verifier.adapter).shaped(case) if _is_valid(case.verifier) else case
+        cases.append(shaped)
+        keys = (key for key in Case.model_fields if getattr(shaped, key) != getattr(case, key))
+        notes += [f"The verifier's options set some cases' `{key}`, as the engine would." for key in keys]
+    return replace(suite, cases=tuple(cases), notes=(*suite.notes, *dict.fromkeys(notes)))
 
 
 def _further(main: VerifierSpec) -> Sequence[VerifierSpec]:

@@ -1,17 +1,22 @@
-"""Audit a release, a checkout or a function with the standard battery, and answer for each mode."""
+"""Audit a release, a checkout or a function with the standard battery, or one deployment of it."""
 
 import argparse
+import shlex
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
+from draftaudit.audit.folder import claim
 from draftaudit.cli._running import add_flags, options_from, run_suite
+from draftaudit.errors import InputError
 from draftaudit.execution.workers import Workers
 
 if TYPE_CHECKING:
     from draftaudit.cases.schema import Suite
     from draftaudit.report.model import Report
+    from draftaudit.verifiers.deployment import LaunchLine
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -25,7 +30,78 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--engine", action="store_true", help="the engine's own loop must run too (it runs if it can)"
     )
+    parser.add_argument(
+        "--serve", metavar="COMMAND", help="audit only what this launch line of vLLM or SGLang would run"
+    )
+    parser.add_argument(
+        "--request",
+        metavar="JSON",
+        action="append",
+        default=[],
+        help="with --serve: a request's sampling fields; may be repeated",
+    )
+    parser.add_argument("--full", action="store_true", help="run every case, however slow the verifier is")
     add_flags(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    def closing(report: "Report") -> Iterable[str]:
+        from draftaudit.report.coverage import summary
+
+        if arguments.serve is not None:
+            return
+        yield from map(summary, report.coverage)
+        if not arguments.probes:
+            yield "Probes weren't run. --probes adds forced draws, q = 0, and NaN and empty rows."
+        elif not any(case.checks["probes"].probes for case in report.cases):
+            yield "No probe ran: none of these cases has one that applies."
+
+    claim(arguments.out)  # the launch line may be refused
+    options = options_from(arguments, *_command(arguments))
+    verbose = arguments.verbose or bool(arguments.shard)
+    return run_suite(partial(_suite, arguments), options, arguments.workers, closing, verbose)
+
+
+def _command(arguments: argparse.Namespace) -> Iterator[str]:
+    yield from ("check", arguments.verifier)
+    yield from (f"--{flag}" for flag in ("probes", "engine") if getattr(arguments, flag))
+    if arguments.adapter:
+        yield from ("--adapter", arguments.adapter)
+    if arguments.serve is not None:
+        yield from ("--serve", shlex.join(_line(arguments).words))
+    for request in arguments.request:
+        yield from ("--request", request)
+
+
+def _line(arguments: argparse.Namespace) -> "LaunchLine":
+    from draftaudit.verifiers.deployment import LaunchLine
+
+    if arguments.adapter or arguments.probes or arguments.engine:
+        raise InputError("--serve chooses what runs, so it takes no --adapter, --probes or --engine.")
+    return LaunchLine.parse(arguments.serve)
+
+
+def _suite(arguments: argparse.Namespace, workers: Workers) -> "Suite":
+    from draftaudit.audit.brief import within_reach
+    from draftaudit.audit.deployment import deployment_suite
+    from draftaudit.audit.engine_suites import with_engine_loop
+    from draftaudit.audit.suites import battery
+    from draftaudit.verifiers.detect import detect, runs_own_loop
+
+    if arguments.request and arguments.serve is None:
+        raise InputError("--request describes the requests to a server. Give its launch line with --serve.")
+    with warnings.catch_warnings(record=True) as caught:
+        verifiers = detect(arguments.verifier, arguments.adapter)
+        if arguments.serve is not None:
+            return deployment_suite(verifiers[0], _line(arguments), arguments.request, workers)
+        suite = battery(verifiers, arguments.probes)
+        if not arguments.adapter or (arguments.engine and not runs_own_loop(verifiers[0].adapter)):
+            suite = with_engine_loop(suite, verifiers[0], arguments.engine, _against_engine(arguments))
+    sizing = ("full", "k", "case", "trials", "tolerance", "shard", "ray")
+    if not any(getattr(arguments, flag) for flag in sizing):
+        suite = within_reach(suite, workers, arguments.backend)
+    warned = dict.fromkeys(str(warning.message) for warning in caught)
+    return replace(suite, notes=(*suite.notes, *warned))
 
 
 def _against_engine(arguments: argparse.Namespace) -> str | None:
@@ -34,38 +110,3 @@ def _against_engine(arguments: argparse.Namespace) -> str | None:
         if getattr(arguments, flag) is not None:
             return f"--{flag} is meant for the kernels' cases"
     return "it needs a C compiler" if arguments.backend == "interpreter" else None
-
-
-def run(arguments: argparse.Namespace) -> int:
-    def load(workers: Workers) -> "Suite":
-        from draftaudit.audit.engine_suites import with_engine_loop
-        from draftaudit.audit.suites import battery
-        from draftaudit.verifiers.detect import detect, runs_own_loop
-
-        with warnings.catch_warnings(record=True) as caught:
-            verifiers = detect(arguments.verifier, arguments.adapter)
-            suite = battery(verifiers, arguments.probes)
-            if not arguments.adapter or (arguments.engine and not runs_own_loop(verifiers[0].adapter)):
-                suite = with_engine_loop(suite, verifiers[0], arguments.engine, _against_engine(arguments))
-        warned = dict.fromkeys(str(warning.message) for warning in caught)
-        return replace(suite, notes=(*suite.notes, *warned))
-
-    def closing(report: "Report") -> Iterable[str]:
-        from draftaudit.report.coverage import summary
-
-        yield from map(summary, report.coverage)
-        if not arguments.probes:
-            yield "Probes weren't run. --probes adds forced draws, q = 0, and NaN and empty rows."
-        elif not any(case.checks["probes"].probes for case in report.cases):
-            yield "No probe ran: none of these cases has one that applies."
-
-    command = [
-        "check",
-        arguments.verifier,
-        *["--probes"] * arguments.probes,
-        *["--engine"] * arguments.engine,
-    ]
-    if arguments.adapter:
-        command += ["--adapter", arguments.adapter]
-    verbose = arguments.verbose or bool(arguments.shard)
-    return run_suite(load, options_from(arguments, *command), arguments.workers, closing, verbose)

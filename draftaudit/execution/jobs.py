@@ -15,6 +15,7 @@ import torch
 
 from draftaudit import backends
 from draftaudit.backends import triton_api
+from draftaudit.cases.parts import VerifierSpec
 from draftaudit.cases.schema import Case
 from draftaudit.errors import AuditError, BackendError
 from draftaudit.execution.messages import (
@@ -31,7 +32,9 @@ from draftaudit.simulate.coverage import take_kernels_reach
 from draftaudit.simulate.drivers import Driver, open_driver
 from draftaudit.sources.importer import with_plain_paths
 from draftaudit.sources.own_source import OwnSource
+from draftaudit.sources.source import Source
 from draftaudit.verifiers import loading
+from draftaudit.verifiers.deployment import Deployment, LaunchLine
 from draftaudit.verifiers.known_faults import faults_with_code_in
 from draftaudit.version import VERSION
 
@@ -97,6 +100,11 @@ def machine(name: str) -> Machine:
     }
     memory = torch.cuda.get_device_properties().total_memory if backend.device == "cuda" else None
     return Machine(backend.name, backend.describe(), memory, versions)
+
+
+def read_launch(verifier: VerifierSpec, line: LaunchLine) -> Deployment:
+    adapter = loading.adapter_class(verifier.adapter)
+    return pkgutil.resolve_name(str(adapter.launched_by))(Source(loading.locate(verifier, adapter)), line)
 
 
 def prepare(packed: PackedCase) -> PreparedCase:
@@ -188,5 +196,5 @@ def _provenance(driver: Driver) -> Provenance:
 
 
 _JOBS: dict[str, Callable[..., Any]] = {
-    job.__name__: job for job in (machine, prepare, digests, bundle, count, study, examine)
+    job.__name__: job for job in (machine, read_launch, prepare, digests, bundle, count, study, examine)
 }

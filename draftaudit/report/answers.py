@@ -33,11 +33,12 @@ class Answer(NamedTuple):
         lines: list[str] = []
         for number, point in enumerate(self.points):
             later = len(self.points) - number - 1
-            whole = ["", point.title, *point.sentences, f"Repeat it: {point.command}"]
+            sentences = [line for sentence in point.sentences for line in sentence.split("\n")[:_LISTED]]
+            whole = ["", point.title, *sentences, f"Repeat it: {point.command}"]
             if not number or len(lines) + len(whole) + min(later, _LISTED) <= room:
                 lines += whole
             elif len(lines) + 1 + bool(later) <= room:
-                lines.append(f"{point.title} {point.sentences[-1]}")
+                lines.append(f"{point.title} {point.sentences[-1].splitlines()[0]}")
             else:
                 lines.append(f"report.html has {text.counted(later + 1, 'more cause')}.")
                 break
@@ -48,7 +49,8 @@ def answer(report: Report) -> Answer:
     cases = {case.name: case for case in report.cases}
     points = [_fault(fault, [cases[name] for name in fault.cases]) for fault in report.faults]
     news = sum(not fault.in_baseline for fault in report.faults)
-    points[news:news] = _unsettled(report.cases)
+    grouped = {name for fault in report.faults for name in fault.cases}
+    points[news:news] = _unsettled(case for case in text.worst_first(report) if case.name not in grouped)
     return Answer(_lead(report, cases), points, list(_limits(report)))
 
 
@@ -116,11 +118,12 @@ def _unsettled(cases: Iterable[CaseResult]) -> Iterator[Point]:
     """A verifier that can't be loaded gives every case the same error, which is worth reading once."""
     alike = defaultdict(list)
     for case in cases:
-        if (outcome := text.outcome(case)) in ("missed", "error", "inconclusive"):
-            alike[outcome, case.error or next(iter(text.reasons(case)), ("",))[0]].append(case)
+        if not case.acceptable:
+            alike[text.outcome(case), case.error or next(iter(text.reasons(case)), ("",))[0]].append(case)
     for (outcome, _), (first, *others) in alike.items():
-        title = f"{first.verifier.label}: {text.counted(1 + len(others), 'case')} {text.OUTCOMES[outcome]}."
-        yield Point(title, text.summary(first).split("\n")[:_LISTED], text.rerun(first))
+        names = first.name + f" and {text.counted(len(others), 'other case')}" * bool(others)
+        title = f"{first.verifier.label}, {names}: {text.OUTCOMES[outcome]}."
+        yield Point(title, [text.summary(first)], text.rerun(first))
 
 
 def _limits(report: Report) -> Iterator[str]:

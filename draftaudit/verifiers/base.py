@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Literal
 
 from draftaudit.cases.fields import Part
 from draftaudit.cases.sampling import ORDER, in_use
+from draftaudit.cases.schema import Case
 from draftaudit.sources.source import Source
 from draftaudit.verifiers.traits import Setup
 
@@ -77,12 +78,19 @@ class BaseAdapter:
     """In which the engine applies the sampling parameters without speculation. The law follows it."""
     implemented_by: ClassVar[str | None] = None
     """The `module:class` of a subclass that does the work, so that `validate` doesn't import torch."""
+    launched_by: ClassVar[str | None] = None
+    """The `module:function` that makes a `Deployment` of a source and a server's launch line."""
     variants: ClassVar[dict[str, dict[str, Any]]] = {}
     """Named options that select another source of randomness. `check` runs the plain modes on each too."""
 
     def __init__(self, source: Source, options: Any) -> None:
         self.source = source
         self.options = options
+
+    @classmethod
+    def shaped(cls, case: Case) -> Case:
+        """The case as its verifier's options would have it, where they are the engine's own settings."""
+        return case
 
     @classmethod
     def recognises(cls, source: Source) -> bool:

@@ -6,9 +6,13 @@ from dataclasses import replace
 import pytest
 
 from draftaudit.audit import forecast, saved
+from draftaudit.audit.brief import within_reach
 from draftaudit.audit.options import Shard
 from draftaudit.audit.resume import merge
+from draftaudit.audit.suites import battery
 from draftaudit.report.terminal import Terminal
+from draftaudit.storage import DATA
+from draftaudit.verifiers.detect import detect
 from tests.suites import counts, subject, suite
 
 WHOLE = (
@@ -58,6 +62,24 @@ def test_a_tolerance_that_is_hours_away_gets_a_warning_with_the_flag_to_pass(aud
     assert "hours. For a quicker and coarser answer, pass --tolerance 0.0" in forecast.warning(
         replace(evidence, seconds=100), cases=10
     )
+
+
+@pytest.mark.parametrize("whole", [False, True])
+def test_check_cuts_the_battery_down_for_a_slow_function_and_says_so(workers, tmp_path, whole):
+    text = (DATA / "examples/plain_python.py").read_text()
+    slow = """
+import time
+fast = verify
+def verify(target_probs, draft_tokens, draft_probs):
+    for _ in draft_tokens:
+        time.sleep(0.005)
+    return fast(target_probs, draft_tokens, draft_probs)
+"""
+    (tmp_path / "mine.py").write_text(text + slow * (not whole))
+    full = battery(detect(f"{tmp_path}/mine.py:verify"), probes=False)
+    cut = within_reach(full, workers, "native")
+    assert (cut is full) == whole
+    assert whole or (len(cut.cases) == 15 and f"15 of the {len(full.cases)} cases" in cut.notes[-1])
 
 
 def test_a_log_gets_progress_soon_and_then_seldom(monkeypatch, capsys):

@@ -1,5 +1,6 @@
 """`check`, and the advice for a command line that was meant for it."""
 
+import re
 import shutil
 from pathlib import Path
 
@@ -19,33 +20,37 @@ def beside_a_kernel(tmp_path, monkeypatch):
     Path("suite.yaml").touch()
 
 
-def test_a_release_gets_an_answer_for_each_mode(capsys):
-    assert main(["check", "vllm==0.32.0", "--case", "standard-fixed", "--case", "block-fixed", *QUICK]) == 1
-    said = capsys.readouterr().out
-    assert "block verification, fixed drafts: BIASED by key reuse" in said
-    assert "standard verification, fixed drafts: no fault found in 1 case; bias at most" in said
-    assert "not run: the scheduler" in said and "Probes weren't run" in said
-    assert [case.verdict for case in read_report(Path("reports/latest")).cases] == ["pass", "fail"]
+def test_the_answer_comes_first_and_names_the_known_fault_with_its_fix(capsys):
+    cases = ["--case", "standard-fixed", "--case", "block-fixed", "--case", "block-sampled"]
+    assert main(["check", "vllm==0.32.0", *cases, *QUICK]) == 1
+    said, lead = capsys.readouterr().out, "vllm 0.32.0 is NOT lossless with block verification."
+    assert f"{lead} No fault shows in standard verification." in said
+    assert said.count("V2 model runner, with block verification: 2 cases failed") == said.count("Repeat") == 1
+    assert "fixed in 0.33.0. To avoid it, upgrade, or set rejection_sample_method to standard" in said
+    assert "Not run: the scheduler" in said and "Probes weren't run" in said and "PASS" not in said
+    assert [case.verdict for case in read_report(Path("reports/latest")).cases] == ["fail", "pass", "fail"]
+    assert all(lead in Path("reports/latest", name).read_text() for name in ("summary.md", "report.html"))
 
 
 def test_what_a_function_lacks_is_listed_and_so_are_probes_that_did_not_run(capsys):
-    assert main(["check", "mine.py:verify", "--probes", "-k", "fixed-greedy", *QUICK]) == 0
+    assert main(["check", "mine.py:verify", "--probes", "-k", "fixed-greedy", "--verbose", *QUICK]) == 0
     said = capsys.readouterr().out
-    assert "left out, 1 case: mine.py:verify takes no `method`" in said and "No probe ran" in said
+    assert re.search("Left out, 2 cases: .*mine.py:verify takes no `method`", said) and "No probe ran" in said
+    assert "PASS standard-fixed-greedy" in said
 
 
 def test_a_failed_probe_is_never_called_lossless(capsys):
     Path("mine.py").write_text(Path("mine.py").read_text().replace("* q < p", "* q <= p"))
     assert main(["check", "mine.py", "--probes", "--case", "standard-fixed", *QUICK]) == 1
     said = capsys.readouterr().out
-    assert "FAILS a probe" in said and "lossless" not in said
+    assert "has a fault" in said and "probes/forced-draws" in said and "lossless" not in said
 
 
 def test_an_error_that_every_case_has_is_shown_once(capsys):
     Path("mine.py").write_text("def verify(target_probs, drafts): ...\n")
     assert main(["check", "mine.py", "-k", "penalties", *QUICK]) == 3
-    errors = [line for line in capsys.readouterr().out.splitlines() if line.startswith("ERROR")]
-    assert len(errors) >= 5 and all("the same error as" in line for line in errors[1:])
+    said = capsys.readouterr().out
+    assert re.search(r"and \d\d other cases: could not run", said) and said.count("Repeat it") == 1
 
 
 @pytest.mark.parametrize(
@@ -55,6 +60,10 @@ def test_an_error_that_every_case_has_is_shown_once(capsys):
         ("check suite.yaml", "is a suite, not a verifier"),
         ("check mine.py:verify --adapter vllm", "Leave out --adapter"),
         ("check mine.py --trails 10", "Did you mean --trials?"),
+        ("check mine.py --request {}", "Give its launch line with --serve"),
+        ("check mine.py --serve vllm", "launch lines of vLLM and SGLang"),
+        ("check vllm==0.35.0 --serve vllm --request temperature", "isn't a JSON object"),
+        ("check vllm==0.35.0 --serve ls", "doesn't start this engine's server"),
         ("chek mine.py:verify", "Did you mean check?"),
         ("mine.py:verify", "Put the command `check` before it"),
         ("vllm==0.32.0", "Put the command `check` before it"),

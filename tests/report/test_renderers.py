@@ -37,7 +37,7 @@ def test_junit_passes_only_what_came_out_as_expected(report):
 
 def test_markdown_explains_what_was_not_as_expected_and_lists_the_rest(report):
     page = to_markdown(report)
-    assert re.findall(r"^### \w+ (.*)", page, re.MULTILINE) == WORST_FIRST[:4]
+    assert re.findall(r"^### .*, (\S+): ", page, re.MULTILINE) == WORST_FIRST[:4]
     assert [line.split(" | ")[1] for line in page.splitlines() if line.startswith("| ")][1:] == WORST_FIRST
     assert "draftaudit suite.yaml --case coin-block --seed 0" in page
     assert "it has no penalties" in page

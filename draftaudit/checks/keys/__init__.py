@@ -29,11 +29,13 @@ class KeysCheck(Check):
             traced = min(_USUALLY_TRACED, max(_FEWEST_TRACED, case.max_trials // 1000))
         else:
             traced = min(_MOST_TRACED, max(_USUALLY_TRACED, case.trials // 4000))
+        # Pairing has watched the keys of every trial. What is common there, the trace can't miss.
+        paired, exhibit = PairedCounts.of(planner.tally), planner.tally.exhibits.get("keys")
+        if paired and not paired.rereading.any() and not paired.beyond_rounding.any():
+            traced = _FEWEST_TRACED
         studies = {
             "trace": Study(f"{__name__}.study:study_keys", (planner.chunk("keys").seed, traced, alpha))
         }
-        # Pairing has watched the keys of every trial. What is common there, the trace can't miss.
-        paired, exhibit = PairedCounts.of(planner.tally), planner.tally.exhibits.get("keys")
         if paired and exhibit and paired.rereading.sum() < _COMMON * paired.trials.sum():
             chunk, trial, uniform = json.loads(exhibit.content)
             studies["replay"] = Study(f"{__name__}.replay:replay_reread", (Chunk(*chunk), trial, uniform))

@@ -33,7 +33,7 @@ from draftaudit.verifiers.engine_loop.messages import (
 def main() -> None:
     """Every answer is a pair, of a result and an error. A process ends when its connection does."""
     connection = Connection(int(sys.argv[1]))
-    name, code = connection.recv()
+    name, code, arguments = connection.recv()
     gc.disable()
     torch.set_num_threads(1)
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # nothing waits for the forks
@@ -44,7 +44,7 @@ def main() -> None:
         device.extend_pretence()
         importing.make_importable(code)
         module = cast(EngineModule, importlib.import_module(name))
-        if _answer(connection, code, module.load):
+        if _answer(connection, code, lambda: module.load(*arguments)):
             gc.freeze()
             for settings, folder in _messages(connection):
                 with Connection(recv_handle(connection)) as own:

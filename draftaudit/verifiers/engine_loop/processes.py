@@ -55,6 +55,13 @@ class EngineHost:
         self._engines[settings] = engine
         return receipt._replace(overhead=receipt.overhead + booting)
 
+    def call(self, *arguments: object) -> Any:
+        """What the module's `load` returns for these. No engine is booted."""
+        try:
+            return self._ask(self._spawn(), (self._module, self._code, arguments))
+        finally:
+            self.stop()
+
     def stop(self) -> None:
         while self._engines:
             self._engines.popitem()[1].close()
@@ -87,6 +94,10 @@ class EngineHost:
         return engine
 
     def _start(self) -> Connection:
+        self._ask(connection := self._spawn(), (self._module, self._code, ()))
+        return connection
+
+    def _spawn(self) -> Connection:
         if EngineHost._latest:
             EngineHost._latest.stop()
         EngineHost._latest = self
@@ -109,7 +120,6 @@ class EngineHost:
                 pass_fds=[theirs.fileno()],
             )
             self._connection = Connection(ours.detach())
-        self._ask(self._connection, (self._module, self._code))
         return self._connection
 
     def _ask(self, connection: Connection, question: object) -> Any:

@@ -37,6 +37,7 @@ class Sglang(BaseAdapter):
     verified = ("sglang==0.5.20", "sglang==0.5.23", "sglang==1.0.1")
     title = "the verifier of EAGLE, NGRAM and DFLASH"
     terms = {"n-gram drafts": "NGRAM", "sampled drafts": "rejection sampling", "min_tokens": "min_new_tokens"}
+    launched_by = f"{__name__}.launch:read_launch"
     variants = {
         "unseeded": {"sampler": "chain", "deterministic": False},
         "deterministic": {"sampler": "tree", "deterministic": True},

@@ -1,12 +1,15 @@
 """The adapters for vLLM's two model runners. They go by what a source offers, since forks backport."""
 
+from collections.abc import Mapping
 from typing import Any, Literal
 
+from draftaudit.cases import limits
 from draftaudit.cases.fields import Part
+from draftaudit.cases.parts import VaryingWindow
+from draftaudit.cases.schema import Case
 from draftaudit.verifiers.base import BaseAdapter
 
 _FOLDER = "vllm/v1/worker/gpu/spec_decode"
-_TERMS = {"the engine's drafts": "probabilistic drafts", "fixed drafts": "greedy drafts"}
 
 
 class RunnerOptions(Part):
@@ -20,7 +23,34 @@ class RunnerOptions(Part):
     """Fields of the engine's `SpeculativeConfig`, such as `rejection_sample_method`."""
 
 
-class Vllm(BaseAdapter):
+def samples_drafts(config: Mapping[str, Any]) -> bool | None:
+    """Whether a `speculative_config` has drafts sampled, and verified against q. None if it is silent."""
+    if any(word in str(config.get("method")) for word in ("ngram", "suffix")):
+        return False
+    if drafts := config.get("draft_sample_method"):
+        return drafts != "greedy"
+    return {"probabilistic": True, "strict": False}.get(str(config.get("rejection_sample_method")))
+
+
+class _Runner(BaseAdapter):
+    terms = {"the engine's drafts": "probabilistic drafts", "fixed drafts": "greedy drafts"}
+    launched_by = f"{__name__}.launch:read_launch"
+
+    @classmethod
+    def shaped(cls, case: Case) -> Case:
+        """What can't be reshaped is left for `platform.refuse_contradictions`."""
+        config = case.verifier.options.get("speculative_config", {})
+        changes: dict[str, object] = {}
+        window = config.get("num_speculative_tokens")
+        if isinstance(window, int) and 0 < window <= limits.WINDOW and not case.is_tree:
+            least = {"min": min(case.window.min, window)} if isinstance(case.window, VaryingWindow) else {}
+            changes["window"] = case.window.model_copy(update={"max": window} | least)
+        if config.get("draft_sample_method") and samples_drafts(config) and case.has_q:
+            changes["proposal"] = case.proposal.model_copy(update={"noise": "engine"})
+        return case.model_copy(update=changes)
+
+
+class Vllm(_Runner):
     class Options(RunnerOptions):
         entry: Literal["sampler", "kernel"] | None = None
         """Enter at `RejectionSampler`, or below it at the function that launches the kernels. By default,
@@ -32,19 +62,19 @@ class Vllm(BaseAdapter):
 
     markers = (f"{_FOLDER}/rejection_sampler_utils.py", f"{_FOLDER}/rejection_sampler.py")
     verified = tuple(f"vllm==0.{minor}.0" for minor in range(18, 36))
-    title, terms = "the V2 model runner", _TERMS
+    title = "the V2 model runner"
     variants = {name: {"draft_sampler": name} for name in ("dspark", "dflash2")}
     implemented_by = f"{__name__}.v2:V2Adapter"
 
 
-class VllmV1(BaseAdapter):
+class VllmV1(_Runner):
     class Options(RunnerOptions):
         seeded: bool = False
         """Give every other request a generator of its own, as one with a seed has."""
 
     markers = ("vllm/v1/sample/rejection_sampler.py",)
     verified = tuple(f"vllm==0.{minor}.0" for minor in range(18, 34))
-    title, terms = "the V1 model runner", _TERMS
+    title = "the V1 model runner"
     rank = 1
     variants = {"seeded": {"seeded": True}}
     implemented_by = f"{__name__}.v1:V1Adapter"

@@ -15,9 +15,11 @@ from triton.language.extra import libdevice
 
 from draftaudit.backends.pretend_gpu import H100
 from draftaudit.cases.parsing.mistakes import shown
-from draftaudit.errors import SourceError
+from draftaudit.errors import SourceError, Unsupported
 from draftaudit.sources.source import Source
+from draftaudit.verifiers.adapters.vllm import samples_drafts
 from draftaudit.verifiers.standins import Given
+from draftaudit.verifiers.traits import Setup
 
 TRUNCATION = "vllm.v1.sample.ops.topk_topp_sampler"
 SAMPLING_PARAMS = "vllm/sampling_params.py"
@@ -110,6 +112,32 @@ def speculative_config(source: Source, caller: str, chosen: Mapping[str, Any]) -
                 f"{source.label} has no {key} {shown(value)}. It has: {', '.join(sorted(known))}."
             )
     return config | dict(chosen)
+
+
+def refuse_contradictions(config: Mapping[str, Any], setup: Setup) -> None:
+    """Raise `Unsupported` if a server with these fields would never play such a round."""
+    sampled = samples_drafts({**config, "rejection_sample_method": None})  # an early one takes either kind
+    window = config.get("num_speculative_tokens", setup.window)
+    if window != setup.window:
+        raise Unsupported(f"`num_speculative_tokens` is {window}, and the case's window is {setup.window}")
+    if sampled is not None and sampled != setup.has_q:
+        kind = (
+            "sampled drafts, so it takes a proposal with a q" if sampled else "no q, so it takes fixed drafts"
+        )
+        raise Unsupported(f"this `speculative_config` gives the verifier {kind}")
+    if sampled and not setup.engine_noise:
+        raise Unsupported("with this `draft_sample_method` the engine draws the drafts: add `noise: engine`")
+
+
+def config_notes(source: Source, config: Mapping[str, Any]) -> tuple[str, ...]:
+    """On the fields that neither shape the case nor are named by the code that runs."""
+    if not config:
+        return ()
+    code = "".join(source.read(path) for path in list(source.files) if path != SPECULATIVE_CONFIG)
+    shaping = ("num_speculative_tokens", "draft_sample_method", "rejection_sample_method")
+    idle = [name for name in config if name not in shaping and not re.search(rf"config\.{name}\b", code)]
+    said = f"The verifier doesn't read {', '.join(idle)} of `speculative_config`, so that isn't audited."
+    return (said,) * bool(idle)
 
 
 def methods(source: Source, caller: str) -> set[str]:

@@ -14,6 +14,8 @@ from draftaudit.sources.source import Source
 from draftaudit.verifiers.adapters.vllm import VllmV1, v1_early
 from draftaudit.verifiers.adapters.vllm.platform import (
     TRUNCATION,
+    config_notes,
+    refuse_contradictions,
     speculative_config,
     stand_in_for_the_platform,
     tests_for_dead_rows,
@@ -93,6 +95,7 @@ class V1Adapter(VllmV1):
         )
 
     def start(self, setup: Setup) -> "V1Verifier":
+        refuse_contradictions(self.options.speculative_config, setup)
         return V1Verifier(self, setup)
 
 
@@ -128,7 +131,8 @@ class V1Verifier:
             not_run.append("the CUDA operator for repetition, in whose place the engine's torch code ran")
         applied_by = {name: _APPLIED_BY[name] for name in self._used}
         slow = seeded or "bad_words" in self._used
-        notes = (v1_early.PENALTIES_NOTE,) * (engine.is_early and not set(PENALTIES).isdisjoint(self._used))
+        notes = config_notes(engine.source, engine.options.speculative_config)
+        notes += (v1_early.PENALTIES_NOTE,) * (engine.is_early and not set(PENALTIES).isdisjoint(self._used))
         self.traits = Traits(
             keyed=False, slow=slow, applied_by=applied_by, not_run=tuple(not_run), notes=notes
         )

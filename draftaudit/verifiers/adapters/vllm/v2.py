@@ -15,7 +15,11 @@ from draftaudit.cases import limits
 from draftaudit.cases.sampling import Parameters
 from draftaudit.errors import ContractBreach
 from draftaudit.rounds import Logprobs, Outcome, Requests, Round
-from draftaudit.verifiers.adapters.vllm.platform import truncation_not_run
+from draftaudit.verifiers.adapters.vllm.platform import (
+    config_notes,
+    refuse_contradictions,
+    truncation_not_run,
+)
 from draftaudit.verifiers.adapters.vllm.requests import bitmask, reported_logprobs
 from draftaudit.verifiers.adapters.vllm.v2_code import APPLIED_BY, V2Code
 from draftaudit.verifiers.adapters.vllm.v2_drafts import DRAFT_SAMPLERS, DraftSampler, QCache
@@ -52,6 +56,7 @@ class EngineCall(NamedTuple):
 
 class V2Adapter(V2Code):
     def start(self, setup: Setup) -> "V2Verifier":
+        refuse_contradictions(self.options.speculative_config, setup)
         return V2Verifier(self, setup)
 
 
@@ -76,6 +81,7 @@ class V2Verifier:
                 for name in parameters_in_use(setup)
             },
             not_run=_not_run(engine, setup),
+            notes=config_notes(engine.source, engine.options.speculative_config),
         )
 
     def draft(self, requests: Requests, logits: Tensor, step: int) -> Tensor:

@@ -22,7 +22,7 @@ _CUTLASS = ("scaled_mm_supports_fp8", "scaled_mm_supports_block_fp8", "scaled_mm
 _OPERATORS = torch.library.Library("_C", "FRAGMENT")
 
 
-def load() -> None:
+def stand_in() -> None:
     blanks.leave_blank(*_BLANK)
     _OPERATORS.define("get_cuda_view_from_cpu_tensor(Tensor(a) x) -> Tensor(a)")
     _OPERATORS.impl("get_cuda_view_from_cpu_tensor", lambda x: x.view(x.shape), "CPU")
@@ -37,6 +37,9 @@ def load() -> None:
     (listing / "entry_points.txt").write_text(f"[vllm.platform_plugins]\ndriverless = {__name__}:plug_in\n")
     sys.path.append(str(listing.parent))
 
+
+def load() -> None:
+    stand_in()
     # Every boot needs these, and a fork gets them for nothing.
     import vllm.v1.worker.gpu.model_runner
     import vllm.v1.worker.gpu_worker  # noqa: F401

@@ -1,0 +1,125 @@
+"""The cases for one deployment: a few toys, each verified as its launch line and its requests would be."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import product
+from typing import Any, TypeVar, get_args
+
+from pydantic import ValidationError
+
+from draftaudit.audit.requests import ServedRequest, read_request
+from draftaudit.cases import limits
+from draftaudit.cases.consistency import check_case
+from draftaudit.cases.load import load_suite
+from draftaudit.cases.parsing.mistakes import Mistake
+from draftaudit.cases.parts import MarkovTarget, VerifierSpec
+from draftaudit.cases.schema import Case, LogprobsMode, Suite
+from draftaudit.errors import InputError
+from draftaudit.execution.workers import Job, Workers
+from draftaudit.simulate.variants import changed
+from draftaudit.toy import law
+from draftaudit.verifiers.deployment import Deployment, LaunchLine, ServingPath
+from draftaudit.verifiers.loading import adapter_class
+
+Thing = TypeVar("Thing")
+
+_USUAL_REQUESTS = ("{}", '{"temperature": 0}')
+_CORPUS = [[0, 1, 2, 3, 4, 0, 2, 3, 1, 4], [1, 2, 4, 1, 0, 4, 0]]
+
+
+def deployment_suite(source: VerifierSpec, line: LaunchLine, texts: Sequence[str], workers: Workers) -> Suite:
+    """`texts` has the JSON of each request."""
+    if not adapter_class(source.adapter).launched_by:
+        raise InputError(f"--serve reads the launch lines of vLLM and SGLang, not of {source.adapter}.")
+    for text in texts:  # before the engine is imported, which takes a while
+        read_request(text, {})
+    deployment: Deployment = workers.submit(Job("read_launch", (source, line), "native", slow=True)).result()
+    requests = [read_request(text, deployment.defaults) for text in texts or _USUAL_REQUESTS]
+    toys = load_suite("builtin:deployment")
+    cases, places = [], {}
+    for (way, path), (kind, request) in product(
+        _named("path", deployment.paths), _named("request", requests)
+    ):
+        for toy, case in _cases(toys.cases, source, deployment, path, request):
+            cases.append(changed(case, name=way + kind + case.name))
+            places[cases[-1].name] = toys.places[toy]
+    shaped = f"The audit was shaped by {', '.join(deployment.settings)}."
+    notes = (shaped, *deployment.notes, _on(requests, given=bool(texts)))
+    doubts = dict.fromkeys((*deployment.doubts, *_doubts(deployment, requests)))
+    return replace(toys, cases=tuple(cases), places=places, notes=notes, doubts=tuple(doubts))
+
+
+def _named(noun: str, things: Sequence[Thing]) -> list[tuple[str, Thing]]:
+    """Each with its prefix for a case's name."""
+    return [(f"{noun}-{number}/" * (len(things) > 1), thing) for number, thing in enumerate(things, 1)]
+
+
+def _doubts(deployment: Deployment, requests: Sequence[ServedRequest]) -> Iterator[str]:
+    for request in requests:
+        for name in request.unknown:
+            yield f"a request's {name} may change what is sampled, and the audit can't honour it."
+        if request.logprobs and deployment.logprobs not in get_args(LogprobsMode):
+            yield f"logprobs of the mode {deployment.logprobs} aren't audited."
+
+
+def _on(requests: Sequence[ServedRequest], given: bool) -> str:
+    asked = "; ".join(", ".join(request.keys) or "no sampling field" for request in requests)
+    said = f"Requests have {asked}." if given else "Requests are plain or greedy: --request gives others."
+    return f"{said} The model's generation_config.json isn't read, so put its defaults in --request."
+
+
+def _cases(
+    toys: Sequence[Case],
+    source: VerifierSpec,
+    deployment: Deployment,
+    path: ServingPath,
+    request: ServedRequest,
+) -> Iterator[tuple[str, Case]]:
+    """With the name of each one's toy. The first toy must suit the request, and the others may not."""
+    options = path.options | dict(path.seeded_options if request.seeded else {})
+    window = min(path.window, limits.WINDOW)
+    checked = request.logprobs and deployment.logprobs in get_args(LogprobsMode)
+    keys = request.keys | {
+        "verifier": source.model_copy(update={"adapter": path.adapter, "options": options}),
+        "method": path.method,
+        "window": {"kind": "varying", "min": 0, "max": window, "capped": path.varying == "capped"}
+        if path.varying
+        else window,
+        "dtype": deployment.dtype,
+        "logprobs": deployment.logprobs if checked else None,
+    }
+    variants: list[tuple[Case, dict[str, Any]]] = [(toy, {"optional": toy is not toys[0]}) for toy in toys]
+    if path.takes_seeds and not request.seeded:  # elsewhere, our seeds stand for the engine's
+        variants.append((toys[1], {"name": "unseeded", "seeds": "none", "optional": True}))
+    for toy, own in variants:
+        written = {name: getattr(toy, name) for name in toy.model_fields_set}
+        try:
+            case = Case.model_validate(written | keys | own | {"proposal": _proposal(toy, path)})
+            check_case(case)
+            law.validate(case)
+        except (ValidationError, Mistake, InputError) as error:
+            if not own["optional"]:
+                raise InputError(f"--request: {_problem(error)}") from None
+        else:
+            yield toy.name, case
+
+
+def _proposal(toy: Case, path: ServingPath) -> object:
+    tokens, (width, depth) = toy.target.tokens, path.tree
+    rows = toy.target.rows if isinstance(toy.target, MarkovTarget) else [[2.0**-n for n in range(tokens)]]
+    match path.drafts:
+        case "sampled":
+            return toy.proposal.model_copy(update={"noise": "engine" if path.own_drafts else "fresh"})
+        case "fixed":
+            return {"kind": "fixed", "next": [list(row).index(max(row)) for row in rows]}
+        case "beam":
+            smoothed = [[(chance + 1) / (sum(row) + tokens) for chance in row] for row in rows]
+            return {"kind": "beam", "rows": smoothed, "width": min(width, tokens), "depth": depth}
+    return {"kind": "ngram", "corpus": _CORPUS, "noise": "engine"}
+
+
+def _problem(error: Exception) -> str:
+    if isinstance(error, ValidationError):
+        first = error.errors()[0]
+        return f"{first['loc'][0]}: {first['msg'].removeprefix('Value error, ')}"
+    return str(error)
