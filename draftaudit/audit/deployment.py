@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import product
-from typing import Any, TypeVar, get_args
+from typing import Any, get_args
 
 from pydantic import ValidationError
 
@@ -20,8 +20,6 @@ from draftaudit.simulate.variants import changed
 from draftaudit.toy import law
 from draftaudit.verifiers.deployment import Deployment, LaunchLine, ServingPath
 from draftaudit.verifiers.loading import adapter_class
-
-Thing = TypeVar("Thing")
 
 _USUAL_REQUESTS = ("{}", '{"temperature": 0}')
 _CORPUS = [[0, 1, 2, 3, 4, 0, 2, 3, 1, 4], [1, 2, 4, 1, 0, 4, 0]]
@@ -49,7 +47,7 @@ def deployment_suite(source: VerifierSpec, line: LaunchLine, texts: Sequence[str
     return replace(toys, cases=tuple(cases), places=places, notes=notes, doubts=tuple(doubts))
 
 
-def _named(noun: str, things: Sequence[Thing]) -> list[tuple[str, Thing]]:
+def _named(noun: str, things: Sequence[Any]) -> list[tuple[str, Any]]:
     """Each with its prefix for a case's name."""
     return [(f"{noun}-{number}/" * (len(things) > 1), thing) for number, thing in enumerate(things, 1)]
 

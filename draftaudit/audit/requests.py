@@ -5,12 +5,14 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from draftaudit.cases.parsing.mistakes import shown
+from draftaudit.cases.sampling import PENALTIES
 from draftaudit.errors import InputError
 
-_NUMBERS = ("temperature", "top_p", "top_k", "min_p", "presence_penalty", "frequency_penalty")
-_NUMBERS += ("repetition_penalty",)
-_GRAMMARS = ("structured_outputs", "response_format", "json_schema", "regex", "ebnf", "structural_tag")
-_GRAMMARS += ("guided_json", "guided_regex", "guided_choice", "guided_grammar")
+_NUMBERS = ("temperature", "top_p", "top_k", "min_p", *PENALTIES)
+_GRAMMARS = (
+    *("structured_outputs", "response_format", "json_schema", "regex", "ebnf", "structural_tag"),
+    *("guided_json", "guided_regex", "guided_choice", "guided_grammar"),
+)
 _NESTED = ("sampling_params", "extra_body")
 _UNRELATED = {
     *("model", "prompt", "text", "input_ids", "messages", "tools", "tool_choice", "parallel_tool_calls"),

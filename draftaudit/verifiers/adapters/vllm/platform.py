@@ -130,10 +130,8 @@ def refuse_contradictions(config: Mapping[str, Any], setup: Setup) -> None:
 
 
 def config_notes(source: Source, config: Mapping[str, Any]) -> tuple[str, ...]:
-    """On the fields that neither shape the case nor are named by the code that runs."""
-    if not config:
-        return ()
-    code = "".join(source.read(path) for path in list(source.files) if path != SPECULATIVE_CONFIG)
+    """On the fields that neither shape the case nor are read by the rejection sampler."""
+    code = "".join(source.read(path) for path in list(source.files) if path.endswith("rejection_sampler.py"))
     shaping = ("num_speculative_tokens", "draft_sample_method", "rejection_sample_method")
     idle = [name for name in config if name not in shaping and not re.search(rf"config\.{name}\b", code)]
     said = f"The verifier doesn't read {', '.join(idle)} of `speculative_config`, so that isn't audited."

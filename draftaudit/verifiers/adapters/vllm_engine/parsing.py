@@ -19,7 +19,10 @@ _OF_THE_MODEL = re.compile(
     r"|hf_\w+|(config|load)_format|generation_config|logits_processors|kv_\w+_config|trust_remote_code"
 )
 """Settings that only the real model could meet, or that name code to import. They choose no runner."""
-_TARGETS = (("LlamaForCausalLM", "llama", {}), ("Qwen3MoeForCausalLM", "qwen3_moe", {"num_experts": 64}))
+_TARGETS: tuple[tuple[str, str, dict[str, Any]], ...] = (
+    ("LlamaForCausalLM", "llama", {}),
+    ("Qwen3MoeForCausalLM", "qwen3_moe", {"num_experts": 64}),
+)
 _BLOCKS = {"mask_token_id": 0, "target_layer_ids": [0]}
 _DRAFTS: dict[str, tuple[str, dict[str, Any]]] = {
     "mtp": ("MiMoForCausalLM", {"num_nextn_predict_layers": 1}),
