@@ -29,9 +29,10 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: "3.12"
-          cache: pip
-          cache-dependency-path: .github/workflows/draftaudit.yml
-      - run: pip install "${DRAFTAUDIT:?set it at the top of this workflow}"
+      - name: Install, with torch's CPU build. On a runner with a GPU, write --torch-backend=auto
+        run: |
+          pip install uv
+          uv pip install --system --torch-backend=cpu "${DRAFTAUDIT:?set it at the top of this workflow}"
       # Entries are named by their content, so an older cache is safe to start from.
       - name: Cache pinned sources and compiled kernels
         uses: actions/cache@v4
