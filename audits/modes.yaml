@@ -106,6 +106,26 @@ cases:
   # A top-p that keeps every token. The cases above always drop one, so a fault at this end doesn't touch them.
   - {name: standard-fixed-top-p-keeps-all, proposal: habit, top_p: 0.99, window: 2, max_trials: 20000, tolerance: 0.15}
 
+  # Cuts in a small batch, which has kernels of its own, on rows with one token too; and the usual cuts on a long tail.
+  - name: standard-fixed-small-batch-cuts
+    target: {rows: [[0, 0.42, 0.27, 0.11, 0.20], [0, 0, 1, 0, 0], [0.26, 0, 0.14, 0.38, 0.22], [0.31, 0.12, 0, 0.07, 0.50], [0.55, 0.24, 0.06, 0.15, 0]]}
+    proposal: habit
+    batch: 14
+    top_k: [2, 0, 3]
+    top_p: [1, 0.78, 0.55]
+    length: 4
+    max_trials: 1500
+    tolerance: 0.45
+  - name: standard-fixed-long-tail-cuts
+    target: {kind: zipf, tokens: 9000, exponent: 1.5}
+    proposal: {kind: fixed, next: [0]}
+    window: 1
+    top_k: [20, 0, 50, 0]
+    top_p: [1, 0.9, 0.85, 0.96]
+    length: 4
+    max_trials: 800
+    tolerance: 0.6
+
   # Greedy requests whose best tokens tie. The drafts are among those, but not the lowest id, which argmax takes.
   - &ties
     name: standard-fixed-greedy-ties
@@ -130,6 +150,9 @@ cases:
   - {<<: *penalties, name: block-sampled-penalties, method: block}
   - {<<: *penalties, name: standard-fixed-penalties, proposal: habit}
   - {<<: *penalties, name: block-fixed-penalties, method: block, proposal: habit}
+
+  # A request that is admitted again, as after a preemption, with its output across the edge of a tile.
+  - {name: standard-fixed-readmitted-penalties, proposal: habit, prompt: {token: 3, position: 1021}, seeds: each-round, repetition_penalty: 2, frequency_penalty: 0.7, length: 4, batch: 100, max_trials: 1000, tolerance: 0.4}
 
   # The later parameters in each of the four modes, for a verifier that lacks the rest of pairs.yaml's features.
   - &requests

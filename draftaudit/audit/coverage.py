@@ -41,7 +41,7 @@ def _measured(cases: list[CaseReach], note: Callable[[str], None]) -> Coverage:
     label, reach = first.provenance.label, combined(case.reach for case in cases)
     files = {file: digest for case in cases for file, digest in case.provenance.files.items()}
     try:
-        return measure(label, python_texts(readable(first.verifier), files) if reach else {}, reach)
+        return measure(label, python_texts(first.verifier, files) if reach else {}, reach)
     except AuditError as error:
         note(f"The coverage of {label} wasn't measured: {error}")
         return Coverage(label=label, functions=())
@@ -52,9 +52,11 @@ def readable(verifier: VerifierSpec) -> Source:
     return Source(loading.locate(verifier, loading.adapter_class(verifier.adapter)), patches=verifier.patches)
 
 
-def python_texts(source: Source, files: Mapping[str, str]) -> dict[str, str]:
-    """As patched. `files` has the hash that each had when it ran."""
-    texts = {file: source.read(file) for file in files if file.endswith(".py")}
+def python_texts(verifier: VerifierSpec, files: Mapping[str, str]) -> dict[str, str]:
+    """Of the sampling code, as patched. `files` has the hash that each had when it ran."""
+    source, support = readable(verifier), loading.adapter_class(verifier.adapter).support_code
+    sampling = (file for file in files if not any(part in file for part in support))
+    texts = {file: source.read(file) for file in sampling if file.endswith(".py")}
     if changed := [file for file in texts if source.files[file] != files[file]]:
         raise SourceError(f"{changed[0]} has changed since it ran.")
     return texts

@@ -13,6 +13,7 @@ from draftaudit.audit.coverage import python_texts, readable
 from draftaudit.audit.evidence import fingerprint
 from draftaudit.audit.run import make_folder
 from draftaudit.audit.suites import validate_suite
+from draftaudit.cases.parts import VerifierSpec
 from draftaudit.cases.schema import Suite
 from draftaudit.coverage.scope import in_scope
 from draftaudit.errors import AuditError, InputError
@@ -44,7 +45,7 @@ def mutate(
 ) -> MutateResults:
     """Every case of the suite has the same source. `tell` gets each mutant as it is settled."""
     validate_suite(suite)
-    path, source = choices.out / FILE, readable(suite.cases[0].verifier)
+    path, verifier = choices.out / FILE, suite.cases[0].verifier
     make_folder(choices.out)
     bench = MutantRunner(suite, choices.seed, workers)
     machine = bench.executors.machine
@@ -53,7 +54,7 @@ def mutate(
 
     threads = ThreadPoolExecutor(workers.capacity("native"))
     try:
-        results = _earlier(path, identity, source) if choices.resume and path.exists() else None
+        results = _earlier(path, identity, readable(verifier)) if choices.resume and path.exists() else None
         if not results or not results.baseline.reach:
             results = MutateResults(
                 fingerprint=identity,
@@ -62,7 +63,7 @@ def mutate(
                 mutants=results.mutants if results else (),
             )
             _save(results, path)
-        possible = _possible(source, results.baseline, choices.files)
+        possible = _possible(verifier, results.baseline, choices.files)
         # The order doesn't depend on the count, so a larger count goes on from a smaller one.
         chosen = sorted(possible, key=lambda mutant: seed_for(choices.seed, mutant.name))[: choices.count]
         tried = {mutant.name: mutant for mutant in results.mutants}
@@ -103,13 +104,14 @@ def _earlier(path: Path, identity: str, source: Source) -> MutateResults:
     return results
 
 
-def _possible(source: Source, baseline: Baseline, wanted: Sequence[str]) -> list[Mutant]:
+def _possible(verifier: VerifierSpec, baseline: Baseline, wanted: Sequence[str]) -> list[Mutant]:
     lines: dict[str, set[int]] = defaultdict(set)
-    texts = python_texts(source, baseline.files)
+    texts = python_texts(verifier, baseline.files)
     for function in in_scope(texts, baseline.reach):
         lines[function.file].update(function.statements)
-    for file in baseline.reach.keys() - texts.keys():  # CUDA C++
-        texts[file], lines[file] = source.read(file), set(baseline.reach[file])
+    for file in baseline.reach:
+        if not file.endswith(".py"):  # CUDA C++
+            texts[file], lines[file] = readable(verifier).read(file), set(baseline.reach[file])
     files = [file for file in sorted(lines) if not wanted or any(part in file for part in wanted)]
     possible = [
         mutant

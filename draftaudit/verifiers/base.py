@@ -78,6 +78,8 @@ class BaseAdapter:
     """In which the engine applies the sampling parameters without speculation. The law follows it."""
     implemented_by: ClassVar[str | None] = None
     """The `module:class` of a subclass that does the work, so that `validate` doesn't import torch."""
+    support_code: ClassVar[tuple[str, ...]] = ()
+    """A file whose path has one of these runs, but doesn't sample. Coverage and `mutate` leave it out."""
     launched_by: ClassVar[str | None] = None
     """The `module:function` that makes a `Deployment` of a source and a server's launch line."""
     variants: ClassVar[dict[str, dict[str, Any]]] = {}

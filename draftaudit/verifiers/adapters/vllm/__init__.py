@@ -34,6 +34,7 @@ def samples_drafts(config: Mapping[str, Any]) -> bool | None:
 
 class _Runner(BaseAdapter):
     terms = {"the engine's drafts": "probabilistic drafts", "fixed drafts": "greedy drafts"}
+    support_code = ("/envs.py", "/utils/", "/model_executor/warmup/")
     launched_by = f"{__name__}.launch:read_launch"
 
     @classmethod
@@ -63,7 +64,9 @@ class Vllm(_Runner):
     markers = (f"{_FOLDER}/rejection_sampler_utils.py", f"{_FOLDER}/rejection_sampler.py")
     verified = tuple(f"vllm==0.{minor}.0" for minor in range(18, 36))
     title = "the V2 model runner"
-    variants = {name: {"draft_sampler": name} for name in ("dspark", "dflash2")}
+    variants = {name: {"draft_sampler": name} for name in ("dspark", "dflash2")} | {
+        "fp64": {"fp64_noise": True}
+    }
     implemented_by = f"{__name__}.v2:V2Adapter"
 
 
