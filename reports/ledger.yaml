@@ -18,6 +18,7 @@ modes:
   Logprobs: [standard-sampled-raw-logprobs, standard-sampled-processed-logprobs]
   Dead rows: [standard-sampled-dead-rows, block-fixed-dead-rows]
   Trees: [tree-static, tree-ngram-by-engine]
+own_loop: [reused-slots, stop-strings, stop-tokens, block-fixed]
 probed: [standard-sampled, standard-fixed, block-sampled]
 
 faults:

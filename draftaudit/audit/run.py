@@ -66,6 +66,8 @@ class _Run:
             else ()
         )
         self._unsaved = False
+        # An interrupted case saves its counts when its last chunk is back, wherever the caller is by then.
+        self._out = options.out and options.out.absolute()
         self._reached: dict[str, CaseReach] = {}
         self.heading = saved.RunHeader(
             suite=str(suite.path),
@@ -153,9 +155,9 @@ class _Run:
             self._warn_if_far(evidence)
             total = None if evidence.settings.stops_early else evidence.plan.trials // evidence.shard.of
             self._listener.progressed(evidence.settings.name, evidence.tally.trials, total)
-        if not self._options.out:
+        if not self._out:
             return
-        path = saved.file_of(self._options.out, evidence.settings.name)
+        path = saved.file_of(self._out, evidence.settings.name)
         try:
             saved.save(path, self.heading, evidence)
         except OSError as error:

@@ -10,6 +10,7 @@ from packaging.specifiers import SpecifierSet
 from pydantic import ValidationError
 
 from draftaudit import storage
+from draftaudit.audit.engine_suites import with_engine_loop
 from draftaudit.audit.evidence import fingerprint
 from draftaudit.audit.options import RunOptions
 from draftaudit.audit.run import audit
@@ -19,10 +20,12 @@ from draftaudit.cases.parsing.document import Place, read_document
 from draftaudit.cases.parsing.mistakes import explained
 from draftaudit.cases.parts import VerifierSpec
 from draftaudit.execution.workers import Workers
+from draftaudit.registry import ADAPTERS
 from draftaudit.report.model import Report
 from draftaudit.simulate.variants import changed
 from draftaudit.sources import pins
 from draftaudit.sources.trees import Release
+from draftaudit.verifiers.detect import runs_own_loop
 from draftaudit.verifiers.known_faults import KnownFault, Sighting
 from draftaudit.verifiers.loading import adapter_class
 
@@ -47,6 +50,8 @@ class LedgerPlan(Part):
     """Each column's cases of the battery."""
     probed: tuple[str, ...]
     """The cases whose probes run too."""
+    own_loop: tuple[str, ...] = ()
+    """The cases for the engine's own loop, which run in the rows of its main adapter."""
     faults: tuple[KnownFault, ...] = ()
 
     @classmethod
@@ -62,6 +67,10 @@ class LedgerPlan(Part):
     def cases(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(case for cases in (*self.modes.values(), self.probed) for case in cases))
 
+    def is_of_loop(self, case: str) -> bool:
+        adapter, _, name = case.rpartition("/")
+        return adapter in ADAPTERS and runs_own_loop(adapter) and name in self.own_loop
+
     def explaining(self, row: LedgerRow, case: str, check: str) -> list[KnownFault]:
         def covers(seen: Sighting) -> bool:
             in_range = row.adapter == seen.adapter and row.release.version in SpecifierSet(seen.releases)
@@ -75,10 +84,13 @@ class RowAudit:
 
     def __init__(self, plan: LedgerPlan, row: LedgerRow, folder: Path, backend: str) -> None:
         whole = battery([row.verifier], probes=True)
+        if plan.own_loop and not adapter_class(row.adapter).rank:
+            whole = with_engine_loop(whole, row.verifier, required=False, against=None)
+        names = (*plan.cases(), *(case.name for case in whole.cases if plan.is_of_loop(case.name)))
         cases = (case if case.name in plan.probed else changed(case, probes=()) for case in whole.cases)
         self._suite = replace(whole, cases=tuple(cases))
         command = ("draftaudit", "check", str(row.release), "--adapter", row.adapter)
-        self._options = RunOptions(cases=plan.cases(), backend=backend, diagnose=False, command=command)
+        self._options = RunOptions(cases=names, backend=backend, diagnose=False, command=command)
         terms = [backend, *map(fingerprint, select_cases(self._suite, self._options))]
         self._file = folder / f"{row.name}-{hashlib.sha256(str(terms).encode()).hexdigest()[:8]}.json"
 

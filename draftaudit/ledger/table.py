@@ -10,6 +10,7 @@ from draftaudit.report.model import CaseResult, Report
 from draftaudit.verifiers.known_faults import KnownFault
 
 _UNCONFIRMED = "**unconfirmed failure**"
+_LOOP, _PROBES = "Own loop", "Probes"
 _INTRODUCTION = """\
 # Which releases are lossless
 
@@ -22,7 +23,7 @@ one release, run `draftaudit check NAME==VERSION`.
 | pass ≤ 0.02 | All the column's cases passed, with [bias bounds](../docs/checks.md#law) of at most this. |
 | 2 of 3 pass ≤ 0.02 | The others were left out, as the release or its adapter lacks something. |
 | a link | A check failed, and the [fault](#faults) has been traced to the engine. |
-| n/a | The release lacks the mode, or its adapter can't reach it. |
+| n/a | The release lacks the mode, its adapter can't reach it, or its own loop doesn't boot. |
 
 Most bounds are averages over the six positions of a text, so the bias of a single position can be six times
 as large. Probes are inputs that sampling would never meet, so an engine can fail one and be lossless on sound
@@ -41,9 +42,9 @@ def render(plan: LedgerPlan, reports: Mapping[LedgerRow, Report]) -> str:
             for row in plan.rows()
             if row.adapter == adapter
         ]
-        parts += [f"## {heading}", _table(["Release", *plan.modes, "Probes"], rows)]
+        parts += [f"## {heading}", _table(["Release", *_columns(plan)], rows)]
     parts += ["## Faults", _DEFAULTS, *(part for fault in plan.faults for part in _section(fault))]
-    columns = (plan.modes | {"Probes": plan.probed}).items()
+    columns = _columns(plan).items()
     listed = [[mode, ", ".join(f"`{case}`" for case in cases)] for mode, cases in columns]
     parts += ["## Cases", _table(["Column", "Cases of the battery"], listed), *_provenance(reports)]
     return "\n\n".join(parts) + "\n"
@@ -59,12 +60,15 @@ def loose_ends(plan: LedgerPlan, row: LedgerRow, report: Report) -> Iterator[str
             yield f"{case.name} has no verdict: {text.summary(case)}"
 
 
+def _columns(plan: LedgerPlan) -> dict[str, tuple[str, ...]]:
+    return plan.modes | ({_LOOP: plan.own_loop} if plan.own_loop else {}) | {_PROBES: plan.probed}
+
+
 def _cells(plan: LedgerPlan, row: LedgerRow, report: Report | None) -> Iterator[str]:
-    for names, probes in (*((names, False) for names in plan.modes.values()), (plan.probed, True)):
-        if report is None:
-            yield "not run"
-        else:
-            yield _cell(plan, row, [case for case in report.cases if case.name in names], len(names), probes)
+    for column, names in _columns(plan).items():
+        belongs = plan.is_of_loop if column == _LOOP else names.__contains__
+        cases = [case for case in report.cases if belongs(case.name)] if report else []
+        yield _cell(plan, row, cases, len(names), column == _PROBES) if report else "not run"
 
 
 def _cell(plan: LedgerPlan, row: LedgerRow, cases: list[CaseResult], planned: int, probes: bool) -> str:
