@@ -66,6 +66,16 @@ def test_votes_and_reductions_in_a_partial_warp(launch):
     assert columns(launch, parts, threads=20) == [[value] * 20 for value in (*wanted, mask)]
 
 
+@pytest.mark.parametrize("size", [4, 16])
+def test_an_asynchronous_copy_reaches_shared_memory(launch, size):
+    copy = f"""
+        .shared .align 16 .b8 staged[512];
+        mov.u32 %r2, staged; mad.lo.u32 %r3, %thread, {size}, %r2; mad.wide.u32 %d3, %thread, {size}, %x;
+        cp.async.ca.shared.global [%r3], [%d3], {size}; cp.async.commit_group; cp.async.wait_group 0;
+        ld.shared.u32 %r0, [%r3+{size - 4}];"""
+    assert columns(launch, [copy]) == [VALUES[size // 4 - 1 :: size // 4][:32]]
+
+
 def test_atomics(launch):
     start = 0x5A5A
     kinds = {name: "s32" if name in ("add", "min", "max") else "b32" for name in steps.ATOMICS}

@@ -55,6 +55,11 @@ int cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *stub, void
   return cudaLaunchKernel(stub, config->gridDim, config->blockDim, arguments, config->dynamicSmemBytes);
 }
 
+/* As many blocks as an H100's threads allow. A kernel's registers and shared memory may allow fewer. */
+int cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *blocks, const void *stub, int threads) {
+  return *blocks = threads > 64 ? 2048 / threads : 32, 0;
+}
+
 int cudaDeviceGetAttribute(int *value, int attribute) { return draftaudit_attribute(attribute, value); }
 int cudaGetDevice(int *device) { return *device = 0, 0; }
 int cudaSetDevice() { return 0; }

@@ -80,7 +80,20 @@ class LoweredKernel:
         for variable in sorted(variables, key=lambda variable: variable.size == 0):
             if variable.space != "param":
                 self._place(variable)
-        self.blocks = self._blocks(instructions)
+        self.blocks = self._blocks(list(self._with_plain_copies(instructions)))
+
+    def _with_plain_copies(self, instructions: list[Instruction]) -> Iterator[Instruction]:
+        """An asynchronous copy to shared memory is made at once, so there is nothing to wait for."""
+        for number, instruction in enumerate(instructions):
+            opcode, operands = _HINTS.sub("", instruction.opcode.replace("::cta", "")), instruction.operands
+            if opcode == "cp.async.shared.global" and operands[2:] in (["4"], ["8"], ["16"]):
+                words = [f"%copied{number}_{word}" for word in range(int(operands[2]) // 4)]
+                self.registers.update(dict.fromkeys(words, 32))
+                kind, vector = f"v{len(words)}.u32".removeprefix("v1."), f"{{{', '.join(words)}}}"
+                yield instruction._replace(opcode=f"ld.global.{kind}", operands=[vector, operands[1]])
+                yield instruction._replace(opcode=f"st.shared.{kind}", operands=[operands[0], vector])
+            elif opcode not in ("cp.async.commit_group", "cp.async.wait_group", "cp.async.wait_all"):
+                yield instruction
 
     def _place(self, variable: Variable) -> int:
         space = "const" if variable.space == "global" else variable.space
