@@ -99,10 +99,8 @@ class Dispatcher:
         try:
             while True:
                 for chunk in itertools.islice(waiting, ahead - len(running)):
-                    boots = runs_own_loop(
-                        self.case.verifier.adapter
-                    )  # the chunk may have to start an engine first
-                    running.append(self.submit_counting("count", chunk, collectors, watchers, slow=boots))
+                    slow = runs_own_loop(self.case.verifier.adapter)  # it compiles kernels as it goes
+                    running.append(self.submit_counting("count", chunk, collectors, watchers, slow=slow))
                     running[-1].add_done_callback(self._clock)
                 if not running:
                     return

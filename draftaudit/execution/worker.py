@@ -19,11 +19,13 @@ def main() -> None:
 
     gc.disable()  # importing torch makes a great many objects and next to no garbage
     from draftaudit.execution import jobs
+    from draftaudit.verifiers.engine_loop import booting
 
     gc.freeze()
     gc.enable()
     jobs.settle_in(backend, int(number))
     connection = Connection(int(descriptor))
+    booting.listeners.append(connection.send)
     connection.send("ready")
     while True:
         function, arguments = connection.recv()

@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+import time
 from concurrent.futures import Future
 from contextlib import suppress
 from multiprocessing.connection import Connection
@@ -216,9 +217,15 @@ class _Worker:
 
 
 def _receive(connection: Connection, limit: float) -> Any:
-    if not connection.poll(min(limit, 1e6)):
-        raise TimeoutError
-    return pickle.loads(connection.recv_bytes())
+    """The clock stops while the worker says that an engine is booting."""
+    deadline = time.monotonic() + limit
+    while connection.poll(min(deadline - time.monotonic(), 1e6)):
+        if (message := pickle.loads(connection.recv_bytes())) is not True:
+            return message
+        stopped = time.monotonic()
+        _receive(connection, PATIENCE * max(limit, TIME_LIMIT))
+        deadline += time.monotonic() - stopped
+    raise TimeoutError
 
 
 def usable_cores() -> int:

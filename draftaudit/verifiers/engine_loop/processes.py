@@ -15,7 +15,7 @@ from typing import Any
 
 from draftaudit import backends, storage
 from draftaudit.errors import AuditError, Unsupported
-from draftaudit.verifiers.engine_loop import confinement
+from draftaudit.verifiers.engine_loop import booting, confinement
 from draftaudit.verifiers.engine_loop.messages import BootSettings, EngineCode, Receipt, Workload
 
 _KEPT = 3  # booted engines. They share most of their memory with the host.
@@ -46,14 +46,14 @@ class EngineHost:
     def serve(self, settings: BootSettings, workload: Workload) -> Receipt:
         start = time.perf_counter()
         engine = self._engines.pop(settings, None) or self._boot(settings)
-        booting = time.perf_counter() - start
+        waited = time.perf_counter() - start
         try:
             receipt: Receipt = self._ask(engine, workload)
         except BaseException:
             engine.close()  # it stopped in the middle of a step
             raise
         self._engines[settings] = engine
-        return receipt._replace(overhead=receipt.overhead + booting)
+        return receipt._replace(overhead=receipt.overhead + waited)
 
     def call(self, *arguments: object) -> Any:
         """What the module's `load` returns for these. No engine is booted."""
@@ -71,6 +71,7 @@ class EngineHost:
             self._process.wait()
             self._sweeper.communicate()
 
+    @booting.announced()
     def _boot(self, settings: BootSettings) -> Connection:
         if refusal := self._refusals.get(None) or self._refusals.get(settings):
             raise refusal
