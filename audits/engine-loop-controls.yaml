@@ -1,5 +1,5 @@
-# Faults planted in vLLM's scheduler, runner and speculator, and harmless edits there. Each runs under a case of
-# engine-loop.yaml, most with fewer trials. Every patch needs an engine of its own, so this takes minutes.
+# Faults planted in the engines' schedulers, runners and speculators, and harmless edits there. Each runs under one of
+# `check`'s cases, most with fewer trials. Every patch needs an engine of its own, so this takes minutes.
 version: 1
 include: [../toys/engine-loop.yaml]
 
@@ -165,3 +165,47 @@ cases:
     presence_penalty: [0, 1]
     length: 6
     trials: 2048
+
+  - name: sglang-tree-keeps-rejected-nodes
+    verifier:
+      adapter: sglang-engine
+      package: sglang==1.0.1
+      patches:
+        - file: sglang/srt/speculative/spec_utils.py
+          find: "        tgt_cache_loc, accept_out_cache_loc\n"
+          replace: "        tgt_cache_loc, tgt_cache_loc\n"
+    engine: {speculator: eagle, events: &disturbed [preemption, chunked-prefill, cached-prefix, abort]}
+    proposal: {kind: beam, rows: [[0.5, 0.2, 0.3], [0.2, 0.3, 0.5], [0.3, 0.5, 0.2]], width: 2, depth: 3}
+    window: 5
+    temperature: [1, 0.6]
+    trials: 256
+    tolerance: 0.5
+    expect: {fail: [contract]}
+  - name: sglang-dflash-publishes-a-whole-block
+    verifier:
+      adapter: sglang-engine
+      package: sglang==1.0.1
+      patches:
+        - file: sglang/srt/speculative/dflash_worker_v2.py
+          find: "on_publish(accept.new_seq_lens)"
+          replace: "on_publish(batch.seq_lens + self.block_size)"
+    engine: {speculator: dflash, events: *disturbed}
+    proposal: fixed
+    temperature: [1, 0.6]
+    trials: 256
+    tolerance: 0.5
+    expect: {fail: [contract]}
+  - name: sglang-retraction-forgets-penalties
+    verifier:
+      adapter: sglang-engine
+      package: sglang==1.0.1
+      patches:
+        - file: sglang/srt/sampling/penalties.py
+          find: "= list(req.output_ids)"
+          replace: "= []"
+    engine: {scheduling: async, events: [preemption, chunked-prefill]}
+    temperature: 0
+    frequency_penalty: 0.6
+    length: 16
+    trials: 320
+    expect: {fail: [law]}

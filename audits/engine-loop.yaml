@@ -58,6 +58,12 @@ cases:
     engine: {scheduling: async, events: [preemption, chunked-prefill, overlap]}
     grammar: *grammar
     length: 6
+  - name: preemption-greedy  # a request that comes back must find its history as it was
+    engine: {scheduling: async, events: [preemption, chunked-prefill]}
+    temperature: 0
+    frequency_penalty: 0.6
+    length: 16
+    trials: 320
   - name: preemption-sync
     engine: {scheduling: sync, events: [preemption, chunked-prefill, cached-prefix]}
     proposal: fixed

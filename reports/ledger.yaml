@@ -387,7 +387,7 @@ faults:
     confirmed: The engine's NgramCorpus, link kernel and sampler, called directly on a grid of 100 coins. The battery's case also fails on an H200.
     avoid: send only greedy requests, or choose another --speculative-algorithm
     sign:
-      conditions: [n-gram drafts]
+      conditions: [[n-gram drafts, the ngram speculator]]
       cured_by: distinct siblings
       code: [{file: ngram_corpus/result.cpp, has: "token.emplace_back(0)"}]
     reachable: "Yes, with `--speculative-algorithm NGRAM`, by any request that samples."
@@ -422,3 +422,61 @@ faults:
     reachable: "No. It takes NaN logits."
     seen:
       - {adapter: flashinfer, cases: [standard-sampled], checks: [nan-row, empty-row]}
+  - name: tokens past a stop string
+    what: >-
+      A stop string that ends inside a round cuts the text, but the round's later tokens and their logprobs stay in the reply.
+      This is vLLM #47616.
+    fixed_in: "0.32.0"
+    avoid: read the reply's text, and not its token ids
+    sign:
+      conditions: [stop strings]
+      checks: [contract]
+      says: goes on after its stop string
+      code: [{file: vllm/v1/engine/detokenizer.py, has: check_stop_strings, lacks: "del self.token_ids["}]
+    reachable: "Yes, by any request with a stop string."
+    line: vllm 0.30.0, vllm/v1/engine/detokenizer.py:132
+    confirmed: The public report shows it on a real model. Through the same adapter, 0.32.0 drops those tokens.
+    suite: vllm-past-stop-string.yaml
+    seen:
+      - {adapter: vllm, releases: "<0.32", cases: [vllm-engine/stop-strings], checks: [contract]}
+  - name: later stop string wins
+    what: >-
+      When a round completes two stop strings, the reply ends at the one that the request lists first, though the other came earlier.
+      It then holds a stop string, and what followed it.
+    avoid: give each request one stop string
+    sign:
+      conditions: [stop strings]
+      checks: [contract]
+      says: goes on after its stop string
+      code:
+        - {file: sglang/srt/managers/req.py, has: "in self.sampling_params.stop_strs: if stop_str in tail_str: self.finished_reason"}
+        - {file: sglang/srt/managers/schedule_batch.py, has: "in self.sampling_params.stop_strs: stop_str_in_tail"}
+    reachable: "Yes, by any request with two or more stop strings."
+    line: sglang 1.0.1, sglang/srt/managers/req.py:1379
+    confirmed: A direct call of the request's method, in 0.5.20, 0.5.23 and 1.0.1. With the stops d and b, a round of bcde is cut after d.
+    suite: sglang-stop-order.yaml
+    seen:
+      - {adapter: sglang, cases: [sglang-engine/stop-strings], checks: [contract]}
+  - name: DSPARK drops penalties
+    what: >-
+      The DSPARK worker asks for the scheduler's penalties by a name that they no longer have. So no penalty applies while it speculates,
+      and a stop token can come before min_new_tokens. This is SGLang #33493.
+    fixed_in: "1.0.1"
+    sign:
+      conditions: [[min_tokens, presence_penalty, frequency_penalty, repetition_penalty]]
+      unless: [the eagle speculator, the ngram speculator, the none speculator, tree verification]
+      code: [{file: sglang/srt/speculative/dflash_utils.py, has: 'getattr(sampling_info, "acc_linear_penalties", None)'}]
+    reachable: "Yes, with DSPARK, by any request with a penalty or `min_new_tokens`."
+    line: sglang 0.5.23, sglang/srt/speculative/dflash_utils.py:236
+    confirmed: A direct call of apply_dflash_verify_logits_adjustments, in 0.5.20 and 0.5.23. It leaves a banned token's logit as it was.
+    suite: sglang-dspark-penalties.yaml
+    seen:
+      - {adapter: sglang, releases: "<1", cases: [sglang-engine/stop-tokens], checks: [law]}
+  - name: DSPARK needs overlap
+    what: >-
+      Without overlap, the scheduler passes pp_proxy_tensors, which the DSPARK worker doesn't take, so the first batch raises
+      TypeError. This is SGLang #39262.
+    fixed_in: "0.5.23"
+    reachable: "No. It needs `--disable-overlap-schedule`."
+    line: sglang 0.5.20, sglang/srt/managers/scheduler.py:4390
+    confirmed: The worker's signature lacks that parameter, and the public report has the same error from a server.

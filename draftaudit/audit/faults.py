@@ -43,6 +43,7 @@ def _shows(case: CaseResult, sign: Sign) -> bool:
     failed = (name for name in case.telling_failures if name.rpartition("/")[2] in sign.checks)
     return (
         all(set(either) & set(case.conditions) for either in sign.conditions)
+        and not set(sign.unless) & set(case.conditions)
         and any(sign.says in (case.findings[name].reason or "") for name in failed)
         and not any(cause.change == sign.cured_by and cause.law == "fail" for cause in case.causes)
     )

@@ -33,7 +33,7 @@ class Sighting(Part):
 
 class FaultyCode(Part):
     file: str
-    """The end of its path, so that a renamed package has it too."""
+    """The end of its path, so that a renamed package has it too. An engine's own loop needs all of it."""
     has: str = ""
     lacks: str | None = None
 
@@ -52,6 +52,8 @@ class Sign(Part):
     """The source must have one of these."""
     conditions: tuple[Annotated[tuple[str, ...], BeforeValidator(listed)], ...] = ()
     """The case must have all of these. Of a list within the list, one is enough."""
+    unless: tuple[str, ...] = ()
+    """Conditions that it must lack."""
     checks: tuple[CheckName | Probe, ...] = ("law", "paired")
     """One of these must fail."""
     says: str = ""
@@ -81,6 +83,10 @@ class KnownFault(Part):
 @cache
 def known_faults() -> tuple[KnownFault, ...]:
     return TypeAdapter(tuple[KnownFault, ...]).validate_python(read_document(LEDGER)["faults"])
+
+
+def files_with_signs() -> set[str]:
+    return {code.file for fault in known_faults() if fault.sign for code in fault.sign.code}
 
 
 def faults_with_code_in(source: Source) -> tuple[str, ...]:

@@ -1,10 +1,14 @@
 """The common part of the engine-loop adapters, with no engine."""
 
+import functools
 import hashlib
 import os
+import pickle
 import signal
 import sys
 import zipfile
+from contextlib import nullcontext
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -16,6 +20,7 @@ from draftaudit.cases.load import load_suite
 from draftaudit.cases.parsing.mistakes import Mistake
 from draftaudit.cases.parts import VerifierSpec
 from draftaudit.errors import InputError, SourceError
+from draftaudit.execution import workers
 from draftaudit.simulate.chunks import Chunk
 from draftaudit.simulate.loaded_case import LoadedCase
 from draftaudit.simulate.replies import ReplyReader
@@ -189,6 +194,23 @@ def test_no_planted_fault_has_a_case_written_for_it():
     def essence(case):
         return case.model_dump(exclude={"name", "verifier", "expect", "trials", "optional"})
 
-    battery = engine_battery(VerifierSpec(adapter="vllm-engine", package="vllm==0.35.0")).cases
+    batteries = functools.cache(lambda verifier: list(map(essence, engine_battery(verifier).cases)))
     for control in load_suite("builtin:engine-loop-controls").cases:
-        assert essence(control) in map(essence, battery), control.name
+        assert essence(control) in batteries(control.verifier.model_copy(update={"patches": ()})), (
+            control.name
+        )
+
+
+@pytest.mark.parametrize(("after_the_boot", "answered"), [(5, True), (7, False)])
+def test_a_boot_does_not_count_against_the_time_limit(monkeypatch, after_the_boot, answered):
+    """A scripted worker, on a clock of its own: each message comes so many seconds after the last."""
+    script, now = [(4, True), (500, False), (after_the_boot, "answer")], [0]
+
+    def poll(limit):
+        now[0] += script[0][0]
+        return script[0][0] <= limit
+
+    monkeypatch.setattr(workers, "time", SimpleNamespace(monotonic=lambda: now[0]))
+    worker = SimpleNamespace(poll=poll, recv_bytes=lambda: pickle.dumps(script.pop(0)[1]))
+    with nullcontext() if answered else pytest.raises(TimeoutError):
+        assert workers._receive(worker, 10) == "answer"

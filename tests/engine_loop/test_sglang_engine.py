@@ -1,4 +1,4 @@
-"""SGLang's own loop, and our drafters served in it. An import is costly, so all cases share one source."""
+"""SGLang's own loop, and our drafters served in it. An import is costly, so cases share a source."""
 
 import json
 import textwrap
@@ -48,6 +48,39 @@ SUITE = """
         prompt: {position: 26}
         length: 6
         engine: {events: [reused-slot, preemption, chunked-prefill, cached-prefix, overlap, abort]}
+        grammar: [[{0: 1, 1: 0, 2: 0}, {1: 0, 2: 2}, {0: 1, 2: 0}], []]
+        logprobs: processed
+      - name: min-tokens  # the release's own fault. These events share the engine above
+        proposal: sampled
+        prompt: {position: 26}
+        stop_tokens: [0]
+        min_tokens: 3
+        trials: 128
+        engine: {events: [preemption, chunked-prefill]}
+"""
+
+WITH_CUDA = """
+    version: 1
+    include: ["builtin:toys/engine-loop"]
+    defaults:
+      verifier: {adapter: sglang-engine, package: sglang==1.0.1}
+      target: second-order
+      proposal: fixed
+      prompt: {position: 5}
+      window: 3
+      length: 4
+      trials: 192
+      tolerance: 0.9
+    cases:
+      - {name: tree, proposal: {kind: beam, rows: [[0.5, 0.2, 0.3]], width: 2, depth: 2}}
+      - {name: dflash, engine: {speculator: dflash, events: overlap}}
+      - {name: stops, engine: {speculator: dflash, stop_strings: [[2], [1]]}, prompt: {token: 1, position: 5}}
+      - name: ngram
+        engine: {speculator: ngram}
+        target: {rows: [[0.1, 0, 0, 0, 0, 0, 0, 0.9]]}
+        proposal: {kind: fixed, next: [0]}
+        window: 11
+        length: 2
 """
 
 
@@ -59,6 +92,17 @@ def test_served_drafters_and_toys_pass_and_faults_of_the_worker_dont(tmp_path):
     assert [cases[name]["verdict"] for name in ("dspark", "flashmap", "disturbed")] == ["pass"] * 3
     assert cases["other-q-reported"]["checks"]["law"]["status"] == "fail"
     assert "q isn't draftaudit's" in cases["other-q-drafted"]["error"]
+    assert "which the target forbids" in cases["min-tokens"]["checks"]["law"]["reason"]
+
+
+def test_the_speculators_that_verify_in_cuda_run_and_show_the_releases_faults(audited):
+    report = audited(WITH_CUDA)
+    assert [case.failures for case in report.cases] == [[], [], ["contract"], ["law"]]
+    assert [case.verdict for case in report.cases[:2]] == ["pass"] * 2
+    assert {fault.recognised.name for fault in report.faults} == {
+        "later stop string wins",
+        "NGRAM inflates token 0",
+    }
 
 
 @pytest.mark.parametrize(
@@ -68,9 +112,13 @@ def test_served_drafters_and_toys_pass_and_faults_of_the_worker_dont(tmp_path):
         ({"proposal": {"kind": "dspark", "fault": "untempered-q"}}, "Patch the engine"),
         ({"proposal": {"kind": "flashmap", "jumps": 2}}, "noise bank"),
         ({"engine": {"speculator": "eagle"}}, "needs the speculator dspark"),
+        ({"engine": {"n": 2}}, "tokenizer manager"),
+        ({"repetition_penalty": 2}, "doesn't count the prompt"),
+        ({"engine": {"speculator": "dflash"}}, "gives no q"),
+        ({"engine": {"speculator": "ngram"}, "proposal": {"kind": "fixed", "next": [0]}}, "machine code"),
     ],
 )
-def test_what_cant_be_served_is_said_before_booting(make_case, changes, reason):
+def test_what_cant_be_played_is_said_before_booting(make_case, changes, reason):
     verifier = {"adapter": "sglang-engine", "package": "sglang==0.5.20"}
     case = make_case(**{"verifier": verifier, "proposal": {"kind": "dspark"}, "dtype": "bfloat16"} | changes)
     with pytest.raises(Unsupported, match=reason):

@@ -92,4 +92,5 @@ def test_the_plan_names_cases_and_suites_that_exist():
         if fault.suite:
             reproducer = load_suite(DATA / "audits/findings" / fault.suite)
             assert any(case.expect != "pass" for case in reproducer.cases)
-        assert all(set(seen.cases) <= set(shipped.cases()) for seen in fault.seen)
+        seen = {case for sighting in fault.seen for case in sighting.cases}
+        assert all(case in shipped.cases() or shipped.is_of_loop(case) for case in seen)

@@ -13,6 +13,7 @@ from draftaudit.sources.source import Source
 from draftaudit.verifiers.engine_loop import EngineLoop, device, toy, unpacking
 from draftaudit.verifiers.engine_loop.messages import LONGEST, BootSettings, Receipt, Workload
 from draftaudit.verifiers.engine_loop.processes import EngineHost, WontBoot
+from draftaudit.verifiers.known_faults import files_with_signs
 from draftaudit.verifiers.traits import Traits
 
 _NOT_RUN = ("CUDA graphs and torch.compile", "the HTTP server", "the models and their attention")
@@ -31,13 +32,16 @@ class EngineLoopAdapter(EngineLoop):
     stand_ins: ClassVar[Sequence[str]] = ()
     """A few words on each of its fakes, for the report."""
     not_run: ClassVar[Sequence[str]] = _NOT_RUN
+    why_not: ClassVar[Mapping[str, str]] = {}
+    """For each of those features that it lacks."""
 
     def __init__(self, source: Source, options: Any) -> None:
         super().__init__(source, options)
         self._code = unpacking.code_of(source)
         self._host = EngineHost(self.runs_in, self._code, self.environment, self.variable_prefix)
         # A published wheel is known by one hash, so its thousand files needn't be listed in each case.
-        source.files |= {path: source.digest(path) for path in source.patched}
+        telling = (*source.patched, *filter(source.has, files_with_signs()))
+        source.files |= {path: source.digest(path) for path in telling}
         if (release := source.origin.release) and self._code.digests and not unpacking.pin_of(release):
             source.notes.append(f"The whole wheel of {release} isn't pinned.")
 
@@ -47,7 +51,8 @@ class EngineLoopAdapter(EngineLoop):
         needs = {"n": spec.n > 1, "stop_strings": spec.stop_strings, "thinking": spec.thinking}
         for feature, needed in (needs | {spec.scheduling: spec.scheduling != "default"}).items():
             if needed and feature not in self.supported_features:
-                raise Unsupported(f"The loop of {self.source.label} isn't driven with `{feature}`")
+                reason = f": {self.why_not[feature]}" if feature in self.why_not else ""
+                raise Unsupported(f"The loop of {self.source.label} isn't driven with `{feature}`{reason}")
         if spec.speculator not in (None, NO_SPECULATOR, *self.speculators):
             raise Unsupported(
                 f"The loop of {self.source.label} has no speculator {spec.speculator!r}. "

@@ -1,6 +1,7 @@
 """What a whole engine asks of a GPU beyond `backends/pretend_gpu.py`. It lasts as long as the process."""
 
 import sys
+from collections import Counter
 from contextlib import nullcontext
 from typing import Any
 
@@ -55,7 +56,7 @@ def extend_pretence() -> None:
     stream, memory = _WholeStream(), (H100.total_memory, H100.total_memory)
     shared = dict.fromkeys(("synchronize", "empty_cache", "reset_peak_memory_stats", "set_stream"))
     shared |= dict.fromkeys(("memory_reserved", "memory_allocated", "max_memory_allocated"), 0)
-    shared |= {"current_stream": stream, "device_count": 1, "memory_stats": {}}
+    shared |= {"current_stream": stream, "device_count": 1, "memory_stats": Counter()}
     vars(torch.cuda).update(answering(**shared, default_stream=stream, mem_get_info=memory))
     vars(torch.accelerator).update(
         answering(**shared, set_device_index=None, current_device_index=0, empty_host_cache=None),

@@ -12,10 +12,12 @@ from types import CodeType
 
 from draftaudit import storage
 from draftaudit.errors import SourceError
+from draftaudit.sources.trees import Folder
 from draftaudit.verifiers.engine_loop.messages import EngineCode
 
 loaded: dict[str, str] = {}
 """The SHA-256 of each of the engine's files that has run, before patches."""
+_importable: list[EngineCode] = []
 
 
 def make_importable(code: EngineCode) -> None:
@@ -36,6 +38,17 @@ def make_importable(code: EngineCode) -> None:
     sys.path_hooks.insert(0, hook)
     sys.path_importer_cache.clear()
     sys.path.insert(0, str(code.root))
+    _importable.append(code)
+
+
+class EngineFiles(Folder):
+    """The engine's folder, for what isn't imported, such as C++. It is checked and patched likewise."""
+
+    def __init__(self) -> None:
+        super().__init__(_importable[0].root)
+
+    def read(self, path: str) -> bytes:
+        return _content(_importable[0], self.root / path)
 
 
 def _content(code: EngineCode, file: Path) -> bytes:

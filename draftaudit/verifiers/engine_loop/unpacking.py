@@ -16,11 +16,12 @@ from draftaudit import storage
 from draftaudit.errors import SourceError
 from draftaudit.sources.fetch import OpenWheel
 from draftaudit.sources.source import Source
-from draftaudit.sources.trees import LARGEST_FILE, Bundle, Release, Wheel, is_inside
+from draftaudit.sources.trees import CXX_SUFFIXES, LARGEST_FILE, Bundle, Release, Wheel, is_inside
 from draftaudit.verifiers.engine_loop.messages import EngineCode
 
 PINS = storage.DATA / "kernels" / "wheels.yaml"
-_NEEDED = (".py", ".json", ".jinja", ".cuh", ".cu", ".h", "/METADATA", "/RECORD", "/entry_points.txt")
+_CODE = (".py", *CXX_SUFFIXES)
+_NEEDED = (*_CODE, ".json", ".jinja", "/METADATA", "/RECORD", "/entry_points.txt")
 _GAP = 2**21  # bytes that are cheaper to read past than to skip with a new request
 
 
@@ -82,7 +83,7 @@ def _unpacked(name: str, extract: Callable[[Path], None]) -> EngineCode:
     digests = {
         path: base64.urlsafe_b64decode(digest.removeprefix("sha256=") + "==").hex()
         for path, digest, _ in rows
-        if path.endswith(".py")
+        if path.endswith(_CODE)
     }
     return EngineCode(folder, digests, {})
 

@@ -34,6 +34,7 @@ _CUDA_FLAGS = (*_HOST_FLAGS, "--expt-relaxed-constexpr", "-DSGL_CUDA_ARCH={arch}
 _SAMPLER = "tree_speculative_sampling_target_only"
 CORPUS_TYPE = "sgl.NgramCorpus"
 _REPLAYED = 8
+NARROWED = f"the tree verifier at full width, but for {_REPLAYED} requests a round: the rest got one warp"
 
 _corpus_classes: dict[str, Any] = {}
 
@@ -45,8 +46,7 @@ def has_cuda_source(source: Source) -> bool:
 
 def narrowing(setup: Setup) -> list[str]:
     """A line of `Traits.not_run`, if `_NarrowWhereExact` applies."""
-    layer = f"the tree verifier at full width, but for {_REPLAYED} requests a round: the rest got one warp"
-    return [layer] * (setup.device == "cpu" and setup.vocabulary <= _ONE_WARP)
+    return [NARROWED] * (setup.device == "cpu" and setup.vocabulary <= _ONE_WARP)
 
 
 class JitModules:

@@ -7,7 +7,7 @@ from draftaudit.verifiers.engine_loop import EngineLoop
 
 
 class SglangEngine(EngineLoop):
-    """It has no `markers`, so `check` runs it only when it is named."""
-
+    markers = ("sglang/srt/managers/scheduler.py",)
     verified = ("sglang==0.5.20", "sglang==0.5.23", "sglang==1.0.1")
+    own_cases = "engine-loop-sglang"
     implemented_by = f"{__name__}.adapter:SglangEngineAdapter"

@@ -2,43 +2,57 @@
 
 import functools
 from dataclasses import replace
+from typing import Any
 
 from draftaudit.cases.drafters import DSparkProposal, FlashMapProposal
 from draftaudit.cases.engine import NO_SPECULATOR
 from draftaudit.cases.parts import FixedWindow, MarkovTarget, RandomTarget
+from draftaudit.cases.sampling import in_use
 from draftaudit.cases.schema import Case
+from draftaudit.cases.trees import BeamProposal
 from draftaudit.drafters.building import DrafterSpec
 from draftaudit.drafters.export import export
 from draftaudit.errors import Unsupported
+from draftaudit.sources.source import Source
+from draftaudit.verifiers.adapters.sglang.jit import NARROWED, JitModules, has_cuda_source
+from draftaudit.verifiers.adapters.sglang.platform import CUTS
 from draftaudit.verifiers.adapters.sglang_engine import SglangEngine
 from draftaudit.verifiers.adapters.sglang_engine.extras import FLASHMAP, Extras, Served
-from draftaudit.verifiers.base import BASIC
+from draftaudit.verifiers.base import BASIC, offered
 from draftaudit.verifiers.engine_loop import toy, unpacking
 from draftaudit.verifiers.engine_loop.adapter import EngineLoopAdapter
 from draftaudit.verifiers.engine_loop.messages import LONGEST, BootSettings
 from draftaudit.verifiers.shared import refuse_together
 from draftaudit.verifiers.traits import Traits
 
+_FLAGS = "sglang/srt/arg_groups/fields/spec.py"
 _exported = functools.lru_cache(maxsize=4)(export)
 
 
 class SglangEngineAdapter(EngineLoopAdapter, SglangEngine):
     runs_in = f"{__package__}.engine"
-    speculators = ("dspark", "eagle")
+    speculators = ("dspark", "eagle", "ngram", "dflash")
     variable_prefix = ("SGLANG_", "SGL_", "FLASHMAP_")
     environment = {"SGLANG_HOST_IP": "127.0.0.1", "SGLANG_UNIFIED_RADIX_TREE_CORE_BACKEND": "python"}
     supported_features = BASIC | {
         *("greedy", "engine_noise", "unseeded", "ragged", "capped", "sync", "async", "stop_strings"),
+        *("trees", "grammar", "raw_logprobs", "processed_logprobs"),
         *("top_k", "top_p", "min_p", "logit_bias", "stop_tokens", "min_tokens"),
         *("repetition_penalty", "presence_penalty", "frequency_penalty"),
+    }
+    why_not = {
+        "n": "its tokenizer manager, which doesn't run, turns such a request into several",
+        "thinking": "a budget needs a real model's reasoning parser",
     }
     stand_ins = (
         "ZeroMQ: queues in the scheduler's process",
         "NCCL: gloo, with one rank",
         "the radix cache's Rust core, where there is one: the engine's own Python core",
         "the CUDA kernels of the layers and of the first token's sampler: the engine's own torch code",
-        "the CUDA C++ for softmax, top-k, top-p and building trees: the engine's own portable code",
-        "the web stack, the grammar compilers and the rest of sgl_kernel: blank modules",
+        "the CUDA C++ for softmax, argmax, top-k and top-p, and all that ships only as machine code: "
+        "the engine's own portable code",
+        "xgrammar: a grammar is the case's automaton, and is compiled at once",
+        "the web stack and the rest of sgl_kernel: blank modules",
     )
     not_run = (
         "CUDA graphs, with the samplers that are folded into them, and torch.compile",
@@ -46,23 +60,31 @@ class SglangEngineAdapter(EngineLoopAdapter, SglangEngine):
         "the target's layers and its attention kernel",
     )
 
+    def __init__(self, source: Source, options: Any) -> None:
+        super().__init__(source, options)
+        self._jit = JitModules(source) if has_cuda_source(source) else None
+        has_block = source.has(_FLAGS) and b"speculative_use_block_verification" in source.original(_FLAGS)
+        self.supported_features = self.supported_features | offered(block=has_block)
+
     def describe(self, case: Case) -> Traits:
         traits = super().describe(case)
-        label, speculator = self.source.label, super().boot_settings(case).speculator
+        label, speculator = self.source.label, self._speculator(case)
         refuse_together(case, "top_p", ("top_k", "min_p"), f"{label} applies top_p first")
-        if speculator not in ("dspark", NO_SPECULATOR) and not isinstance(case.window, FixedWindow):
-            raise Unsupported(f"Of {label}'s speculators, only dspark varies its window")
-        if speculator == "eagle" and not case.has_q:
-            raise Unsupported(
-                f"Without a q, {label}'s EAGLE verifies in CUDA C++, which its loop isn't given"
-            )
+        if reason := _has_another_law(case) or _unfit_for(speculator, case):
+            raise Unsupported(f"{label} {reason}")
+        if speculator not in ("dspark", NO_SPECULATOR) and not case.has_q:
+            if not self._jit:
+                raise Unsupported(f"{label} has its tree kernels only as machine code, which can't be run")
+            traits = replace(traits, not_run=(*traits.not_run, NARROWED))
+        if self._jit:
+            self._jit.fetch()  # the engine's process may not use the network
         notes = ["Requests carry no seed: SGLang reads one only in its deterministic mode."]
         if spec := _drafter(case):
             if reason := _unfit_for_serving(case, spec, speculator):
                 raise Unsupported(f"To serve a drafter, {label} {reason}")
             notes.append("In each chunk, the served drafter's q is required to match draftaudit's own.")
         if isinstance(spec, FlashMapProposal):
-            unpacking.unpack_release(FLASHMAP)  # the engine's process may not use the network
+            unpacking.unpack_release(FLASHMAP)
             notes.append(f"The plug-in is {FLASHMAP}. A stand-in for FlashAttention: torch's attention.")
         return replace(traits, keyed=False, notes=(*traits.notes, *notes))
 
@@ -71,7 +93,10 @@ class SglangEngineAdapter(EngineLoopAdapter, SglangEngine):
 
     def boot_settings(self, case: Case) -> BootSettings:
         settings = super().boot_settings(case)
+        settings = settings._replace(speculator=self._speculator(case), logprobs=case.logprobs or "processed")
         extras = Extras(served=None, windows="static")
+        if settings.speculator == "eagle" and isinstance(beam := case.proposal, BeamProposal):
+            extras = extras._replace(beam=(beam.width, beam.depth))
         if spec := _drafter(case):
             extras = extras._replace(served=Served(_exported(case, spec), spec))
             settings = settings._replace(vocabulary=case.target.tokens)
@@ -80,6 +105,34 @@ class SglangEngineAdapter(EngineLoopAdapter, SglangEngine):
                 windows="cap-accept" if getattr(case.window, "capped", False) else "compact"
             )
         return settings._replace(extra=extras)
+
+    def _speculator(self, case: Case) -> str:
+        return (case.engine and case.engine.speculator) or ("eagle" if case.is_tree else self.speculators[0])
+
+
+def _has_another_law(case: Case) -> str | None:
+    """With speculation off too."""
+    used = set(in_use(case.mix))
+    if case.logprobs == "processed" and used & CUTS:
+        return "takes its logprobs before top_k, top_p and min_p"
+    rows = case.target.rows if isinstance(case.target, MarkovTarget) else None
+    if "repetition_penalty" in used and (not rows or any(row[case.prompt.token] for row in rows)):
+        return "doesn't count the prompt for repetition_penalty. Use a prompt that the target never repeats"
+    return None
+
+
+def _unfit_for(speculator: str, case: Case) -> str | None:
+    if speculator == NO_SPECULATOR:
+        return None
+    if speculator != "dspark" and not isinstance(case.window, FixedWindow):
+        return "varies its window only with dspark"
+    if case.is_tree and not (speculator == "eagle" and isinstance(case.proposal, BeamProposal)):
+        return "drafts its own trees: give eagle a proposal of kind beam, and ngram a fixed one"
+    if speculator in ("ngram", "dflash") and case.has_q:
+        return f"gives no q with the drafts of {speculator}. Use a fixed proposal"
+    if case.method == "block" and speculator != "dspark" and not case.has_q:
+        return "verifies blocks only against a q"
+    return None
 
 
 def _drafter(case: Case) -> DrafterSpec | None:

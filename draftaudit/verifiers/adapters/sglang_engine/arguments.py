@@ -15,11 +15,11 @@ from draftaudit.verifiers.engine_loop import toy
 from draftaudit.verifiers.engine_loop.messages import LONGEST, BootSettings
 
 _RUNNING = 128  # requests
+_NGRAM_NODES = 100_000  # the default of ten million takes gigabytes
 _WITHOUT_A_GPU = {
     "device": "cuda",
     "attention_backend": "triton",
     "sampling_backend": "pytorch",
-    "grammar_backend": "none",
     "disable_cuda_graph": True,
     "disable_custom_all_reduce": True,
     "mem_fraction_static": 0.5,
@@ -32,6 +32,7 @@ def environment(settings: BootSettings, folder: Path) -> dict[str, str]:
     variables: dict[str, object] = {
         "SGLANG_DISTRIBUTED_INIT_METHOD_OVERRIDE": (folder / "store").as_uri(),
         "SGLANG_RAGGED_VERIFY_MODE": extras.windows,
+        "SGLANG_RETURN_ORIGINAL_LOGPROB": int(settings.logprobs == "raw"),
     }
     if extras.served and isinstance(spec := extras.served.spec, FlashMapProposal):
         variables |= {"FLASHMAP_COMPILE": 0, "FLASHMAP_NUM_STEPS": spec.jumps or 1}
@@ -76,10 +77,19 @@ def _speculation(settings: BootSettings, folder: Path) -> dict[str, Any]:
     }
     if settings.speculator == "dspark":
         chosen["dspark_block_size"] = settings.window
+    if settings.method == "block":
+        chosen["use_block_verification"] = True
+    if settings.speculator == "ngram":
+        return chosen | {"ngram_capacity": _NGRAM_NODES}
     draft = folder / "draft"
+    block: dict[str, Any] = {"block_size": settings.window, "mask_token_id": 0, "target_layer_ids": [0]}
     if settings.speculator == "eagle":
-        chosen |= {"eagle_topk": 1, "num_steps": settings.window, "use_rejection_sampling": True}
+        width, depth = extras.beam or (1, settings.window)
+        chosen |= {"eagle_topk": width, "num_steps": depth, "use_rejection_sampling": settings.sampled}
         _write_model(draft, "PooledEagle", settings)
+    elif settings.speculator == "dflash":
+        block["block_size"] = settings.window + 1  # it counts the anchor
+        _write_model(draft, "BigramDFlash", settings, num_hidden_layers=1, dflash_config=block)
     elif extras.served:
         draft = extras.served.export.drafter
         if (calibration := extras.served.export.calibration).exists():
@@ -90,7 +100,6 @@ def _speculation(settings: BootSettings, folder: Path) -> dict[str, Any]:
             "markov_head_type": "vanilla",
             "enable_confidence_head": True,
         }
-        block = {"block_size": settings.window, "mask_token_id": 0, "target_layer_ids": [0]}
         _write_model(draft, "BigramDSpark", settings, num_hidden_layers=1, **head, **block)
     if extras.windows != "static":
         chosen["dspark_sps_table_path"] = str(_write_speeds(folder / "speeds.json", settings.window))

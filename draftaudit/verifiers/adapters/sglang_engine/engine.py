@@ -24,6 +24,7 @@ def load() -> None:
 
 
 def boot(settings: BootSettings, folder: Path) -> RunningEngine:
+    from sglang.srt.layers import sampler
     from sglang.srt.managers import scheduler
     from sglang.srt.models.registry import ModelRegistry
     from sglang.srt.server_args import PortArgs, ServerArgs
@@ -32,6 +33,7 @@ def boot(settings: BootSettings, folder: Path) -> RunningEngine:
 
     served = settings.extra.served
     os.environ.update(arguments.environment(settings, folder))
+    sampler.SGLANG_RETURN_ORIGINAL_LOGPROB = settings.logprobs == "raw"  # it read the variable on import
     ModelRegistry.models.update(models.MODELS)
     models.Stage.sampled = settings.sampled
     if served:

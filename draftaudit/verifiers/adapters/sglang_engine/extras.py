@@ -19,3 +19,4 @@ class Served(NamedTuple):
 class Extras(NamedTuple):
     served: Served | None
     windows: Literal["static", "cap-accept", "compact"]  # DSpark's, by SGLang's names
+    beam: tuple[int, int] | None = None  # the width and depth of EAGLE's tree

@@ -11,6 +11,7 @@ from sglang.srt.layers.logits_processor import LogitsProcessor, LogitsProcessorO
 from sglang.srt.layers.radix_attention import RadixAttention
 from sglang.srt.layers.vocab_parallel_embedding import ParallelLMHead, VocabParallelEmbedding
 from sglang.srt.model_executor.forward_context import get_attn_backend, get_token_to_kv_pool
+from sglang.srt.models.dflash import DFlashDraftModel
 from sglang.srt.models.dspark import Qwen3DSparkModel
 from torch import Tensor, nn
 from torch.nn import functional
@@ -173,6 +174,23 @@ class BigramDSpark(Qwen3DSparkModel):
         )
 
 
+class BigramDFlash(DFlashDraftModel):
+    """The engine's own model, whose KV it fills. The target's head turns its rows into the table's argmax."""
+
+    def load_weights(self, weights: Iterable[tuple[str, Tensor]]) -> None:
+        for weight in self.parameters():
+            weight.data.zero_()
+
+    def forward(self, input_ids: Tensor, positions: Tensor, forward_batch: Any, **unused: Any) -> Any:
+        size = self.config.vocab_size
+        following = _bigram_logits(size).argmax(1)
+        block = input_ids.view(forward_batch.batch_size, -1).clone()
+        for column in range(1, block.shape[1]):
+            block[:, column] = following[block[:, column - 1]]
+        hidden = functional.one_hot(block.flatten(), size).to(self.fc.weight.dtype)
+        return LogitsProcessorOutput(next_token_logits=None, hidden_states=hidden)
+
+
 def _bigram_logits(vocabulary: int) -> Tensor:
     """[V, V]: the draft table's row after each token, where the tokens before that are the same."""
     hidden = torch.arange(float(vocabulary))[:, None].expand(-1, toy.FEATURES)
@@ -182,4 +200,6 @@ def _bigram_logits(vocabulary: int) -> Tensor:
     return logits.clamp(min=_NEVER)
 
 
-MODELS = {model.__name__: model for model in (PooledTarget, ServedTarget, PooledEagle, BigramDSpark)}
+MODELS = {
+    model.__name__: model for model in (PooledTarget, ServedTarget, PooledEagle, BigramDSpark, BigramDFlash)
+}

@@ -1,22 +1,30 @@
-"""Stand-ins for the CUDA operators that SGLang's speculation calls. Most are its own portable code."""
+"""The CUDA operators that SGLang's speculation calls: built from its C++, or else its own portable code."""
 
+import functools
 from collections.abc import Callable
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Any
 
 import torch
+import tvm_ffi
 from torch import Tensor
 from torch.nn import functional
 
 from draftaudit.errors import Unsupported
+from draftaudit.sources.source import Origin, Source
+from draftaudit.verifiers.adapters.sglang.jit import CORPUS_TYPE, JitModules, has_cuda_source
+from draftaudit.verifiers.engine_loop.importing import EngineFiles
 
-_TREES = "sglang.kernels.ops.speculative.tree"
+_PORTS = "sglang.srt.speculative.eagle_utils"
 
 
 def stand_in() -> None:
     """Call it once their packages are blank, and before the engine takes names from them."""
-    _put("sglang.kernels.jit.utils", load_jit=_refuse_to_compile)
+    source = Source(Origin(EngineFiles(), "the engine"))
+    if has_cuda_source(source):
+        _build_on_demand(source)
+    else:
+        _put("sglang.kernels.jit.utils", load_jit=_refuse_to_compile)
     top_k = _late("sglang.kernels.ops.sampling.renorm_triton", "top_k_renorm_probs_triton")
     top_p = _late("sglang.srt.layers.sampler", "top_p_normalize_probs_torch")
     _put("flashinfer.sampling", softmax=None, top_k_renorm_probs=top_k, top_p_renorm_probs=top_p)
@@ -27,16 +35,24 @@ def stand_in() -> None:
         flash_attn_with_kvcache=_paged_attention,
         get_scheduler_metadata=lambda **shapes: torch.zeros(1),
     )
-    # The tree kernels were once in sgl_kernel, and their Triton ports beside their callers.
-    moved = find_spec(_TREES)
-    ports = "sglang.kernels.ops.speculative.spec_tree" if moved else "sglang.srt.speculative.eagle_utils"
-    verify = _late(ports, "verify_tree_greedy_triton")
+    if not has_cuda_source(source):  # the tree kernels are then in sgl_kernel
+        verify = _late(_PORTS, "verify_tree_greedy_triton")
+        _put(
+            "sgl_kernel",
+            build_tree_kernel_efficient=_late(_PORTS, "sgl_build_tree_kernel_triton"),
+            verify_tree_greedy=lambda *args, **kwargs: verify(
+                *args, **{name.replace("retrive", "retrieve"): value for name, value in kwargs.items()}
+            ),
+        )
+
+
+def _build_on_demand(source: Source) -> None:
+    modules, register = functools.cache(lambda: JitModules(source)), tvm_ffi.register_object
+    _put("sglang.kernels.jit.utils", load_jit=lambda *args, **kwargs: modules().load(*args, **kwargs))
+    # The corpus is built under the name that the adapter `sglang` gives it, so that the two share a build.
     _put(
-        _TREES if moved else "sgl_kernel",
-        build_tree_kernel_efficient=_late(ports, "sgl_build_tree_kernel_triton"),
-        verify_tree_greedy=lambda *args, **kwargs: verify(
-            *args, **{name.replace("retrive", "retrieve"): value for name, value in kwargs.items()}
-        ),
+        "tvm_ffi",
+        register_object=lambda name: register(modules().corpus_type if name == CORPUS_TYPE else name),
     )
 
 

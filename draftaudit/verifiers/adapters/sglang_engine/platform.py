@@ -11,7 +11,8 @@ from typing import Any
 import orjson
 import zmq
 
-from draftaudit.verifiers.adapters.sglang_engine import operators
+from draftaudit.backends.pretend_gpu import H100
+from draftaudit.verifiers.adapters.sglang_engine import grammars, operators
 from draftaudit.verifiers.engine_loop import blanks
 
 _BLANK = (
@@ -26,6 +27,7 @@ _ON_CUDA = (
     "sglang.kernels.ops.speculative",
     "sglang.srt.layers.sampling_renorm",
     "sglang.srt.managers.overlap_utils",
+    "sglang.srt.sampling",
     "sglang.srt.speculative",
 )
 """These take the branches of an NVIDIA GPU. The layers see no GPU, and so take their torch code."""
@@ -61,11 +63,12 @@ def import_engine() -> None:
     sys.modules["meteorjson"] = orjson  # which has the same interface
     utilities = import_module("sglang.srt.utils")
     for module in (sys.modules[utilities.is_cuda.__module__], utilities):
-        vars(module).update(is_cuda=_is_cuda)
+        vars(module).update(is_cuda=_is_cuda, get_device_sm=_capability)
     # The engine's registry would import every model.
     models = (module.name for module in pkgutil.iter_modules(import_module("sglang.srt.models").__path__))
     os.environ["SGLANG_DISABLED_MODEL_ARCHS"] = ",".join(name for name in models if name not in _MODELS)
     operators.stand_in()
+    grammars.stand_in()
 
     _replace("distributed.bootstrap", _resolve_backend=lambda device: "gloo")
     _replace(
@@ -86,6 +89,10 @@ def _replace(module: str, **values: object) -> None:
 
 def _is_cuda() -> bool:
     return sys._getframe(1).f_globals["__name__"].startswith(_ON_CUDA)
+
+
+def _capability(*args: object) -> int:
+    return 10 * H100.major + H100.minor if sys._getframe(1).f_globals["__name__"].startswith(_ON_CUDA) else 0
 
 
 def _nothing(*args: object, **kwargs: object) -> None: ...

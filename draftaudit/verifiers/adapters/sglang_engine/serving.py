@@ -2,8 +2,10 @@
 
 from array import array
 from collections import Counter
+from math import inf
 from typing import Any
 
+import torch
 from sglang.srt.managers import io_struct
 from sglang.srt.sampling.sampling_params import SamplingParams
 
@@ -11,9 +13,12 @@ from draftaudit.errors import AuditError, Unsupported
 from draftaudit.verifiers.adapters.sglang_engine.models import Stage
 from draftaudit.verifiers.adapters.sglang_engine.parity import Parity
 from draftaudit.verifiers.adapters.sglang_engine.platform import mailboxes
-from draftaudit.verifiers.engine_loop.messages import EngineRequest, Replies, Reply, Workload
+from draftaudit.verifiers.engine_loop import automaton
+from draftaudit.verifiers.engine_loop.messages import EngineRequest, Replies, Reply, TokenLogprobs, Workload
 
 _BAD_REQUEST = 400
+_IN_FLIGHT = ("result_queue", "inflight_steps")  # the steps that are launched, as releases name them
+_LOWEST = torch.finfo(torch.float32).min
 _new_tokens = getattr(io_struct, "row_output_ids", lambda output, row: output.output_ids[row])
 
 
@@ -30,7 +35,7 @@ class Client:
             Stage.tables = workload.toy
         Stage.drafted = self._accepted = self._rounds = 0
         self._requests = {f"request-{number:08}": request for number, request in enumerate(workload.requests)}
-        self._replies = {name: Reply([], []) for name in self._requests}
+        self._replies = {name: Reply([], [], logprobs=[]) for name in self._requests}
         self._events: Counter[str] = Counter()
         self._owners: dict[int, str] = {}  # of the slots
         self._aborted: set[str] = set()
@@ -61,6 +66,7 @@ class Client:
             stop_token_ids=set(kind.stop_tokens) or None,
             min_new_tokens=kind.min_tokens,
             stop=list(request.stop_strings) or None,
+            ebnf=automaton.as_text(kind.grammar) if kind.grammar else None,
         )
         sampling.normalize(self._scheduler.tokenizer)
         try:
@@ -75,16 +81,18 @@ class Client:
             mm_inputs=None,
             token_type_ids=None,
             sampling_params=sampling,
-            return_logprob=False,
+            return_logprob=request.logprobs is not None,
             logprob_start_len=-1,
-            top_logprobs_num=0,
+            top_logprobs_num=request.logprobs or 0,
             token_ids_logprob=None,
             stream=False,
         )
 
     def _leave(self) -> None:
         self._on_idle()  # the engine's own checks for leaked slots
-        self._scheduler.gracefully_exit = not self._scheduler.waiting_queue
+        self._scheduler.gracefully_exit = not (
+            self._scheduler.waiting_queue or self._scheduler.grammar_manager.has_waiting_grammars()
+        )
 
     def _watch(self, batch: Any, result: Any) -> None:
         """Counts what happened in a step, and aborts the requests whose time has come."""
@@ -94,7 +102,7 @@ class Client:
             if (slot := request.kv.req_pool_idx) is not None:
                 self._events["reused-slot"] += self._owners.get(slot, request.rid) != request.rid
                 self._owners[slot] = request.rid
-        self._events["overlap"] += bool(getattr(self._scheduler, "result_queue", None))
+        self._events["overlap"] += any(getattr(self._scheduler, queue, None) for queue in _IN_FLIGHT)
         self._process(batch, result)
 
         lengths = (
@@ -127,6 +135,8 @@ class Client:
                     continue
                 for row, name in enumerate(output.rids):
                     self._replies[name].tokens.extend(_new_tokens(output, row))
+                    if self._requests[name].logprobs is not None:
+                        self._replies[name].logprobs.extend(_logprobs(output, row))  # type: ignore[union-attr]
                     if (reason := output.finished_reasons[row]) and reason["type"] == "abort":
                         self._note_abort(name, reason)
 
@@ -135,3 +145,14 @@ class Client:
             error = Unsupported if reason.get("status_code") == _BAD_REQUEST else AuditError
             raise error(f"The engine refuses the request: {reason.get('message')}")
         self._events["abort"] += 1
+
+
+def _logprobs(output: Any, row: int) -> list[TokenLogprobs]:
+    """The engine gives no ranks, and writes -inf as the lowest float."""
+    tops = zip(output.output_top_logprobs_idx[row], output.output_top_logprobs_val[row], strict=True)
+    return [
+        TokenLogprobs(
+            value, None, [(id, -inf if top <= _LOWEST else top) for id, top in zip(*listed, strict=True)]
+        )
+        for value, listed in zip(output.output_token_logprobs_val[row], tops, strict=True)
+    ]

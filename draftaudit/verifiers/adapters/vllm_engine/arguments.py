@@ -4,8 +4,6 @@ import json
 from pathlib import Path
 from typing import Any
 
-from tokenizers import Tokenizer, decoders, models
-
 from draftaudit.cases.engine import NO_SPECULATOR
 from draftaudit.verifiers.adapters.vllm_engine.models import WIDTH
 from draftaudit.verifiers.engine_loop import toy
@@ -80,8 +78,5 @@ def _checkpoint(folder: Path, architecture: str, settings: BootSettings, **more:
     )
     folder.mkdir()
     (folder / "config.json").write_text(json.dumps(config | more))
-    tokenizer = Tokenizer(models.BPE({toy.letter(token): token for token in range(settings.vocabulary)}, []))
-    tokenizer.decoder = decoders.Fuse()
-    tokenizer.save(str(folder / "tokenizer.json"))
-    (folder / "tokenizer_config.json").write_text('{"tokenizer_class": "PreTrainedTokenizerFast"}')
+    toy.write_tokenizer(folder, settings.vocabulary)
     return str(folder)

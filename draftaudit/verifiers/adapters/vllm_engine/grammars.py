@@ -1,6 +1,6 @@
 """A case's automaton in the place of xgrammar. vLLM's scheduler and runner handle it as any grammar."""
 
-import json
+from itertools import takewhile
 from typing import Any
 
 import torch
@@ -11,47 +11,29 @@ from vllm.v1.structured_output import backend_xgrammar
 from vllm.v1.structured_output.backend_types import StructuredOutputBackend, StructuredOutputGrammar
 
 from draftaudit.cases.sampling import Grammar
+from draftaudit.verifiers.engine_loop.automaton import AutomatonMatcher, as_text
 
 
 def as_request(grammar: Grammar) -> StructuredOutputsParams:
-    return StructuredOutputsParams(grammar=json.dumps([list(state.items()) for state in grammar]))
+    return StructuredOutputsParams(grammar=as_text(grammar))
 
 
-class _Matcher(StructuredOutputGrammar):
-    def __init__(self, states: list[dict[int, int]]) -> None:
-        self._states, self._path = states, [0]
-
+class _Matcher(AutomatonMatcher, StructuredOutputGrammar):
     def accept_tokens(self, request_id: str, tokens: list[int]) -> bool:
-        for token in tokens:
-            if token not in (allowed := self._states[self._path[-1]]):
-                return False
-            self._path.append(allowed[token])
-        return True
+        return all(map(self.accept_token, tokens))
 
     def validate_tokens(self, tokens: list[int]) -> list[int]:
-        before = len(self._path)
-        self.accept_tokens("", tokens)
-        self.rollback(valid := len(self._path) - before)
-        return tokens[:valid]
-
-    def rollback(self, num_tokens: int) -> None:
-        del self._path[len(self._path) - num_tokens :]
+        valid = list(takewhile(self.accept_token, tokens))
+        self.rollback(len(valid))
+        return valid
 
     def fill_bitmask(self, bitmask: Tensor, batch_index: int) -> None:
-        row = bitmask.numpy()[batch_index]
-        bits = sum(1 << token for token in self._states[self._path[-1]])
-        row.data.cast("B")[:] = bits.to_bytes(row.nbytes, "little")
-
-    def is_terminated(self) -> bool:
-        return False
-
-    def reset(self) -> None:
-        self._path = [0]
+        self.fill_next_token_bitmask(bitmask, batch_index)
 
 
 class _Automata(StructuredOutputBackend):
     def compile_grammar(self, request_type: Any, grammar_spec: str, **unused: Any) -> _Matcher:
-        return _Matcher([dict(state) for state in json.loads(grammar_spec)])
+        return _Matcher(grammar_spec)
 
     def allocate_token_bitmask(self, max_num_seqs: int) -> Tensor:
         return torch.full((max_num_seqs, -(-self.vocab_size // 32)), -1, dtype=torch.int32)
