@@ -23,6 +23,10 @@ class SourceError(AuditError):
     """An engine's source can't be fetched, differs from its pin, or can't be patched or imported."""
 
 
+class Misfit(SourceError):
+    """The source's code isn't as its adapter expects."""
+
+
 class Unsupported(AuditError):
     """The verifier has no such mode, so the case can't be run on it."""
 

@@ -36,6 +36,7 @@ ADAPTERS = {
     "transformers-generate": "draftaudit.verifiers.adapters.transformers:TransformersGenerate",
     "vllm": "draftaudit.verifiers.adapters.vllm:Vllm",
     "vllm-engine": "draftaudit.verifiers.adapters.vllm_engine:VllmEngine",
+    "vllm-plugin": "draftaudit.verifiers.adapters.vllm:VllmPlugin",
     "vllm-v1": "draftaudit.verifiers.adapters.vllm:VllmV1",
 }
 BACKENDS = {

@@ -480,3 +480,60 @@ faults:
     reachable: "No. It needs `--disable-overlap-schedule`."
     line: sglang 0.5.20, sglang/srt/managers/scheduler.py:4390
     confirmed: The worker's signature lacks that parameter, and the public report has the same error from a server.
+  - name: two greedy temperatures
+    what: The runner writes 0 for a greedy request and the verifier looks for -1. Beside requests that sample, it divides by 0 and emits wrong tokens.
+    line: vllm 0.11.0, vllm/v1/sample/rejection_sampler.py:17 and vllm/v1/worker/gpu_input_batch.py:358
+    confirmed: With the constant set to 0, as 0.11.1 has it, the same case passes.
+    fixed_in: "0.11.1"
+    reachable: "Yes, when greedy and sampling requests share a batch."
+    sign:
+      conditions: [greedy requests]
+      checks: [law, paired, contract]
+      code: [{file: v1/sample/sampler.py, has: "torch.where(temp < _SAMPLING_EPS, 1.0, temp)", lacks: predict_bonus_token}]
+  - name: drafts skip the logits processors
+    what: Penalties, allowed tokens and bad words reach only the bonus token.
+    line: vllm 0.11.0, vllm/v1/worker/gpu_model_runner.py:2082
+    confirmed: RejectionSampler reads none of those fields of SamplingMetadata.
+    fixed_in: "0.11.1"
+    reachable: "Yes, with EAGLE. The n-gram proposer doesn't draft for a request with penalties."
+    sign:
+      conditions: [[repetition_penalty, presence_penalty, frequency_penalty, allowed_tokens, bad_words]]
+      code: [{file: v1/sample/rejection_sampler.py, has: "target_probs = compute_probs(", lacks: penalties}]
+  - name: raw logprobs are tempered
+    what: The raw logprobs of drafts are taken after the temperature has been applied in place.
+    line: vllm 0.13.0, vllm/v1/sample/rejection_sampler.py:153 and 461
+    confirmed: They are right at temperature 1, and for the bonus token. 0.14.0 copies the logits first.
+    fixed_in: "0.14.0"
+    reachable: "Yes, for a request with logprobs and a temperature other than 1."
+    sign:
+      conditions: [logprobs]
+      checks: [logprobs]
+      code: [{file: v1/sample/rejection_sampler.py, has: raw_target_logits, lacks: "target_logits.clone()"}]
+  - name: another request's greedy flag
+    what: The greedy flags have an entry for each draft, and the kernels read them by request. Greedy requests are sampled, and others get the argmax.
+    line: lmdeploy 0.16.0, lmdeploy/pytorch/spec_decode/reject_sampler.py:151
+    confirmed: With one flag taken for each request, the same case passes.
+    fixed_in: "0.17.0"
+    reachable: "Yes, when greedy and sampling requests share a batch, with two drafts or more."
+    sign:
+      conditions: [greedy requests]
+      checks: [law, paired, contract]
+      code: [{file: spec_decode/reject_sampler.py, has: "is_greedy = (sampling_inputs.top_k == 1)"}]
+  - name: product of uniforms
+    what: Block verification compares the drafts' ratios with a product of uniforms, and so accepts far too many. The torch code and the Triton kernel both do.
+    line: vllm-ascend 182b75e, vllm_ascend/sample/rejection_sampler.py:1561
+    confirmed: The torch code, which runs no kernel, and the Triton kernel are both biased.
+    avoid: leave enable_block_verify off
+    reachable: "No. It needs `enable_block_verify`."
+    sign:
+      conditions: [block verification]
+      code: [{file: sample/rejection_sampler.py, has: "torch.cumprod(uniform_token_probs"}]
+  - name: read before the first request
+    what: The Triton kernels load the element before an array of offsets, and then discard it.
+    line: vllm-ascend 182b75e, vllm_ascend/ops/triton/reject_sample.py:111, 206, 371 and 406
+    confirmed: With those loads masked, the same case passes. No Ascend device was tried.
+    reachable: "Yes, though the value is never used."
+    sign:
+      checks: [contract]
+      says: element -1 of cu_num
+      code: [{file: ops/triton/reject_sample.py, has: "tl.where(offset == 0, 0, tl.load("}]

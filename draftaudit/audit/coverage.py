@@ -32,7 +32,7 @@ def coverage_of(cases: Iterable[CaseReach], note: Callable[[str], None]) -> tupl
     sources: dict[object, list[CaseReach]] = defaultdict(list)
     for case in cases:
         spec = case.verifier
-        sources[spec.package or spec.path or spec.adapter, spec.patches].append(case)
+        sources[spec.package or spec.path or spec.adapter, spec.plugin, spec.patches].append(case)
     return tuple(_measured(alike, note) for alike in sources.values())
 
 

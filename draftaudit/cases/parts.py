@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from draftaudit import registry
 from draftaudit.cases import limits
@@ -19,7 +19,9 @@ from draftaudit.cases.fields import (
     Some,
     Token,
     Tokens,
+    to_path,
 )
+from draftaudit.cases.parsing.document import Scalar
 from draftaudit.cases.parsing.mistakes import Mistake, shown
 from draftaudit.cases.trees import TreeProposal
 
@@ -39,6 +41,11 @@ def _adapter(name: str) -> str:
     return name.lower()
 
 
+def _plugin(written: Any) -> Any:
+    is_path = isinstance(written, Scalar) and "==" not in written and not written.startswith("git+")
+    return str(to_path(written)) if is_path else written
+
+
 class Patch(Part):
     """An edit to a private copy of one source file."""
 
@@ -55,6 +62,8 @@ class VerifierSpec(Part):
     """NAME==VERSION, fetched from the package index, or git+URL@REVISION."""
     path: Path | None = None
     """A checkout, an unpacked wheel, a wheel or one Python file."""
+    plugin: Annotated[str | None, BeforeValidator(_plugin)] = None
+    """A hardware plug-in to lay over the engine: NAME==VERSION, git+URL@REVISION or a path."""
     sha256: dict[str, Annotated[str, AfterValidator(_digest)]] = {}
     """The hash that each of these source files must have."""
     patches: tuple[Patch, ...] = ()

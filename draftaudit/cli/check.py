@@ -23,6 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "verifier", help="NAME==VERSION, a checkout, a wheel, git+URL@REV or FILE.py:FUNCTION"
     )
+    parser.add_argument("--plugin", metavar="SOURCE", help="a hardware plug-in, laid over the engine")
     parser.add_argument("--adapter", metavar="NAME", help="use only this adapter (all that fit)")
     parser.add_argument(
         "--probes", action="store_true", help="also try inputs that sampling would never meet"
@@ -65,6 +66,8 @@ def run(arguments: argparse.Namespace) -> int:
 def _command(arguments: argparse.Namespace) -> Iterator[str]:
     yield from ("check", arguments.verifier)
     yield from (f"--{flag}" for flag in ("probes", "engine") if getattr(arguments, flag))
+    if arguments.plugin:
+        yield from ("--plugin", arguments.plugin)
     if arguments.adapter:
         yield from ("--adapter", arguments.adapter)
     if arguments.serve is not None:
@@ -76,8 +79,10 @@ def _command(arguments: argparse.Namespace) -> Iterator[str]:
 def _line(arguments: argparse.Namespace) -> "LaunchLine":
     from draftaudit.verifiers.deployment import LaunchLine
 
-    if arguments.adapter or arguments.probes or arguments.engine:
-        raise InputError("--serve chooses what runs, so it takes no --adapter, --probes or --engine.")
+    if arguments.adapter or arguments.plugin or arguments.probes or arguments.engine:
+        raise InputError(
+            "--serve chooses what runs, so it takes no --adapter, --plugin, --probes or --engine."
+        )
     return LaunchLine.parse(arguments.serve)
 
 
@@ -91,7 +96,7 @@ def _suite(arguments: argparse.Namespace, workers: Workers) -> "Suite":
     if arguments.request and arguments.serve is None:
         raise InputError("--request describes the requests to a server. Give its launch line with --serve.")
     with warnings.catch_warnings(record=True) as caught:
-        verifiers = detect(arguments.verifier, arguments.adapter)
+        verifiers = detect(arguments.verifier, arguments.adapter, arguments.plugin)
         if arguments.serve is not None:
             return deployment_suite(verifiers[0], _line(arguments), arguments.request, workers)
         suite = battery(verifiers, arguments.probes)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from draftaudit import storage
 from draftaudit.errors import SourceError
-from draftaudit.sources.trees import Release, code_members, with_folders
+from draftaudit.sources.trees import Release, code_members, top_folders, with_folders
 
 if TYPE_CHECKING:
     from draftaudit.sources.fetch import OpenWheel
@@ -43,6 +43,9 @@ class CachedWheel:
         if content is None:
             raise SourceError(f"The wheel of {self._release} no longer has {path}.")
         return content
+
+    def packages(self) -> set[str]:
+        return top_folders(self._paths)
 
     def _listing(self) -> dict[str, int]:
         try:

@@ -1,7 +1,7 @@
 """Rewrites a module so that its top-level imports wait until they are used. Line numbers stay as they are."""
 
 import ast
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import NamedTuple
 
 HOOK = "__defer_import__"
@@ -56,14 +56,15 @@ def defer_imports(tree: ast.Module, package: str, is_engines: Callable[[str], bo
     return DeferredImports(imports, used_by_kernels, used_by_kernels - handled)
 
 
-def keep_only(tree: ast.Module, names: Iterable[str]) -> None:
-    """Drop every top-level statement that the definitions of these names don't lead to."""
+def keep_only(tree: ast.Module, names: Collection[str | int]) -> None:
+    """Keep only the definitions of these names, the statements at these lines, and all that they lead to."""
     binders: dict[str, list[ast.stmt]] = {}
     for statement in tree.body:
         for name in _bound(statement):
             binders.setdefault(name, []).append(statement)
-    kept: set[ast.stmt] = set()
-    wanted = ["annotations", *names]  # the first is the import from __future__
+    kept = {statement for statement in tree.body if statement.lineno in names}
+    wanted = ["annotations", *(name for name in names if isinstance(name, str))]  # the first is __future__'s
+    wanted += _names([node for statement in kept for node in ast.walk(statement)])
     while wanted:
         for statement in binders.pop(wanted.pop(), ()):
             kept.add(statement)

@@ -23,7 +23,7 @@ from pathlib import Path
 from types import CodeType, FunctionType, ModuleType, SimpleNamespace
 from typing import Any
 
-from draftaudit.errors import AuditError, SourceError
+from draftaudit.errors import AuditError, Misfit, SourceError
 from draftaudit.sources.deferral import HOOK, Import, absolute_name, defer_imports, keep_only
 from draftaudit.sources.uncompiled import uncompiled
 
@@ -44,7 +44,7 @@ class Importer:
         self._read = read
         self._modules: dict[str, _Module] = {}
         self._stand_ins: dict[str, dict[str, Any]] = {}
-        self.excerpts: dict[str, set[str]] = {}
+        self.excerpts: dict[str, set[str | int]] = {}
         """The modules of which only the definitions of some names run."""
         self._importlib = _view(importlib)
         vars(self._importlib)["import_module"] = self._import_module
@@ -219,7 +219,7 @@ class Importer:
             raise
         except (Exception, SystemExit) as error:
             module._failure = f"Can't import {self._place(error, path)}: {type(error).__name__}: {error}"
-            raise SourceError(module._failure) from error
+            raise Misfit(module._failure) from error
 
     def _defer(self, module: "_Module", found: Import) -> None:
         vars(module).pop(found.name, None)
@@ -283,7 +283,7 @@ class _Names(dict[str, Any]):
             if isinstance(error, AuditError):
                 raise
             place = f"{self._module._path}:{found.line}"
-            raise SourceError(f"{place} needs {name}, which can't be imported: {error}") from error
+            raise Misfit(f"{place} needs {name}, which can't be imported: {error}") from error
         return value
 
 

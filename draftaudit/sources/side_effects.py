@@ -31,7 +31,7 @@ def meddling(importer: Importer, read: Callable[[str], bytes]) -> Iterator[tuple
         if (path := importer.path_of(name)) and _SUSPECT.search(code := read(path)):
             package = name if path.endswith("__init__.py") else name.rpartition(".")[0]
             with suppress(SyntaxError, ImportError):
-                for line, target in _assignments(ast.parse(code), package):
+                for line, target in assignments(ast.parse(code), package):
                     owner = target.rpartition(".")[0]
                     if (
                         owner in ran or owner.rpartition(".")[0] in ran - packages
@@ -39,7 +39,7 @@ def meddling(importer: Importer, read: Callable[[str], bytes]) -> Iterator[tuple
                         yield path, line, target
 
 
-def _assignments(tree: ast.Module, package: str) -> Iterator[tuple[int, str]]:
+def assignments(tree: ast.Module, package: str) -> Iterator[tuple[int, str]]:
     """To attributes of imported names, each with its full dotted name."""
     imported: dict[str, str] = {}
     for statement in _on_import(tree):

@@ -12,7 +12,7 @@ from types import ModuleType
 from typing import Any, NamedTuple
 
 from draftaudit.cases.parts import Patch
-from draftaudit.errors import SourceError
+from draftaudit.errors import Misfit, SourceError
 from draftaudit.sources.importer import Importer
 from draftaudit.sources.side_effects import meddling
 from draftaudit.sources.trees import Bundle, Folder, Release, Tree, Wheel, is_inside
@@ -30,6 +30,10 @@ class Origin(NamedTuple):
     entry: str | None = None
     layout: Sequence[Any] | None = None
     """The `Layout` that the entry had on the machine that shipped it."""
+    renamed: Sequence[str] | None = None
+    """In a fork that has renamed the engine's package: its usual name, and the fork's."""
+    plugin_files: Sequence[str] = ()
+    """The Python files of a plug-in that lies over the engine."""
 
     @classmethod
     def unbundle(cls, shipped: Mapping[str, bytes]) -> "Origin":
@@ -42,6 +46,8 @@ class Origin(NamedTuple):
             release and Release(*release),
             manifest["entry"],
             manifest.get("layout"),
+            manifest.get("renamed"),
+            manifest.get("plugin_files", ()),
         )
 
 
@@ -64,12 +70,22 @@ class Source:
         self._originals: dict[str, bytes] = {}
         self._edited: dict[str, bytes] = {}
         self._seen: set[str] = set()
-        self._importer = Importer(self.has, self._load, origin.root)
+        self._importer = Importer(self._has, self._load, origin.root)
         for number, patch in enumerate(patches, 1):
             self._apply(patch, number)
 
+    def spelt(self, name: str) -> str:
+        """The path or the module as this source calls it. The other methods take either spelling."""
+        if not self.origin.renamed:
+            return name
+        usual, own = self.origin.renamed
+        return re.sub(rf"^{usual}(?=$|[./])", own, name)
+
     def has(self, path: str) -> bool:
         """Whether the source has this file. Nothing is fetched."""
+        return self._has(self.spelt(path))
+
+    def _has(self, path: str) -> bool:
         below = re.sub(r"^(\.\./)+", "", path) if self.entry else path  # one file may import from above it
         found = is_inside(below.removesuffix("/")) and self.origin.tree.has(path)
         if found:
@@ -78,7 +94,7 @@ class Source:
 
     def read(self, path: str) -> str:
         """A file's text, patched. It then counts as loaded."""
-        return self._load(path).decode(errors="replace")
+        return self._load(self.spelt(path)).decode(errors="replace")
 
     def digest(self, path: str) -> str:
         """A file's SHA-256, before patches. It doesn't count as loaded."""
@@ -94,10 +110,11 @@ class Source:
 
     def module(self, name: str) -> ModuleType:
         """Import a module of the source, by its dotted name or, for a `.py` file, by its path."""
+        name = self.spelt(name)
         if name.endswith(".py") and self.has(name):
             return self._importer.load(name.removesuffix(".py").replace(".", "_").replace("/", "."), name)
         if not self._importer.path_of(name):
-            raise SourceError(f"{self.label} has no module {name}.")
+            raise Misfit(f"{self.label} has no module {name}: there is no file {name.replace('.', '/')}.py.")
         return self._importer.load(name)
 
     def require(self, module: str, name: str, *parameters: str) -> Any:
@@ -106,14 +123,15 @@ class Source:
         The files that a function needs are loaded now, so that they are pinned, patched and shipped with it.
         """
         thing: Any = self.module(module)
+        file = self._importer.path_of(self.spelt(module)) or module
         for part in name.split("."):
             if not hasattr(thing, part):
-                raise SourceError(f"{self.label} isn't as the adapter expects: {module} has no {name}.")
+                raise Misfit(f"{self.label} isn't as the adapter expects: {file} has no {name}.")
             thing = getattr(thing, part)
         if parameters and (absent := [p for p in parameters if p not in inspect.signature(thing).parameters]):
-            raise SourceError(
+            raise Misfit(
                 f"{self.label} isn't as the adapter expects: "
-                f"{module}.{name} doesn't take {', '.join(absent)}."
+                f"in {file}, {name} doesn't take {', '.join(absent)}."
             )
         self._importer.follow(thing)
         return thing
@@ -128,14 +146,18 @@ class Source:
 
         The real module runs only if the engine asks it for some other name.
         """
-        self._importer.stand_in(module, attributes)
+        if self.origin.renamed:  # such a fork tends to rename its environment variables too
+            usual, own = map(str.upper, self.origin.renamed)
+            attributes |= {name.replace(usual, own): value for name, value in attributes.items()}
+        self._importer.stand_in(self.spelt(module), attributes)
 
-    def excerpt(self, module: str, *names: str) -> None:
+    def excerpt(self, module: str, *names: str | int) -> None:
         """When this module is imported, run only the definitions of these names, and those that they use.
 
-        It is for a module that does things on import, such as registering compiled operators.
+        It is for a module that does things on import, such as registering compiled operators. A number
+        stands for the top-level statement that begins on that line.
         """
-        self._importer.excerpts.setdefault(module, set()).update(names)
+        self._importer.excerpts.setdefault(self.spelt(module), set()).update(names)
 
     def relative(self, filename: str) -> str | None:
         """The path behind a file name in a traceback or a kernel; None if it isn't the engine's."""
@@ -171,8 +193,7 @@ class Source:
         pinned = {path for pin in self._pins for path in pin if self.has(path)}
         spare, extras = (set(), {}) if self.origin.release and pinned else self._shipment()
         files = {path: self.original(path) for path in {*self._originals, *pinned, *spare}}
-        _, name, root, release, entry, _ = self.origin
-        manifest = {"name": name, "root": root and str(root), "release": release, "entry": entry} | extras
+        manifest = self.origin._asdict() | {"tree": None, "root": self.root and str(self.root)} | extras
         return files | {_MANIFEST: json.dumps(manifest | {"paths": sorted(self._seen)}).encode()}
 
     def _shipment(self) -> tuple[set[str], dict[str, Any]]:
@@ -183,13 +204,14 @@ class Source:
         return set(self.files)
 
     def as_patched(self, path: str) -> bytes:
-        return self._edited.get(path) or self.original(path)
+        return self._edited.get(self.spelt(path)) or self.original(path)
 
     def original(self, path: str) -> bytes:
         """A file as published, checked against its pins. It doesn't count as loaded."""
+        path = self.spelt(path)
         if path not in self._originals:
             if not self.has(path):
-                raise SourceError(f"{self.origin.name} has no file {path}.")
+                raise Misfit(f"{self.origin.name} has no file {path}.")
             content = self.origin.tree.read(path)
             found = _sha256(content)
             for pin in self._pins:
@@ -205,12 +227,13 @@ class Source:
         original = self.original(path)
         if path not in self.files:
             self.files[path] = _sha256(original)
-            if any(self._pins) and not any(path in pin for pin in self._pins):
+            is_covered = path in self.origin.plugin_files or any(path in pin for pin in self._pins)
+            if any(self._pins) and not is_covered:
                 self.notes.append(f"The pin doesn't cover {path}.")
         return self._edited.get(path, original)
 
     def _apply(self, patch: Patch, number: int) -> None:
-        if not self.has(patch.file):
+        if not self._has(patch.file):
             raise SourceError(
                 f"Patch {number} names {patch.file!r}, which isn't a file of {self.origin.name}. "
                 "Give its path from the root of the source, with forward slashes."

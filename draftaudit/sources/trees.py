@@ -37,6 +37,9 @@ class Tree(Protocol):
 
     def read(self, path: str) -> bytes: ...
 
+    def packages(self) -> set[str]:
+        """The folders at the top."""
+
 
 def is_inside(path: str) -> bool:
     """Whether a path from a wheel or a suite stays in its folder, on any system."""
@@ -51,6 +54,10 @@ def with_folders(files: Iterable[str]) -> set[str]:
             paths.add(f"{folder}/")
             folder = folder.rpartition("/")[0]
     return paths
+
+
+def top_folders(paths: Iterable[str]) -> set[str]:
+    return {path.partition("/")[0] for path in paths if "/" in path}
 
 
 def code_members(wheel: zipfile.ZipFile) -> dict[str, zipfile.ZipInfo]:
@@ -77,6 +84,12 @@ class Folder:
         except OSError as error:
             raise SourceError(f"Can't read {self.root / path}: {error.strerror}.") from error
 
+    def packages(self) -> set[str]:
+        return {folder.name for folder in self.root.glob("*/")}
+
+    def python_files(self, package: str) -> list[str]:
+        return [file.relative_to(self.root).as_posix() for file in (self.root / package).rglob("*.py")]
+
 
 class Wheel:
     def __init__(self, file: Path) -> None:
@@ -97,6 +110,9 @@ class Wheel:
         except (OSError, zipfile.BadZipFile, zlib.error) as error:
             raise SourceError(f"Can't read {path} from {self.file}: {error}.") from error
 
+    def packages(self) -> set[str]:
+        return top_folders(self._paths)
+
 
 class Bundle:
     """Files that another machine shipped. `paths` may name more of them than came along."""
@@ -112,3 +128,23 @@ class Bundle:
         if path not in self.files:
             raise SourceError(f"{path} is needed, but wasn't shipped to this machine. Run the case locally.")
         return self.files[path]
+
+    def packages(self) -> set[str]:
+        return top_folders(self._paths)
+
+
+class Overlay:
+    """An engine, with the Python files of a plug-in laid over it."""
+
+    def __init__(self, engine: Tree, plugin: Tree, files: Iterable[str]) -> None:
+        self._engine, self._plugin = engine, plugin
+        self._paths = with_folders(files)
+
+    def has(self, path: str) -> bool:
+        return path in self._paths or self._engine.has(path)
+
+    def read(self, path: str) -> bytes:
+        return (self._plugin if path in self._paths else self._engine).read(path)
+
+    def packages(self) -> set[str]:
+        return self._engine.packages() | top_folders(self._paths)

@@ -70,6 +70,14 @@ class BaseAdapter:
     """The engine's own name for the part that it runs, such as "the V2 model runner"."""
     terms: ClassVar[dict[str, str]] = {}
     """The engine's own words for some of a case's conditions."""
+    oldest: ClassVar[str | None] = None
+    """The first release that it loads, if that is before the first of `verified`."""
+    way_out: ClassVar[str | None] = None
+    """What to try first when a source doesn't load."""
+    finds_renamed: ClassVar[bool] = False
+    """It also recognises a fork whose package has another name."""
+    takes_plugin: ClassVar[bool] = False
+    """It audits an engine together with a `plugin`, and never alone."""
     rank: ClassVar[int] = 0
     """Among the adapters that recognise a source, the lowest is the engine's main one."""
     supported_features: Set[str] = VERSION_1

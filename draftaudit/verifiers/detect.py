@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from collections.abc import Iterator
 from pathlib import Path
 
 from draftaudit.cases.parsing.mistakes import unknown
@@ -10,13 +11,18 @@ from draftaudit.errors import InputError
 from draftaudit.sources.repository import Revision, check_out, is_git_url
 from draftaudit.sources.source import Source
 from draftaudit.verifiers import loading
+from draftaudit.verifiers.advice import looked_for, unrecognised
+from draftaudit.verifiers.base import BaseAdapter
 from draftaudit.verifiers.engine_loop import EngineLoop
 from draftaudit.verifiers.loading import adapter_class, adapter_names
 
 
-def detect(text: str, adapter: str | None = None) -> tuple[VerifierSpec, ...]:
+def detect(text: str, adapter: str | None = None, plugin: str | None = None) -> tuple[VerifierSpec, ...]:
     """One verifier for every adapter that fits the source, the engine's main one first."""
     spec = _parse(text)
+    if plugin is not None:
+        laid = _parse(plugin)
+        spec = spec.model_copy(update={"plugin": laid.package or str(laid.path and laid.path.resolve())})
     if adapter and spec.adapter and adapter_class(adapter).takes != "file":
         raise InputError(f"The adapter {adapter} doesn't audit a single Python file. Leave out --adapter.")
     if adapter or spec.adapter:
@@ -24,10 +30,13 @@ def detect(text: str, adapter: str | None = None) -> tuple[VerifierSpec, ...]:
         loading.validate(spec)
         return (spec,)
     if not (names := fitting_adapters(spec)):
-        raise InputError(
-            f"No adapter recognises {text}. The adapters are {', '.join(adapter_names())}. "
-            "To audit a function of your own, write FILE.py:FUNCTION."
-        )
+        adapters = dict(_candidates(spec, own_loop=False))
+        if plugin:
+            sought = " ".join(looked_for(name, one) for name, one in adapters.items())
+            raise InputError(
+                f"No adapter lays a plug-in over {text}. {sought} Give an engine with that file."
+            )
+        raise InputError(unrecognised(text, Source(loading.locate(spec, BaseAdapter)), adapters))
     return tuple(spec.model_copy(update={"adapter": name}) for name in names)
 
 
@@ -42,18 +51,24 @@ def fitting_adapters(spec: VerifierSpec, own_loop: bool = False) -> list[str]:
     """
     if spec.package and is_git_url(spec.package):  # so that a branch is looked up once
         spec = spec.model_copy(update={"package": str(check_out(Revision.parse(spec.package)).revision)})
-    fitting = []
+    fitting = [
+        (candidate.rank, name)
+        for name, candidate in _candidates(spec, own_loop)
+        if candidate.recognises(Source(loading.locate(spec, candidate)))
+    ]
+    return [name for _, name in sorted(fitting)]
+
+
+def _candidates(spec: VerifierSpec, own_loop: bool) -> Iterator[tuple[str, type[BaseAdapter]]]:
     for name in adapter_names():
         try:
             candidate = adapter_class(name)
         except InputError as error:
             warnings.warn(str(error), stacklevel=2)
             continue
-        if issubclass(candidate, EngineLoop) != own_loop:
-            continue
-        if candidate.takes == "tree" and candidate.recognises(Source(loading.locate(spec, candidate))):
-            fitting.append((candidate.rank, name))
-    return [name for _, name in sorted(fitting)]
+        kind = (candidate.takes, issubclass(candidate, EngineLoop), candidate.takes_plugin)
+        if kind == ("tree", own_loop, bool(spec.plugin)):
+            yield name, candidate
 
 
 def _parse(text: str) -> VerifierSpec:

@@ -17,9 +17,11 @@ from draftaudit.sources.cache import CachedWheel
 from draftaudit.sources.own_source import OwnSource
 from draftaudit.sources.repository import Revision, check_out, is_git_url
 from draftaudit.sources.source import Origin, Source
-from draftaudit.sources.trees import Bundle, Folder, Release, Wheel
+from draftaudit.sources.trees import Bundle, Folder, Overlay, Release, Wheel
 from draftaudit.verifiers.adapters.function import Function
+from draftaudit.verifiers.advice import advising, looked_for
 from draftaudit.verifiers.base import BaseAdapter, needed_features
+from draftaudit.verifiers.plugins import open_plugin
 from draftaudit.verifiers.traits import Setup
 
 if TYPE_CHECKING:
@@ -45,7 +47,8 @@ class LoadedEngine(NamedTuple):
 
     def start(self, setup: Setup) -> "Verifier":
         self.require(setup)
-        return self.adapter.start(setup)
+        with advising(self.name, type(self.adapter), self.source):
+            return self.adapter.start(setup)
 
 
 def validate(spec: VerifierSpec) -> None:
@@ -54,6 +57,12 @@ def validate(spec: VerifierSpec) -> None:
     _options(adapter, spec)
     if spec.package and spec.path:
         raise InputError("A verifier takes `package` or `path`, but not both.")
+    if spec.plugin and not adapter.takes_plugin:
+        raise InputError(f"The adapter {spec.adapter} takes no `plugin`. For one of vLLM's, use vllm-plugin.")
+    if adapter.takes_plugin and not spec.plugin:
+        raise InputError(f"The adapter {spec.adapter} needs a `plugin`: a release, a git URL or a path.")
+    if spec.plugin and not Path(spec.plugin).is_absolute():
+        (Revision if is_git_url(spec.plugin) else Release).parse(spec.plugin)
     if adapter.takes == "nothing":
         if spec.package or spec.path or spec.patches or spec.sha256:
             raise InputError(f"The adapter {spec.adapter} takes no `package`, `path`, `patches` or `sha256`.")
@@ -84,24 +93,50 @@ def load(spec: VerifierSpec, shipped: Mapping[str, bytes] | None = None) -> Load
         source.original(path)
     if adapter.markers and not adapter.recognises(source):
         raise SourceError(
-            f"The adapter {spec.adapter} doesn't fit {origin.name}: "
-            f"it looks for {' or '.join(adapter.markers)}."
+            f"{looked_for(spec.adapter, adapter)} It doesn't fit {origin.name}. "
+            "`draftaudit check SOURCE` finds the adapters that do."
         )
     implementation = pkgutil.resolve_name(adapter.implemented_by) if adapter.implemented_by else adapter
-    instance = implementation(source, _options(adapter, spec))
+    with advising(spec.adapter, adapter, source):
+        instance = implementation(source, _options(adapter, spec))
     source.check_patches()
     source.check_side_effects()
-    if adapter.verified and str(origin.release) not in adapter.verified:
+    if adapter.verified and (spec.plugin or str(origin.release)) not in adapter.verified:
         source.notes.append(
             f"The adapter {spec.adapter} wasn't verified on {origin.name}, but the interface fits."
         )
     if release and not pinned and not spec.sha256:
-        source.notes.append(f"{origin.name} isn't pinned. `draftaudit pin {origin.release}` writes a pin.")
-    may_change = spec.path or (spec.package and not release)
+        source.notes.append(
+            f"{release.name} {release.version} isn't pinned. `draftaudit pin {release}` writes a pin."
+        )
+    may_change = spec.path or spec.plugin or (spec.package and not release)
     return LoadedEngine(instance, source, spec.adapter, source.identity() if may_change else None)
 
 
 def locate(spec: VerifierSpec, adapter: type[BaseAdapter]) -> Origin:
+    origin = _with_its_name(_engine(spec, adapter), adapter)
+    if not spec.plugin:
+        return origin
+    plugin = open_plugin(spec.plugin)
+    return origin._replace(
+        tree=Overlay(origin.tree, plugin.folder, plugin.files),
+        name=f"{origin.name} with {plugin.name}",
+        root=None,
+        plugin_files=plugin.files,
+    )
+
+
+def _with_its_name(origin: Origin, adapter: type[BaseAdapter]) -> Origin:
+    """A renamed fork has the adapter's markers in some other package."""
+    if not adapter.finds_renamed or adapter.recognises(Source(origin)):
+        return origin
+    usual = adapter.markers[0].partition("/")[0]
+    packages = sorted(filter(str.isidentifier, origin.tree.packages()))
+    forks = (origin._replace(renamed=(usual, package)) for package in packages)
+    return next((fork for fork in forks if adapter.recognises(Source(fork))), origin)
+
+
+def _engine(spec: VerifierSpec, adapter: type[BaseAdapter]) -> Origin:
     if spec.package and is_git_url(spec.package):
         commit = check_out(Revision.parse(spec.package))
         return _in_folder(commit.folder, commit.label, adapter)
@@ -129,9 +164,11 @@ def locate(spec: VerifierSpec, adapter: type[BaseAdapter]) -> Origin:
 def _in_folder(path: Path, name: str, adapter: type[BaseAdapter]) -> Origin:
     """A checkout may keep its package a level down, and a user may name the package's own folder."""
     roots = (path, path / "python", path / "src", path.parent)
-    fitting = (root for root in roots if adapter.recognises(Source(Origin(Folder(root), name))))
-    root = next(fitting, path)
-    return Origin(Folder(root), name, root)
+    origins = [Origin(Folder(root), name, root) for root in roots]
+    named = [_with_its_name(origin, adapter) for origin in origins]
+    # Above a folder, only that folder itself can be the fork that the user means.
+    named = [one for one in named if one.root != path.parent or (one.renamed or [path.name])[-1] == path.name]
+    return next((one for one in named if adapter.recognises(Source(one))), origins[0])
 
 
 def _options(adapter: type[BaseAdapter], spec: VerifierSpec) -> BaseModel:

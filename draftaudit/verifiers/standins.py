@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
-from draftaudit.errors import SourceError
+from draftaudit.errors import Misfit
 from draftaudit.sources.source import Source
 
 
@@ -21,7 +21,7 @@ class Given:
         raise NotGiven(f"The engine reads {self._what}.{name}, which the adapter doesn't supply.")
 
 
-class NotGiven(SourceError, AttributeError):
+class NotGiven(Misfit, AttributeError):
     """Also an `AttributeError`, so that the engine's `getattr` with a default works."""
 
 
@@ -35,7 +35,7 @@ def by_name(function: Callable[..., Any], offers: Mapping[str, Any]) -> Callable
     for name, parameter in wanted.items():
         if name not in offers and parameter.default is parameter.empty and "VAR_" not in parameter.kind.name:
             label = getattr(function, "__qualname__", type(function).__name__)
-            raise SourceError(f"The engine's {label} takes `{name}`, which the adapter doesn't supply.")
+            raise Misfit(f"The engine's {label} takes `{name}`, which the adapter doesn't supply.")
     return partial(function, **{name: offers[name] for name in wanted if name in offers})
 
 

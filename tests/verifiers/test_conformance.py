@@ -14,7 +14,10 @@ from draftaudit.verifiers.detect import runs_own_loop
 from draftaudit.verifiers.loading import adapter_class, adapter_names
 
 ROOT = Path(__file__).parents[2]
-SOURCES = {"function": {"path": ROOT / "examples/my_kernel.py"}}
+SOURCES = {
+    "function": {"path": ROOT / "examples/my_kernel.py"},
+    "vllm-plugin": {"package": "vllm==0.23.0", "plugin": str(ROOT / "tests/verifiers/vllm_idle")},
+}
 
 
 # tests/engines starts a server for the adapter that needs one.

@@ -13,4 +13,5 @@ class Lmdeploy(BaseAdapter):
 
     markers = ("lmdeploy/pytorch/spec_decode/reject_sampler.py",)
     verified = ("lmdeploy==0.18.0",)
+    oldest = "lmdeploy==0.16.0"
     implemented_by = f"{__name__}.agent:LmdeployAgent"

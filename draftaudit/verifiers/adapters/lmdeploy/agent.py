@@ -190,7 +190,7 @@ def _choose_operators(source: Source, operators: str) -> None:
     """The engine's own backend would import every kernel that it has, in order to pick these two."""
     kernel = source.require(f"{_ROOT}.kernels.cuda.multinomial_sampling", "multinomial_sampling")
     source.stand_in(f"{_ROOT}.kernels.cuda", multinomial_sampling=kernel)
-    classes = {}
+    classes: dict[tuple[str, str], type] = {}
 
     def build(name: str) -> Any:
         return classes[_FOLDERS[operators], name]()

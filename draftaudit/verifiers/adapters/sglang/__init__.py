@@ -38,6 +38,7 @@ class Sglang(BaseAdapter):
     title = "the verifier of EAGLE, NGRAM and DFLASH"
     terms = {"n-gram drafts": "NGRAM", "sampled drafts": "rejection sampling", "min_tokens": "min_new_tokens"}
     launched_by = f"{__name__}.launch:read_launch"
+    oldest = "sglang==0.5.12"
     variants = {
         "unseeded": {"sampler": "chain", "deterministic": False},
         "deterministic": {"sampler": "tree", "deterministic": True},
@@ -54,5 +55,6 @@ class SglangDspark(BaseAdapter):
     markers = tuple(path_of(f"{package}.dspark_accept") for package in DSPARK_KERNELS)
     verified = Sglang.verified
     title = "DSPARK's verifier"
+    oldest = "sglang==0.5.16"
     rank = 1
     implemented_by = f"{__name__}.dspark:DsparkAdapter"

@@ -49,7 +49,7 @@ class EagleAdapter(Sglang):
             self.jit = JitCode(source)
         self.settings: Given | None = None
         """The speculative settings of the verifier whose turn it is."""
-        settings = dict.fromkeys(("get_spec", "get_server_args"), lambda: self.settings)
+        settings: dict[str, Any] = dict.fromkeys(("get_spec", "get_server_args"), lambda: self.settings)
         source.stand_in("sglang.srt.runtime_context", **settings)
         source.stand_in("sglang.srt.server_args", get_global_server_args=lambda: self.settings)
         if source.has(path_of(_HASH)):
@@ -60,7 +60,7 @@ class EagleAdapter(Sglang):
         self.sample_draft: Any = defines(source, _DRAFTS, "sample_draft_proposal") and source.require(
             _DRAFTS, "sample_draft_proposal", "next_token_logits", "temperatures"
         )
-        self.has_seeds = bool(self.sample_draft) and "positions" in parameters(self.sample_draft)
+        self.has_seeds = "positions" in (parameters(self.sample_draft) if self.sample_draft else ())
 
         self.has_port = source.has(path_of(f"{KERNELS}.target_only_sampling"))
         port = self.has_port and source.require(f"{KERNELS}.target_only_sampling", f"{_TREE_VERIFIER}_triton")

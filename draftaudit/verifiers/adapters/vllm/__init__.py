@@ -67,6 +67,8 @@ class Vllm(_Runner):
     variants = {name: {"draft_sampler": name} for name in ("dspark", "dflash2")} | {
         "fp64": {"fp64_noise": True}
     }
+    way_out = "the option `entry: kernel` in a suite"
+    finds_renamed = True
     implemented_by = f"{__name__}.v2:V2Adapter"
 
 
@@ -78,6 +80,23 @@ class VllmV1(_Runner):
     markers = ("vllm/v1/sample/rejection_sampler.py",)
     verified = tuple(f"vllm==0.{minor}.0" for minor in range(18, 34))
     title = "the V1 model runner"
+    oldest = "vllm==0.9.0"
+    finds_renamed = True
     rank = 1
     variants = {"seeded": {"seeded": True}}
     implemented_by = f"{__name__}.v1:V1Adapter"
+
+
+class VllmPlugin(BaseAdapter):
+    class Options(VllmV1.Options):
+        operators: Literal["triton", "torch"] = "triton"
+        """The plug-in's Triton kernels, or the torch code that it falls back on where Triton is missing."""
+        additional_config: dict[str, Any] = {}
+        """As in `vllm serve --additional-config`."""
+
+    markers = VllmV1.markers
+    verified = ("vllm-ascend==0.23.0",)
+    title = "the V1 model runner's samplers"
+    takes_plugin = True
+    variants = {"torch": {"operators": "torch"}}
+    implemented_by = f"{__name__}.plugin:PluginAdapter"

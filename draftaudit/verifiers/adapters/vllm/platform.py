@@ -42,7 +42,7 @@ class _Logger(logging.LoggerAdapter):
 
 def stand_in_for_the_platform(source: Source, truncation: str) -> None:
     """Make the engine take the paths that it takes on an NVIDIA GPU, whatever device its tensors are on."""
-    if truncation == "torch" and _TRUNCATION_KERNEL in source.patched:
+    if truncation == "torch" and source.spelt(_TRUNCATION_KERNEL) in source.patched:
         raise SourceError(
             f"The patch on {_TRUNCATION_KERNEL} runs only with the option `truncation: triton`."
         )
@@ -51,7 +51,7 @@ def stand_in_for_the_platform(source: Source, truncation: str) -> None:
     source.excerpt("vllm.platforms", "CpuArchEnum")
     source.excerpt("vllm.platforms.interface", "CpuArchEnum")
     source.excerpt("vllm.config.compilation", "CUDAGraphMode")
-    source.stand_in("vllm.logger", init_logger=_Logger)
+    source.stand_in("vllm.logger", init_logger=_Logger, logger=_Logger("vllm"))
     answers = dict.fromkeys(("is_cuda", "is_cuda_alike"), True)
     answers |= dict.fromkeys(("is_cpu", "is_rocm", "is_tpu", "is_xpu", "is_out_of_tree"), False)
     questions = {name: partial(bool, answer) for name, answer in answers.items()}

@@ -51,7 +51,8 @@ _APPLIED_BY = {
 class V1Adapter(VllmV1):
     def __init__(self, source: Source, options: VllmV1.Options) -> None:
         super().__init__(source, options)
-        stand_in_for_the_platform(source, options.truncation)
+        self.stand_in_for_the_platform()
+        source.stand_in("vllm", SamplingParams=Given)
         source.stand_in("vllm._aiter_ops", rocm_aiter_ops=Given("rocm_aiter_ops", is_enabled=lambda: False))
         source.excerpt("vllm.model_executor.layers.utils", "apply_penalties")
         self.has_repetition_operator = defines(source, "vllm._custom_ops", "apply_repetition_penalties")
@@ -70,7 +71,9 @@ class V1Adapter(VllmV1):
         self.layout = source.require("vllm.v1.spec_decode.metadata", "SpecDecodeMetadata")
         self.metadata = source.require("vllm.v1.sample.metadata", "SamplingMetadata")
         self.config = speculative_config(source, path_of(_CALLER), options.speculative_config)
-        source.stand_in("vllm", SamplingParams=Given)
+        parse = getattr(self.rejection_sampler, "parse_output", None)
+        self.packs_logprobs = parse is not None and "logprobs_tensors" not in parameters(parse)
+        """It gives logprobs only for the tokens that it emits, so the runner has none to filter out."""
         caller = source.read(path_of(_CALLER))
         has_min_tokens = "MinTokens" in caller or defines(source, _PROCESSORS, "apply_with_spec_decode")
         if has_min_tokens:
@@ -93,6 +96,9 @@ class V1Adapter(VllmV1):
             | offered(dead_rows=tests_for_dead_rows(caller), engine_noise=bool(self.sample_draft))
             | offered(min_tokens=has_min_tokens)
         )
+
+    def stand_in_for_the_platform(self) -> None:
+        stand_in_for_the_platform(self.source, self.options.truncation)
 
     def start(self, setup: Setup) -> "V1Verifier":
         refuse_contradictions(self.options.speculative_config, setup)
@@ -162,6 +168,9 @@ class V1Verifier:
         if tensors is None:
             raise ContractBreach("the requests asked for logprobs, and got none")
         first_rows = torch.arange(len(tokens), device=tokens.device) * tokens.shape[1]
+        if self._engine.packs_logprobs:
+            counts = (tokens != -1).sum(1)
+            first_rows = counts.cumsum(0) - counts
         missing = self._setup.window + 1 - tokens.shape[1]
         return reported_logprobs(tensors, first_rows, torch.nn.functional.pad(tokens, (0, missing), value=-1))
 

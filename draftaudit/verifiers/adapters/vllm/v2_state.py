@@ -50,6 +50,7 @@ class SamplerState(ABC):
     def __init__(self, callers: Callers, setup: Setup, fp64_noise: bool) -> None:
         self._callers, self._setup = callers, setup
         self._slots = max(setup.slots, len(setup.mix) + 1)
+        package = callers.sampler.__module__.partition(".")[0]
         offers = {
             "max_num_reqs": self._slots,
             "vocab_size": setup.vocabulary,
@@ -59,13 +60,13 @@ class SamplerState(ABC):
             **dict.fromkeys(("num_speculative_steps", "num_speculative_tokens"), setup.window),
             "model_dtype": getattr(torch, setup.dtype),
             "cache_draft_logits": False,
-            "vllm_config": Given("VllmConfig", reasoning_config=None),
+            **dict.fromkeys(("vllm_config", f"{package}_config"), Given("VllmConfig", reasoning_config=None)),
             "logprobs_mode": f"{setup.logprobs or 'raw'}_logprobs",
             "use_fp64_gumbel": fp64_noise,
         }
         self._requests = by_name(callers.request_state, offers)()
         self.sampler = by_name(callers.sampler, offers | {"req_states": self._requests})()
-        self._parts = list(_parts([self.sampler, self._requests], set()))
+        self._parts = list(_parts([self.sampler, self._requests], package, set()))
         for table in self._parts:
             if isinstance(table, HostTable):
                 table.device = setup.device
@@ -189,15 +190,15 @@ class InBulk(SamplerState):
             penalties.prompt_bin_mask[requests.slot, prompt // 32] = (1 << prompt % 32).int()
 
 
-def _parts(things: list[Any], seen: set[int]) -> Iterator[Any]:
+def _parts(things: list[Any], package: str, seen: set[int]) -> Iterator[Any]:
     """These objects, and all the engine's objects and tables that they hold."""
     for thing in things:
         if isinstance(thing, list):
-            yield from _parts(thing, seen)
+            yield from _parts(thing, package, seen)
         elif id(thing) not in seen and (
-            isinstance(thing, HostTable) or type(thing).__module__.startswith("vllm.")
+            isinstance(thing, HostTable) or type(thing).__module__.startswith(f"{package}.")
         ):
             seen.add(id(thing))
             if hasattr(thing, "__dict__"):
                 yield thing
-                yield from _parts(list(vars(thing).values()), seen)
+                yield from _parts(list(vars(thing).values()), package, seen)

@@ -1,0 +1,72 @@
+# Written by `draftaudit pin aphrodite-engine==0.24.1`.
+version: 1
+verifiers:
+  vllm-0.24.1:
+    adapter: vllm
+    package: aphrodite-engine==0.24.1
+    sha256:
+      aphrodite/config/compilation.py: 842394b20f9f4e61b18c8fe9dfb7c725806fa8e17283290d3939b3704f70776a
+      aphrodite/config/model.py: bae232b3f30bd927ae1364711b9ebdb128d300204558d3de66c4823b2c12f570
+      aphrodite/config/speculative.py: 6bdf1b806fc7f74aeb7f64488c728c47b9b93077a197a4bdb1990c8d61221149
+      aphrodite/envs.py: 041ebd9dd83a702fb5b6a08e2c65caf61e840fc4031677a685c315464434afc8
+      aphrodite/sampling_params.py: 40f4d45e259d5adbf79c2fc5e58da02791904d16f6b414e911a2077320dad65e
+      aphrodite/utils/gpu_sync_debug.py: a0d4ec3dc03f0adacd6c66d7d49f1b446cac67bd538a458e131d89594c76b603
+      aphrodite/utils/math_utils.py: 8ae0fed54d2e0a06bc8e16b9eaee38eeaa0f2c4328bd9009ac18f191ac04edcd
+      aphrodite/v1/outputs.py: 36a1bde4ecdcf0a2b9df2c46522b31a26e5e3e4e76432f96ebe1f566037245d1
+      aphrodite/v1/sample/ops/topk_topp_sampler.py: a061e7cad4c562d24d5dda70df2599690c2b6dfe9fbd609f0a426d81170289a5
+      aphrodite/v1/sample/ops/topk_topp_triton.py: 9cb6adede9f799456f47eb77a6ced7c42d9f97382de83d7fff86e126fb980c29
+      aphrodite/v1/spec_decode/utils.py: 4085e5e63ec30dcde690a12b08676a00e88232b74abcdc0b8a424220d149e8e1
+      aphrodite/v1/worker/gpu/input_batch.py: 72b0a3fafb192438e59ddb15d4430aeb03a1402e8f902a64022c77e5027c2cff
+      aphrodite/v1/worker/gpu/sample/bad_words.py: 489f55e5ff36b123d1ef65f2f7fbbd06b0a5bef82c817b2c76308546e8fb012e
+      aphrodite/v1/worker/gpu/sample/gumbel.py: 016af7eca225679f51479d8e2f11b598465f5e87d9562f4e8257ded0cffe2ab6
+      aphrodite/v1/worker/gpu/sample/logit_bias.py: c6ef1a4fc139f7463347a809efd3bfa11698676244e82052c03d73c27b92ea39
+      aphrodite/v1/worker/gpu/sample/logprob.py: 2cc31b564d56407985b4136427532352a62ee95e06b88e54922af81af3644a42
+      aphrodite/v1/worker/gpu/sample/min_p.py: 162c6ad6742ce5c72af53c31614fcbf234d05c187f7324d7d4176d63b2306c55
+      aphrodite/v1/worker/gpu/sample/output.py: 2f09d9dd1753ac7d8dfe58e832ae9f5d0cc7dc347c0f4a235cee764da3a0b2c3
+      aphrodite/v1/worker/gpu/sample/penalties.py: d4251127bb0f14f560330c7d6799566b61f8c9f11e7d4b85be8cc63b4240c532
+      aphrodite/v1/worker/gpu/sample/sampler.py: cbcb6977702c45f03ce422bcfad0be965338c59ea85359aeb4ba8fcd990640ff
+      aphrodite/v1/worker/gpu/sample/states.py: 331196a07440ed5475da780cc6b474039d65bc82f3d4f3b79080241f9d58526d
+      aphrodite/v1/worker/gpu/sample/thinking_budget.py: 7bc55b45a4d4e77c20f2150b087a2c92c5f1dd01ef2c3bda5b201359a997dd5b
+      aphrodite/v1/worker/gpu/sample/trace_replay.py: 06f61c63df9c26482644716aa54c327ac643a1d74a3527c366b3bb5c228be94b
+      aphrodite/v1/worker/gpu/spec_decode/dspark/speculator.py: cffcb1fa60e33a227b04fa2f7a34ddbf92589abce962eebccd087456147afa48
+      aphrodite/v1/worker/gpu/spec_decode/rejection_sampler.py: cf373a9418a0dbd460b2536b4172e8ecefee8d3cfdbd290e248e7782163276ea
+      aphrodite/v1/worker/gpu/spec_decode/rejection_sampler_utils.py: 437b4662903ea3440cd1dff77f99c0fd285c6239b164925f89a1c9880b15fa4d
+      aphrodite/v1/worker/gpu/spec_decode/speculator.py: aa5d73897ffac27df2e5bd462ee01d2b2b695d754d2771cae9f5215c31c8a35a
+      aphrodite/v1/worker/gpu/states.py: dd7f3d95b68ae449bb36400dc839db2bf77bb5d42fc8734f8a9c4bae966c8651
+      aphrodite/v1/worker/gpu/structured_outputs.py: d17059a40e35267908cd6a9e703b6b4b7668325efb15a2c814db7ccb018d5e2d
+  vllm-v1-0.24.1:
+    adapter: vllm-v1
+    package: aphrodite-engine==0.24.1
+    sha256:
+      aphrodite/_custom_ops.py: cbb0bbe68723ac67da07063d5cc4ef9b6b19aa6f70a4aee8e5fcc28e73a6a279
+      aphrodite/config/model.py: bae232b3f30bd927ae1364711b9ebdb128d300204558d3de66c4823b2c12f570
+      aphrodite/config/speculative.py: 6bdf1b806fc7f74aeb7f64488c728c47b9b93077a197a4bdb1990c8d61221149
+      aphrodite/envs.py: 041ebd9dd83a702fb5b6a08e2c65caf61e840fc4031677a685c315464434afc8
+      aphrodite/model_executor/layers/utils.py: b3b1c072db209db8e85ef8e1b23012c685386ee716c24c537141d87d0109b6ba
+      aphrodite/multimodal/inputs.py: 46622466eebf5e5e852ab01967d576fd6746ac4e6769d944e57f3fab56544e11
+      aphrodite/multimodal/media/__init__.py: cecf1ccf8f9ae6e47a1f83c7fa3394f155579ae134149c87c7a1da72fdeea11c
+      aphrodite/multimodal/media/base.py: 560f2eb81c4519ee58832f71490f07360f4289c822b8f71ac2f82c75084bbbdc
+      aphrodite/platforms/__init__.py: 017c94328f761e7f36379538931179127c5c8c548fb769f0ae7ef39b8b2596d7
+      aphrodite/platforms/interface.py: 8b74aa3e72b7e70ec4b92ceb9769592e305307a52fc4f55652aa92a9b228b77a
+      aphrodite/sampling_params.py: 40f4d45e259d5adbf79c2fc5e58da02791904d16f6b414e911a2077320dad65e
+      aphrodite/utils/gpu_sync_debug.py: a0d4ec3dc03f0adacd6c66d7d49f1b446cac67bd538a458e131d89594c76b603
+      aphrodite/utils/import_utils.py: 7b7283df7dfcb2fb92b4c727657c8fbaaf5682507e2e631d6a17e9fd3afe3b9b
+      aphrodite/utils/math_utils.py: 8ae0fed54d2e0a06bc8e16b9eaee38eeaa0f2c4328bd9009ac18f191ac04edcd
+      aphrodite/utils/torch_utils.py: 1a51c4a222a0db0c7185cccba85ee6f3a50f55ab2fc7ad0ada0daceba1a98479
+      aphrodite/v1/outputs.py: 36a1bde4ecdcf0a2b9df2c46522b31a26e5e3e4e76432f96ebe1f566037245d1
+      aphrodite/v1/sample/logits_processor/builtin.py: cfe3f8df6fb46dbe6c045596c131c34fabface6fe0169bf24d4d0b0c15fb3642
+      aphrodite/v1/sample/logits_processor/interface.py: 92eb6ba3f34bbfd3f06c9cf47075e3f02c57f2eac7bd50fdb1cefd1cc5ed24a3
+      aphrodite/v1/sample/metadata.py: 2bf6261c2b73e70659eaeb975b40149f59446d06514da709a346702f0bde9502
+      aphrodite/v1/sample/ops/__init__.py: 2cf6bc156ca920cd00ea843441de768f5865c8b0e3d26df570658e6786afc435
+      aphrodite/v1/sample/ops/bad_words.py: 0b1d0a9b13b92ddcae2c83393c07a34c0f107813725700dee794caa7fe7f3b12
+      aphrodite/v1/sample/ops/logprobs.py: cc72940cd6ef5f9eb7c66baf42aa749c4a7f41469a866a7ec1017a613675d9cd
+      aphrodite/v1/sample/ops/penalties.py: 63913da4adbc8c59fb790d471b7ef622ac72c9f16a69be96e10e258a49336188
+      aphrodite/v1/sample/ops/temperatures.py: befa7ba100e483ed9c24d570018e8e6e6a9668170c566543a58961cd8ac70eaf
+      aphrodite/v1/sample/ops/topk_topp_sampler.py: a061e7cad4c562d24d5dda70df2599690c2b6dfe9fbd609f0a426d81170289a5
+      aphrodite/v1/sample/ops/topk_topp_triton.py: 9cb6adede9f799456f47eb77a6ced7c42d9f97382de83d7fff86e126fb980c29
+      aphrodite/v1/sample/rejection_sampler.py: 04f9d42eca0d4f9aaac02345d9a9b74518e23abc5889b7aa65154a2be26594b1
+      aphrodite/v1/sample/sampler.py: e0e0e61849c4a66a1e0ceb2e2aa798d82f1b1f822e18f0ce20447637a92bcf23
+      aphrodite/v1/serial_utils.py: 1d88cd0bd97bd652bbd73e9d825355eb08c054f9f658d57d2735fd25378e8709
+      aphrodite/v1/spec_decode/llm_base_proposer.py: 012d96aa624595f6c685a80ab3f9615736ebeaae9f2d62e59f13ea61a6144bcf
+      aphrodite/v1/spec_decode/metadata.py: ba6f511b0722a3163663ff5cdc49a7a085a348af363345ccd03272c9bc2f3a13
+      aphrodite/v1/spec_decode/utils.py: 4085e5e63ec30dcde690a12b08676a00e88232b74abcdc0b8a424220d149e8e1
