@@ -9,7 +9,7 @@ def narrow(count: int, passes: Callable[[int], bool | None]) -> tuple[int, int]:
 
     `passes` is asked once at most about each of the others. It has answered None for all between the two.
     """
-    good, bad, skipped = 0, count - 1, set()
+    good, bad, skipped = 0, count - 1, set[int]()
     while set(range(good + 1, bad)) - skipped:
         # Versions that don't load come in runs, so go for the middle of the longest stretch not yet tried.
         marks = [good, *sorted(number for number in skipped if good < number < bad), bad]

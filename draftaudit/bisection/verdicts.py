@@ -36,7 +36,7 @@ class Examiner(NamedTuple):
         if self.suite:
             [case] = select_cases(self.suite, replace(self.options, trials=None, tolerance=None))
             [found] = detect(candidate.source(), self.adapter or case.verifier.adapter)
-            moved = {"adapter": found.adapter, "package": found.package, "path": found.path, "sha256": {}}
+            moved = found.model_dump(include={"adapter", "package", "path", "sha256"})
             verifier = case.verifier.model_copy(
                 update=moved | {"options": case.verifier.options | found.options}
             )

@@ -25,6 +25,7 @@ COMMANDS = {
     "validate": "check a suite and list its cases",
     "compare": "say what changed between two reports",
     "bisect": "find the release or commit at which a case's verdict changes",
+    "reproduce": "write a script that shows a failed case's fault without draftaudit",
     "merge": "judge the shards of a run together",
     "mutate": "see which small edits to a verifier the battery catches",
     "pin": "record the hashes of a release's files",

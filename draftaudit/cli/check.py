@@ -60,7 +60,7 @@ def run(arguments: argparse.Namespace) -> int:
     claim(arguments.out)  # the launch line may be refused
     options = options_from(arguments, *_command(arguments))
     verbose = arguments.verbose or bool(arguments.shard)
-    return run_suite(partial(_suite, arguments), options, arguments.workers, closing, verbose)
+    return run_suite(partial(suite_of, arguments), options, arguments.workers, closing, verbose)
 
 
 def _command(arguments: argparse.Namespace) -> Iterator[str]:
@@ -86,7 +86,7 @@ def _line(arguments: argparse.Namespace) -> "LaunchLine":
     return LaunchLine.parse(arguments.serve)
 
 
-def _suite(arguments: argparse.Namespace, workers: Workers) -> "Suite":
+def suite_of(arguments: argparse.Namespace, workers: Workers) -> "Suite":
     from draftaudit.audit.brief import within_reach
     from draftaudit.audit.deployment import deployment_suite
     from draftaudit.audit.engine_suites import with_engine_loop

@@ -57,6 +57,10 @@ class Importer:
         self._stand_ins.setdefault(name, {}).update(attributes)
         vars(self._shell(name)).update(attributes)
 
+    @property
+    def stand_ins(self) -> dict[str, dict[str, Any]]:
+        return self._stand_ins
+
     def load(self, name: str, path: str | None = None) -> ModuleType:
         module = self._shell(name)
         self._run(module, path)

@@ -151,6 +151,11 @@ class Source:
             attributes |= {name.replace(usual, own): value for name, value in attributes.items()}
         self._importer.stand_in(self.spelt(module), attributes)
 
+    @property
+    def stand_ins(self) -> Mapping[str, Mapping[str, Any]]:
+        """All that `stand_in` has given, by module."""
+        return self._importer.stand_ins
+
     def excerpt(self, module: str, *names: str | int) -> None:
         """When this module is imported, run only the definitions of these names, and those that they use.
 

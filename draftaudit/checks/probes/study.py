@@ -99,11 +99,11 @@ def _forced_draws(loaded: LoadedCase, chunk: Chunk) -> Iterator[Probed]:
 def _forcing(loaded: LoadedCase, end: int) -> AbstractContextManager:
     stack = ExitStack()
     stack.enter_context(loaded.backend.tracing({}, everything=end))
-    stack.enter_context(_ForcedUniforms(top=end > 0))
+    stack.enter_context(ForcedUniforms(top=end > 0))
     return stack
 
 
-class _ForcedUniforms(TorchFunctionMode):
+class ForcedUniforms(TorchFunctionMode):
     """Puts the uniforms of torch's own generator at one end of [0, 1)."""
 
     def __init__(self, top: bool) -> None:
@@ -124,14 +124,14 @@ def _odd_row(probe: Probe, loaded: LoadedCase, chunk: Chunk, row: int) -> Probed
         loop.setup = replace(loop.setup, engine_q=False)
         with loaded.backend.running():
             loop.verifier = loaded.engine.start(loop.setup)
-        loop.proposal = _ImpossibleDraft(loop.proposal, row, loaded.target.ids)
+        loop.proposal = ImpossibleDraft(loop.proposal, row, loaded.target.ids)
         return _play(f"with q = 0 at draft {row + 1}", loop)
     value, name = (torch.nan, "NaN") if probe == "nan-row" else (-torch.inf, "all -inf")
-    loop.proposal = _SpoiltRow(loop.proposal, row, value, loaded.case.engine_noise)
+    loop.proposal = SpoiltRow(loop.proposal, row, value, loaded.case.engine_noise)
     return _play(f"with the q of draft {row + 1} {name}", loop, sound=row)
 
 
-class _SpoiltRow(NamedTuple):
+class SpoiltRow(NamedTuple):
     """In each request's first round, one row of the draft logits holds nothing but `value`."""
 
     proposal: Proposal
@@ -152,7 +152,7 @@ class _SpoiltRow(NamedTuple):
         return drafts._replace(logits=logits)
 
 
-class _ImpossibleDraft(NamedTuple):
+class ImpossibleDraft(NamedTuple):
     """One draft is any of the toy's tokens, and q rules it out, unless q has no other."""
 
     proposal: Proposal
