@@ -23,8 +23,8 @@ from draftaudit.simulate.variants import changed, narrowed, shortened, with_para
 from draftaudit.sources.source import Source
 
 _KEYS = 16  # replayed for one request
-_REPLAYS = 1200  # for one trace
-_ENOUGH = 20  # requests with a re-read
+_REPLAYS, _REPLAYS_EACH = 1200, 20  # for one trace; and until it finds a re-read, for each request planned
+_ENOUGH, _SEARCHED = 6, 20  # requests with a re-read, and requests among which to look for them
 _LONGEST = 1100  # tokens
 _FEW_WORDS = 64
 _COMPARED = 8192  # texts, under each of several proposals
@@ -71,7 +71,7 @@ def trace_keys(loaded: LoadedCase, seed: int, requests: int) -> list[KeyTrace]:
     small = shortened(narrowed(case))
     # Only a whole log can show that a place merely seeds others, so the traces share what the first learns.
     trace = partial(_trace, loaded, seed, DrawSites())
-    main = trace(small, _TracePlan(requests, max(requests, 3 * _ENOUGH)))
+    main = trace(small, _TracePlan(requests, max(requests, 3 * _SEARCHED)))
     if not main.second_rounds and 1 < small.length <= small.window.max + 1:
         # The drafts are so good that one round ends a trial. No round can end one of this length.
         return trace_keys(loaded.with_case(changed(case, length=case.window.max + 2)), seed, requests)
@@ -80,7 +80,7 @@ def trace_keys(loaded: LoadedCase, seed: int, requests: int) -> list[KeyTrace]:
     traces = [main]
     if small.length < case.length:  # keys may come round again, as when a counter wraps
         long = changed(narrowed(case), length=min(case.length, _LONGEST))
-        traces.append(trace(long, _TracePlan(2, _ENOUGH, _FEW_WORDS, apart=small.length)))
+        traces.append(trace(long, _TracePlan(2, _SEARCHED, _FEW_WORDS, apart=small.length)))
     if small.vocabulary_size < case.vocabulary_size:  # a kernel may take another path over several tiles
         traces.append(trace(shortened(case), _TracePlan(8, requests, _FEW_WORDS)))
     return traces
@@ -96,7 +96,8 @@ def _trace(loaded: LoadedCase, seed: int, sites: DrawSites, case: Case, plan: _T
     for number in range(plan.most):
         if trace.replays >= _REPLAYS or trace.offenders >= _ENOUGH:
             break
-        if number >= plan.least and not trace.offenders:
+        spent = number > 1 and trace.replays >= _REPLAYS_EACH * plan.least
+        if (number >= plan.least or spent) and not trace.offenders:
             break
         kind, chunk = variants[number % len(variants)], Chunk(0, number, 1, case.group, seed + 2 * number)
         rounds = TracedRequest(kind, chunk, trace, sites, plan.words).watch()
