@@ -207,5 +207,5 @@ cases:
     temperature: 0
     frequency_penalty: 0.6
     length: 16
-    trials: 320
+    trials: 160
     expect: {fail: [law]}

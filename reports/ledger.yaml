@@ -387,7 +387,7 @@ faults:
     confirmed: The engine's NgramCorpus, link kernel and sampler, called directly on a grid of 100 coins. The battery's case also fails on an H200.
     avoid: send only greedy requests, or choose another --speculative-algorithm
     sign:
-      conditions: [[n-gram drafts, the ngram speculator]]
+      conditions: [n-gram drafts]
       cured_by: distinct siblings
       code: [{file: ngram_corpus/result.cpp, has: "token.emplace_back(0)"}]
     reachable: "Yes, with `--speculative-algorithm NGRAM`, by any request that samples."

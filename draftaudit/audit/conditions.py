@@ -34,6 +34,7 @@ def conditions_of(case: Case) -> tuple[str, ...]:
     }
     if engine:
         conditions |= dict.fromkeys(engine.events, True)
+        conditions |= {"n-gram drafts": engine.speculator == "ngram"}
         conditions |= {f"the {engine.speculator} speculator": engine.speculator}
         conditions |= {"stop strings": engine.stop_strings, "a thinking budget": engine.thinking}
     return tuple(sorted(name for name, holds in conditions.items() if holds))

@@ -1,27 +1,36 @@
 """The cases that `check` runs on an engine's own loop."""
 
 from dataclasses import replace
+from typing import cast
 
 from packaging.version import Version
 
 from draftaudit.cases.load import load_suite
 from draftaudit.cases.parts import VerifierSpec
-from draftaudit.cases.schema import Suite
+from draftaudit.cases.schema import Case, Suite
 from draftaudit.errors import InputError
 from draftaudit.simulate.variants import changed
 from draftaudit.sources.repository import is_git_url
 from draftaudit.sources.trees import Release
 from draftaudit.verifiers.detect import fitting_adapters
+from draftaudit.verifiers.engine_loop import EngineLoop
 from draftaudit.verifiers.loading import adapter_class
 
 
 def engine_battery(verifier: VerifierSpec) -> Suite:
     """The cases for every engine, then those for this one's speculators."""
-    names = filter(None, ("engine-loop", getattr(adapter_class(verifier.adapter), "own_cases", None)))
-    suite, *others = (load_suite(f"builtin:{name}", verifier) for name in names)
-    for other in others:
-        suite = _joined(suite, other, prefix="")
+    adapter = cast(type[EngineLoop], adapter_class(verifier.adapter))
+    suite = load_suite("builtin:engine-loop", verifier)
+    suite = replace(suite, cases=tuple(_thinned(case, adapter.slower_by) for case in suite.cases))
+    if adapter.own_cases:
+        suite = _joined(suite, load_suite(f"builtin:{adapter.own_cases}", verifier), prefix="")
     return replace(suite, cases=tuple(changed(case, optional=True) for case in suite.cases))
+
+
+def _thinned(case: Case, times: int) -> Case:
+    """With so many times fewer trials, a bias bound grows by the root of that."""
+    assert isinstance(case.trials, int)
+    return changed(case, trials=case.trials // times, tolerance=round(case.tolerance * times**0.5, 2))
 
 
 def with_engine_loop(suite: Suite, source: VerifierSpec, required: bool, against: str | None) -> Suite:

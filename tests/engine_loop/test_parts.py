@@ -192,7 +192,7 @@ def test_check_says_why_it_leaves_the_loop_out():
 
 def test_no_planted_fault_has_a_case_written_for_it():
     def essence(case):
-        return case.model_dump(exclude={"name", "verifier", "expect", "trials", "optional"})
+        return case.model_dump(exclude={"name", "verifier", "expect", "trials", "tolerance", "optional"})
 
     batteries = functools.cache(lambda verifier: list(map(essence, engine_battery(verifier).cases)))
     for control in load_suite("builtin:engine-loop-controls").cases:

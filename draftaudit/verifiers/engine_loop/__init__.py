@@ -19,5 +19,7 @@ class EngineLoop(BaseAdapter):
     own_cases: ClassVar[str | None] = None
     """A shipped suite that `check` runs on it, besides `engine-loop`."""
     title = "the engine's own loop"
+    slower_by: ClassVar[int] = 1
+    """It gets so many times fewer trials in the cases of `engine-loop`, and a tolerance to match."""
     rank = 9
     driven_by = "draftaudit.simulate.engine_driver:EngineLoopDriver"

@@ -51,8 +51,8 @@ class EngineLoopAdapter(EngineLoop):
         needs = {"n": spec.n > 1, "stop_strings": spec.stop_strings, "thinking": spec.thinking}
         for feature, needed in (needs | {spec.scheduling: spec.scheduling != "default"}).items():
             if needed and feature not in self.supported_features:
-                reason = f": {self.why_not[feature]}" if feature in self.why_not else ""
-                raise Unsupported(f"The loop of {self.source.label} isn't driven with `{feature}`{reason}")
+                why = f": {self.why_not[feature]}" if feature in self.why_not else ""
+                raise Unsupported(f"The loop of {self.source.label} isn't driven with `{feature}`{why}")
         if spec.speculator not in (None, NO_SPECULATOR, *self.speculators):
             raise Unsupported(
                 f"The loop of {self.source.label} has no speculator {spec.speculator!r}. "

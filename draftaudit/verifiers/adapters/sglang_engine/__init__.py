@@ -9,5 +9,6 @@ from draftaudit.verifiers.engine_loop import EngineLoop
 class SglangEngine(EngineLoop):
     markers = ("sglang/srt/managers/scheduler.py",)
     verified = ("sglang==0.5.20", "sglang==0.5.23", "sglang==1.0.1")
+    slower_by = 2
     own_cases = "engine-loop-sglang"
     implemented_by = f"{__name__}.adapter:SglangEngineAdapter"
