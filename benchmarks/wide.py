@@ -12,7 +12,7 @@ import torch
 
 from draftaudit.backends import Backend
 from draftaudit.backends.interpreter import InterpreterBackend
-from draftaudit.backends.native import NativeBackend
+from draftaudit.backends.native_backend import NativeBackend
 from draftaudit.cases.parts import VerifierSpec
 from draftaudit.cases.sampling import Parameters
 from draftaudit.verifiers.conformance import made_up_round

@@ -40,7 +40,7 @@ ADAPTERS = {
     "vllm-v1": "draftaudit.verifiers.adapters.vllm:VllmV1",
 }
 BACKENDS = {
-    "native": "draftaudit.backends.native:NativeBackend",
+    "native": "draftaudit.backends.native_backend:NativeBackend",
     "interpreter": "draftaudit.backends.interpreter:InterpreterBackend",
     "cuda": "draftaudit.backends.cuda:CudaBackend",
 }

@@ -17,6 +17,12 @@ def test_no_modules_import_each_other_even_inside_a_function_or_for_a_type():
     assert len(list(graphlib.TopologicalSorter(imports).static_order())) == len(imports)
 
 
+def test_the_triton_translator_needs_nothing_of_the_ptx_translator_that_builds_on_it():
+    """A package's `__init__` runs before its modules do, so an import there can close a cycle unseen."""
+    graph = grimp.build_graph("draftaudit", cache_dir=None)
+    assert not graph.chain_exists("draftaudit.backends.native", "draftaudit.backends.ptx", as_packages=True)
+
+
 def test_each_name_of_a_type_is_used_for_one_thing():
     names = Counter()
     for file in Path(draftaudit.__file__).parent.rglob("*.py"):

@@ -4,7 +4,7 @@ import textwrap
 import pytest
 
 from draftaudit.backends.interpreter import InterpreterBackend
-from draftaudit.backends.native import NativeBackend
+from draftaudit.backends.native_backend import NativeBackend
 
 PREAMBLE = "import triton; import triton.language as tl; from triton.language.extra import libdevice\n"
 

@@ -5,7 +5,8 @@ import pytest
 import torch
 
 from draftaudit.backends import triton_api
-from draftaudit.backends.native import NativeBackend, cache
+from draftaudit.backends.native import cache
+from draftaudit.backends.native_backend import NativeBackend
 from draftaudit.errors import BackendError, ContractBreach
 
 KERNEL = """

@@ -6,7 +6,7 @@ import torch
 import triton
 import triton.language as tl
 
-from draftaudit.backends.native import NativeBackend
+from draftaudit.backends.native_backend import NativeBackend
 
 
 @triton.jit

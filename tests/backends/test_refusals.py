@@ -6,10 +6,10 @@ import triton
 import triton.language as tl
 
 from draftaudit.backends import fastest, open_backend
-from draftaudit.backends.native import NativeBackend
 from draftaudit.backends.native.ir import Untranslatable
 from draftaudit.backends.native.parser import parse
 from draftaudit.backends.native.translate import translate
+from draftaudit.backends.native_backend import NativeBackend
 from draftaudit.errors import BackendError, ContractBreach
 
 ACCESSES = """

@@ -7,10 +7,8 @@ from pathlib import Path
 import pytest
 
 from draftaudit.backends.ptx import nvcc
-from draftaudit.cases.parts import VerifierSpec
 from draftaudit.errors import BackendError, SourceError
 from draftaudit.sources import toolkit
-from draftaudit.verifiers import loading
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -44,13 +42,6 @@ def test_the_example_passes_and_a_patch_that_rereads_a_key_is_traced_to_its_line
     lines = (EXAMPLES / "cuda_kernel.cu").read_text().splitlines()
     line = next(number for number, text in enumerate(lines, 1) if "curand_uniform" in text)
     assert f"cuda_kernel.cu:{line}" in rereads.checks["keys"].reason
-
-
-def test_torchs_loader_is_refused_without_a_gpu_and_the_way_out_is_named(tmp_path):
-    file = tmp_path / "wrapper.py"
-    file.write_text("from torch.utils.cpp_extension import load_inline\nload_inline('mine', '', '// CUDA')\n")
-    with pytest.raises(SourceError, match=r"mine is CUDA C\+\+ .* `tvm_ffi.cpp.load_inline`"):
-        loading.load(VerifierSpec(adapter="function", path=file))
 
 
 def test_a_missing_compiler_and_an_error_in_the_code_are_explained(monkeypatch):

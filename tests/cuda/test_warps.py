@@ -89,12 +89,32 @@ def test_atomics(launch):
         f"{again} atom.shared.cas.b32 %r0, [cell], {start}, %r1;",
     ]
     parts.append(f"{again} red.shared.add.u32 [cell], 2; bar.sync 0; ld.shared.u32 %r0, [cell];")
-    *totals, swapped, compared, counted = columns(launch, parts, 64, module=".shared .align 4 .b8 cell[4];")
-    assert set(kinds) == {*COMBINE, "exch", "cas"}
+    parts += [
+        f"bar.sync 0; st.shared.u32 [cell], 3; bar.sync 0; atom.shared.{name}.u32 %r2, [cell], 9;"
+        "bar.sync 0; ld.shared.u32 %r0, [cell];"
+        for name in ("inc", "dec")
+    ]
+    *totals, swapped, compared, counted, up, down = columns(
+        launch, parts, 64, module=".shared .align 4 .b8 cell[4];"
+    )
+    assert set(kinds) == {*COMBINE, "exch", "inc", "dec", "cas"}
     assert totals == [[functools.reduce(function, VALUES[:64], start)] * 64 for function in COMBINE.values()]
     assert len(set(swapped)) == 64 and set(swapped) <= {start, *VALUES[:64]}
     assert set(compared) == {start, VALUES[compared.index(start)]} and compared.count(start) == 1
     assert counted == [start + 128] * 64
+    assert (up, down) == ([(3 + 64) % 10] * 64, [(3 - 64) % 10] * 64)
+
+
+def test_a_barrier_takes_the_whole_blocks_vote(launch):
+    parts, wanted = [], []
+    for first in (0, 69, 70):  # all 70 threads say yes, only the last, and none
+        vote = f"setp.ge.u32 %p1, %thread, {first};"
+        parts.append(f"{vote} bar.red.popc.u32 %r0, 0, %p1;")
+        parts += [
+            f"{vote} bar.red.{name}.pred %p2, 0, %p1; selp.u32 %r0, 1, 0, %p2;" for name in ("or", "and")
+        ]
+        wanted += [70 - first, first < 70, first == 0]
+    assert columns(launch, parts, 70) == [[value] * 70 for value in wanted]
 
 
 def test_each_kind_of_memory(launch):

@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from draftaudit.backends import open_backend, triton_api
-from draftaudit.backends.native import NativeBackend
+from draftaudit.backends.native_backend import NativeBackend
 from draftaudit.cases.parts import VerifierSpec
 from draftaudit.cases.sampling import Parameters
 from draftaudit.verifiers import loading

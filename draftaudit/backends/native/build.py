@@ -40,13 +40,18 @@ class ProgramBuilder:
             translation = _cached_translation(launch, self._fold, traced)
         name = launch.kernel.__name__
         capture = _header("capture.h") if translation.taps and not traced else ""
-        compile = functools.partial(self._library, name, _headers() + capture + translation.source)
+        compile = functools.partial(self._library, name, capture + translation.source)
         return Program(name, launch.parameters(), translation, compile)
 
     def _library(self, name: str, source: str, variant: Variant) -> Path:
-        assumed = [f"-D{field.upper()}={value:d}" for field, value in variant._asdict().items()]
         with timing(self._count_seconds):
-            return compiled(name, source, self.compiler, *assumed)
+            return with_runtime(name, source, self.compiler, variant)
+
+
+def with_runtime(name: str, source: str, compiler: Compiler, variant: Variant) -> Path:
+    """The library for a kernel's C, which follows this package's headers."""
+    assumed = [f"-D{field.upper()}={value:d}" for field, value in variant._asdict().items()]
+    return compiled(name, "".join(map(_header, _HEADERS)) + source, compiler, *assumed)
 
 
 def compiled(name: str, source: str, compiler: Compiler, *defines: str) -> Path:
@@ -138,10 +143,6 @@ def _compile(name: str, source: str, compiler: Compiler, flags: tuple[str, ...])
             f"{compiler.version} couldn't compile the C for {name}. The native backend needs gcc or clang, "
             f"with the C library's headers (`apt install gcc libc6-dev`). $CC can name another.\n{details}"
         ) from None
-
-
-def _headers() -> str:
-    return "".join(map(_header, _HEADERS))
 
 
 @functools.cache

@@ -81,10 +81,10 @@ def _draw(tap: Tap, word: int, arguments: tuple[int, ...], launch: int, program:
 
 
 # A library keeps its tiles in static memory.
-_ONE_AT_A_TIME = threading.Lock()
+ONE_AT_A_TIME = threading.Lock()
 
 
-class _Stop(ctypes.Structure):
+class Stop(ctypes.Structure):
     """`Stop` in runtime.h."""
 
     _fields_ = (("check", ctypes.c_int64), ("address", ctypes.c_int64), ("program", ctypes.c_int64 * 3))
@@ -109,7 +109,7 @@ class Program:
         self._reached = (ctypes.c_int32 * len(self._marks))()
         self._is_tensor = [parameter.type.startswith("*") for parameter in parameters]
         self._layout = struct.Struct("".join(_format(parameter.type) + "Q" for parameter in parameters))
-        self._library = functools.cache(lambda variant: _load(compile(variant)))
+        self._library = functools.cache(lambda variant: open_library(compile(variant)))
 
     def run(self, grid: Sequence[int], values: Sequence[Any], watch: WordLog | KernelCapture | None) -> None:
         """`values` has one entry for each parameter. A `WordLog` needs a program built to be traced."""
@@ -120,11 +120,11 @@ class Program:
         for is_tensor, value in zip(self._is_tensor, values, strict=True):
             fields += self._span(value) if is_tensor else (value, 0)
         short = sum(1 << bit for bit, place in enumerate(self._limits) if 0 <= values[place] < LANES)
-        library, fault = self._library(Variant(short, bool(short) and y == 1)), _Stop()
+        library, fault = self._library(Variant(short, bool(short) and y == 1)), Stop()
         spans = [struct.pack("QQ", *self._span(one)) for one in POINTED_AT.values()] if self._follows else []
         packed = self._layout.pack(*fields) + b"".join(spans)
         launch = (packed, len(values) + len(spans), x, y, z, ctypes.byref(fault), self._reached)
-        with _ONE_AT_A_TIME:
+        with ONE_AT_A_TIME:
             if not (watch and self._taps):
                 stopped = library.run(*launch, None, None)
             elif isinstance(watch, KernelCapture):
@@ -154,7 +154,7 @@ class Program:
         )
         return tensor.data_ptr(), (last + 1) * tensor.element_size()
 
-    def _explain(self, fault: _Stop, fields: list[Any], axes: int) -> AuditError:
+    def _explain(self, fault: Stop, fields: list[Any], axes: int) -> AuditError:
         check = self._checks[fault.check]
         file, line = check.frames[0] if check.frames else (None, None)
         who = f"{self._name}, program {', '.join(map(str, fault.program[:axes]))},"
@@ -176,7 +176,7 @@ class Program:
         )
 
 
-def _load(path: Path) -> ctypes.CDLL:
+def open_library(path: Path) -> ctypes.CDLL:
     try:
         library = ctypes.CDLL(str(path))
     except OSError as error:

@@ -10,7 +10,7 @@ from contextlib import nullcontext
 
 from torch import Tensor
 
-from draftaudit.backends.machine import timing
+from draftaudit.backends.machine import find_compiler, timing
 from draftaudit.backends.native import build, program
 from draftaudit.backends.native.program import WordLog
 from draftaudit.backends.native.sites import Tap, Variant
@@ -22,10 +22,10 @@ from draftaudit.backends.ptx.translate import translate
 from draftaudit.backends.tracing import Frame
 from draftaudit.errors import AuditError, BackendError, ContractBreach
 
-# These three are as in warp.h.
+# These four are as in warp.h.
 _REASONS = ("reads", "writes", "misaligned", "follows", "writes constant", "asserts", "endless", "stuck")
 _REGIONS = ("no tensor", "its parameters", "its constants", "shared memory", "a thread's local memory")
-_MOST_SHARED = 228 << 10
+_MOST_SHARED, _MOST_REGIONS = 228 << 10, 256
 _BEYOND_US = {
     "follows": "follows a pointer into none of the tensors that its launcher was given, so its bounds can't "
     "be checked. Pass that tensor too, or use `--backend cuda`",
@@ -39,6 +39,7 @@ _BEYOND_US = {
 class CpuRunner:
     device = "cpu"
     capability = (H100.major, H100.minor)
+    most_shared = 227 << 10
 
     def __init__(
         self,
@@ -75,11 +76,8 @@ class _LoadedKernel:
         source, self._sites, taps = translate(self._lowered)
         self._reached = (ctypes.c_int32 * len(self._lowered.blocks))()
         self._taps = [Tap("philox", frames, "curand", (0, 2**32 - 1), 32, 6) for frames in taps]
-        self._library = program._load(
-            build.ProgramBuilder(False, lambda seconds: None)._library(
-                kernel.name, build._headers() + source, Variant(0, False)
-            )
-        )
+        path = build.with_runtime(kernel.name, source, find_compiler(), Variant(0, False))
+        self._library = program.open_library(path)
 
     def run(self, launch: KernelLaunch, trace: WordLog | None) -> None:
         fits = launch.shared_bytes + self._lowered.sizes["shared"] <= _MOST_SHARED
@@ -90,15 +88,19 @@ class _LoadedKernel:
                 f"{launch.kernel.name} was launched on the grid {launch.grid}, with blocks of {launch.block} "
                 f"and {launch.shared_bytes} shared bytes, which no GPU takes."
             )
+        if len(launch.tensors) > (most := _MOST_REGIONS - len(_REGIONS)):
+            raise BackendError(
+                f"The launcher of {launch.kernel.name} has more than {most} tensors. Use `--backend cuda`."
+            )
         spans = [_span(tensor) for tensor in launch.tensors]
         parameters, block = (
             self._parameters(launch, spans),
             array.array("I", [*launch.block, launch.shared_bytes]),
         )
         fields = [(parameters.buffer_info()[0], 0), (block.buffer_info()[0], 0), *spans]
-        arguments, stop = b"".join(struct.pack("QQ", *field) for field in fields), program._Stop()
+        arguments, stop = b"".join(struct.pack("QQ", *field) for field in fields), program.Stop()
         recording = trace.recording(self._library, self._taps) if trace and self._taps else nullcontext()
-        with program._ONE_AT_A_TIME, recording as state:
+        with program.ONE_AT_A_TIME, recording as state:
             stopped = self._library.run(
                 arguments, len(fields), *launch.grid, ctypes.byref(stop), self._reached, state, None
             )
@@ -126,7 +128,7 @@ class _LoadedKernel:
             words[place] |= max(homes)[2] << 48 if homes else 0
         return words
 
-    def _explain(self, launch: KernelLaunch, stop: program._Stop) -> AuditError:
+    def _explain(self, launch: KernelLaunch, stop: program.Stop) -> AuditError:
         site, reason = stop.check // len(_REASONS), _REASONS[stop.check % len(_REASONS)]
         file, line = self._sites[site][0] if self._sites[site] else (None, None)
         who = f"{launch.kernel.name}, block {stop.program[0]},"

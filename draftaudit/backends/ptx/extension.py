@@ -1,4 +1,4 @@
-"""A library of launchers that TVM FFI exports, as SGLang's and FlashInfer's are. It is built on first use."""
+"""A library of launchers, built on first use. TVM FFI exports them, as it does SGLang's and FlashInfer's."""
 
 import ctypes
 import functools
@@ -19,8 +19,8 @@ from draftaudit.backends.ptx.parser import kernels_of
 from draftaudit.errors import BackendError
 
 _FAILED = 719  # cudaErrorLaunchFailure
-_MAJOR, _MINOR = 75, 76
-_ATTRIBUTES = {1: 1024, 8: 48 << 10, 10: 32, 16: H100.multi_processor_count, 81: 228 << 10, 97: 227 << 10}
+_MAJOR, _MINOR, _MOST_SHARED = 75, 76, 97
+_ATTRIBUTES = {1: 1024, 8: 48 << 10, 10: 32, 16: H100.multi_processor_count, 81: 228 << 10}
 """An H100's answers, by the numbers of `cudaDeviceAttr`."""
 _DEVICE_TYPE_OFFSET, _ON_CUDA = 8, 2  # in a DLTensor
 
@@ -31,6 +31,7 @@ _SHAPE = ctypes.POINTER(ctypes.c_uint32)
 _HOOKS = {
     "launch": (ctypes.c_char_p, _SHAPE, _SHAPE, ctypes.c_size_t, ctypes.POINTER(ctypes.c_void_p)),
     "attribute": (ctypes.c_int, ctypes.POINTER(ctypes.c_int)),
+    "shared_bytes": (ctypes.c_char_p, ctypes.POINTER(ctypes.c_size_t)),
     "refuse": (ctypes.c_char_p,),
 }
 
@@ -40,29 +41,34 @@ class Extension:
 
     def __init__(self, recipe: Callable[[], nvcc.BuildRecipe], toolkit: nvcc.CudaToolkit) -> None:
         self._recipe, self._toolkit = recipe, toolkit
-        self._built: dict[tuple[int, int], _Launchers] = {}
+        self._built: dict[tuple[int, int], Launchers] = {}
 
     def __getattr__(self, name: str) -> Callable[..., Any]:
         if name.startswith("_"):
             raise AttributeError(name)
         return functools.partial(self._call, name)
 
-    def prebuild(self) -> "_Launchers":
+    def prebuild(self) -> "Launchers":
         """Loading and starting a verifier have more time than a round."""
         runner = current_runner()
         if runner.capability not in self._built:
             with timing(runner.count_build):
                 path = nvcc.build(self._recipe(), self._toolkit, runner.capability)
-            self._built[runner.capability] = _load(path)
+            self._built[runner.capability] = self._open(path)
         return self._built[runner.capability]
 
-    def _call(self, name: str, *arguments: Any) -> Any:
-        return self.prebuild().call(name, arguments)
+    def _open(self, path: Path) -> "Launchers":
+        return _open(path)
+
+    def _call(self, name: str, /, *arguments: Any, **options: Any) -> Any:
+        return self.prebuild().call(name, *arguments, **options)
 
 
-class _Launchers:
-    def __init__(self, path: Path) -> None:
-        self._module = tvm_ffi.load_module(str(path))
+class Launchers:
+    """A loaded library, with its stand-in for the runtime hooked up. There is one for each file."""
+
+    def __init__(self, path: Path, module: Any) -> None:
+        self._module = module
         self._tensors: list[Tensor] = []
         self._failure: BaseException | None = None
         library = ctypes.CDLL(str(path))
@@ -81,16 +87,18 @@ class _Launchers:
                 ).value
                 self._hooks.append(hook)
 
-    def call(self, name: str, arguments: tuple[Any, ...]) -> Any:
-        self._tensors = [argument for argument in arguments if isinstance(argument, Tensor)]
+    def call(self, name: str, /, *arguments: Any, **options: Any) -> Any:
         try:
-            return getattr(self._module, name)(
-                *(map(_as_on_a_gpu, arguments) if self._kernels else arguments)
-            )
+            return self._invoke(getattr(self._module, name), arguments, options)
         finally:
             failure, self._failure, self._tensors = self._failure, None, []
             if failure:  # the launcher only knows that something failed, if it looked at all
                 raise failure
+
+    def _invoke(self, launcher: Callable[..., Any], arguments: tuple, options: dict[str, Any]) -> Any:
+        """It lists in `_tensors` what the launcher's kernels may touch."""
+        self._tensors = [argument for argument in arguments if isinstance(argument, Tensor)]
+        return launcher(*(map(_as_on_a_gpu, arguments) if self._kernels else arguments), **options)
 
     def _guarded(self, hook: Callable[..., None]) -> Callable[..., int]:
         def guarded(*arguments: Any) -> int:
@@ -114,16 +122,23 @@ class _Launchers:
         current_runner().launch(launch)
 
     def _attribute(self, attribute: int, value: Any) -> None:
-        known = _ATTRIBUTES | dict(zip((_MAJOR, _MINOR), current_runner().capability, strict=True))
+        runner = current_runner()
+        major, minor = runner.capability
+        known = _ATTRIBUTES | {_MAJOR: major, _MINOR: minor, _MOST_SHARED: runner.most_shared}
         if attribute not in known:
             self._refuse(b"the device attribute %d" % attribute)
         value[0] = known[attribute]
+
+    def _shared_bytes(self, symbol: bytes, value: Any) -> None:
+        value[0] = self._kernels[symbol.decode()].shared_bytes
 
     def _refuse(self, what: bytes) -> None:
         raise BackendError(f"A launcher uses {what.decode()}, which draftaudit's CUDA runtime doesn't have.")
 
 
-_load = functools.cache(_Launchers)
+@functools.cache
+def _open(path: Path) -> Launchers:
+    return Launchers(path, tvm_ffi.load_module(str(path)))
 
 
 def _as_on_a_gpu(argument: Any) -> Any:

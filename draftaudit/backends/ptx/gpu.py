@@ -19,6 +19,8 @@ class GpuRunner:
 
     def __init__(self, launched: Callable[[str], None], count_build: Callable[[float], None]) -> None:
         self.capability = torch.cuda.get_device_capability()
+        properties = torch.cuda.get_device_properties(torch.cuda.current_device())
+        self.most_shared = getattr(properties, "shared_memory_per_block_optin", 48 << 10)
         self._launched, self._count_build = launched, count_build
 
     def launch(self, launch: KernelLaunch) -> None:

@@ -25,6 +25,8 @@ class KernelRunner(Protocol):
     device: str
     capability: tuple[int, int]
     """That of the GPU to compile for."""
+    most_shared: int
+    """The bytes of shared memory that a block may ask for."""
 
     def launch(self, launch: KernelLaunch) -> None: ...
 

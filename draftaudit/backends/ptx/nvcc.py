@@ -61,6 +61,7 @@ class BuildRecipe(NamedTuple):
     cuda_flags: tuple[str, ...] = ()
     """In a flag, `{arch}` stands for the GPU's capability, such as 90."""
     host_flags: tuple[str, ...] = ()
+    link_flags: tuple[str, ...] = ()
 
 
 def build(recipe: BuildRecipe, toolkit: CudaToolkit, capability: tuple[int, int]) -> Path:
@@ -99,6 +100,9 @@ def _build(recipe: BuildRecipe, toolkit: CudaToolkit, arch: str) -> bytes:
         include = [
             f"-I{path}" for path in (*(tree / path for path in recipe.include), *libinfo.include_paths())
         ]
+        if any(unit.endswith(".cu") for unit in recipe.units):
+            _write_overlay(folder / "overlay", toolkit.root(), recipe)
+            include = [f"-I{folder / 'overlay'}", *include, f"-I{toolkit.root() / 'include'}"]
         objects, ptx = [], []
         for number, unit in enumerate(recipe.units):
             objects.append(str(folder / f"{number}.o"))
@@ -106,17 +110,9 @@ def _build(recipe: BuildRecipe, toolkit: CudaToolkit, arch: str) -> bytes:
             if not unit.endswith(".cu"):
                 run(compiler, "-fPIC", "-fvisibility=hidden", "-O1", *recipe.host_flags, *common)
                 continue
-            _write_overlay(folder / "overlay", toolkit.root(), recipe)
             run(
                 str(toolkit.root() / "bin" / "nvcc"),
-                *(
-                    "-ccbin",
-                    compiler,
-                    "-Xcompiler=-fPIC,-fvisibility=hidden",
-                    "-lineinfo",
-                    "--keep",
-                    f"-I{folder / 'overlay'}",
-                ),
+                *("-ccbin", compiler, "-Xcompiler=-fPIC,-fvisibility=hidden", "-lineinfo", "--keep"),
                 f"-gencode=arch=compute_{arch},code=compute_{arch}",
                 *(flag.replace("{arch}", arch) for flag in recipe.cuda_flags),
                 *common,
@@ -140,6 +136,7 @@ def _build(recipe: BuildRecipe, toolkit: CudaToolkit, arch: str) -> bytes:
             f"-L{ffi.parent}",
             "-ltvm_ffi",
             "-pthread",
+            *recipe.link_flags,
         )
         return (folder / "library.so").read_bytes()
 

@@ -109,6 +109,15 @@ class PtxKernel:
         body.variables.extend(self._module_variables(body.instructions))
         return body
 
+    @functools.cached_property
+    def shared_bytes(self) -> int:
+        """Its static shared memory."""
+        end = 0
+        for variable in self.body().variables:
+            if variable.space == "shared":
+                end = -(-end // variable.alignment) * variable.alignment + variable.size
+        return end
+
     def _module_variables(self, instructions: list[Instruction]) -> Iterator[Variable]:
         named = set(_NAME.findall(" ".join(operand for each in instructions for operand in each.operands)))
         for line in re.findall(r"^(?:\.\w+ )?(\.(?:shared|global|const) .*)", self.module, re.M):

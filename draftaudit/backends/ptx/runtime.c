@@ -8,6 +8,7 @@
 
 EXPORTED int (*draftaudit_launch)(const char *kernel, const dim3 *grid, const dim3 *block, size_t shared, void **arguments);
 EXPORTED int (*draftaudit_attribute)(int attribute, int *value);
+EXPORTED int (*draftaudit_shared_bytes)(const char *kernel, size_t *bytes);
 EXPORTED int (*draftaudit_refuse)(const char *what);
 
 #define REFUSE(name) __attribute__((weak)) int name() { return draftaudit_refuse(#name); }
@@ -37,10 +38,15 @@ int __cudaPopCallConfiguration(dim3 *grid, dim3 *block, size_t *shared, void **s
   return *grid = pending.grid, *block = pending.block, *shared = pending.shared, *stream = 0, 0;
 }
 
-int cudaLaunchKernel(const void *stub, dim3 grid, dim3 block, void **arguments, size_t shared) {
+/* Once something has been refused, every hook fails at once. */
+static const char *symbol_of(const void *stub) {
   for (struct Kernel *kernel = kernels; kernel; kernel = kernel->next)
-    if (kernel->stub == stub) return draftaudit_launch(kernel->symbol, &grid, &block, shared, arguments);
-  return draftaudit_refuse("a kernel from another library");
+    if (kernel->stub == stub) return kernel->symbol;
+  return draftaudit_refuse("a kernel from another library"), "";
+}
+
+int cudaLaunchKernel(const void *stub, dim3 grid, dim3 block, void **arguments, size_t shared) {
+  return draftaudit_launch(symbol_of(stub), &grid, &block, shared, arguments);
 }
 
 int __cudaLaunchKernel(const void *stub, dim3 grid, dim3 block, void **arguments, size_t shared) {
@@ -58,6 +64,12 @@ int cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *stub, void
 /* As many blocks as an H100's threads allow. A kernel's registers and shared memory may allow fewer. */
 int cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *blocks, const void *stub, int threads) {
   return *blocks = threads > 64 ? 2048 / threads : 32, 0;
+}
+
+/* Registers are allotted only after PTX, so their count stays 0. */
+int cudaFuncGetAttributes(struct cudaFuncAttributes *attributes, const void *stub) {
+  *attributes = (struct cudaFuncAttributes){.maxThreadsPerBlock = 1024};
+  return draftaudit_shared_bytes(symbol_of(stub), &attributes->sharedSizeBytes);
 }
 
 int cudaDeviceGetAttribute(int *value, int attribute) { return draftaudit_attribute(attribute, value); }

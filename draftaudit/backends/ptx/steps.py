@@ -34,7 +34,7 @@ _WITHOUT_EFFECT = ("membar", "fence", "griddepcontrol", "prefetch")
 _ACCESS = re.compile(
     r"(ld|st|atom|red)(?:\.(global|shared|local|const|param))?(?:\.v[24]|\.(\w{2,4}))?\.(\w+)"
 )
-ATOMICS = ("add", "min", "max", "and", "or", "xor", "exch", "cas")
+ATOMICS = ("add", "min", "max", "and", "or", "xor", "exch", "inc", "dec", "cas")
 REDUCTIONS = ("add", "min", "max", "and", "or", "xor")
 _SOURCE_LANE = {"up": "l - {b}", "down": "l + {b}", "bfly": "l ^ {b}", "idx": "(l & {s}) | ({b} & ~{s})"}
 _VOTES = {
@@ -43,6 +43,8 @@ _VOTES = {
     "all.pred": "#0# == #1#",
     "uni.pred": "!#0# | (#0# == #1#)",
 }
+_BLOCK_VOTES = {"popc.u32": "#0#", "or.pred": "#0# != 0", "and.pred": "#0# == #1#"}
+_CAST, _COUNT = "draftaudit.cast", "draftaudit.count"
 
 
 class LaneStep(NamedTuple):
@@ -80,7 +82,8 @@ class LoweredKernel:
         for variable in sorted(variables, key=lambda variable: variable.size == 0):
             if variable.space != "param":
                 self._place(variable)
-        self.blocks = self._blocks(list(self._with_plain_copies(instructions)))
+        simple = [part for each in self._with_plain_copies(instructions) for part in _in_parts(each)]
+        self.blocks = self._blocks(simple)
 
     def _with_plain_copies(self, instructions: list[Instruction]) -> Iterator[Instruction]:
         """An asynchronous copy to shared memory is made at once, so there is nothing to wait for."""
@@ -169,6 +172,10 @@ class LoweredKernel:
             return LaneStep([(operands[0], "#0#")], "tap", tuple(map(bits, operands)))
         if opcode in ("bar.sync", "barrier.sync", "barrier.sync.aligned") and operands == ["0"]:
             return LaneStep([], "barrier")
+        if opcode == _CAST:
+            return LaneStep([], "lanes", (bits(operands[0]),), call="cast_votes(m)")
+        if opcode == _COUNT:
+            return LaneStep([(operands[0], _BLOCK_VOTES[operands[1]])], "lanes", call="count_votes()")
         if opcode == "activemask.b32":
             return LaneStep([(operands[0], "#0#")], "lanes", call="active_lanes(m)")
         if match := re.fullmatch(r"cvta(\.to)?\.(global|const|param|shared|local)\.u64", opcode):
@@ -230,6 +237,15 @@ class LoweredKernel:
         if known := self.symbols.get(operand) or _SPECIAL.get(operand):
             return known
         raise UnknownPtx(f"the operand {operand} of {instruction.opcode}", instruction.frames)
+
+
+def _in_parts(instruction: Instruction) -> list[Instruction]:
+    """A barrier that takes a vote becomes three instructions, with a plain barrier in the middle."""
+    match, operands = re.fullmatch(r"bar(?:rier)?\.red\.(\w+\.\w+)", instruction.opcode), instruction.operands
+    if not match or match[1] not in _BLOCK_VOTES or operands[1:-1] != ["0"]:
+        return [instruction]
+    parts = (_CAST, operands[-1:]), ("bar.sync", ["0"]), (_COUNT, [operands[0], match[1]])
+    return [instruction._replace(opcode=opcode, operands=given) for opcode, given in parts]
 
 
 def _across_the_warp(instruction: Instruction, values: list[str], members: str) -> LaneStep:

@@ -137,6 +137,8 @@ MOVES(1) MOVES(2) MOVES(4) MOVES(8) MOVES(16) MOVES(32)
 #define COMBINE_or(a, b) (a | b)
 #define COMBINE_xor(a, b) (a ^ b)
 #define COMBINE_exch(a, b) (b)
+#define COMBINE_inc(a, b) (a >= b ? 0 : a + 1)
+#define COMBINE_dec(a, b) (a == 0 || a > b ? b : a - 1)
 #define COMBINE_cas(a, b) (a == b ? OPERAND(__typeof__(a), sizeof a / 4) : a)
 #define OPERAND(T, word) (((union { u32 words[2]; T value; }){{IN[word][l], IN[word + 1][l]}}).value)
 #define ATOMIC(T, operation, m, site) \
@@ -180,6 +182,16 @@ OUT_OF_LINE void ballot(u32 m) {
     EACH_OF(group & (group - 1)) total = COMBINE_##operation(total, (T)IN[1][l]); \
     EACH_OF(group) OUT[0][l] = total; \
   }
+
+/* Across a block. Votes are cast before a barrier, and can be read until the next one. */
+
+static struct Votes { u32 ayes, all; } votes_cast, votes_counted;
+
+OUT_OF_LINE void cast_votes(u32 m) {
+  votes_cast.ayes += __builtin_popcount(lanes_where(IN[0]) & m), votes_cast.all += __builtin_popcount(m);
+}
+
+OUT_OF_LINE void count_votes(void) { ALL_LANES OUT[0][l] = votes_counted.ayes, OUT[1][l] = votes_counted.all; }
 
 /* The trace. The words are the one drawn, then Philox's counter and key. */
 
@@ -272,7 +284,7 @@ RUN_GRID {
     turns_left = MOST_TURNS;
     for (u32 at = 0; at < count; at++) warps[at].live = LOW_BITS(threads - 32 * at), warps[at].rank = FIRST_RANK;
     for (u32 live = 1; live;) {
-      live = 0;
+      live = 0, votes_counted = votes_cast, votes_cast = (struct Votes){0};
       for (u32 at = 0; at < count; at++) {
         if (!warps[at].live) continue;
         REGION(REGION_local, START_local, SIZE_local, locals + 32 * at * FRAME);

@@ -1,0 +1,70 @@
+"""The backend that runs compiled kernels on the CPU: Triton's by `native/`, and CUDA's by `ptx/`."""
+
+import sys
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from contextlib import AbstractContextManager, closing, contextmanager
+from typing import Any
+
+from draftaudit.backends import triton_api
+from draftaudit.backends.machine import processor, replaced
+from draftaudit.backends.native.build import ProgramBuilder
+from draftaudit.backends.native.capture import KernelCapture
+from draftaudit.backends.native.program import Program, WordLog
+from draftaudit.backends.on_cpu import in_place_of_a_gpu
+from draftaudit.backends.ptx.cpu import CpuRunner
+from draftaudit.backends.tracing import Captured, Frame, RandomWord, Tracer
+
+
+class NativeBackend(Tracer):
+    name = "native"
+    device = "cpu"
+
+    def __init__(self, fold: bool = True) -> None:
+        """Without `fold`, every lane of every tile is computed. The results are the same, bit for bit."""
+        triton_api.require_compiled_mode(self.name)
+        self.launched: set[str] = set()
+        self.build_seconds = 0.0
+        self._builder = ProgramBuilder(fold, self._count_build)
+        self._trace: WordLog | None = None
+        self._capture: KernelCapture | None = None
+        self._programs: dict[Hashable, Program] = {}
+        self._ran: set[Program] = set()
+        self._cuda = CpuRunner(self.launched.add, self._count_build, lambda: self._trace)
+
+    def running(self) -> AbstractContextManager[None]:
+        return in_place_of_a_gpu(self._launch, self._cuda)
+
+    @contextmanager
+    def tracing(
+        self, overrides: Mapping[tuple[str, int], int], everything: int | None = None, most: int = sys.maxsize
+    ) -> Iterator[list[RandomWord]]:
+        outer, self._trace = self._trace, WordLog(overrides, everything, most)
+        try:
+            yield self._trace.draws
+        finally:
+            self._trace = outer
+
+    @contextmanager
+    def capturing(self, columns: Callable[[str], int]) -> Iterator[Captured]:
+        with closing(KernelCapture(columns)) as capture, replaced(self, "_capture", capture):
+            yield capture.take
+
+    def take_reached(self) -> set[Frame]:
+        ran, self._ran = self._ran, set()
+        return self._cuda.take_reached().union(*(program.take_reached() for program in ran))
+
+    def describe(self) -> str:
+        return f"{processor().model}, {self._builder.compiler.version}"
+
+    def _launch(self, kernel: triton_api.Kernel, grid: Any, args: tuple, kwargs: dict[str, Any]) -> None:
+        self.launched.add(kernel.__name__)
+        launch, traced = triton_api.Launch(kernel, args, kwargs), self._trace is not None
+        program = self._programs.get((launch.key, traced))
+        if program is None:
+            program = self._programs[launch.key, traced] = self._builder.program(launch, traced)
+        self._ran.add(program)
+        watch = self._trace or self._capture
+        program.run(grid(launch.arguments) if callable(grid) else grid, launch.values(), watch)
+
+    def _count_build(self, seconds: float) -> None:
+        self.build_seconds += seconds
