@@ -6,9 +6,11 @@ verifiers:
     package: flashinfer-python==0.7.2
     sha256:
       flashinfer/compilation_context.py: fe5cc925654f06193f821fe61df523a7f86d29f2b51f395bb710ce5d4efae5cf
+      flashinfer/data/csrc/renorm.cu: 06cc6aa68dbf102333dbc4995473a58468cf765ac5cde0834d481219d6d79340
       flashinfer/data/csrc/sampling.cu: 41df79df3c8a3ed6a07101c599977d413e9c9e2df555d977ca83f714cc04361c
       flashinfer/data/csrc/sampling_utils.h: 1873fd580978a857bb2aea14341d7fb9b4cff9ea2fa84fa4e5527833714011bc
       flashinfer/data/csrc/tvm_ffi_utils.h: d13c5f9c2692436f8d31d4ce949625d0b66a5fee10f7ae810d3d04baa5a6fa5f
+      flashinfer/data/include/flashinfer/air_top_p.cuh: e41572fbb55a214fc0b4dfb077f8e8e127fe61bf69b4d4b53ac092f6b80e22bc
       flashinfer/data/include/flashinfer/allocator.h: 3d80e3d3d29b1ae41218eb1167ca0059f923a9ccd69de79905d7f37df7cb2109
       flashinfer/data/include/flashinfer/exception.h: 83126766f5b3ef24586eca68bcd3ebe45b1f8b1c5952fb55940421618175f271
       flashinfer/data/include/flashinfer/layout.cuh: f000e64b9c718b0659fff1acf3c3fa0c2cdf5c75862cede645b16014bfa7aa2b

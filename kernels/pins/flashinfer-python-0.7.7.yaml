@@ -5,11 +5,12 @@ verifiers:
     adapter: flashinfer
     package: flashinfer-python==0.7.7
     sha256:
-      flashinfer/_top_p_renorm_specialized.py: e351c166bf42ae2396dab0870e9c6b5de0d39882e840f2a4c6f6d744346fbbd3
       flashinfer/compilation_context.py: 1d9b022ca949568dfa9c9ad29be6b345fe5c831b7c01761888f3be829ec77bf4
+      flashinfer/data/csrc/renorm.cu: 06cc6aa68dbf102333dbc4995473a58468cf765ac5cde0834d481219d6d79340
       flashinfer/data/csrc/sampling.cu: 41df79df3c8a3ed6a07101c599977d413e9c9e2df555d977ca83f714cc04361c
       flashinfer/data/csrc/sampling_utils.h: 1873fd580978a857bb2aea14341d7fb9b4cff9ea2fa84fa4e5527833714011bc
       flashinfer/data/csrc/tvm_ffi_utils.h: d07494e507f49ae64d11f6fed7c342dc2c90e46fe90dd016ff586ca830172826
+      flashinfer/data/include/flashinfer/air_top_p.cuh: 57dd960870116fc984172afe99555597dfcbb812d1d7fa4e063e6d674a72eccf
       flashinfer/data/include/flashinfer/allocator.h: 3d80e3d3d29b1ae41218eb1167ca0059f923a9ccd69de79905d7f37df7cb2109
       flashinfer/data/include/flashinfer/exception.h: 83126766f5b3ef24586eca68bcd3ebe45b1f8b1c5952fb55940421618175f271
       flashinfer/data/include/flashinfer/layout.cuh: f000e64b9c718b0659fff1acf3c3fa0c2cdf5c75862cede645b16014bfa7aa2b
@@ -22,7 +23,6 @@ verifiers:
       flashinfer/jit/cake_blackwell_softmax.py: bf24a993ad0070f3169a7499023c7c5aa2c12265d48cec6cc21980257ad3a818
       flashinfer/jit/core.py: 676ce40ce9babe8f2b4ba8a8e6585fad6bb9c5ed9b2b06134f2a157ed0fb2db9
       flashinfer/jit/env.py: eb8f8f9930578e1ed106f4cfc34bccef9a487fbd6825c0574c0a6857018d9130
-      flashinfer/jit/top_p_renorm_specialized.py: dff3d83660c296dfc83fda6dab80a503665049784903141f57e3259d031413bd
       flashinfer/sampling.py: 17d5b7fc995354a70384f8f8890f3f00bea7c24b3c57beb09b213a36e0118b32
       flashinfer/topk.py: e0baa67d49d15180c676fdbdb6aa4328413afd6a4cb3a80772bccc49e17bd756
       flashinfer/trace/template.py: 18b51ca49dcb2788997bc25ea8bfc0b1b738b0321d9dd253a8598fd80f2793f2

@@ -82,15 +82,17 @@ def test_the_default_path_launches_the_cuda_kernels_and_passes_on_sound_trees(au
           - {name: sampled}
           - {name: greedy, temperature: 0}
           - {name: penalised, presence_penalty: 1.2, length: 3, tolerance: 0.3, trials: 2000}
+          - {name: cut, temperature: [1, 1, 0], top_k: [2, 0, 0], top_p: [1, 0.7, 1], tolerance: 0.3}
           - name: dflash
             verifier: {adapter: sglang, package: sglang==1.0.1, options: {sampler: dflash}}
             proposal: {kind: fixed, next: [1, 2, 0]}
     """)
-    assert [case.verdict for case in report.cases] == ["pass"] * 4
+    assert [case.verdict for case in report.cases] == ["pass"] * 5
     paired = [case.checks["paired"] for case in report.cases if case.name != "greedy"]
     assert all(found.status == "pass" and found.diverged <= 1 for found in paired)
-    sampled, greedy, _, dflash = (set(case.verifier.kernels) for case in report.cases)
+    sampled, greedy, _, cut, dflash = (set(case.verifier.kernels) for case in report.cases)
     assert sampled >= {"build_tree_efficient", "TreeSpeculativeSamplingTargetOnly"}
+    assert cut >= {"RadixTopKRenormProbKernel_MultiCTA", "TopPRenormProbKernel"}
     assert "VerifyTreeGreedy" in greedy
     assert "TreeSpeculativeSamplingTargetOnly" in dflash
 

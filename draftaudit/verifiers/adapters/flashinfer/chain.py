@@ -1,27 +1,19 @@
 """Plays a round through FlashInfer's `chain_speculative_sampling`: its Python, launcher and kernel."""
 
-import re
-from collections.abc import Callable
-from typing import Any
-
 import torch
 from torch import Tensor
 
-from draftaudit.backends.ptx.extension import Extension
-from draftaudit.backends.ptx.nvcc import BuildRecipe
 from draftaudit.rounds import Outcome, Round
 from draftaudit.sources.source import Source
-from draftaudit.sources.toolkit import PinnedToolkit
 from draftaudit.verifiers.adapters.flashinfer import Flashinfer
+from draftaudit.verifiers.adapters.flashinfer.library import SamplingLibrary
+from draftaudit.verifiers.adapters.flashinfer.renorm import RENORM_UNITS, Renorm, repeated_rows, runs_top_k
 from draftaudit.verifiers.base import BASIC
-from draftaudit.verifiers.cuda_code import exports, read_files, with_includes
 from draftaudit.verifiers.parameters import APPLIED, apply_sampling
 from draftaudit.verifiers.shared import draft_probabilities, left_alone, parameters_in_use
-from draftaudit.verifiers.standins import Given
 from draftaudit.verifiers.traits import Setup, Traits
 
-_FUNCTION = "chain_speculative_sampling"
-_FLAGS = ("-std=c++17", "-use_fast_math", "--expt-relaxed-constexpr", "-DNDEBUG")
+_UNIT, _FUNCTION = "sampling.cu", "chain_speculative_sampling"
 
 
 class FlashinferAdapter(Flashinfer):
@@ -29,28 +21,12 @@ class FlashinferAdapter(Flashinfer):
 
     def __init__(self, source: Source, options: Flashinfer.Options) -> None:
         super().__init__(source, options)
-        self.generator = _PhiloxState()
-        recipe = _recipe(source)
-        self._launchers = Extension(lambda: recipe, PinnedToolkit())
-        source.excerpt("flashinfer")
-        source.excerpt("flashinfer.jit")
-        source.stand_in(
-            "flashinfer.jit.sampling",
-            gen_sampling_module=lambda: Given("JitSpec", build_and_load=lambda: self._launchers),
-        )
-        source.stand_in("flashinfer.api_logging", flashinfer_api=_undecorated)
-        source.stand_in("flashinfer.trace.templates.sampling", **{f"{_FUNCTION}_trace": None})
-        source.stand_in(
-            "flashinfer.utils",
-            register_custom_op=_undecorated,
-            register_fake_op=_undecorated,
-            get_default_generators=lambda device: self.generator,
-        )
-        source.excerpt("flashinfer.sampling", _FUNCTION)
-        self.verify = source.require("flashinfer.sampling", _FUNCTION, "draft_probs", "target_probs")
+        self.library = SamplingLibrary(source, {_UNIT: (_FUNCTION,), **RENORM_UNITS})
+        self.verify = self.library.require(_FUNCTION, "draft_probs", "target_probs")
+        self.renorm = Renorm(self.library)
 
     def start(self, setup: Setup) -> "FlashinferVerifier":
-        self._launchers.prebuild()
+        self.library.prebuild(_UNIT)
         return FlashinferVerifier(self, setup)
 
 
@@ -60,12 +36,21 @@ class FlashinferVerifier:
         # The offset then moves as FlashInfer moves it, so words that two rounds share would show.
         self._generator = _PhiloxState(int(torch.randint(2**62, ())))
         self._offsets: dict[int, int] = {}
+        used, fits = parameters_in_use(setup), runs_top_k(setup.vocabulary)
+        self._cuts = [name for name in ("top_k",) * fits + ("top_p",) if name in used]
+        if self._cuts:
+            engine.renorm.prebuild()
         self.traits = Traits(
             keyed=False,
-            applied_by=dict.fromkeys(parameters_in_use(setup), "draftaudit"),
+            applied_by={
+                name: f"sampling.{name}_renorm_probs" if name in self._cuts else "draftaudit" for name in used
+            },
             not_run=(
                 f"the engine that calls {_FUNCTION}, and the seeds that it may pass",
-                "FlashInfer's softmax, top-k and top-p",
+                "FlashInfer's softmax",
+                *["FlashInfer's top-k, which spreads so wide a row over blocks"]
+                * ("top_k" in used and not fits),
+                *repeated_rows(setup.device) * bool(self._cuts),
                 "FlashInfer's own copy of CUB, in whose place the compiler's ran",
             ),
         )
@@ -74,15 +59,28 @@ class FlashinferVerifier:
         # A round that is played again finds torch's generator as it was, and must find this one so too.
         moment = int(torch.randint(2**62, ()))
         self._generator.set_offset(self._offsets.setdefault(moment, self._generator.get_offset()))
-        self._engine.generator = self._generator
+        self._engine.library.generator = self._generator
         arguments = {
             "draft_probs": draft_probabilities(round).float().contiguous(),
             "draft_token_ids": round.draft_tokens.int().contiguous(),
-            "target_probs": apply_sampling(round).softmax(-1).contiguous(),
+            "target_probs": self._target_probabilities(round),
         }
         with left_alone(self._setup, arguments):
             tokens, _, emitted = self._engine.verify(**arguments)
         return Outcome(tokens.long(), emitted.long() + 1)
+
+    def _target_probabilities(self, round: Round) -> Tensor:
+        """[B, K + 1, V]. Top-k and then top-p come last, so they can be left to FlashInfer."""
+        sampling = round.requests.sampling
+        uncut = round.requests._replace(sampling=sampling._replace(**dict.fromkeys(self._cuts)))
+        probs = apply_sampling(round._replace(requests=uncut)).softmax(-1).contiguous()
+        rows, (_, each, vocabulary) = probs.flatten(0, 1), probs.shape
+        if "top_k" in self._cuts:
+            top_ks = sampling.top_k.masked_fill(sampling.top_k == 0, vocabulary)
+            rows = self._engine.renorm.top_k(rows, top_ks.repeat_interleave(each))
+        if "top_p" in self._cuts:
+            rows = self._engine.renorm.top_p(rows, sampling.top_p.repeat_interleave(each))
+        return rows.view_as(probs)
 
 
 class _PhiloxState:
@@ -105,18 +103,3 @@ class _PhiloxState:
 
     def set_state(self, state: Tensor) -> None:
         self._seed, self._offset = state.view(torch.int64).tolist()
-
-
-def _recipe(source: Source) -> BuildRecipe:
-    """The file's other launchers are left out, since their hundreds of kernels take minutes to compile."""
-    top = "flashinfer/data/" if source.has("flashinfer/data/csrc/sampling.cu") else ""
-    unit, folders = f"{top}csrc/sampling.cu", (f"{top}include",)
-    files = with_includes(source, read_files(source, [unit]), folders)
-    others = re.compile(rf"^void (?!{_FUNCTION}\()\w+\([^;]*?\{{.*?^\}}", re.M | re.S)
-    text = others.sub(lambda match: "\n" * match[0].count("\n"), files[unit].decode())
-    files[unit] = f"{text}\n{exports([(_FUNCTION, _FUNCTION)])}".encode()
-    return BuildRecipe("FlashInfer's sampling.cu", files, (unit,), folders, _FLAGS)
-
-
-def _undecorated(function: Any = None, *_: Any, **__: Any) -> Callable[..., Any]:
-    return function if callable(function) else lambda function: function

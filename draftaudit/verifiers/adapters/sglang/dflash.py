@@ -43,6 +43,7 @@ class DflashVerifier:
         }
         for what in filter(refused.get, refused):
             raise Unsupported(f"`sampler: dflash` doesn't audit {what}")
+        platform.cuts.prebuild(setup)
         self._offers = thresholds | {"max_top_k": high, "uniform_top_k_value": low if low == high else None}
         self.traits = Traits(
             keyed=False,
@@ -52,7 +53,7 @@ class DflashVerifier:
             not_run=(
                 "the scheduler and the DFLASH worker, with its paths for a greedy batch and for a selector",
                 *narrowing(setup),
-                *replaced_code(platform, setup),
+                *replaced_code(platform, setup, may_select=True),
             ),
             notes=order_notes(platform.order, setup.mix),
         )

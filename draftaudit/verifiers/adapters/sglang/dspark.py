@@ -61,6 +61,7 @@ class DsparkVerifier:
     def __init__(self, engine: DsparkAdapter, setup: Setup) -> None:
         self._engine, self._setup = engine, setup
         self._refuse_what_is_missing()
+        engine.platform.cuts.prebuild(setup)
         low, high = top_k_range(engine.platform, setup)
         self._top_k = Given(
             "DFlashDraftInputV2", max_top_k=high, uniform_top_k_value=low if low == high else None
@@ -79,7 +80,7 @@ class DsparkVerifier:
                 "DSpark's draft sampler",
                 "FlashInfer's softmax, in whose place the engine's Triton kernel ran",
                 "the accept path for a captured graph",
-                *replaced_code(engine.platform, setup),
+                *replaced_code(engine.platform, setup, may_select=True),
             ),
             notes=order_notes(engine.sampling_order, setup.mix),
         )

@@ -34,10 +34,6 @@ _PROBES = "sglang.srt.utils.async_probe"
 _REPETITION = "sglang.srt.sampling.penaltylib.repetition_penalty"
 _SIMULATION = ("generate_simulated_accept_index", "generate_simulated_accept_index_device")
 _ACCUMULATED = (*PENALTIES, "logit_bias", "stop_tokens", "min_tokens")
-_APPLIED_BY = {
-    "top_k": "renorm_triton.top_k_renorm_probs_triton",
-    "top_p": "sampler.top_p_normalize_probs_torch",
-}
 
 
 class EagleAdapter(Sglang):
@@ -155,7 +151,8 @@ class EagleVerifier:
             engine.jit.prebuild_sampler(setup.vocabulary)
         if setup.corpus:
             self._drafter = NgramDrafter(engine.trees, setup)
-        appliers = _APPLIED_BY | (APPLIED_BY if engine.platform.stages else {})
+        engine.platform.cuts.prebuild(setup)
+        appliers = engine.platform.cuts.applied_by(setup) | (APPLIED_BY if engine.platform.stages else {})
         self.traits = Traits(
             keyed=self._seeded and not only_greedy,
             rule="match" if self._tree else "ratio",

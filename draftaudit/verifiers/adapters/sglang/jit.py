@@ -13,10 +13,9 @@ from torch import Tensor
 from draftaudit.backends.ptx.extension import Extension
 from draftaudit.backends.ptx.nvcc import BuildRecipe
 from draftaudit.errors import SourceError
-from draftaudit.sources import pins
-from draftaudit.sources.cache import CachedWheel
-from draftaudit.sources.source import Origin, Source, digest_of
+from draftaudit.sources.source import Source, digest_of
 from draftaudit.sources.toolkit import PinnedToolkit
+from draftaudit.verifiers.adapters.flashinfer.library import open_release
 from draftaudit.verifiers.cuda_code import FFI_PRELUDE, exports, read_files, with_includes
 from draftaudit.verifiers.standins import path_of
 from draftaudit.verifiers.traits import Setup
@@ -44,6 +43,12 @@ def has_cuda_source(source: Source) -> bool:
     return source.has(f"{_ROOT}/csrc/speculative/sampling.cuh")
 
 
+def wanted_flashinfer(source: Source) -> str | None:
+    """The release that the engine asks for when it starts."""
+    wanted = re.search(r'"flashinfer_python",\s*"([^"]+)"', source.read(_LAUNCH_CHECKS))
+    return f"flashinfer-python=={wanted[1]}" if wanted else None
+
+
 def narrowing(setup: Setup) -> list[str]:
     """A line of `Traits.not_run`, if `_NarrowWhereExact` applies."""
     return [NARROWED] * (setup.device == "cpu" and setup.vocabulary <= _ONE_WARP)
@@ -54,8 +59,7 @@ class JitModules:
 
     def __init__(self, source: Source) -> None:
         self._source = source
-        wanted = re.search(r'"flashinfer_python",\s*"([^"]+)"', source.read(_LAUNCH_CHECKS))
-        self._flashinfer = wanted and f"flashinfer-python=={wanted[1]}"
+        self._flashinfer = wanted_flashinfer(source)
 
         # TVM FFI has one table of types for a process, in which a patched corpus must not meet another.
         digests = {
@@ -125,13 +129,11 @@ class JitModules:
         return _NarrowWhereExact(extension) if twins and header_only else extension
 
     def _dependency(self) -> Source:
-        """The release of FlashInfer that the engine asks for when it starts."""
         if not self._flashinfer:
             raise SourceError(
                 f"{_LAUNCH_CHECKS} of {self._source.label} names no version of flashinfer_python."
             )
-        release = pins.release(self._flashinfer)
-        return Source(Origin(CachedWheel(release), str(release), release=release), [pins.shipped(release)])
+        return open_release(self._flashinfer)
 
 
 class JitCode(JitModules):

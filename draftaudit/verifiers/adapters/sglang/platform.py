@@ -1,6 +1,6 @@
 """Makes SGLang take the paths that it takes on one NVIDIA GPU, whatever device its tensors are on.
 
-Where that path is CUDA C++ that jit.py doesn't build, the engine's own Triton or torch code for another
+Where that path is CUDA C++ that isn't built here, the engine's own Triton or torch code for another
 platform runs in its place.
 """
 
@@ -15,6 +15,7 @@ from draftaudit.cases.sampling import PENALTIES, in_use
 from draftaudit.errors import Unsupported
 from draftaudit.rounds import Sampling
 from draftaudit.sources.source import Source
+from draftaudit.verifiers.adapters.sglang.cuts import Cuts
 from draftaudit.verifiers.adapters.sglang.layout import CHAINS, first_present, open_lender
 from draftaudit.verifiers.adapters.sglang.logprobs import LogprobsCode, has_logprobs
 from draftaudit.verifiers.adapters.sglang.stages import APPLIED_BY, Stages, has_stages
@@ -49,7 +50,8 @@ class Platform:
             )
         _stand_in_for_the_gpu(source)
         self.borrows_top_k = not source.has(path_of(_RENORM))
-        _stand_in_for_cuda_operators(source, self.lender if self.borrows_top_k else source)
+        self.cuts = _cuts(source, self.lender if self.borrows_top_k else source)
+        _stand_in_for_cuda_operators(source, self.cuts)
         self.has_chain = self.has_block = False
         if home := first_present(source, CHAINS):
             chain = source.require(home, "chain_speculative_sampling_triton", "target_probs", "draft_probs")
@@ -124,14 +126,16 @@ def _stand_in_for_the_gpu(source: Source) -> None:
     source.require("sglang.srt.environ", "envs")
 
 
-def _stand_in_for_cuda_operators(source: Source, top_k_from: Source) -> None:
+def _cuts(source: Source, top_k_from: Source) -> Cuts:
     source.stand_in("flashinfer")  # even where it is installed, so that every backend runs the same code
     # The Triton top-p for ROCm bisects in eleven wide passes, which take a CPU milliseconds for each row.
     source.excerpt(_SAMPLER, "top_p_normalize_probs_torch")
-    renorms = {
-        "top_k_renorm_prob": top_k_from.require(_RENORM, "top_k_renorm_probs_triton"),
-        "top_p_renorm_prob": source.require(_SAMPLER, "top_p_normalize_probs_torch"),
-    }
+    top_k = top_k_from.require(_RENORM, "top_k_renorm_probs_triton")
+    return Cuts(source, top_k, source.require(_SAMPLER, "top_p_normalize_probs_torch"))
+
+
+def _stand_in_for_cuda_operators(source: Source, cuts: Cuts) -> None:
+    renorms = {"top_k_renorm_prob": cuts.top_k, "top_p_renorm_prob": cuts.top_p}
     source.stand_in(
         "sgl_kernel", **renorms, tree_speculative_sampling_target_only=None, build_tree_kernel_efficient=None
     )
@@ -183,10 +187,9 @@ def top_k_range(platform: Platform, setup: Setup) -> tuple[int, int]:
     return min(top_ks), max(top_ks)
 
 
-def replaced_code(platform: Platform, setup: Setup) -> list[str]:
-    """Lines of `Traits.not_run`. A greedy request counts as cut."""
-    cut = {"top_k", "top_p"} & set(parameters_in_use(setup)) or not all(k.temperature for k in setup.mix)
-    layers = ["FlashInfer's top-k and top-p, in whose place the engine's portable code ran"] * bool(cut)
+def replaced_code(platform: Platform, setup: Setup, may_select: bool = False) -> list[str]:
+    """Lines of `Traits.not_run`."""
+    layers = platform.cuts.not_run(setup, may_select)
     if platform.borrows_top_k:
         layers.append(f"sgl-kernel's top-k, in whose place the Triton top-k of {platform.lender.label} ran")
     return layers + (platform.stages.not_run(setup) if platform.stages else [])
