@@ -27,7 +27,7 @@ _PORTABLE = {
 
 class Cuts:
     def __init__(self, source: Source, portable_top_k: Cut, portable_top_p: Cut) -> None:
-        """The portable code serves early releases, whose copies of the kernels are machine code."""
+        """The portable code serves the releases from before the engine had one table of these kernels."""
         self._source, self._portable_top_k, self._portable_top_p = source, portable_top_k, portable_top_p
         calls_it = source.has(_BY_PLATFORM) and b'"flashinfer.sampling"' in source.original(_BY_PLATFORM)
         self._flashinfer = wanted_flashinfer(source) if calls_it else None
