@@ -53,6 +53,7 @@ class Cuts:
             if self._runs(name, setup.vocabulary)
             else portable
             for name, portable in _PORTABLE.items()
+            if name in _in_use(setup)
         }
 
     def not_run(self, setup: Setup, may_select: bool) -> list[str]:
