@@ -19,6 +19,7 @@ CheckName = Literal[
     "logprobs",
     "events",
     "paired",
+    "rows",
 ]
 """Each is the `CHECK` of the package `draftaudit.checks.NAME`. Reports list them in this order."""
 CHECKS: tuple[CheckName, ...] = get_args(CheckName)

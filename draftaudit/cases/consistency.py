@@ -6,8 +6,9 @@ from draftaudit.cases import limits
 from draftaudit.cases.drafters import DSparkProposal, FlashMapProposal, ScheduledWindow
 from draftaudit.cases.engine import EngineSpec
 from draftaudit.cases.parsing.mistakes import Mistake
-from draftaudit.cases.parts import FixedProposal, FixedWindow, SampledProposal
-from draftaudit.cases.sampling import MASKS, Parameters, in_use, with_tokens
+from draftaudit.cases.parts import FixedProposal, FixedWindow, PowerProposal, SampledProposal
+from draftaudit.cases.recorded import RecordedProposal, RecordedTarget, open_rows
+from draftaudit.cases.sampling import MASKS, Parameters, history_read, in_use, with_tokens
 from draftaudit.cases.schema import Case, SteppedSeeds
 from draftaudit.cases.trees import BeamProposal, NgramProposal, StaticTreeProposal
 
@@ -16,6 +17,8 @@ def check_case(case: Case) -> None:
     _check_tokens(case)
     _check_parameters(case)
     _check_proposal(case)
+    if isinstance(case.target, RecordedTarget):
+        _check_recorded(case)
     if case.is_tree:
         _check_tree(case)
     if case.engine:
@@ -86,12 +89,34 @@ def _check_proposal(case: Case) -> None:
                     raise Mistake(
                         f"{message} Make it {tokens} by {tokens}, or 1 by {tokens}.", "proposal", key
                     )
+        case RecordedProposal() if not (
+            isinstance(case.target, RecordedTarget) and "draft" in open_rows(case.target.path).tensors
+        ):
+            message = "it needs a recorded target whose file has the draft's rows too."
+            raise Mistake(f"{message} Record them with --draft, or use `kind: power`.", "proposal")
+        case RecordedProposal(greedy=True, noise="engine"):
+            raise Mistake("greedy drafts take no noise. Remove it.", "proposal", "noise")
         case DSparkProposal(fault="untempered-q") if all(kind.temperature in (0, 1) for kind in case.mix):
             message = "this fault changes nothing at temperature 0 or 1. Give the case another temperature."
             raise Mistake(message, "proposal", "fault")
         case FlashMapProposal(fault="unmapped-ids", draft_vocab_size=size) if size >= tokens:
             message = f"with all {tokens} tokens drafted, there are no ids to map. Give fewer."
             raise Mistake(message, "proposal", "draft_vocab_size")
+
+
+def _check_recorded(case: Case) -> None:
+    if len(case.mix) > 1:
+        raise Mistake("its figures are for one kind of request. Write a case for each kind.", "target")
+    if any(history_read(case.mix)):
+        message = "its rows don't depend on the output, so no sampling parameter may read that."
+        raise Mistake(f"{message} Remove penalties, stop tokens, long bad words and grammars.", "target")
+    if not isinstance(case.proposal, RecordedProposal | PowerProposal | FixedProposal):
+        raise Mistake("a recorded target takes a proposal of kind recorded, power or fixed.", "proposal")
+    for key, value in {"vocabulary": case.vocabulary, "engine": case.engine}.items():
+        if value:
+            raise Mistake("this doesn't go with a recorded target. Remove it.", key)
+    if isinstance(case.window, ScheduledWindow):
+        raise Mistake("a recorded target takes a fixed or a varying window.", "window")
 
 
 def _check_tree(case: Case) -> None:

@@ -23,6 +23,7 @@ from draftaudit.cases.fields import (
 )
 from draftaudit.cases.parsing.document import Scalar
 from draftaudit.cases.parsing.mistakes import Mistake, shown
+from draftaudit.cases.recorded import RecordedProposal, RecordedTarget
 from draftaudit.cases.trees import TreeProposal
 
 Rule = Literal["ratio", "match", "unknown"]
@@ -144,7 +145,7 @@ class ModelTarget(Part):
     seed: Integer = 0
 
 
-TargetSpec = MarkovTarget | RandomTarget | ZipfTarget | ModelTarget
+TargetSpec = MarkovTarget | RandomTarget | ZipfTarget | ModelTarget | RecordedTarget
 
 
 Noise = Literal["fresh", "engine"]
@@ -189,7 +190,7 @@ class PluginProposal(Part):
     noise: Noise = "fresh"
 
 
-TableProposal = FixedProposal | SampledProposal | PowerProposal | TreeProposal
+TableProposal = FixedProposal | SampledProposal | PowerProposal | RecordedProposal | TreeProposal
 ProposalSpec = TableProposal | DSparkProposal | FlashMapProposal | PluginProposal
 
 

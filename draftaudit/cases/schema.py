@@ -210,7 +210,7 @@ class Case(SamplingKeys):
     def has_q(self) -> bool:
         if isinstance(self.proposal, TreeProposal):
             return getattr(self.proposal, "siblings", "top") != "top"
-        return not isinstance(self.proposal, FixedProposal)
+        return not (isinstance(self.proposal, FixedProposal) or getattr(self.proposal, "greedy", False))
 
     @property
     def engine_noise(self) -> bool:

@@ -96,6 +96,35 @@ class PartedRound(Record):
         )
 
 
+class RowFigures(Record):
+    """How much a fault matters on recorded rows. A bias is a total variation, and 0 where none was found."""
+
+    positions: int
+    affected: int
+    mean_bias: float
+    """Over all the positions."""
+    largest_bias: float
+    worst_row: int | None
+    samples: int
+    """Of each row."""
+    by_logprobs: bool
+    """Whether the verifier's processed logprobs were read too, which show far smaller faults of p."""
+    tied: int
+    """Rows in which a cut lands on a tie. The tokens at the tie aren't judged."""
+
+    @property
+    def sentence(self) -> str:
+        how = f"{self.samples:,} samples of each{', with logprobs' * self.by_logprobs}"
+        if not self.affected:
+            return f"none of {self.positions:,} recorded positions stands out ({how})"
+        return (
+            f"{self.affected:,} of {self.positions:,} recorded positions "
+            f"({self.affected / self.positions:.1%}) are affected, with a bias of "
+            f"{self.mean_bias * self.positions / self.affected:.2g} on average there and "
+            f"{self.largest_bias:.2g} in row {self.worst_row} ({how})"
+        )
+
+
 class Finding(Record):
     status: Status
     reason: str | None = None
@@ -120,6 +149,8 @@ class Finding(Record):
     divergence: PartedRound | None = None
     # events: how often each that the case awaits happened
     events: dict[str, int] | None = None
+    # rows
+    rows: RowFigures | None = None
     # probes
     probes: dict[str, "Finding"] | None = None
 

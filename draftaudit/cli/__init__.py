@@ -26,6 +26,7 @@ COMMANDS = {
     "compare": "say what changed between two reports",
     "bisect": "find the release or commit at which a case's verdict changes",
     "reproduce": "write a script that shows a failed case's fault without draftaudit",
+    "record": "save real rows of p and q from Hugging Face models, for a case to replay",
     "merge": "judge the shards of a run together",
     "mutate": "see which small edits to a verifier the battery catches",
     "pin": "record the hashes of a release's files",

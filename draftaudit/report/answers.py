@@ -8,7 +8,7 @@ from typing import NamedTuple
 from draftaudit.report import text
 from draftaudit.report.model import CaseResult, Fault, Report
 
-_BIAS = ("keys", "window", "law", "paired")
+_BIAS = ("rows", "keys", "window", "law", "paired")
 _LISTED = 3
 _LONGEST = 400  # characters of a sentence that is quoted from a case
 

@@ -135,6 +135,8 @@ def evidence(case: CaseResult) -> str:
         parts.append(f"bias at most {bound(case.bias_bound)} ({scope(case)})")
     if case.paired_bound:
         parts.append(paired(case.paired_bound))
+    if (rows := case.checks.get("rows")) and rows.rows:
+        parts.append(rows.rows.sentence)
     if case.mean_accepted is not None:
         parts.append(f"{case.mean_accepted:.3f} accepted a round")
     return ", ".join([*parts, counted(case.trials, "trial")])

@@ -14,6 +14,7 @@ from draftaudit.cases.parts import (
     SampledProposal,
     VaryingWindow,
 )
+from draftaudit.cases.recorded import RecordedProposal
 from draftaudit.cases.schema import Case
 from draftaudit.cases.trees import BeamProposal, NgramProposal, StaticTreeProposal, TreeProposal
 from draftaudit.errors import ContractBreach
@@ -103,7 +104,9 @@ class LoadedCase:
         match spec := self.case.proposal:
             case FixedProposal():
                 return proposals.FixedTable(spec, self.case, self.target)
-            case SampledProposal() | PowerProposal():
+            case RecordedProposal(greedy=True):
+                return proposals.GreedyTable(spec, self.case, self.target)
+            case SampledProposal() | PowerProposal() | RecordedProposal():
                 return proposals.SampledTable(spec, self.case, self.target)
             case StaticTreeProposal() if self.case.has_q:
                 return SampledTrees(spec, self.case, self.target)
@@ -117,4 +120,4 @@ def _keeps_its_q(case: Case) -> bool:
     spec = case.proposal
     if isinstance(spec, SampledProposal):
         return spec.draw_from is None
-    return isinstance(spec, PowerProposal) or getattr(spec, "engine_q", False)
+    return isinstance(spec, PowerProposal | RecordedProposal) or getattr(spec, "engine_q", False)

@@ -7,6 +7,7 @@ import numpy as np
 
 from draftaudit.cases.parts import MarkovTarget, ModelTarget, RandomTarget, ZipfTarget
 from draftaudit.cases.schema import Case, Vocabulary
+from draftaudit.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -15,6 +16,7 @@ class Chain:
     successor: np.ndarray  # [contexts, tokens]: the context after each token
     first: int = 0  # the context after the prompt
     names: tuple[str, ...] = ()  # of each context, to follow the word "after"
+    drafts: np.ndarray | None = None  # [contexts, tokens]: a recorded draft's raw logits
 
 
 def build_chain(case: Case) -> Chain:
@@ -34,6 +36,7 @@ def build_chain(case: Case) -> Chain:
 
             tree = run_model(spec, case.prompt, case.length + case.window.max)
             return Chain(tree.logits, tree.successor, 0, tree.names)
+    raise InputError("a recorded target is only rows, and can't be served as a model. Use a toy.")
 
 
 def _markov(logits: np.ndarray, prompt: int) -> Chain:

@@ -8,11 +8,13 @@ import numpy as np
 
 from draftaudit.cases import limits
 from draftaudit.cases.parts import ModelTarget
+from draftaudit.cases.recorded import RecordedBlock, RecordedTarget
 from draftaudit.cases.sampling import ORDER, Parameters, history_read, in_use
 from draftaudit.cases.schema import Case
 from draftaudit.errors import InputError
 from draftaudit.toy.chain import Chain, as_served, build_chain, token_ids
 from draftaudit.toy.history import Histories, reachable, with_history
+from draftaudit.toy.recorded import recorded_chain
 from draftaudit.toy.terms import shape
 
 OTHER = -1
@@ -58,7 +60,7 @@ def validate(case: Case) -> None:
 
 def exact_law(case: Case, order: Sequence[str] = ORDER) -> tuple[Chain, Law]:
     """The raw logits to serve and the law that they imply, over the same contexts and symbols."""
-    chain, histories = _served_chain(case)
+    chain, histories = _served_chain(case, order)
     names = chain.names or tuple(f"context {n}" for n in range(len(chain.logits)))
     shaped = [shape(chain.logits, histories, kind, case.prompt.token, order) for kind in case.mix]
     unstopped = np.stack([rows.probabilities for rows in shaped])
@@ -73,6 +75,8 @@ def exact_law(case: Case, order: Sequence[str] = ORDER) -> tuple[Chain, Law]:
         for context in reachable(chain.successor, chain.first) if rows.empty.any() else ():
             if rows.empty[context]:
                 raise InputError(f"no token is left after {names[context]}. Allow one that the target has.")
+        if isinstance(case.target, RecordedBlock):  # the `rows` check allows for its ties
+            continue
         if any(tied.any() for tied in (*rows.ties.values(), rows.equal_best)):
             met = law.occupancy(kind, case.length + case.window.max).any(0)
             greedy_ties |= bool((rows.equal_best & met).any())
@@ -87,8 +91,9 @@ def exact_law(case: Case, order: Sequence[str] = ORDER) -> tuple[Chain, Law]:
     return _with_other(chain, law) if case.vocabulary_size > case.target.tokens else (chain, law)
 
 
-def _served_chain(case: Case) -> tuple[Chain, Histories]:
-    chain = build_chain(case)
+def _served_chain(case: Case, order: Sequence[str]) -> tuple[Chain, Histories]:
+    spec = case.target
+    chain = recorded_chain(spec, case, order) if isinstance(spec, RecordedTarget) else build_chain(case)
     chain = replace(chain, logits=as_served(chain.logits, case))
     if not np.isfinite(chain.logits.max(axis=1)).all():
         raise InputError(f"the target's logits overflow {case.dtype}. Use a smaller logit_shift.")

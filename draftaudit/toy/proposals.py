@@ -6,6 +6,7 @@ from torch import Tensor
 
 from draftaudit.cases.drafters import ScheduledWindow
 from draftaudit.cases.parts import FixedProposal, PowerProposal, SampledProposal, VaryingWindow
+from draftaudit.cases.recorded import RecordedProposal
 from draftaudit.cases.schema import Case
 from draftaudit.rounds import Drafts, Draw, Requests, Window
 from draftaudit.toy.chain import as_served, logarithm
@@ -36,11 +37,13 @@ class SampledTable:
     block in one draw when the possible blocks are few. That is most of the speed of a small case.
     """
 
-    def __init__(self, spec: SampledProposal | PowerProposal, case: Case, target: Target) -> None:
+    def __init__(
+        self, spec: SampledProposal | PowerProposal | RecordedProposal, case: Case, target: Target
+    ) -> None:
         tokens, self._window = case.target.tokens, case.window.max
-        self.by_context = isinstance(spec, PowerProposal)
-        if isinstance(spec, PowerProposal):
-            told = drawn = _raised(target.chain.logits[:, :tokens], spec.power, case)
+        self.by_context = not isinstance(spec, SampledProposal)
+        if not isinstance(spec, SampledProposal):
+            told = drawn = _by_context(spec, case, target)
             successor = target.chain.successor[:, :tokens]
         else:
             told = as_served(logarithm(spec.rows), case)
@@ -95,6 +98,22 @@ class SampledTable:
         states = torch.tensor(np.stack(visited, axis=-1), device=self._target.device).flatten(0, 1)
         self._blocks = torch.tensor(blocks.T.copy(), device=self._target.device), rows_of(self._told, states)
         return chance
+
+
+class GreedyTable(SampledTable):
+    """Its rows are one-hot, and the verifier isn't told them."""
+
+    def propose(self, requests: Requests, draw: Draw, noise: torch.Generator) -> Drafts:
+        return super().propose(requests, draw, noise)._replace(logits=None)
+
+
+def _by_context(spec: PowerProposal | RecordedProposal, case: Case, target: Target) -> np.ndarray:
+    """[contexts, tokens]: the proposal's logits, as served."""
+    if isinstance(spec, PowerProposal):
+        return _raised(target.chain.logits[:, : case.target.tokens], spec.power, case)
+    assert target.chain.drafts is not None
+    logits = as_served(target.chain.drafts, case)
+    return logarithm(_tempered(logits, 0)) if spec.greedy else logits
 
 
 def _raised(logits: np.ndarray, power: float, case: Case) -> np.ndarray:

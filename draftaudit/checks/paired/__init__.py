@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from draftaudit.cases.parts import FixedProposal, PowerProposal, SampledProposal
+from draftaudit.cases.parts import TableProposal
 from draftaudit.cases.schema import Case
 from draftaudit.cases.trees import TreeProposal
 from draftaudit.checks.base import ALL_GREEDY, Check, Counts, Planner, Study
@@ -44,7 +44,7 @@ class PairedCheck(Check):
             return "the case has `paired: false`"
         if case.greedy:
             return ALL_GREEDY
-        if not isinstance(case.proposal, FixedProposal | SampledProposal | PowerProposal | TreeProposal):
+        if not isinstance(case.proposal, TableProposal):
             return "not paired: the shadow needs drafts from a table or a tree, and not from a model"
         if isinstance(case.proposal, TreeProposal) and not is_target_only(case, traits):
             return (

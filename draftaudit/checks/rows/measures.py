@@ -1,0 +1,30 @@
+"""What a study of recorded rows sends back. The main process reads it, so nothing here imports torch."""
+
+from draftaudit.checks.finding import Finding, Record
+
+EVENTS = (
+    "forbidden",
+    "their row's likeliest",
+    "their row's least likely",
+    "in the lower half of their row",
+    "ones that the draft favours",
+)
+
+
+class RowMeasure(Record):
+    """Tokens in doubt are left out, which leaves the same law for the rest whichever of them are kept."""
+
+    samples: int
+    counts: tuple[int, ...]
+    chances: tuple[float, ...]
+    """Of the `EVENTS`."""
+    reported: float
+    """The total variation between p and what the verifier's logprobs say that it drew from."""
+    doubt: float
+    """How much of that a tie at a cut may explain."""
+
+
+class MeasuredBlock(Finding):
+    measures: tuple[RowMeasure, ...]
+    samples: int
+    by_logprobs: bool
