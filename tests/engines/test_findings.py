@@ -50,7 +50,11 @@ def test_sglang_dropped_a_token_that_its_plain_sampler_keeps(loaded, adapter, ve
     """Token 0 has 0.6 of the whole, which is short of top-p, and 2/3 of the top two, which isn't."""
     engine = loaded(adapter, f"sglang=={version}")
     name = "top_k_top_p_min_p_sampling_from_probs_torch"
-    source = Source(loading.locate(VerifierSpec(adapter=adapter, package=f"sglang=={version}"), None))
+    source = Source(
+        loading.locate(
+            VerifierSpec(adapter=adapter, package=f"sglang=={version}"), loading.adapter_class("sglang")
+        )
+    )
     source.excerpt("sglang")
     source.excerpt("sglang.srt.layers.sampler", name)
     plain = source.module("sglang.srt.layers.sampler")
