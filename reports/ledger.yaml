@@ -134,7 +134,7 @@ faults:
       conditions: [block verification, windows that vary]
       checks: [contract]
       says: draft_sampled
-      code: [{file: spec_decode/rejection_sampler_utils.py}]
+      code: [{file: spec_decode/rejection_sampler_utils.py, lacks: "logit_idx + 1 >= tl.num_programs"}]
     reachable: "No. It needs block verification."
     line: vllm 0.31.0, vllm/v1/worker/gpu/spec_decode/rejection_sampler_utils.py:435
     confirmed: A direct call of the kernels, with bounds checks.
@@ -264,6 +264,7 @@ faults:
     fixed_in: "1.0.1"
     sign:
       conditions: [[presence_penalty, frequency_penalty, repetition_penalty, min_tokens]]
+      cured_by: [no presence_penalty, no frequency_penalty, no repetition_penalty, no min_tokens]
       code: [{file: speculative/eagle_utils.py, has: "repeat_interleave(sampling_info.acc_additive_penalties"}]
     reachable: "Yes, by any request with a penalty or `min_new_tokens`."
     line: sglang 0.5.23, sglang/srt/speculative/eagle_utils.py:563

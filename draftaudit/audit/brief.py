@@ -11,6 +11,7 @@ from draftaudit.simulate.variants import changed
 
 _SLOW = 5e-4  # seconds for one request's round. The whole battery then takes half an hour.
 _TRIALS = 16
+_REASON = "the verifier is too slow for the whole battery, which --full runs"
 _TOLERANCES = {
     **dict.fromkeys(("standard-sampled", "standard-fixed", "block-sampled", "block-fixed"), 0.1),
     **dict.fromkeys(("standard-sampled-greedy", "standard-fixed-greedy"), 0.3),
@@ -34,7 +35,8 @@ def within_reach(suite: Suite, workers: Workers, backend: str) -> Suite:
         f"The verifier takes {1000 * seconds:.2g} ms for one request, so only {len(cases)} of the "
         f"{len(suite.cases)} cases run, with looser tolerances. --full runs them all, and -k or --case some."
     )
-    return replace(suite, cases=cases, notes=(*suite.notes, note))
+    skipped = tuple((case, _REASON) for case in suite.cases if case.name not in _TOLERANCES)
+    return replace(suite, cases=cases, skipped=skipped, notes=(*suite.notes, note))
 
 
 def _seconds_a_round(case: Case, workers: Workers, backend: str) -> float | None:

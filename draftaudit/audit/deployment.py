@@ -2,23 +2,23 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import product
 from typing import Any, get_args
 
 from pydantic import ValidationError
 
 from draftaudit.audit.requests import ServedRequest, read_request
-from draftaudit.cases import limits
 from draftaudit.cases.consistency import check_case
 from draftaudit.cases.load import load_suite
 from draftaudit.cases.parsing.mistakes import Mistake
 from draftaudit.cases.parts import MarkovTarget, VerifierSpec
+from draftaudit.cases.sampling import Parameters
 from draftaudit.cases.schema import Case, LogprobsMode, Suite
 from draftaudit.errors import InputError
 from draftaudit.execution.workers import Job, Workers
 from draftaudit.simulate.variants import changed
 from draftaudit.toy import law
-from draftaudit.verifiers.deployment import Deployment, LaunchLine, ServingPath
+from draftaudit.verifiers.deployment import Deployment, ServingPath
+from draftaudit.verifiers.launch_line import LaunchLine
 from draftaudit.verifiers.loading import adapter_class
 
 _USUAL_REQUESTS = ("{}", '{"temperature": 0}')
@@ -34,17 +34,25 @@ def deployment_suite(source: VerifierSpec, line: LaunchLine, texts: Sequence[str
     deployment: Deployment = workers.submit(Job("read_launch", (source, line), "native", slow=True)).result()
     requests = [read_request(text, deployment.defaults) for text in texts or _USUAL_REQUESTS]
     toys = load_suite("builtin:deployment")
-    cases, places = [], {}
-    for (way, path), (kind, request) in product(
-        _named("path", deployment.paths), _named("request", requests)
-    ):
-        for toy, case in _cases(toys.cases, source, deployment, path, request):
-            cases.append(changed(case, name=way + kind + case.name))
-            places[cases[-1].name] = toys.places[toy]
+    cases, places, skipped = [], {}, []
+    for way, path in _named("path", deployment.paths):
+        for toy, name, keys in _variants(toys.cases, source, deployment, path, requests):
+            try:
+                cases.append(_case(toy, path, keys | {"name": way + name}))
+                places[way + name] = toys.places[toy.name]
+            except (ValidationError, Mistake, InputError) as error:
+                if name.endswith(toys.cases[0].name):
+                    raise InputError(f"--request: {_problem(error)}") from None
+                skipped.append((changed(toy, name=way + name), f"a toy doesn't suit: {_problem(error)}"))
     shaped = f"The audit was shaped by {', '.join(deployment.settings)}."
-    notes = (shaped, *deployment.notes, _on(requests, given=bool(texts)))
-    doubts = dict.fromkeys((*deployment.doubts, *_doubts(deployment, requests)))
-    return replace(toys, cases=tuple(cases), places=places, notes=notes, doubts=tuple(doubts))
+    return replace(
+        toys,
+        cases=tuple(cases),
+        places=places,
+        notes=(shaped, *deployment.notes, _on(requests, given=bool(texts))),
+        skipped=tuple(skipped),
+        doubts=tuple(dict.fromkeys((*deployment.doubts, *_doubts(deployment, requests)))),
+    )
 
 
 def _named(noun: str, things: Sequence[Any]) -> list[tuple[str, Any]]:
@@ -66,40 +74,43 @@ def _on(requests: Sequence[ServedRequest], given: bool) -> str:
     return f"{said} The model's generation_config.json isn't read, so put its defaults in --request."
 
 
-def _cases(
+def _variants(
     toys: Sequence[Case],
     source: VerifierSpec,
     deployment: Deployment,
     path: ServingPath,
-    request: ServedRequest,
-) -> Iterator[tuple[str, Case]]:
-    """With the name of each one's toy. The first toy must suit the request, and the others may not."""
-    options = path.options | dict(path.seeded_options if request.seeded else {})
-    window = min(path.window, limits.WINDOW)
-    checked = request.logprobs and deployment.logprobs in get_args(LogprobsMode)
-    keys = request.keys | {
-        "verifier": source.model_copy(update={"adapter": path.adapter, "options": options}),
-        "method": path.method,
-        "window": {"kind": "varying", "min": 0, "max": window, "capped": path.varying == "capped"}
-        if path.varying
-        else window,
-        "dtype": deployment.dtype,
-        "logprobs": deployment.logprobs if checked else None,
-    }
-    variants: list[tuple[Case, dict[str, Any]]] = [(toy, {"optional": toy is not toys[0]}) for toy in toys]
-    if path.takes_seeds and not request.seeded:  # elsewhere, our seeds stand for the engine's
-        variants.append((toys[1], {"name": "unseeded", "seeds": "none", "optional": True}))
-    for toy, own in variants:
-        written = {name: getattr(toy, name) for name in toy.model_fields_set}
-        try:
-            case = Case.model_validate(written | keys | own | {"proposal": _proposal(toy, path)})
-            check_case(case)
-            law.validate(case)
-        except (ValidationError, Mistake, InputError) as error:
-            if not own["optional"]:
-                raise InputError(f"--request: {_problem(error)}") from None
-        else:
-            yield toy.name, case
+    requests: Sequence[ServedRequest],
+) -> Iterator[tuple[Case, str, dict[str, Any]]]:
+    """A toy, a name, and the keys to give it. Only a sampling request's first case may not be left out."""
+
+    def keys_for(request: ServedRequest, **more: object) -> dict[str, Any]:
+        options = path.options | dict(path.seeded_options if request.seeded else {})
+        verifier = source.model_copy(update={"adapter": path.adapter, "options": options})
+        return {"verifier": verifier, "dtype": deployment.dtype, "optional": True} | request.keys | more
+
+    plain, small, *_ = toys
+    for kind, request in _named("request", requests):
+        optional = path.optional or request.keys.get("temperature") == 0
+        yield plain, kind + plain.name, keys_for(request, optional=optional)
+        yield from ((toy, kind + toy.name, keys_for(request)) for toy in toys[1:])
+        if path.takes_seeds and not request.seeded:  # elsewhere, our seeds stand for the engine's
+            yield small, f"{kind}unseeded", keys_for(request, seeds="none")
+        if request.logprobs and deployment.logprobs in get_args(LogprobsMode):
+            yield small, f"{kind}logprobs", keys_for(request, logprobs=deployment.logprobs)
+    if len(requests) > 1:
+        used = {name: Parameters._field_defaults[name] for request in requests for name in request.keys}
+        mix = {name: [request.keys.get(name, off) for request in requests] for name, off in used.items()}
+        yield plain, "together", keys_for(requests[0], **mix)
+
+
+def _case(toy: Case, path: ServingPath, keys: dict[str, Any]) -> Case:
+    varying = {"kind": "varying", "min": 0, "max": path.window, "capped": path.varying == "capped"}
+    served = {"method": path.method, "window": varying if path.varying else path.window}
+    written = {name: getattr(toy, name) for name in toy.model_fields_set}
+    case = Case.model_validate(written | served | keys | {"proposal": _proposal(toy, path)})
+    check_case(case)
+    law.validate(case)
+    return case
 
 
 def _proposal(toy: Case, path: ServingPath) -> object:

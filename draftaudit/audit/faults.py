@@ -45,7 +45,7 @@ def _shows(case: CaseResult, sign: Sign) -> bool:
         all(set(either) & set(case.conditions) for either in sign.conditions)
         and not set(sign.unless) & set(case.conditions)
         and any(sign.says in (case.findings[name].reason or "") for name in failed)
-        and not any(cause.change == sign.cured_by and cause.law == "fail" for cause in case.causes)
+        and [cause.law for cause in case.causes if cause.change in sign.cured_by] != ["fail"]
     )
 
 

@@ -11,11 +11,12 @@ from draftaudit.errors import InputError
 _NUMBERS = ("temperature", "top_p", "top_k", "min_p", *PENALTIES)
 _GRAMMARS = (
     *("structured_outputs", "response_format", "json_schema", "regex", "ebnf", "structural_tag"),
-    *("guided_json", "guided_regex", "guided_choice", "guided_grammar"),
+    *("guided_json", "guided_regex", "guided_choice", "guided_grammar", "tool_choice"),
 )
+_FREE = ({"type": "text"}, "auto", "none")
 _NESTED = ("sampling_params", "extra_body")
 _UNRELATED = {
-    *("model", "prompt", "text", "input_ids", "messages", "tools", "tool_choice", "parallel_tool_calls"),
+    *("model", "prompt", "text", "input_ids", "messages", "tools", "parallel_tool_calls"),
     *("n", "max_tokens", "max_new_tokens", "max_completion_tokens", "stop", "stop_token_ids", "ignore_eos"),
     *("stream", "stream_options", "echo", "user", "priority", "metadata", "request_id", "rid", "do_sample"),
     *("skip_special_tokens", "spaces_between_special_tokens", "include_stop_str_in_output", "no_stop_trim"),
@@ -63,7 +64,7 @@ def read_request(text: str, defaults: Mapping[str, Any]) -> ServedRequest:
         keys["bad_words"] = [[1, 2], [2, 3, 4]]
     if any(taken("min_tokens", "min_new_tokens")):
         keys |= {"stop_tokens": [2], "min_tokens": 2}
-    if any(grammar and grammar != {"type": "text"} for grammar in taken(*_GRAMMARS)):
+    if any(grammar and grammar not in _FREE for grammar in taken(*_GRAMMARS)):
         keys["grammar"] = [{0: 0, 1: 1, 2: 1}, {0: 1, 2: 0, 4: 0}]
     seeded = bool(taken("seed", "sampling_seed"))
     logprobs = any(value is not False for value in taken("logprobs", "return_logprob"))

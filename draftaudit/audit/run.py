@@ -42,7 +42,12 @@ def audit(suite: Suite, options: RunOptions, workers: Workers, listener: Listene
     coverage = run.coverage(len(outcomes))
     if options.out and not fault and len(outcomes) == len(cases):
         folder.unfinished(options.out).unlink(missing_ok=True)
-    return assemble(run.heading, outcomes, baseline, coverage, (case.name for case in cases[len(outcomes) :]))
+    skipped = (
+        LeftOut(name=case.name, adapter=case.verifier.adapter, mode=case.mode, reason=reason)
+        for case, reason in suite.skipped
+    )
+    not_reached = (case.name for case in cases[len(outcomes) :])
+    return assemble(run.heading, (*outcomes, *skipped), baseline, coverage, not_reached)
 
 
 class _Run:

@@ -226,5 +226,7 @@ class Suite:
     """By case name."""
     notes: tuple[str, ...] = ()
     """What the loader mended, such as rows that missed 1 by rounding."""
+    skipped: tuple[tuple[Case, str], ...] = ()
+    """Cases that were taken out before the run, each with the reason. They count as left out."""
     doubts: tuple[str, ...] = ()
     """What was asked and can't be honoured, such as a server's setting. The run then can't be green."""

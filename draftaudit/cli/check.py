@@ -1,7 +1,6 @@
 """Audit a release, a checkout or a function with the standard battery, or one deployment of it."""
 
 import argparse
-import shlex
 import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -16,7 +15,7 @@ from draftaudit.execution.workers import Workers
 if TYPE_CHECKING:
     from draftaudit.cases.schema import Suite
     from draftaudit.report.model import Report
-    from draftaudit.verifiers.deployment import LaunchLine
+    from draftaudit.verifiers.launch_line import LaunchLine
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -71,13 +70,13 @@ def _command(arguments: argparse.Namespace) -> Iterator[str]:
     if arguments.adapter:
         yield from ("--adapter", arguments.adapter)
     if arguments.serve is not None:
-        yield from ("--serve", shlex.join(_line(arguments).words))
+        yield from ("--serve", str(_line(arguments)))
     for request in arguments.request:
         yield from ("--request", request)
 
 
 def _line(arguments: argparse.Namespace) -> "LaunchLine":
-    from draftaudit.verifiers.deployment import LaunchLine
+    from draftaudit.verifiers.launch_line import LaunchLine
 
     if arguments.adapter or arguments.plugin or arguments.probes or arguments.engine:
         raise InputError(
@@ -102,7 +101,7 @@ def suite_of(arguments: argparse.Namespace, workers: Workers) -> "Suite":
         suite = battery(verifiers, arguments.probes)
         if not arguments.adapter or (arguments.engine and not runs_own_loop(verifiers[0].adapter)):
             suite = with_engine_loop(suite, verifiers[0], arguments.engine, _against_engine(arguments))
-    sizing = ("full", "k", "case", "trials", "tolerance", "shard", "ray")
+    sizing = ("full", "k", "case", "trials", "tolerance", "shard", "ray", "baseline")
     if not any(getattr(arguments, flag) for flag in sizing):
         suite = within_reach(suite, workers, arguments.backend)
     warned = dict.fromkeys(str(warning.message) for warning in caught)

@@ -34,8 +34,9 @@ from draftaudit.sources.importer import with_plain_paths
 from draftaudit.sources.own_source import OwnSource
 from draftaudit.sources.source import Source
 from draftaudit.verifiers import loading
-from draftaudit.verifiers.deployment import Deployment, LaunchLine
+from draftaudit.verifiers.deployment import Deployment
 from draftaudit.verifiers.known_faults import faults_with_code_in
+from draftaudit.verifiers.launch_line import LaunchLine
 from draftaudit.version import VERSION
 
 Thing = TypeVar("Thing")

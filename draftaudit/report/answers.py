@@ -127,7 +127,8 @@ def _unsettled(cases: Iterable[CaseResult]) -> Iterator[Point]:
 
 
 def _limits(report: Report) -> Iterator[str]:
-    yield from (f"In doubt: {doubt}" for doubt in report.doubts[:_LISTED])
+    if report.doubts:
+        yield f"In doubt: {'; '.join(doubt.rstrip('.') for doubt in report.doubts)}."
     if passed := [case for case in report.cases if text.outcome(case) == "pass" and case.bias_bound]:
         bounds = text.span([case.bias_bound or 0 for case in passed])
         if paired := [case.paired_bound for case in passed if case.paired_bound]:

@@ -1,56 +1,23 @@
-"""A server's launch line, and what an adapter makes of it. The line is read, and never run."""
+"""What an adapter makes of a server's launch line."""
 
 import json
 import re
-import shlex
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
-from itertools import takewhile
 from typing import Any, Literal, NamedTuple
 
+from draftaudit.cases import limits
 from draftaudit.cases.parsing.mistakes import shown
 from draftaudit.cases.schema import Method
 from draftaudit.errors import InputError
 
 DraftKind = Literal["fixed", "sampled", "beam", "ngram"]
 
-_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=.*", re.DOTALL)
-_SHELL = re.compile(r"\d?[<>|&;].*")
-_SECRET = re.compile(r"(?i)[\w-]*(key|secret|password|(hf|hub|access|auth)[-_]token)")
 _BEARS_ON_SAMPLING = re.compile(
-    r"(^|_)(sampl\w*|logits?_process\w*|gumbel|accept\w*|simulate_acc|threshold|watermark|trace_replay)(_|$)"
+    r"(^|_)(sampl\w*|logits?_process\w*|gumbel|accept\w*|simulate_acc|watermark|trace_replay)(_|$)"
     r"(?<!low_watermark)(?<!high_watermark)",
     re.IGNORECASE,
 )
-
-
-class LaunchLine(NamedTuple):
-    environment: dict[str, str]
-    words: list[str]
-
-    @classmethod
-    def parse(cls, command: str) -> "LaunchLine":
-        """It may be pasted from a script, with comments and a redirection. Keys and tokens are blanked."""
-        joined = re.sub(r"\\[ \t]*\r?\n|(?m:^\s*#.*)", " ", command.replace("\ufeff", ""))
-        try:
-            words = shlex.split(joined)
-        except ValueError as error:
-            raise InputError(f"--serve: {str(error).lower()}. Quote the line as a shell would.") from None
-        words = list(takewhile(lambda word: not _SHELL.fullmatch(word), words))
-        words = list(map(_blanked, ["", *words], words))
-        start = list(takewhile(lambda word: not word.startswith("--"), words))
-        assigned = dict(word.split("=", 1) for word in start if _ASSIGNMENT.fullmatch(word))
-        return cls(assigned, words)
-
-    def after(self, *programs: str) -> list[str]:
-        """The arguments of the first of these that the line starts. Each is a pattern for some words."""
-        for end in range(1, len(self.words) + 1):
-            if any(re.search(rf"(^|[ /])({program})$", " ".join(self.words[:end])) for program in programs):
-                return self.words[end:]
-        raise InputError(
-            f"--serve: {shown(' '.join(self.words))} doesn't start this engine's server. "
-            f"Give the whole line, as in `{programs[0]} ...`."
-        )
 
 
 class ParsedSettings(NamedTuple):
@@ -75,6 +42,13 @@ class ParsedSettings(NamedTuple):
                 given[name] = given.get(name, {}) | {field: value} if field else value
         return cls(given, [], obstacle)
 
+    def mapping(self, name: str) -> dict[str, Any]:
+        if not isinstance(value := self.given.get(name, {}), dict):
+            raise InputError(
+                f"--serve: --{name.replace('_', '-')} isn't a JSON object. Put it in single quotes."
+            )
+        return dict(value)
+
 
 class ServingPath(NamedTuple):
     """One way in which a deployment verifies its drafts."""
@@ -89,6 +63,7 @@ class ServingPath(NamedTuple):
     seeded_options: Mapping[str, Any] = {}  # further options, for a request that brings a seed
     takes_seeds: bool = True
     own_drafts: bool = True  # the adapter can run the draft sampler
+    optional: bool = False  # the release may lack it
 
 
 class Deployment(NamedTuple):
@@ -117,17 +92,18 @@ def reading_notes(parsed: ParsedSettings, label: str) -> list[str]:
     return [f"The settings are taken as written, since {label} couldn't resolve them here: {parsed.obstacle}"]
 
 
+def size(settings: Mapping[str, Any], name: str, usual: int) -> int:
+    """`usual` stands for a size that only a checkpoint could give."""
+    value = settings.get(name) or usual
+    if not isinstance(value, int) or not 0 < value <= limits.WINDOW:
+        raise InputError(f"--serve: {name} is {shown(value)}. Give a number from 1 to {limits.WINDOW}.")
+    return value
+
+
 def logits_dtype(written: object) -> str:
     """Most models that leave it to their checkpoint are in bfloat16."""
     names = {"half": "float16", "float16": "float16", "float": "float32", "float32": "float32"}
     return names.get(str(written), "bfloat16")
-
-
-def _blanked(before: str, word: str) -> str:
-    name, equals, _ = word.partition("=")
-    if equals and _SECRET.fullmatch(name):
-        return f"{name}=hidden"
-    return "hidden" if before.startswith("--") and _SECRET.fullmatch(before) and word[:1] != "-" else word
 
 
 def _decoded(word: str) -> Any:

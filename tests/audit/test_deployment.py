@@ -1,8 +1,11 @@
 """`check --serve`, and an engine's own settings in a suite."""
 
 import json
+from contextlib import suppress
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from draftaudit.audit.deployment import deployment_suite
 from draftaudit.audit.options import RunOptions
@@ -14,7 +17,8 @@ from draftaudit.errors import InputError
 from draftaudit.verifiers import loading
 from draftaudit.verifiers.adapters.sglang import launch as sglang
 from draftaudit.verifiers.adapters.vllm import launch as vllm
-from draftaudit.verifiers.deployment import LaunchLine, ParsedSettings
+from draftaudit.verifiers.deployment import ParsedSettings
+from draftaudit.verifiers.launch_line import LaunchLine
 
 
 def as_written(module, monkeypatch, package, command):
@@ -27,15 +31,45 @@ def as_written(module, monkeypatch, package, command):
     return module.read_launch(source, LaunchLine.parse(command))
 
 
-def test_a_line_is_read_as_pasted_from_a_script_and_keeps_no_secret():
-    pasted = (
-        "\ufeff# prod\r\nHF_TOKEN=abc VLLM_X=1 vllm serve m \\\r\n --api-key k --max-tokens 5 > log 2>&1 &"
-    )
+@pytest.mark.parametrize(
+    "pasted",
+    [
+        "\ufeff# prod\r\nHF_TOKEN=abc VLLM_X=0 vllm serve '<m>' \\\r\n"
+        " --api-key k l --max-tokens 5 > log 2>&1 &",
+        "export VLLM_X=0 HF_TOKEN=abc; uv run vllm serve '<m>' --api-key k l\n  --max-tokens 5 | tee log",
+        "docker run --gpus all -e VLLM_X=0 --env=HF_TOKEN=abc vllm/vllm-openai:v1 '<m>'"
+        " --api-key k l --max-tokens 5",
+    ],
+)
+def test_a_line_is_read_as_pasted_from_a_script_and_keeps_no_secret(pasted):
     line = LaunchLine.parse(pasted)
-    assert line.environment == {"HF_TOKEN": "hidden", "VLLM_X": "1"}
-    assert line.after("vllm serve") == ["m", "--api-key", "hidden", "--max-tokens", "5"]
-    with pytest.raises(InputError, match="no closing quotation"):
-        LaunchLine.parse("vllm serve 'm")
+    assert line.environment == {"HF_TOKEN": "hidden", "VLLM_X": "0"} and LaunchLine.parse(str(line)) == line
+    words = line.after("vllm serve", r"\S*vllm-openai\S*", r"\w+ run")
+    assert words == ["<m>", "--api-key", "hidden", "hidden", "--max-tokens", "5"]
+
+
+@pytest.mark.parametrize(
+    ("flags", "advice"),
+    [
+        ("'m", "no closing quotation"),
+        ("<model> --speculative-config.method eagle", "Put a value in its place"),
+        ("m", "doesn't speculate"),
+        ("m --speculative-config {method:eagle}", "isn't a JSON object"),
+        ("m --speculative-config.num_speculative_tokens $K", "Give a number"),
+        ("m --speculative-config.rejection_sample_method blok", "It has: block"),
+    ],
+)
+def test_a_bad_line_gets_its_fix(monkeypatch, flags, advice):
+    with pytest.raises(InputError, match=advice):
+        as_written(vllm, monkeypatch, "vllm==0.32.0", f"vllm serve {flags}")
+
+
+@given(st.text(alphabet="ab A=_-\\'\"#;&|<>2\n"))
+@settings(derandomize=True, deadline=None)
+def test_any_text_is_a_line_that_survives_being_written_or_is_refused(text):
+    with suppress(InputError):
+        line = LaunchLine.parse(text)
+        assert LaunchLine.parse(str(line)) == line
 
 
 def test_a_request_keeps_its_numbers_and_names_what_is_unknown():
@@ -74,21 +108,26 @@ def test_a_runner_that_is_not_settled_is_audited_both_ways(monkeypatch, start, c
 )
 def test_sglang_takes_the_verifier_that_its_flags_choose(monkeypatch, flags, sampler, drafts, window):
     command = f"python -m sglang.launch_server --speculative-algorithm {flags} --enable-watermark"
+    command += " --speculative-accept-threshold-single 0" * (sampler == "tree")
     (path,), _, (doubt,), *_ = as_written(sglang, monkeypatch, "sglang==1.0.1", command)
     assert (path.options["sampler"], path.drafts, path.window) == (sampler, drafts, window)
-    assert "enable_watermark" in doubt
+    assert "enable_watermark" in doubt and not path.options.get("threshold_single")
 
 
 def test_the_release_reads_its_own_line_and_a_setting_in_doubt_keeps_the_run_from_being_green(workers):
     flags = "-tp 2 --speculative-config.method eagle --speculative-config.model d --logits-processors a:B"
     line = LaunchLine.parse(f"vllm serve m {flags} --speculative-config.num_speculative_tokens 2")
     source = VerifierSpec(adapter="vllm", package="vllm==0.35.0")
-    suite = deployment_suite(source, line, ['{"temperature": 0.7}'], workers)
+    suite = deployment_suite(
+        source, line, ['{"temperature": 0.7, "logprobs": true}', '{"min_p": 0.1}'], workers
+    )
+    assert [(kind.temperature, kind.min_p) for kind in suite.cases[-1].mix] == [(0.7, 0), (1, 0.1)]
+    assert [case.name for case in suite.cases if case.logprobs] == ["request-1/logprobs"]
     assert "V2 model runner" in suite.notes[0] and "draft_sample_method greedy" in suite.notes[0]
     assert {(case.window.max, case.mode) for case in suite.cases} == {
         (2, "standard verification, fixed drafts")
     }
-    report = audit(suite, RunOptions(cases=("plain",)), workers)
+    report = audit(suite, RunOptions(cases=("request-1/plain",)), workers)
     assert report.cases[0].verdict == "pass" and report.exit_code == 3
     assert "logits_processors" in report.doubts[0]
 

@@ -79,7 +79,10 @@ def verify(target_probs, draft_tokens, draft_probs):
     full = battery(detect(f"{tmp_path}/mine.py:verify"), probes=False)
     cut = within_reach(full, workers, "native")
     assert (cut is full) == whole
-    assert whole or (len(cut.cases) == 15 and f"15 of the {len(full.cases)} cases" in cut.notes[-1])
+    assert whole or (
+        len(cut.cases) == len(full.cases) - len(cut.skipped) == 15
+        and f"15 of the {len(full.cases)} cases" in cut.notes[-1]
+    )
 
 
 def test_a_log_gets_progress_soon_and_then_seldom(monkeypatch, capsys):

@@ -9,9 +9,10 @@ from typing import Any, NoReturn
 
 from draftaudit.errors import AuditError, InputError
 from draftaudit.sources.source import Source
-from draftaudit.verifiers.deployment import LaunchLine, ParsedSettings
+from draftaudit.verifiers.deployment import ParsedSettings
 from draftaudit.verifiers.engine_loop import unpacking
 from draftaudit.verifiers.engine_loop.processes import EngineHost
+from draftaudit.verifiers.launch_line import LaunchLine
 
 
 def parse_by_engine(
@@ -19,8 +20,9 @@ def parse_by_engine(
 ) -> ParsedSettings:
     """`module.load(words)` runs in the engine's process, with the line's variables of this `prefix`."""
     environment = {name: value for name, value in line.environment.items() if name.startswith(prefix)}
+    host = EngineHost(module, unpacking.code_of(source), environment | dict(own), prefix)
     try:
-        return EngineHost(module, unpacking.code_of(source), environment | dict(own), prefix).call(words)
+        return host.call(words)
     except InputError:
         raise
     except AuditError as error:

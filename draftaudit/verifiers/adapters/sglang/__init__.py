@@ -9,7 +9,7 @@ from draftaudit.verifiers.adapters.sglang.layout import CHAINS, DSPARK_KERNELS, 
 from draftaudit.verifiers.base import BaseAdapter
 from draftaudit.verifiers.standins import path_of
 
-Threshold = Annotated[Number, Field(gt=0, le=1)]
+Threshold = Annotated[Number, Field(ge=0, le=1)]
 
 
 class Sglang(BaseAdapter):

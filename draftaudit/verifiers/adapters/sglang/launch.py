@@ -7,13 +7,14 @@ from draftaudit.errors import InputError
 from draftaudit.sources.source import Source
 from draftaudit.verifiers.deployment import (
     Deployment,
-    LaunchLine,
     ServingPath,
     logits_dtype,
     reading_notes,
+    size,
     unhonoured,
 )
 from draftaudit.verifiers.engine_loop.launching import parse_by_engine
+from draftaudit.verifiers.launch_line import LaunchLine
 
 _EAGLES = ("EAGLE", "EAGLE3", "NEXTN", "STANDALONE", "FROZEN_KV_MTP")
 _THRESHOLDS = ("threshold_single", "threshold_acc")
@@ -40,7 +41,7 @@ def read_launch(source: Source, line: LaunchLine) -> Deployment:
         config = {name.removeprefix("speculative_"): value for name, value in resolved.items()}
         paths += [path for path in _paths(config, line) if path not in paths]
         shown = [*_SHOWN, *(name for name in _SHOWN_IF_SET if f"speculative_{name}" in given)]
-        settings += [f"speculative_{name} {config[name]}" for name in shown if config.get(name)]
+        settings += [f"speculative_{name} {config[name]}" for name in shown if config.get(name) is not None]
         settings += ["enable_deterministic_inference"] * _is_deterministic(config, line)
     variables = [name for name, value in line.environment.items() if name.startswith("SGLANG_")]
     doubts = list(unhonoured([*given, *variables], _HONOURED))
@@ -52,7 +53,7 @@ def read_launch(source: Source, line: LaunchLine) -> Deployment:
         )
     notes = reading_notes(parsed, source.label)
     notes += ["The model decides between several ways to verify, so each is audited."] * (len(paths) > 1)
-    defaults = given.get("preferred_sampling_params") or {}
+    defaults = parsed.mapping("preferred_sampling_params")
     return Deployment(
         paths,
         list(dict.fromkeys(settings)),
@@ -70,12 +71,11 @@ def _is_deterministic(config: dict[str, Any], line: LaunchLine) -> bool:
 
 
 def _paths(config: dict[str, Any], line: LaunchLine) -> Iterator[ServingPath]:
-    """A size that only a checkpoint could give has a usual value."""
     algorithm, seeded = str(config["algorithm"]).upper(), _is_deterministic(config, line)
-    depth, width = config.get("num_steps") or 3, config.get("eagle_topk") or 1
-    nodes = config.get("num_draft_tokens") or (12 if algorithm == "NGRAM" else depth + 1)
+    depth, width = size(config, "num_steps", usual=3), size(config, "eagle_topk", usual=1)
+    nodes = size(config, "num_draft_tokens", usual=12 if algorithm == "NGRAM" else depth + 1)
     blocks = bool(config.get("use_block_verification"))
-    thresholds = {name: config.get(f"accept_{name}") or 1.0 for name in _THRESHOLDS}
+    thresholds = {name: config.get(f"accept_{name}", 1.0) for name in _THRESHOLDS}
     tree = ServingPath(
         adapter="sglang",
         options={"sampler": "tree", "deterministic": seeded} | thresholds,
@@ -90,7 +90,7 @@ def _paths(config: dict[str, Any], line: LaunchLine) -> Iterator[ServingPath]:
         drafts="sampled",
     )
     if algorithm == "NGRAM":
-        yield tree._replace(drafts="ngram", tree=(width, 3))
+        yield tree._replace(drafts="ngram")
     elif algorithm in _EAGLES and (blocks or config.get("use_rejection_sampling")):
         yield chain
     elif algorithm in _EAGLES:

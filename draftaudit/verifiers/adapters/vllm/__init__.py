@@ -10,6 +10,8 @@ from draftaudit.cases.schema import Case
 from draftaudit.verifiers.base import BaseAdapter
 
 _FOLDER = "vllm/v1/worker/gpu/spec_decode"
+SHAPING = ("num_speculative_tokens", "rejection_sample_method", "draft_sample_method")
+"""The fields of `speculative_config` that decide what a round looks like."""
 
 
 class RunnerOptions(Part):
@@ -23,9 +25,13 @@ class RunnerOptions(Part):
     """Fields of the engine's `SpeculativeConfig`, such as `rejection_sample_method`."""
 
 
+def looks_drafts_up(config: Mapping[str, Any]) -> bool:
+    return any(word in str(config.get("method")) for word in ("ngram", "suffix"))
+
+
 def samples_drafts(config: Mapping[str, Any]) -> bool | None:
     """Whether a `speculative_config` has drafts sampled, and verified against q. None if it is silent."""
-    if any(word in str(config.get("method")) for word in ("ngram", "suffix")):
+    if looks_drafts_up(config):
         return False
     if drafts := config.get("draft_sample_method"):
         return drafts != "greedy"

@@ -17,7 +17,7 @@ from draftaudit.backends.pretend_gpu import H100
 from draftaudit.cases.parsing.mistakes import shown
 from draftaudit.errors import SourceError, Unsupported
 from draftaudit.sources.source import Source
-from draftaudit.verifiers.adapters.vllm import samples_drafts
+from draftaudit.verifiers.adapters.vllm import SHAPING, samples_drafts
 from draftaudit.verifiers.standins import Given
 from draftaudit.verifiers.traits import Setup
 
@@ -129,11 +129,14 @@ def refuse_contradictions(config: Mapping[str, Any], setup: Setup) -> None:
         raise Unsupported("with this `draft_sample_method` the engine draws the drafts: add `noise: engine`")
 
 
+def idle_fields(config: Mapping[str, Any], code: str) -> list[str]:
+    """Those that neither shape the case nor are read by the rejection sampler, whose code this is."""
+    return [name for name in config if name not in SHAPING and not re.search(rf"config\.{name}\b", code)]
+
+
 def config_notes(source: Source, config: Mapping[str, Any]) -> tuple[str, ...]:
-    """On the fields that neither shape the case nor are read by the rejection sampler."""
-    code = "".join(source.read(path) for path in list(source.files) if path.endswith("rejection_sampler.py"))
-    shaping = ("num_speculative_tokens", "draft_sample_method", "rejection_sample_method")
-    idle = [name for name in config if name not in shaping and not re.search(rf"config\.{name}\b", code)]
+    callers = (path for path in list(source.files) if path.endswith("rejection_sampler.py"))
+    idle = idle_fields(config, "".join(map(source.read, callers)))
     said = f"The verifier doesn't read {', '.join(idle)} of `speculative_config`, so that isn't audited."
     return (said,) * bool(idle)
 

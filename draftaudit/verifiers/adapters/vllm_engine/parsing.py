@@ -10,6 +10,7 @@ from typing import Any
 
 from torch import nn
 
+from draftaudit.verifiers.adapters.vllm import SHAPING
 from draftaudit.verifiers.adapters.vllm_engine import platform
 from draftaudit.verifiers.deployment import ParsedSettings
 from draftaudit.verifiers.engine_loop.launching import differences, refusing, stand_in_model
@@ -29,7 +30,6 @@ _DRAFTS: dict[str, tuple[str, dict[str, Any]]] = {
     "dflash": ("DFlashDraftModel", {"dflash_config": _BLOCKS}),
     "dspark": ("Qwen3DSparkModel", _BLOCKS),
 }
-_RESOLVED = ("method", "num_speculative_tokens", "rejection_sample_method", "draft_sample_method")
 
 
 class _AnyModel(nn.Module):
@@ -79,7 +79,7 @@ def _resolved(parsed: Namespace, architecture: str, model_type: str, more: dict[
         written["model"] = stand_in_model(name or "draft", draft, "llama", **extras)
     parsed.speculative_config = written or None
     config = vllm.AsyncEngineArgs.from_cli_args(parsed).create_engine_config()
-    resolved = {name: getattr(config.speculative_config, name, None) for name in _RESOLVED}
+    resolved = {name: getattr(config.speculative_config, name, None) for name in ("method", *SHAPING)}
     chooser = config if hasattr(config, "use_v2_model_runner") else None
     v2 = chooser.use_v2_model_runner if chooser else getattr(vllm.envs, "VLLM_USE_V2_MODEL_RUNNER", None)
     return {name: value for name, value in (resolved | {"v2": v2}).items() if value is not None}
