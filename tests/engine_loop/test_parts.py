@@ -190,6 +190,16 @@ def test_check_says_why_it_leaves_the_loop_out():
         with_engine_loop(empty, VerifierSpec(adapter="lmdeploy", package="lmdeploy==0.18.0"), True, None)
 
 
+def test_check_runs_sglangs_loop_unasked():
+    source = VerifierSpec(adapter="sglang", package="sglang==1.0.1")
+    cases = {
+        case.name: case for case in with_engine_loop(load_suite("builtin:cases"), source, False, None).cases
+    }
+    assert "sglang-engine/eagle-tree" in cases
+    shared = cases["sglang-engine/cached-prefix"]
+    assert (shared.trials, shared.tolerance) == (1024, 0.57)
+
+
 def test_no_planted_fault_has_a_case_written_for_it():
     def essence(case):
         return case.model_dump(exclude={"name", "verifier", "expect", "trials", "tolerance", "optional"})
