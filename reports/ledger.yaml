@@ -18,7 +18,7 @@ modes:
   Logprobs: [standard-sampled-raw-logprobs, standard-sampled-processed-logprobs]
   Dead rows: [standard-sampled-dead-rows, block-fixed-dead-rows]
   Trees: [tree-static, tree-ngram-by-engine]
-own_loop: [reused-slots, stop-strings, stop-tokens, block-fixed]
+own_loop: [cached-prefix, stop-strings, stop-tokens, grammar]
 probed: [standard-sampled, standard-fixed, block-sampled]
 
 faults:
@@ -243,7 +243,7 @@ faults:
         cases: [standard-sampled-raw-logprobs, standard-sampled-processed-logprobs]
         checks: [contract, law, paired, acceptance, drafts, logprobs]
   - name: min-p ignored
-    what: A request's min_p is never applied while it speculates, so tokens below the cut are emitted.
+    what: A request's min_p is never applied while it speculates, so tokens below the cut are emitted. From 1.0.1 the verifier applies it, but the scheduler refuses such a request.
     fixed_in: "1.0.1"
     avoid: send requests without a min_p
     sign:

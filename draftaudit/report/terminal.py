@@ -1,5 +1,6 @@
 """What a run tells its user as it goes: its progress, each case as it ends, and the answer."""
 
+import textwrap
 import threading
 import time
 from collections.abc import Sequence
@@ -31,7 +32,8 @@ class Listener:
 
 _FIRST_SILENCE, _SILENCE = 3, 20  # seconds, after which a log gets a line of progress
 _LONGEST_SILENCE = 540  # some CI services end a job that is silent for ten minutes
-_SCREEN, _LEAST_ROOM, _NOTES = 40, 16, 2  # lines
+_SCREEN, _LEAST_ROOM, _NOTES = 40, 16, 3  # lines
+_LONGEST_NOTE = 300
 _STYLES: dict[text.CaseOutcome, str] = {
     "fail": "bold red",
     "missed": "bold red",
@@ -128,8 +130,11 @@ class Terminal(Listener):
     def conclude(self, report: Report, closing: Sequence[str] = ()) -> None:
         """`closing` has lines to end on."""
         notes = list(dict.fromkeys(note for case in report.cases for note in case.verifier.notes))
-        for note in notes if self._verbose else sorted(notes, key=len)[:_NOTES]:
-            self.note(note)
+        if not self._verbose and len(notes) > _NOTES:  # the longest are lists of stand-ins
+            *notes, last = sorted(notes, key=len)[:_NOTES]
+            notes.append(f"{last} report.html has more notes.")
+        for note in notes:
+            self.note(note if self._verbose else textwrap.shorten(note, _LONGEST_NOTE, placeholder=" ..."))
         room = _SCREEN - (0 if self._verbose else self._said) - len(closing) - 2
         lead, *lines = answer(report).lines(max(_LEAST_ROOM, room))
         style = "bold green" if report.ok else "bold red"
