@@ -109,7 +109,9 @@ def _stand_ins(source: Source, recorder: CallRecorder) -> Iterator[StandIn]:
             writer = replace(recorder.writer(), late=True)
             with suppress(Inexpressible, SourceError):
                 expression = writer.write(value)
-                if "resolve_name(" in (text := laid_out(expression)) and not text.startswith("lambda"):
+                if named := re.fullmatch(r'resolve_name\(("[^"]+")\)', text := laid_out(expression)):
+                    expression = Bracketed("Later(", ["resolve_name", named[1]], ")")
+                elif "resolve_name(" in text and not text.startswith("lambda"):
                     expression = Bracketed("Later(", [prefixed("lambda: ", expression)], ")")
                 yield StandIn(module, name, prefixed(f"{json.dumps(name)}: ", expression), writer.imports)
 
