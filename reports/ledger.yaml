@@ -538,3 +538,12 @@ faults:
       checks: [contract]
       says: element -1 of cu_num
       code: [{file: ops/triton/reject_sample.py, has: "tl.where(offset == 0, 0, tl.load("}]
+  - name: top-p's search stops early
+    what: >-
+      vLLM's Triton kernel searches for top-p's cut in 18 steps at most, and keeps too many tokens or too few where those at the cut
+      are close, with or without speculation.
+    avoid: send requests without a top_p
+    reachable: "Yes, by any request with a `top_p` below 1."
+    line: vllm 0.35.0, vllm/v1/sample/ops/topk_topp_triton.py:603, 779 and 845
+    confirmed: A direct call on the interpreter. With 40 steps and a finer tolerance it is right, as are three rows of GPT-2 that were wrong.
+    suite: vllm-top-p-search.yaml
