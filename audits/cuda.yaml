@@ -1,4 +1,4 @@
-# Faults planted in SGLang's CUDA tree verifier, beside the kernel as it is. Each takes a build of its own.
+# Faults planted in SGLang's CUDA tree verifier and its Python, beside the code as it is. Each edit of the kernel takes a build.
 version: 1
 defaults:
   target: {rows: [[0.1, 0.2, 0.3, 0.4]]}
@@ -31,6 +31,13 @@ verifiers:
   last-token-reuses-the-coin:
     <<: *sglang
     patches: [{file: *kernel, find: "coin = uniform_samples_for_final_sampling[bx];", replace: ""}]
+  typical-acceptance: {<<: *sglang, options: {sampler: tree, threshold_single: 0.25}}
+  penalties-follow-the-order:
+    <<: *sglang
+    patches: [{file: sglang/srt/sampling/penalties.py, find: "if verify_rows.is_block:\n            parents", replace: "if True:\n            parents"}]
+  top-draft-taken-for-a-sample:
+    <<: *sglang
+    patches: [{file: sglang/srt/speculative/spec_utils.py, find: "greedy = (top_ks <= 1).view(-1, 1)", replace: "greedy = (top_ks > 0).view(-1, 1)"}]
 
 cases:
   - {name: siblings-share-a-coin, verifier: sglang}
@@ -40,3 +47,9 @@ cases:
   - {name: sum-not-reset, verifier: sum-not-reset, expect: *biased}
   - {name: last-token-reuses-the-coin, verifier: last-token-reuses-the-coin, expect: *biased}
   - {name: threshold, verifier: {<<: *sglang, options: {sampler: tree, threshold_acc: 0.9}}, expect: *biased}
+  - {name: typical-acceptance, verifier: typical-acceptance, expect: *biased}
+  - {name: equal-siblings-add-up, verifier: sglang, proposal: {kind: ngram, corpus: [[1, 2, 3]], padding: token-0}, expect: *biased}
+  - &penalised {name: penalties-follow-the-path, verifier: sglang, presence_penalty: 1.5, trials: 4000, tolerance: 0.2}
+  - {<<: *penalised, name: penalties-follow-the-order, verifier: penalties-follow-the-order, expect: *biased}
+  - &sampled {name: drafts-are-samples, verifier: sglang, proposal: {kind: sampled, rows: [[0.1, 0.4, 0.3, 0.2]], noise: engine}, window: 2}
+  - {<<: *sampled, name: top-draft-taken-for-a-sample, verifier: top-draft-taken-for-a-sample, expect: *biased}
