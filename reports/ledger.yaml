@@ -154,16 +154,19 @@ faults:
     confirmed: A direct call of each runner's kernels on the interpreter.
     suite: vllm-nan-q.yaml
     seen:
-      - {adapter: vllm, cases: [standard-sampled], checks: [nan-row, empty-row]}
+      - {adapter: vllm, cases: [standard-sampled, block-sampled], checks: [nan-row, empty-row]}
       - {adapter: vllm-v1, cases: [standard-sampled], checks: [nan-row, empty-row]}
   - name: 0 over 0 is accepted
     what: >-
       Block verification accepts a draft that both p and q rule out, as the minimum of NaN and 0 is 0.
       A drafter that samples from its q never sends one.
+    sign: {conditions: [block verification], checks: [zero-q], code: [{file: spec_decode/rejection_sampler_utils.py}]}
     reachable: "No. It needs block verification, and a draft that its own q rules out."
     line: vllm 0.35.0, vllm/v1/worker/gpu/spec_decode/rejection_sampler_utils.py:413
     confirmed: A direct call of the kernels on the interpreter.
     suite: vllm-block-zero-q.yaml
+    seen:
+      - {adapter: vllm, cases: [block-sampled], checks: [zero-q]}
   - name: uniform of 0
     what: The V1 runner accepts when p / q >= u, so a float64 uniform of exactly 0 accepts a forbidden draft.
     sign:
@@ -194,7 +197,7 @@ faults:
       conditions: [a top_p that cuts nothing]
       cured_by: no top_p
       code: [{file: ops/topk_topp_triton.py}]
-    reachable: "Yes, by any request with a `top_p` below 1."
+    reachable: "Yes, by a request with a `top_p` below 1, in a batch of over 64 rows."
     line: vllm 0.35.0, vllm/v1/sample/ops/topk_topp_triton.py:544 and 713
     confirmed: A direct call on the interpreter. A top-p of 0.85 keeps two tokens of (0.5, 0.3, 0.2).
     suite: vllm-top-p-kernel.yaml
@@ -543,7 +546,7 @@ faults:
       vLLM's Triton kernel searches for top-p's cut in 18 steps at most, and keeps too many tokens or too few where those at the cut
       are close, with or without speculation.
     avoid: send requests without a top_p
-    reachable: "Yes, by any request with a `top_p` below 1."
+    reachable: "Yes, by a request with a `top_p` below 1, in a batch of over 64 rows."
     line: vllm 0.35.0, vllm/v1/sample/ops/topk_topp_triton.py:603, 779 and 845
     confirmed: A direct call on the interpreter. With 40 steps and a finer tolerance it is right, as are three rows of GPT-2 that were wrong.
     suite: vllm-top-p-search.yaml

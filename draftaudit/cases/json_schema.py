@@ -83,6 +83,8 @@ def _describe(annotation: Any, parts: dict[str, Schema], notes: Iterable[Any] = 
         single = any(
             listed in (func := getattr(note, "func", None), getattr(func, "func", None)) for note in notes
         )
+        if single and items.get("type") == "array":  # one value is a list itself, and has its own bounds
+            return {"anyOf": [items, {"type": "array", "items": items} | bounds]}
         return (_one_or_many(items) if single else {"type": "array", "items": items}) | bounds
     if annotation in (int, float):
         kind = "integer" if annotation is int else "number"

@@ -14,7 +14,7 @@ from draftaudit.registry import CheckName
 from draftaudit.sources.source import Source
 
 LEDGER = storage.DATA / "reports" / "ledger.yaml"
-Names = Annotated[tuple[str, ...], BeforeValidator(listed)]
+OneOrMore = Annotated[tuple[str, ...], BeforeValidator(listed)]
 
 
 class Sighting(Part):
@@ -51,7 +51,7 @@ class Sign(Part):
 
     code: tuple[FaultyCode, ...]
     """The source must have one of these."""
-    conditions: tuple[Names, ...] = ()
+    conditions: tuple[OneOrMore, ...] = ()
     """The case must have all of these. Of a list within the list, one is enough."""
     unless: tuple[str, ...] = ()
     """Conditions that it must lack."""
@@ -59,7 +59,7 @@ class Sign(Part):
     """One of these must fail."""
     says: str = ""
     """Its reason must contain this."""
-    cured_by: Names = ()
+    cured_by: OneOrMore = ()
     """If the search for a cause tried just one of these changes, the bias must have gone away."""
 
 
