@@ -202,7 +202,7 @@ faults:
     confirmed: A direct call on the interpreter. A top-p of 0.85 keeps two tokens of (0.5, 0.3, 0.2).
     suite: vllm-top-p-kernel.yaml
     seen:
-      - {adapter: vllm, cases: [standard-fixed-top-p-keeps-all], checks: [law, paired, acceptance]}
+      - {adapter: vllm, cases: [standard-fixed-top-p-keeps-all], checks: [law, paired, acceptance, contract]}
       - {adapter: vllm-v1, cases: [standard-fixed-top-p-keeps-all], checks: [law, paired, acceptance]}
   - name: bad words miss a draft
     what: >-
