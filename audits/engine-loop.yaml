@@ -18,7 +18,9 @@ cases:
     engine: {events: [reused-slot, length-in-round]}
     temperature: [1, 0.6]
     trials: 4096
-  - {name: cached-prefix, engine: {events: cached-prefix}}
+  - name: cached-prefix  # two whole blocks, since some releases compute the last again for EAGLE
+    engine: {events: cached-prefix}
+    prompt: {token: 0, position: 42}
   - {name: aborted-neighbours, engine: {events: [abort, reused-slot]}}
   - {name: unseeded, engine: {events: reused-slot}, seeds: none}
   - {name: several-samples, engine: {n: 4, events: reused-slot}}

@@ -33,7 +33,7 @@ survivors:
   topk_topp_triton.py:414: *tile
   topk_topp_triton.py:1309: [equivalent, "The slices may grow by one, and the last is cut at the vocabulary's end."]
   topk_topp_triton.py:259: [out of scope, "It spoils the second of two pivots in top-k's search. On the battery's rows the first finds the cut."]
-  topk_topp_triton.py:518: [out of scope, "Masked lanes aren't stored, so the change can matter only in a row with more outliers than the battery's have."]
+  topk_topp_triton.py:518: [equivalent, "It is the address of a lane that is masked."]
   topk_topp_triton.py:603: &steps [out of scope, "It changes when or where the search for a cut gives up, which takes two tokens that are closer than any in the battery."]
   topk_topp_triton.py:779: *steps
   topk_topp_triton.py:846: *steps
