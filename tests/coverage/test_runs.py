@@ -95,11 +95,10 @@ def test_shards_and_a_resumed_run_agree_with_the_whole(run, tmp_path):
 
 def test_the_reports(run, tmp_path):
     report = run()
-    assert list(summary(report.coverage[0])) == [
+    assert summary(report.coverage[0]) == (
         "Of the sampling code of kernel.py, the audit reached "
-        "5 of 8 (62.5%) branches and 12 of 15 (80.0%) lines.",
-        "  1 function never ran: spare. report.html has every gap.",
-    ]
+        "5 of 8 (62.5%) branches and 12 of 15 (80.0%) lines. 1 function never ran: spare."
+    )
     page = to_html(report)
     assert "26: <code>if &#39;&lt;b&gt;&#39; in __name__ is true</code>" in page
     assert "Lines 10<" in page
