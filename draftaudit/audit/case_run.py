@@ -147,7 +147,8 @@ class CaseRun:
 
     def _study(self) -> None:
         dispatcher, settings = self._dispatcher, self.evidence.settings
-        planner, running = self._planner(), {}
+        biased = judge(self.evidence).findings["law"].status == "fail"
+        planner, running = self._planner()._replace(biased=biased), {}
         for name, check in self._active().items():
             if studies := check.studies(planner, settings.alpha * settings.shares[name]):
                 running[name] = {label: dispatcher.study(study) for label, study in studies.items()}

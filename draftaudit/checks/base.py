@@ -53,6 +53,8 @@ class Planner(NamedTuple):
     """Takes a label, from which the seed comes, and a backend."""
     tally: Tally = Tally()
     """What has been counted. Studies come after the trials."""
+    biased: bool = False
+    """Whether those counts fail `law`."""
 
     def chunk(
         self, label: str, backend: str = "native", trials: int | None = None, batch: int | None = None

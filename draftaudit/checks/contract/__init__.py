@@ -17,7 +17,10 @@ class ContractCheck(Check):
         affordable = min(planner.plan("", "native").size // 8, case.max_trials // 64)
         trials = min(_INSPECTED, max(16, affordable)) * case.group
         chunk = planner.chunk("contract", trials=trials, batch=_AT_ONCE)
-        return {"inspection": Study(f"{__name__}.study:inspect", (chunk,))}
+        # A bias may come with the batch's size. So few trials would show that only now and then, and a
+        # baseline would take it for a new failure.
+        rearranging = not planner.biased or case.expect != "pass"
+        return {"inspection": Study(f"{__name__}.study:inspect", (chunk, rearranging))}
 
     def judge(self, counts: Counts, alpha: float) -> Finding:
         if counts.tally.breach:

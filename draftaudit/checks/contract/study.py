@@ -22,7 +22,7 @@ Batched = TypeVar("Batched", Round, Outcome)
 _TELLING = 2
 
 
-def inspect(loaded: LoadedCase, chunk: Chunk) -> Finding:
+def inspect(loaded: LoadedCase, chunk: Chunk, rearranging: bool = True) -> Finding:
     """The first breach in a small chunk: of bounds, of the inputs, or of independence from the batch."""
     loop = RoundLoop(loaded.with_case(shortened(loaded.case)), chunk, careful=True)
     changes: dict[str, int] = {}
@@ -35,7 +35,7 @@ def inspect(loaded: LoadedCase, chunk: Chunk) -> Finding:
     def step(requests: Requests) -> Committed:
         drafted = loop.draft(requests)
         answer = verify(drafted.round)
-        if loop.verifier.traits.keyed:
+        if rearranging and loop.verifier.traits.keyed:
             for change, (round, kept) in _rearranged(drafted.round, loop.noise).items():
                 again = take(verify(round), torch.arange(len(kept), device=kept.device))
                 changes[change] = changes.get(change, 0) + int(differing(take(answer, kept), again).sum())
