@@ -15,6 +15,8 @@ defaults:
 
 cases:
   - name: no-rollback
+    prompt: &two-blocks {token: 0, position: 42}
+    trials: 2048  # as in the battery. 768 are too few for this fault
     verifier:
       adapter: vllm-engine
       package: vllm==0.35.0
@@ -24,6 +26,7 @@ cases:
           replace: "computed_delta = query_len"
     expect: {fail: [law]}
   - name: slot-keeps-its-seed
+    prompt: *two-blocks
     verifier:
       adapter: vllm-engine
       package: vllm==0.35.0
@@ -34,6 +37,7 @@ cases:
     trials: 2048
     expect: {fail: [law]}
   - name: new-block-overwrites-the-first
+    prompt: *two-blocks
     verifier:
       adapter: vllm-engine
       package: vllm==0.35.0
@@ -43,6 +47,7 @@ cases:
           replace: "req_new_block_ids, overwrite=True"
     expect: {fail: [contract]}
   - name: drafts-of-another-slot
+    prompt: *two-blocks
     verifier:
       adapter: vllm-engine
       package: vllm==0.35.0
@@ -52,6 +57,7 @@ cases:
           replace: "draft_tokens_ptr + batch_idx * draft_tokens_stride + block"
     expect: {fail: [law]}
   - name: block-hash-forgets-tokens
+    prompt: *two-blocks
     verifier:
       adapter: vllm-engine
       package: vllm==0.35.0
@@ -61,6 +67,7 @@ cases:
           replace: "curr_block_token_ids_tuple = tuple(curr_block_token_ids[:2])"
     expect: {fail: [contract]}
   - name: round-outlives-its-stop
+    prompt: *two-blocks
     verifier:
       adapter: vllm-engine
       package: vllm==0.35.0
@@ -104,6 +111,7 @@ cases:
     seeds: none
     expect: {fail: [law]}
   - name: drafter-ignores-temperature
+    prompt: *two-blocks
     verifier:
       adapter: vllm-engine
       package: vllm==0.35.0
@@ -113,6 +121,7 @@ cases:
           replace: "self.temperature.copy_(temperature * 0)"
     expect: {fail: [law]}
   - name: drafter-keeps-old-seeds
+    prompt: *two-blocks
     verifier:
       adapter: vllm-engine
       package: vllm==0.35.0
