@@ -342,6 +342,8 @@ cases:
   - {<<: *39, name: 39-logprobs-of-the-next-row, verifier: 39-logprobs-of-the-next-row, expect: {fail: [logprobs]}}
   - &40 {name: 40-twin, target: sticky, proposal: contrary, logit_padding: 3}
   - {<<: *40, name: 40-logits-taken-as-contiguous, verifier: 40-logits-taken-as-contiguous, expect: {fail: [law]}}
+  - &52 {name: 52-twin, target: sticky, proposal: gapped, thinking_markers: [[0], [1]], thinking_budget: 1}
+  - {<<: *52, name: 52-budget-ignores-the-drafts, verifier: 33-masks-ignore-the-drafts, expect: {fail: [law]}}
 
   # Faults of trees. The twin of the first shows that siblings may share one uniform.
   - &tree {name: 41-twin, target: &four {rows: [[0.1, 0.2, 0.3, 0.4]]}, proposal: &top {kind: tree, rows: [[0.1, 0.4, 0.3, 0.2]], branching: [2, 2]}, window: 6, length: 3}

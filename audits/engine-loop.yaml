@@ -72,7 +72,10 @@ cases:
     presence_penalty: [0, 1]
     length: 6
 
-  - {name: thinking-budget, engine: {thinking: {end: 2, budget: 2}, events: budget-in-round}}
+  - name: thinking-budget  # the prompt opens a thought
+    engine: {events: budget-in-round}
+    thinking_markers: [[0], [2, 1]]
+    thinking_budget: [2, 0]
 
   - {name: block-sampled, engine: {events: reused-slot}, method: block}
   - name: block-fixed

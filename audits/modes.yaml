@@ -34,6 +34,15 @@ targets:
       - [0.75, 0.12, 0.02, 0.04, 0.07]
   # On a wide vocabulary, its mass and every residual's are split evenly between the tiles.
   halves: {rows: [[0.3, 0.2, 0.3, 0.2]]}
+  # The fifth row has no equals, but is nearly flat.
+  equals:
+    rows:
+      - [0.2, 0.35, 0.04, 0.2, 0.01, 0.2]
+      - [0.3, 0.07, 0.3, 0.02, 0.3, 0.01]
+      - [0.03, 0.11, 0.06, 0.11, 0.58, 0.11]
+      - [0.24, 0.23, 0.24, 0.05, 0.23, 0.01]
+      - [0.13, 0.2, 0.16, 0.19, 0.14, 0.18]
+      - [0.07, 0.26, 0.19, 0.19, 0.03, 0.26]
   second-order: {kind: random, tokens: 4, order: 2, seed: 1, concentration: 2}
   long-tail: {kind: zipf, tokens: 2500, exponent: 1}
 
@@ -126,6 +135,21 @@ cases:
     max_trials: 800
     tolerance: 0.6
 
+  # Cuts that end with equal logits, as half precision often has. All the equals are needed, so engines agree.
+  - &equals
+    name: standard-fixed-cuts-on-equals
+    target: equals
+    proposal: {kind: fixed, next: [1, 0, 3, 5, 2, 4]}
+    window: 2
+    top_k: [4, 0, 5]
+    top_p: [1, 0.85, 0.85]
+    length: 4
+    batch: 300
+    max_trials: 6000
+    tolerance: 0.25
+  - {<<: *equals, name: standard-fixed-wide-cuts-on-equals, vocabulary: &spread {size: 8237, ids: [45, 2047, 4096, 8191, 8192, 8236]}, batch: 30, length: 3, max_trials: 900, tolerance: 0.5}
+  - {<<: *equals, name: standard-fixed-small-batch-cuts-on-equals, vocabulary: *spread, batch: 18, length: 3, max_trials: 900, tolerance: 0.5}
+
   # Greedy requests whose best tokens tie. The drafts are among those, but not the lowest id, which argmax takes.
   - &ties
     name: standard-fixed-greedy-ties
@@ -173,6 +197,20 @@ cases:
   - {<<: *requests, name: standard-fixed-requests, proposal: habit}
   - {<<: *requests, name: block-fixed-requests, method: block, proposal: habit}
   - {name: standard-fixed-min-tokens, proposal: habit, window: 1, stop_tokens: [2], min_tokens: 1, length: 4, batch: 250, max_trials: 2000, tolerance: 0.25}
+
+  # A thinking budget, whose markers may straddle a round's edge. In the last, the prompt opens the thought.
+  - &thinking
+    name: standard-sampled-thinking
+    proposal: skewed
+    thinking_markers: [[1, 2], [4, 0, 3]]
+    thinking_budget: [1, 0, 3]
+    length: 9
+    batch: 250
+    max_trials: 4500
+    tolerance: 0.3
+  - {<<: *thinking, name: block-sampled-thinking, method: block, seeds: each-round, prompt: {token: 1, position: 1021}, max_trials: 1500, tolerance: 0.45}
+  - {<<: *thinking, name: block-fixed-thinking, method: block, proposal: habit, temperature: [0, 0.7, 1]}
+  - {<<: *thinking, name: standard-fixed-thinking, proposal: habit, thinking_markers: [[0], [3]], thinking_budget: 2, frequency_penalty: 0.6, length: 5, max_trials: 2000}
 
   # The logprobs that come with the tokens, and requests that bring no seed.
   - &logprobs {name: standard-sampled-raw-logprobs, proposal: skewed, logprobs: raw, temperature: 0.7, length: 4, batch: 250, max_trials: 2000, tolerance: 0.25}

@@ -20,7 +20,7 @@ def conditions_of(case: Case) -> tuple[str, ...]:
         "the engine's drafts": case.engine_noise,
         "greedy requests": 0 in temperatures,
         "temperature": temperatures - {0, 1},
-        **dict.fromkeys(set(in_use(case.mix)) - {"temperature"}, True),
+        **dict.fromkeys(set(in_use(case.mix)) - {"temperature", "thinking_markers"}, True),
         "a top_p that cuts nothing": _top_p_cuts_nothing(case),
         "logprobs": case.logprobs,
         "unseeded requests": case.seeds == "none",
@@ -36,7 +36,7 @@ def conditions_of(case: Case) -> tuple[str, ...]:
         conditions |= dict.fromkeys(engine.events, True)
         conditions |= {"n-gram drafts": engine.speculator == "ngram"}
         conditions |= {f"the {engine.speculator} speculator": engine.speculator}
-        conditions |= {"stop strings": engine.stop_strings, "a thinking budget": engine.thinking}
+        conditions |= {"stop strings": engine.stop_strings}
     return tuple(sorted(name for name, holds in conditions.items() if holds))
 
 

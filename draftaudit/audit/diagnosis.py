@@ -77,7 +77,7 @@ def _variants(case: Case, keyed: bool) -> Iterator[tuple[str, str, Case]]:
         off = changed(case, **{name: (Parameters._field_defaults[name],) * len(case.mix)})
         if name == "temperature":
             yield "temperature 1", "the temperature is applied wrongly, to p or to q", off
-        else:
+        elif name != "thinking_markers":  # they do nothing without a budget
             yield f"no {name}", f"{name} is applied wrongly, or not to every row of a round", off
     if case.window.max > 1 or not isinstance(case.window, FixedWindow):
         single = changed(case, window=FixedWindow(max=1))

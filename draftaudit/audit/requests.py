@@ -64,6 +64,8 @@ def read_request(text: str, defaults: Mapping[str, Any]) -> ServedRequest:
         keys["bad_words"] = [[1, 2], [2, 3, 4]]
     if any(taken("min_tokens", "min_new_tokens")):
         keys |= {"stop_tokens": [2], "min_tokens": 2}
+    if taken("thinking_token_budget"):
+        keys |= {"thinking_markers": [[0], [2, 1]], "thinking_budget": 2}
     if any(grammar and grammar not in _FREE for grammar in taken(*_GRAMMARS)):
         keys["grammar"] = [{0: 0, 1: 1, 2: 1}, {0: 1, 2: 0, 4: 0}]
     seeded = bool(taken("seed", "sampling_seed"))

@@ -8,7 +8,7 @@ from draftaudit.cases.engine import EngineSpec
 from draftaudit.cases.parsing.mistakes import Mistake
 from draftaudit.cases.parts import FixedProposal, FixedWindow, PowerProposal, SampledProposal
 from draftaudit.cases.recorded import RecordedProposal, RecordedTarget, open_rows
-from draftaudit.cases.sampling import MASKS, Parameters, history_read, in_use, with_tokens
+from draftaudit.cases.sampling import Parameters, history_read, in_use, with_tokens
 from draftaudit.cases.schema import Case, SteppedSeeds
 from draftaudit.cases.trees import BeamProposal, NgramProposal, StaticTreeProposal
 
@@ -61,6 +61,12 @@ def _check_parameters(case: Case) -> None:
         if kind.min_tokens and not kind.stop_tokens:
             raise Mistake(
                 "it only holds stop tokens back, and there are none. Add `stop_tokens`.", "min_tokens"
+            )
+        if kind.thinking_budget and not kind.thinking_markers:
+            raise Mistake("nothing opens a thought. Add `thinking_markers`.", "thinking_budget")
+        if kind.thinking_markers != case.mix[0].thinking_markers:
+            raise Mistake(
+                "they are the model's, so all requests share them. Give one pair.", "thinking_markers"
             )
 
 
@@ -130,18 +136,8 @@ def _check_tree(case: Case) -> None:
 
 def _check_engine(case: Case, spec: EngineSpec) -> None:
     tokens, used = case.target.tokens, in_use(case.mix)
-    named = {
-        "stop_strings": sum(spec.stop_strings, ()),
-        "thinking": (spec.thinking.end,) if spec.thinking else (),
-    }
-    for key, listed in named.items():
-        if max(listed, default=0) >= tokens:
-            raise Mistake(f"the target has no token {max(listed)}. Give 0 to {tokens - 1}.", "engine", key)
-    if spec.thinking and spec.thinking.end == case.prompt.token:
-        raise Mistake("the prompt's token would end the thought. Give another `end`.", "engine", "thinking")
-    if spec.thinking and (set(used) & {*MASKS, "top_k", "top_p", "min_p"} or case.logprobs):
-        message = "engines differ on how a forced token meets masks, cuts and logprobs. Remove those."
-        raise Mistake(message, "engine", "thinking")
+    if (highest := max(sum(spec.stop_strings, ()), default=0)) >= tokens:
+        raise Mistake(f"the target has no token {highest}. Give 0 to {tokens - 1}.", "engine", "stop_strings")
     if spec.stop_strings and "min_tokens" in used:
         raise Mistake(
             "engines differ on whether `min_tokens` holds these back. Remove one.", "engine", "stop_strings"

@@ -4,7 +4,6 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
-from draftaudit.cases import limits
 from draftaudit.cases.fields import FreeForm, Part, Positive, Token, listed
 
 EngineEvent = Literal[
@@ -25,13 +24,6 @@ EVENT = "event "
 NO_SPECULATOR = "none"
 
 
-class ThinkingBudget(Part):
-    """The prompt opens a thought. If `budget` tokens come without the token `end`, it is forced."""
-
-    end: Token
-    budget: Annotated[Positive, Field(le=limits.LENGTH)]
-
-
 class EngineSpec(Part):
     speculator: str | None = None
     """One of the adapter's, by default its first; or `none`."""
@@ -42,6 +34,5 @@ class EngineSpec(Part):
     """Trials that each request asks for."""
     stop_strings: tuple[Annotated[tuple[Token, ...], Field(min_length=1)], ...] = ()
     """Each as the tokens that spell it."""
-    thinking: ThinkingBudget | None = None
     settings: FreeForm = {}
     """The engine's own arguments, by their names."""

@@ -28,6 +28,10 @@ class Reads(NamedTuple):
     """How many tokens have come, counted up to this."""
     grammars: tuple[tuple[TokenMap, ...], ...] = ()
     """The state of each of these."""
+    markers: tuple[tuple[int, ...], ...] = ()
+    """Whether the first of these has opened a thought that the second hasn't closed."""
+    thought: int = 0
+    """How many tokens that thought has, counted up to this."""
 
 
 class ByValue(NamedTuple):
@@ -59,6 +63,15 @@ def _closed(grammar: "Grammar") -> "Grammar":
     return grammar
 
 
+def _a_pair(markers: "Words") -> "Words":
+    tokens = sum(markers, ())
+    if markers and (len(markers) != 2 or len(set(tokens)) < len(tokens)):
+        raise Mistake(
+            "give the tokens that open a thought and those that close it, none twice: [[0], [2, 1]]."
+        )
+    return markers
+
+
 Penalty = Annotated[Number, Field(ge=-100, le=100)]
 TokenSet = Annotated[tuple[Token, ...], Field(max_length=limits.LISTED), NamesTokens(1)]
 Biases = Annotated[dict[Token, Penalty], AfterValidator(TokenMap), NamesTokens(0)]
@@ -88,10 +101,13 @@ class Parameters(NamedTuple):
     ] = ()
     stop_tokens: Annotated[TokenSet, Reads(suffix=1)] = ()
     min_tokens: Annotated[Token, Field(le=limits.LENGTH), ByValue(lambda n: Reads(length=n))] = 0
+    thinking_markers: Annotated[Words, AfterValidator(_a_pair), ByValue(lambda m: Reads(markers=m))] = ()
+    thinking_budget: Annotated[Token, Field(le=limits.LENGTH), ByValue(lambda n: Reads(thought=n))] = 0
 
 
 PENALTIES = ("repetition_penalty", "presence_penalty", "frequency_penalty")
-MASKS = ("allowed_tokens", "bad_words", "grammar", "stop_tokens", "min_tokens")
+THINKING = ("thinking_markers", "thinking_budget")
+MASKS = ("allowed_tokens", "bad_words", "grammar", "stop_tokens", "min_tokens", *THINKING)
 ORDER = (
     *("logit_bias", "repetition_penalty", "presence_penalty", "frequency_penalty"),
     *("temperature", "min_p", "top_k", "top_p"),
@@ -112,8 +128,9 @@ def history_read(mix: Sequence[Parameters]) -> Reads:
         for name in in_use([kind]):
             reads += notes_on(name, Reads)
             reads += [note.reads(getattr(kind, name)) for note in notes_on(name, ByValue)]
-    counts, suffix, length, grammars = zip(*reads, strict=True)
-    return Reads(max(counts), max(suffix), max(length), tuple(dict.fromkeys(sum(grammars, ()))))
+    grammars = dict.fromkeys(grammar for read in reads for grammar in read.grammars)
+    most = map(max, zip(*(read._replace(grammars=()) for read in reads), strict=True))
+    return Reads(*most)._replace(grammars=tuple(grammars))
 
 
 def with_tokens(kind: Parameters, rename: Callable[[int], int]) -> Parameters:

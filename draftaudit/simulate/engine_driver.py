@@ -18,7 +18,7 @@ from draftaudit.simulate.replies import ReplyReader
 from draftaudit.simulate.scoring import Collector
 from draftaudit.simulate.tally import UNIT, Breach, Tally
 from draftaudit.simulate.variants import without_speculation
-from draftaudit.simulate.workloads import as_law, workload_of
+from draftaudit.simulate.workloads import workload_of
 from draftaudit.verifiers.engine_loop.adapter import EngineLoopAdapter
 from draftaudit.verifiers.engine_loop.messages import Replies, Reply, Workload
 from draftaudit.verifiers.loading import LoadedEngine
@@ -36,8 +36,6 @@ class EngineLoopDriver(Driver):
         self.traits = self._adapter.describe(case)
         self.loaded = LoadedCase(case, engine, backend, device="cpu")
         engine.require(self.loaded.setup(case.group))
-        if (law := as_law(case)) is not case:
-            self.loaded = LoadedCase(law, engine, backend, device="cpu")
 
     def chunk_limit(self, backend: str) -> int:
         return _TRIALS

@@ -11,6 +11,7 @@ from draftaudit.simulate.variants import with_parameters
 
 _ROUNDING = 1e-3  # far above float32's, and below float16's
 _LARGEST_ERROR = 100.0  # that is added up
+_NEVER = -1e6  # an engine may force one token with a huge logit, and leave the others finite
 
 
 def compare(
@@ -40,7 +41,9 @@ def compare(
 
 
 def _differ(values: Tensor, exact: Tensor) -> Tensor:
-    return ~torch.isclose(values.double(), exact, rtol=1e-5, atol=_ROUNDING)
+    return ~torch.isclose(
+        values.double().clamp(min=_NEVER), exact.clamp(min=_NEVER), rtol=1e-5, atol=_ROUNDING
+    )
 
 
 @lru_cache(maxsize=2)

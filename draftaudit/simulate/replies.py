@@ -1,6 +1,7 @@
 """Reads the replies of an engine's own loop: their tokens, what they must never do, and their events."""
 
 from collections import Counter
+from functools import partial
 from itertools import accumulate, pairwise
 
 import numpy as np
@@ -8,11 +9,12 @@ import torch
 from torch import Tensor
 
 from draftaudit.cases.engine import EngineSpec
-from draftaudit.cases.sampling import Parameters
+from draftaudit.cases.sampling import Parameters, history_read
 from draftaudit.rounds import Logprobs
 from draftaudit.simulate.loaded_case import LoadedCase
 from draftaudit.simulate.logprobs import compare
 from draftaudit.simulate.workloads import LISTED
+from draftaudit.toy.history import Thought
 from draftaudit.verifiers.engine_loop import toy
 from draftaudit.verifiers.engine_loop.messages import Reply
 
@@ -103,13 +105,16 @@ class ReplyReader:
         if len(tokens) != end:
             verb = "goes on after" if len(tokens) > end else "ends before"
             self._refuse(cause, f"the reply {tokens} {verb} its {_ENDINGS[cause]}")
-        if reply.text is not None and cause != "stop" and reply.text != _spelt(tokens[:text_end]):
+        if reply.text is not None and cause != "stop" and reply.text != toy.spelt(tokens[:text_end]):
             self._refuse("text", f"the text of the reply {tokens} doesn't spell just {tokens[:text_end]}")
         edges = {0, *accumulate(reply.rounds)}
         self.events[f"{cause}-in-round"] += end not in edges and end < max(edges)
         self.events["min-tokens-in-round"] += kind.min_tokens < end and kind.min_tokens not in edges
-        if (thinking := self._spec.thinking) and thinking.end not in tokens[: thinking.budget]:
-            self.events["budget-in-round"] += thinking.budget < end and thinking.budget not in edges
+        if kind.thinking_budget:
+            reads, text = history_read([kind]), [self._case.prompt.token, *tokens[: end - 1]]
+            _, *thoughts = accumulate(text, partial(Thought.after, reads=reads), initial=Thought())
+            forced = {place for place, thought in enumerate(thoughts) if thought.forces(kind) >= 0}
+            self.events["budget-in-round"] += bool(forced - edges)
         return tokens[:end]
 
     def _ending(self, tokens: list[int], kind: Parameters) -> tuple[int, str, int]:
@@ -124,7 +129,3 @@ class ReplyReader:
                 if tuple(tokens[max(0, end - len(string)) : end]) == string:
                     return end, "stop-string", end - len(string)
         return length, "length", length
-
-
-def _spelt(tokens: list[int]) -> str:
-    return "".join(map(toy.letter, tokens))

@@ -54,4 +54,5 @@ def narrowed(case: Case) -> Case:
 def _without_tokens(kind: Parameters) -> Parameters:
     """For another toy, whose tokens aren't those that the parameters name."""
     off = Parameters._field_defaults
-    return kind._replace(min_tokens=0, **{name: off[name] for name in off if notes_on(name, NamesTokens)})
+    named = {name: off[name] for name in off if notes_on(name, NamesTokens)}
+    return kind._replace(min_tokens=0, thinking_budget=0, **named)

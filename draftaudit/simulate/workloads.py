@@ -5,11 +5,10 @@ import torch
 
 from draftaudit.cases.engine import EngineSpec
 from draftaudit.cases.parts import FixedProposal, PowerProposal
-from draftaudit.cases.sampling import Parameters, TokenMap, in_use
+from draftaudit.cases.sampling import Parameters, in_use
 from draftaudit.cases.schema import Case
 from draftaudit.simulate.batch import trial_seeds
 from draftaudit.simulate.chunks import Chunk
-from draftaudit.simulate.variants import changed
 from draftaudit.toy.chain import as_served, build_chain, logarithm
 from draftaudit.verifiers.engine_loop import toy
 from draftaudit.verifiers.engine_loop.messages import EngineRequest, Workload
@@ -18,16 +17,6 @@ LISTED = 2  # of the likeliest tokens, with each logprob
 _NEIGHBOUR = Parameters(temperature=0.25, top_k=2)  # unlike any trial, in case it lingers in a slot
 _EVERY = 4  # requests, there is a neighbour to abort
 _FAMILIES = 16  # of prompts that begin alike
-
-
-def as_law(case: Case) -> Case:
-    """A thinking budget acts as a grammar does, whose states count the tokens of the thought."""
-    if not (thinking := case.engine and case.engine.thinking):
-        return case
-    tokens, free = range(case.target.tokens), thinking.budget + 1
-    states = [dict.fromkeys(tokens, spent + 1) | {thinking.end: free} for spent in range(thinking.budget)]
-    states += [{thinking.end: free}, dict.fromkeys(tokens, free)]
-    return changed(case, grammar=(tuple(map(TokenMap, states)),))
 
 
 def workload_of(case: Case, chunk: Chunk, with_toys: bool, most: int | None) -> tuple[Workload, list[int]]:
@@ -46,8 +35,7 @@ def workload_of(case: Case, chunk: Chunk, with_toys: bool, most: int | None) -> 
         parameters=mix[0],
         length=case.length,
         n=spec.n,
-        stop_strings=tuple("".join(map(toy.letter, string)) for string in spec.stop_strings),
-        thinking=spec.thinking,
+        stop_strings=tuple(map(toy.spelt, spec.stop_strings)),
         logprobs=min(LISTED, case.target.tokens) if case.logprobs else None,
     )
     requests, firsts = [], [trial for trial in firsts if trial < (most or chunk.trials)]
@@ -65,12 +53,10 @@ def _filled(prompts: np.ndarray, case: Case, spec: EngineSpec, rng: np.random.Ge
     """What the law doesn't read of a prompt is random, so that one request can't pass for another."""
     vocabulary, (count, length) = toy.vocabulary_for(case.target.tokens), prompts.shape
     free = length - toy.ORDER
-    if spec.thinking:
-        free -= 1
-        prompts[:, free] = toy.thinking_start(vocabulary)
     if free > 0:
         prompts[:, :free] = rng.integers(toy.FILLERS, size=(count, free)) + vocabulary - toy.SPARE
-        if "repetition_penalty" not in in_use(case.mix):  # it reads the prompt, as an n-gram drafter does
+        # An n-gram drafter needs the toy's own tokens here, but these parameters would read them too.
+        if not {"repetition_penalty", "thinking_markers"} & set(in_use(case.mix)):
             own = rng.integers(case.target.tokens, size=(count, free))
             prompts[:, :free] = np.where(rng.random((count, free)) < 0.75, own, prompts[:, :free])
         if "cached-prefix" in spec.events:

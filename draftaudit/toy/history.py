@@ -7,11 +7,33 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from draftaudit.cases.sampling import Reads
+from draftaudit.cases.sampling import Parameters, Reads
 from draftaudit.errors import InputError
 from draftaudit.toy.chain import Chain
 
 _MAX_CELLS = 2**22
+
+
+class Thought(NamedTuple):
+    """Where a text stands with the two thinking markers. No token is in them twice."""
+
+    spent: int = -1  # tokens since it was opened, or -1 if it isn't open
+    begun: tuple[int, ...] = (0, 0)  # how much of each marker the text ends with
+
+    def after(self, token: int, reads: Reads) -> "Thought":
+        if not reads.markers:
+            return self
+        (start, end), spent = reads.markers, min(self.spent + (self.spent >= 0), reads.thought)
+        opening, closing = (
+            matched + 1 if token == marker[matched] else int(token == marker[0])
+            for marker, matched in zip(reads.markers, self.begun, strict=True)
+        )
+        spent = 0 if opening == len(start) else -1 if closing == len(end) else spent
+        return Thought(spent, (opening % len(start), closing % len(end)))
+
+    def forces(self, kind: Parameters) -> int:
+        """The next token of the closing marker, once the budget is spent. Otherwise -1."""
+        return kind.thinking_markers[1][self.begun[1]] if 0 < kind.thinking_budget <= self.spent else -1
 
 
 class History(NamedTuple):
@@ -21,6 +43,7 @@ class History(NamedTuple):
     suffix: tuple[int, ...]
     length: int
     states: tuple[int, ...]  # of each grammar. A token that a state doesn't allow leaves it as it is.
+    thought: Thought
 
     def after(self, token: int, reads: Reads, horizon: int) -> "History":
         """No row is verified beyond `horizon` tokens, so counts that can pass 1 stop there."""
@@ -32,6 +55,7 @@ class History(NamedTuple):
             (*self.suffix, token)[-reads.suffix :] if reads.suffix else (),
             min(self.length + 1, reads.length),
             tuple(rules[at].get(token, at) for rules, at in zip(reads.grammars, self.states, strict=True)),
+            self.thought.after(token, reads),
         )
 
     def __str__(self) -> str:
@@ -41,6 +65,7 @@ class History(NamedTuple):
             f"with an output that ends in {list(self.suffix)}": self.suffix,
             f"with {self.length} or more generated": self.length,
             f"in state {' or '.join(map(str, self.states))} of the grammar": self.states,
+            f"{self.thought.spent} or more tokens into a thought": self.thought.spent >= 0,
         }
         return "".join(f", {fact}" for fact, known in facts.items() if known)
 
@@ -57,15 +82,17 @@ class Histories(NamedTuple):
         return np.array([entry(history) for history in self.distinct])[self.of_context]
 
 
-def with_history(chain: Chain, reads: Reads, horizon: int) -> tuple[Chain, Histories]:
+def with_history(chain: Chain, reads: Reads, horizon: int, prompt: int) -> tuple[Chain, Histories]:
     """A chain whose contexts are pairs of a context and a history, and the history of each."""
     contexts, tokens = chain.logits.shape
-    empty = History((0,) * tokens * bool(reads.counts), (), 0, (0,) * len(reads.grammars))
+    counts, thought = (0,) * tokens * bool(reads.counts), Thought().after(prompt, reads)
+    empty = History(counts, (), 0, (0,) * len(reads.grammars), thought)
     if not any(reads):
         return chain, Histories([empty], np.zeros(contexts, dtype=int), reads)
     tallies = math.comb(horizon + tokens, horizon) if reads.counts > 1 else 2 ** (tokens * reads.counts)
     states = math.prod(map(len, reads.grammars)) * (1 if reads.counts > 1 else reads.length + 1)
-    if tallies * tokens**reads.suffix * states * contexts * tokens > _MAX_CELLS:
+    thoughts = (reads.thought + 2) * sum(map(len, reads.markers)) or 1
+    if tallies * tokens**reads.suffix * states * thoughts * contexts * tokens > _MAX_CELLS:
         raise InputError(
             "with these sampling parameters the law depends on the output so far, in too many ways to list. "
             "Use a Markov target of about ten tokens or fewer, shorter bad words, or a shorter length."
@@ -94,7 +121,7 @@ def _automaton(empty: History, tokens: int, reads: Reads, horizon: int) -> tuple
             following[history] = [history.after(token, reads, horizon) for token in range(tokens)]
             pending += following[history]
     # Saved counts are indexed by context, so this order is part of their format.
-    histories = sorted(following, key=lambda history: (history.counts[::-1], *history[1:]))
+    histories = sorted(following, key=lambda history: (history != empty, history.counts[::-1], *history[1:]))
     number = {history: index for index, history in enumerate(histories)}
     return histories, np.array([[number[then] for then in following[history]] for history in histories])
 

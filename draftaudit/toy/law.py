@@ -99,7 +99,7 @@ def _served_chain(case: Case, order: Sequence[str]) -> tuple[Chain, Histories]:
         raise InputError(f"the target's logits overflow {case.dtype}. Use a smaller logit_shift.")
     if any(reads := history_read(case.mix)) and isinstance(case.target, ModelTarget):
         raise InputError("a penalty, or another parameter that reads the output, needs a Markov target.")
-    chain, histories = with_history(chain, reads, case.length + case.window.max)
+    chain, histories = with_history(chain, reads, case.length + case.window.max, case.prompt.token)
     if case.vocabulary and len(chain.logits) * case.vocabulary.size > limits.SERVED:
         raise InputError(
             f"{len(chain.logits):,} rows of this vocabulary are over the limit of {limits.SERVED:,} logits. "

@@ -56,7 +56,7 @@ def doubt(logits: np.ndarray, kind: Parameters, order: Sequence[str]) -> Doubt:
         kind.temperature and (kind.top_k, kind.top_p, kind.min_p) == (0, 1, 0)
     ):
         return Doubt(none, 0.0)
-    _, histories = with_history(Chain(row, np.zeros(row.shape, dtype=int)), Reads(), 1)
+    _, histories = with_history(Chain(row, np.zeros(row.shape, dtype=int)), Reads(), 1, 0)
 
     def law(**changes: float) -> np.ndarray:
         return shape(row, histories, kind._replace(**changes), 0, order).probabilities[0]  # type: ignore[arg-type]

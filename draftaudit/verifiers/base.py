@@ -91,7 +91,7 @@ class BaseAdapter:
     launched_by: ClassVar[str | None] = None
     """The `module:function` that makes a `Deployment` of a source and a server's launch line."""
     variants: ClassVar[dict[str, dict[str, Any]]] = {}
-    """Named options that select another source of randomness. `check` runs the plain modes on each too."""
+    """Named options that select another path through the engine. `check` runs the plain modes on each too."""
 
     def __init__(self, source: Source, options: Any) -> None:
         self.source = source

@@ -112,6 +112,9 @@ def _biased_and_masked(round: Round) -> Tensor:
         forbidden.append(~grammar_allows(round))
     for mask in forbidden:
         logits = logits.masked_fill(mask, -torch.inf)
+    if sampling.thinking_budget is not None:
+        forced = by_token(_ending_a_thought(round)[..., None], vocabulary)
+        logits = torch.where(forced.any(2, keepdim=True), forced.float().log(), logits)
     return logits
 
 
@@ -149,12 +152,31 @@ def _ending_a_bad_word(round: Round) -> Tensor:
     return by_token(torch.where(begun, words[:, None, :, -1], -1), vocabulary)
 
 
-def _output_and_drafts(round: Round) -> Tensor:
+def _ending_a_thought(round: Round) -> Tensor:
+    """[B, K + 1]: the token that a spent thinking budget forces in each row, or -1."""
+    requests, rows = round.requests, round.target_logits.shape[1]
+    start, end = (marker[marker >= 0] for marker in requests.sampling.thinking_markers[0])
+    text = _output_and_drafts(round, with_prompt=True)
+    columns = torch.arange(text.shape[1], device=text.device)
+
+    def ends(word: Tensor) -> Tensor:
+        padded = torch.nn.functional.pad(text, (len(word) - 1, 0), value=-1)
+        return (padded.unfold(1, len(word), 1) == word).all(2)
+
+    opened, closed = (torch.where(ends(marker), columns, -1).cummax(1).values for marker in (start, end))
+    budget = requests.sampling.thinking_budget[:, None]
+    spent = (budget > 0) & (opened > closed) & (columns - opened >= budget)
+    begun = sum((size * ends(end[:size]) for size in range(1, len(end))), torch.zeros_like(text))
+    return torch.where(spent, end[begun], -1)[:, -rows:]
+
+
+def _output_and_drafts(round: Round, with_prompt: bool = False) -> Tensor:
     """[B, n + K]: each request's output, with -1 in front to fill it up, and then its drafts."""
     requests = round.requests
     longest = int(requests.generated.max())
-    place = torch.arange(1 - longest, 1, device=requests.last.device) + requests.generated[:, None]
-    output = requests.history().gather(1, place.clamp(min=0)).masked_fill_(place < 1, -1)
+    first = 0 if with_prompt else 1
+    place = torch.arange(first - longest, 1, device=requests.last.device) + requests.generated[:, None]
+    output = requests.history().gather(1, place.clamp(min=0)).masked_fill_(place < first, -1)
     return torch.cat([output, round.draft_tokens], 1)
 
 

@@ -10,7 +10,7 @@ def forbid(logits: Tensor, requests: Requests, drafts: Tensor) -> Tensor:
     """Logits [B, K + 1, V], with -inf for those tokens."""
     sampling, ids = requests.sampling, torch.arange(logits.shape[2], device=logits.device)
     masks = sampling.allowed_tokens, sampling.min_tokens, sampling.bad_words, sampling.grammar
-    if all(mask is None for mask in masks):
+    if all(mask is None for mask in (*masks, sampling.thinking_budget)):
         return logits
 
     def among(lists: Tensor) -> Tensor:
@@ -29,6 +29,10 @@ def forbid(logits: Tensor, requests: Requests, drafts: Tensor) -> Tensor:
             allowed = grammar_state(sampling.grammar, output, length)[..., 0]
             banned |= ~among(allowed) & (allowed[:, :1] >= 0)
         logits[:, row].masked_fill_(banned, -torch.inf)
+        if sampling.thinking_budget is not None:
+            text = torch.cat([requests.history()[:, :1], output], 1)
+            forced = thought_ending(sampling.thinking_markers[0], sampling.thinking_budget, text, length + 1)
+            logits[forced >= 0, row] = torch.where(ids == forced[forced >= 0, None], 0, -torch.inf)
         if row < drafts.shape[1]:
             output = output.scatter(1, length[:, None], drafts[:, row, None])
             length = length + 1
@@ -45,6 +49,27 @@ def word_endings(words: Tensor, output: Tensor, length: Tensor) -> Tensor:
             words[..., i] == output.gather(1, (first + i).clamp(0, output.shape[1] - 1))
         )
     return torch.where(matches, words.gather(2, begun.clamp(min=0)[..., None])[..., 0], -1)
+
+
+def thought_ending(markers: Tensor, budget: Tensor, text: Tensor, length: Tensor) -> Tensor:
+    """[B]: the next token of the closing marker, where a thought has spent its budget, or else -1."""
+    start, end = ([token for token in marker if token >= 0] for marker in markers.tolist())
+
+    def follows(word: list[int], place: Tensor) -> Tensor:
+        found = place >= len(word)
+        for back, token in enumerate(reversed(word), 1):
+            found &= text.gather(1, (place - back).clamp(min=0)[:, None])[:, 0] == token
+        return found
+
+    spent = torch.full_like(length, -1)
+    for place in range(1, int(length.max()) + 1):
+        here = length.clamp(max=place)
+        counted = (spent + (spent >= 0)).masked_fill(follows(start, here), 0)
+        spent = torch.where(place <= length, counted.masked_fill(follows(end, here), -1), spent)
+    forced = torch.full_like(length, end[0])
+    for size in range(1, len(end)):
+        forced.masked_fill_(follows(end[:size], length), end[size])
+    return torch.where((budget > 0) & (spent >= budget), forced, -1)
 
 
 def grammar_state(grammar: Tensor, output: Tensor, length: Tensor) -> Tensor:

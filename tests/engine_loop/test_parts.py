@@ -10,7 +10,6 @@ import zipfile
 from contextlib import nullcontext
 from types import SimpleNamespace
 
-import numpy as np
 import pytest
 import torch
 
@@ -24,9 +23,8 @@ from draftaudit.execution import workers
 from draftaudit.simulate.chunks import Chunk
 from draftaudit.simulate.loaded_case import LoadedCase
 from draftaudit.simulate.replies import ReplyReader
-from draftaudit.simulate.workloads import as_law, workload_of
+from draftaudit.simulate.workloads import workload_of
 from draftaudit.sources.trees import Release
-from draftaudit.toy.law import exact_law
 from draftaudit.verifiers import loading
 from draftaudit.verifiers.engine_loop import blanks, confinement, importing, toy, unpacking
 from draftaudit.verifiers.engine_loop.messages import EngineCode, Reply
@@ -39,6 +37,9 @@ def reader(make_case):
         return ReplyReader(LoadedCase(case, loading.load(case.verifier), None, device="cpu"))
 
     return make
+
+
+THOUGHT = {"thinking_markers": [[0], [2]], "thinking_budget": 1}
 
 
 def spelt(*tokens):
@@ -56,6 +57,8 @@ def spelt(*tokens):
         ({"stop_tokens": [2]}, Reply([0, 2], [1, 3]), [], ["stop-in-round"]),
         ({"stop_tokens": [2]}, Reply([0, 2, 1], [1, 2]), ["stop"], ["stop-in-round"]),
         ({"stop_tokens": [2], "min_tokens": 2}, Reply([0, 1, 2], [1, 2]), [], ["min-tokens-in-round"]),
+        (THOUGHT, Reply([1, 2, 1, 1], [2, 2]), [], ["budget-in-round"]),
+        (THOUGHT, Reply([1, 2, 1, 1], [1, 3]), [], []),
         ({"engine": {"stop_strings": [[1, 2]]}}, Reply([0, 1, 2], [1, 2], spelt(0)), [], []),
         (
             {"engine": {"stop_strings": [[2], [1]]}},
@@ -86,13 +89,6 @@ def test_greedy_replies_are_compared_with_the_plain_ones(reader):
     assert list(reading.breaches) == ["greedy"]
 
 
-def test_a_thinking_budget_forces_its_end(make_case):
-    _, law = exact_law(as_law(make_case(engine={"thinking": {"end": 2, "budget": 1}})))
-    assert law.sequences(0, 2).reshape(3, 3) == pytest.approx(
-        np.array([[0, 0, 0.5], [0, 0, 0.3], [0.06, 0.04, 0.1]]), abs=1e-6
-    )
-
-
 def test_each_trial_is_asked_for_once_with_its_own_kind(make_case):
     case = make_case(temperature=[1, 0.5], engine={"n": 3, "events": "abort"})
     workload, trials = workload_of(case, Chunk(0, 0, 22, 22, seed=1), True, None)
@@ -119,8 +115,6 @@ def test_a_toy_notices_a_block_of_another_request_and_a_wrong_position(make_case
     ("keys", "words"),
     [
         ({"engine": {"stop_strings": [[3]]}}, "no token 3"),
-        ({"engine": {"thinking": {"end": 0, "budget": 1}}}, "another `end`"),
-        ({"engine": {"thinking": {"end": 1, "budget": 1}}, "top_k": 2}, "forced token"),
         ({"engine": {"n": 2}, "seeds": {"step": 1}}, "neighbouring seeds"),
     ],
 )

@@ -75,9 +75,18 @@ def test_it_is_caught(audited, verifier, keys):
             "sglang-deterministic",
         ),
         (patched(V1, SAMPLER, "q[i].exponential_(", "q[i].uniform_("), "vllm-v1-seeded"),
+        (
+            patched(
+                {"adapter": "vllm", "package": "vllm==0.35.0"},
+                "vllm/v1/worker/gpu/spec_decode/rejection_sampler.py",
+                "                draft_sampled[lo:hi],",
+                "                draft_sampled[: hi - lo],",
+            ),
+            "vllm-split",
+        ),
     ],
 )
-def test_check_reaches_an_engines_other_source_of_randomness(workers, verifier, variant):
+def test_check_reaches_an_engines_other_paths(workers, verifier, variant):
     suite = battery([VerifierSpec(**verifier)], probes=False)
     cases = ("standard-fixed", f"{variant}/standard-fixed")
     report = audit(suite, RunOptions(cases=cases, trials=20_000, backend="native", diagnose=False), workers)

@@ -22,6 +22,23 @@ REQUESTS = {
     "grammar": {"grammar": [{0: 1, 1: 0}, {0: 1, 2: 0}]},
     "stop": {"stop_tokens": [1], "min_tokens": 2, "frequency_penalty": 0.4},
 }
+THOUGHTS = {
+    "opened by the prompt": {"thinking_markers": [[0], [2, 1]], "thinking_budget": 2},
+    "begun in the prompt": {
+        "thinking_markers": [[0, 1], [2]],
+        "thinking_budget": 1,
+        "allowed_tokens": [0, 1],
+    },
+    "opened later": {"thinking_markers": [[1], [0, 2]], "thinking_budget": 1, "frequency_penalty": 0.4},
+}
+
+
+def forced(output, keys):
+    """The token that a thinking budget asks for next, found by searching the text."""
+    text, start, end = ("".join(map(str, part)) for part in ([0, *output], *keys["thinking_markers"]))
+    if text.rfind(start) > text.rfind(end) and len(text.rpartition(start)[2]) >= keys["thinking_budget"]:
+        return int(end[max(size for size in range(len(end)) if text.endswith(end[:size]))])
+    return None
 
 
 def chance(text, keys):
@@ -31,6 +48,9 @@ def chance(text, keys):
         output, stops = list(text[:n]), keys.get("stop_tokens", ())
         if output and output[-1] in stops:
             total *= token == output[-1]
+            continue
+        if "thinking_budget" in keys and (due := forced(output, keys)) is not None:
+            total *= token == due
             continue
         weights = []
         for v, p in enumerate(ROWS[(0, *text)[n]]):
@@ -52,7 +72,7 @@ def chance(text, keys):
     return total
 
 
-@pytest.mark.parametrize("keys", REQUESTS.values(), ids=REQUESTS)
+@pytest.mark.parametrize("keys", (REQUESTS | THOUGHTS).values(), ids=REQUESTS | THOUGHTS)
 def test_the_law_is_that_of_sampling_token_by_token(make_case, keys):
     _, law = exact_law(make_case(**keys, length=5))
     expected = [chance(text, keys) for text in itertools.product(range(3), repeat=5)]
@@ -71,9 +91,28 @@ def test_a_greedy_request_takes_the_lowest_id_of_a_tie(make_case):
     assert (law.probabilities[0, 0].tolist(), law.greedy_ties) == ([0, 1, 0], True)
 
 
-@pytest.mark.parametrize(
+on_each_verifier = pytest.mark.parametrize(
     "verifier", [{"adapter": "reference"}, subject("stateful"), VLLM], ids=["reference", "function", "vllm"]
 )
+
+
+@on_each_verifier
+def test_verifiers_end_a_thought_when_its_budget_is_spent(audited, verifier):
+    cases = (keys | {"thinking_budget": [keys["thinking_budget"], 0]} for keys in THOUGHTS.values())
+    report = audited(suite(*cases, verifier=verifier, length=5, trials=2000, batch=200, tolerance=0.5))
+    assert [case.verdict for case in report.cases] == ["pass"] * 3
+
+
+@pytest.mark.parametrize(
+    "release", ["vllm==0.28.0", "vllm==0.35.0"]
+)  # their samplers take the markers differently
+def test_a_forced_token_leaves_vllms_processed_logprobs_right(audited, release):
+    keys = THOUGHTS["opened by the prompt"] | {"logprobs": "processed", "trials": 500, "tolerance": 0.5}
+    (case,) = audited(suite(verifier=VLLM | {"package": release}, **keys)).cases
+    assert (case.verdict, case.checks["logprobs"].status) == ("pass", "pass")
+
+
+@on_each_verifier
 def test_verifiers_follow_it_with_every_kind_in_one_batch(audited, verifier):
     off = {"repetition_penalty": 1, "logit_bias": {}} | dict.fromkeys(
         ("presence_penalty", "frequency_penalty", "min_tokens"), 0
@@ -94,6 +133,13 @@ def test_verifiers_follow_it_with_every_kind_in_one_batch(audited, verifier):
             "sample/penalties.py",
             "freq_penalty * output_bin_counts",
             "freq_penalty * base_output_counts",
+            "law",
+        ),
+        (
+            THOUGHTS["opened later"],
+            "sample/thinking_budget.py",
+            "pos - total_len + 1",
+            "pos - total_len",
             "law",
         ),
         ({"presence_penalty": 0.8}, "input_batch.py", "count + 1)", "count)", "law"),
@@ -142,6 +188,9 @@ def test_an_adapter_that_doesnt_declare_a_parameter_leaves_the_case_out(audited)
         ({"logit_bias": {7: 1}}, "logit_bias: the target has no token 7"),
         ({"bad_words": [0, 1]}, r"bad_words.*expected a list"),
         ({"grammar": [{0: 1}]}, "there is no state 1"),
+        ({"thinking_budget": 2}, "Add `thinking_markers`"),
+        ({"thinking_markers": [[0, 1], [1]]}, "none twice"),
+        ({"thinking_markers": [[[0], [1]], [[0], [2]]]}, "Give one pair"),
         ({"min_tokens": 2}, "Add `stop_tokens`"),
         ({"allowed_tokens": [0], "bad_words": [[0, 0]]}, "no token is left after 0"),
         ({"grammar": [{0: 0}], "logprobs": "raw"}, "Write `processed`"),

@@ -20,7 +20,7 @@ _NOT_RUN = ("CUDA graphs and torch.compile", "the HTTP server", "the models and 
 
 
 class EngineLoopAdapter(EngineLoop):
-    """Besides the usual features, it may declare `n`, `stop_strings`, `thinking`, `sync` and `async`."""
+    """Besides the usual features, it may declare `n`, `stop_strings`, `sync` and `async`."""
 
     runs_in: ClassVar[str]
     """The name of its `messages.EngineModule`."""
@@ -48,7 +48,7 @@ class EngineLoopAdapter(EngineLoop):
     def describe(self, case: Case) -> Traits:
         """Raises `Unsupported` if the engine can't be asked for this case. It doesn't boot yet."""
         spec = case.engine or EngineSpec()
-        needs = {"n": spec.n > 1, "stop_strings": spec.stop_strings, "thinking": spec.thinking}
+        needs = {"n": spec.n > 1, "stop_strings": spec.stop_strings}
         for feature, needed in (needs | {spec.scheduling: spec.scheduling != "default"}).items():
             if needed and feature not in self.supported_features:
                 why = f": {self.why_not[feature]}" if feature in self.why_not else ""
@@ -88,7 +88,7 @@ class EngineLoopAdapter(EngineLoop):
             logprobs=case.logprobs or "raw",
             scarce_memory="preemption" in spec.events,
             short_steps="chunked-prefill" in spec.events,
-            thinking_end=spec.thinking.end if spec.thinking else None,
+            thinking_markers=case.mix[0].thinking_markers,
             settings=json.dumps(spec.settings, sort_keys=True),
         )
 

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
-from draftaudit.cases.engine import ThinkingBudget
 from draftaudit.cases.sampling import Parameters
 from draftaudit.cases.schema import LogprobsMode, Method
 from draftaudit.verifiers.engine_loop.toy import ToyTables
@@ -36,7 +35,7 @@ class BootSettings(NamedTuple):
     logprobs: LogprobsMode
     scarce_memory: bool  # so that requests are preempted
     short_steps: bool  # so that prompts are cut into chunks
-    thinking_end: int | None
+    thinking_markers: tuple[tuple[int, ...], ...]
     settings: str  # the case's own arguments for the engine, as JSON
     extra: Any = None  # the adapter's own, which must be hashable
 
@@ -48,7 +47,6 @@ class EngineRequest(NamedTuple):
     length: int
     n: int = 1
     stop_strings: tuple[str, ...] = ()  # the reply's text ends before the string, and its tokens with it
-    thinking: ThinkingBudget | None = None
     logprobs: int | None = None  # how many of the likeliest tokens to list too
     abort_after: int | None = None  # tokens. Such a request gets no reply
 

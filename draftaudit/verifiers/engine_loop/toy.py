@@ -6,6 +6,7 @@ the law. The rest is checked: positions must count up, and a prompt's filler tok
 whose context fails that answers with the `alarm` token, which the request can't otherwise get.
 """
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,7 +18,7 @@ from torch import Tensor
 ORDER = 4
 """The highest that a table may have."""
 FILLERS = 13  # a prime, for the checksum
-SPARE = FILLERS + 2
+SPARE = FILLERS + 1
 FEATURES = ORDER + 1
 """Of a hidden state: the latest tokens, the newest first, and whether the context is damaged."""
 _FIRST_LETTER = 0x100  # from here on, no character is a space
@@ -25,6 +26,10 @@ _FIRST_LETTER = 0x100  # from here on, no character is a space
 
 def letter(token: int) -> str:
     return chr(_FIRST_LETTER + token)
+
+
+def spelt(tokens: Iterable[int]) -> str:
+    return "".join(map(letter, tokens))
 
 
 def write_tokenizer(folder: Path, vocabulary: int) -> None:
@@ -41,10 +46,6 @@ def vocabulary_for(tokens: int) -> int:
 
 def alarm(vocabulary: int) -> int:
     return vocabulary - 1
-
-
-def thinking_start(vocabulary: int) -> int:
-    return vocabulary - 2
 
 
 def _weights(places: int) -> np.ndarray:

@@ -40,10 +40,7 @@ class SglangEngineAdapter(EngineLoopAdapter, SglangEngine):
         *("top_k", "top_p", "min_p", "logit_bias", "stop_tokens", "min_tokens"),
         *("repetition_penalty", "presence_penalty", "frequency_penalty"),
     }
-    why_not = {
-        "n": "its tokenizer manager, which doesn't run, turns such a request into several",
-        "thinking": "a budget needs a real model's reasoning parser",
-    }
+    why_not = {"n": "its tokenizer manager, which doesn't run, turns such a request into several"}
     stand_ins = (
         "ZeroMQ: queues in the scheduler's process",
         "NCCL: gloo, with one rank",

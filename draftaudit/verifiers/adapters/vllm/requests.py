@@ -22,6 +22,7 @@ def request_fields(kind: Parameters, setup: Setup) -> dict[str, Any]:
         "stop_token_ids": list(kind.stop_tokens),
         "all_stop_token_ids": set(kind.stop_tokens),
         "structured_outputs": Given("StructuredOutputsParams") if kind.grammar else None,
+        "thinking_token_budget": kind.thinking_budget or None,
         "max_tokens": setup.length,
         "logprobs": min(TOP_LOGPROBS, setup.vocabulary) if setup.logprobs else None,
     }

@@ -278,6 +278,8 @@ def _not_run(engine: V2Code, setup: Setup) -> tuple[str, ...]:
         if in_bulk(replace(setup, slots=limits.BATCH)):
             layers.append("in a batch of over 1,024 requests, the admission of each and its token counts")
         layers += ["the grammar's matcher, in whose place the adapter made the masks"] * ("grammar" in used)
+        if engine.options.split_above:
+            layers.append("a batch of over 1 GB of logits, for which `split_above` lets a smaller one stand")
     if engine.speculator:
         layers.append(f"the speculators' loops around {engine.speculator[1]}, which give it its positions")
     else:

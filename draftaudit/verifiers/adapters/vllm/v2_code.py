@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 
-from draftaudit.cases.sampling import PENALTIES
+from draftaudit.cases.sampling import PENALTIES, THINKING
 from draftaudit.errors import InputError, Unsupported
 from draftaudit.sources.source import Source
 from draftaudit.verifiers.adapters.vllm import Vllm
@@ -49,6 +49,7 @@ APPLIED_BY = {
         ("logit_bias", "allowed_tokens", "stop_tokens", "min_tokens"), "logit_bias.apply_logit_bias"
     ),
     "bad_words": "bad_words.apply_bad_words",
+    **dict.fromkeys(THINKING, "thinking_budget.apply_thinking_budget"),
     "grammar": "StructuredOutputsWorker.apply_grammar_bitmask",
     "temperature": "gumbel.apply_temperature",
     "min_p": "min_p.apply_min_p",
@@ -65,6 +66,7 @@ _MODEL_SAMPLERS = {
     "dspark": ("DSparkSpeculator", "_sample_logits"),
     "dflash2": ("CandidateSampler", "sample"),
 }
+_SPLIT_ABOVE = "MAX_CHUNK_BYTES"
 _CANDIDATES = 64  # the most that DFlash2's walk is given
 
 
@@ -112,13 +114,17 @@ class V2Code(Vllm):
         has_blocks |= "use_block_verification" in takes
         # The marker came in no later than block verification. A kernel that has lost its test for it fails.
         has_dead_rows = has_blocks or tests_for_dead_rows(text)
+        self._splits = bool(self.callers) and hasattr(source.module(_CALLER), _SPLIT_ABOVE)
+        if self._splits and options.split_above:
+            setattr(source.module(_CALLER), _SPLIT_ABOVE, options.split_above)
+        has_budget = not self.callers or source.has(path_of(f"{_RUNNER}.sample.thinking_budget"))
         if options.speculative_config and not self.callers:
             raise InputError(
                 "The option `speculative_config` is read above the kernel: use `entry: sampler`."
             )
         self.supported_features = (
             BASIC
-            | set(APPLIED_BY)
+            | set(APPLIED_BY).difference(() if has_budget else THINKING)
             | {"greedy", "ragged", "capped", "engine_noise", "q_padding", "logit_padding", "greedy_ties"}
             | offered(block=has_blocks, dead_rows=has_dead_rows)
             | offered(**dict.fromkeys(("unseeded", "raw_logprobs", "processed_logprobs"), bool(self.callers)))
@@ -129,6 +135,8 @@ class V2Code(Vllm):
         label = self.source.label
         if setup.engine_q and self.q != self.drafter_keeps:
             raise Unsupported(f"the draft sampler of {label} keeps {self.drafter_keeps}, and `q` is {self.q}")
+        if self.options.split_above and not self._splits:
+            raise Unsupported(f"{label} has no {_SPLIT_ABOVE}, above which it would split a batch")
         if (sampler := self.options.draft_sampler) != "speculator":
             if sampler not in self.model_samplers:
                 raise Unsupported(f"{label} has no {sampler} draft sampler that can be entered alone")

@@ -51,6 +51,7 @@ class SamplerState(ABC):
         self._callers, self._setup = callers, setup
         self._slots = max(setup.slots, len(setup.mix) + 1)
         package = callers.sampler.__module__.partition(".")[0]
+        reasoning = {"reasoning_config": _reasoning_config(setup)}
         offers = {
             "max_num_reqs": self._slots,
             "vocab_size": setup.vocabulary,
@@ -60,7 +61,8 @@ class SamplerState(ABC):
             **dict.fromkeys(("num_speculative_steps", "num_speculative_tokens"), setup.window),
             "model_dtype": getattr(torch, setup.dtype),
             "cache_draft_logits": False,
-            **dict.fromkeys(("vllm_config", f"{package}_config"), Given("VllmConfig", reasoning_config=None)),
+            **dict.fromkeys(("vllm_config", f"{package}_config"), Given("VllmConfig", **reasoning)),
+            **reasoning,
             "logprobs_mode": f"{setup.logprobs or 'raw'}_logprobs",
             "use_fp64_gumbel": fp64_noise,
         }
@@ -188,6 +190,14 @@ class InBulk(SamplerState):
             )
             penalties.prompt_bin_mask.index_fill_(0, requests.slot, 0)
             penalties.prompt_bin_mask[requests.slot, prompt // 32] = (1 << prompt % 32).int()
+
+
+def _reasoning_config(setup: Setup) -> Given | None:
+    if not (markers := setup.mix[0].thinking_markers):
+        return None
+    start, end = map(list, markers)
+    ends = dict.fromkeys(("reasoning_end_token_ids", "natural_reasoning_end_token_ids"), end)
+    return Given("ReasoningConfig", enabled=True, reasoning_start_token_ids=start, **ends)
 
 
 def _parts(things: list[Any], package: str, seen: set[int]) -> Iterator[Any]:

@@ -20,7 +20,7 @@ class VllmEngineAdapter(EngineLoopAdapter, VllmEngine):
     supported_features = BASIC | {
         *Parameters._fields,
         *("block", "greedy", "greedy_ties", "engine_noise", "unseeded", "raw_logprobs", "processed_logprobs"),
-        *("n", "stop_strings", "thinking", "sync", "async"),
+        *("n", "stop_strings", "sync", "async"),
     }
     variable_prefix = "VLLM_"
     environment = {

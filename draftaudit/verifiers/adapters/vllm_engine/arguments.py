@@ -30,8 +30,8 @@ def arguments_for(settings: BootSettings, folder: Path) -> dict[str, Any]:
         logprobs_mode=f"{settings.logprobs}_logprobs",
         async_scheduling={"default": None, "sync": False, "async": True}[settings.scheduling],
     )
-    if settings.thinking_end is not None:
-        start, end = map(toy.letter, (toy.thinking_start(settings.vocabulary), settings.thinking_end))
+    if settings.thinking_markers:
+        start, end = map(toy.spelt, settings.thinking_markers)
         arguments["reasoning_config"] = {"reasoning_start_str": start, "reasoning_end_str": end}
     own = json.loads(settings.settings)
     speculative = own.pop("speculative_config", {})

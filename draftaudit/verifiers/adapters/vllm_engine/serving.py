@@ -126,19 +126,14 @@ def _sampling(request: EngineRequest) -> SamplingParams:
         frequency_penalty=kind.frequency_penalty,
         logit_bias=dict(kind.logit_bias) or None,
         allowed_token_ids=list(kind.allowed_tokens) or None,
-        bad_words=["".join(map(toy.letter, word)) for word in kind.bad_words],
+        bad_words=list(map(toy.spelt, kind.bad_words)),
         structured_outputs=grammars.as_request(kind.grammar) if kind.grammar else None,
         stop_token_ids=list(kind.stop_tokens),
         stop=list(request.stop_strings),
-        thinking_token_budget=_budget(request),
+        thinking_token_budget=kind.thinking_budget or None,
         logprobs=request.logprobs,
         output_kind=RequestOutputKind.CUMULATIVE if request.abort_after else RequestOutputKind.FINAL_ONLY,
     )
-
-
-def _budget(request: EngineRequest) -> int | None:
-    """vLLM counts the part of the thought that is in the prompt too."""
-    return request.thinking.budget + toy.ORDER if request.thinking else None
 
 
 def _reply(output: Any, rounds: list[int]) -> Reply:
