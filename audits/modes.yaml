@@ -125,7 +125,8 @@ cases:
     length: 4
     max_trials: 1500
     tolerance: 0.45
-  - name: standard-fixed-long-tail-cuts
+  - &tail
+    name: standard-fixed-long-tail-cuts
     target: {kind: zipf, tokens: 9000, exponent: 1.5}
     proposal: {kind: fixed, next: [0]}
     window: 1
@@ -134,6 +135,7 @@ cases:
     length: 4
     max_trials: 800
     tolerance: 0.6
+  - {<<: *tail, name: standard-fixed-long-tail-top-k, target: {kind: zipf, tokens: 9000, exponent: 1}, top_k: [5, 64, 700, 5000], top_p: 1}
 
   # Cuts that end with equal logits, as half precision often has. All the equals are needed, so engines agree.
   - &equals
@@ -209,7 +211,7 @@ cases:
     max_trials: 4500
     tolerance: 0.3
   - {<<: *thinking, name: block-sampled-thinking, method: block, seeds: each-round, prompt: {token: 1, position: 1021}, max_trials: 1500, tolerance: 0.45}
-  - {<<: *thinking, name: block-fixed-thinking, method: block, proposal: habit, temperature: [0, 0.7, 1]}
+  - {<<: *thinking, name: block-fixed-thinking, method: block, proposal: habit, temperature: [0, 0.7, 1], prompt: {token: 1, position: 0}}
   - {<<: *thinking, name: standard-fixed-thinking, proposal: habit, thinking_markers: [[0], [3]], thinking_budget: 2, frequency_penalty: 0.6, length: 5, max_trials: 2000}
 
   # The logprobs that come with the tokens, and requests that bring no seed.

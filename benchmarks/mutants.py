@@ -24,7 +24,7 @@ from draftaudit.report.model import Report
 from draftaudit.storage import DATA
 
 VLLM = {"adapter": "vllm", "package": "vllm==0.35.0"}
-COUNT = 150
+COUNT, SEED = 150, 1  # take a new seed whenever the battery has been changed to catch a sample
 NOTES = yaml.safe_load(Path(__file__).with_suffix(".yaml").read_text())
 VERDICTS = {
     "equivalent": "It can't change the tokens of a valid request.",
@@ -71,7 +71,7 @@ def render(results: MutateResults, harmless: Report) -> str:
         f"# Mutants of {results.baseline.label}",
         "",
         f"Written by `python benchmarks/mutants.py DIR` on {results.device}. It tried {len(results.mutants)} "
-        f"mutants, drawn at random with seed 0 from the {results.possible:,} that are possible. "
+        f"mutants, drawn at random with seed {SEED} from the {results.possible:,} that are possible. "
         "[docs/mutants.md](../docs/mutants.md) explains the method.",
         "",
         "| Fate | Mutants | Meaning |",
@@ -120,7 +120,7 @@ def main(out: Path) -> None:
     patches = [{key: entry[key] for key in ("file", "find", "replace")} for entry in NOTES["harmless"]]
     edited = battery([VerifierSpec.model_validate(VLLM | {"patches": patches})], probes=False)
     with Workers(1, time_limit=60) as workers:
-        choices = MutateOptions(out=out, count=COUNT, resume=True)
+        choices = MutateOptions(out=out, count=COUNT, seed=SEED, resume=True)
         results = mutate(original, choices, workers, lambda m: print(m.fate, m.name, flush=True))
         harmless = audit(edited, RunOptions(out=out, resume=True, backend="native"), workers)
     (DATA / "reports" / "mutants.md").write_text(render(results, harmless))

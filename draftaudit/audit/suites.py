@@ -96,7 +96,7 @@ def _widened(written: WrittenSuite, further: Callable[[VerifierSpec], Sequence[V
         prefix, name = prefixes[case.name], case.name.removeprefix(prefixes[case.name])
         verifiers = further(case.verifier)
         others += [(f"{prefix}{verifier.adapter}/{name}", verifier, case) for verifier in verifiers]
-        for verifier in (case.verifier, *verifiers) if _is_plain(name) else ():
+        for verifier in (case.verifier, *verifiers) if _takes_variants(name) else ():
             for variant, options in adapter_class(verifier.adapter).variants.items():
                 varied = verifier.model_copy(update={"options": options | verifier.options})
                 if varied != verifier:
@@ -109,9 +109,9 @@ def _widened(written: WrittenSuite, further: Callable[[VerifierSpec], Sequence[V
     return replace(suite, cases=tuple(cases), places=places)
 
 
-def _is_plain(name: str) -> bool:
-    """Whether it is METHOD-DRAFTS, a mode with nothing else in the way."""
-    method, _, drafts = name.partition("-")
+def _takes_variants(name: str) -> bool:
+    """Whether it is METHOD-DRAFTS, a mode with nothing else in the way, or that with raw logprobs."""
+    method, _, drafts = name.removesuffix("-raw-logprobs").partition("-")
     return method in get_args(Method) and "-" not in drafts
 
 

@@ -147,6 +147,11 @@ def test_a_breach_of_the_contract_is_named(case, edit, keys, reason):
     assert reason in result.checks["contract"].reason
 
 
+def test_a_biased_case_gains_no_failure_from_rearranged_batches(case):
+    result = case((KEY, f"{KEY} + 1000 * request"), (TEST, "u[:, :-1] < 2"), function="keyed")
+    assert (result.checks["law"].status, result.checks["contract"].status) == ("fail", "pass")
+
+
 @pytest.mark.parametrize(
     ("probe", "edit", "function"),
     [

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any, Literal
 
 from draftaudit.cases import limits
-from draftaudit.cases.fields import Part, Positive
+from draftaudit.cases.fields import Part
 from draftaudit.cases.parts import VaryingWindow
 from draftaudit.cases.schema import Case
 from draftaudit.verifiers.base import BaseAdapter
@@ -66,15 +66,15 @@ class Vllm(_Runner):
         """What the kernel reads from the q cache. By default, what the source's draft sampler writes."""
         draft_sampler: Literal["speculator", "dspark", "dflash2"] = "speculator"
         """With `noise: engine`: the one that most speculators share, or one of these models' own."""
-        split_above: Positive | None = None
-        """In place of the engine's 1 GB: the bytes of logits above which it verifies a batch in parts."""
+        split_batches: bool = False
+        """Lower the engine's limit of 1 GB of logits, so that it verifies every batch in parts."""
 
     markers = (f"{_FOLDER}/rejection_sampler_utils.py", f"{_FOLDER}/rejection_sampler.py")
     verified = tuple(f"vllm==0.{minor}.0" for minor in range(18, 36))
     title = "the V2 model runner"
     variants = {name: {"draft_sampler": name} for name in ("dspark", "dflash2")} | {
         "fp64": {"fp64_noise": True},
-        "split": {"split_above": 2**18},
+        "split": {"split_batches": True},
     }
     way_out = "the option `entry: kernel` in a suite"
     finds_renamed = True

@@ -125,6 +125,7 @@ class V2Verifier:
             if not self._setup.engine_q:
                 cache.write(round)
             q = cache.argument if self._engine.q_by_slot else cache.unpadded[round.requests.slot]
+        self._engine.before_a_batch(batch.target_logits)
         run, inputs = self._entry.call(round, batch, q)
         inputs |= batch._asdict() | {"draft_logits": cache and cache.values}
         if self._processed:  # some releases apply sampling parameters in place, by design
@@ -278,8 +279,10 @@ def _not_run(engine: V2Code, setup: Setup) -> tuple[str, ...]:
         if in_bulk(replace(setup, slots=limits.BATCH)):
             layers.append("in a batch of over 1,024 requests, the admission of each and its token counts")
         layers += ["the grammar's matcher, in whose place the adapter made the masks"] * ("grammar" in used)
-        if engine.options.split_above:
-            layers.append("a batch of over 1 GB of logits, for which `split_above` lets a smaller one stand")
+        if engine.options.split_batches:
+            layers.append(
+                "a batch of over 1 GB of logits, for which `split_batches` lets a smaller one stand"
+            )
     if engine.speculator:
         layers.append(f"the speculators' loops around {engine.speculator[1]}, which give it its positions")
     else:

@@ -114,9 +114,6 @@ class V2Code(Vllm):
         has_blocks |= "use_block_verification" in takes
         # The marker came in no later than block verification. A kernel that has lost its test for it fails.
         has_dead_rows = has_blocks or tests_for_dead_rows(text)
-        self._splits = bool(self.callers) and hasattr(source.module(_CALLER), _SPLIT_ABOVE)
-        if self._splits and options.split_above:
-            setattr(source.module(_CALLER), _SPLIT_ABOVE, options.split_above)
         has_budget = not self.callers or source.has(path_of(f"{_RUNNER}.sample.thinking_budget"))
         if options.speculative_config and not self.callers:
             raise InputError(
@@ -135,8 +132,11 @@ class V2Code(Vllm):
         label = self.source.label
         if setup.engine_q and self.q != self.drafter_keeps:
             raise Unsupported(f"the draft sampler of {label} keeps {self.drafter_keeps}, and `q` is {self.q}")
-        if self.options.split_above and not self._splits:
-            raise Unsupported(f"{label} has no {_SPLIT_ABOVE}, above which it would split a batch")
+        if self.options.split_batches and (
+            not (self.callers and hasattr(self.source.module(_CALLER), _SPLIT_ABOVE))
+            or self.options.speculative_config.get("enable_adaptive_verification")
+        ):
+            raise Unsupported(f"{label} doesn't verify a large batch in parts")
         if (sampler := self.options.draft_sampler) != "speculator":
             if sampler not in self.model_samplers:
                 raise Unsupported(f"{label} has no {sampler} draft sampler that can be entered alone")
@@ -153,6 +153,10 @@ class V2Code(Vllm):
         if self.needs_q and not setup.has_q and chosen in ("standard", "probabilistic"):
             raise Unsupported(f"the rejection kernel of {label} needs a q")
         return chosen
+
+    def before_a_batch(self, logits: torch.Tensor) -> None:
+        if self.options.split_batches:  # in about three parts. The engine counts bytes of float32
+            setattr(self.source.module(_CALLER), _SPLIT_ABOVE, logits.numel() * 4 * 2 // 5)
 
     def _speculator(self) -> tuple[type, str] | None:
         """The speculators' class and its method that samples a draft, if they have one."""
