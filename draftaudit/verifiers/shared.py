@@ -91,17 +91,14 @@ def left_alone(setup: Setup, tensors: Mapping[str, object]) -> Iterator[None]:
     watched = {name: value for name, value in tensors.items() if isinstance(value, Tensor)}
     before = {name: _bytes(tensor) for name, tensor in watched.items()}
     yield
-    if changed := [name for name, tensor in watched.items() if not torch.equal(before[name], _bytes(tensor))]:
+    if changed := [name for name, tensor in watched.items() if before[name] != _bytes(tensor)]:
         raise ContractBreach(f"the verifier changed its input {' and '.join(changed)} in place")
 
 
-def _bytes(tensor: Tensor) -> Tensor:
+def _bytes(tensor: Tensor) -> bytes:
     """A copy to compare bit by bit, so that a NaN equals itself."""
-    return (
-        torch.empty(tensor.numel(), dtype=tensor.dtype, device=tensor.device)
-        .copy_(tensor.flatten())
-        .view(torch.uint8)
-    )
+    flat = tensor.detach().cpu().contiguous().as_strided((tensor.numel(),), (1,))
+    return flat.view(torch.uint8).numpy().tobytes()
 
 
 _KINDS = (torch.Generator, numpy.random.Generator, numpy.random.RandomState, random.Random)
