@@ -63,7 +63,7 @@ class _Run:
         self._suite, self._cases, self._options, self._executors = suite, cases, options, executors
         self._listener, self._baseline = listener, baseline
         self._forecast: set[str] | None = set()  # the cases that have had one, until there is a warning
-        self._waiting = len(cases)
+        self._ended: list[float] = []  # each ended case's seconds
         absent = [name for name in baseline.cases if name not in suite.places]
         self._notes = (
             (f"This suite lacks {len(absent):,} of the baseline's cases, such as {absent[0]}.",)
@@ -108,7 +108,7 @@ class _Run:
             for case, future in zip(self._cases, futures, strict=True):
                 outcomes.append(outcome := future.result())
                 listener.finished(case.name, outcome)
-                self._waiting -= 1
+                self._ended.append(outcome.seconds if isinstance(outcome, CaseResult) else 0)
                 if self._options.fail_fast and isinstance(outcome, CaseResult) and outcome.contradicted:
                     break
         finally:
@@ -151,7 +151,8 @@ class _Run:
         name, seen = evidence.settings.name, self._forecast
         if seen is not None and name not in seen and forecast.can_forecast(evidence):
             seen.add(name)
-            if (warning := forecast.warning(evidence, self._waiting)) and self._forecast is not None:
+            warning = forecast.warning(evidence, len(self._cases) - len(self._ended), self._ended)
+            if warning and self._forecast is not None:
                 self._forecast = None
                 self._listener.note(warning)
 

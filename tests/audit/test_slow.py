@@ -62,6 +62,8 @@ def test_a_tolerance_that_is_hours_away_gets_a_warning_with_the_flag_to_pass(aud
     assert "hours. For a quicker and coarser answer, pass --tolerance 0.0" in forecast.warning(
         replace(evidence, seconds=100), cases=10
     )
+    slow = replace(evidence, seconds=1)
+    assert forecast.warning(slow, cases=1000) and not forecast.warning(slow, cases=1000, earlier=[0.1] * 500)
 
 
 @pytest.mark.parametrize("whole", [False, True])
