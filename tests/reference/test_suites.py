@@ -1,6 +1,6 @@
 """The battery, the controls and the GPU suite: what they cover, and that a sample of them works."""
 
-from itertools import product
+from itertools import permutations, product
 
 import pytest
 
@@ -8,8 +8,9 @@ from draftaudit.audit.options import RunOptions
 from draftaudit.audit.run import audit
 from draftaudit.audit.suites import validate_suite
 from draftaudit.cases.load import load_suite
-from draftaudit.cases.sampling import Parameters
+from draftaudit.cases.sampling import ORDER, Parameters, in_use
 from draftaudit.cases.schema import PROBES
+from draftaudit.toy.law import exact_law
 from draftaudit.verifiers.loading import load
 
 BATTERY, CONTROLS, GPU = (load_suite(f"builtin:{name}") for name in ("battery", "controls", "gpu"))
@@ -23,6 +24,14 @@ def run(suite, workers, *names):
 @pytest.mark.parametrize("suite", [BATTERY, CONTROLS, GPU], ids=lambda suite: suite.path.stem)
 def test_every_law_is_well_defined(suite):
     validate_suite(suite)
+
+
+def test_no_cut_of_the_battery_lands_on_a_tie_in_any_engines_order():
+    cuts = ORDER[-3:]
+    cases = [case for case in BATTERY.cases if len(set(cuts) & set(in_use(case.mix))) > 1]
+    for case, order in product(cases, permutations(cuts)):
+        assert exact_law(case, (*ORDER[:-3], *order))[1].probabilities.sum(2) == pytest.approx(1)
+    assert set(cuts) == {"min_p", "top_k", "top_p"} and cases
 
 
 def test_the_battery_suits_any_verifier():
