@@ -121,7 +121,7 @@ cases:
     proposal: habit
     batch: 14
     top_k: [2, 0, 3]
-    top_p: [1, 0.78, 0.57]
+    top_p: [1, 0.72, 0.57]  # a second pass of either would cut more
     length: 4
     max_trials: 1500
     tolerance: 0.45

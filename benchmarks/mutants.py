@@ -3,7 +3,7 @@
 python benchmarks/mutants.py DIR
 
 Results are kept in DIR, and a second run goes on from them. mutants.yaml holds the harmless edits, and an
-explanation of each mutant that wasn't caught, under FILE:LINE or, for a whole function, FILE:FUNCTION.
+explanation of each mutant that wasn't caught, under FILE:LINE:COLUMN, FILE:LINE or FILE:FUNCTION.
 """
 
 import sys
@@ -47,8 +47,9 @@ def edit(mutant: MutantResult) -> str:
 
 
 def note(mutant: MutantResult) -> list[str]:
-    notes, file = NOTES["survivors"], mutant.file.rpartition("/")[2]
-    return notes.get(place(mutant)) or notes.get(f"{file}:{mutant.function}", [])
+    exact = mutant.name.split()[0].rpartition("/")[2]
+    keys = exact, place(mutant), f"{exact.partition(':')[0]}:{mutant.function}"
+    return next((NOTES["survivors"][key] for key in keys if key in NOTES["survivors"]), [])
 
 
 def explained(results: MutateResults) -> list[tuple[MutantResult, str, str]]:
