@@ -45,6 +45,7 @@ Written by `python benchmarks/faults.py DIR` on {device}.
 
 Each fault is a patch on the reference verifier, from `audits/controls.yaml` or `audits/gpu.yaml`, and
 [docs/faults.md](../docs/faults.md) describes it. A kind counts as caught if all its patches are.
+Kinds that lie in a case's proposal, and not in a verifier, aren't listed.
 
 | Test | Kinds caught, of {kinds} |
 |---|--:|
@@ -80,11 +81,12 @@ class Row(Record):
 def controls() -> list[Case]:
     cases = [case for suite in ("controls", "gpu") for case in load_suite(f"builtin:{suite}").cases]
     faulty = [case for case in cases if case.expect != "pass" and case.name[:2].isdigit()]
-    return sorted((case for case in faulty if case.name != SCALED_DOWN), key=lambda case: case.name)
+    patched = (case for case in faulty if case.verifier.patches and case.name != SCALED_DOWN)
+    return sorted(patched, key=lambda case: case.name)
 
 
-def failed(result: CaseResult) -> list[str]:
-    return [check for check, finding in result.checks.items() if finding.status == "fail"]
+def failed(result: CaseResult | None) -> list[str]:
+    return [check for check, finding in result.checks.items() if finding.status == "fail"] if result else []
 
 
 def features(case: Case) -> set[str]:
@@ -104,7 +106,7 @@ def first_catch(control: Case, workers: Workers) -> tuple[CaseResult | None, int
     assert control.expect != "pass"
     suite, fitting = battery([control.verifier], probes=True), set(control.expect.fail)
     for case in sorted(suite.cases, key=lambda case: len(features(control) - features(case))):
-        if fitting.intersection(failed(result := run(suite, case.name, None, workers))):
+        if (result := run(suite, case.name, None, workers)) and fitting.intersection(failed(result)):
             return result, least_trials(suite, result, fitting, workers)
     return None, None
 
@@ -116,9 +118,10 @@ def least_trials(suite: Suite, result: CaseResult, fitting: set[str], workers: W
     return min(trials, result.trials) if trials > 1 else None
 
 
-def run(suite: Suite, case: str, trials: int | None, workers: Workers) -> CaseResult:
+def run(suite: Suite, case: str, trials: int | None, workers: Workers) -> CaseResult | None:
+    """None if the case is left out."""
     options = RunOptions(cases=(case,), trials=trials, backend="native", diagnose=False)
-    return audit(suite, options, workers).cases[0]
+    return next(iter(audit(suite, options, workers).cases), None)
 
 
 def marginals_fail(verifier: VerifierSpec, backend: Backend) -> bool:
