@@ -208,6 +208,10 @@ verifiers:
     adapter: reference
     patches:
       - {file: caller.py, find: "values = table.gather(", replace: "values = table.roll(-1, 1).gather("}
+  53-chosen-tokens-ignored:
+    adapter: reference
+    patches:
+      - {file: caller.py, find: "in enumerate(tops):", replace: "in ():"}
   40-logits-taken-as-contiguous:
     adapter: reference
     patches:
@@ -344,6 +348,8 @@ cases:
   - {<<: *40, name: 40-logits-taken-as-contiguous, verifier: 40-logits-taken-as-contiguous, expect: {fail: [law]}}
   - &52 {name: 52-twin, target: sticky, proposal: gapped, thinking_markers: [[0], [1]], thinking_budget: 1}
   - {<<: *52, name: 52-budget-ignores-the-drafts, verifier: 33-masks-ignore-the-drafts, expect: {fail: [law]}}
+  - &53 {name: 53-twin, target: sticky, proposal: contrary, logprobs: raw, top_logprobs: [[2, 0], null, 1]}
+  - {<<: *53, name: 53-chosen-tokens-ignored, verifier: 53-chosen-tokens-ignored, expect: {fail: [logprobs]}}
 
   # Faults of trees. The twin of the first shows that siblings may share one uniform.
   - &tree {name: 41-twin, target: &four {rows: [[0.1, 0.2, 0.3, 0.4]]}, proposal: &top {kind: tree, rows: [[0.1, 0.4, 0.3, 0.2]], branching: [2, 2]}, window: 6, length: 3}

@@ -44,6 +44,7 @@ cases:
     engine: {events: reused-slot}
     grammar: &grammar [[{0: 1, 1: 0, 2: 0}, {1: 0, 2: 2}, {0: 1, 2: 0}], []]
   - {name: logprobs, engine: {events: length-in-round}, logprobs: raw, temperature: 0.7, trials: 1024, length: 4}
+  - {name: mixed-logprobs, engine: {events: reused-slot}, logprobs: raw, top_logprobs: [0, null, 3], trials: 1024, length: 4}
   - {name: greedy, engine: {events: reused-slot}, temperature: [0, 1], frequency_penalty: [0.6, 0], length: 4}
   - name: greedy-long  # many rounds, over which a slip in a request's history adds up
     engine: {events: reused-slot}

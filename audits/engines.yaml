@@ -120,6 +120,7 @@ cases:
     proposal: contrary
     expect: {fail: [law]}
   - {name: sglang-0.5.20-logprobs, verifier: {adapter: sglang, package: sglang==0.5.20}, temperature: 0.7, logit_bias: {1: 0.6}, logprobs: processed}
+  - {name: sglang-mixed-logprobs, verifier: {adapter: sglang, package: sglang==1.0.1}, logprobs: processed, top_logprobs: [0, [2, 0], null, 3], batch: 200, trials: 4000, tolerance: 0.2}
   - {name: dspark-0.5.20-logprobs, verifier: {adapter: sglang-dspark, package: sglang==0.5.20}, temperature: 0.7, logprobs: processed}
 
   - {name: dspark-0.5.20, verifier: {adapter: sglang-dspark, package: sglang==0.5.20}, window: capped}

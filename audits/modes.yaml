@@ -219,6 +219,22 @@ cases:
   - {<<: *logprobs, name: standard-sampled-processed-logprobs, logprobs: processed}
   - {<<: *logprobs, name: standard-sampled-unseeded, logprobs: null, seeds: none, max_trials: 8000, tolerance: 0.15}
 
+  # Requests that want different logprobs, or none. In so small a batch they meet their like and each other.
+  - &lists
+    name: standard-fixed-raw-lists
+    proposal: habit
+    logprobs: raw
+    top_logprobs: [0, 0, null, 1, 5, null, null]
+    temperature: 0.7
+    window: 2
+    length: 3
+    batch: 2
+    max_trials: 140
+    tolerance: 0.6
+  - {<<: *lists, name: standard-fixed-processed-lists, logprobs: processed}
+  - &chosen {<<: *lists, name: standard-fixed-raw-chosen, top_logprobs: [[3, 1, 0], 2, null, [4], 0], vocabulary: {size: 61}}
+  - {<<: *chosen, name: standard-fixed-processed-chosen, logprobs: processed}
+
   # Windows that vary by request, down to none. Greedy requests share the batch.
   - &ragged {name: standard-sampled-ragged, proposal: skewed, window: ragged, temperature: [0.8, 0]}
   - {<<: *ragged, name: block-sampled-ragged, method: block}

@@ -127,17 +127,13 @@ class TreeOutcome(NamedTuple):
     nodes: Tensor  # [B, K]: the node of each accepted draft
 
 
-TOP_LOGPROBS = 2
-"""How many of the likeliest tokens a request for logprobs asks for, beside the one that it got."""
-
-
 class Logprobs(NamedTuple):
-    """What a verifier reports with an `Outcome`, for each of its tokens. Later entries are ignored."""
+    """What a verifier reports with an `Outcome`, for each of its tokens. What no request wants is ignored."""
 
     values: Tensor  # [B, K + 1] float
     ranks: Tensor | None = None  # [B, K + 1]: 1 for the likeliest token
-    top_ids: Tensor | None = None  # [B, K + 1, TOP_LOGPROBS], the likeliest first
-    top_values: Tensor | None = None  # [B, K + 1, TOP_LOGPROBS] float
+    top_ids: Tensor | None = None  # [B, K + 1, longest list]: the likeliest first, or the chosen in order
+    top_values: Tensor | None = None  # [B, K + 1, longest list] float
 
 
 Draw = Callable[[Tensor, int], Tensor]

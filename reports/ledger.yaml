@@ -15,7 +15,7 @@ modes:
   Temperature and cuts: [standard-sampled-temperatures, standard-fixed-top-k-top-p, standard-sampled-min-p, standard-fixed-top-p-keeps-all, standard-sampled-both-cuts, standard-fixed-both-cuts]
   Penalties: [standard-fixed-penalties, pairs-repetition-up-f504, pairs-frequency-up-704d]
   Masks and stops: [pairs-bias-up-0147, pairs-allowed-d380, pairs-bad-words-d343, pairs-grammar-adfd, pairs-stop-316c, standard-fixed-min-tokens]
-  Logprobs: [standard-sampled-raw-logprobs, standard-sampled-processed-logprobs]
+  Logprobs: [standard-sampled-raw-logprobs, standard-sampled-processed-logprobs, standard-fixed-processed-lists, standard-fixed-processed-chosen]
   Dead rows: [standard-sampled-dead-rows, block-fixed-dead-rows]
   Trees: [tree-static, tree-ngram-by-engine]
 own_loop: [cached-prefix, stop-strings, stop-tokens, grammar]
@@ -245,6 +245,21 @@ faults:
         releases: "<0.19"
         cases: [standard-sampled-raw-logprobs, standard-sampled-processed-logprobs]
         checks: [contract, law, paired, acceptance, drafts, logprobs]
+  - name: chosen logprobs dropped
+    what: While it speculates, the V2 runner ignores a request's `logprob_token_ids`. The request gets no logprobs, or those of other tokens.
+    fixed_in: "0.34.0"
+    avoid: ask for the likeliest tokens with `logprobs`
+    sign:
+      conditions: [logprobs of chosen tokens]
+      checks: [contract, logprobs]
+      says: logprobs
+      code: [{file: spec_decode/rejection_sampler.py, lacks: logprob_token_ids}]
+    reachable: "Yes, by any request with `logprob_token_ids`."
+    line: vllm 0.32.0, vllm/v1/worker/gpu/spec_decode/rejection_sampler.py:186
+    confirmed: "The file never reads the field, which the plain sampler does. A comment on vLLM #44727 reports the same of a running server."
+    suite: vllm-chosen-logprobs.yaml
+    seen:
+      - {adapter: vllm, releases: ">=0.21,<0.34", cases: [standard-fixed-processed-chosen], checks: [contract, logprobs]}
   - name: min-p ignored
     what: A request's min_p is never applied while it speculates, so tokens below the cut are emitted. From 1.0.1 the verifier applies it, but the scheduler refuses such a request.
     fixed_in: "1.0.1"
@@ -550,3 +565,11 @@ faults:
     line: vllm 0.35.0, vllm/v1/sample/ops/topk_topp_triton.py:603, 779 and 845
     confirmed: A direct call on the interpreter. With 40 steps and a finer tolerance it is right, as are three rows of GPT-2 that were wrong.
     suite: vllm-top-p-search.yaml
+  - name: softmax in half precision
+    what: >-
+      lmdeploy's sampler takes its softmax in the logits' dtype, with or without speculation. In bfloat16 that biases the bonus token of
+      a toy by about 0.001.
+    reachable: "Yes, wherever the model's logits are in half precision."
+    line: lmdeploy 0.18.0, lmdeploy/pytorch/engine/logits_process.py:526
+    confirmed: With that one softmax in float32, the same case passes.
+    suite: lmdeploy-half-softmax.yaml

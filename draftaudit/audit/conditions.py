@@ -23,6 +23,7 @@ def conditions_of(case: Case) -> tuple[str, ...]:
         **dict.fromkeys(set(in_use(case.mix)) - {"temperature", "thinking_markers"}, True),
         "a top_p that cuts nothing": _top_p_cuts_nothing(case),
         "logprobs": case.logprobs,
+        "logprobs of chosen tokens": any(isinstance(top, tuple) for top in case.top_logprobs),
         "unseeded requests": case.seeds == "none",
         "windows that vary": not isinstance(case.window, FixedWindow),
         "dead rows": getattr(case.window, "dead_rows", False),

@@ -64,7 +64,7 @@ def _doubts(deployment: Deployment, requests: Sequence[ServedRequest]) -> Iterat
     for request in requests:
         for name in request.unknown:
             yield f"a request's {name} may change what is sampled, and the audit can't honour it."
-        if request.logprobs and deployment.logprobs not in get_args(LogprobsMode):
+        if request.top_logprobs is not None and deployment.logprobs not in get_args(LogprobsMode):
             yield f"logprobs of the mode {deployment.logprobs} aren't audited."
 
 
@@ -95,8 +95,8 @@ def _variants(
         yield from ((toy, kind + toy.name, keys_for(request)) for toy in toys[1:])
         if path.takes_seeds and not request.seeded:  # elsewhere, our seeds stand for the engine's
             yield small, f"{kind}unseeded", keys_for(request, seeds="none")
-        if request.logprobs and deployment.logprobs in get_args(LogprobsMode):
-            yield small, f"{kind}logprobs", keys_for(request, logprobs=deployment.logprobs)
+        if (top := request.top_logprobs) is not None and deployment.logprobs in get_args(LogprobsMode):
+            yield small, f"{kind}logprobs", keys_for(request, logprobs=deployment.logprobs, top_logprobs=top)
     if len(requests) > 1:
         used = {name: Parameters._field_defaults[name] for request in requests for name in request.keys}
         mix = {name: [request.keys.get(name, off) for request in requests] for name, off in used.items()}

@@ -14,13 +14,14 @@ _GRAMMARS = (
     *("guided_json", "guided_regex", "guided_choice", "guided_grammar", "tool_choice"),
 )
 _FREE = ({"type": "text"}, "auto", "none")
+_ALL = 1000  # logprobs: more than a toy has tokens
 _NESTED = ("sampling_params", "extra_body")
 _UNRELATED = {
     *("model", "prompt", "text", "input_ids", "messages", "tools", "parallel_tool_calls"),
     *("n", "max_tokens", "max_new_tokens", "max_completion_tokens", "stop", "stop_token_ids", "ignore_eos"),
     *("stream", "stream_options", "echo", "user", "priority", "metadata", "request_id", "rid", "do_sample"),
     *("skip_special_tokens", "spaces_between_special_tokens", "include_stop_str_in_output", "no_stop_trim"),
-    *("chat_template_kwargs", "reasoning_effort", "return_token_ids", "top_logprobs", "top_logprobs_num"),
+    *("chat_template_kwargs", "reasoning_effort", "return_token_ids"),
 }
 """They choose the prompt, where a reply ends, or how it is sent."""
 
@@ -29,7 +30,8 @@ class ServedRequest(NamedTuple):
     keys: dict[str, Any]
     """Of a case."""
     seeded: bool
-    logprobs: bool
+    top_logprobs: int | None
+    """None: it wants no logprobs."""
     unknown: list[str]
     """Fields that may bear on sampling, and have no key."""
 
@@ -69,5 +71,7 @@ def read_request(text: str, defaults: Mapping[str, Any]) -> ServedRequest:
     if any(grammar and grammar not in _FREE for grammar in taken(*_GRAMMARS)):
         keys["grammar"] = [{0: 0, 1: 1, 2: 1}, {0: 1, 2: 0, 4: 0}]
     seeded = bool(taken("seed", "sampling_seed"))
-    logprobs = any(value is not False for value in taken("logprobs", "return_logprob"))
-    return ServedRequest(keys, seeded, logprobs, [name for name in fields if name not in _UNRELATED])
+    asked = [value for value in taken("logprobs", "return_logprob") if value is not False]
+    counts = [value for value in asked + taken("top_logprobs", "top_logprobs_num") if type(value) is int]
+    top = max((_ALL if count < 0 else count for count in counts), default=0) if asked else None
+    return ServedRequest(keys, seeded, top, [name for name in fields if name not in _UNRELATED])

@@ -1,5 +1,6 @@
 """The checks between the parts of a case, each of which is sound by itself."""
 
+from collections.abc import Callable
 from functools import partial
 
 from draftaudit.cases import limits
@@ -51,6 +52,7 @@ def _check_parameters(case: Case) -> None:
             raise Mistake(f"the target has no token {token}. Give 0 to {case.target.tokens - 1}.", key)
         return token
 
+    _check_logprobs(case, partial(known, "top_logprobs"))
     for kind in case.mix:
         for name in in_use([kind]):
             with_tokens(Parameters(**{name: getattr(kind, name)}), partial(known, name))
@@ -68,6 +70,17 @@ def _check_parameters(case: Case) -> None:
             raise Mistake(
                 "they are the model's, so all requests share them. Give one pair.", "thinking_markers"
             )
+
+
+def _check_logprobs(case: Case, known: Callable[[int], int]) -> None:
+    for token in (token for top in case.top_logprobs if isinstance(top, tuple) for token in top):
+        known(token)
+    if case.top_logprobs != Case.model_fields["top_logprobs"].default and not case.logprobs:
+        raise Mistake("the case asks for no logprobs. Add `logprobs: raw`, or `processed`.", "top_logprobs")
+    if set(case.top_logprobs) == {None}:
+        raise Mistake("no request wants logprobs. Give one a count, or remove `logprobs`.", "top_logprobs")
+    if len(case.top_logprobs) > 1 and case.engine and case.engine.n > 1:
+        raise Mistake("the `n` replies to one request share it. Give one value.", "top_logprobs")
 
 
 def _check_proposal(case: Case) -> None:
@@ -111,7 +124,7 @@ def _check_proposal(case: Case) -> None:
 
 
 def _check_recorded(case: Case) -> None:
-    if len(case.mix) > 1:
+    if len(case.mix) > 1 or len(case.top_logprobs) > 1:
         raise Mistake("its figures are for one kind of request. Write a case for each kind.", "target")
     if any(history_read(case.mix)):
         message = "its rows don't depend on the output, so no sampling parameter may read that."

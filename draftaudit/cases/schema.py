@@ -6,7 +6,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, get_args
 
-from pydantic import BeforeValidator, Field, create_model, model_validator
+from pydantic import BeforeValidator, Field, TypeAdapter, create_model, model_validator
 
 from draftaudit.cases import limits
 from draftaudit.cases.drafters import ScheduledWindow
@@ -40,6 +40,8 @@ from draftaudit.registry import CheckName
 
 Method = Literal["standard", "block"]
 LogprobsMode = Literal["raw", "processed"]
+TopLogprobs = int | tuple[int, ...] | None
+"""What a request wants with each logprob: that many of the likeliest tokens, or these. None: no logprobs."""
 Probe = Literal["forced-draws", "zero-q", "equal-q", "nan-row", "empty-row", "replay"]
 PROBES: tuple[Probe, ...] = get_args(Probe)
 
@@ -104,6 +106,13 @@ class Expectation(Part):
     fail: Some[CheckName]
 
 
+def _top_logprobs(value: Any) -> TopLogprobs:
+    """By its shape, so that an error is about the one form that was meant."""
+    if isinstance(value, list | tuple):
+        return tuple(dict.fromkeys(TypeAdapter(Some[Token]).validate_python(value)))
+    return None if value is None else TypeAdapter(Token).validate_python(value)
+
+
 def _sampling_key(name: str) -> Any:
     """One value for all requests, or a list with one for each kind of request."""
     off, value = Parameters._field_defaults[name], Parameters.__annotations__[name]
@@ -143,6 +152,10 @@ class Case(SamplingKeys):
     """Extra columns in each row of the tensor that the target's logits are a slice of."""
     logprobs: LogprobsMode | None = None
     """Ask for the tokens' log-probabilities, before or after the sampling parameters, and check them."""
+    top_logprobs: Annotated[
+        Some[Annotated[TopLogprobs, BeforeValidator(_top_logprobs)]], Field(max_length=limits.MIX)
+    ] = (2,)
+    """What each trial in turn asks for."""
     seeds: Literal["random", "each-round", "none"] | SteppedSeeds = "random"
     batch: Annotated[Positive, Field(le=limits.BATCH)] | None = None
     """Requests in one call of the verifier. By default, as many as suit the backend."""
@@ -179,6 +192,12 @@ class Case(SamplingKeys):
         columns = [getattr(self, name) for name in Parameters._fields]
         kinds = max(len(column) for column in columns)
         return tuple(Parameters(*(column[k % len(column)] for column in columns)) for k in range(kinds))
+
+    @property
+    def wanted_logprobs(self) -> tuple[TopLogprobs, ...]:
+        """Trial i wants entry i modulo their number. No count exceeds the target's tokens."""
+        tops = self.top_logprobs if self.logprobs else (None,)
+        return tuple(min(top, self.target.tokens) if isinstance(top, int) else top for top in tops)
 
     @property
     def mode(self) -> str:

@@ -62,6 +62,10 @@ class LoadedCase:
             careful=careful,
             logit_padding=case.logit_padding,
             logprobs=case.logprobs,
+            top_logprobs=tuple(
+                tuple(self.target.law.ids[list(top)].tolist()) if isinstance(top, tuple) else top
+                for top in case.wanted_logprobs
+            ),
             seeded=case.seeds != "none",
             greedy_ties=self.target.law.greedy_ties,
             prompt_length=case.prompt.position + 1,

@@ -4,6 +4,7 @@ from functools import lru_cache
 
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 from draftaudit.rounds import Logprobs
 from draftaudit.simulate.loaded_case import LoadedCase
@@ -12,6 +13,11 @@ from draftaudit.simulate.variants import with_parameters
 _ROUNDING = 1e-3  # far above float32's, and below float16's
 _LARGEST_ERROR = 100.0  # that is added up
 _NEVER = -1e6  # an engine may force one token with a huge logit, and leave the others finite
+
+
+def is_wanted(loaded: LoadedCase, trial: Tensor) -> Tensor:
+    """Whether each of these trials asks for logprobs."""
+    return _lists(loaded, trial)[0] >= 0
 
 
 def compare(
@@ -24,6 +30,7 @@ def compare(
     own = exact.gather(2, target.symbols(tokens)[..., None])
     rows = torch.arange(own.shape[1], device=own.device)
     judged = (rows < counts[:, None]) & own[..., 0].isfinite()  # `law` reports a forbidden token
+    judged &= is_wanted(loaded, trial)[:, None]
 
     wrong = _differ(reported.values, own[..., 0])
     error = (reported.values - own[..., 0]).abs().nan_to_num(_LARGEST_ERROR).clamp(max=_LARGEST_ERROR) * wrong
@@ -32,12 +39,33 @@ def compare(
         best, worst = (exact > own + _ROUNDING).sum(2) + 1, (exact >= own - _ROUNDING).sum(2)
         wrong_rank = (reported.ranks < best) | (reported.ranks > worst)
     if reported.top_ids is not None and reported.top_values is not None:
-        ids = reported.top_ids.long().clamp(0, target.vocabulary - 1)
-        due = exact.topk(ids.shape[2]).values, exact.gather(2, target.symbols(ids))
-        wrong_list = (ids != reported.top_ids) | _differ(reported.top_values, due[0]) | _differ(*due)
-        wrong_list = wrong_list.any(2)
+        wrong_list = _wrong_lists(loaded, trial, exact, reported.top_ids.long(), reported.top_values)
     sums = [(column * judged).sum(0).double() for column in (judged, error, wrong, wrong_rank, wrong_list)]
     return torch.stack(sums)
+
+
+def _wrong_lists(loaded: LoadedCase, trial: Tensor, exact: Tensor, ids: Tensor, values: Tensor) -> Tensor:
+    """[B, K + 1]. A list that is too short is wrong."""
+    sizes, chosen = _lists(loaded, trial)
+    chosen, width = chosen[:, None], chosen.shape[1]
+    ids, values = (pad(part, (0, width), value=-1)[..., :width] for part in (ids, values))
+    known = ids.clamp(0, loaded.target.vocabulary - 1)
+    due = exact.gather(2, loaded.target.symbols(known))
+    misplaced = torch.where(chosen < 0, _differ(due, exact.topk(width).values), ids != chosen)
+    wrong = (ids != known) | misplaced | _differ(values, due)
+    return (wrong & (torch.arange(width, device=ids.device) < sizes[:, None, None])).any(2)
+
+
+def _lists(loaded: LoadedCase, trial: Tensor) -> tuple[Tensor, Tensor]:
+    """The size [B] of each request's list, or -1 for no logprobs; and its chosen ids [B, width], or -1."""
+    tops = loaded.case.wanted_logprobs
+    sizes = [-1 if top is None else top if isinstance(top, int) else len(top) for top in tops]
+    chosen = torch.full((len(tops), max(0, *sizes)), -1)
+    for row, top in zip(chosen, tops, strict=True):
+        if isinstance(top, tuple):
+            row[: len(top)] = torch.as_tensor(loaded.target.law.ids[list(top)])
+    turn = trial % len(tops)
+    return torch.tensor(sizes, device=turn.device)[turn], chosen.to(turn.device)[turn]
 
 
 def _differ(values: Tensor, exact: Tensor) -> Tensor:

@@ -13,7 +13,6 @@ from draftaudit.cases.sampling import Parameters, history_read
 from draftaudit.rounds import Logprobs
 from draftaudit.simulate.loaded_case import LoadedCase
 from draftaudit.simulate.logprobs import compare
-from draftaudit.simulate.workloads import LISTED
 from draftaudit.toy.history import Thought
 from draftaudit.verifiers.engine_loop import toy
 from draftaudit.verifiers.engine_loop.messages import Reply
@@ -60,10 +59,12 @@ class ReplyReader:
     def logprobs(self, replies: list[Reply]) -> Tensor:
         """The table of the `logprobs` check, by the row of a round."""
         law, width, rounds = self._law, self._case.window.max + 1, []
-        listed = min(LISTED, self._case.target.tokens)
+        tops = self._case.wanted_logprobs
         for trial, reply in enumerate(replies):
             entries, context = reply.logprobs or [], law.first
-            if len(entries) != len(reply.tokens) or any(len(entry.top) < listed for entry in entries):
+            if tops[trial % len(tops)] is None:
+                continue
+            if len(entries) != len(reply.tokens):
                 self._refuse(
                     "logprobs", f"a reply of {len(reply.tokens)} tokens lacks logprobs, or has too many"
                 )
@@ -79,7 +80,8 @@ class ReplyReader:
             return torch.zeros(5, width)
         *columns, reported = zip(*rounds, strict=True)
         values, ranks, top = ([[entry[field] for entry in row] for row in reported] for field in range(3))
-        top = [[likeliest[:listed] for likeliest in row] for row in top]
+        longest = max(1, *(len(listed) for row in top for listed in row))
+        top = [[listed + [(-1, 0.0)] * (longest - len(listed)) for listed in row] for row in top]
         ranked = torch.tensor(ranks) if ranks[0][0] is not None else None
         ids, likeliest = torch.tensor(top).unbind(-1)
         trials, contexts, committed, counts = map(torch.tensor, columns)

@@ -1,5 +1,7 @@
 """The requests that make up a chunk's trials, for an engine that runs its own loop."""
 
+from typing import cast
+
 import numpy as np
 import torch
 
@@ -13,7 +15,6 @@ from draftaudit.toy.chain import as_served, build_chain, logarithm
 from draftaudit.verifiers.engine_loop import toy
 from draftaudit.verifiers.engine_loop.messages import EngineRequest, Workload
 
-LISTED = 2  # of the likeliest tokens, with each logprob
 _NEIGHBOUR = Parameters(temperature=0.25, top_k=2)  # unlike any trial, in case it lingers in a slot
 _EVERY = 4  # requests, there is a neighbour to abort
 _FAMILIES = 16  # of prompts that begin alike
@@ -21,7 +22,7 @@ _FAMILIES = 16  # of prompts that begin alike
 
 def workload_of(case: Case, chunk: Chunk, with_toys: bool, most: int | None) -> tuple[Workload, list[int]]:
     """For the first `most` trials, or all; and the trial of each reply, which may be a further one."""
-    spec, mix = case.engine or EngineSpec(), case.mix
+    spec, mix, tops = case.engine or EngineSpec(), case.mix, case.wanted_logprobs
     rng, kinds = np.random.default_rng(chunk.seed), len(mix)
     # A request's `n` trials are of one kind, and neighbours in it, where the law looks for twins.
     firsts = [trial for trial in range(chunk.trials) if trial // kinds % spec.n == 0]
@@ -36,12 +37,12 @@ def workload_of(case: Case, chunk: Chunk, with_toys: bool, most: int | None) -> 
         length=case.length,
         n=spec.n,
         stop_strings=tuple(map(toy.spelt, spec.stop_strings)),
-        logprobs=min(LISTED, case.target.tokens) if case.logprobs else None,
     )
     requests, firsts = [], [trial for trial in firsts if trial < (most or chunk.trials)]
     for number, (trial, seed, prompt) in enumerate(zip(firsts, seeds, prompts, strict=False)):
         seed = None if case.seeds == "none" else seed
-        requests.append(shared._replace(prompt=prompt, seed=seed, parameters=mix[trial % kinds]))
+        kind, top = mix[trial % kinds], cast(int | None, tops[trial % len(tops)])
+        requests.append(shared._replace(prompt=prompt, seed=seed, parameters=kind, logprobs=top))
         if "abort" in spec.events and number % _EVERY == 0:
             length, after = case.length + case.window.max, 1 + number // _EVERY % case.length
             requests.append(EngineRequest(prompts[number - 1], number, _NEIGHBOUR, length, abort_after=after))

@@ -36,6 +36,11 @@ def needed_features(setup: Setup) -> dict[str, str]:
         ("greedy", "greedy mode", not all(kind.temperature for kind in setup.mix)),
         ("logit_padding", "padded logits", setup.logit_padding),
         (f"{setup.logprobs}_logprobs", f"{setup.logprobs} logprobs", setup.logprobs),
+        (
+            "chosen_logprobs",
+            "logprobs of chosen tokens",
+            any(isinstance(top, tuple) for top in setup.top_logprobs),
+        ),
         ("unseeded", "requests without a seed", not setup.seeded),
         ("greedy_ties", "known rule for a greedy request's ties", setup.greedy_ties),
         *((name, name, True) for name in in_use(setup.mix)),

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from draftaudit.cases.parts import Rule
 from draftaudit.cases.sampling import Parameters
-from draftaudit.cases.schema import LogprobsMode, Method
+from draftaudit.cases.schema import LogprobsMode, Method, TopLogprobs
 from draftaudit.cases.trees import Siblings
 
 
@@ -28,7 +28,8 @@ class Setup:
     q_padding: int = 0  # extra columns to give each row of the q cache
     careful: bool = False  # a small inspection: check that the engine leaves its inputs alone
     logit_padding: int = 0  # give the engine its logits as a slice of rows that are this much wider
-    logprobs: LogprobsMode | None = None  # every request asks for these
+    logprobs: LogprobsMode | None = None
+    top_logprobs: tuple[TopLogprobs, ...] = (None,)  # with tokens as vocabulary ids. See `wants`
     seeded: bool = True  # False: requests carry no seed, so `Requests.seed` must be ignored
     greedy_ties: bool = False  # a greedy request meets equal logits, and must take the lowest id
     prompt_length: int = 38  # all of its tokens are the same
@@ -36,6 +37,13 @@ class Setup:
     siblings: Siblings | None = None  # how a tree's siblings were chosen. None: the drafts are a chain
     tree_depth: int = 0  # the most drafts on one path of a tree
     corpus: tuple[tuple[int, ...], ...] = ()  # texts, in ids, for the engine's own n-gram drafter
+
+    def wants(self, trial: int) -> TopLogprobs:
+        return self.top_logprobs[trial % len(self.top_logprobs)]
+
+    def most_logprobs(self, trials: list[int]) -> int | None:
+        """The longest list of likeliest tokens that one of them wants. None: they want no such logprobs."""
+        return max((top for top in map(self.wants, trials) if isinstance(top, int)), default=None)
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from draftaudit.errors import Unsupported
-from draftaudit.rounds import TOP_LOGPROBS, Logprobs, Outcome, Requests, Round, TreeOutcome
+from draftaudit.rounds import Logprobs, Outcome, Requests, Round, TreeOutcome
 from draftaudit.verifiers.shared import padded_logits, parameters_in_use
 from draftaudit.verifiers.traits import Setup, Traits
 
@@ -104,8 +104,17 @@ class Caller:
                 (round.requests.sampling.temperature == 0)[:, None, None], untempered, p.log()
             )
         values = table.gather(-1, tokens.clamp(min=0)[..., None])
-        top_values, top_ids = table.topk(min(TOP_LOGPROBS, self.setup.vocabulary))
-        return Logprobs(values[..., 0], (table > values).sum(-1) + 1, top_ids, top_values)
+        listed = self._listed(table, round.requests.trial)
+        return Logprobs(values[..., 0], (table > values).sum(-1) + 1, listed, table.gather(-1, listed))
+
+    def _listed(self, table: Tensor, trial: Tensor) -> Tensor:
+        """[B, K + 1, longest list]: the likeliest tokens, or those that a request chose."""
+        tops = self.setup.top_logprobs
+        listed = table.topk(max(len(top) if isinstance(top, tuple) else top or 0 for top in tops)).indices
+        for turn, top in enumerate(tops):
+            if isinstance(top, tuple):
+                listed[trial % len(tops) == turn, :, : len(top)] = listed.new_tensor(top)
+        return listed
 
     def _with_seeds(self, requests: Requests) -> Requests:
         """A request that has no seed gets one when it enters its slot."""

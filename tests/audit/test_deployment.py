@@ -119,10 +119,12 @@ def test_the_release_reads_its_own_line_and_a_setting_in_doubt_keeps_the_run_fro
     line = LaunchLine.parse(f"vllm serve m {flags} --speculative-config.num_speculative_tokens 2")
     source = VerifierSpec(adapter="vllm", package="vllm==0.35.0")
     suite = deployment_suite(
-        source, line, ['{"temperature": 0.7, "logprobs": true}', '{"min_p": 0.1}'], workers
+        source, line, ['{"temperature": 0.7, "logprobs": true, "top_logprobs": 3}', '{"min_p": 0.1}'], workers
     )
     assert [(kind.temperature, kind.min_p) for kind in suite.cases[-1].mix] == [(0.7, 0), (1, 0.1)]
-    assert [case.name for case in suite.cases if case.logprobs] == ["request-1/logprobs"]
+    assert {case.name: case.top_logprobs for case in suite.cases if case.logprobs} == {
+        "request-1/logprobs": (3,)
+    }
     assert "V2 model runner" in suite.notes[0] and "draft_sample_method greedy" in suite.notes[0]
     assert {(case.window.max, case.mode) for case in suite.cases} == {
         (2, "standard verification, fixed drafts")

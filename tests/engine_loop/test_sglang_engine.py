@@ -50,6 +50,7 @@ SUITE = """
         engine: {events: [reused-slot, preemption, chunked-prefill, cached-prefix, overlap, abort]}
         grammar: [[{0: 1, 1: 0, 2: 0}, {1: 0, 2: 2}, {0: 1, 2: 0}], []]
         logprobs: processed
+        top_logprobs: [2, null, 0]
       - name: min-tokens  # the release's own fault. These events share the engine above
         proposal: sampled
         prompt: {position: 26}

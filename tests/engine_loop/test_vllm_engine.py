@@ -37,6 +37,7 @@ def test_faults_are_found_and_blamed_and_an_event_that_never_happens_is_no_pass(
         prompt: {position: 17}
         length: 2
         logprobs: raw
+        top_logprobs: [2, null, 0]
         engine: {events: [abort, stop-in-round]}
         """,
         diagnose=True,

@@ -166,6 +166,27 @@ def test_verifiers_follow_it_with_every_kind_in_one_batch(audited, verifier):
             "logprobs",
         ),
         ({"logprobs": "processed"}, "sample/logprob.py", "logits >= x", "logits > x", "logprobs"),
+        (
+            {"logprobs": "raw", "top_logprobs": 0},
+            "sample/sampler.py",
+            "== NO_LOGPROBS and",
+            "<= 0 and",
+            "contract",
+        ),
+        (
+            {"logprobs": "raw", "top_logprobs": [1, None, 3]},
+            "sample/states.py",
+            "np.max(self.num_logprobs[idx_mapping_np])",
+            "np.max(self.num_logprobs[idx_mapping_np].clip(max=2))",
+            "logprobs",
+        ),
+        (
+            {"logprobs": "raw", "top_logprobs": [[2, 0], 1]},
+            "sample/logprob.py",
+            "if num_custom > 0:",
+            "if num_custom > 2:",
+            "logprobs",
+        ),
     ],
 )
 def test_vllms_own_admission_counting_and_logprobs_run(audited, keys, file, find, replace, check):
@@ -194,6 +215,11 @@ def test_an_adapter_that_doesnt_declare_a_parameter_leaves_the_case_out(audited)
         ({"min_tokens": 2}, "Add `stop_tokens`"),
         ({"allowed_tokens": [0], "bad_words": [[0, 0]]}, "no token is left after 0"),
         ({"grammar": [{0: 0}], "logprobs": "raw"}, "Write `processed`"),
+        ({"top_logprobs": 0}, "Add `logprobs: raw`"),
+        ({"logprobs": "raw", "top_logprobs": [None]}, "no request wants logprobs"),
+        ({"logprobs": "raw", "top_logprobs": [1, [0, 7]]}, "top_logprobs: the target has no token 7"),
+        ({"logprobs": "raw", "top_logprobs": [1, -1]}, r"top_logprobs\[1\]"),
+        ({"logprobs": "raw", "top_logprobs": [1, 2], "engine": {"n": 2}}, "Give one value"),
     ],
 )
 def test_a_request_that_has_no_law_is_refused(tmp_path, keys, message):

@@ -6,7 +6,7 @@ from draftaudit.checks.finding import Finding
 from draftaudit.simulate.tally import UNIT
 from draftaudit.verifiers.traits import Traits
 
-_SUBJECTS = ("logprob", "rank", "list of likeliest tokens")
+_SUBJECTS = ("logprob", "rank", "list of other tokens' logprobs")
 
 
 class LogprobsCheck(Check):

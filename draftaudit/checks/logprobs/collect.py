@@ -4,12 +4,14 @@ from typing import cast
 
 from torch import Tensor
 
-from draftaudit.simulate.logprobs import compare
+from draftaudit.simulate.logprobs import compare, is_wanted
 from draftaudit.simulate.scoring import ScoredRound
 from draftaudit.verifiers.protocol import ReportsLogprobs
 
 
 def collect(round: ScoredRound) -> dict[str, Tensor]:
+    if not is_wanted(round.loaded, round.requests.trial).any():
+        return {}
     reported = cast(ReportsLogprobs, round.verifier).logprobs()
     requests, (tokens, counts, *_) = round.requests, round.committed
     return {"logprobs": compare(round.loaded, requests.trial, requests.context, tokens, counts, reported)}

@@ -25,6 +25,7 @@ class Reference(BaseAdapter):
         "logit_padding",
         "raw_logprobs",
         "processed_logprobs",
+        "chosen_logprobs",
         "unseeded",
         "greedy_ties",
         "trees",

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from draftaudit.errors import ContractBreach, SourceError, Unsupported
-from draftaudit.rounds import TOP_LOGPROBS, Logprobs, Outcome, Requests, Round
+from draftaudit.rounds import Logprobs, Outcome, Requests, Round
 from draftaudit.sources.source import Source
 from draftaudit.verifiers.adapters.lmdeploy import Lmdeploy
 from draftaudit.verifiers.base import BASIC
@@ -135,6 +135,7 @@ class LmdeployVerifier:
             history = requests.history()
             committed = torch.arange(history.shape[1], device=history.device) <= requests.generated[:, None]
             repeated = torch.where(committed, history, history[:, :1])
+        most = self._setup.most_logprobs(requests.trial.tolist()) if self._setup.logprobs else None
         return self._engine.sampling_inputs(
             temperature=sampling.temperature.masked_fill(greedy, 1),
             repetition_penalty=sampling.repetition_penalty,
@@ -146,7 +147,7 @@ class LmdeployVerifier:
             random_seeds=requests.seed & 0xFFFFFFFF,
             random_offsets=requests.start + 1,
             logits_processors=[],
-            max_num_logprobs=min(TOP_LOGPROBS, self._setup.vocabulary) if self._setup.logprobs else -1,
+            max_num_logprobs=-1 if most is None else max(most, 1),  # to the engine, 0 asks for none
             batch_size=len(greedy),
             **_bans(requests),
             **self._has_greedy,

@@ -118,11 +118,12 @@ class DsparkVerifier:
             tokens = engine.tokens.execute(
                 draft_tokens=block.draft_tokens, correct_len=accepted, bonus=bonus, **sizes
             )
-        self._last = logits, info, tokens, accepted + 1
+        self._last = round.requests.trial, logits, info, tokens, accepted + 1
         return Outcome(tokens.long(), accepted.long() + 1)
 
     def logprobs(self) -> Logprobs:
-        return self._engine.platform.logprobs.of(*self._last, None)
+        trial, *last = self._last
+        return self._engine.platform.logprobs.of(list(map(self._setup.wants, trial.tolist())), *last, None)
 
     def _draft_logits(self, round: Round) -> torch.Tensor | None:
         if round.draft_logits is not None:

@@ -202,7 +202,7 @@ class EagleVerifier:
             tokens, counts, rows = by_name(
                 self._engine.verify, offers | {"logits": logits, "watermark": False}
             )()
-        self._last = logits, info, tokens, counts, rows
+        self._last = round.requests.trial, logits, info, tokens, counts, rows
         width = setup.window + 1
         rows = torch.nn.functional.pad(rows.long(), (0, width - rows.shape[1]), value=-1)
         inside = rows.clamp(0, len(tokens) - 1)
@@ -217,7 +217,8 @@ class EagleVerifier:
         return self._drafter.draft(requests)
 
     def logprobs(self) -> Logprobs:
-        return self._engine.platform.logprobs.of(*self._last)
+        trial, *last = self._last
+        return self._engine.platform.logprobs.of(list(map(self._setup.wants, trial.tolist())), *last)
 
     def _verify_input(self, round: Round) -> Given:
         setup, start = self._setup, round.requests.start

@@ -70,7 +70,7 @@ class Platform:
         self.features = _FEATURES | set(APPLIED_BY if self.stages else ())
         if has_logprobs(source):
             self.logprobs = LogprobsCode(source)
-            self.features |= {"processed_logprobs"}
+            self.features |= {"processed_logprobs", "chosen_logprobs"}
 
         # FlashInfer's joint filter finds top-p's cut before top-k has removed anything.
         plain = source.read(path_of(_SAMPLER))

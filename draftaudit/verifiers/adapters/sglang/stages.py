@@ -47,6 +47,7 @@ class Stages:
             is_cuda=lambda: True,
             is_hip=lambda: False,
             is_npu=lambda: False,
+            is_pin_memory_available=lambda device=None: False,
         )
         source.stand_in("sglang.srt.utils", get_device_core_count=lambda: H100.multi_processor_count)
         source.excerpt("sglang.srt.constrained.base_grammar_backend", "GrammarMask")

@@ -149,10 +149,12 @@ class Client:
 
 def _logprobs(output: Any, row: int) -> list[TokenLogprobs]:
     """The engine gives no ranks, and writes -inf as the lowest float."""
-    tops = zip(output.output_top_logprobs_idx[row], output.output_top_logprobs_val[row], strict=True)
+    values = output.output_token_logprobs_val[row]
+    lists = output.output_top_logprobs_idx[row], output.output_top_logprobs_val[row]
+    tops = zip(*(rows or [[]] * len(values) for rows in lists), strict=True)
     return [
         TokenLogprobs(
             value, None, [(id, -inf if top <= _LOWEST else top) for id, top in zip(*listed, strict=True)]
         )
-        for value, listed in zip(output.output_token_logprobs_val[row], tops, strict=True)
+        for value, listed in zip(values, tops, strict=True)
     ]

@@ -7,7 +7,8 @@ import torch
 from torch import Tensor
 
 from draftaudit.cases.sampling import Parameters
-from draftaudit.rounds import TOP_LOGPROBS, Logprobs
+from draftaudit.cases.schema import TopLogprobs
+from draftaudit.rounds import Logprobs
 from draftaudit.verifiers.standins import Given
 from draftaudit.verifiers.traits import Setup
 
@@ -24,8 +25,13 @@ def request_fields(kind: Parameters, setup: Setup) -> dict[str, Any]:
         "structured_outputs": Given("StructuredOutputsParams") if kind.grammar else None,
         "thinking_token_budget": kind.thinking_budget or None,
         "max_tokens": setup.length,
-        "logprobs": min(TOP_LOGPROBS, setup.vocabulary) if setup.logprobs else None,
     }
+
+
+def logprobs_fields(top: TopLogprobs) -> dict[str, Any]:
+    if isinstance(top, tuple):
+        return {"logprobs": None, "logprob_token_ids": list(top)}
+    return {"logprobs": top}
 
 
 def bitmask(allows: Tensor) -> numpy.ndarray:

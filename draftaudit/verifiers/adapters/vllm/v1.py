@@ -231,7 +231,9 @@ class V1Verifier:
             "prompt_token_ids": None,
             "output_token_ids": [],
             "generators": generators,
-            "max_num_logprobs": self._kinds[0].logprobs,
+            "max_num_logprobs": self._setup.most_logprobs(round.requests.trial.tolist())
+            if self._setup.logprobs
+            else None,
             "allowed_token_ids_mask": None,
             "bad_words_token_ids": {},
             "min_p": None,

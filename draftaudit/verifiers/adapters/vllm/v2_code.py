@@ -31,6 +31,7 @@ _CALLER = f"{_RUNNER}.spec_decode.rejection_sampler"
 _CACHE = f"{_RUNNER}.spec_decode.draft_logits"
 _SAMPLER = f"{_RUNNER}.sample.sampler"
 _GUMBEL = f"{_RUNNER}.sample.gumbel"
+_CHOSEN_LOGPROBS = f"{_RUNNER}.sample.logprob", "_fill_logprob_token_ids_kernel"
 
 # The homes that a part has had, the latest first.
 _KERNELS = (
@@ -125,6 +126,7 @@ class V2Code(Vllm):
             | {"greedy", "ragged", "capped", "engine_noise", "q_padding", "logit_padding", "greedy_ties"}
             | offered(block=has_blocks, dead_rows=has_dead_rows)
             | offered(**dict.fromkeys(("unseeded", "raw_logprobs", "processed_logprobs"), bool(self.callers)))
+            | offered(chosen_logprobs=bool(self.callers) and defines(source, *_CHOSEN_LOGPROBS))
         )
 
     def method(self, setup: Setup) -> str:

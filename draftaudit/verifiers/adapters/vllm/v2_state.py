@@ -12,7 +12,7 @@ from draftaudit.backends.pretend_gpu import engine_device
 from draftaudit.cases.sampling import PENALTIES, history_read, in_use
 from draftaudit.errors import SourceError, Unsupported
 from draftaudit.rounds import Requests
-from draftaudit.verifiers.adapters.vllm.requests import request_fields
+from draftaudit.verifiers.adapters.vllm.requests import logprobs_fields, request_fields
 from draftaudit.verifiers.adapters.vllm.v2_tables import HostTable
 from draftaudit.verifiers.parameters import output_counts
 from draftaudit.verifiers.standins import Given, by_name, parameters
@@ -85,8 +85,9 @@ class SamplerState(ABC):
         states = self.sampler.sampling_states
         return {"temperature": states.temperature.gpu, "seed": states.seeds.gpu}
 
-    def _add_to_sampler(self, slot: int, kind: int, seed: int | None) -> None:
-        request = Given("SamplingParams", **self._fields[kind] | {"seed": seed})
+    def _add_to_sampler(self, slot: int, trial: int, seed: int | None) -> None:
+        fields = self._fields[trial % len(self._fields)] | logprobs_fields(self._setup.wants(trial))
+        request = Given("SamplingParams", **fields | {"seed": seed})
         self.sampler.add_request(slot, *[self._setup.prompt_length] * self._takes_prompt, request)
 
     def _end_prefill(self, requests: Requests) -> None:
@@ -124,7 +125,7 @@ class OneByOne(SamplerState):
             states.remove_request(str(slot))
             states.free_indices[:] = [slot]
             add(req_id=str(slot), all_token_ids=text[:1] * setup.prompt_length + text[1 : 1 + generated])
-            self._add_to_sampler(slot, trial % len(setup.mix), seed if setup.seeded else None)
+            self._add_to_sampler(slot, trial, seed if setup.seeded else None)
         states.apply_staged_writes()
         self.sampler.apply_staged_writes()
 
