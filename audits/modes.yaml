@@ -43,6 +43,11 @@ targets:
       - [0.24, 0.23, 0.24, 0.05, 0.23, 0.01]
       - [0.13, 0.2, 0.16, 0.19, 0.14, 0.18]
       - [0.07, 0.26, 0.19, 0.19, 0.03, 0.26]
+  # Only a low temperature tells these tokens apart, and only a high one or a strong bias reaches those.
+  close: {rows: [[0.195, 0.203, 0.2, 0.205, 0.197]]}
+  remote: {rows: [[0.98, 0.0199, 0.0000999, 0.0000000999, 0.0000000001]]}
+  # A frequency penalty of 2 makes the second token likely after some six of the first.
+  repeating: {rows: [[0.99999, 0.00001]]}
   second-order: {kind: random, tokens: 4, order: 2, seed: 1, concentration: 2}
   long-tail: {kind: zipf, tokens: 2500, exponent: 1}
 
@@ -199,6 +204,17 @@ cases:
   - {<<: *requests, name: standard-fixed-requests, proposal: habit}
   - {<<: *requests, name: block-fixed-requests, method: block, proposal: habit}
   - {name: standard-fixed-min-tokens, proposal: habit, window: 1, stop_tokens: [2], min_tokens: 1, length: 4, batch: 250, max_trials: 2000, tolerance: 0.25}
+
+  # The ends of each parameter's range, which a shortcut may take for "off" or "greedy", or a clamp may cut off.
+  - &ends {name: standard-fixed-top-k-of-one, proposal: habit, top_k: 1, window: 2, length: 4, batch: 250, max_trials: 2000, tolerance: 0.25}
+  - {<<: *ends, name: standard-fixed-narrow-top-p, top_k: 0, top_p: 0.01}
+  - {<<: *ends, name: standard-fixed-min-p-of-one, top_k: 0, min_p: 1}
+  - {<<: *ends, name: standard-fixed-cold, target: close, top_k: 0, temperature: [0.05, 0.011], max_trials: 6000}
+  - {<<: *ends, name: standard-fixed-hot, target: remote, top_k: 0, temperature: [2, 8], max_trials: 6000}
+  - {<<: *ends, name: standard-fixed-slight-min-p, target: {rows: [[0.972, 0.007, 0.0075, 0.0065, 0.007]]}, top_k: 0, min_p: 0.009}
+  - {<<: *ends, name: standard-fixed-strong-bias, target: remote, top_k: 0, logit_bias: [{0: -100, 1: -13, 2: 2, 3: 14, 4: 27}, {4: 100}]}
+  - {<<: *ends, name: standard-fixed-several-stops, top_k: 0, stop_tokens: [4, 0, 2], min_tokens: 3, length: 5}
+  - {<<: *ends, name: standard-fixed-many-repeats, target: repeating, proposal: {kind: fixed, next: [0]}, top_k: 0, frequency_penalty: 2, window: 8, length: 12}
 
   # A thinking budget, whose markers may straddle a round's edge. In the last, the prompt opens the thought.
   - &thinking

@@ -122,8 +122,8 @@ class DsparkVerifier:
         return Outcome(tokens.long(), accepted.long() + 1)
 
     def logprobs(self) -> Logprobs:
-        trial, *last = self._last
-        return self._engine.platform.logprobs.of(list(map(self._setup.wants, trial.tolist())), *last, None)
+        tops = list(map(self._setup.wants, self._last[0].tolist()))
+        return self._engine.platform.logprobs.of(tops, *self._last[1:], None)
 
     def _draft_logits(self, round: Round) -> torch.Tensor | None:
         if round.draft_logits is not None:

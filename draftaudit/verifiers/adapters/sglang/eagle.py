@@ -217,8 +217,8 @@ class EagleVerifier:
         return self._drafter.draft(requests)
 
     def logprobs(self) -> Logprobs:
-        trial, *last = self._last
-        return self._engine.platform.logprobs.of(list(map(self._setup.wants, trial.tolist())), *last)
+        tops = list(map(self._setup.wants, self._last[0].tolist()))
+        return self._engine.platform.logprobs.of(tops, *self._last[1:])
 
     def _verify_input(self, round: Round) -> Given:
         setup, start = self._setup, round.requests.start

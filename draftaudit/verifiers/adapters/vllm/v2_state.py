@@ -1,7 +1,7 @@
 """vLLM's own `Sampler` and `RequestState`, and two ways to admit requests into their slots."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy
@@ -101,6 +101,9 @@ class OneByOne(SamplerState):
     def __init__(self, callers: Callers, setup: Setup, fp64_noise: bool) -> None:
         super().__init__(callers, setup, fp64_noise)
         self._known = torch.full((3, self._slots), -1, device=setup.device)  # trial, seed and output length
+        if "repetition_penalty" in in_use(setup.mix):  # it reads the prompt, which a case's requests share
+            earlier = [token % setup.vocabulary for token in range(setup.prompt_length)]
+            self._add((slot, slot, _SEED, earlier) for slot in range(self._slots))
 
     def admit(self, requests: Requests) -> None:
         now = torch.stack([requests.trial, requests.seed * self._setup.seeded, requests.generated])
@@ -111,20 +114,23 @@ class OneByOne(SamplerState):
         if len(continuing := (stays & (gained > 0)).nonzero()[:, 0]):
             self._record_tokens(requests, continuing, gained[continuing])
         if len(new := (~stays).nonzero()[:, 0]):
-            self._add(requests, new)
+            columns = requests.slot, requests.trial, requests.seed, requests.generated, requests.history()
+            rows = zip(*(column[new].tolist() for column in columns), strict=True)
+            self._add(
+                (slot, trial, seed, text[:1] * self._setup.prompt_length + text[1 : 1 + generated])
+                for slot, trial, seed, generated, text in rows
+            )
             self._end_prefill(requests)
 
-    def _add(self, requests: Requests, new: Tensor) -> None:
+    def _add(self, arrivals: Iterable[tuple[int, int, int, list[int]]]) -> None:
+        """Each is a slot, a trial, a seed, and the tokens of the prompt and the output."""
         setup, states = self._setup, self._requests
         offers = dict.fromkeys(("req_id", "all_token_ids")) | {"prompt_len": setup.prompt_length}
         add = by_name(states.add_request, offers | {"num_computed_tokens": 0, "max_tokens": setup.length})
-        columns = requests.slot, requests.trial, requests.seed, requests.generated, requests.history()
-        for slot, trial, seed, generated, text in zip(
-            *(column[new].tolist() for column in columns), strict=True
-        ):
+        for slot, trial, seed, tokens in arrivals:
             states.remove_request(str(slot))
             states.free_indices[:] = [slot]
-            add(req_id=str(slot), all_token_ids=text[:1] * setup.prompt_length + text[1 : 1 + generated])
+            add(req_id=str(slot), all_token_ids=tokens)
             self._add_to_sampler(slot, trial, seed if setup.seeded else None)
         states.apply_staged_writes()
         self.sampler.apply_staged_writes()
