@@ -206,15 +206,21 @@ cases:
   - {name: standard-fixed-min-tokens, proposal: habit, window: 1, stop_tokens: [2], min_tokens: 1, length: 4, batch: 250, max_trials: 2000, tolerance: 0.25}
 
   # The ends of each parameter's range, which a shortcut may take for "off" or "greedy", or a clamp may cut off.
-  - &ends {name: standard-fixed-top-k-of-one, proposal: habit, top_k: 1, window: 2, length: 4, batch: 250, max_trials: 2000, tolerance: 0.25}
-  - {<<: *ends, name: standard-fixed-narrow-top-p, top_k: 0, top_p: 0.01}
-  - {<<: *ends, name: standard-fixed-min-p-of-one, top_k: 0, min_p: 1}
-  - {<<: *ends, name: standard-fixed-cold, target: close, top_k: 0, temperature: [0.05, 0.011], max_trials: 6000}
-  - {<<: *ends, name: standard-fixed-hot, target: remote, top_k: 0, temperature: [2, 8], max_trials: 6000}
-  - {<<: *ends, name: standard-fixed-slight-min-p, target: {rows: [[0.972, 0.007, 0.0075, 0.0065, 0.007]]}, top_k: 0, min_p: 0.009}
-  - {<<: *ends, name: standard-fixed-strong-bias, target: remote, top_k: 0, logit_bias: [{0: -100, 1: -13, 2: 2, 3: 14, 4: 27}, {4: 100}]}
-  - {<<: *ends, name: standard-fixed-several-stops, top_k: 0, stop_tokens: [4, 0, 2], min_tokens: 3, length: 5}
-  - {<<: *ends, name: standard-fixed-many-repeats, target: repeating, proposal: {kind: fixed, next: [0]}, top_k: 0, frequency_penalty: 2, window: 8, length: 12}
+  - {<<: &ends {proposal: habit, window: 2, length: 4, batch: 250, max_trials: 6000, tolerance: 0.25}, name: standard-fixed-top-k-of-one, top_k: 1}
+  - {<<: *ends, name: standard-fixed-top-k-of-all, top_k: [5, 7, 3]}
+  - {<<: *ends, name: standard-fixed-narrow-top-p, top_p: 0.01}
+  - {<<: *ends, name: standard-fixed-min-p-of-one, min_p: 1}
+  - {<<: *ends, name: standard-fixed-slight-min-p, target: {rows: [[0.972, 0.007, 0.0075, 0.0065, 0.007]]}, min_p: 0.009}
+  - {<<: *ends, name: standard-fixed-cold, target: close, temperature: [0.05, 0.011]}
+  - {<<: *ends, name: standard-fixed-hot, target: remote, temperature: [2, 8]}
+  - {<<: *ends, name: standard-fixed-lukewarm, temperature: 0.96, batch: 1000, tolerance: 0.15}
+  - {<<: *ends, name: standard-fixed-slight-penalties, target: close, temperature: 0.05, repetition_penalty: [1.03, 1, 1], presence_penalty: [0, 0.05, 0], frequency_penalty: [0, 0, 0.05], max_trials: 9000}
+  - {<<: *ends, name: standard-fixed-many-repeats, target: repeating, proposal: {kind: fixed, next: [0]}, frequency_penalty: 2, window: 8, length: 12}
+  - {<<: *ends, name: standard-fixed-strong-bias, target: remote, logit_bias: [{0: -100, 1: -13, 2: 2, 3: 14, 4: 27}, {4: 100}]}
+  - {<<: *ends, name: standard-fixed-one-allowed-token, target: close, allowed_tokens: [[2], [0]]}
+  - {<<: *ends, name: standard-fixed-short-bad-words, bad_words: [[2], [3]]}
+  - {<<: *ends, name: standard-fixed-long-bad-word, target: repeating, proposal: {kind: fixed, next: [0]}, bad_words: [[0, 0, 0, 0, 0, 0, 0]], length: 9}
+  - {<<: *ends, name: standard-fixed-several-stops, stop_tokens: [4, 0, 2], min_tokens: 3, length: 5}
 
   # A thinking budget, whose markers may straddle a round's edge. In the last, the prompt opens the thought.
   - &thinking

@@ -66,14 +66,16 @@ def _lead(report: Report, cases: dict[str, CaseResult]) -> str:
         return f"{labels.pop()} shows no fault."
     if not sentences:
         return f"{text.headline(report)}."
-    return " ".join([*sentences, *_acquittal(report.cases)])
+    return " ".join([*sentences, *_acquittal(report)])
 
 
-def _acquittal(cases: Sequence[CaseResult]) -> Iterator[str]:
+def _acquittal(report: Report) -> Iterator[str]:
+    """A method is named only if each fault needs another. Otherwise it may just have lacked the case."""
     methods = defaultdict(list)
-    for case in cases:
+    for case in report.cases:
         methods[case.mode.partition(",")[0]].append(text.outcome(case) == "pass")
-    if clean := [method for method, passed in methods.items() if all(passed)]:
+    clean = [method for method, passed in methods.items() if all(passed)]
+    if clean and all(methods.keys() & fault.conditions for fault in report.faults):
         yield f"No fault shows in {_joined(clean)}."
     elif passes := sum(map(sum, methods.values())):
         yield f"No fault shows in {text.counted(passes, 'other case')}."

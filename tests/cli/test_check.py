@@ -32,6 +32,12 @@ def test_the_answer_comes_first_and_names_the_known_fault_with_its_fix(capsys):
     assert all(lead in Path("reports/latest", name).read_text() for name in ("summary.md", "report.html"))
 
 
+def test_a_method_is_not_acquitted_of_a_fault_that_no_case_put_to_it(capsys):
+    cases = ["--case", "standard-fixed-top-p-keeps-all", "--case", "block-fixed"]
+    assert main(["check", "vllm==0.35.0", *cases, *QUICK]) == 1
+    assert "with a top_p that cuts nothing. No fault shows in 1 other case." in capsys.readouterr().out
+
+
 def test_what_a_function_lacks_is_listed_and_so_are_probes_that_did_not_run(capsys):
     assert main(["check", "mine.py:verify", "--probes", "-k", "fixed-greedy", "--verbose", *QUICK]) == 0
     said = capsys.readouterr().out

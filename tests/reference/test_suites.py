@@ -53,7 +53,7 @@ def test_an_engine_with_one_mode_and_a_fixed_window_meets_every_parameter(method
 
 
 def test_there_is_a_control_of_every_kind_and_its_patch_applies():
-    assert {int(case.name[:2]) for case in FAULTS if case.name[:2].isdigit()} == set(range(1, 53))
+    assert {int(case.name[:2]) for case in FAULTS if case.name[:2].isdigit()} == set(range(1, 54))
     assert all(load(case.verifier).source.patched or case.proposal.fault for case in FAULTS)
 
 
