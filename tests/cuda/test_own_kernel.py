@@ -57,6 +57,7 @@ def test_a_wheel_that_differs_from_its_pin_is_never_unpacked(tmp_path, monkeypat
     with zipfile.ZipFile(tmp_path / "compiler-1.0-py3-none-any.whl", "w") as wheel:
         wheel.writestr("nvidia/cu13/bin/nvcc", "")
     monkeypatch.setattr(toolkit, "WHEELS", {"compiler==1.0": "0" * 64})
+    monkeypatch.setattr("os.getppid", lambda: 1)  # as in a container, where that process's files are closed
     for name, value in {"DRAFTAUDIT_CACHE": tmp_path, "PIP_FIND_LINKS": tmp_path, "PIP_NO_INDEX": 1}.items():
         monkeypatch.setenv(name, str(value))
     with pytest.raises(SourceError, match=r"compiler==1\.0 differs from its pin"):
