@@ -81,8 +81,8 @@ def _progress(release: str) -> Iterator[Callable[[int, int | None], None]]:
     from rich.console import Console
     from rich.progress import BarColumn, DownloadColumn, Progress
 
-    links = (f"/proc/{process}/fd/2" for process in (os.getpid(), os.getppid()))
-    outputs = (os.readlink(link) for link in links if os.access(link, os.W_OK))  # another user's is closed
+    links = (Path(f"/proc/{process}/fd/2") for process in (os.getpid(), os.getppid()))
+    outputs = (str(link.readlink()) for link in links if os.access(link, os.W_OK))  # another user's is closed
     usable = (name for name in outputs if name.startswith(("/dev/pts/", "/dev/tty")))
     with (
         os.fdopen(os.open(next(usable, os.devnull), os.O_WRONLY | os.O_NOCTTY), "w") as terminal,
