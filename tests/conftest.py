@@ -1,3 +1,4 @@
+import gc
 import textwrap
 
 import pytest
@@ -7,6 +8,12 @@ from draftaudit.audit.run import audit
 from draftaudit.cases.load import load_suite
 from draftaudit.cases.schema import Case
 from draftaudit.execution.workers import Workers
+
+
+def pytest_collection_finish():
+    """With everything imported, the collector would take a sixth of this process's time."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @pytest.fixture(scope="session")

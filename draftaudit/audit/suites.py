@@ -21,7 +21,7 @@ from draftaudit.verifiers import loading
 from draftaudit.verifiers.detect import fitting_adapters, runs_own_loop
 from draftaudit.verifiers.loading import adapter_class
 
-_validate_law = lru_cache(maxsize=4096)(law.validate)  # pytest vets the whole suite for each of its cases
+_validate_law = lru_cache(maxsize=4096)(law.validate)  # many cases differ only in their name and verifier
 
 
 def validate_suite(suite: Suite, strict: bool = False) -> None:
@@ -40,7 +40,7 @@ def validate_suite(suite: Suite, strict: bool = False) -> None:
                 sound.add(case.verifier)
             if isinstance(case.proposal, PluginProposal):
                 registry.resolve(registry.PROPOSAL_PLUGINS, case.proposal.kind)
-            _validate_law(case)
+            _validate_law(case.model_copy(update={"name": "", "verifier": None}))
         except InputError as error:
             if isinstance(error, BrokenPlugin) and not strict:
                 continue

@@ -8,6 +8,7 @@ import ast
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from functools import lru_cache
 
 from draftaudit.coverage.model import Coverage, FunctionCoverage
 from draftaudit.coverage.outline import Outline, outlines
@@ -15,6 +16,7 @@ from draftaudit.simulate.reach import Reach
 
 # An object's use calls these without naming them.
 _IMPLICIT = {".__init__", ".__post_init__", ".__call__", ".forward"}
+_parse = lru_cache(maxsize=128)(ast.parse)  # patched copies of a source share most of its files
 
 
 def measure(label: str, texts: Mapping[str, str], reach: Reach) -> Coverage:
@@ -43,7 +45,7 @@ def in_scope(texts: Mapping[str, str], reach: Reach) -> list[Outline]:
     files = {}
     for path, text in sorted(texts.items()):
         with suppress(SyntaxError, ValueError):  # the engine couldn't import it either
-            files[path] = _LoadedFile(path, ast.parse(text.removeprefix("\ufeff")), set(reach.get(path, ())))
+            files[path] = _LoadedFile(path, _parse(text.removeprefix("\ufeff")), set(reach.get(path, ())))
     everything = [outline for file in files.values() for outline in file.outlines]
     chosen = {o for o in everything if not files[o.file].reached.isdisjoint(o.statements)}
     while more := set(_called(chosen, files)) - chosen:

@@ -22,6 +22,7 @@ def main() -> None:
     from draftaudit.verifiers.engine_loop import booting
 
     gc.freeze()
+    gc.set_threshold(10_000)  # nor does parsing an engine's source
     gc.enable()
     jobs.settle_in(backend, int(number))
     connection = Connection(int(descriptor))

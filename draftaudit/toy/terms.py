@@ -1,12 +1,13 @@
 """Each sampling parameter's term in the exact law. Tables are [contexts, tokens], in float64."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
 from draftaudit.cases.sampling import Parameters, in_use
-from draftaudit.toy.history import Histories, History
+from draftaudit.toy.history import Histories
 
 _MARGIN = 1e-5  # closer than this to a threshold, float32 rounding decides which side a token falls on
 
@@ -61,18 +62,20 @@ def shape(
 
 
 def _forbidden(histories: Histories, kind: Parameters, tokens: int) -> np.ndarray:
-    def after(history: History) -> list[bool]:
-        endings = {history.suffix[start:] for start in range(len(history.suffix) + 1)}
+    @cache  # many histories differ only in their counts
+    def after(suffix: tuple[int, ...], length: int, states: tuple[int, ...]) -> list[bool]:
+        endings = {suffix[start:] for start in range(len(suffix) + 1)}
         banned = {word[-1] for word in kind.bad_words if word[:-1] in endings}
-        if history.length < kind.min_tokens:
+        if length < kind.min_tokens:
             banned.update(kind.stop_tokens)
         allowed = set(kind.allowed_tokens or range(tokens)) - banned
         if kind.grammar:
-            allowed &= kind.grammar[history.states[histories.reads.grammars.index(kind.grammar)]].keys()
+            allowed &= kind.grammar[states[histories.reads.grammars.index(kind.grammar)]].keys()
         return [token not in allowed for token in range(tokens)]
 
-    forbids = kind.bad_words or kind.min_tokens or kind.allowed_tokens or kind.grammar
-    return histories.table(after) if forbids else np.zeros(1, dtype=bool)
+    if not (kind.bad_words or kind.min_tokens or kind.allowed_tokens or kind.grammar):
+        return np.zeros(1, dtype=bool)
+    return histories.table(lambda history: after(history.suffix, history.length, history.states))
 
 
 def _truncate(logits: np.ndarray, name: str, value: float) -> tuple[np.ndarray, np.ndarray]:

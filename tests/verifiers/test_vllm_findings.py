@@ -183,11 +183,11 @@ def test_a_uniform_of_one_lets_a_forbidden_token_win():
 
 
 def test_the_top_p_kernel_drops_a_token_that_it_should_keep():
-    """The first two tokens have 0.8 between them, short of 0.85. A small batch takes other kernels."""
+    """The first two tokens have 0.8 between them, short of 0.85. Up to 64 rows take other kernels."""
     truncation = module(35, "sample.ops.topk_topp_sampler")
-    arguments = {"k": None, "p": torch.full((140,), 0.85)}
+    arguments = {"k": None, "p": torch.full((65,), 0.85)}
     kept = [
-        run("interpreter", getattr(truncation, name), logits=logits([0.5, 0.3, 0.2], 140), **arguments)[0]
+        run("interpreter", getattr(truncation, name), logits=logits([0.5, 0.3, 0.2], 65), **arguments)[0]
         .isfinite()
         .sum()
         for name in ("apply_top_k_top_p_pytorch", "apply_top_k_top_p_triton")
