@@ -13,9 +13,9 @@ import torch
 
 from draftaudit.backends import open_backend
 from draftaudit.cases.schema import Case
-from draftaudit.simulate.chunks import plan_chunks
-from draftaudit.simulate.loaded_case import LoadedCase
-from draftaudit.simulate.loop import RoundLoop
+from draftaudit.drivers.chunks import plan_chunks
+from draftaudit.drivers.loaded_case import LoadedCase
+from draftaudit.drivers.round_loop import RoundLoop
 from draftaudit.verifiers.loading import load
 
 GOAL = 1000

@@ -21,12 +21,12 @@ from draftaudit.cases.load import load_suite
 from draftaudit.cases.parts import PowerProposal, RandomTarget
 from draftaudit.cases.schema import Case
 from draftaudit.checks.contract.study import take
+from draftaudit.drivers.batch import Committed, differing
+from draftaudit.drivers.chunks import Chunk
+from draftaudit.drivers.loaded_case import LoadedCase
+from draftaudit.drivers.round_loop import RoundLoop
+from draftaudit.drivers.variants import changed
 from draftaudit.rounds import Outcome, Requests, Round
-from draftaudit.simulate.batch import Committed, differing
-from draftaudit.simulate.chunks import Chunk
-from draftaudit.simulate.loaded_case import LoadedCase
-from draftaudit.simulate.loop import RoundLoop
-from draftaudit.simulate.variants import changed
 from draftaudit.verifiers.loading import load
 
 ROOT = Path(__file__).resolve().parent.parent

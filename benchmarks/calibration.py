@@ -12,16 +12,16 @@ from pathlib import Path
 
 import numpy as np
 
-from draftaudit.audit.evidence import Evidence, settings_of
-from draftaudit.audit.options import RunOptions
-from draftaudit.audit.verdict import Judgement, is_settled, judge, looks
 from draftaudit.cases.parsing.document import Place
 from draftaudit.cases.schema import Case, Suite
 from draftaudit.checks.finding import Finding
 from draftaudit.checks.law import bias_bound, find_bias
+from draftaudit.drivers.chunks import ChunkPlan
+from draftaudit.drivers.tally import Tally, TallyLayout
+from draftaudit.plan.options import RunOptions
 from draftaudit.report.model import Provenance
-from draftaudit.simulate.chunks import ChunkPlan
-from draftaudit.simulate.tally import Tally, TallyLayout
+from draftaudit.run.evidence import Evidence, settings_of
+from draftaudit.run.verdict import Judgement, is_settled, judge, looks
 from draftaudit.toy.law import exact_law
 
 TARGETS = {

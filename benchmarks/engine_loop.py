@@ -12,15 +12,15 @@ import time
 import psutil
 import torch
 
-from draftaudit.audit.engine_suites import engine_battery
-from draftaudit.audit.options import RunOptions
-from draftaudit.audit.run import audit
-from draftaudit.audit.suites import battery
 from draftaudit.backends import open_backend
 from draftaudit.cases.schema import Case, Suite
+from draftaudit.drivers.base import open_driver
+from draftaudit.drivers.chunks import plan_chunks
 from draftaudit.execution.workers import Workers
-from draftaudit.simulate.chunks import plan_chunks
-from draftaudit.simulate.drivers import open_driver
+from draftaudit.plan.engine_suites import engine_battery
+from draftaudit.plan.options import RunOptions
+from draftaudit.plan.suites import battery
+from draftaudit.run.audit import audit
 from draftaudit.verifiers import loading
 from draftaudit.verifiers.detect import detect, fitting_adapters
 

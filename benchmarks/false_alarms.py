@@ -10,9 +10,9 @@ from collections import Counter
 from draftaudit.backends import open_backend
 from draftaudit.cases.load import load_suite
 from draftaudit.checks.base import Bound, Counts, check_named
-from draftaudit.simulate.chunks import Chunk
-from draftaudit.simulate.drivers import open_driver
-from draftaudit.simulate.variants import changed
+from draftaudit.drivers.base import open_driver
+from draftaudit.drivers.chunks import Chunk
+from draftaudit.drivers.variants import changed
 from draftaudit.verifiers.loading import load
 
 ALPHA, TRIALS = 0.01, 400

@@ -10,9 +10,6 @@ import sys
 from itertools import product
 from pathlib import Path
 
-from draftaudit.audit.options import RunOptions
-from draftaudit.audit.run import audit
-from draftaudit.audit.suites import battery
 from draftaudit.backends import Backend, open_backend
 from draftaudit.cases.load import load_suite
 from draftaudit.cases.parts import VerifierSpec
@@ -20,11 +17,14 @@ from draftaudit.cases.sampling import in_use
 from draftaudit.cases.schema import Case, Suite
 from draftaudit.cases.trees import TreeProposal
 from draftaudit.checks.finding import Record
+from draftaudit.drivers.base import open_driver
+from draftaudit.drivers.chunks import plan_chunks
+from draftaudit.drivers.tally import Tally
 from draftaudit.execution.workers import Workers
+from draftaudit.plan.options import RunOptions
+from draftaudit.plan.suites import battery
 from draftaudit.report.model import CaseResult
-from draftaudit.simulate.chunks import plan_chunks
-from draftaudit.simulate.drivers import open_driver
-from draftaudit.simulate.tally import Tally
+from draftaudit.run.audit import audit
 from draftaudit.storage import DATA, write_atomically
 from draftaudit.verifiers.loading import load
 

@@ -24,8 +24,8 @@ from draftaudit.checks.base import Bound, Counts
 from draftaudit.checks.paired import CHECK
 from draftaudit.checks.paired.pairing import pair
 from draftaudit.checks.paired.pilot import find_roles
-from draftaudit.simulate.chunks import Chunk
-from draftaudit.simulate.drivers import open_driver
+from draftaudit.drivers.base import open_driver
+from draftaudit.drivers.chunks import Chunk
 from draftaudit.verifiers import loading
 
 ALPHA = 0.05

@@ -12,16 +12,16 @@ from pathlib import Path
 
 import yaml
 
-from draftaudit.audit.options import RunOptions
-from draftaudit.audit.run import audit
-from draftaudit.audit.suites import battery
 from draftaudit.cases.parts import VerifierSpec
 from draftaudit.execution.workers import Workers
-from draftaudit.mutate.campaign import MutateOptions, mutate
-from draftaudit.mutate.results import FATES, MutantResult, MutateResults
+from draftaudit.plan.options import RunOptions
+from draftaudit.plan.suites import battery
 from draftaudit.report import text
 from draftaudit.report.model import Report
+from draftaudit.run.audit import audit
 from draftaudit.storage import DATA
+from draftaudit.tools.mutate.campaign import MutateOptions, mutate
+from draftaudit.tools.mutate.results import FATES, MutantResult, MutateResults
 
 VLLM = {"adapter": "vllm", "package": "vllm==0.35.0"}
 COUNT, SEED = 150, 1  # take a new seed whenever the battery has been changed to catch a sample

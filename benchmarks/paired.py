@@ -15,10 +15,10 @@ from draftaudit.backends import open_backend
 from draftaudit.checks.law import bias_bound
 from draftaudit.checks.paired.pairing import pair
 from draftaudit.checks.paired.pilot import find_roles
+from draftaudit.drivers.base import open_driver
+from draftaudit.drivers.chunks import plan_chunks
+from draftaudit.drivers.tally import Tally
 from draftaudit.execution.jobs import settle_in
-from draftaudit.simulate.chunks import plan_chunks
-from draftaudit.simulate.drivers import open_driver
-from draftaudit.simulate.tally import Tally
 from draftaudit.verifiers import loading
 
 ALPHA = 1e-4

@@ -15,21 +15,21 @@ from pathlib import Path
 
 import torch
 
-from draftaudit.audit import saved
-from draftaudit.audit.options import RunOptions
-from draftaudit.audit.run import audit
 from draftaudit.backends import open_backend
 from draftaudit.cases.load import load_suite
 from draftaudit.cases.schema import Case, Suite
+from draftaudit.drivers.batch import Committed
+from draftaudit.drivers.chunks import plan_chunks
+from draftaudit.drivers.loaded_case import LoadedCase
+from draftaudit.drivers.round_loop import RoundLoop
+from draftaudit.drivers.variants import changed
 from draftaudit.execution import jobs
 from draftaudit.execution.workers import Workers, usable_cores
+from draftaudit.plan.options import RunOptions
 from draftaudit.report.model import CaseResult
 from draftaudit.rounds import Requests
-from draftaudit.simulate.batch import Committed
-from draftaudit.simulate.chunks import plan_chunks
-from draftaudit.simulate.loaded_case import LoadedCase
-from draftaudit.simulate.loop import RoundLoop
-from draftaudit.simulate.variants import changed
+from draftaudit.run import saved
+from draftaudit.run.audit import audit
 from draftaudit.verifiers.loading import load
 
 ROOT = Path(__file__).resolve().parent.parent

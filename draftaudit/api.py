@@ -5,17 +5,17 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
-from draftaudit.audit.folder import claim
-from draftaudit.audit.options import RunOptions
-from draftaudit.audit.run import audit
-from draftaudit.audit.suites import open_suite
 from draftaudit.backends import NAMES
 from draftaudit.cases import limits
 from draftaudit.checks.finding import Finding
 from draftaudit.errors import InputError, Unsupported
 from draftaudit.execution.workers import TIME_LIMIT, Workers
+from draftaudit.plan.options import RunOptions
+from draftaudit.plan.suites import open_suite
 from draftaudit.report.files import read_report, write_reports
 from draftaudit.report.model import CaseResult, Report
+from draftaudit.run.audit import audit
+from draftaudit.run.folder import claim
 
 __all__ = ["CaseResult", "Finding", "Report", "read_report", "run_case", "run_suite"]
 

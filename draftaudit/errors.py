@@ -5,41 +5,71 @@ GAVE_UP = "The verifier gave up on the case part of the way"
 
 
 class AuditError(Exception):
-    """The base of them all: shown to the user as it is, with no traceback."""
+    """The base of draftaudit's errors. Its message is shown to the user as it is, with no traceback."""
 
+    code = "error"
+    """Names the kind of error. Programs and tests match this and `facts`, and never the message."""
     traceback: str | None = None
-    """Of the exception in audited code that led to it, for the report."""
+    """The traceback of the exception in audited code that led to this error, for the report."""
+
+    def __init__(self, message: str = "", *, code: str | None = None, **facts: str | int) -> None:
+        """A `code` refines the class's own, as "input.unknown-key" refines "input"."""
+        super().__init__(message)
+        self.code = code or self.code
+        self.facts = facts
 
 
 class InputError(AuditError):
     """A suite, an argument or a file that the user gave is wrong."""
 
+    code = "input"
+
 
 class BrokenPlugin(InputError):
     """A plug-in is there, but can't be imported. A run goes on without its cases."""
+
+    code = "input.broken-plugin"
 
 
 class SourceError(AuditError):
     """An engine's source can't be fetched, differs from its pin, or can't be patched or imported."""
 
+    code = "source"
+
 
 class Misfit(SourceError):
     """The source's code isn't as its adapter expects."""
+
+    code = "source.misfit"
 
 
 class Unsupported(AuditError):
     """The verifier has no such mode, so the case can't be run on it."""
 
+    code = "unsupported"
+
 
 class BackendError(AuditError):
     """A backend isn't available, or can't run a kernel."""
+
+    code = "backend"
 
 
 class ContractBreach(AuditError):
     """The verifier did what must never happen. This fails the `contract` check; it isn't an error."""
 
-    def __init__(self, message: str, file: str | None = None, line: int | None = None) -> None:
-        super().__init__(message)
+    code = "contract"
+
+    def __init__(
+        self,
+        message: str,
+        file: str | None = None,
+        line: int | None = None,
+        *,
+        code: str | None = None,
+        **facts: str | int,
+    ) -> None:
+        super().__init__(message, code=code, **facts)
         self.file = file
         self.line = line
 

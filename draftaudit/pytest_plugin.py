@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from draftaudit.audit.options import RunOptions
 from draftaudit.cli._running import FLAGS
 from draftaudit.errors import AuditError, InputError
 from draftaudit.execution.workers import Workers
+from draftaudit.plan.options import RunOptions
 
 if TYPE_CHECKING:
     from draftaudit.report.model import Report
@@ -53,7 +53,7 @@ def _looks_like_a_suite(path: Path) -> bool:
 
 class SuiteTests(pytest.File):
     def collect(self) -> Iterator["CaseTest"]:
-        from draftaudit.audit.suites import open_suite, validate_suite
+        from draftaudit.plan.suites import open_suite, validate_suite
         from draftaudit.report.text import for_log
 
         try:
@@ -67,7 +67,7 @@ class SuiteTests(pytest.File):
 
     def audit(self, name: str, trials: int | None = None) -> "Report":
         """One case, with the seeds and the share of alpha that it has in the whole suite."""
-        from draftaudit.audit.run import audit
+        from draftaudit.run.audit import audit
 
         option = self.config.option
         options = RunOptions(

@@ -3,11 +3,11 @@ import textwrap
 
 import pytest
 
-from draftaudit.audit.options import RunOptions
-from draftaudit.audit.run import audit
 from draftaudit.cases.load import load_suite
 from draftaudit.cases.schema import Case
 from draftaudit.execution.workers import Workers
+from draftaudit.plan.options import RunOptions
+from draftaudit.run.audit import audit
 
 
 def pytest_collection_finish():

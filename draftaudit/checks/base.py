@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from draftaudit.cases.schema import Case
 from draftaudit.checks.finding import WORST_FIRST, Finding
+from draftaudit.drivers.chunks import Chunk, ChunkPlan
+from draftaudit.drivers.tally import Tally, TallyLayout, View
 from draftaudit.registry import CHECKS
-from draftaudit.simulate.chunks import Chunk, ChunkPlan
-from draftaudit.simulate.tally import Tally, TallyLayout, View
 from draftaudit.toy.law import Law
 from draftaudit.verifiers.traits import Traits
 

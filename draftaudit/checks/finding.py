@@ -129,6 +129,10 @@ class Finding(Record):
     status: Status
     reason: str | None = None
     """Why it failed, is inconclusive or was skipped, in one sentence."""
+    code: str | None = None
+    """Names the kind of failure, such as "contract.out-of-bounds". Programs match it, not `reason`."""
+    facts: dict[str, str | int] = {}
+    """The particulars that go with `code`, such as a tensor's name."""
     p_value: float | None = None
     source: SourceLine | None = None
     """The line of the verifier to look at, where one is known."""

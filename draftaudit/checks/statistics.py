@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from draftaudit.simulate.tally import UNIT
+from draftaudit.drivers.tally import UNIT
 
 _POOLED = 30  # the least expected count of a cell in a chi-square statistic
 _CANDIDATES = 32

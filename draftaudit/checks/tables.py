@@ -7,7 +7,7 @@ import numpy as np
 
 from draftaudit.checks.finding import Cell
 from draftaudit.checks.statistics import band
-from draftaudit.simulate.tally import Tally, TallyLayout
+from draftaudit.drivers.tally import Tally, TallyLayout
 from draftaudit.toy.law import OTHER, Law
 
 _SHOWN = 256

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from draftaudit import backends
-from draftaudit.audit.folder import claim
-from draftaudit.audit.options import RunOptions, Shard
 from draftaudit.cases import limits
 from draftaudit.cli import program
 from draftaudit.execution.workers import TIME_LIMIT, Workers
+from draftaudit.plan.options import RunOptions, Shard
+from draftaudit.run.folder import claim
 
 if TYPE_CHECKING:
     from draftaudit.cases.schema import Suite
@@ -135,8 +135,8 @@ def run_suite(
         workers.describe("native" if options.ray else options.backend)  # it imports torch while we go on
         suite = load(workers)
 
-        from draftaudit.audit.run import audit
         from draftaudit.report.terminal import Terminal
+        from draftaudit.run.audit import audit
 
         with Terminal(verbose) as terminal:
             try:

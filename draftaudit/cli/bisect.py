@@ -6,15 +6,15 @@ Either end may be the older. It exits 0 if it names one step, and 3 if a range i
 import argparse
 from pathlib import Path
 
-from draftaudit.audit.options import RunOptions
-from draftaudit.audit.suites import open_suite, select_cases
-from draftaudit.bisection.search import narrow
-from draftaudit.bisection.verdicts import Examiner, Tried
-from draftaudit.bisection.versions import Candidate, Span, span
 from draftaudit.cli._running import add_flags
 from draftaudit.errors import AuditError
 from draftaudit.execution.workers import Workers
+from draftaudit.plan.options import RunOptions
+from draftaudit.plan.suites import open_suite, select_cases
 from draftaudit.report.text import counted, for_log
+from draftaudit.tools.bisect.search import narrow
+from draftaudit.tools.bisect.verdicts import Examiner, Tried
+from draftaudit.tools.bisect.versions import Candidate, Span, span
 
 _WORDS = {True: "passes", False: "FAILS", None: "skipped"}
 

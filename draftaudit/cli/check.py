@@ -7,10 +7,10 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
-from draftaudit.audit.folder import claim
 from draftaudit.cli._running import add_flags, options_from, run_suite
 from draftaudit.errors import InputError
 from draftaudit.execution.workers import Workers
+from draftaudit.run.folder import claim
 
 if TYPE_CHECKING:
     from draftaudit.cases.schema import Suite
@@ -86,10 +86,10 @@ def _line(arguments: argparse.Namespace) -> "LaunchLine":
 
 
 def suite_of(arguments: argparse.Namespace, workers: Workers) -> "Suite":
-    from draftaudit.audit.brief import within_reach
-    from draftaudit.audit.deployment import deployment_suite
-    from draftaudit.audit.engine_suites import with_engine_loop
-    from draftaudit.audit.suites import battery
+    from draftaudit.plan.brief import within_reach
+    from draftaudit.plan.deployment import deployment_suite
+    from draftaudit.plan.engine_suites import with_engine_loop
+    from draftaudit.plan.suites import battery
     from draftaudit.verifiers.detect import detect, runs_own_loop
 
     if arguments.request and arguments.serve is None:

@@ -30,7 +30,7 @@ def run(arguments: argparse.Namespace) -> int:
     if "gguf" in formats and not importlib.util.find_spec("gguf"):
         raise InputError("GGUF needs the gguf package: pip install 'draftaudit[export]', or use --format hf")
 
-    from draftaudit.verifiers.checkpoints import draft_checkpoint, target_checkpoint
+    from draftaudit.models.checkpoints import draft_checkpoint, target_checkpoint
 
     try:
         checkpoints = {"target": target_checkpoint(case), "draft": draft_checkpoint(case)}

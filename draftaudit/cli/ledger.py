@@ -10,9 +10,9 @@ from draftaudit import storage
 from draftaudit.cli._running import add_flags
 from draftaudit.errors import InputError
 from draftaudit.execution.workers import Workers
-from draftaudit.ledger import table
-from draftaudit.ledger.plan import LedgerPlan, RowAudit
 from draftaudit.report.text import for_log, totals
+from draftaudit.tools.ledger import table
+from draftaudit.tools.ledger.plan import LedgerPlan, RowAudit
 from draftaudit.verifiers.known_faults import LEDGER
 
 

@@ -3,11 +3,11 @@
 import argparse
 from pathlib import Path
 
-from draftaudit.audit.baseline import KnownFailures
-from draftaudit.audit.resume import merge
 from draftaudit.cli._running import add_flags, publish
+from draftaudit.faults.baseline import KnownFailures
 from draftaudit.report.stale import set_aside
 from draftaudit.report.terminal import Terminal
+from draftaudit.run.resume import merge
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -4,13 +4,13 @@ import argparse
 import textwrap
 from dataclasses import replace
 
-from draftaudit.audit.options import RunOptions
-from draftaudit.audit.suites import battery, select_cases
 from draftaudit.cli._running import add_flags, integer
 from draftaudit.execution.workers import Workers
-from draftaudit.mutate.campaign import FILE, MutateOptions, mutate
-from draftaudit.mutate.results import MutantResult
+from draftaudit.plan.options import RunOptions
+from draftaudit.plan.suites import battery, select_cases
 from draftaudit.report.terminal import Terminal
+from draftaudit.tools.mutate.campaign import FILE, MutateOptions, mutate
+from draftaudit.tools.mutate.results import MutantResult
 from draftaudit.verifiers.detect import detect
 
 _STYLES = {

@@ -38,7 +38,7 @@ def run(arguments: argparse.Namespace) -> int:
     import torch
     from safetensors.torch import save
 
-    from draftaudit.toy.recording import Continuation, RowRecorder
+    from draftaudit.models.recording import Continuation, RowRecorder
 
     recorder = RowRecorder(arguments.target, arguments.draft, arguments.dtype)
     encoded = [recorder.encoded(prompt, place, arguments.tokens) for place, prompt in prompts.items()]

@@ -8,8 +8,6 @@ import shlex
 from pathlib import Path
 
 from draftaudit import storage
-from draftaudit.audit.options import RunOptions
-from draftaudit.audit.suites import open_suite, select_cases
 from draftaudit.cases.fields import same_name
 from draftaudit.cases.parsing.mistakes import unknown
 from draftaudit.cases.schema import Case
@@ -17,11 +15,13 @@ from draftaudit.cli import check
 from draftaudit.cli._running import integer
 from draftaudit.errors import AuditError, InputError
 from draftaudit.execution.workers import Workers
+from draftaudit.plan.options import RunOptions
+from draftaudit.plan.suites import open_suite, select_cases
 from draftaudit.report.files import read_report
 from draftaudit.report.model import CaseResult, Report
 from draftaudit.report.text import for_log
-from draftaudit.reproduce import NoReproducer
-from draftaudit.reproduce.writing import write_reproducer
+from draftaudit.tools.reproduce import NoReproducer
+from draftaudit.tools.reproduce.writing import write_reproducer
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

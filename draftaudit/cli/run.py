@@ -18,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     def load(_: object) -> "Suite":
-        from draftaudit.audit.suites import open_suite
+        from draftaudit.plan.suites import open_suite
 
         return open_suite(arguments.suite)
 

@@ -3,10 +3,10 @@
 import argparse
 from dataclasses import replace
 
-from draftaudit.audit.suites import open_suite, validate_suite
 from draftaudit.cases.load import load_suite
 from draftaudit.cases.schema import Case, Suite
 from draftaudit.errors import SourceError
+from draftaudit.plan.suites import open_suite, validate_suite
 from draftaudit.report import text
 
 

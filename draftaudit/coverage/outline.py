@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from draftaudit.coverage.hardware import on_one_gpu
 from draftaudit.coverage.model import Branch
-from draftaudit.simulate.reach import blocks
+from draftaudit.drivers.reach import blocks
 
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 

@@ -12,7 +12,7 @@ from functools import lru_cache
 
 from draftaudit.coverage.model import Coverage, FunctionCoverage
 from draftaudit.coverage.outline import Outline, outlines
-from draftaudit.simulate.reach import Reach
+from draftaudit.drivers.reach import Reach
 
 # An object's use calls these without naming them.
 _IMPLICIT = {".__init__", ".__post_init__", ".__call__", ".forward"}

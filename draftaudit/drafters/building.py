@@ -16,8 +16,8 @@ from draftaudit.drafters.flashmap import DraftVocabulary, FlashMap, FlashMapConf
 from draftaudit.drafters.flashmap.vocabulary import save_ranking
 from draftaudit.drafters.host import Host, make_host, model_of
 from draftaudit.errors import InputError
+from draftaudit.models.enumeration import randomise
 from draftaudit.storage import cache_folder
-from draftaudit.toy.model import randomise
 
 CALIBRATION = "calibration.json"
 _LONGEST_TAUGHT = 16

@@ -11,8 +11,8 @@ from draftaudit.cases.parts import ModelTarget
 from draftaudit.cases.schema import Case
 from draftaudit.drafters.layers import TargetWeights
 from draftaudit.errors import InputError
+from draftaudit.models.enumeration import Enumeration, run_model
 from draftaudit.toy.chain import build_chain
-from draftaudit.toy.model import Enumeration, run_model
 
 
 class Host(NamedTuple):

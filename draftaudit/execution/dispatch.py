@@ -11,10 +11,10 @@ from functools import cached_property
 
 from draftaudit.cases.schema import Case
 from draftaudit.checks.base import Study
+from draftaudit.drivers.chunks import Chunk, ChunkPlan, plan_chunks
 from draftaudit.errors import Stopped
 from draftaudit.execution.messages import CountedChunk, Machine, PackedCase, PlannedWatcher, PreparedCase
 from draftaudit.execution.workers import Executor, Job
-from draftaudit.simulate.chunks import Chunk, ChunkPlan, plan_chunks
 from draftaudit.verifiers.detect import runs_own_loop
 
 _PER_REQUEST_TOKENS = 512  # in a chunk: a few seconds, at 5 ms a call
@@ -72,7 +72,7 @@ class Dispatcher:
         """Whether the verifier is a user's function that takes its requests one at a time."""
         if not self.prepared.own_code or self.executors.machine.backend == "interpreter":
             return False
-        answer = self.submit_counting("study", "draftaudit.simulate.pace:is_per_request").result()
+        answer = self.submit_counting("study", "draftaudit.drivers.pace:is_per_request").result()
         self.has_played = True
         return answer
 

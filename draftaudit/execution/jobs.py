@@ -17,6 +17,9 @@ from draftaudit import backends
 from draftaudit.backends import triton_api
 from draftaudit.cases.parts import VerifierSpec
 from draftaudit.cases.schema import Case
+from draftaudit.drivers.base import Driver, open_driver
+from draftaudit.drivers.chunks import Chunk
+from draftaudit.drivers.coverage import take_kernels_reach
 from draftaudit.errors import AuditError, BackendError
 from draftaudit.execution.messages import (
     CountedChunk,
@@ -27,9 +30,6 @@ from draftaudit.execution.messages import (
     PreparedCase,
 )
 from draftaudit.report.model import Provenance
-from draftaudit.simulate.chunks import Chunk
-from draftaudit.simulate.coverage import take_kernels_reach
-from draftaudit.simulate.drivers import Driver, open_driver
 from draftaudit.sources.importer import with_plain_paths
 from draftaudit.sources.own_source import OwnSource
 from draftaudit.sources.source import Source
@@ -192,6 +192,7 @@ def _provenance(driver: Driver) -> Provenance:
         kernels=tuple(sorted(loaded.backend.launched)),
         applied_by=traits.applied_by,
         not_run=traits.not_run,
+        omissions=(*source.omissions, *traits.omissions),
         notes=(*source.notes, *traits.notes),
     )
 

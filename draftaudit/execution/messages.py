@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from draftaudit.cases.schema import Case
+from draftaudit.drivers.reach import Reach
+from draftaudit.drivers.tally import Tally, View
 from draftaudit.report.model import Provenance
-from draftaudit.simulate.reach import Reach
-from draftaudit.simulate.tally import Tally, View
 from draftaudit.toy.law import Law
 from draftaudit.verifiers.traits import Traits
 

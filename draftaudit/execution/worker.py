@@ -19,7 +19,7 @@ def main() -> None:
 
     gc.disable()  # importing torch makes a great many objects and next to no garbage
     from draftaudit.execution import jobs
-    from draftaudit.verifiers.engine_loop import booting
+    from draftaudit.loop import booting
 
     gc.freeze()
     gc.set_threshold(10_000)  # nor does parsing an engine's source

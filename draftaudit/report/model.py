@@ -4,6 +4,7 @@ from typing import Literal
 
 from draftaudit.checks.finding import Finding, Record, Status
 from draftaudit.coverage.model import Coverage
+from draftaudit.omissions import Omission
 
 Verdict = Literal["pass", "fail", "inconclusive", "error"]
 SPECULATION_OFF = "speculation off"
@@ -40,6 +41,7 @@ class Provenance(Record):
     kernels: tuple[str, ...] = ()
     applied_by: dict[str, str] = {}
     not_run: tuple[str, ...] = ()
+    omissions: tuple[Omission, ...] = ()
     notes: tuple[str, ...] = ()
     known_code: tuple[str, ...] = ()
     """The known faults whose code the source has. That alone isn't a finding."""

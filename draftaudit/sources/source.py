@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 from draftaudit.cases.parts import Patch
 from draftaudit.errors import Misfit, SourceError
+from draftaudit.omissions import Omission
 from draftaudit.sources.importer import Importer
 from draftaudit.sources.side_effects import meddling
 from draftaudit.sources.trees import Bundle, Folder, Release, Tree, Wheel, is_inside
@@ -65,6 +66,8 @@ class Source:
         self.patched: dict[str, str] = {}
         """The SHA-256 of each patched file, after them."""
         self.notes: list[str] = []
+        self.omissions: list[Omission] = []
+        """What the adapter leaves out or substitutes in every case of this source."""
         self.origin = origin
         self._pins = pins
         self._originals: dict[str, bytes] = {}

@@ -32,7 +32,7 @@ def build_chain(case: Case) -> Chain:
             rank = np.arange(spec.tokens)
             return _markov((-spec.exponent * np.log1p(rank) - spec.gap * (rank > 0))[None], prompt)
         case ModelTarget():
-            from draftaudit.toy.model import run_model
+            from draftaudit.models.enumeration import run_model
 
             tree = run_model(spec, case.prompt, case.length + case.window.max)
             return Chain(tree.logits, tree.successor, 0, tree.names)

@@ -1,1 +1,1 @@
-"""What is audited: the seam between the round loop and an engine, and an adapter for each engine."""
+"""Defines the contract between the round loop and an adapter, and loads adapters with their sources."""

@@ -65,6 +65,10 @@ class BaseAdapter:
 
     takes: ClassVar[Literal["tree", "file", "nothing"]] = "tree"
     """A package, checkout or wheel; one Python file; or no source at all."""
+    own_code: ClassVar[bool] = False
+    """Whether its file is the user's own code, which Python imports as it would for the user."""
+    own_loop: ClassVar[bool] = False
+    """Whether it runs the engine's own loop, which takes other cases than a verifier does."""
     default_path: ClassVar[Path | None] = None
     """The source to use when the suite names none."""
     markers: ClassVar[tuple[str, ...]] = ()

@@ -13,7 +13,6 @@ from draftaudit.sources.source import Source
 from draftaudit.verifiers import loading
 from draftaudit.verifiers.advice import looked_for, unrecognised
 from draftaudit.verifiers.base import BaseAdapter
-from draftaudit.verifiers.engine_loop import EngineLoop
 from draftaudit.verifiers.loading import adapter_class, adapter_names
 
 
@@ -41,7 +40,7 @@ def detect(text: str, adapter: str | None = None, plugin: str | None = None) -> 
 
 
 def runs_own_loop(adapter: str) -> bool:
-    return issubclass(adapter_class(adapter), EngineLoop)
+    return adapter_class(adapter).own_loop
 
 
 def fitting_adapters(spec: VerifierSpec, own_loop: bool = False) -> list[str]:
@@ -66,7 +65,7 @@ def _candidates(spec: VerifierSpec, own_loop: bool) -> Iterator[tuple[str, type[
         except InputError as error:
             warnings.warn(str(error), stacklevel=2)
             continue
-        kind = (candidate.takes, issubclass(candidate, EngineLoop), candidate.takes_plugin)
+        kind = (candidate.takes, candidate.own_loop, candidate.takes_plugin)
         if kind == ("tree", own_loop, bool(spec.plugin)):
             yield name, candidate
 

@@ -18,7 +18,6 @@ from draftaudit.sources.own_source import OwnSource
 from draftaudit.sources.repository import Revision, check_out, is_git_url
 from draftaudit.sources.source import Origin, Source
 from draftaudit.sources.trees import Bundle, Folder, Overlay, Release, Wheel
-from draftaudit.verifiers.adapters.function import Function
 from draftaudit.verifiers.advice import advising, looked_for
 from draftaudit.verifiers.base import BaseAdapter, needed_features
 from draftaudit.verifiers.plugins import open_plugin
@@ -86,9 +85,7 @@ def load(spec: VerifierSpec, shipped: Mapping[str, bytes] | None = None) -> Load
     origin = Origin.unbundle(shipped) if shipped else locate(spec, adapter)
     release = origin.release if spec.package else None
     pinned = pins.shipped(release) if release else {}
-    source = (OwnSource if issubclass(adapter, Function) else Source)(
-        origin, (pinned, spec.sha256), spec.patches
-    )
+    source = (OwnSource if adapter.own_code else Source)(origin, (pinned, spec.sha256), spec.patches)
     for path in spec.sha256:
         source.original(path)
     if adapter.markers and not adapter.recognises(source):

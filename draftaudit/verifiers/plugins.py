@@ -6,6 +6,7 @@ from typing import NamedTuple
 from draftaudit.errors import SourceError
 from draftaudit.sources.repository import Revision, check_out, is_git_url
 from draftaudit.sources.trees import Folder, Release, Wheel
+from draftaudit.sources.unpacking import unpack_file, unpack_release
 
 _NOT_SHIPPED = {"benchmarks", "docs", "examples", "test", "tests", "tools"}
 
@@ -30,8 +31,6 @@ def open_plugin(text: str) -> PluginFiles:
 
 
 def _unpacked(text: str) -> tuple[str, Path]:
-    from draftaudit.verifiers.engine_loop.unpacking import unpack_file, unpack_release
-
     if is_git_url(text):
         commit = check_out(Revision.parse(text))
         return commit.label, commit.folder

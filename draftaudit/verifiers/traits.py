@@ -6,6 +6,7 @@ from draftaudit.cases.parts import Rule
 from draftaudit.cases.sampling import Parameters
 from draftaudit.cases.schema import LogprobsMode, Method, TopLogprobs
 from draftaudit.cases.trees import Siblings
+from draftaudit.omissions import Omission
 
 
 @dataclass(frozen=True)
@@ -61,5 +62,7 @@ class Traits:
     """For each sampling parameter in use: the engine's function that applies it, or "draftaudit"."""
     not_run: tuple[str, ...] = ()
     """The layers of the engine, around the verifier, that the audit doesn't reach."""
+    omissions: tuple[Omission, ...] = ()
+    """Whatever else the adapter left out or substituted for this setup."""
     notes: tuple[str, ...] = ()
     """Anything else that the report should say, such as a release that the adapter wasn't verified on."""

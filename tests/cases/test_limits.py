@@ -4,11 +4,11 @@ from pathlib import Path
 
 import pytest
 
-from draftaudit.audit import suites
-from draftaudit.audit.suites import validate_suite
 from draftaudit.cases import limits
 from draftaudit.cases.parsing.mistakes import Mistake
 from draftaudit.cases.parsing.numbers import to_integer
+from draftaudit.plan import suites
+from draftaudit.plan.suites import validate_suite
 
 
 @pytest.mark.parametrize(

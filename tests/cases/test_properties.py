@@ -7,11 +7,11 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from draftaudit.audit.suites import validate_suite
 from draftaudit.cases.parsing.document import read_document
 from draftaudit.cases.parsing.mistakes import Mistake
 from draftaudit.cases.parsing.numbers import to_integer, to_number
 from draftaudit.errors import InputError
+from draftaudit.plan.suites import validate_suite
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=150)
 

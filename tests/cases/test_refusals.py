@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from draftaudit.audit.suites import validate_suite
 from draftaudit.cases.load import load_suite
 from draftaudit.errors import InputError
+from draftaudit.plan.suites import validate_suite
 
 CHECKS = "law, keys, contract, acceptance, drafts, window, probes"
 

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from draftaudit.bisection.search import narrow
-from draftaudit.bisection.versions import span
 from draftaudit.cli import main
 from draftaudit.errors import InputError
 from draftaudit.storage import DATA
+from draftaudit.tools.bisect.search import narrow
+from draftaudit.tools.bisect.versions import span
 from tests.suites import suite
 
 SOUND = (DATA / "examples/plain_python.py").read_text()

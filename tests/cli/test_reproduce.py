@@ -11,9 +11,9 @@ import torch
 
 from draftaudit.cli import main
 from draftaudit.report.files import write_reports
-from draftaudit.reproduce.outcomes import outcome_law
-from draftaudit.reproduce.script import docstring
 from draftaudit.storage import DATA
+from draftaudit.tools.reproduce.outcomes import outcome_law
+from draftaudit.tools.reproduce.script import docstring
 from tests.suites import subject, suite
 
 SOUND = (DATA / "examples/plain_python.py").read_text()

@@ -11,11 +11,11 @@ import pytest
 import yaml
 from jsonschema import validate
 
-from draftaudit.audit.options import RunOptions
-from draftaudit.audit.run import audit
-from draftaudit.audit.suites import battery, open_suite
 from draftaudit.cases.load import load_suite
 from draftaudit.cli import main
+from draftaudit.plan.options import RunOptions
+from draftaudit.plan.suites import battery, open_suite
+from draftaudit.run.audit import audit
 from draftaudit.verifiers.detect import detect
 
 ROOT = Path(__file__).parents[2]

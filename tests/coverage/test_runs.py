@@ -4,12 +4,12 @@ import json
 
 import pytest
 
-from draftaudit.audit.options import RunOptions, Shard
-from draftaudit.audit.resume import merge
-from draftaudit.audit.run import audit
 from draftaudit.cases.load import load_suite
+from draftaudit.plan.options import RunOptions, Shard
 from draftaudit.report.coverage import summary
 from draftaudit.report.files import read_report, to_html, to_json
+from draftaudit.run.audit import audit
+from draftaudit.run.resume import merge
 
 KERNEL = """\
 import torch

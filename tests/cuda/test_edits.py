@@ -1,4 +1,4 @@
-from draftaudit.mutate.cuda_edits import cuda_mutants
+from draftaudit.tools.mutate.cuda_edits import cuda_mutants
 
 KERNEL = """\
 template <int N> __global__ void count(float* sum, int n) {

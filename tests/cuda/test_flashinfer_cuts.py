@@ -4,8 +4,8 @@ import pytest
 import torch
 
 from draftaudit.backends import open_backend
-from draftaudit.verifiers.adapters.flashinfer.library import SamplingLibrary, open_release
-from draftaudit.verifiers.adapters.flashinfer.renorm import RENORM_UNITS, Renorm, runs_top_k
+from draftaudit.engines.flashinfer.library import SamplingLibrary, open_release
+from draftaudit.engines.flashinfer.renorm import RENORM_UNITS, Renorm, runs_top_k
 
 
 @pytest.fixture

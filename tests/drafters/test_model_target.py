@@ -9,7 +9,7 @@ import torch
 from draftaudit.cases.parts import ModelTarget
 from draftaudit.cases.schema import Prompt
 from draftaudit.errors import InputError
-from draftaudit.toy.model import load_model, run_model
+from draftaudit.models.enumeration import load_model, run_model
 
 PROMPT = Prompt(token=1, position=5)
 

@@ -3,9 +3,9 @@
 import pytest
 
 from draftaudit import storage
-from draftaudit.audit.options import RunOptions
-from draftaudit.audit.run import audit
 from draftaudit.cases.load import load_suite
+from draftaudit.plan.options import RunOptions
+from draftaudit.run.audit import audit
 
 
 @pytest.mark.parametrize(

@@ -10,8 +10,8 @@ from draftaudit.backends import open_backend
 from draftaudit.cases.parts import VerifierSpec
 from draftaudit.cli import main
 from draftaudit.cli.export import serving_commands
+from draftaudit.drivers.base import open_driver
 from draftaudit.errors import Unsupported
-from draftaudit.simulate.drivers import open_driver
 from draftaudit.verifiers import loading
 
 TARGET = [[0.5, 0.5, 0], [0.2, 0.5, 0.3], [0.3, 0.2, 0.5]]

@@ -4,10 +4,10 @@ import json
 
 import pytest
 
-from draftaudit.audit.options import RunOptions
-from draftaudit.audit.run import audit
-from draftaudit.audit.suites import battery
 from draftaudit.cases.parts import VerifierSpec
+from draftaudit.plan.options import RunOptions
+from draftaudit.plan.suites import battery
+from draftaudit.run.audit import audit
 from tests.suites import patched
 
 SGLANG = {"adapter": "sglang", "package": "sglang==1.0.1"}

@@ -5,8 +5,8 @@ import pytest
 from draftaudit.cases.load import load_suite
 from draftaudit.cli import main
 from draftaudit.errors import AuditError, InputError
-from draftaudit.mutate.campaign import MutateOptions, mutate
 from draftaudit.storage import DATA
+from draftaudit.tools.mutate.campaign import MutateOptions, mutate
 
 KERNEL = """\
 import torch

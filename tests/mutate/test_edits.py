@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from draftaudit.mutate.edits import mutants
 from draftaudit.storage import DATA
+from draftaudit.tools.mutate.edits import mutants
 
 EVERY_LINE = set(range(1, 1000))
 

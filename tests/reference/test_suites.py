@@ -4,12 +4,12 @@ from itertools import permutations, product
 
 import pytest
 
-from draftaudit.audit.options import RunOptions
-from draftaudit.audit.run import audit
-from draftaudit.audit.suites import validate_suite
 from draftaudit.cases.load import load_suite
 from draftaudit.cases.sampling import ORDER, Parameters, in_use
 from draftaudit.cases.schema import PROBES
+from draftaudit.plan.options import RunOptions
+from draftaudit.plan.suites import validate_suite
+from draftaudit.run.audit import audit
 from draftaudit.toy.law import exact_law
 from draftaudit.verifiers.loading import load
 

@@ -10,10 +10,10 @@ from types import SimpleNamespace
 import pytest
 
 import draftaudit
-from draftaudit.audit import saved, verdict
-from draftaudit.audit.resume import merge
 from draftaudit.checks.base import Check
 from draftaudit.cli import main
+from draftaudit.run import saved, verdict
+from draftaudit.run.resume import merge
 
 
 @pytest.fixture(autouse=True)

@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from draftaudit.audit.suites import validate_suite
 from draftaudit.cases.load import load_suite
 from draftaudit.errors import AuditError, InputError
+from draftaudit.plan.suites import validate_suite
 from draftaudit.report.files import read_report, to_json, write_reports
 
 

@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 import torch
 
+from draftaudit.engines.reference import Reference
 from draftaudit.errors import Unsupported
 from draftaudit.rounds import Outcome
-from draftaudit.verifiers.adapters.reference import Reference
 from draftaudit.verifiers.conformance import check_adapter
 from draftaudit.verifiers.detect import runs_own_loop
 from draftaudit.verifiers.loading import adapter_class, adapter_names

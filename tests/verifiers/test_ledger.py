@@ -2,11 +2,11 @@ import pytest
 
 from draftaudit.cases.load import load_suite
 from draftaudit.checks.finding import Finding
-from draftaudit.ledger import table
-from draftaudit.ledger.plan import LedgerPlan, LedgerRow, RowAudit
 from draftaudit.report.model import CaseResult, Provenance, Report
 from draftaudit.sources.trees import Release
 from draftaudit.storage import DATA
+from draftaudit.tools.ledger import table
+from draftaudit.tools.ledger.plan import LedgerPlan, LedgerRow, RowAudit
 
 ROW = LedgerRow("vllm-v1", Release("vllm", "0.33.0"))
 FAULT = {

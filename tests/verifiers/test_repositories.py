@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from draftaudit.audit.suites import open_suite
 from draftaudit.cli import main
 from draftaudit.errors import InputError, SourceError
+from draftaudit.plan.suites import open_suite
 from draftaudit.sources.repository import Revision
 
 

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from draftaudit.simulate.scoring import ScoredRound, moments
+from draftaudit.drivers.scoring import ScoredRound, moments
 
 
 def collect(round: ScoredRound) -> dict[str, Tensor]:

@@ -3,7 +3,7 @@
 from draftaudit.checks.base import Check, Counts, Planner, Study
 from draftaudit.checks.finding import Finding, SourceLine
 from draftaudit.checks.law import find_forbidden
-from draftaudit.simulate.tally import Breach
+from draftaudit.drivers.tally import Breach
 
 _INSPECTED, _AT_ONCE = 256, 61
 
@@ -33,11 +33,13 @@ class ContractCheck(Check):
 
 
 def breached(breach: Breach) -> Finding:
+    finding = Finding(status="fail", reason=breach.reason, code=breach.code, facts=dict(breach.facts))
     if not breach.file:
-        return Finding(status="fail", reason=breach.reason)
+        return finding
     place = f"{breach.file.rpartition('/')[2]}:{breach.line}"
     reason = breach.reason if place in breach.reason else f"{breach.reason.rstrip('.')}, at {place}"
-    return Finding(status="fail", reason=reason, source=SourceLine(file=breach.file, line=breach.line))
+    source = SourceLine(file=breach.file, line=breach.line)
+    return finding.model_copy(update={"reason": reason, "source": source})
 
 
 CHECK = ContractCheck()

@@ -7,13 +7,13 @@ from torch import Tensor
 
 from draftaudit.checks.contract import breached
 from draftaudit.checks.finding import Finding
+from draftaudit.drivers.batch import Committed, differing, random_seeds
+from draftaudit.drivers.chunks import Chunk
+from draftaudit.drivers.loaded_case import LoadedCase
+from draftaudit.drivers.round_loop import RoundLoop
+from draftaudit.drivers.tally import Breach
+from draftaudit.drivers.variants import shortened
 from draftaudit.rounds import DraftTree, Outcome, Requests, Round, Sampling, Window
-from draftaudit.simulate.batch import Committed, differing, random_seeds
-from draftaudit.simulate.chunks import Chunk
-from draftaudit.simulate.loaded_case import LoadedCase
-from draftaudit.simulate.loop import RoundLoop
-from draftaudit.simulate.tally import Breach
-from draftaudit.simulate.variants import shortened
 from draftaudit.verifiers.shared import left_alone
 
 Batched = TypeVar("Batched", Round, Outcome)

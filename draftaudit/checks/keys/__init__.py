@@ -5,7 +5,7 @@ import json
 from draftaudit.cases.schema import Case
 from draftaudit.checks.base import ALL_GREEDY, Check, Planner, Study
 from draftaudit.checks.paired.tables import PairedCounts
-from draftaudit.simulate.chunks import Chunk
+from draftaudit.drivers.chunks import Chunk
 from draftaudit.verifiers.traits import Traits
 
 # Requests. They are traced one at a time, so the trace grows and shrinks with what the case may spend.

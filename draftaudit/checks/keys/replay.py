@@ -1,11 +1,11 @@
 """Replays a paired chunk in which a request needed a key that had been drawn before, however rare that is."""
 
 from draftaudit.checks.finding import Finding
+from draftaudit.drivers.batch import Committed, differing
+from draftaudit.drivers.chunks import Chunk
+from draftaudit.drivers.loaded_case import LoadedCase
+from draftaudit.drivers.round_loop import RoundLoop
 from draftaudit.rounds import Requests
-from draftaudit.simulate.batch import Committed, differing
-from draftaudit.simulate.chunks import Chunk
-from draftaudit.simulate.loaded_case import LoadedCase
-from draftaudit.simulate.loop import RoundLoop
 
 _ENDS = (0, 2**31 - 1, 2**32 - 1)
 

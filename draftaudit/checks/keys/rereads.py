@@ -7,12 +7,12 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from draftaudit.backends.tracing import Frame, RandomWord
+from draftaudit.drivers.batch import Committed
+from draftaudit.drivers.chunks import Chunk
+from draftaudit.drivers.loaded_case import LoadedCase
+from draftaudit.drivers.round_loop import RoundLoop
 from draftaudit.errors import ContractBreach
 from draftaudit.rounds import Requests
-from draftaudit.simulate.batch import Committed
-from draftaudit.simulate.chunks import Chunk
-from draftaudit.simulate.loaded_case import LoadedCase
-from draftaudit.simulate.loop import RoundLoop
 
 Key = tuple[str, int]
 """A generator and the word that it returned. Its arguments won't do, as it may drop some of their bits."""

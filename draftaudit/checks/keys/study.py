@@ -14,12 +14,12 @@ from draftaudit.cases.parts import FixedProposal, PowerProposal, TableProposal
 from draftaudit.cases.schema import Case, SteppedSeeds
 from draftaudit.checks.finding import Finding, PlayedRound, SourceLine, Witness
 from draftaudit.checks.keys.rereads import DrawSites, KeyTrace, Reread, TracedRequest
+from draftaudit.drivers.batch import Committed, differing, random_seeds
+from draftaudit.drivers.chunks import Chunk
+from draftaudit.drivers.loaded_case import LoadedCase
+from draftaudit.drivers.round_loop import RoundLoop
+from draftaudit.drivers.variants import changed, narrowed, shortened, with_parameters, with_proposal
 from draftaudit.rounds import Requests
-from draftaudit.simulate.batch import Committed, differing, random_seeds
-from draftaudit.simulate.chunks import Chunk
-from draftaudit.simulate.loaded_case import LoadedCase
-from draftaudit.simulate.loop import RoundLoop
-from draftaudit.simulate.variants import changed, narrowed, shortened, with_parameters, with_proposal
 from draftaudit.sources.source import Source
 
 _KEYS = 16  # replayed for one request

@@ -10,7 +10,7 @@ from draftaudit.checks.base import Bound, Check, Counts
 from draftaudit.checks.finding import Finding
 from draftaudit.checks.statistics import binomial_p, bonferroni, multinomial_fit, variation_bound
 from draftaudit.checks.tables import Table, Tables, shares, symbol_name, tabulate
-from draftaudit.simulate.tally import UNIT, Tally, TallyLayout
+from draftaudit.drivers.tally import UNIT, Tally, TallyLayout
 from draftaudit.toy.law import OTHER, Law
 
 _BOUNDED_CELLS = 4096

@@ -3,7 +3,7 @@
 from draftaudit.cases.schema import Case
 from draftaudit.checks.base import Check, Counts
 from draftaudit.checks.finding import Finding
-from draftaudit.simulate.tally import UNIT
+from draftaudit.drivers.tally import UNIT
 from draftaudit.verifiers.traits import Traits
 
 _SUBJECTS = ("logprob", "rank", "list of other tokens' logprobs")

@@ -4,8 +4,8 @@ from typing import cast
 
 from torch import Tensor
 
-from draftaudit.simulate.logprobs import compare, is_wanted
-from draftaudit.simulate.scoring import ScoredRound
+from draftaudit.drivers.logprobs import compare, is_wanted
+from draftaudit.drivers.scoring import ScoredRound
 from draftaudit.verifiers.protocol import ReportsLogprobs
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from draftaudit.cases.parts import FixedProposal
 from draftaudit.cases.trees import BeamProposal, NgramProposal, StaticTreeProposal
 from draftaudit.checks.paired.tables import POSITIONS
-from draftaudit.simulate.loaded_case import LoadedCase
+from draftaudit.drivers.loaded_case import LoadedCase
 from draftaudit.toy.proposals import SampledTable
 
 

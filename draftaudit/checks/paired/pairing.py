@@ -12,11 +12,11 @@ from draftaudit.checks.paired.recorder import Recorder, recording
 from draftaudit.checks.paired.roles import Roles
 from draftaudit.checks.paired.shadow import BEYOND_ROUNDING, DIVERGED, REREAD, AnsweredRound, Shadow
 from draftaudit.checks.paired.tables import COUNTS, DISCORDANT, ROUNDING_UNIT, PairedCounts
+from draftaudit.drivers.batch import Committed
+from draftaudit.drivers.round_loop import DraftedRound, RoundLoop
+from draftaudit.drivers.tally import Exhibit, Tally
+from draftaudit.drivers.watchers import Player
 from draftaudit.rounds import Requests
-from draftaudit.simulate.batch import Committed
-from draftaudit.simulate.loop import DraftedRound, RoundLoop
-from draftaudit.simulate.tally import Exhibit, Tally
-from draftaudit.simulate.watchers import Player
 
 
 class Pairing:

@@ -17,11 +17,11 @@ from draftaudit.checks.paired import is_target_only
 from draftaudit.checks.paired.recorder import Recorder, recording
 from draftaudit.checks.paired.roles import Form, Purpose, Role, Roles, RowLayout, candidates
 from draftaudit.checks.paired.shadow import AnsweredRound, Shadow
+from draftaudit.drivers.batch import Committed
+from draftaudit.drivers.chunks import Chunk, seed_for
+from draftaudit.drivers.loaded_case import LoadedCase
+from draftaudit.drivers.round_loop import RoundLoop
 from draftaudit.rounds import Requests
-from draftaudit.simulate.batch import Committed
-from draftaudit.simulate.chunks import Chunk, seed_for
-from draftaudit.simulate.loaded_case import LoadedCase
-from draftaudit.simulate.loop import RoundLoop
 
 _REQUESTS = 256
 _NARROW, _TOKENS = 32, 5  # a narrow case keeps its size, for which its kernels are compiled anyway

@@ -8,11 +8,11 @@ import numpy as np
 from draftaudit.backends.tracing import Captured, Uniforms
 from draftaudit.checks.paired.roles import Purpose
 from draftaudit.checks.paired.torch_draws import TorchDraws
+from draftaudit.drivers.batch import Committed
+from draftaudit.drivers.loaded_case import LoadedCase
+from draftaudit.drivers.round_loop import DraftedRound
+from draftaudit.drivers.watchers import Player
 from draftaudit.rounds import Requests
-from draftaudit.simulate.batch import Committed
-from draftaudit.simulate.loaded_case import LoadedCase
-from draftaudit.simulate.loop import DraftedRound
-from draftaudit.simulate.watchers import Player
 
 
 class Recorder:

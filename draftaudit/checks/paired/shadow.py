@@ -15,9 +15,9 @@ from draftaudit.backends.native.build import compiled
 from draftaudit.backends.tracing import Uniforms
 from draftaudit.checks.finding import PartedRound
 from draftaudit.checks.paired.roles import Form, Purpose, Role, Roles
-from draftaudit.simulate.batch import Committed
-from draftaudit.simulate.loaded_case import LoadedCase
-from draftaudit.simulate.loop import DraftedRound
+from draftaudit.drivers.batch import Committed
+from draftaudit.drivers.loaded_case import LoadedCase
+from draftaudit.drivers.round_loop import DraftedRound
 from draftaudit.toy.proposals import SampledTable
 
 DIVERGED, BEYOND_ROUNDING, REREAD = 1, 2, 4

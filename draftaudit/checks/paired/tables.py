@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from draftaudit.checks.tables import class_name
-from draftaudit.simulate.tally import Tally, TallyLayout
+from draftaudit.drivers.tally import Tally, TallyLayout
 from draftaudit.toy.law import Law
 
 COUNTS = "paired"

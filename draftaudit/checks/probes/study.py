@@ -14,14 +14,14 @@ from draftaudit.cases.schema import Probe
 from draftaudit.checks.contract import breached
 from draftaudit.checks.finding import Finding
 from draftaudit.checks.law import find_bias, find_forbidden
+from draftaudit.drivers.batch import Committed, differing
+from draftaudit.drivers.chunks import Chunk
+from draftaudit.drivers.loaded_case import LoadedCase
+from draftaudit.drivers.round_loop import RoundLoop, Step, seed_global_generator
+from draftaudit.drivers.scoring import count_tokens
+from draftaudit.drivers.tally import Breach, Tally, TallyLayout
+from draftaudit.drivers.variants import narrowed, shortened, with_proposal
 from draftaudit.rounds import Drafts, Draw, Proposal, Requests
-from draftaudit.simulate.batch import Committed, differing
-from draftaudit.simulate.chunks import Chunk
-from draftaudit.simulate.loaded_case import LoadedCase
-from draftaudit.simulate.loop import RoundLoop, Step, seed_global_generator
-from draftaudit.simulate.scoring import count_tokens
-from draftaudit.simulate.tally import Breach, Tally, TallyLayout
-from draftaudit.simulate.variants import narrowed, shortened, with_proposal
 from draftaudit.toy.law import Law
 
 _TRIALS = 2**14

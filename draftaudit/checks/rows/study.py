@@ -9,12 +9,12 @@ from draftaudit.cases.recorded import RecordedBlock, RecordedTarget
 from draftaudit.checks.contract import breached
 from draftaudit.checks.finding import Finding
 from draftaudit.checks.rows.measures import MeasuredBlock, RowMeasure
+from draftaudit.drivers.batch import Committed
+from draftaudit.drivers.chunks import Chunk
+from draftaudit.drivers.loaded_case import LoadedCase
+from draftaudit.drivers.round_loop import RoundLoop
+from draftaudit.drivers.variants import changed
 from draftaudit.rounds import Requests
-from draftaudit.simulate.batch import Committed
-from draftaudit.simulate.chunks import Chunk
-from draftaudit.simulate.loaded_case import LoadedCase
-from draftaudit.simulate.loop import RoundLoop
-from draftaudit.simulate.variants import changed
 from draftaudit.toy.proposals import SampledTable
 from draftaudit.toy.recorded import Doubt, doubt
 from draftaudit.verifiers.protocol import ReportsLogprobs

@@ -4,12 +4,12 @@ import torch
 from torch import Tensor
 
 from draftaudit.checks.finding import Finding
+from draftaudit.drivers.batch import Committed
+from draftaudit.drivers.chunks import Chunk
+from draftaudit.drivers.loaded_case import LoadedCase
+from draftaudit.drivers.round_loop import DraftedRound, RoundLoop, sample
+from draftaudit.drivers.variants import shortened
 from draftaudit.rounds import Requests, Window
-from draftaudit.simulate.batch import Committed
-from draftaudit.simulate.chunks import Chunk
-from draftaudit.simulate.loaded_case import LoadedCase
-from draftaudit.simulate.loop import DraftedRound, RoundLoop, sample
-from draftaudit.simulate.variants import shortened
 
 
 def redraw_blocks(loaded: LoadedCase, chunk: Chunk) -> Finding:

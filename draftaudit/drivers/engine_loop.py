@@ -1,0 +1,79 @@
+"""The driver for an engine that runs its own loop, in a process beside the worker."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from draftaudit.backends import Backend
+from draftaudit.cases.engine import EVENT, NO_SPECULATOR, EngineSpec
+from draftaudit.cases.schema import Case
+from draftaudit.drivers.base import Driver
+from draftaudit.drivers.chunks import Chunk
+from draftaudit.drivers.loaded_case import LoadedCase
+from draftaudit.drivers.replies import ReplyReader
+from draftaudit.drivers.scoring import Collector
+from draftaudit.drivers.tally import UNIT, Breach, Tally
+from draftaudit.drivers.variants import without_speculation
+from draftaudit.drivers.workloads import workload_of
+from draftaudit.errors import AuditError, ContractBreach
+from draftaudit.loop.adapter import EngineLoopAdapter
+from draftaudit.loop.messages import Replies, Reply, Workload
+from draftaudit.verifiers.loading import LoadedEngine
+
+_TRIALS = 2048  # in a chunk: seconds of work, so that a short case needs only one worker to boot
+_COMPARED = 64  # greedy trials, with those of the engine that doesn't speculate
+
+
+class EngineLoopDriver(Driver):
+    shows = frozenset({"tokens"})
+
+    def __init__(self, case: Case, engine: LoadedEngine, backend: Backend) -> None:
+        self._case, self._spec = case, case.engine or EngineSpec()
+        self._adapter: EngineLoopAdapter = engine.adapter
+        self.traits = self._adapter.describe(case)
+        self.loaded = LoadedCase(case, engine, backend, device="cpu")
+        engine.require(self.loaded.setup(case.group))
+
+    def chunk_limit(self, backend: str) -> int:
+        return _TRIALS
+
+    def play(self, chunk: Chunk, collectors: Sequence[Collector], *unused: object) -> tuple[Tally, Tensor]:
+        case, reader = self._case, ReplyReader(self.loaded)
+        speculates = self._spec.speculator != NO_SPECULATOR
+        try:
+            replies, served = self._serve(case, chunk)
+        except ContractBreach as breach:
+            located = Breach.of(breach, chunk.number, breach.file)
+            return Tally(breach=located, cut_short=True), torch.empty(0, case.length, dtype=torch.int64)
+        tokens = reader.tokens(replies, chunk.seed)
+        if speculates and chunk.number == 0 and not all(kind.temperature for kind in case.mix):
+            few = min(chunk.trials, _COMPARED * len(case.mix))
+            reader.compare_greedy(replies, self._serve(without_speculation(case), chunk, few)[0])
+
+        events = reader.events + Counter(served.events)
+        tables = {EVENT + event: np.array([events[event]]) for event in self._spec.events}
+        if speculates:  # as for a server, `law` requires that drafts were verified and accepted
+            seen = [[served.drafted, served.accepted, 0, 0], [served.drafted, served.drafted, 0, 0], [0] * 4]
+            tables["events"] = np.array(seen) * UNIT
+        if case.logprobs:
+            tables["logprobs"] = (reader.logprobs(replies) * UNIT).round().long().numpy()
+        found = Breach(chunk.number, "; and ".join(reader.breaches.values())) if reader.breaches else None
+        return Tally(chunk.trials, served.rounds, served.accepted, tables=tables, breach=found), tokens
+
+    def _serve(self, case: Case, chunk: Chunk, most: int | None = None) -> tuple[list[Reply], Replies]:
+        """The replies in the order of the trials: of them all, or of the first `most`."""
+        workload, trials = workload_of(case, chunk, self._adapter.uses_toys(case), most)
+        served = self._ask(case, workload)
+        if len(served.replies) != len(trials):
+            raise AuditError(f"The engine gave {len(served.replies):,} replies to {len(trials):,} trials.")
+        by_trial = dict(zip(trials, served.replies, strict=True))
+        return [by_trial[trial] for trial in range(most or chunk.trials)], served
+
+    def _ask(self, case: Case, workload: Workload) -> Replies:
+        receipt = self._adapter.serve(case, workload)
+        self.loaded.backend.launched |= receipt.kernels
+        self.loaded.backend.build_seconds += receipt.overhead
+        return receipt.replies

@@ -1,0 +1,133 @@
+"""Reads the replies of an engine's own loop: their tokens, what they must never do, and their events."""
+
+from collections import Counter
+from functools import partial
+from itertools import accumulate, pairwise
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from draftaudit.cases.engine import EngineSpec
+from draftaudit.cases.sampling import Parameters, history_read
+from draftaudit.drivers.loaded_case import LoadedCase
+from draftaudit.drivers.logprobs import compare
+from draftaudit.loop import toy
+from draftaudit.loop.messages import Reply
+from draftaudit.rounds import Logprobs
+from draftaudit.toy.history import Thought
+
+_ENDINGS = {"length": "limit of tokens", "stop": "stop token", "stop-string": "stop string"}
+
+
+class ReplyReader:
+    def __init__(self, loaded: LoadedCase) -> None:
+        self._loaded, self._case = loaded, loaded.case
+        self._law, self._mix = loaded.target.law, loaded.case.mix
+        self._spec = loaded.case.engine or EngineSpec()
+        self.events: Counter[str] = Counter()
+        self.breaches: dict[str, str] = {}
+        """What a reply should never have done: the first of each kind, so that none hides another."""
+
+    def tokens(self, replies: list[Reply], seed: int) -> Tensor:
+        """[trials, length], from a reply for each trial.
+
+        A trial that ends early, as at a stop string, goes on by the exact law. That adds no bias, and hides
+        none in the tokens that the engine gave.
+        """
+        rng, law = np.random.default_rng([seed, 1]), self._law
+        table = np.full((len(replies), self._case.length), -1)
+        for trial, reply in enumerate(replies):
+            valid = self._valid_part(reply, self._mix[trial % len(self._mix)])
+            table[trial, : len(valid)] = valid
+        kind, context = np.arange(len(table)) % len(self._mix), np.full(len(table), law.first)
+        for column in table.T:
+            missing = column < 0
+            chances = law.probabilities[kind[missing], context[missing]].cumsum(1)
+            column[missing] = (chances <= rng.random((len(chances), 1)) * chances[:, -1:]).sum(1)
+            context = law.successor[context, column]
+        return torch.from_numpy(table)
+
+    def compare_greedy(self, replies: list[Reply], plain: list[Reply]) -> None:
+        """`plain` are the first of the same trials, from the engine with speculation off."""
+        for trial, (reply, other) in enumerate(zip(replies, plain, strict=False)):
+            if not self._mix[trial % len(self._mix)].temperature and reply.tokens != other.tokens:
+                self._refuse(
+                    "greedy", f"a greedy request got {reply.tokens}, and {other.tokens} with speculation off"
+                )
+
+    def logprobs(self, replies: list[Reply]) -> Tensor:
+        """The table of the `logprobs` check, by the row of a round."""
+        law, width, rounds = self._law, self._case.window.max + 1, []
+        tops = self._case.wanted_logprobs
+        for trial, reply in enumerate(replies):
+            entries, context = reply.logprobs or [], law.first
+            if tops[trial % len(tops)] is None:
+                continue
+            if len(entries) != len(reply.tokens):
+                self._refuse(
+                    "logprobs", f"a reply of {len(reply.tokens)} tokens lacks logprobs, or has too many"
+                )
+            elif all(0 <= token < self._case.target.tokens for token in reply.tokens):
+                edges = {0, len(entries), *(min(edge, len(entries)) for edge in accumulate(reply.rounds))}
+                for start, end in pairwise(sorted(edges)):
+                    rows = [min(row, end - 1) for row in range(start, start + width)]
+                    tokens = [reply.tokens[row] for row in rows]
+                    rounds.append((trial, context, tokens, end - start, [entries[row] for row in rows]))
+                    for token in reply.tokens[start:end]:
+                        context = int(law.successor[context, token])
+        if not rounds:
+            return torch.zeros(5, width)
+        *columns, reported = zip(*rounds, strict=True)
+        values, ranks, top = ([[entry[field] for entry in row] for row in reported] for field in range(3))
+        longest = max(1, *(len(listed) for row in top for listed in row))
+        top = [[listed + [(-1, 0.0)] * (longest - len(listed)) for listed in row] for row in top]
+        ranked = torch.tensor(ranks) if ranks[0][0] is not None else None
+        ids, likeliest = torch.tensor(top).unbind(-1)
+        trials, contexts, committed, counts = map(torch.tensor, columns)
+        told = Logprobs(torch.tensor(values), ranked, ids.long(), likeliest)
+        return compare(self._loaded, trials, contexts, committed, counts, told)
+
+    def _refuse(self, kind: str, reason: str) -> None:
+        self.breaches.setdefault(kind, reason)
+
+    def _valid_part(self, reply: Reply, kind: Parameters) -> list[int]:
+        tokens, size = reply.tokens, self._case.target.tokens
+        if tokens and not 0 <= min(tokens) <= max(tokens) < size:
+            place = next(place for place, token in enumerate(tokens) if not 0 <= token < size)
+            self._refuse(
+                "token",
+                f"token {place + 1} of a request came from a context that isn't its own: the target read "
+                "wrong tokens or positions from the KV cache"
+                if tokens[place] == toy.alarm(toy.vocabulary_for(size))
+                else f"a request got the token {tokens[place]}, which the target doesn't have",
+            )
+            return tokens[: min(place, self._case.length)]
+        end, cause, text_end = self._ending(tokens, kind)
+        if len(tokens) != end:
+            verb = "goes on after" if len(tokens) > end else "ends before"
+            self._refuse(cause, f"the reply {tokens} {verb} its {_ENDINGS[cause]}")
+        if reply.text is not None and cause != "stop" and reply.text != toy.spelt(tokens[:text_end]):
+            self._refuse("text", f"the text of the reply {tokens} doesn't spell just {tokens[:text_end]}")
+        edges = {0, *accumulate(reply.rounds)}
+        self.events[f"{cause}-in-round"] += end not in edges and end < max(edges)
+        self.events["min-tokens-in-round"] += kind.min_tokens < end and kind.min_tokens not in edges
+        if kind.thinking_budget:
+            reads, text = history_read([kind]), [self._case.prompt.token, *tokens[: end - 1]]
+            _, *thoughts = accumulate(text, partial(Thought.after, reads=reads), initial=Thought())
+            forced = {place for place, thought in enumerate(thoughts) if thought.forces(kind) >= 0}
+            self.events["budget-in-round"] += bool(forced - edges)
+        return tokens[:end]
+
+    def _ending(self, tokens: list[int], kind: Parameters) -> tuple[int, str, int]:
+        """After how many tokens the reply should end, why, and how many of them its text should spell."""
+        length = self._case.length
+        for end in (
+            range(1, min(len(tokens), length) + 1) if kind.stop_tokens or self._spec.stop_strings else ()
+        ):
+            if tokens[end - 1] in kind.stop_tokens:
+                return end, "stop", end
+            for string in self._spec.stop_strings:
+                if tuple(tokens[max(0, end - len(string)) : end]) == string:
+                    return end, "stop-string", end - len(string)
+        return length, "length", length

@@ -1,0 +1,158 @@
+"""The round loop: draft, cut to the window, verify, commit. It serves every proposal, engine and device."""
+
+import random
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import NamedTuple, cast
+
+import numpy
+import torch
+from torch import Tensor
+
+from draftaudit.drivers.batch import Batch, Committed
+from draftaudit.drivers.chunks import Chunk
+from draftaudit.drivers.loaded_case import LoadedCase
+from draftaudit.drivers.tally import Breach, Tally
+from draftaudit.drivers.validator import OutcomeValidator
+from draftaudit.errors import ContractBreach
+from draftaudit.rounds import Drafts, Draw, Requests, Round
+from draftaudit.toy.target import rows_of
+from draftaudit.verifiers.protocol import DraftsFromCorpus
+
+
+class DraftedRound(NamedTuple):
+    """A round that is ready to be verified."""
+
+    round: Round
+    drafts: Drafts  # as proposed, with no dead rows
+    contexts: Tensor  # [B, K + 1]: the target's state in each row
+
+
+Step = Callable[[Requests], Committed]
+"""Plays one round. The studies that replay or watch rounds pass their own."""
+
+
+class RoundLoop:
+    """The proposal, the window policy and the verifier of one chunk, with its randomness."""
+
+    def __init__(self, loaded: LoadedCase, chunk: Chunk, careful: bool = False) -> None:
+        case, slots = loaded.case, chunk.batch
+        self.loaded, self.chunk = loaded, chunk
+        self.setup = loaded.setup(slots, careful)
+        self.proposal = loaded.proposal(slots)
+        self.window = loaded.window(slots)
+        self.noise = torch.Generator(loaded.device).manual_seed(chunk.seed)
+        seed_global_generator(chunk.seed + 1, loaded.device)
+        with loaded.backend.running():
+            self.verifier = loaded.engine.start(self.setup)
+        self.validator = OutcomeValidator(case.window.max, case.vocabulary_size, loaded.device)
+        # Row d has all bits set where a request of depth d has the id -1.
+        steps = torch.arange(case.window.max + 1, device=loaded.device)
+        dead = torch.eq if getattr(case.window, "holes", False) else torch.ge
+        self._dead = -dead(steps[:-1], steps[:, None]).long()
+
+    def play(self, step: Step | None = None) -> tuple[Tally, Tensor]:
+        """Run the chunk to its end. Returns the rounds' counts and each trial's tokens, [trials, length]."""
+        case, target = self.loaded.case, self.loaded.target
+        batch = Batch(case, self.chunk, target, self.noise)
+        rounds, tokens = 0, torch.zeros((), dtype=torch.int64, device=target.device)
+        try:
+            with self.loaded.backend.running(), torch.no_grad():
+                while requests := batch.admit():
+                    committed = (step or self.step)(requests)
+                    batch.commit(committed)
+                    rounds += len(committed.counts)
+                    tokens += committed.counts.sum()
+        except ContractBreach as error:
+            located = self.loaded.locate(error, self.chunk.number)
+            return Tally(breach=located, cut_short=True), batch.outputs()[:0]
+        tally = Tally(self.chunk.trials, rounds, int(tokens) - rounds)
+        if self.validator.complaint:
+            tally = replace(tally, breach=Breach(self.chunk.number, self.validator.complaint))
+        return tally, batch.outputs()
+
+    def study(self, step: Step) -> None:
+        """Run the chunk for what `step` sees of it. Raises `ContractBreach` if that can't be done."""
+        tally, _ = self.play(step)
+        if tally.cut_short and tally.breach:
+            raise ContractBreach(tally.breach.reason)
+
+    def step(self, requests: Requests) -> Committed:
+        return self.settle(self.draft(requests))
+
+    def draft(self, requests: Requests, draw: Draw | None = None) -> DraftedRound:
+        target = self.loaded.target
+        if self.setup.corpus:
+            drafts = self.validator.admit_tree(cast(DraftsFromCorpus, self.verifier).draft_tree(requests))
+        else:
+            drafts = self.proposal.propose(requests, draw or self.sampler(requests), self.noise)
+        if drafts.logits is not None:
+            drafts = drafts._replace(logits=drafts.logits.to(target.dtype))
+        window = self.window.cut(requests, drafts)
+        if drafts.tree is None:
+            contexts = target.walk(requests.context, drafts.tokens)
+        else:
+            contexts = target.branch(requests.context, drafts.tokens, drafts.tree.parents)
+        tokens = drafts.tokens
+        if self.setup.dead_rows:
+            tokens = rows_of(self._dead, window.depth).bitwise_or_(tokens)
+        return DraftedRound(
+            Round(requests, target.logits(contexts), tokens, drafts.logits, window, drafts.tree),
+            drafts,
+            contexts,
+        )
+
+    def settle(self, drafted: DraftedRound) -> Committed:
+        """Verify the drafts, and hold the answer to the contract."""
+        round, target = drafted.round, self.loaded.target
+        tokens, accepted = self.validator.admit(round, self.verifier.verify(round))
+        if round.window.cap is not None and not self.verifier.traits.applies_cap:
+            accepted = torch.minimum(accepted, round.window.cap)
+        row = torch.arange(0, tokens.numel(), tokens.shape[1], device=tokens.device).add_(accepted)
+        last = tokens.view(-1).index_select(0, row)
+        contexts = (
+            drafted.contexts if round.tree is None else target.walk(round.requests.context, tokens[:, :-1])
+        )
+        context = target.follow(contexts.view(-1).index_select(0, row), last)
+        return Committed(tokens, accepted + 1, last, context)
+
+    def sampler(self, requests: Requests) -> Draw:
+        """What the proposal draws its tokens with: the engine's own sampler, or fresh noise."""
+
+        def draw(logits: Tensor, step: int) -> Tensor:
+            logits = logits.to(self.loaded.target.dtype)
+            if self.setup.engine_noise:
+                return self.validator.admit_drafts(self.verifier.draft(requests, logits, step))
+            return sample(logits, requests.sampling.temperature, self.noise)
+
+        return draw
+
+    @contextmanager
+    def rehearsal(self) -> Iterator[None]:
+        """Whatever is played inside doesn't count: the round's fresh noise is there to be drawn again."""
+        state, complaint = self.noise.get_state(), self.validator.complaint
+        try:
+            yield
+        finally:
+            self.noise.set_state(state)
+            self.validator.complaint = complaint
+
+
+def sample(logits: Tensor, temperature: Tensor, noise: torch.Generator) -> Tensor:
+    """One token [B] from each row of raw logits [B, V], by inverting its distribution function."""
+    peak, favourite = logits.max(dim=1, keepdim=True)
+    greedy = (temperature == 0)[:, None]
+    below = ((logits.float() - peak) / temperature[:, None]).exp_().cumsum(1, dtype=torch.float64)
+    point = torch.rand(len(logits), 1, dtype=torch.float64, device=logits.device, generator=noise)
+    drawn = torch.searchsorted(below, point * below[:, -1:], right=True).clamp_(max=logits.shape[1] - 1)
+    return torch.where(greedy, favourite, drawn).squeeze(1)
+
+
+def seed_global_generator(seed: int, device: str) -> None:
+    """For the verifiers that draw from one. `torch.manual_seed` would visit every kind of device."""
+    random.seed(seed)
+    numpy.random.seed(seed % 2**32)
+    torch.default_generator.manual_seed(seed)
+    if device == "cuda":
+        torch.cuda.manual_seed(seed)

@@ -1,0 +1,31 @@
+"""How a check sees every round of every chunk: it stands between the round loop and whoever plays it."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from typing import Protocol
+
+from torch import Tensor
+
+from draftaudit.drivers.batch import Committed
+from draftaudit.drivers.round_loop import DraftedRound, RoundLoop
+from draftaudit.drivers.tally import Tally
+from draftaudit.rounds import Requests
+
+
+class Player(Protocol):
+    """The two halves of a round, as a `RoundLoop` has them."""
+
+    def draft(self, requests: Requests) -> DraftedRound: ...
+
+    def settle(self, drafted: DraftedRound) -> Committed: ...
+
+
+class Watcher(Player, Protocol):
+    """It hands each half on to another player, and must change nothing of what that does."""
+
+    def tally(self, tokens: Tensor) -> Tally:
+        """Its own tables and exhibits, once the chunk has ended with these `tokens` [trials, length]."""
+
+
+Watch = Callable[[RoundLoop, Player], AbstractContextManager[Watcher]]
+"""Puts a watcher around a player, for the length of one chunk."""

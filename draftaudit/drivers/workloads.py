@@ -1,0 +1,80 @@
+"""The requests that make up a chunk's trials, for an engine that runs its own loop."""
+
+from typing import cast
+
+import numpy as np
+import torch
+
+from draftaudit.cases.engine import EngineSpec
+from draftaudit.cases.parts import FixedProposal, PowerProposal
+from draftaudit.cases.sampling import Parameters, in_use
+from draftaudit.cases.schema import Case
+from draftaudit.drivers.batch import trial_seeds
+from draftaudit.drivers.chunks import Chunk
+from draftaudit.loop import toy
+from draftaudit.loop.messages import EngineRequest, Workload
+from draftaudit.toy.chain import as_served, build_chain, logarithm
+
+_NEIGHBOUR = Parameters(temperature=0.25, top_k=2)  # unlike any trial, in case it lingers in a slot
+_EVERY = 4  # requests, there is a neighbour to abort
+_FAMILIES = 16  # of prompts that begin alike
+
+
+def workload_of(case: Case, chunk: Chunk, with_toys: bool, most: int | None) -> tuple[Workload, list[int]]:
+    """For the first `most` trials, or all; and the trial of each reply, which may be a further one."""
+    spec, mix, tops = case.engine or EngineSpec(), case.mix, case.wanted_logprobs
+    rng, kinds = np.random.default_rng(chunk.seed), len(mix)
+    # A request's `n` trials are of one kind, and neighbours in it, where the law looks for twins.
+    firsts = [trial for trial in range(chunk.trials) if trial // kinds % spec.n == 0]
+    noise = torch.Generator().manual_seed(chunk.seed)
+    seeds = trial_seeds(case, chunk.first + torch.tensor(firsts), noise).tolist()
+    plain = np.full((len(firsts), case.prompt.position + 1), case.prompt.token)
+    prompts = (_filled(plain, case, spec, rng) if with_toys else plain).tolist()
+    shared = EngineRequest(
+        prompt=[],
+        seed=None,
+        parameters=mix[0],
+        length=case.length,
+        n=spec.n,
+        stop_strings=tuple(map(toy.spelt, spec.stop_strings)),
+    )
+    requests, firsts = [], [trial for trial in firsts if trial < (most or chunk.trials)]
+    for number, (trial, seed, prompt) in enumerate(zip(firsts, seeds, prompts, strict=False)):
+        seed = None if case.seeds == "none" else seed
+        kind, top = mix[trial % kinds], cast(int | None, tops[trial % len(tops)])
+        requests.append(shared._replace(prompt=prompt, seed=seed, parameters=kind, logprobs=top))
+        if "abort" in spec.events and number % _EVERY == 0:
+            length, after = case.length + case.window.max, 1 + number // _EVERY % case.length
+            requests.append(EngineRequest(prompts[number - 1], number, _NEIGHBOUR, length, abort_after=after))
+    trials = [trial + sibling * kinds for trial in firsts for sibling in range(spec.n)]
+    return Workload(requests, _tables(case) if with_toys else None, chunk.seed), trials
+
+
+def _filled(prompts: np.ndarray, case: Case, spec: EngineSpec, rng: np.random.Generator) -> np.ndarray:
+    """What the law doesn't read of a prompt is random, so that one request can't pass for another."""
+    vocabulary, (count, length) = toy.vocabulary_for(case.target.tokens), prompts.shape
+    free = length - toy.ORDER
+    if free > 0:
+        prompts[:, :free] = rng.integers(toy.FILLERS, size=(count, free)) + vocabulary - toy.SPARE
+        # An n-gram drafter needs the toy's own tokens here, but these parameters would read them too.
+        if not {"repetition_penalty", "thinking_markers"} & set(in_use(case.mix)):
+            own = rng.integers(case.target.tokens, size=(count, free))
+            prompts[:, :free] = np.where(rng.random((count, free)) < 0.75, own, prompts[:, :free])
+        if "cached-prefix" in spec.events:
+            family = prompts[rng.integers(min(count, _FAMILIES), size=count)]
+            alike = np.arange(length) < rng.integers(length // 3, 3 * length // 2 + 1, size=(count, 1))
+            prompts = np.where(alike, family, prompts)
+        toy.seal(prompts[:, :free], vocabulary)
+    return prompts
+
+
+def _tables(case: Case) -> toy.ToyTables:
+    target, tokens = build_chain(case).logits, case.target.tokens
+    match spec := case.proposal:
+        case FixedProposal():
+            draft = np.eye(tokens)[np.resize(spec.next, tokens)]
+        case PowerProposal():
+            draft = np.where(np.isinf(target), -np.inf, np.nan_to_num(target, neginf=0) * spec.power)
+        case _:
+            draft = logarithm(rows) if (rows := getattr(spec, "rows", None)) else target
+    return toy.ToyTables(as_served(target, case), as_served(draft, case))

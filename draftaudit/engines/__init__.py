@@ -1,0 +1,1 @@
+"""Holds all that is particular to each engine, in a folder with its name."""

@@ -1,0 +1,60 @@
+"""The adapters for SGLang: its EAGLE, NGRAM and DFLASH verifiers, and DSpark's accept path."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from draftaudit.cases.fields import Number, Part
+from draftaudit.engines.sglang.layout import CHAINS, DSPARK_KERNELS, VERIFY_INPUT
+from draftaudit.verifiers.base import BaseAdapter
+from draftaudit.verifiers.standins import path_of
+
+Threshold = Annotated[Number, Field(ge=0, le=1)]
+
+
+class Sglang(BaseAdapter):
+    class Options(Part):
+        sampler: Literal["chain", "tree", "target-only", "dflash"] | None = None
+        """Rejection sampling against q; the CUDA tree verifier, which ignores q; its Triton port for AMD; or
+        the CUDA one as DFLASH calls it.
+
+        With none named, a case that a default server meets runs as it does there, with the tree verifier and
+        unseeded coins. Drafts with a q and block verification exist only with the chain sampler.
+        """
+        deterministic: bool | None = None
+        """Key coins and draft noise by the request's seed. By default, in every other case, if offered."""
+        threshold_single: Threshold = 1.0
+        threshold_acc: Threshold = 1.0
+        """The tree verifier's thresholds. Below 1 it is lossy by design."""
+
+        @model_validator(mode="after")
+        def _thresholds_are_read(self) -> Self:
+            if self.sampler in (None, "chain") and min(self.threshold_single, self.threshold_acc) < 1:
+                raise ValueError("the chain sampler has no thresholds. Add `sampler: tree`")
+            return self
+
+    markers = tuple(map(path_of, (*CHAINS, VERIFY_INPUT)))
+    verified = ("sglang==0.5.20", "sglang==0.5.23", "sglang==1.0.1")
+    title = "the verifier of EAGLE, NGRAM and DFLASH"
+    terms = {"n-gram drafts": "NGRAM", "sampled drafts": "rejection sampling", "min_tokens": "min_new_tokens"}
+    launched_by = f"{__name__}.launch:read_launch"
+    oldest = "sglang==0.5.12"
+    variants = {
+        "unseeded": {"sampler": "chain", "deterministic": False},
+        "deterministic": {"sampler": "tree", "deterministic": True},
+        "dflash": {"sampler": "dflash"},
+    }
+    implemented_by = f"{__name__}.eagle:EagleAdapter"
+
+
+class SglangDspark(BaseAdapter):
+    class Options(Part):
+        blockwise: bool = False
+        """Take the opt-in kernels that tile the vocabulary. They still verify token by token."""
+
+    markers = tuple(path_of(f"{package}.dspark_accept") for package in DSPARK_KERNELS)
+    verified = Sglang.verified
+    title = "DSPARK's verifier"
+    oldest = "sglang==0.5.16"
+    rank = 1
+    implemented_by = f"{__name__}.dspark:DsparkAdapter"

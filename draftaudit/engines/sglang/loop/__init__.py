@@ -1,0 +1,14 @@
+"""The adapter for SGLang's own loop: its scheduler, its workers and their samplers.
+
+`adapter` runs in the worker. The other modules run in the engine's process, where `engine` is the way in.
+"""
+
+from draftaudit.loop import EngineLoop
+
+
+class SglangEngine(EngineLoop):
+    markers = ("sglang/srt/managers/scheduler.py",)
+    verified = ("sglang==0.5.20", "sglang==0.5.23", "sglang==1.0.1")
+    slower_by = 2
+    own_cases = "engine-loop-sglang"
+    implemented_by = f"{__name__}.adapter:SglangEngineAdapter"

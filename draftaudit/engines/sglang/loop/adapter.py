@@ -1,0 +1,163 @@
+"""Says which cases SGLang's own loop can play, and how it must boot for them."""
+
+import functools
+from dataclasses import replace
+from typing import Any
+
+from draftaudit.cases.drafters import DSparkProposal, FlashMapProposal
+from draftaudit.cases.engine import NO_SPECULATOR
+from draftaudit.cases.parts import FixedWindow, MarkovTarget, RandomTarget
+from draftaudit.cases.sampling import in_use
+from draftaudit.cases.schema import Case
+from draftaudit.cases.trees import BeamProposal
+from draftaudit.drafters.building import DrafterSpec
+from draftaudit.drafters.export import export
+from draftaudit.engines.sglang.jit import NARROWED, JitModules, has_cuda_source
+from draftaudit.engines.sglang.loop import SglangEngine
+from draftaudit.engines.sglang.loop.extras import FLASHMAP, Extras, Served
+from draftaudit.engines.sglang.platform import CUTS
+from draftaudit.errors import Unsupported
+from draftaudit.loop import toy
+from draftaudit.loop.adapter import EngineLoopAdapter
+from draftaudit.loop.messages import LONGEST, BootSettings
+from draftaudit.sources import unpacking
+from draftaudit.sources.source import Source
+from draftaudit.verifiers.base import BASIC, offered
+from draftaudit.verifiers.shared import refuse_together
+from draftaudit.verifiers.traits import Traits
+
+_FLAGS = "sglang/srt/arg_groups/fields/spec.py"
+_exported = functools.lru_cache(maxsize=4)(export)
+
+
+class SglangEngineAdapter(EngineLoopAdapter, SglangEngine):
+    runs_in = f"{__package__}.engine"
+    speculators = ("dspark", "eagle", "ngram", "dflash")
+    variable_prefix = ("SGLANG_", "SGL_", "FLASHMAP_")
+    environment = {"SGLANG_HOST_IP": "127.0.0.1", "SGLANG_UNIFIED_RADIX_TREE_CORE_BACKEND": "python"}
+    supported_features = BASIC | {
+        *("greedy", "engine_noise", "unseeded", "ragged", "capped", "sync", "async", "stop_strings"),
+        *("trees", "grammar", "raw_logprobs", "processed_logprobs"),
+        *("top_k", "top_p", "min_p", "logit_bias", "stop_tokens", "min_tokens"),
+        *("repetition_penalty", "presence_penalty", "frequency_penalty"),
+    }
+    why_not = {"n": "its tokenizer manager, which doesn't run, turns such a request into several"}
+    stand_ins = (
+        "ZeroMQ: queues in the scheduler's process",
+        "NCCL: gloo, with one rank",
+        "the radix cache's Rust core, where there is one: the engine's own Python core",
+        "the CUDA kernels of the layers and of the first token's sampler: the engine's own torch code",
+        "the CUDA C++ for softmax, argmax, top-k and top-p, and all that ships only as machine code: "
+        "the engine's own portable code",
+        "xgrammar: a grammar is the case's automaton, and is compiled at once",
+        "the web stack and the rest of sgl_kernel: blank modules",
+    )
+    not_run = (
+        "CUDA graphs, with the samplers that are folded into them, and torch.compile",
+        "the HTTP server, the tokenizer manager, the detokenizer and the watchdog",
+        "the target's layers and its attention kernel",
+    )
+
+    def __init__(self, source: Source, options: Any) -> None:
+        super().__init__(source, options)
+        self._jit = JitModules(source) if has_cuda_source(source) else None
+        has_block = source.has(_FLAGS) and b"speculative_use_block_verification" in source.original(_FLAGS)
+        self.supported_features = self.supported_features | offered(block=has_block)
+
+    def describe(self, case: Case) -> Traits:
+        traits = super().describe(case)
+        label, speculator = self.source.label, self._speculator(case)
+        refuse_together(case, "top_p", ("top_k", "min_p"), f"{label} applies top_p first")
+        if reason := _has_another_law(case) or _unfit_for(speculator, case):
+            raise Unsupported(f"{label} {reason}")
+        if speculator not in ("dspark", NO_SPECULATOR) and not case.has_q:
+            if not self._jit:
+                raise Unsupported(f"{label} has its tree kernels only as machine code, which can't be run")
+            traits = replace(traits, not_run=(*traits.not_run, NARROWED))
+        if self._jit:
+            self._jit.fetch()  # the engine's process may not use the network
+        notes = ["Requests carry no seed: SGLang reads one only in its deterministic mode."]
+        if spec := _drafter(case):
+            if reason := _unfit_for_serving(case, spec, speculator):
+                raise Unsupported(f"To serve a drafter, {label} {reason}")
+            notes.append("In each chunk, the served drafter's q is required to match draftaudit's own.")
+        if isinstance(spec, FlashMapProposal):
+            unpacking.unpack_release(FLASHMAP)
+            notes.append(f"The plug-in is {FLASHMAP}. A stand-in for FlashAttention: torch's attention.")
+        return replace(traits, keyed=False, notes=(*traits.notes, *notes))
+
+    def uses_toys(self, case: Case) -> bool:
+        return not _drafter(case)
+
+    def boot_settings(self, case: Case) -> BootSettings:
+        settings = super().boot_settings(case)
+        settings = settings._replace(speculator=self._speculator(case), logprobs=case.logprobs or "processed")
+        extras = Extras(served=None, windows="static")
+        if settings.speculator == "eagle" and isinstance(beam := case.proposal, BeamProposal):
+            extras = extras._replace(beam=(beam.width, beam.depth))
+        if spec := _drafter(case):
+            extras = extras._replace(served=Served(_exported(case, spec), spec))
+            settings = settings._replace(vocabulary=case.target.tokens)
+        if settings.speculator == "dspark" and not isinstance(case.window, FixedWindow):
+            extras = extras._replace(
+                windows="cap-accept" if getattr(case.window, "capped", False) else "compact"
+            )
+        return settings._replace(extra=extras)
+
+    def _speculator(self, case: Case) -> str:
+        return (case.engine and case.engine.speculator) or ("eagle" if case.is_tree else self.speculators[0])
+
+
+def _has_another_law(case: Case) -> str | None:
+    """With speculation off too."""
+    used = set(in_use(case.mix))
+    if case.logprobs == "processed" and used & CUTS:
+        return "takes its logprobs before top_k, top_p and min_p"
+    rows = case.target.rows if isinstance(case.target, MarkovTarget) else None
+    if "repetition_penalty" in used and (not rows or any(row[case.prompt.token] for row in rows)):
+        return "doesn't count the prompt for repetition_penalty. Use a prompt that the target never repeats"
+    return None
+
+
+def _unfit_for(speculator: str, case: Case) -> str | None:
+    if speculator == NO_SPECULATOR:
+        return None
+    if speculator != "dspark" and not isinstance(case.window, FixedWindow):
+        return "varies its window only with dspark"
+    if case.is_tree and not (speculator == "eagle" and isinstance(case.proposal, BeamProposal)):
+        return "drafts its own trees: give eagle a proposal of kind beam, and ngram a fixed one"
+    if speculator in ("ngram", "dflash") and case.has_q:
+        return f"gives no q with the drafts of {speculator}. Use a fixed proposal"
+    if case.method == "block" and speculator != "dspark" and not case.has_q:
+        return "verifies blocks only against a q"
+    return None
+
+
+def _drafter(case: Case) -> DrafterSpec | None:
+    return case.proposal if isinstance(case.proposal, DSparkProposal | FlashMapProposal) else None
+
+
+def _unfit_for_serving(case: Case, spec: DrafterSpec, speculator: str) -> str | None:
+    if speculator not in ("dspark", NO_SPECULATOR):
+        return "needs the speculator dspark"
+    if (
+        not isinstance(case.target, MarkovTarget | RandomTarget)
+        or case.vocabulary
+        or case.target.tokens > 256
+    ):
+        return "needs a Markov target of at most 256 tokens, in its own vocabulary"
+    if case.target.contexts > case.target.tokens**toy.ORDER:
+        return f"needs a target of order {toy.ORDER} at most"
+    if case.prompt.position + case.length + 2 * case.window.max + 2 >= LONGEST:
+        return f"needs fewer than {LONGEST} tokens in a prompt, a trial and two windows"
+    if spec.fault:
+        return "runs its own code for it, which has no `fault`. Patch the engine instead"
+    if case.dtype == "float32":
+        return "needs a `dtype` of 16 bits for its attention. Give bfloat16"
+    if not isinstance(spec, FlashMapProposal):
+        return None
+    if not isinstance(case.window, FixedWindow):
+        return "needs a fixed window for FlashMap, which has no confidence head"
+    if bool(spec.bank) != ((spec.jumps or 1) > 1) or (spec.bank and spec.bank.seed):
+        return "uses FlashMap's noise bank, of seed 0, for 2 or more `jumps`, and never for one"
+    return None

@@ -1,0 +1,136 @@
+"""The server's arguments and environment for a way of booting, with the model folders that they name."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors.torch import save_file
+
+from draftaudit.cases.drafters import FlashMapProposal
+from draftaudit.cases.engine import NO_SPECULATOR
+from draftaudit.engines.sglang.loop.extras import Extras
+from draftaudit.engines.sglang.loop.models import HEAD_SIZE
+from draftaudit.loop import toy
+from draftaudit.loop.messages import LONGEST, BootSettings
+
+_RUNNING = 128  # requests
+_NGRAM_NODES = 100_000  # the default of ten million takes gigabytes
+_WITHOUT_A_GPU = {
+    "device": "cuda",
+    "attention_backend": "triton",
+    "sampling_backend": "pytorch",
+    "disable_cuda_graph": True,
+    "disable_custom_all_reduce": True,
+    "mem_fraction_static": 0.5,
+    "nccl_port": 1,  # never used. Without one, the engine looks for a free port on every interface
+}
+
+
+def environment(settings: BootSettings, folder: Path) -> dict[str, str]:
+    extras: Extras = settings.extra
+    variables: dict[str, object] = {
+        "SGLANG_DISTRIBUTED_INIT_METHOD_OVERRIDE": (folder / "store").as_uri(),
+        "SGLANG_RAGGED_VERIFY_MODE": extras.windows,
+        "SGLANG_RETURN_ORIGINAL_LOGPROB": int(settings.logprobs == "raw"),
+    }
+    if extras.served and isinstance(spec := extras.served.spec, FlashMapProposal):
+        variables |= {"FLASHMAP_COMPILE": 0, "FLASHMAP_NUM_STEPS": spec.jumps or 1}
+        if spec.bank:
+            top_k = min(spec.bank.top_k, settings.vocabulary, spec.draft_vocab_size or settings.vocabulary)
+            variables |= {"FLASHMAP_JUMP_BANK": spec.bank.size, "FLASHMAP_JUMP_TOPK": top_k}
+    return {name: str(value) for name, value in variables.items()}
+
+
+def server_arguments(settings: BootSettings, folder: Path) -> dict[str, Any]:
+    extras: Extras = settings.extra
+    target: dict[str, Any] = {}
+    if extras.served:
+        exported = extras.served.export.target()
+        target = {"hidden_size": exported.head.shape[1], "num_hidden_layers": int(exported.layers.max()) + 2}
+    path = _write_model(folder / "target", "ServedTarget" if target else "PooledTarget", settings, **target)
+    toy.write_tokenizer(path, settings.vocabulary)
+    arguments = _WITHOUT_A_GPU | {
+        "model_path": str(path),
+        "dtype": settings.dtype,
+        "context_length": LONGEST,
+        "max_running_requests": _RUNNING,
+        "max_total_tokens": _RUNNING * LONGEST // 2,
+        "disable_overlap_schedule": settings.scheduling == "sync",
+        "random_seed": 0,
+        "log_level": "error",
+    }
+    if settings.scarce_memory:  # and requests are admitted as if they would all end early
+        arguments |= {"max_total_tokens": 8 * LONGEST, "schedule_conservativeness": 0.01}
+    if settings.short_steps:
+        arguments["chunked_prefill_size"] = 200
+    if settings.speculator != NO_SPECULATOR:
+        arguments |= {f"speculative_{name}": value for name, value in _speculation(settings, folder).items()}
+    return arguments | json.loads(settings.settings)
+
+
+def _speculation(settings: BootSettings, folder: Path) -> dict[str, Any]:
+    extras: Extras = settings.extra
+    chosen: dict[str, Any] = {
+        "algorithm": settings.speculator.upper(),
+        "num_draft_tokens": settings.window + 1,
+    }
+    if settings.speculator == "dspark":
+        chosen["dspark_block_size"] = settings.window
+    if settings.method == "block":
+        chosen["use_block_verification"] = True
+    if settings.speculator == "ngram":
+        return chosen | {"ngram_capacity": _NGRAM_NODES}
+    draft = folder / "draft"
+    block: dict[str, Any] = {"block_size": settings.window, "mask_token_id": 0, "target_layer_ids": [0]}
+    if settings.speculator == "eagle":
+        width, depth = extras.beam or (1, settings.window)
+        chosen |= {"eagle_topk": width, "num_steps": depth, "use_rejection_sampling": settings.sampled}
+        _write_model(draft, "PooledEagle", settings)
+    elif settings.speculator == "dflash":
+        block["block_size"] = settings.window + 1  # it counts the anchor
+        _write_model(draft, "BigramDFlash", settings, num_hidden_layers=1, dflash_config=block)
+    elif extras.served:
+        draft = extras.served.export.drafter
+        if (calibration := extras.served.export.calibration).exists():
+            chosen["dspark_confidence_sts_path"] = str(calibration)
+    else:
+        head = {
+            "markov_rank": settings.vocabulary,
+            "markov_head_type": "vanilla",
+            "enable_confidence_head": True,
+        }
+        _write_model(draft, "BigramDSpark", settings, num_hidden_layers=1, **head, **block)
+    if extras.windows != "static":
+        chosen["dspark_sps_table_path"] = str(_write_speeds(folder / "speeds.json", settings.window))
+    return chosen | {"draft_model_path": str(draft)}
+
+
+def _write_model(folder: Path, architecture: str, settings: BootSettings, **changes: Any) -> Path:
+    config = {
+        "architectures": [architecture],
+        "model_type": "qwen3",
+        "vocab_size": settings.vocabulary,
+        "hidden_size": settings.vocabulary,
+        "intermediate_size": HEAD_SIZE,
+        "head_dim": HEAD_SIZE,
+        "num_attention_heads": 1,
+        "num_key_value_heads": 1,
+        "num_hidden_layers": 2,
+        "max_position_embeddings": LONGEST,
+        "bos_token_id": None,
+        "eos_token_id": None,
+    }
+    folder.mkdir()
+    (folder / "config.json").write_text(json.dumps(config | changes))
+    save_file({"unused": torch.zeros(1)}, folder / "model.safetensors")
+    return folder
+
+
+def _write_speeds(path: Path, window: int) -> Path:
+    """Steps a second by the rows of a batch. They fall so fast that DSpark's planner leaves drafts out."""
+    rows = range(1, _RUNNING * (window + 1) + 1)
+    speeds = [1 / (1 + count / (_RUNNING / 2)) for count in rows]
+    table = {"sample_batch_tokens": list(rows), "sample_steps_per_sec": speeds, "max_batch_tokens": rows[-1]}
+    path.write_text(json.dumps(table))
+    return path

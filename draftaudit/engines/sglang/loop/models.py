@@ -1,0 +1,205 @@
+"""The toys as SGLang's models. They keep their context in the engine's KV pool, and never attend to it.
+
+Each row reads the slots that the Triton attention kernel would read, from that kernel's own arguments.
+"""
+
+from collections.abc import Iterable
+from typing import Any, ClassVar
+
+import torch
+from sglang.srt.layers.logits_processor import LogitsProcessor, LogitsProcessorOutput
+from sglang.srt.layers.radix_attention import RadixAttention
+from sglang.srt.layers.vocab_parallel_embedding import ParallelLMHead, VocabParallelEmbedding
+from sglang.srt.model_executor.forward_context import get_attn_backend, get_token_to_kv_pool
+from sglang.srt.models.dflash import DFlashDraftModel
+from sglang.srt.models.dspark import Qwen3DSparkModel
+from torch import Tensor, nn
+from torch.nn import functional
+
+from draftaudit.drafters.export import ExportedTarget
+from draftaudit.loop import toy
+
+HEAD_SIZE = 16
+_NEVER = -1e4  # stands for -inf, which a product with a zero would turn into NaN
+
+
+class Stage:
+    """What the models play. The engine builds them, so it can't be handed to them."""
+
+    tables: ClassVar[toy.ToyTables]
+    sampled: ClassVar[bool] = True
+    exported: ClassVar[ExportedTarget]
+    drafted: ClassVar[int] = 0
+    """Rows that the target has verified, but for the anchors."""
+
+
+def memory_of(pool: Any) -> Tensor:
+    """[slots, 2]: each slot's token, and its position plus one."""
+    return pool.get_key_buffer(0)[:, 0, :2]
+
+
+def _read_context(tokens: Tensor, positions: Tensor, batch: Any, vocabulary: int) -> Tensor:
+    """[T, toy.FEATURES]"""
+    memory, given = memory_of(get_token_to_kv_pool()), get_attn_backend().forward_metadata
+    own = torch.stack([tokens, positions + 1], dim=1).to(memory.dtype)
+    memory[batch.out_cache_loc] = own
+    rows = torch.arange(len(own))
+    if given.qo_indptr is None:  # in decoding, the slots end with the row's own
+        context, counts = _cached(memory, given, rows)
+    else:
+        # The Triton backend doesn't know DSpark's compact windows. FlashAttention, the default, reads this.
+        ragged = getattr(batch.spec_info, "ragged_verify_layout", None)
+        starts = (ragged.qo_indptr_device if ragged else given.qo_indptr).long()
+        request = torch.searchsorted(starts[1:], rows, right=True)
+        context, counts = _cached(memory, given, request)
+        first, size = starts[request, None], starts.diff()[request, None]
+        columns = torch.arange(int(size.max()))
+        seen = columns <= rows[:, None] - first
+        if given.custom_mask is not None:
+            start = given.mask_indptr[request, None] + (rows[:, None] - first) * (counts[:, None] + size)
+            seen = given.custom_mask[(start + counts[:, None] + columns) * (columns < size)] & (
+                columns < size
+            )
+        row, column = seen.nonzero(as_tuple=True)
+        context = functional.pad(context, (0, 0, 0, len(columns)))
+        context[row, counts[row] + seen.cumsum(1)[row, column] - 1] = own[first[row, 0] + column]
+        counts = counts + seen.sum(1)
+    held, places = context.long().unbind(2)
+    return toy.read_context(held, places, rows, counts - 1, vocabulary)
+
+
+def _cached(memory: Tensor, given: Any, request: Tensor) -> tuple[Tensor, Tensor]:
+    """What the slots of each row's `request` hold, [T, L, 2], and how many they are."""
+    starts = given.kv_indptr.long()
+    counts = starts[request + 1] - starts[request]
+    places = torch.arange(int(counts.max()))
+    places = (starts[request, None] + places) * (places < counts[:, None])
+    return memory[given.kv_indices[places]], counts
+
+
+class _Lookup(LogitsProcessor):
+    """The engine picks the rows and keeps the hidden states, as ever. Only the head's product is replaced."""
+
+    def _compute_lm_head(self, hidden_states: Tensor, lm_head: Any, *args: Any, **kwargs: Any) -> Tensor:
+        return self.look_up(hidden_states.float())
+
+
+class PooledTarget(nn.Module):
+    def __init__(self, config: Any, quant_config: None = None, prefix: str = "") -> None:
+        super().__init__()
+        self.config, self._vocabulary = config, config.vocab_size
+        self._layers: list[int] = []
+        shape = config.vocab_size, config.hidden_size
+        self.embed_tokens = VocabParallelEmbedding(*shape, padding_size=1)
+        self.lm_head = ParallelLMHead(*shape, padding_size=1)
+        self.attention = RadixAttention(1, HEAD_SIZE, 1.0, 1, layer_id=0)
+        self.logits_processor = _Lookup(config)
+        self.logits_processor.look_up = self._logits
+
+    def load_weights(self, weights: Iterable[tuple[str, Tensor]]) -> None:
+        for module in (self.embed_tokens, self.lm_head):
+            module.weight.data.copy_(torch.eye(*module.weight.shape))
+
+    def get_input_embeddings(self) -> nn.Module:
+        return self.embed_tokens
+
+    def get_embed_and_head(self) -> tuple[Tensor, Tensor]:
+        return self.embed_tokens.weight, self.lm_head.weight
+
+    def set_dflash_layers_to_capture(self, layers: list[int]) -> None:
+        self._layers = layers
+
+    @torch.no_grad()
+    def forward(self, input_ids: Tensor, positions: Tensor, forward_batch: Any, **unused: Any) -> Any:
+        if forward_batch.forward_mode.is_target_verify():
+            Stage.drafted += len(input_ids) - forward_batch.batch_size
+        features = _read_context(input_ids, positions, forward_batch, self._vocabulary)
+        hidden = functional.pad(features, (0, max(0, self.config.hidden_size - toy.FEATURES)))
+        hidden = hidden.to(self.lm_head.weight.dtype)
+        captured = [self._output(layer, hidden) for layer in self._layers] or None
+        return self.logits_processor(input_ids, hidden, self.lm_head, forward_batch, captured)
+
+    def _logits(self, hidden: Tensor) -> Tensor:
+        return Stage.tables.target_logits(hidden, self._vocabulary)
+
+    def _output(self, layer: int, hidden: Tensor) -> Tensor:
+        return hidden
+
+
+class ServedTarget(PooledTarget):
+    """It has the embedding, the head and the hidden states that one of our drafters was fitted on."""
+
+    def load_weights(self, weights: Iterable[tuple[str, Tensor]]) -> None:
+        self.embed_tokens.weight.data.copy_(Stage.exported.embedding)
+        self.lm_head.weight.data.copy_(Stage.exported.head)
+
+    def _logits(self, hidden: Tensor) -> Tensor:
+        return Stage.exported.logits[self._context(hidden)]
+
+    def _output(self, layer: int, hidden: Tensor) -> Tensor:
+        layers = Stage.exported.layers.tolist()
+        outputs = Stage.exported.features[self._context(hidden)].chunk(len(layers), dim=1)
+        return outputs[layers.index(layer)].to(hidden.dtype)
+
+    def _context(self, hidden: Tensor) -> Tensor:
+        digits = hidden[:, : toy.ORDER].long() * self._vocabulary ** torch.arange(toy.ORDER)
+        return digits.sum(1) % len(Stage.exported.logits)
+
+
+class PooledEagle(PooledTarget):
+    hot_token_id = None
+
+    def set_embed_and_head(self, embedding: Tensor, head: Tensor) -> None: ...
+
+    def _logits(self, hidden: Tensor) -> Tensor:
+        return Stage.tables.draft_logits(hidden, self._vocabulary)
+
+
+class BigramDSpark(Qwen3DSparkModel):
+    """The engine's own model and heads. Its backbone gives nothing, and its Markov head holds the table."""
+
+    def load_weights(self, weights: Iterable[tuple[str, Tensor]]) -> None:
+        for weight in self.parameters():
+            weight.data.zero_()
+        self.markov_head.markov_w1.weight.data.fill_diagonal_(1)
+        if self.confidence_head:  # from 0.95 to 0.27, by the token before the draft
+            weights = self.confidence_head.proj.weight.data[0]
+            weights.copy_(3 - 2 * (torch.arange(len(weights)) % 3))
+
+    def forward(self, input_ids: Tensor, *args: Any, **kwargs: Any) -> Any:
+        head = self.markov_head.markov_w2.weight.data
+        head.copy_(_bigram_logits(len(head)).T)
+        return LogitsProcessorOutput(
+            next_token_logits=None, hidden_states=head.new_zeros(len(input_ids), len(head))
+        )
+
+
+class BigramDFlash(DFlashDraftModel):
+    """The engine's own model, whose KV it fills. The target's head turns its rows into the table's argmax."""
+
+    def load_weights(self, weights: Iterable[tuple[str, Tensor]]) -> None:
+        for weight in self.parameters():
+            weight.data.zero_()
+
+    def forward(self, input_ids: Tensor, positions: Tensor, forward_batch: Any, **unused: Any) -> Any:
+        size = self.config.vocab_size
+        following = _bigram_logits(size).argmax(1)
+        block = input_ids.view(forward_batch.batch_size, -1).clone()
+        for column in range(1, block.shape[1]):
+            block[:, column] = following[block[:, column - 1]]
+        hidden = functional.one_hot(block.flatten(), size).to(self.fc.weight.dtype)
+        return LogitsProcessorOutput(next_token_logits=None, hidden_states=hidden)
+
+
+def _bigram_logits(vocabulary: int) -> Tensor:
+    """[V, V]: the draft table's row after each token, where the tokens before that are the same."""
+    hidden = torch.arange(float(vocabulary))[:, None].expand(-1, toy.FEATURES)
+    logits = Stage.tables.draft_logits(hidden, vocabulary)
+    if not Stage.sampled:
+        logits = functional.one_hot(logits.argmax(1), vocabulary).log()
+    return logits.clamp(min=_NEVER)
+
+
+MODELS = {
+    model.__name__: model for model in (PooledTarget, ServedTarget, PooledEagle, BigramDSpark, BigramDFlash)
+}

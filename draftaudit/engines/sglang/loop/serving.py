@@ -1,0 +1,160 @@
+"""Stands where SGLang's tokenizer manager does: it sends requests to the scheduler, and reads its outputs."""
+
+from array import array
+from collections import Counter
+from math import inf
+from typing import Any
+
+import torch
+from sglang.srt.managers import io_struct
+from sglang.srt.sampling.sampling_params import SamplingParams
+
+from draftaudit.engines.sglang.loop.models import Stage
+from draftaudit.engines.sglang.loop.parity import Parity
+from draftaudit.engines.sglang.loop.platform import mailboxes
+from draftaudit.errors import AuditError, Unsupported
+from draftaudit.loop import automaton
+from draftaudit.loop.messages import EngineRequest, Replies, Reply, TokenLogprobs, Workload
+
+_BAD_REQUEST = 400
+_IN_FLIGHT = ("result_queue", "inflight_steps")  # the steps that are launched, as releases name them
+_LOWEST = torch.finfo(torch.float32).min
+_new_tokens = getattr(io_struct, "row_output_ids", lambda output, row: output.output_ids[row])
+
+
+class Client:
+    def __init__(self, scheduler: Any, ports: Any, parity: Parity | None) -> None:
+        self._scheduler, self._parity = scheduler, parity
+        self._inbox = mailboxes[ports.scheduler_input_ipc_name]
+        self._outboxes = [mailboxes[ports.detokenizer_ipc_name], mailboxes[ports.tokenizer_ipc_name]]
+        self._on_idle, scheduler.on_idle = scheduler.on_idle, self._leave
+        self._process, scheduler.process_batch_result = scheduler.process_batch_result, self._watch
+
+    def serve(self, workload: Workload) -> Replies:
+        if workload.toy:
+            Stage.tables = workload.toy
+        Stage.drafted = self._accepted = self._rounds = 0
+        self._requests = {f"request-{number:08}": request for number, request in enumerate(workload.requests)}
+        self._replies = {name: Reply([], [], logprobs=[]) for name in self._requests}
+        self._events: Counter[str] = Counter()
+        self._owners: dict[int, str] = {}  # of the slots
+        self._aborted: set[str] = set()
+        for name, request in self._requests.items():
+            io_struct.sock_send(self._inbox, self._message(name, request))
+        self._scheduler.gracefully_exit = False
+        self._scheduler.run_event_loop()
+        self._scheduler.flush_cache()  # so that a chunk doesn't depend on those before it
+        self._read_outputs()
+        if self._parity:
+            kinds = (request.parameters for request in workload.requests)
+            self._parity.settle(sampled=any(kind.temperature and kind.top_k != 1 for kind in kinds))
+        replies = [self._replies[name] for name, request in self._requests.items() if not request.abort_after]
+        return Replies(replies, Stage.drafted, self._accepted, self._rounds, self._events)
+
+    def _message(self, name: str, request: EngineRequest) -> Any:
+        kind = request.parameters
+        sampling = SamplingParams(
+            max_new_tokens=request.length,
+            temperature=kind.temperature,
+            top_k=kind.top_k or -1,
+            top_p=kind.top_p,
+            min_p=kind.min_p,
+            repetition_penalty=kind.repetition_penalty,
+            presence_penalty=kind.presence_penalty,
+            frequency_penalty=kind.frequency_penalty,
+            logit_bias={str(token): bias for token, bias in kind.logit_bias.items()} or None,
+            stop_token_ids=set(kind.stop_tokens) or None,
+            min_new_tokens=kind.min_tokens,
+            stop=list(request.stop_strings) or None,
+            ebnf=automaton.as_text(kind.grammar) if kind.grammar else None,
+        )
+        sampling.normalize(self._scheduler.tokenizer)
+        try:
+            sampling.verify(self._scheduler.model_config.vocab_size)
+        except ValueError as error:
+            raise Unsupported(f"The engine refuses the request: {error}") from None
+        return io_struct.TokenizedGenerateReqInput(
+            rid=name,
+            input_text=None,
+            input_ids=array("q", request.prompt),
+            input_embeds=None,
+            mm_inputs=None,
+            token_type_ids=None,
+            sampling_params=sampling,
+            return_logprob=request.logprobs is not None,
+            logprob_start_len=-1,
+            top_logprobs_num=request.logprobs or 0,
+            token_ids_logprob=None,
+            stream=False,
+        )
+
+    def _leave(self) -> None:
+        self._on_idle()  # the engine's own checks for leaked slots
+        self._scheduler.gracefully_exit = not (
+            self._scheduler.waiting_queue or self._scheduler.grammar_manager.has_waiting_grammars()
+        )
+
+    def _watch(self, batch: Any, result: Any) -> None:
+        """Counts what happened in a step, and aborts the requests whose time has come."""
+        live = [(row, request) for row, request in enumerate(batch.reqs) if not request.finished()]
+        before = [len(request.output_ids) for _, request in live]
+        for _, request in live:
+            if (slot := request.kv.req_pool_idx) is not None:
+                self._events["reused-slot"] += self._owners.get(slot, request.rid) != request.rid
+                self._owners[slot] = request.rid
+        self._events["overlap"] += any(getattr(self._scheduler, queue, None) for queue in _IN_FLIGHT)
+        self._process(batch, result)
+
+        lengths = (
+            None
+            if result.accept_lens is None or batch.forward_mode.is_extend()
+            else result.accept_lens.tolist()
+        )
+        if lengths:
+            self._rounds += len(lengths)
+            self._accepted += sum(lengths) - len(lengths)
+        for (row, request), had in zip(live, before, strict=True):
+            if (has := len(request.output_ids)) > had:
+                self._replies[request.rid].rounds.append(lengths[row] if lengths else has - had)
+            elif batch.forward_mode.is_extend() and not request.is_retracted and not request.finished():
+                self._events["chunked-prefill"] += 1  # a step of its prompt gave no token
+            if request.finished():
+                self._events["cached-prefix"] += request.cached_tokens > 0
+                self._events["preemption"] += request.retraction_count
+            after = self._requests[request.rid].abort_after
+            if after and has >= after and not request.finished() and request.rid not in self._aborted:
+                self._aborted.add(request.rid)
+                io_struct.sock_send(self._inbox, io_struct.AbortReq(rid=request.rid))
+
+    def _read_outputs(self) -> None:
+        for outbox in self._outboxes:
+            while outbox.messages:
+                output = io_struct.sock_recv(outbox)
+                if isinstance(output, io_struct.AbortReq):
+                    self._note_abort(output.rid, output.finished_reason or {})
+                    continue
+                for row, name in enumerate(output.rids):
+                    self._replies[name].tokens.extend(_new_tokens(output, row))
+                    if self._requests[name].logprobs is not None:
+                        self._replies[name].logprobs.extend(_logprobs(output, row))  # type: ignore[union-attr]
+                    if (reason := output.finished_reasons[row]) and reason["type"] == "abort":
+                        self._note_abort(name, reason)
+
+    def _note_abort(self, name: str, reason: dict[str, Any]) -> None:
+        if name not in self._aborted:
+            error = Unsupported if reason.get("status_code") == _BAD_REQUEST else AuditError
+            raise error(f"The engine refuses the request: {reason.get('message')}")
+        self._events["abort"] += 1
+
+
+def _logprobs(output: Any, row: int) -> list[TokenLogprobs]:
+    """The engine gives no ranks, and writes -inf as the lowest float."""
+    values = output.output_token_logprobs_val[row]
+    lists = output.output_top_logprobs_idx[row], output.output_top_logprobs_val[row]
+    tops = zip(*(rows or [[]] * len(values) for rows in lists), strict=True)
+    return [
+        TokenLogprobs(
+            value, None, [(id, -inf if top <= _LOWEST else top) for id, top in zip(*listed, strict=True)]
+        )
+        for value, listed in zip(values, tops, strict=True)
+    ]

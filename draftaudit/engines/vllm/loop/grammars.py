@@ -1,0 +1,47 @@
+"""A case's automaton in the place of xgrammar. vLLM's scheduler and runner handle it as any grammar."""
+
+from itertools import takewhile
+from typing import Any
+
+import torch
+from torch import Tensor
+from vllm.sampling_params import StructuredOutputsParams
+from vllm.v1 import structured_output
+from vllm.v1.structured_output import backend_xgrammar
+from vllm.v1.structured_output.backend_types import StructuredOutputBackend, StructuredOutputGrammar
+
+from draftaudit.cases.sampling import Grammar
+from draftaudit.loop.automaton import AutomatonMatcher, as_text
+
+
+def as_request(grammar: Grammar) -> StructuredOutputsParams:
+    return StructuredOutputsParams(grammar=as_text(grammar))
+
+
+class _Matcher(AutomatonMatcher, StructuredOutputGrammar):
+    def accept_tokens(self, request_id: str, tokens: list[int]) -> bool:
+        return all(map(self.accept_token, tokens))
+
+    def validate_tokens(self, tokens: list[int]) -> list[int]:
+        valid = list(takewhile(self.accept_token, tokens))
+        self.rollback(len(valid))
+        return valid
+
+    def fill_bitmask(self, bitmask: Tensor, batch_index: int) -> None:
+        self.fill_next_token_bitmask(bitmask, batch_index)
+
+
+class _Automata(StructuredOutputBackend):
+    def compile_grammar(self, request_type: Any, grammar_spec: str, **unused: Any) -> _Matcher:
+        return _Matcher(grammar_spec)
+
+    def allocate_token_bitmask(self, max_num_seqs: int) -> Tensor:
+        return torch.full((max_num_seqs, -(-self.vocab_size // 32)), -1, dtype=torch.int32)
+
+    def destroy(self) -> None: ...
+
+
+def install(manager: Any) -> None:
+    structured_output.XgrammarBackend = _Automata
+    backend_xgrammar.validate_xgrammar_grammar = lambda *args, **kwargs: None
+    manager._use_async_grammar_compilation = False  # a thread would make the order of requests a race

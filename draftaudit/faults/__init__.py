@@ -1,0 +1,1 @@
+"""Explains failures: groups them by cause, names the known faults, and compares them with a baseline."""

@@ -1,0 +1,106 @@
+"""Groups a run's failed cases by their cause, and names the causes that are known."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from draftaudit.errors import InputError
+from draftaudit.loop import EngineLoop
+from draftaudit.report.model import CaseResult, Fault, RecognisedFault
+from draftaudit.verifiers.base import BaseAdapter
+from draftaudit.verifiers.known_faults import KnownFault, Sign, known_faults
+from draftaudit.verifiers.loading import adapter_class
+
+
+class _Suspect(NamedTuple):
+    """A failed case, with what its own evidence points to."""
+
+    case: CaseResult
+    known: KnownFault | None
+    line: Hashable | None
+    """Of the verifier, that a check blames."""
+
+
+def faults_in(cases: Iterable[CaseResult]) -> tuple[Fault, ...]:
+    """Those that the baseline lacks come first, and then those with most cases."""
+    sources = defaultdict(list)
+    for case in cases:
+        if case.verdict == "fail" and not case.expected_failures:
+            sources[case.verifier.label, case.contradicted].append(_suspect(case))
+    faults = (_fault(group) for suspects in sources.values() for group in _grouped(suspects))
+    return tuple(sorted(faults, key=lambda fault: (fault.in_baseline, -len(fault.cases))))
+
+
+def _suspect(case: CaseResult) -> _Suspect:
+    candidates = (fault for fault in known_faults() if fault.name in case.verifier.known_code)
+    known = next((fault for fault in candidates if fault.sign and _shows(case, fault.sign)), None)
+    lines = (case.findings[name].source for name in case.telling_failures)
+    return _Suspect(case, known, next(filter(None, lines), None))
+
+
+def _shows(case: CaseResult, sign: Sign) -> bool:
+    failed = (name for name in case.telling_failures if name.rpartition("/")[2] in sign.checks)
+    return (
+        all(set(either) & set(case.conditions) for either in sign.conditions)
+        and not set(sign.unless) & set(case.conditions)
+        and any(sign.says in (case.findings[name].reason or "") for name in failed)
+        and [cause.law for cause in case.causes if cause.change in sign.cured_by] != ["fail"]
+    )
+
+
+def _grouped(suspects: Sequence[_Suspect]) -> list[list[_Suspect]]:
+    """A case that points nowhere goes with a simpler one that failed too. Each group's simplest is first."""
+    groups: dict[Hashable, list[_Suspect]] = defaultdict(list)
+    keys: list[tuple[CaseResult, Hashable]] = []
+    for suspect in sorted(suspects, key=_intricacy):
+        case = suspect.case
+        own = suspect.known.name if suspect.known else suspect.line
+        simpler = next((key for other, key in keys if _accounts_for(other, case)), None)
+        cure = next((cause.change for cause in case.causes if cause.law == "pass"), None)
+        key = own or simpler or (case.verifier.adapter, cure, _only_probes(case))
+        keys.append((case, key))
+        groups[key].append(suspect)
+    return list(groups.values())
+
+
+def _intricacy(suspect: _Suspect) -> tuple[bool, int, bool]:
+    return _in_own_loop(suspect.case), len(suspect.case.conditions), not (suspect.known or suspect.line)
+
+
+def _accounts_for(simpler: CaseResult, case: CaseResult) -> bool:
+    """An engine's own loop runs its verifier too."""
+    alike = simpler.verifier.adapter == case.verifier.adapter or _in_own_loop(case)
+    return alike and set(simpler.conditions) <= set(case.conditions) and not _only_probes(simpler)
+
+
+def _only_probes(case: CaseResult) -> bool:
+    return all(name.startswith("probes") for name in case.telling_failures)
+
+
+def _in_own_loop(case: CaseResult) -> bool:
+    return issubclass(_adapter(case), EngineLoop)
+
+
+def _adapter(case: CaseResult) -> type[BaseAdapter]:
+    with suppress(InputError):  # the machine that merges shards may lack a plug-in
+        return adapter_class(case.verifier.adapter)
+    return BaseAdapter
+
+
+def _fault(group: Sequence[_Suspect]) -> Fault:
+    first, cases = group[0], [suspect.case for suspect in group]
+    shared = [name for name in first.case.conditions if all(name in case.conditions for case in cases)]
+    terms, recognised = _adapter(first.case).terms, None
+    choices: Sequence[Sequence[str]] = [[name] for name in shared]
+    if first.known and first.known.sign:
+        choices = first.known.sign.conditions or choices
+        facts = first.known.model_dump(include=set(RecognisedFault.model_fields))
+        recognised = RecognisedFault(**facts, cases=sum(bool(suspect.known) for suspect in group))
+    return Fault(
+        label=first.case.verifier.label,
+        conditions=tuple(" or ".join(terms.get(name, name) for name in either) for either in choices),
+        cases=tuple(case.name for case in cases),
+        in_baseline=not first.case.contradicted,
+        recognised=recognised,
+    )

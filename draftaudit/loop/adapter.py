@@ -1,0 +1,126 @@
+"""The half of an engine-loop adapter that lives in the worker."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar
+
+from draftaudit.cases.engine import NO_SPECULATOR, EngineSpec
+from draftaudit.cases.parts import FixedProposal, MarkovTarget, PowerProposal, RandomTarget, SampledProposal
+from draftaudit.cases.sampling import in_use
+from draftaudit.cases.schema import Case
+from draftaudit.errors import SourceError, Unsupported
+from draftaudit.loop import EngineLoop, device, toy
+from draftaudit.loop.messages import LONGEST, BootSettings, Receipt, Workload
+from draftaudit.loop.processes import EngineHost, WontBoot
+from draftaudit.sources import unpacking
+from draftaudit.sources.source import Source
+from draftaudit.verifiers.known_faults import files_with_signs
+from draftaudit.verifiers.traits import Traits
+
+_NOT_RUN = ("CUDA graphs and torch.compile", "the HTTP server", "the models and their attention")
+
+
+class EngineLoopAdapter(EngineLoop):
+    """Besides the usual features, it may declare `n`, `stop_strings`, `sync` and `async`."""
+
+    runs_in: ClassVar[str]
+    """The name of its `messages.EngineModule`."""
+    speculators: Sequence[str]
+    """The default first."""
+    variable_prefix: ClassVar[str | tuple[str, ...]]
+    """Of the engine's environment variables."""
+    environment: ClassVar[Mapping[str, str]] = {}
+    stand_ins: ClassVar[Sequence[str]] = ()
+    """A few words on each of its fakes, for the report."""
+    not_run: ClassVar[Sequence[str]] = _NOT_RUN
+    why_not: ClassVar[Mapping[str, str]] = {}
+    """For each of those features that it lacks."""
+
+    def __init__(self, source: Source, options: Any) -> None:
+        super().__init__(source, options)
+        self._code = unpacking.code_of(source)
+        self._host = EngineHost(self.runs_in, self._code, self.environment, self.variable_prefix)
+        # A published wheel is known by one hash, so its thousand files needn't be listed in each case.
+        telling = (*source.patched, *filter(source.has, files_with_signs()))
+        source.files |= {path: source.digest(path) for path in telling}
+        if (release := source.origin.release) and self._code.digests and not unpacking.pin_of(release):
+            source.notes.append(f"The whole wheel of {release} isn't pinned.")
+
+    def describe(self, case: Case) -> Traits:
+        """Raises `Unsupported` if the engine can't be asked for this case. It doesn't boot yet."""
+        spec = case.engine or EngineSpec()
+        needs = {"n": spec.n > 1, "stop_strings": spec.stop_strings}
+        for feature, needed in (needs | {spec.scheduling: spec.scheduling != "default"}).items():
+            if needed and feature not in self.supported_features:
+                why = f": {self.why_not[feature]}" if feature in self.why_not else ""
+                raise Unsupported(f"The loop of {self.source.label} isn't driven with `{feature}`{why}")
+        if spec.speculator not in (None, NO_SPECULATOR, *self.speculators):
+            raise Unsupported(
+                f"The loop of {self.source.label} has no speculator {spec.speculator!r}. "
+                f"Choose from: {', '.join(self.speculators)}, {NO_SPECULATOR}"
+            )
+        if reason := self.uses_toys(case) and _unfit_for_toys(case):
+            raise Unsupported(f"An engine's own loop {reason}")
+        return Traits(
+            keyed=case.seeds != "none",
+            applied_by=dict.fromkeys(in_use(case.mix), "the engine"),
+            not_run=tuple(self.not_run),
+            notes=(
+                f"The engine's loop has stand-ins for {'; for '.join((device.STAND_IN, *self.stand_ins))}.",
+            ),
+        )
+
+    def uses_toys(self, case: Case) -> bool:
+        """If not, prompts are the case's own, and `boot_settings` must say where the models are."""
+        return True
+
+    def boot_settings(self, case: Case) -> BootSettings:
+        spec = case.engine or EngineSpec()
+        speculator = spec.speculator or self.speculators[0]
+        speculates = speculator != NO_SPECULATOR
+        return BootSettings(
+            speculator=speculator,
+            window=case.window.max if speculates else 0,
+            method=case.method if speculates else "standard",
+            sampled=case.has_q and speculates,
+            vocabulary=toy.vocabulary_for(case.target.tokens),
+            dtype=case.dtype,
+            scheduling=spec.scheduling,
+            logprobs=case.logprobs or "raw",
+            scarce_memory="preemption" in spec.events,
+            short_steps="chunked-prefill" in spec.events,
+            thinking_markers=case.mix[0].thinking_markers,
+            settings=json.dumps(spec.settings, sort_keys=True),
+        )
+
+    def serve(self, case: Case, workload: Workload) -> Receipt:
+        try:
+            receipt = self._host.serve(self.boot_settings(case), workload)
+        except WontBoot as error:
+            kind = Unsupported if self.options.if_it_boots else SourceError
+            failure = kind(f"The own loop of {self.source.label} doesn't boot here: {error}")
+            failure.traceback = error.traceback
+            raise failure from None
+        for path in self.source.patched.keys() - receipt.files.keys():
+            raise SourceError(f"The patch on {path} changes nothing: the engine doesn't load that file.")
+        if not self._code.digests:
+            self.source.files |= {path: sha for path, sha in receipt.files.items() if self.source.has(path)}
+        return receipt
+
+
+def _unfit_for_toys(case: Case) -> str | None:
+    if not isinstance(case.target, MarkovTarget | RandomTarget) or case.vocabulary:
+        return "needs a Markov target, in its own vocabulary"
+    if (tokens := case.target.tokens) + toy.SPARE > LONGEST or case.target.contexts > tokens**toy.ORDER:
+        return f"takes a target of at most {LONGEST - toy.SPARE} tokens, and of order {toy.ORDER} at most"
+    if case.prompt.position <= toy.ORDER:
+        return f"needs a prompt whose position is above {toy.ORDER}"
+    if isinstance(case.proposal, SampledProposal) and case.proposal.draw_from:
+        return "draws its own drafts, so it takes no `draw_from`"
+    if not (case.is_tree or isinstance(case.proposal, FixedProposal | SampledProposal | PowerProposal)):
+        return "takes its draft model from a table"
+    if case.prompt.position + case.length + 2 * case.window.max + 2 >= LONGEST:
+        return f"holds fewer than {LONGEST} tokens of a prompt, a trial and two windows"
+    if case.seeds == "each-round":
+        return "keeps a request's seed for all its rounds"
+    return None

@@ -1,0 +1,110 @@
+"""The process that imports an engine, and its forks, which each boot it and serve one worker."""
+
+import gc
+import importlib
+import os
+import random
+import signal
+import sys
+import time
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from multiprocessing.reduction import recv_handle
+from pathlib import Path
+from typing import Any, cast
+
+import numpy as np
+import torch
+
+from draftaudit.backends import Backend, open_backend
+from draftaudit.errors import AuditError
+from draftaudit.loop import blanks, confinement, device
+from draftaudit.loop.messages import (
+    EngineModule,
+    Receipt,
+    RunningEngine,
+    Workload,
+)
+from draftaudit.sources import whole_engine
+from draftaudit.sources.unpacking import EngineCode
+
+
+def main() -> None:
+    """Every answer is a pair, of a result and an error. A process ends when its connection does."""
+    connection = Connection(int(sys.argv[1]))
+    name, code, arguments = connection.recv()
+    gc.disable()
+    torch.set_num_threads(1)
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # nothing waits for the forks
+    device.before_pretending()
+    sys.addaudithook(confinement.vet)
+    backend = open_backend("native")
+    with backend.running():
+        device.extend_pretence()
+        whole_engine.make_importable(code)
+        module = cast(EngineModule, importlib.import_module(name))
+        if _answer(connection, code, lambda: module.load(*arguments)):
+            gc.freeze()
+            for settings, folder in _messages(connection):
+                with Connection(recv_handle(connection)) as own:
+                    if not os.fork():
+                        connection.close()
+                        _live(own, code, backend, lambda: module.boot(settings, folder))  # noqa: B023
+    os._exit(0)
+
+
+def _live(connection: Connection, code: EngineCode, backend: Backend, boot: Callable[[], Any]) -> None:
+    engines: list[RunningEngine] = []
+
+    def serve(workload: Workload) -> Receipt:
+        for seed in (random.seed, np.random.seed, torch.manual_seed):
+            seed(workload.seed % 2**32)
+        backend.launched.clear()
+        built, start = backend.build_seconds, time.process_time()
+        replies = engines[0].serve(workload)
+        spent = time.process_time() - start
+        return Receipt(replies, whole_engine.loaded, backend.launched, backend.build_seconds - built, spent)
+
+    try:
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+        if _answer(connection, code, lambda: engines.append(boot())):
+            blanks.seal()
+            gc.freeze()
+            gc.enable()
+            for workload in _messages(connection):
+                _answer(connection, code, lambda: serve(workload))  # noqa: B023
+    finally:
+        os._exit(0)  # an engine's own way out may wait for its threads
+
+
+def _messages(connection: Connection) -> Iterator[Any]:
+    with suppress(EOFError, OSError):
+        while True:
+            yield connection.recv()
+
+
+def _answer(connection: Connection, code: EngineCode, work: Callable[[], object]) -> bool:
+    try:
+        connection.send((work(), None))
+    except (Exception, SystemExit) as error:
+        connection.send((None, _explained(error, code.root)))
+        return False
+    return True
+
+
+def _explained(error: BaseException, root: Path) -> AuditError:
+    """With the engine's line that raised it, and paths from the engine's root."""
+    if isinstance(error, AuditError):
+        failure = error
+        failure.args = (str(error).replace(f"{root}/", ""),)
+        if file := getattr(error, "file", None):
+            failure.file = file.removeprefix(f"{root}/")  # type: ignore[attr-defined]
+    else:
+        frames = traceback.extract_tb(error.__traceback__)
+        last = [frames[-1], *(frame for frame in frames if frame.filename.startswith(f"{root}/"))][-1]
+        place = f"{last.filename.removeprefix(f'{root}/')}:{last.lineno}"
+        failure = AuditError(f"{place} raised {type(error).__name__}: {error}")
+    failure.traceback = "".join(traceback.format_exception(error)).replace(f"{root}/", "")
+    return failure

@@ -1,0 +1,93 @@
+"""What a worker and an engine's process say to each other."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
+
+from draftaudit.cases.sampling import Parameters
+from draftaudit.cases.schema import LogprobsMode, Method
+from draftaudit.loop.toy import ToyTables
+
+LONGEST = 256
+"""Tokens in a request's context. A toy keeps positions in the KV cache, and bfloat16 is exact this far."""
+
+
+class BootSettings(NamedTuple):
+    """All that can't change once an engine runs. Cases that agree on it share an engine."""
+
+    speculator: str
+    window: int
+    method: Method
+    sampled: bool  # drafts are sampled, and come with a q. False: they are the draft model's argmax
+    vocabulary: int
+    dtype: str
+    scheduling: str
+    logprobs: LogprobsMode
+    scarce_memory: bool  # so that requests are preempted
+    short_steps: bool  # so that prompts are cut into chunks
+    thinking_markers: tuple[tuple[int, ...], ...]
+    settings: str  # the case's own arguments for the engine, as JSON
+    extra: Any = None  # the adapter's own, which must be hashable
+
+
+class EngineRequest(NamedTuple):
+    prompt: list[int]
+    seed: int | None
+    parameters: Parameters
+    length: int
+    n: int = 1
+    stop_strings: tuple[str, ...] = ()  # the reply's text ends before the string, and its tokens with it
+    logprobs: int | None = None  # how many of the likeliest tokens to list too
+    abort_after: int | None = None  # tokens. Such a request gets no reply
+
+
+class Workload(NamedTuple):
+    requests: list[EngineRequest]
+    toy: ToyTables | None  # None: the adapter booted with real models
+    seed: int  # for the engine's global generators
+
+
+class TokenLogprobs(NamedTuple):
+    value: float
+    rank: int | None
+    top: list[tuple[int, float]]  # the likeliest first
+
+
+class Reply(NamedTuple):
+    tokens: list[int]
+    rounds: list[int]  # how many tokens each step gave the request, before any stop cut them short
+    text: str | None = None
+    logprobs: list[TokenLogprobs] | None = None
+
+
+class Replies(NamedTuple):
+    replies: list[Reply]  # `n` for each request that wasn't to be aborted, in their order
+    drafted: int  # draft tokens verified
+    accepted: int
+    rounds: int  # request-rounds that had drafts
+    events: Mapping[str, int]  # of those that only the engine can see, the first six of `EngineEvent`
+
+
+class RunningEngine(Protocol):
+    def serve(self, workload: Workload) -> Replies:
+        """Submit all the requests, and run the engine's own loop until it is idle."""
+
+
+class EngineModule(Protocol):
+    """The module that an adapter names in `runs_in`. Only the engine's own process imports it."""
+
+    def load(self) -> None:
+        """Put the engine's stand-ins in place, and import it. It may start no thread, as a fork follows."""
+
+    def boot(self, settings: BootSettings, folder: Path) -> RunningEngine:
+        """`folder` is empty, and lasts as long as the engine. Raises `Unsupported` for a mode it lacks."""
+
+
+class Receipt(NamedTuple):
+    """An engine's replies, with what it ran to give them."""
+
+    replies: Replies
+    files: dict[str, str]  # loaded so far, with their SHA-256 before patches
+    kernels: set[str]
+    overhead: float  # seconds spent booting and compiling
+    cpu_seconds: float  # that the engine's process spent on this workload

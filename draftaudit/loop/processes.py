@@ -1,0 +1,145 @@
+"""A worker's side of an engine's processes. They are in its process group, so they end with it."""
+
+import os
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from collections import OrderedDict
+from collections.abc import Hashable, Mapping
+from multiprocessing.connection import Connection
+from multiprocessing.reduction import send_handle
+from pathlib import Path
+from typing import Any
+
+from draftaudit import backends, storage
+from draftaudit.errors import AuditError, Unsupported
+from draftaudit.loop import booting, confinement
+from draftaudit.loop.messages import BootSettings, Receipt, Workload
+from draftaudit.sources.unpacking import EngineCode
+
+_KEPT = 3  # booted engines. They share most of their memory with the host.
+_ENVIRONMENT = confinement.ENVIRONMENT | {"CUDA_VISIBLE_DEVICES": "", "TORCHDYNAMO_DISABLE": "1"}
+_ENVIRONMENT |= dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
+
+
+class WontBoot(AuditError):
+    """The engine can't be imported or started here."""
+
+
+class EngineHost:
+    """It starts when it is first needed. Starting one stops the last, as each takes much memory."""
+
+    _latest: "EngineHost | None" = None
+
+    def __init__(
+        self, module: str, code: EngineCode, environment: Mapping[str, str], prefix: str | tuple[str, ...]
+    ) -> None:
+        """The user's variables that begin with `prefix` are the engine's, and don't reach it."""
+        self._module, self._code = module, code
+        self._environment = {name: value for name, value in os.environ.items() if not name.startswith(prefix)}
+        self._environment |= _ENVIRONMENT | backends.environment("native") | dict(environment)
+        self._connection: Connection | None = None
+        self._engines: OrderedDict[BootSettings, Connection] = OrderedDict()
+        self._refusals: dict[Hashable, AuditError] = {}
+
+    def serve(self, settings: BootSettings, workload: Workload) -> Receipt:
+        start = time.perf_counter()
+        engine = self._engines.pop(settings, None) or self._boot(settings)
+        waited = time.perf_counter() - start
+        try:
+            receipt: Receipt = self._ask(engine, workload)
+        except BaseException:
+            engine.close()  # it stopped in the middle of a step
+            raise
+        self._engines[settings] = engine
+        return receipt._replace(overhead=receipt.overhead + waited)
+
+    def call(self, *arguments: object) -> Any:
+        """What the module's `load` returns for these. No engine is booted."""
+        try:
+            return self._ask(self._spawn(), (self._module, self._code, arguments))
+        finally:
+            self.stop()
+
+    def stop(self) -> None:
+        while self._engines:
+            self._engines.popitem()[1].close()
+        if self._connection:
+            self._connection.close()
+            self._connection = None
+            self._process.wait()
+            self._sweeper.communicate()
+
+    @booting.announced()
+    def _boot(self, settings: BootSettings) -> Connection:
+        if refusal := self._refusals.get(None) or self._refusals.get(settings):
+            raise refusal
+        while len(self._engines) >= _KEPT:
+            self._engines.popitem(last=False)[1].close()
+        failing: Hashable = None
+        try:
+            host = self._connection or self._start()
+            failing = settings
+            ours, theirs = socket.socketpair()
+            with ours, theirs:
+                host.send((settings, Path(tempfile.mkdtemp(dir=self._folder))))
+                send_handle(host, theirs.fileno(), self._process.pid)
+                engine = Connection(ours.detach())
+            self._receive(engine)
+        except AuditError as error:
+            refusal = error if isinstance(error, Unsupported) else WontBoot(str(error))
+            refusal.traceback = error.traceback
+            self._refusals[failing] = refusal
+            raise refusal from None
+        return engine
+
+    def _start(self) -> Connection:
+        self._ask(connection := self._spawn(), (self._module, self._code, ()))
+        return connection
+
+    def _spawn(self) -> Connection:
+        if EngineHost._latest:
+            EngineHost._latest.stop()
+        EngineHost._latest = self
+        self._folder = Path(tempfile.mkdtemp(prefix="draftaudit-engine-"))
+        # A worker ends by being killed with its group, so the folder is left to a process outside that.
+        sweep = ["/bin/sh", "-c", 'read _; rm -rf "$0"', str(self._folder)]
+        self._sweeper = subprocess.Popen(sweep, stdin=subprocess.PIPE, start_new_session=True)
+        # Nothing of the engine's goes to the user's home, but compiled kernels are kept.
+        homes = dict.fromkeys(("HOME", "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "TMPDIR"), str(self._folder))
+        homes["DRAFTAUDIT_CACHE"] = str(storage.cache_folder("engines").parent)
+        boot = f"import sys; sys.path[:] = {sys.path!r}; from {__package__}.host import main; main()"
+        ours, theirs = socket.socketpair()
+        with ours, theirs, (self._folder / "log").open("wb") as log:
+            self._process = subprocess.Popen(
+                [sys.executable, "-c", boot, str(theirs.fileno())],
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                env=self._environment | homes,
+                pass_fds=[theirs.fileno()],
+            )
+            self._connection = Connection(ours.detach())
+        return self._connection
+
+    def _ask(self, connection: Connection, question: object) -> Any:
+        try:
+            connection.send(question)
+        except OSError:
+            raise self._death() from None
+        return self._receive(connection)
+
+    def _receive(self, connection: Connection) -> Any:
+        try:
+            result, error = connection.recv()
+        except (EOFError, OSError):
+            raise self._death() from None
+        if error:
+            raise error
+        return result
+
+    def _death(self) -> AuditError:
+        words = (self._folder / "log").read_bytes()[-1000:].decode(errors="replace").strip()
+        return AuditError("The engine's process ended." + f" Its last output:\n{words}" * bool(words))

@@ -1,0 +1,80 @@
+"""A run's coverage: what its cases reached, held against the code of each source."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from pydantic import TypeAdapter, ValidationError
+
+from draftaudit.cases.parts import VerifierSpec
+from draftaudit.coverage.model import Coverage
+from draftaudit.coverage.scope import measure
+from draftaudit.drivers.reach import Reach, combined
+from draftaudit.errors import AuditError, SourceError
+from draftaudit.report.model import Provenance
+from draftaudit.run.folder import COUNTS
+from draftaudit.sources.source import Source
+from draftaudit.storage import write_atomically
+from draftaudit.verifiers import loading
+
+_SAVED = TypeAdapter(tuple[Coverage, ...])
+
+
+class CaseReach(NamedTuple):
+    verifier: VerifierSpec
+    provenance: Provenance
+    reach: Reach
+
+
+def coverage_of(cases: Iterable[CaseReach], note: Callable[[str], None]) -> tuple[Coverage, ...]:
+    """One for each source, in the order of the cases, even if it is empty."""
+    sources: dict[object, list[CaseReach]] = defaultdict(list)
+    for case in cases:
+        spec = case.verifier
+        sources[spec.package or spec.path or spec.adapter, spec.plugin, spec.patches].append(case)
+    return tuple(_measured(alike, note) for alike in sources.values())
+
+
+def _measured(cases: list[CaseReach], note: Callable[[str], None]) -> Coverage:
+    first = next((case for case in cases if case.reach), cases[0])
+    label, reach = first.provenance.label, combined(case.reach for case in cases)
+    files = {file: digest for case in cases for file, digest in case.provenance.files.items()}
+    try:
+        return measure(label, python_texts(first.verifier, files) if reach else {}, reach)
+    except AuditError as error:
+        note(f"The coverage of {label} wasn't measured: {error}")
+        return Coverage(label=label, functions=())
+
+
+def readable(verifier: VerifierSpec) -> Source:
+    """To be read, and never run: this process doesn't import torch."""
+    return Source(loading.locate(verifier, loading.adapter_class(verifier.adapter)), patches=verifier.patches)
+
+
+def python_texts(verifier: VerifierSpec, files: Mapping[str, str]) -> dict[str, str]:
+    """Of the sampling code, as patched. `files` has the hash that each had when it ran."""
+    source, support = readable(verifier), loading.adapter_class(verifier.adapter).support_code
+    sampling = (file for file in files if not any(part in file for part in support))
+    texts = {file: source.read(file) for file in sampling if file.endswith(".py")}
+    if changed := [file for file in texts if source.files[file] != files[file]]:
+        raise SourceError(f"{changed[0]} has changed since it ran.")
+    return texts
+
+
+def save_coverage(shard: Path, coverage: tuple[Coverage, ...]) -> None:
+    """The machine that merges the shards needn't have the source."""
+    write_atomically(_file(shard), _SAVED.dump_json(coverage))
+
+
+def merged_coverage(shards: Sequence[Path]) -> tuple[Coverage, ...]:
+    """Empty unless every shard has saved its own, which those of the first release didn't."""
+    try:
+        saved = [_SAVED.validate_json(_file(shard).read_bytes()) for shard in shards]
+    except (OSError, ValidationError):
+        return ()
+    return tuple(sum(parts[1:], parts[0]) for parts in zip(*saved, strict=False))
+
+
+def _file(shard: Path) -> Path:
+    return shard / COUNTS / "coverage.json"

@@ -1,0 +1,35 @@
+"""Whether a failure in an engine's own loop is speculation's: the same requests, with speculation off."""
+
+from dataclasses import replace
+
+from draftaudit.cases.engine import NO_SPECULATOR
+from draftaudit.checks.finding import Status
+from draftaudit.drivers.tally import Tally
+from draftaudit.drivers.variants import without_speculation
+from draftaudit.errors import AuditError
+from draftaudit.execution.dispatch import Dispatcher
+from draftaudit.report.model import SPECULATION_OFF, Cause
+from draftaudit.run.evidence import Evidence
+from draftaudit.run.verdict import judge
+
+_MEANINGS: dict[Status, str] = {
+    "pass": "speculation is at fault: with it off, the same requests pass",
+    "fail": "the plain sampler or its loop is at fault: with speculation off, the same requests fail too",
+    "inconclusive": "with speculation off, the engine didn't finish the same requests",
+}
+
+
+def blame(dispatcher: Dispatcher, evidence: Evidence) -> tuple[Cause, ...]:
+    case, plan = dispatcher.case, evidence.plan
+    if not plan or (case.engine and case.engine.speculator == NO_SPECULATOR):
+        return ()
+    plain = Dispatcher(without_speculation(case), dispatcher.executors, dispatcher.priority)
+    status: Status
+    try:
+        tally = sum((one.tally for one in plain.count(map(plan.chunk, range(evidence.chunks)))), Tally())
+    except AuditError:
+        status = "inconclusive"
+    else:
+        findings = judge(replace(evidence, tally=tally)).findings.values()
+        status = "fail" if any(finding.status == "fail" for finding in findings) else "pass"
+    return (Cause(change=SPECULATION_OFF, law=status, meaning=_MEANINGS[status]),)

@@ -1,0 +1,177 @@
+"""From the evidence on a case to its findings and its verdict, and from the cases to a report."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import NamedTuple
+
+from draftaudit.checks.base import Bound, Counts, check_named
+from draftaudit.checks.contract import breached
+from draftaudit.checks.finding import Finding
+from draftaudit.checks.law import bias_bound, marginals
+from draftaudit.coverage.model import Coverage
+from draftaudit.drivers.tally import TallyLayout
+from draftaudit.errors import GAVE_UP
+from draftaudit.faults.baseline import KnownFailures
+from draftaudit.faults.grouping import faults_in
+from draftaudit.registry import CHECKS
+from draftaudit.report.model import CaseResult, LeftOut, Report, Verdict
+from draftaudit.run.evidence import Evidence
+from draftaudit.run.saved import RunHeader
+
+_EMPTY = 0.99  # a bound above this reads 1.0, which holds for any verifier at all
+
+
+class Judgement(NamedTuple):
+    findings: dict[str, Finding]
+    bound: Bound | None
+    counted: set[str]
+    """The checks that judged the tally, and so may change with more trials."""
+    wanting: set[str]
+    """Those of them that ask for more."""
+
+
+def looks(evidence: Evidence) -> list[int]:
+    """After how many chunks the tally is judged. Each look comes after half as many again as the last."""
+    total = evidence.plan.chunks if evidence.plan else 1
+    counts = [1 if evidence.settings.stops_early else total]
+    while counts[-1] < total:
+        counts.append(min(total, -(-3 * counts[-1] // 2)))
+    return counts
+
+
+def judge(evidence: Evidence) -> Judgement:
+    """A check with no evidence yet is inconclusive."""
+    settings, tally, law = evidence.settings, evidence.tally, evidence.law
+    findings, bound, counted, wanting = dict(evidence.findings), None, set(), set()
+    stopped = (
+        "a breach of the contract stopped the case" if tally.cut_short else "the case didn't run to its end"
+    )
+    if law and tally.trials:
+        alpha, layout = (
+            settings.alpha / len(looks(evidence)),
+            TallyLayout.of(law, len(settings.strata), settings.length),
+        )
+        bound = bias_bound(tally, law, layout, alpha)
+        counts = Counts(
+            tally, law, layout, settings.strata, settings.greedy, bound, settings.tolerance, settings.goals
+        )
+        for name, share in settings.shares.items():
+            check, studied = check_named(name), findings.get(name)
+            if (studied and studied.status == "skipped") or (
+                check.needs == "rounds" and not tally.scored_rounds
+            ):
+                continue
+            if finding := check.judge(counts, alpha * share):
+                counted.add(name)
+                if finding.status != "fail" and check.wants_more(counts, alpha * share):
+                    wanting.add(name)
+                if finding.status == "pass" and (evidence.error or tally.cut_short):
+                    finding = finding.turned("inconclusive", stopped)
+                elif finding.status == "pass" and name == "law" and bound.value > _EMPTY:
+                    finding = finding.turned(
+                        "inconclusive", "so few trials rule out no bias: run more trials"
+                    )
+                findings[name] = check.combine({"counts": finding, "studies": studied or finding})
+    elif tally.breach:
+        findings["contract"] = breached(tally.breach)
+    unfinished = Finding(status="inconclusive", reason=stopped)
+    later = Finding(status="skipped", reason="not run: these counts were saved before the check existed")
+    ordered: dict[str, Finding] = {
+        name: findings.get(name, unfinished if name in settings.shares else later) for name in CHECKS
+    }
+    qualified = {name: _qualified(name, ordered, evidence) for name in ordered}
+    return Judgement(qualified, bound, counted, wanting)
+
+
+def _qualified(name: str, findings: dict[str, Finding], evidence: Evidence) -> Finding:
+    """A pass needs its premises, and a check that was set a goal can't be skipped."""
+    finding = findings[name]
+    unsure = {other for other, studied in evidence.findings.items() if studied.status == "inconclusive"}
+    for premise in check_named(name).premises:
+        if (
+            finding.bound
+            and finding.status != "fail"
+            and (findings[premise].status == "fail" or premise in unsure)
+        ):
+            reason = f"its bound rests on the `{premise}` check, which didn't pass"
+            finding = finding.model_copy(update={"bound": None}).turned("skipped", reason)
+    if finding.status == "skipped" and (goal := evidence.settings.goals.get(name)):
+        return finding.turned("inconclusive", f"the case asks for a bound of {goal:g}, but {finding.reason}")
+    return finding
+
+
+def is_settled(evidence: Evidence) -> bool:
+    """Whether `trials: auto` can stop: the bound is within the tolerance, or the failure is clear."""
+    findings, bound, counted, wanting = judge(evidence)
+    failed = {name for name in counted if findings[name].status == "fail"}
+    awaited = counted & set(evidence.settings.expected_failures) - failed
+    within = bound is not None and bound.value <= min(evidence.settings.tolerance, _EMPTY)
+    decisive = any(check_named(name).cuts_short or name in evidence.settings.goals for name in failed)
+    return (within and not wanting) or (decisive and not awaited)
+
+
+def conclude(evidence: Evidence) -> CaseResult:
+    settings, tally, law = evidence.settings, evidence.tally, evidence.law
+    findings, bound, *_ = judge(evidence)
+    statuses = {finding.status for finding in findings.values()}
+    verdict: Verdict = "inconclusive" if "inconclusive" in statuses else "pass"
+    verdict = "fail" if "fail" in statuses else "error" if evidence.error else verdict
+    caught = not evidence.error and all(
+        findings[name].status == "fail" for name in settings.expected_failures
+    )
+    chooser = evidence.provenance.applied_by.get("method")
+    return CaseResult(
+        **settings.model_dump(include=set(CaseResult.model_fields) - {"mode"}),
+        mode=f"verification as set on {chooser}" if chooser else settings.mode,
+        verdict=verdict,
+        as_expected=caught if settings.expected_failures else verdict == "pass",
+        error=evidence.error,
+        traceback=evidence.traceback,
+        trials=tally.trials,
+        request_rounds=tally.rounds,
+        seconds=evidence.seconds,
+        mean_accepted=tally.accepted / tally.rounds if tally.rounds else None,
+        marginals=marginals(tally, law, TallyLayout.of(law, len(settings.strata), settings.length))
+        if law and bound
+        else None,
+        bias_bound=bound.value if bound else None,
+        bias_scope=bound.scope if bound else None,
+        checks=findings,
+        verifier=evidence.provenance,
+    )
+
+
+def outcome_of(evidence: Evidence, baseline: KnownFailures) -> CaseResult | LeftOut:
+    """A case can be left out only if it has never played, here or in the baseline."""
+    settings, reason = evidence.settings, evidence.left_out
+    if reason and not evidence.error:
+        if evidence.chunks or evidence.tally.trials:
+            evidence = replace(evidence, error=f"{GAVE_UP}: {reason}")
+        elif settings.name in baseline.cases:
+            evidence = replace(evidence, error=f"The baseline has this case, which can't run now: {reason}")
+        else:
+            adapter = evidence.provenance.adapter
+            return LeftOut(name=settings.name, adapter=adapter, mode=settings.mode, reason=reason)
+    return baseline.marked(conclude(evidence))
+
+
+def assemble(
+    heading: RunHeader,
+    outcomes: Iterable[CaseResult | LeftOut | None],
+    baseline: KnownFailures,
+    coverage: Iterable[Coverage],
+    not_reached: Iterable[str] = (),
+) -> Report:
+    outcomes = list(outcomes)
+    cases = tuple(outcome for outcome in outcomes if isinstance(outcome, CaseResult))
+    left_out = tuple(outcome for outcome in outcomes if isinstance(outcome, LeftOut))
+    return Report(
+        ok=len(left_out) < len(outcomes) and all(case.acceptable for case in cases) and not heading.doubts,
+        cases=cases,
+        faults=faults_in(cases),
+        left_out=left_out,
+        not_reached=tuple(not_reached),
+        baseline=baseline.name,
+        coverage=tuple(source for source in coverage if source.functions),
+        **heading.model_dump(exclude={"cases"}),
+    )

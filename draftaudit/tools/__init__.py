@@ -1,0 +1,1 @@
+"""The tools that build on a run: bisect, ledger, mutate and reproduce."""

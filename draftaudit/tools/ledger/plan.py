@@ -1,0 +1,108 @@
+"""What the ledger covers, read from reports/ledger.yaml, and the audit of one of its rows."""
+
+import hashlib
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from packaging.specifiers import SpecifierSet
+from pydantic import ValidationError
+
+from draftaudit import storage
+from draftaudit.cases.fields import Part
+from draftaudit.cases.parsing.document import Place, read_document
+from draftaudit.cases.parsing.mistakes import explained
+from draftaudit.cases.parts import VerifierSpec
+from draftaudit.drivers.variants import changed
+from draftaudit.execution.workers import Workers
+from draftaudit.plan.engine_suites import with_engine_loop
+from draftaudit.plan.options import RunOptions
+from draftaudit.plan.suites import battery, select_cases
+from draftaudit.registry import ADAPTERS
+from draftaudit.report.model import Report
+from draftaudit.run.audit import audit
+from draftaudit.run.evidence import fingerprint
+from draftaudit.sources import pins
+from draftaudit.sources.trees import Release
+from draftaudit.verifiers.detect import runs_own_loop
+from draftaudit.verifiers.known_faults import KnownFault, Sighting
+from draftaudit.verifiers.loading import adapter_class
+
+
+class LedgerRow(NamedTuple):
+    adapter: str
+    release: Release
+
+    @property
+    def name(self) -> str:
+        return pins.verifier_name(self.adapter, self.release)
+
+    @property
+    def verifier(self) -> VerifierSpec:
+        return VerifierSpec(adapter=self.adapter, package=str(self.release))
+
+
+class LedgerPlan(Part):
+    engines: dict[str, str]
+    """The heading of each adapter's table. Its rows are the releases that the adapter was verified on."""
+    modes: dict[str, tuple[str, ...]]
+    """Each column's cases of the battery."""
+    probed: tuple[str, ...]
+    """The cases whose probes run too."""
+    own_loop: tuple[str, ...] = ()
+    """The cases for the engine's own loop, which run in the rows of its main adapter."""
+    faults: tuple[KnownFault, ...] = ()
+
+    @classmethod
+    def read(cls, path: Path) -> "LedgerPlan":
+        document = read_document(path)
+        with explained(document, Place(path, 1)):
+            return cls.model_validate(document)
+
+    def rows(self) -> Iterator[LedgerRow]:
+        for adapter in self.engines:
+            yield from (LedgerRow(adapter, Release.parse(text)) for text in adapter_class(adapter).verified)
+
+    def cases(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(case for cases in (*self.modes.values(), self.probed) for case in cases))
+
+    def is_of_loop(self, case: str) -> bool:
+        adapter, _, name = case.rpartition("/")
+        return adapter in ADAPTERS and runs_own_loop(adapter) and name in self.own_loop
+
+    def explaining(self, row: LedgerRow, case: str, check: str) -> list[KnownFault]:
+        def covers(seen: Sighting) -> bool:
+            in_range = row.adapter == seen.adapter and row.release.version in SpecifierSet(seen.releases)
+            return in_range and case in seen.cases and check in seen.checks
+
+        return [fault for fault in self.faults if any(map(covers, fault.seen))]
+
+
+class RowAudit:
+    """Its report is kept, so that a long run can go on from it."""
+
+    def __init__(self, plan: LedgerPlan, row: LedgerRow, folder: Path, backend: str) -> None:
+        whole = battery([row.verifier], probes=True)
+        if plan.own_loop and not adapter_class(row.adapter).rank:
+            whole = with_engine_loop(whole, row.verifier, required=False, against=None)
+        names = (*plan.cases(), *(case.name for case in whole.cases if plan.is_of_loop(case.name)))
+        cases = (case if case.name in plan.probed else changed(case, probes=()) for case in whole.cases)
+        self._suite = replace(whole, cases=tuple(cases))
+        command = ("draftaudit", "check", str(row.release), "--adapter", row.adapter)
+        self._options = RunOptions(cases=names, backend=backend, diagnose=False, command=command)
+        terms = [backend, *map(fingerprint, select_cases(self._suite, self._options))]
+        self._file = folder / f"{row.name}-{hashlib.sha256(str(terms).encode()).hexdigest()[:8]}.json"
+
+    def saved(self) -> Report | None:
+        """The report of an earlier run of the same cases, unless one of them couldn't run."""
+        try:
+            report = Report.model_validate_json(self._file.read_bytes())
+        except (OSError, ValidationError):
+            return None
+        return None if any(case.error for case in report.cases) else report
+
+    def run(self, workers: Workers) -> Report:
+        report = audit(self._suite, self._options, workers)
+        storage.write_atomically(self._file, report.model_dump_json())
+        return report

@@ -1,0 +1,27 @@
+"""The known answers on vLLM's real kernels."""
+
+import pytest
+
+from draftaudit.cases.load import load_suite
+from draftaudit.plan.options import RunOptions
+from draftaudit.run.audit import audit
+from draftaudit.storage import DATA
+
+
+def results(workers, path, *cases):
+    options = RunOptions(cases=cases, backend="native", trials=200_000, diagnose=False)
+    return {case.name: case for case in audit(load_suite(DATA / path), options, workers).cases}
+
+
+def test_block_verification_in_0_32_gives_the_second_token_five_twelfths(workers):
+    (case,) = results(workers, "cases.yaml", "coin-block-rereads").values()
+    assert case.as_expected
+    assert case.marginals[1][0] == pytest.approx(5 / 12, abs=0.005)
+    assert case.checks["keys"].witness.key == "tl.rand(seed, 38)"
+
+
+def test_every_shipped_fault_is_caught_and_every_fix_passes(workers):
+    cases = results(workers, "audits/history.yaml")
+    assert [name for name, case in cases.items() if not case.as_expected] == []
+    assert cases["paper-standard"].mean_accepted == pytest.approx(10 / 9, abs=0.006)
+    assert cases["paper-block"].mean_accepted == pytest.approx(11 / 9, abs=0.006)
