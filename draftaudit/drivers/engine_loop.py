@@ -60,7 +60,7 @@ class EngineLoopDriver(Driver):
             tables["events"] = np.array(seen) * UNIT
         if case.logprobs:
             tables["logprobs"] = (reader.logprobs(replies) * UNIT).round().long().numpy()
-        found = Breach(chunk.number, "; and ".join(reader.breaches.values())) if reader.breaches else None
+        found = reader.breach(chunk.number)
         return Tally(chunk.trials, served.rounds, served.accepted, tables=tables, breach=found), tokens
 
     def _serve(self, case: Case, chunk: Chunk, most: int | None = None) -> tuple[list[Reply], Replies]:

@@ -12,12 +12,25 @@ from draftaudit.cases.engine import EngineSpec
 from draftaudit.cases.sampling import Parameters, history_read
 from draftaudit.drivers.loaded_case import LoadedCase
 from draftaudit.drivers.logprobs import compare
+from draftaudit.drivers.tally import Breach
 from draftaudit.loop import toy
 from draftaudit.loop.messages import Reply
 from draftaudit.rounds import Logprobs
 from draftaudit.toy.history import Thought
 
 _ENDINGS = {"length": "limit of tokens", "stop": "stop token", "stop-string": "stop string"}
+# The gravest comes first. Running past a stop string may spoil the text too, so it comes before that.
+_CODES = (
+    "contract.wrong-context",
+    "contract.invalid-token",
+    "contract.differs-from-plain",
+    "contract.missing-logprobs",
+    "contract.ends-early",
+    "contract.past-length",
+    "contract.past-stop",
+    "contract.past-stop-string",
+    "contract.wrong-text",
+)
 
 
 class ReplyReader:
@@ -26,8 +39,15 @@ class ReplyReader:
         self._law, self._mix = loaded.target.law, loaded.case.mix
         self._spec = loaded.case.engine or EngineSpec()
         self.events: Counter[str] = Counter()
-        self.breaches: dict[str, str] = {}
-        """What a reply should never have done: the first of each kind, so that none hides another."""
+        self._breaches: dict[str, str] = {}  # by code, the first of each kind, so that none hides another
+
+    def breach(self, chunk: int) -> Breach | None:
+        """Return what the replies should never have done. The gravest kind gives the code."""
+        if not self._breaches:
+            return None
+        code, *others = sorted(self._breaches, key=_CODES.index)
+        facts = (("also", " ".join(others)),) if others else ()
+        return Breach(chunk, "; and ".join(self._breaches.values()), code=code, facts=facts)
 
     def tokens(self, replies: list[Reply], seed: int) -> Tensor:
         """[trials, length], from a reply for each trial.
@@ -53,7 +73,8 @@ class ReplyReader:
         for trial, (reply, other) in enumerate(zip(replies, plain, strict=False)):
             if not self._mix[trial % len(self._mix)].temperature and reply.tokens != other.tokens:
                 self._refuse(
-                    "greedy", f"a greedy request got {reply.tokens}, and {other.tokens} with speculation off"
+                    "contract.differs-from-plain",
+                    f"a greedy request got {reply.tokens}, and {other.tokens} with speculation off",
                 )
 
     def logprobs(self, replies: list[Reply]) -> Tensor:
@@ -66,7 +87,8 @@ class ReplyReader:
                 continue
             if len(entries) != len(reply.tokens):
                 self._refuse(
-                    "logprobs", f"a reply of {len(reply.tokens)} tokens lacks logprobs, or has too many"
+                    "contract.missing-logprobs",
+                    f"a reply of {len(reply.tokens)} tokens lacks logprobs, or has too many",
                 )
             elif all(0 <= token < self._case.target.tokens for token in reply.tokens):
                 edges = {0, len(entries), *(min(edge, len(entries)) for edge in accumulate(reply.rounds))}
@@ -88,27 +110,33 @@ class ReplyReader:
         told = Logprobs(torch.tensor(values), ranked, ids.long(), likeliest)
         return compare(self._loaded, trials, contexts, committed, counts, told)
 
-    def _refuse(self, kind: str, reason: str) -> None:
-        self.breaches.setdefault(kind, reason)
+    def _refuse(self, code: str, reason: str) -> None:
+        self._breaches.setdefault(code, reason)
 
     def _valid_part(self, reply: Reply, kind: Parameters) -> list[int]:
         tokens, size = reply.tokens, self._case.target.tokens
         if tokens and not 0 <= min(tokens) <= max(tokens) < size:
             place = next(place for place, token in enumerate(tokens) if not 0 <= token < size)
-            self._refuse(
-                "token",
-                f"token {place + 1} of a request came from a context that isn't its own: the target read "
-                "wrong tokens or positions from the KV cache"
-                if tokens[place] == toy.alarm(toy.vocabulary_for(size))
-                else f"a request got the token {tokens[place]}, which the target doesn't have",
-            )
+            if tokens[place] == toy.alarm(toy.vocabulary_for(size)):
+                self._refuse(
+                    "contract.wrong-context",
+                    f"token {place + 1} of a request came from a context that isn't its own: the target read "
+                    "wrong tokens or positions from the KV cache",
+                )
+            else:
+                reason = f"a request got the token {tokens[place]}, which the target doesn't have"
+                self._refuse("contract.invalid-token", reason)
             return tokens[: min(place, self._case.length)]
         end, cause, text_end = self._ending(tokens, kind)
-        if len(tokens) != end:
-            verb = "goes on after" if len(tokens) > end else "ends before"
-            self._refuse(cause, f"the reply {tokens} {verb} its {_ENDINGS[cause]}")
+        if len(tokens) > end:
+            self._refuse(f"contract.past-{cause}", f"the reply {tokens} goes on after its {_ENDINGS[cause]}")
+        elif len(tokens) < end:
+            self._refuse("contract.ends-early", f"the reply {tokens} ends before its {_ENDINGS[cause]}")
         if reply.text is not None and cause != "stop" and reply.text != toy.spelt(tokens[:text_end]):
-            self._refuse("text", f"the text of the reply {tokens} doesn't spell just {tokens[:text_end]}")
+            self._refuse(
+                "contract.wrong-text",
+                f"the text of the reply {tokens} doesn't spell just {tokens[:text_end]}",
+            )
         edges = {0, *accumulate(reply.rounds)}
         self.events[f"{cause}-in-round"] += end not in edges and end < max(edges)
         self.events["min-tokens-in-round"] += kind.min_tokens < end and kind.min_tokens not in edges

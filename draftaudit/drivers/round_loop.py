@@ -13,7 +13,7 @@ from torch import Tensor
 from draftaudit.drivers.batch import Batch, Committed
 from draftaudit.drivers.chunks import Chunk
 from draftaudit.drivers.loaded_case import LoadedCase
-from draftaudit.drivers.tally import Breach, Tally
+from draftaudit.drivers.tally import Tally
 from draftaudit.drivers.validator import OutcomeValidator
 from draftaudit.errors import ContractBreach
 from draftaudit.rounds import Drafts, Draw, Requests, Round
@@ -68,15 +68,17 @@ class RoundLoop:
             located = self.loaded.locate(error, self.chunk.number)
             return Tally(breach=located, cut_short=True), batch.outputs()[:0]
         tally = Tally(self.chunk.trials, rounds, int(tokens) - rounds)
-        if self.validator.complaint:
-            tally = replace(tally, breach=Breach(self.chunk.number, self.validator.complaint))
+        if self.validator.breach:
+            tally = replace(tally, breach=self.loaded.locate(self.validator.breach, self.chunk.number))
         return tally, batch.outputs()
 
     def study(self, step: Step) -> None:
         """Run the chunk for what `step` sees of it. Raises `ContractBreach` if that can't be done."""
         tally, _ = self.play(step)
         if tally.cut_short and tally.breach:
-            raise ContractBreach(tally.breach.reason)
+            raise ContractBreach(
+                tally.breach.reason, None, None, code=tally.breach.code, **dict(tally.breach.facts)
+            )
 
     def step(self, requests: Requests) -> Committed:
         return self.settle(self.draft(requests))
@@ -131,12 +133,12 @@ class RoundLoop:
     @contextmanager
     def rehearsal(self) -> Iterator[None]:
         """Whatever is played inside doesn't count: the round's fresh noise is there to be drawn again."""
-        state, complaint = self.noise.get_state(), self.validator.complaint
+        state, breach = self.noise.get_state(), self.validator.breach
         try:
             yield
         finally:
             self.noise.set_state(state)
-            self.validator.complaint = complaint
+            self.validator.breach = breach
 
 
 def sample(logits: Tensor, temperature: Tensor, noise: torch.Generator) -> Tensor:

@@ -10,7 +10,7 @@ from draftaudit.toy.target import rows_of
 
 class OutcomeValidator:
     def __init__(self, window: int, vocabulary: int, device: str) -> None:
-        self.complaint: str | None = None
+        self.breach: ContractBreach | None = None
         """The first breach seen."""
         self._window, self._vocabulary = window, vocabulary
         steps = torch.arange(window + 1, device=device)
@@ -22,12 +22,13 @@ class OutcomeValidator:
         shapes = tuple(outcome.tokens.shape), tuple(outcome.counts.shape)
         if shapes != (expected := ((requests, self._window + 1), (requests,))):
             raise ContractBreach(
-                f"the verifier returned tokens and counts of shapes {shapes}, not {expected}"
+                f"the verifier returned tokens and counts of shapes {shapes}, not {expected}",
+                code="contract.shape",
             )
         returned, claimed = outcome.tokens.long(), outcome.counts.long() - 1
         accepted = torch.minimum(claimed, limit).clamp_(min=0)
         tokens = returned.clamp(0, self._vocabulary - 1).contiguous()
-        if self.complaint is None:
+        if self.breach is None:
             # Each of these is zero where the answer is sound.
             last = returned.gather(1, accepted[:, None]).squeeze(1)
             faults = (claimed ^ accepted) | (last ^ last.clamp(0, self._vocabulary - 1))
@@ -37,49 +38,55 @@ class OutcomeValidator:
                 strays = ~_is_a_path(round, round.tree, outcome, accepted)[:, None]
             if strays.count_nonzero() + faults.count_nonzero():
                 culprit = int(((faults != 0) | (strays != 0).any(1)).nonzero()[0])
-                self.complaint = self._describe(round, outcome, culprit)
+                self.breach = self._describe(round, outcome, culprit)
         return tokens, accepted
 
     def admit_drafts(self, drafts: Tensor) -> Tensor:
         """The answer [B] of the engine's draft sampler, as valid ids."""
         valid = drafts.long().clamp(0, self._vocabulary - 1)
-        if self.complaint is None and (invalid := valid != drafts).any():
-            self.complaint = f"the draft sampler returned {self._outside(int(drafts[invalid][0]))}"
+        if self.breach is None and (invalid := valid != drafts).any():
+            self.breach = self._outside("the draft sampler returned", int(drafts[invalid][0]))
         return valid
 
     def admit_tree(self, drafts: Drafts) -> Drafts:
         """The answer of the engine's own tree drafter. No round can be played on a malformed one."""
         nodes = torch.arange(self._window + 1, device=drafts.tokens.device)
         if not drafts.tree or drafts.tree.parents.shape[1:] != nodes.shape:
-            raise ContractBreach(f"the drafter returned no tree of {len(nodes)} nodes")
+            raise ContractBreach(
+                f"the drafter returned no tree of {len(nodes)} nodes", code="contract.malformed-tree"
+            )
         parents = drafts.tree.parents
         if (malformed := ((parents >= nodes) | ((parents < 0) & (nodes > 0))).any(1)).any():
             raise ContractBreach(
-                f"in the drafter's tree {parents[malformed][0].tolist()}, a node has no earlier parent"
+                f"in the drafter's tree {parents[malformed][0].tolist()}, a node has no earlier parent",
+                code="contract.malformed-tree",
             )
         return drafts._replace(tokens=self.admit_drafts(drafts.tokens))
 
-    def _describe(self, round: Round, outcome: Outcome | TreeOutcome, request: int) -> str:
+    def _describe(self, round: Round, outcome: Outcome | TreeOutcome, request: int) -> ContractBreach:
         count = int(outcome.counts[request])
         depth, rows = int(round.window.depth[request]), int(round.window.rows[request])
         drafts, tokens = round.draft_tokens[request, :rows].tolist(), outcome.tokens[request, :count].tolist()
         if depth + 1 < count <= rows + 1:
-            return f"a dead row was accepted: the drafts {drafts} gave {tokens}"
+            message = f"a dead row was accepted: the drafts {drafts} gave {tokens}"
+            return ContractBreach(message, code="contract.dead-row-accepted")
         if not 1 <= count <= depth + 1:
-            return f"the drafts {drafts} gave {count} tokens, where 1 to {depth + 1} are possible"
+            message = f"the drafts {drafts} gave {count} tokens, where 1 to {depth + 1} are possible"
+            return ContractBreach(message, code="contract.count")
         if round.tree and 0 <= tokens[-1] < self._vocabulary:
-            nodes = outcome.nodes[request, : count - 1].tolist() if isinstance(outcome, TreeOutcome) else None
             tree = f"the drafts {drafts} with the parents {round.tree.parents[request, 1:].tolist()}"
-            return (
-                f"the accepted tokens are no path from the root: {tree} gave {tokens}"
-                + f" at the nodes {nodes}" * bool(nodes)
-            )
+            message = f"the accepted tokens are no path from the root: {tree} gave {tokens}"
+            if isinstance(outcome, TreeOutcome) and count > 1:
+                message += f" at the nodes {outcome.nodes[request, : count - 1].tolist()}"
+            return ContractBreach(message, code="contract.not-a-path")
         if not round.tree and tokens[:-1] != drafts[: count - 1]:
-            return f"the accepted tokens aren't the drafts: the drafts {drafts} gave {tokens}"
-        return f"the drafts {drafts} gave {self._outside(tokens[-1])}"
+            message = f"the accepted tokens aren't the drafts: the drafts {drafts} gave {tokens}"
+            return ContractBreach(message, code="contract.not-the-drafts")
+        return self._outside(f"the drafts {drafts} gave", tokens[-1])
 
-    def _outside(self, token: int) -> str:
-        return f"the id {token}, which is outside the vocabulary of {self._vocabulary:,} tokens"
+    def _outside(self, lead: str, token: int) -> ContractBreach:
+        message = f"{lead} the id {token}, which is outside the vocabulary of {self._vocabulary:,} tokens"
+        return ContractBreach(message, code="contract.invalid-token")
 
 
 def _is_a_path(round: Round, tree: DraftTree, outcome: Outcome | TreeOutcome, accepted: Tensor) -> Tensor:

@@ -69,7 +69,9 @@ def judge(evidence: Evidence) -> Judgement:
                     finding = finding.turned("inconclusive", stopped)
                 elif finding.status == "pass" and name == "law" and bound.value > _EMPTY:
                     finding = finding.turned(
-                        "inconclusive", "so few trials rule out no bias: run more trials"
+                        "inconclusive",
+                        "so few trials rule out no bias: run more trials",
+                        "law.too-few-trials",
                     )
                 findings[name] = check.combine({"counts": finding, "studies": studied or finding})
     elif tally.breach:

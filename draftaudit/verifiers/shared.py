@@ -92,7 +92,9 @@ def left_alone(setup: Setup, tensors: Mapping[str, object]) -> Iterator[None]:
     before = {name: _bytes(tensor) for name, tensor in watched.items()}
     yield
     if changed := [name for name, tensor in watched.items() if before[name] != _bytes(tensor)]:
-        raise ContractBreach(f"the verifier changed its input {' and '.join(changed)} in place")
+        names = " and ".join(changed)
+        message = f"the verifier changed its input {names} in place"
+        raise ContractBreach(message, code="contract.changed-input", tensor=names)
 
 
 def _bytes(tensor: Tensor) -> bytes:

@@ -120,25 +120,25 @@ def test_fresh_draws_follow_the_tempered_logits():
 
 
 @pytest.mark.parametrize(
-    ("tokens", "count", "complaint"),
+    ("tokens", "count", "code"),
     [
         ([2, 0, -7, 99], 2, None),
         ([2, 1, 0, -1], 3, None),
-        ([2, 1, -1, 0], 4, "a dead row was accepted"),
-        ([2, 1, 0, 0], 0, "gave 0 tokens, where 1 to 3 are possible"),
-        ([2, 1, 0, 0], 9, "gave 9 tokens"),
-        ([1, 1, 0, 0], 2, "the accepted tokens aren't the drafts"),
-        ([2, 3, 0, 0], 2, "the id 3, which is outside the vocabulary"),
-        ([-1, 0, 0, 0], 1, "the id -1"),
+        ([2, 1, -1, 0], 4, "contract.dead-row-accepted"),
+        ([2, 1, 0, 0], 0, "contract.count"),
+        ([2, 1, 0, 0], 9, "contract.count"),
+        ([1, 1, 0, 0], 2, "contract.not-the-drafts"),
+        ([2, 3, 0, 0], 2, "contract.invalid-token"),
+        ([-1, 0, 0, 0], 1, "contract.invalid-token"),
     ],
 )
-def test_the_referee_names_each_breach_and_mends_it(tokens, count, complaint):
+def test_the_validator_names_each_breach_and_mends_it(tokens, count, code):
     validator = OutcomeValidator(window=3, vocabulary=3, device="cpu")
     window = Window(torch.tensor([3, 3]), torch.tensor([3, 2]))
     round = Round(None, None, torch.tensor([[0, 0, 0], [2, 1, -1]]), None, window)
     mended, accepted = validator.admit(
         round, Outcome(torch.tensor([[0] * 4, tokens]), torch.tensor([4, count]))
     )
-    assert complaint in validator.complaint if complaint else validator.complaint is None
+    assert (validator.breach and validator.breach.code) == code
     assert 0 <= mended.min() <= mended.max() <= 2
     assert 0 <= accepted[1] <= 2

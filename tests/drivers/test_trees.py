@@ -90,7 +90,7 @@ def test_the_accepted_tokens_must_be_a_path(tokens, nodes, is_path):
     validator.admit(
         round, TreeOutcome(*answer, torch.tensor([[*nodes, 0, 0]])) if nodes else Outcome(*answer)
     )
-    assert validator.complaint is None if is_path else "no path from the root" in validator.complaint
+    assert validator.breach is None if is_path else validator.breach.code == "contract.not-a-path"
 
 
 def test_an_engines_malformed_tree_is_named():

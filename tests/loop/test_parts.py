@@ -53,11 +53,11 @@ def spelt(*tokens):
     [
         ({}, Reply([0, 1, 2, 0], [1, 3]), [], []),
         ({}, Reply([0, 1, 2, 0], [1, 4]), [], ["length-in-round"]),
-        ({}, Reply([0, 1, 2, 0, 1], [1, 4]), ["length"], ["length-in-round"]),
-        ({}, Reply([0, 1, 2], [1, 2]), ["length"], []),
-        ({}, Reply([0, 31, 2, 0], [1, 3]), ["token"], []),
+        ({}, Reply([0, 1, 2, 0, 1], [1, 4]), ["contract.past-length"], ["length-in-round"]),
+        ({}, Reply([0, 1, 2], [1, 2]), ["contract.ends-early"], []),
+        ({}, Reply([0, 31, 2, 0], [1, 3]), ["contract.wrong-context"], []),
         ({"stop_tokens": [2]}, Reply([0, 2], [1, 3]), [], ["stop-in-round"]),
-        ({"stop_tokens": [2]}, Reply([0, 2, 1], [1, 2]), ["stop"], ["stop-in-round"]),
+        ({"stop_tokens": [2]}, Reply([0, 2, 1], [1, 2]), ["contract.past-stop"], ["stop-in-round"]),
         ({"stop_tokens": [2], "min_tokens": 2}, Reply([0, 1, 2], [1, 2]), [], ["min-tokens-in-round"]),
         (THOUGHT, Reply([1, 2, 1, 1], [2, 2]), [], ["budget-in-round"]),
         (THOUGHT, Reply([1, 2, 1, 1], [1, 3]), [], []),
@@ -65,7 +65,7 @@ def spelt(*tokens):
         (
             {"engine": {"stop_strings": [[2], [1]]}},
             Reply([0, 1, 2], [1, 2], spelt(0, 1)),
-            ["stop-string", "text"],
+            ["contract.past-stop-string", "contract.wrong-text"],
             ["stop-string-in-round"],
         ),
     ],
@@ -73,7 +73,8 @@ def spelt(*tokens):
 def test_a_reply_must_end_where_it_should(reader, keys, reply, breaches, events):
     reading = reader(**keys)
     assert reading.tokens([reply], seed=0).shape == (1, 4)
-    assert list(reading.breaches) == breaches
+    found = reading.breach(0)
+    assert ([found.code, *dict(found.facts).values()] if found else []) == breaches
     assert list(+reading.events) == events
 
 
@@ -86,9 +87,9 @@ def test_a_trial_that_met_a_stop_string_goes_on_by_the_law(reader):
 def test_greedy_replies_are_compared_with_the_plain_ones(reader):
     reading, one, other = reader(temperature=[1, 0]), Reply([0], [1]), Reply([1], [1])
     reading.compare_greedy([one, one], [other, one])
-    assert not reading.breaches
+    assert not reading.breach(0)
     reading.compare_greedy([one, one], [one, other])
-    assert list(reading.breaches) == ["greedy"]
+    assert reading.breach(0).code == "contract.differs-from-plain"
 
 
 def test_each_trial_is_asked_for_once_with_its_own_kind(make_case):

@@ -35,7 +35,7 @@ class AcceptanceCheck(Check):
         if worst < len(observed) and abs(observed.sum() - expected.sum()) < abs(observed - expected)[worst]:
             seen, due = shares(observed[worst], expected[worst])
             reason = f"{seen} of rounds accept {worst + 1} or more drafts; the exact rule gives {due}"
-        return finding.turned("fail", reason)
+        return finding.turned("fail", reason, "acceptance.rate")
 
 
 def _lengths(observed: np.ndarray, expected: np.ndarray, rounds: int, alpha: float) -> tuple[Cell, ...]:

@@ -35,7 +35,7 @@ class DraftsCheck(Check):
         else:
             previous, draft = (class_name(law, layout, number) for number in divmod(worst, layout.classes))
             reason = f"the draft after {previous} is {draft} in {seen} of draws; q says {due}"
-        return Finding(status="fail", reason=reason, p_value=p_value)
+        return Finding(status="fail", reason=reason, code="drafts.not-from-q", p_value=p_value)
 
 
 CHECK = DraftsCheck()

@@ -16,10 +16,11 @@ class EventsCheck(Check):
     def judge(self, counts: Counts, alpha: float) -> Finding:
         tables = counts.tally.tables
         events = {name.removeprefix(EVENT): int(tables[name][0]) for name in tables if name.startswith(EVENT)}
+        finding = Finding(status="pass", events=events)
         if missing := [name for name, count in events.items() if not count]:
             reason = f"the engine's loop had no {' and no '.join(missing)}"
-            return Finding(status="inconclusive", reason=reason, events=events)
-        return Finding(status="pass", events=events)
+            return finding.turned("inconclusive", reason, "events.missing", events=" ".join(missing))
+        return finding
 
 
 CHECK = EventsCheck()

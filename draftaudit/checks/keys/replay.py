@@ -39,4 +39,4 @@ def replay_reread(loaded: LoadedCase, chunk: Chunk, trial: int, uniform: float) 
         f"the key that gave the uniform {uniform:.8g} decided round {decided[0]} of seed {seed} "
         f"and was read again in round {decided[1]}"
     )
-    return Finding(status="fail", reason=reason, rereads=1)
+    return Finding(status="fail", reason=reason, code="keys.reread", rereads=1)

@@ -103,7 +103,10 @@ class TracedRequest:
                     spent[key] = now, position
             committed = self._loop.step(requests)
             if _tokens(committed) != rounds[now].committed:
-                raise ContractBreach("the same round, with the same seed, gave two different answers")
+                raise ContractBreach(
+                    "the same round, with the same seed, gave two different answers",
+                    code="contract.unrepeatable",
+                )
             return committed
 
         self._loop.study(step)

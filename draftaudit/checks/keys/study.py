@@ -146,20 +146,25 @@ def _judge(traces: Sequence[KeyTrace], source: Source, alpha: float) -> Finding:
             f"{witness.key}, {sites}, decided round {witness.rounds[0]} "
             f"and was read again in round {witness.rounds[1]}"
         )
-        return Finding(status="fail", reason=reason, source=site, rereads=finding.rereads, witness=witness)
+        # Several kernels may share one wrapper of the generator, so its caller tells their faults apart.
+        files = [frame.file.rpartition("/")[2] for frame in witness.frames]
+        facts = {"file": files[0], "caller": files[:2][-1]} if files else {}
+        failed = finding.turned("fail", reason, "keys.reread", **facts)
+        return failed.model_copy(update={"source": site, "witness": witness})
     trace = traces[0]
     if not trace.draws:
         return finding.turned(
             "inconclusive",
             "the verifier takes a seed, but the trace saw no generator in Triton that it knows",
+            "keys.no-generator",
         )
     if trace.escaped:
         return finding.turned(
-            "inconclusive", "some of the randomness comes from a generator that isn't traced"
+            "inconclusive", "some of the randomness comes from a generator that isn't traced", "keys.untraced"
         )
     if not trace.second_rounds:
         return finding.turned(
-            "inconclusive", "no traced request reached a second round: use a greater length"
+            "inconclusive", "no traced request reached a second round: use a greater length", "keys.one-round"
         )
     return finding
 

@@ -28,6 +28,10 @@ class Bias(NamedTuple):
     forbidden: int = 0  # tokens that the target rules out
 
     @property
+    def code(self) -> str:
+        return "law.forbidden-token" if self.forbidden else "law.bias"
+
+    @property
     def strength(self) -> float:
         """The logarithm of the odds against chance. Each forbidden token counts as odds of 20."""
         return 3.0 * self.forbidden or -math.log(max(self.p_value, 1e-300))
@@ -50,14 +54,25 @@ class LawCheck(Check):
             by_context=tables.pooled.cells(alpha),
         )
         if bias.p_value <= alpha:
-            return finding.turned("fail", ", ".join(filter(None, (kinds[bias.stratum], bias.reason))))
+            return finding.turned(
+                "fail", ", ".join(filter(None, (kinds[bias.stratum], bias.reason))), bias.code
+            )
         if missing := _unexercised(tally):
-            return finding.turned("inconclusive", f"the verifier wasn't exercised: no trial had {missing}")
+            return finding.turned(
+                "inconclusive",
+                f"the verifier wasn't exercised: no trial had {missing}",
+                "law.unexercised",
+                missing=missing,
+            )
         if tally.breach:
-            return finding.turned("inconclusive", "invalid answers were replaced by valid tokens, to go on")
+            return finding.turned(
+                "inconclusive",
+                "invalid answers were replaced by valid tokens, to go on",
+                "law.invalid-answers",
+            )
         if bound.value > tolerance:
             over = f"the bias bound, {bound.value:.3g}, is above the tolerance, {tolerance:g}"
-            return finding.turned("inconclusive", f"{over}: run more trials")
+            return finding.turned("inconclusive", f"{over}: run more trials", "law.too-few-trials")
         return finding
 
 

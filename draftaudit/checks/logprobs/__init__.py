@@ -6,7 +6,11 @@ from draftaudit.checks.finding import Finding
 from draftaudit.drivers.tally import UNIT
 from draftaudit.verifiers.traits import Traits
 
-_SUBJECTS = ("logprob", "rank", "list of other tokens' logprobs")
+_SUBJECTS = {
+    "logprobs.value": "logprob",
+    "logprobs.rank": "rank",
+    "logprobs.list": "list of other tokens' logprobs",
+}
 
 
 class LogprobsCheck(Check):
@@ -20,14 +24,16 @@ class LogprobsCheck(Check):
         if "logprobs" not in counts.tally.tables:
             return None
         tokens, error, *wrong = counts.tally.tables["logprobs"] / UNIT
-        for subject, by_row in zip(_SUBJECTS, wrong, strict=True):
+        for (code, subject), by_row in zip(_SUBJECTS.items(), wrong, strict=True):
             if by_row.any():
                 size = f", by {error.sum() / by_row.sum():.3g} on average" if subject == "logprob" else ""
                 rows = ", ".join(str(row + 1) for row in by_row.nonzero()[0][:8])
                 reason = f"the {subject} is wrong for {by_row.sum():,.0f} of {tokens.sum():,.0f} tokens{size}"
-                return Finding(status="fail", reason=f"{reason} (token {rows} of a round)")
+                return Finding(status="fail", reason=f"{reason} (token {rows} of a round)", code=code)
         if not tokens.any():
-            return Finding(status="inconclusive", reason="no token came that the target allows")
+            return Finding(
+                status="inconclusive", reason="no token came that the target allows", code="logprobs.none"
+            )
         return Finding(status="pass")
 
 

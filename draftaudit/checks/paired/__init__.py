@@ -80,10 +80,12 @@ class PairedCheck(Check):
         )
         parted = f"{diverged:,} of {trials:,} trials diverged from an exact sampler on the same random words"
         if witness and imbalance.p_value <= alpha:
-            return finding.turned("fail", f"{parted}, and not evenly: {imbalance.reason}. {witness.sentence}")
+            return finding.turned(
+                "fail", f"{parted}, and not evenly: {imbalance.reason}. {witness.sentence}", "paired.bias"
+            )
         if (goal := counts.goals.get("paired")) and bound > goal:
             over = f"the bound {_IDEAL}, {bound:.3g}, is above the {goal:g} asked for"
-            return finding.turned("inconclusive", f"{over}: {parted}")
+            return finding.turned("inconclusive", f"{over}: {parted}", "paired.goal-missed")
         if not goal and bound > min(counts.bound.value, counts.tolerance):
             unbounded = finding.model_copy(update={"bound": None})
             return unbounded.turned("skipped", f"judged by counts: {parted}, with no sign of bias")

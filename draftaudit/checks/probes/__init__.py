@@ -28,7 +28,16 @@ class ProbesCheck(Check):
         worst = {name: finding for name, finding in findings.items() if finding.status == status}
         reason = "; ".join(f"{name}: {finding.reason}" for name, finding in worst.items() if finding.reason)
         source = next((finding.source for finding in worst.values() if finding.source), None)
-        return Finding(status=status, reason=reason or None, source=source, probes=dict(findings))
+        name, first = next(iter(worst.items()))
+        facts = first.facts | {"probe": name} if first.code else {}
+        return Finding(
+            status=status,
+            reason=reason or None,
+            code=first.code,
+            facts=facts,
+            source=source,
+            probes=dict(findings),
+        )
 
 
 CHECK = ProbesCheck()

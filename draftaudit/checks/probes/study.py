@@ -45,10 +45,12 @@ def study_probe(loaded: LoadedCase, chunk: Chunk, probe: Probe, alpha: float) ->
     for circumstance, law, tally, sound in runs:
         if tally.breach:
             finding = breached(tally.breach)
-            return finding.turned("fail", f"{circumstance}, {finding.reason}")
+            return finding.model_copy(update={"reason": f"{circumstance}, {finding.reason}"})
         bias = find_forbidden(tally, law) or (sound and find_bias(sound[0], law, sound[1]))
         if bias and bias.p_value <= alpha / len(runs):
-            return Finding(status="fail", reason=f"{circumstance}, {bias.reason}", p_value=bias.p_value)
+            return Finding(
+                status="fail", reason=f"{circumstance}, {bias.reason}", code=bias.code, p_value=bias.p_value
+            )
     return Finding(status="pass")
 
 
@@ -191,5 +193,7 @@ def _replay(loaded: LoadedCase, chunk: Chunk) -> Probed:
     probed = _play(f"with each call repeated {repeats} times", loop, step)
     if not unstable:
         return probed
-    breach = Breach(0, f"{unstable:,} requests got different answers to the same inputs")
+    breach = Breach(
+        0, f"{unstable:,} requests got different answers to the same inputs", code="contract.unrepeatable"
+    )
     return probed._replace(whole=replace(probed.whole, breach=breach))

@@ -7,7 +7,7 @@ import numpy as np
 from draftaudit.cases.recorded import RecordedTarget
 from draftaudit.cases.schema import Case
 from draftaudit.checks.base import Check, Planner, Study
-from draftaudit.checks.finding import Finding, RowFigures, Status
+from draftaudit.checks.finding import Finding, RowFigures
 from draftaudit.checks.rows.measures import EVENTS, MeasuredBlock
 from draftaudit.checks.statistics import binomial_p
 from draftaudit.verifiers.traits import Traits
@@ -58,8 +58,10 @@ class RowsCheck(Check):
             tied=sum(row.doubt > 0 for row in rows),
         )
         trend = _trend(counts.sum(0), int(samples.sum()), (chances * samples).sum(0))
-        status: Status = "fail" if figures.affected or trend else "pass"
-        return Finding(status=status, reason="; ".join(filter(None, (figures.sentence, trend))), rows=figures)
+        reason = "; ".join(filter(None, (figures.sentence, trend)))
+        if figures.affected or trend:
+            return Finding(status="fail", reason=reason, code="rows.bias", rows=figures)
+        return Finding(status="pass", reason=reason, rows=figures)
 
 
 def _trend(counts: np.ndarray, samples: int, expected: np.ndarray) -> str | None:

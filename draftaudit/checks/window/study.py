@@ -50,9 +50,13 @@ def redraw_blocks(loaded: LoadedCase, chunk: Chunk) -> Finding:
 
     loop.study(step)
     if example:
-        return Finding(status="fail", reason=f"the window looks ahead: {example}")
+        return Finding(status="fail", reason=f"the window looks ahead: {example}", code="window.looks-ahead")
     if not redrawn_blocks:
-        return Finding(status="inconclusive", reason="no block came out differently when it was drawn again")
+        return Finding(
+            status="inconclusive",
+            reason="no block came out differently when it was drawn again",
+            code="window.never-redrawn",
+        )
     return Finding(status="pass")
 
 

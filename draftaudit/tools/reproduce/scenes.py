@@ -114,7 +114,7 @@ def play(
             batch.commit(committed)
             rounds -= 1
     # The validator puts valid tokens in the place of a bad answer, and those aren't the engine's.
-    return [] if loop.validator.complaint else played
+    return [] if loop.validator.breach else played
 
 
 def find_scenes(loaded: LoadedCase, twist: Twist, seed: int, effort: int) -> Iterator[Scene]:
