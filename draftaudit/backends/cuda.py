@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from draftaudit.backends import triton_api
+from draftaudit.backends import triton_api, triton_launches
 from draftaudit.backends.ptx.gpu import GpuRunner
 from draftaudit.backends.ptx.launches import launching
 from draftaudit.backends.tracing import Tracer
@@ -31,8 +31,8 @@ class CudaBackend(Tracer):
     @contextmanager
     def running(self) -> Iterator[None]:
         with (
-            triton_api.intercepting(self._launch),
-            triton_api.timing_builds(self._count_build),
+            triton_launches.intercepting(self._launch, on_gpu=True),
+            triton_launches.timing_builds(self._count_build),
             launching(self._cuda),
         ):
             yield
@@ -42,7 +42,7 @@ class CudaBackend(Tracer):
 
     def _launch(self, kernel: triton_api.Kernel, grid: Any, args: tuple, kwargs: dict[str, Any]) -> Any:
         self.launched.add(kernel.__name__)
-        return triton_api.launch_on_gpu(kernel, grid, args, kwargs)
+        return triton_launches.launch_on_gpu(kernel, grid, args, kwargs)
 
     def _count_build(self, seconds: float) -> None:
         self.build_seconds += seconds

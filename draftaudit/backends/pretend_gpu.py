@@ -1,137 +1,275 @@
 """Lets code that was written for an NVIDIA GPU take its GPU path on CPU tensors.
 
-Engines choose between a kernel and its CPU twin by asking a tensor where it is. Inside `pretending_gpu`, the
-answer is an H100, and whatever is sent to a GPU stays where it is. Only draftaudit, torch and Triton, which
-have to move the real bytes, are told the truth.
+Engines choose between a kernel and its CPU twin by asking torch for a GPU, or a tensor where it is. Inside
+`pretending_gpu` the answer is an H100, and whatever is sent to a GPU stays on the CPU. Only draftaudit, torch
+and Triton, which have to move the real bytes, are told the truth.
 """
 
 import functools
-import sys
+import mmap
+from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, nullcontext
-from types import SimpleNamespace
-from typing import Any
+from contextlib import contextmanager, nullcontext
+from types import ModuleType
+from typing import Any, TypeAlias
 
 import torch
+import torch.utils._device
 from torch import Tensor
 
-from draftaudit.backends.machine import replaced
-
-H100 = SimpleNamespace(name="NVIDIA H100", major=9, minor=0, multi_processor_count=132, total_memory=80 << 30)
-
-TOLD_THE_TRUTH = ("draftaudit", "torch", "triton")
-_FACTORIES = (
-    "arange as_tensor asarray empty empty_like empty_strided eye full full_like linspace logspace normal "
-    "ones ones_like rand rand_like randint randint_like randn randn_like randperm scalar_tensor tensor "
-    "tril_indices triu_indices zeros zeros_like"
+from draftaudit.backends.gpu_objects import (
+    DEFAULT_GENERATOR,
+    DEVICE,
+    H100,
+    Event,
+    Generator,
+    Stream,
+    by_asker,
+    cannot_pretend,
+    is_gpu,
+    is_told_the_truth,
 )
-_METHODS = "new_empty new_full new_ones new_tensor new_zeros"
+from draftaudit.backends.native.program import POINTED_AT
+from draftaudit.backends.triton_launches import driver_replacements
 
+STAND_IN = "the GPU: every tensor is on the CPU, and every stream has finished, so streams can't race"
 
-class _PretendDevice(str):
-    """Python code takes it for cuda:0. torch's C++ reads the string that it holds, which is "cpu"."""
+_Replacements: TypeAlias = list[tuple[object, dict[str, Any]]]
+"""The attributes to set, by their owners."""
 
-    __class__: Any = torch.device
-    type = "cuda"
-    index: Any = 0
+_FACTORIES = (
+    "arange as_tensor asarray empty empty_like empty_permuted empty_strided eye full full_like linspace "
+    "logspace normal ones ones_like rand rand_like randint randint_like randn randn_like randperm "
+    "scalar_tensor tensor tril_indices triu_indices zeros zeros_like"
+)
+_METHODS = "new_empty new_empty_strided new_full new_ones new_tensor new_zeros"
+_DO_NOTHING = (
+    "empty_cache empty_host_cache graph_pool_handle init ipc_collect reset_accumulated_memory_stats "
+    "reset_max_memory_allocated reset_max_memory_cached reset_peak_memory_stats set_device set_device_idx "
+    "set_device_index set_per_process_memory_fraction set_stream set_sync_debug_mode synchronize"
+)
+_ZERO = (
+    "current_device current_device_idx current_device_index get_sync_debug_mode max_memory_allocated "
+    "max_memory_reserved memory_allocated memory_reserved"
+)
+_HUGE = 4 << 20  # bytes, from which a whole engine's table of zeros takes memory only where it is written
+_ABSENT = object()
 
-    def __str__(self) -> str:
-        return "cuda:0"
-
-    def __eq__(self, other: object) -> bool:
-        return str(other) in ("cuda", "cuda:0")
-
-    def __ne__(self, other: object) -> bool:
-        return not self == other
-
-    __hash__ = str.__hash__
-
-
-_DEVICE = _PretendDevice("cpu")
+_pretending = False
+_for_good = False
 
 
 def engine_device(device: str) -> Any:
-    """What to give an engine that asks for the device of its tensors."""
-    return _DEVICE if device == "cpu" else torch.device(device)
+    """Return what to give an engine that asks for the device of its tensors."""
+    return DEVICE if device == "cpu" and not _for_good else torch.device(device)
 
 
 @contextmanager
 def pretending_gpu() -> Iterator[None]:
-    """The CPU backends enter it around all that they run. It may be nested."""
-    with ExitStack() as stack:
-        for owner, names in _replacements():
-            for name, value in names.items():
-                stack.enter_context(replaced(owner, name, value))
+    """Pretend for the length of a block. It does nothing if the pretence is on already."""
+    global _pretending
+    if _pretending:
         yield
+        return
+    originals = _replace(_replacements())
+    _pretending = True
+    try:
+        yield
+    finally:
+        if not _for_good:
+            _replace(originals)
+            _pretending = False
+
+
+def pretend_for_whole_engine() -> None:
+    """Pretend for the rest of the process, as a whole engine needs it.
+
+    Such an engine keeps tensors on the host too, and checks that they are there. So a tensor's `device` is
+    truthful, only `is_cuda` stays a claim, and a move between host and device makes a copy.
+    """
+    global _pretending, _for_good
+    if _for_good:
+        return
+    if not _pretending:
+        _replace(_replacements())
+    _replace(_whole_engine_replacements())
+    _pretending = _for_good = True
+
+
+def _replace(replacements: _Replacements) -> _Replacements:
+    """Set the attributes, and return the replacements that undo it."""
+    originals: _Replacements = []
+    for owner, values in replacements:
+        own = {"__class__": type(owner)} if "__class__" in values else vars(owner)
+        originals.append((owner, {name: own.get(name, _ABSENT) for name in values}))
+        for name, value in values.items():
+            if value is _ABSENT:
+                delattr(owner, name)
+            else:
+                setattr(owner, name, value)
+    return originals[::-1]
 
 
 @functools.cache
-def _replacements() -> list[tuple[object, dict[str, Any]]]:
-    """Plain wrappers, since a `TorchFunctionMode` would slow every call of torch down."""
-    move = _on_cpu(Tensor.to)
-    methods: dict[str, Any] = {name: _on_cpu(getattr(Tensor, name)) for name in _METHODS.split()}
-    methods["to"] = lambda tensor, *args, **kwargs: move(tensor, *map(cpu_for_cuda, args), **kwargs)
-    methods |= dict.fromkeys(("cuda", "pin_memory"), lambda tensor, *args, **kwargs: tensor)
-    methods |= answering(record_stream=None)
-    answers = {"is_cuda": True, "is_cpu": False, "device": _DEVICE}
-    cuda = answering(
-        current_device=0,
-        current_stream=AnyStream(),
-        stream=nullcontext(),
-        get_device_capability=(H100.major, H100.minor),
-        get_device_name=H100.name,
-        get_device_properties=H100,
-        is_current_stream_capturing=False,
-        set_device=None,
-        synchronize=None,
-    )
+def _replacements() -> _Replacements:
+    """Return plain wrappers for torch's functions, since a `TorchFunctionMode` would slow every call down."""
+    scope = torch.utils._device.DeviceContext
+    torch.utils._device._device_constructors()  # It lists torch's own factories, once.
+    make_scope = scope.__init__
+    factories = {name: _on_cpu(getattr(torch, name)) for name in _FACTORIES.split()}
     return [
-        (Tensor, methods | {name: _claim(name, answer) for name, answer in answers.items()}),
-        (torch, {name: _on_cpu(getattr(torch, name)) for name in _FACTORIES.split()}),
-        (torch.cuda, cuda | {"device": _AnyDevice, "Stream": AnyStream}),
-        (torch.cuda.nvtx, answering(range_push=None, range_pop=None, mark=None)),
-        (torch._C, answering(_cuda_getCurrentRawStream=0)),
+        (Tensor, _tensor_replacements()),
+        (torch, factories | {"Stream": Stream, "Event": Event, "Generator": Generator}),
+        (scope, {"__init__": lambda self, device: make_scope(self, _cpu_for_gpu(device))}),
+        (torch._C._nn, {"_parse_to": _moving_on_cpu(torch._C._nn._parse_to)}),  # `Module.to` calls it
+        *_cuda_replacements(),
+        *driver_replacements(),
     ]
 
 
-def _claim(name: str, answer: object) -> property:
+def _tensor_replacements() -> dict[str, Any]:
+    methods: dict[str, Any] = {name: _on_cpu(getattr(Tensor, name)) for name in _METHODS.split()}
+    methods["to"] = _moving_on_cpu(Tensor.to)
+    methods |= dict.fromkeys(("cuda", "pin_memory"), lambda tensor, *args, **kwargs: tensor)
+    methods |= _answering(record_stream=None, is_pinned=True) | _claiming(Tensor, get_device=0)
+    claims = {"is_cuda": True, "is_cpu": False, "device": DEVICE}
+    return methods | {name: _claimed_property(name, claim) for name, claim in claims.items()}
+
+
+def _cuda_replacements() -> _Replacements:
+    cuda, accelerator, stream = torch.cuda, torch.accelerator, Stream()
+    answers = dict.fromkeys(_DO_NOTHING.split()) | dict.fromkeys(_ZERO.split(), 0)
+    answers |= dict.fromkeys(("current_stream", "default_stream", "get_stream_from_external"), stream)
+    answers |= dict.fromkeys(("mem_get_info", "get_memory_info"), (H100.total_memory, H100.total_memory))
+    answers |= dict.fromkeys(("stream", "device_index"), nullcontext())
+    answers |= {"is_bf16_supported": True, "is_tf32_supported": True, "is_current_stream_capturing": False}
+    answers |= {"get_device_name": H100.name, "get_device_properties": H100, "get_arch_list": ["sm_90"]}
+    answers |= {"memory_stats": Counter(), "get_allocator_backend": "none"}
+
+    def answered(module: ModuleType) -> dict[str, Any]:
+        return _answering(**{name: answer for name, answer in answers.items() if hasattr(module, name)})
+
+    def initialise() -> None:
+        raise cannot_pretend("a part of torch.cuda that has no stand-in")
+
+    generator = DEFAULT_GENERATOR
+    own = {
+        "device": _AnyDevice,
+        "device_of": _AnyDevice,
+        "Stream": Stream,
+        "ExternalStream": Stream,
+        "Event": Event,
+        "default_generators": (generator,),
+        "manual_seed": lambda seed: generator.manual_seed(int(seed)),
+        "manual_seed_all": lambda seed: generator.manual_seed(int(seed)),
+        "initial_seed": lambda: generator._seed,
+        "get_rng_state": lambda device=None: generator.cuda_state(),
+        "get_rng_state_all": lambda: [generator.cuda_state()],
+        "set_rng_state": lambda new_state, device=None: generator.set_cuda_state(new_state),
+        "set_rng_state_all": lambda new_states: generator.set_cuda_state(new_states[0]),
+        "_lazy_init": initialise,
+    }
+    return [
+        (cuda, answered(cuda) | own | _answering(get_device_capability=(H100.major, H100.minor))),
+        (cuda, _claiming(cuda, is_available=True, is_initialized=True, device_count=1)),
+        (cuda.memory, answered(cuda.memory)),
+        (cuda.nvtx, _answering(range_push=None, range_pop=None, range_start=0, range_end=None, mark=None)),
+        (accelerator, answered(accelerator)),
+        (accelerator, _claiming(accelerator, is_available=True, device_count=1, current_accelerator=DEVICE)),
+        (torch.backends.cuda, _claiming(torch.backends.cuda, is_built=True)),
+        (torch.version, {"__class__": _Version}),
+        (torch._C, _answering(_cuda_getCurrentRawStream=0, _cuda_clearCublasWorkspaces=None)),
+    ]
+
+
+class _Version(ModuleType):
+    @property
+    def cuda(self) -> str | None:
+        return vars(self)["cuda"] if is_told_the_truth() else "12.8"
+
+
+class _AnyDevice(torch.cuda.device):
+    def __init__(self, device: Any) -> None:
+        super().__init__(-1)
+
+
+def _claimed_property(name: str, claim: object) -> property:
     truth = getattr(Tensor, name).__get__
-
-    def get(tensor: Tensor) -> object:
-        asker = sys._getframe(1).f_globals.get("__name__", "").partition(".")[0]
-        return truth(tensor) if asker in TOLD_THE_TRUTH else answer
-
-    return property(get)
+    return property(lambda tensor: truth(tensor) if is_told_the_truth() else claim)
 
 
-def answering(**answers: object) -> dict[str, Callable[..., object]]:
-    """Each gets a function of its own, as torch's compiler tells them apart by identity."""
+def _answering(**answers: object) -> dict[str, Any]:
+    """Return a function that gives each answer. None is shared: torch's compiler tells them by identity."""
     return {name: lambda *args, _answer=answer, **kwargs: _answer for name, answer in answers.items()}
+
+
+def _claiming(owner: object, **claims: object) -> dict[str, Any]:
+    """Return functions like `_answering`'s, which tell draftaudit, torch and Triton the truth."""
+    return {name: by_asker(getattr(owner, name), claim) for name, claim in _answering(**claims).items()}
 
 
 def _on_cpu(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
     @functools.wraps(function)
     def call(*args: Any, pin_memory: bool = False, **kwargs: Any) -> Tensor:
         if "device" in kwargs:
-            kwargs["device"] = cpu_for_cuda(kwargs["device"])
+            kwargs["device"] = _cpu_for_gpu(kwargs["device"])
         return function(*args, **kwargs)
 
     return call
 
 
-def cpu_for_cuda(value: Any) -> Any:
-    is_gpu = type(value) is int or (isinstance(value, str | torch.device) and str(value).startswith("cuda"))
-    return "cpu" if is_gpu else value
+def _moving_on_cpu(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Return `_on_cpu` for a function that also takes its device by position."""
+    move = _on_cpu(function)
+    return lambda *args, **kwargs: move(*map(_cpu_for_gpu, args), **kwargs)
 
 
-class AnyStream:
-    """All work on a CPU is done in order, so there is nothing to wait for."""
-
-    def _nothing(self, *args: Any, **kwargs: Any) -> None: ...
-
-    __init__ = wait_stream = wait_event = record_event = synchronize = _nothing
+def _cpu_for_gpu(value: Any) -> Any:
+    return "cpu" if is_gpu(value) else value
 
 
-class _AnyDevice(torch.cuda.device):
-    def __init__(self, device: Any) -> None:
-        super().__init__(-1)
+# What a whole engine needs besides
+
+
+def _whole_engine_replacements() -> _Replacements:
+    to, data_ptr, zeros = Tensor.to, Tensor.data_ptr, torch.zeros
+    empty = _on_cpu(torch._C._VariableFunctions.empty)
+
+    def moved(tensor: Tensor, *args: Any, **kwargs: Any) -> Tensor:
+        """Copy a tensor that moves. An alias would let a later step overwrite a result."""
+        result = to(tensor, *args, **kwargs)
+        moves = kwargs.get("device") is not None or (args and isinstance(args[0], str | torch.device))
+        return _copy(tensor) if moves and result is tensor else result
+
+    def address(tensor: Tensor) -> int:
+        """Remember a tensor whose address the engine takes, as its kernels follow tables of pointers."""
+        if not is_told_the_truth():
+            base = tensor if tensor._base is None else tensor._base
+            POINTED_AT[id(base)] = base
+        return data_ptr(tensor)
+
+    @functools.wraps(zeros)
+    def lazy_zeros(*args: Any, **kwargs: Any) -> Tensor:
+        if not kwargs.keys() <= {"size", "dtype", "device", "pin_memory"}:
+            return zeros(*args, **kwargs)
+        tensor = empty(*args, **kwargs)
+        return _untouched_zeros(tensor) if tensor.nbytes >= _HUGE and tensor.is_cpu else tensor.zero_()
+
+    methods = {"to": moved, "data_ptr": address, "device": _ABSENT, "is_cpu": _ABSENT}
+    methods |= dict.fromkeys(("cpu", "cuda", "pin_memory"), lambda tensor, *args, **kwargs: _copy(tensor))
+    host = {"device": torch.device("cpu")}
+    return [(Tensor, methods), (torch, {"zeros": lazy_zeros}), (Stream, host), (Event, host)]
+
+
+def _untouched_zeros(like: Tensor) -> Tensor:
+    """Return zeros in fresh pages, which the operating system provides when they are first written."""
+    pages = mmap.mmap(-1, like.nbytes, flags=mmap.MAP_PRIVATE)
+    return like.new_empty(0).set_(torch.frombuffer(pages, dtype=torch.uint8).untyped_storage(), 0, like.shape)
+
+
+def _copy(tensor: Tensor) -> Tensor:
+    if tensor.nbytes >= _HUGE and tensor.is_cpu and tensor.is_contiguous() and not tensor.requires_grad:
+        data = tensor.view(-1).view(torch.uint8).numpy()
+        if not data[: mmap.PAGESIZE].max() and not data.max():
+            return _untouched_zeros(tensor)
+    return tensor.clone()

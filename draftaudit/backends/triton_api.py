@@ -1,4 +1,4 @@
-"""Every use of Triton's private API, for Triton 3.6 to 3.9: catching, binding, lowering and interpreting."""
+"""Binds, lowers and interprets launches. Only this and `triton_launches.py` use Triton's internals."""
 
 import ast
 import copy
@@ -6,7 +6,7 @@ import functools
 import inspect
 import os
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -19,10 +19,9 @@ from triton.compiler.code_generator import CodeGenerator
 from triton.language.extra import libdevice as libdevice_stubs
 from triton.language.extra.cuda import libdevice as cuda_libdevice
 from triton.runtime import interpreter
-from triton.runtime.autotuner import Autotuner
 from triton.runtime.jit import JITCallable, JITFunction, create_function_from_signature
 
-from draftaudit.backends.machine import replaced, timing
+from draftaudit.backends.machine import replaced
 from draftaudit.errors import AuditError, BackendError
 
 VERSION: str = triton.__version__
@@ -31,61 +30,18 @@ PHILOX = "triton.language.random.philox_impl"
 
 Kernel: TypeAlias = Any
 """What `@triton.jit` returns."""
-Launcher: TypeAlias = Callable[[Kernel, Any, tuple, dict[str, Any]], Any]
-"""Takes a kernel, its grid, and its positional and keyword arguments."""
 
-_run_on_gpu = JITFunction.run
 _run_interpreted = interpreter.InterpretedFunction.run
 _LIBDEVICE_MODULES = {module.__name__: module for module in (libdevice_stubs, cuda_libdevice)}
 _LIBDEVICE_FUNCTIONS = dict(inspect.getmembers(cuda_libdevice, tl.core.is_builtin))
 _FOLDER = triton.__path__[0] + os.sep
-_TARGET = GPUTarget("cuda", 90, 32)
-
-
-# Catching launches
-
-
-@contextmanager
-def intercepting(launch: Launcher) -> Iterator[None]:
-    """Hand every launch to `launch`. A warm-up runs nothing, so it is dropped."""
-
-    def run(kernel: Kernel, /, *args: Any, grid: Any, warmup: bool, **kwargs: Any) -> Any:
-        return None if warmup else launch(kernel, grid, args, kwargs)
-
-    with replaced(JITFunction, "run", run), replaced(interpreter.InterpretedFunction, "run", run):
-        yield
-
-
-@contextmanager
-def without_autotuning() -> Iterator[None]:
-    """Make `@triton.autotune` take its first configuration: timings need a GPU, and don't repeat."""
-    with (
-        replaced(Autotuner, "_bench", lambda *args, **kwargs: [0.0]),
-        replaced(Autotuner, "check_disk_cache", lambda self, key, configs, choose: choose()),
-    ):
-        yield
+TARGET = GPUTarget("cuda", 90, 32)
 
 
 def require_compiled_mode(backend: str) -> None:
     """Refuse a process whose Triton was imported for the interpreter, since it can't compile."""
     if not isinstance(tl.rand, JITFunction) or triton.knobs.runtime.interpret:
         raise BackendError(f"TRITON_INTERPRET is set, so the {backend} backend can't compile. Unset it.")
-
-
-def launch_on_gpu(kernel: Kernel, grid: Any, args: tuple, kwargs: dict[str, Any]) -> Any:
-    return _run_on_gpu(kernel, *args, grid=grid, warmup=False, **kwargs)
-
-
-@contextmanager
-def timing_builds(record: Callable[[float], None]) -> Iterator[None]:
-    """Tell `record` the seconds that each build for the GPU takes, its launcher's included."""
-    timed, compiled = timing(record), triton.compiler.CompiledKernel
-    with (
-        replaced(JITFunction, "create_binder", timed(JITFunction.create_binder)),
-        replaced(JITFunction, "_do_compile", timed(JITFunction._do_compile)),
-        replaced(compiled, "_init_handles", timed(compiled._init_handles)),
-    ):
-        yield
 
 
 # Reading a kernel
@@ -239,7 +195,7 @@ class Launch:
                 raise BackendError(_why_not_compiled(self.kernel, error, functions)) from error
 
     def _ttir(self) -> str:
-        backend = _gpu_backend()
+        backend = gpu_backend()
         debug = bool(self.options.get("debug", self.kernel.debug) or debugging())
         # Fusion is decided after TTIR. Naming it only keeps Triton 3.9 from warning about its default.
         keywords = {"enable_fp_fusion": False, **self.options, "debug": debug, "sanitize_overflow": False}
@@ -250,7 +206,7 @@ class Launch:
         ir.load_dialects(context)
         backend.load_dialects(context)
         module = ASTSource(self.kernel, signature, constants).make_ir(
-            _TARGET, options, backend.get_codegen_implementation(options), backend.get_module_map(), context
+            TARGET, options, backend.get_codegen_implementation(options), backend.get_module_map(), context
         )
         # The front end allows `noinline` only with scalar arguments, so it is set afterwards.
         names: list[str | None] = []
@@ -272,9 +228,9 @@ class Launch:
 
 
 @functools.cache
-def _gpu_backend() -> Any:
+def gpu_backend() -> Any:
     """It needs no driver to make TTIR."""
-    return make_backend(_TARGET)
+    return make_backend(TARGET)
 
 
 def _binder(kernel: Kernel) -> Callable[..., tuple[dict[str, Any], list[tuple], dict[str, Any]]]:
@@ -282,7 +238,7 @@ def _binder(kernel: Kernel) -> Callable[..., tuple[dict[str, Any], list[tuple], 
     parameters = [copy.copy(parameter) for parameter in kernel.params]
     for parameter in parameters:
         parameter.do_not_specialize_on_alignment = True
-    return create_function_from_signature(kernel.signature, parameters, _gpu_backend())
+    return create_function_from_signature(kernel.signature, parameters, gpu_backend())
 
 
 def _leaves(name: str, type: str | tuple, value: Any) -> Iterator[tuple[str, str, Any]]:

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from types import FrameType
 from typing import Any
 
-from draftaudit.backends import triton_api
+from draftaudit.backends import triton_api, triton_launches
 from draftaudit.drivers.batch import Committed
 from draftaudit.drivers.chunks import Chunk
 from draftaudit.drivers.loaded_case import LoadedCase
@@ -36,7 +36,7 @@ def trace_python(loaded: LoadedCase, chunk: Chunk) -> Reach:
             kernel[grid](*args, **kwargs)
 
     def step(requests: Requests) -> Committed:
-        with triton_api.intercepting(launch):
+        with triton_launches.intercepting(launch):
             return loop.step(requests)
 
     with _tracing(tracer.enter):

@@ -10,6 +10,7 @@ import numpy
 import torch
 from torch import Tensor
 
+from draftaudit.backends.gpu_objects import DEFAULT_GENERATOR
 from draftaudit.drivers.batch import Batch, Committed
 from draftaudit.drivers.chunks import Chunk
 from draftaudit.drivers.loaded_case import LoadedCase
@@ -155,6 +156,6 @@ def seed_global_generator(seed: int, device: str) -> None:
     """For the verifiers that draw from one. `torch.manual_seed` would visit every kind of device."""
     random.seed(seed)
     numpy.random.seed(seed % 2**32)
-    torch.default_generator.manual_seed(seed)
+    DEFAULT_GENERATOR.manual_seed(seed)  # which seeds torch's default for the CPU too
     if device == "cuda":
         torch.cuda.manual_seed(seed)

@@ -4,12 +4,13 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
+from draftaudit.backends.pretend_gpu import STAND_IN
 from draftaudit.cases.engine import NO_SPECULATOR, EngineSpec
 from draftaudit.cases.parts import FixedProposal, MarkovTarget, PowerProposal, RandomTarget, SampledProposal
 from draftaudit.cases.sampling import in_use
 from draftaudit.cases.schema import Case
 from draftaudit.errors import SourceError, Unsupported
-from draftaudit.loop import EngineLoop, device, toy
+from draftaudit.loop import EngineLoop, toy
 from draftaudit.loop.messages import LONGEST, BootSettings, Receipt, Workload
 from draftaudit.loop.processes import EngineHost, WontBoot
 from draftaudit.sources import unpacking
@@ -65,9 +66,7 @@ class EngineLoopAdapter(EngineLoop):
             keyed=case.seeds != "none",
             applied_by=dict.fromkeys(in_use(case.mix), "the engine"),
             not_run=tuple(self.not_run),
-            notes=(
-                f"The engine's loop has stand-ins for {'; for '.join((device.STAND_IN, *self.stand_ins))}.",
-            ),
+            notes=(f"The engine's loop has stand-ins for {'; for '.join((STAND_IN, *self.stand_ins))}.",),
         )
 
     def uses_toys(self, case: Case) -> bool:

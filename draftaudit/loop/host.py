@@ -19,8 +19,9 @@ import numpy as np
 import torch
 
 from draftaudit.backends import Backend, open_backend
+from draftaudit.backends.pretend_gpu import pretend_for_whole_engine
 from draftaudit.errors import AuditError
-from draftaudit.loop import blanks, confinement, device
+from draftaudit.loop import blanks, confinement
 from draftaudit.loop.messages import (
     EngineModule,
     Receipt,
@@ -38,11 +39,11 @@ def main() -> None:
     gc.disable()
     torch.set_num_threads(1)
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # nothing waits for the forks
-    device.before_pretending()
+    importlib.import_module("transformers")  # It looks for packages, and must not find the blank ones.
     sys.addaudithook(confinement.vet)
     backend = open_backend("native")
     with backend.running():
-        device.extend_pretence()
+        pretend_for_whole_engine()
         whole_engine.make_importable(code)
         module = cast(EngineModule, importlib.import_module(name))
         if _answer(connection, code, lambda: module.load(*arguments)):

@@ -10,11 +10,11 @@ from contextlib import nullcontext
 
 from torch import Tensor
 
+from draftaudit.backends.gpu_objects import H100
 from draftaudit.backends.machine import find_compiler, timing
 from draftaudit.backends.native import build, program
 from draftaudit.backends.native.program import WordLog
 from draftaudit.backends.native.sites import Tap, Variant
-from draftaudit.backends.pretend_gpu import H100
 from draftaudit.backends.ptx.launches import KernelLaunch
 from draftaudit.backends.ptx.parser import PtxKernel, UnknownPtx
 from draftaudit.backends.ptx.steps import LoweredKernel

@@ -11,8 +11,8 @@ import torch
 import tvm_ffi
 from torch import Tensor
 
+from draftaudit.backends.gpu_objects import H100
 from draftaudit.backends.machine import timing
-from draftaudit.backends.pretend_gpu import H100
 from draftaudit.backends.ptx import nvcc
 from draftaudit.backends.ptx.launches import KernelLaunch, current_runner
 from draftaudit.backends.ptx.parser import kernels_of

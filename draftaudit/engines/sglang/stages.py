@@ -11,7 +11,7 @@ import numpy
 import torch
 from torch import Tensor
 
-from draftaudit.backends.pretend_gpu import H100
+from draftaudit.backends.gpu_objects import H100
 from draftaudit.cases.sampling import PENALTIES, Grammar, Parameters
 from draftaudit.engines.sglang.trees import TreeLinks
 from draftaudit.errors import Unsupported

@@ -10,7 +10,7 @@ import triton
 import triton.language as tl
 from triton.runtime import KernelInterface
 
-from draftaudit.backends.pretend_gpu import AnyStream
+from draftaudit.backends.gpu_objects import Event, Stream
 from draftaudit.cases.parsing.mistakes import unknown
 from draftaudit.errors import InputError, Unsupported
 from draftaudit.sources.source import Source
@@ -78,7 +78,7 @@ class Ascend:
             f"{PACKAGE}.utils",
             get_ascend_device_type=lambda: None,  # none of those with a compiled top-k and top-p
             is_310p=lambda: False,
-            global_stream=AnyStream,
+            global_stream=Stream,
             npu_stream_switch=lambda stream: nullcontext(),
         )
 
@@ -95,7 +95,7 @@ class Ascend:
             enable_async_exponential=False,
             rejection_sampler_config=self._section(self._chosen | {_BLOCK: block}),
         )
-        device = Given("torch.npu", current_stream=AnyStream, Event=AnyStream)
+        device = Given("torch.npu", current_stream=Stream, Event=Event)
 
         @contextmanager
         def on_device() -> Iterator[None]:

@@ -13,7 +13,7 @@ import triton
 import triton.language as tl
 from triton.language.extra import libdevice
 
-from draftaudit.backends.pretend_gpu import H100
+from draftaudit.backends.gpu_objects import H100
 from draftaudit.cases.parsing.mistakes import shown
 from draftaudit.engines.vllm import SHAPING, samples_drafts
 from draftaudit.errors import SourceError, Unsupported

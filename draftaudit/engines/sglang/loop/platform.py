@@ -11,7 +11,7 @@ from typing import Any
 import orjson
 import zmq
 
-from draftaudit.backends.pretend_gpu import H100
+from draftaudit.backends.gpu_objects import H100
 from draftaudit.engines.sglang.loop import grammars, operators
 from draftaudit.loop import blanks
 
