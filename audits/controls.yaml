@@ -212,6 +212,12 @@ verifiers:
     adapter: reference
     patches:
       - {file: caller.py, find: "in enumerate(tops):", replace: "in ():"}
+  54-target-cut-to-the-width-of-q:
+    adapter: reference
+    patches:
+      - file: caller.py
+        find: "target_probabilities(round.target_logits,"
+        replace: "target_probabilities(torch.nn.functional.pad(round.target_logits[..., : setup.q_vocabulary], (0, setup.vocabulary - setup.q_vocabulary), value=-torch.inf),"
   40-logits-taken-as-contiguous:
     adapter: reference
     patches:
@@ -350,6 +356,8 @@ cases:
   - {<<: *52, name: 52-budget-ignores-the-drafts, verifier: 33-masks-ignore-the-drafts, expect: {fail: [law]}}
   - &53 {name: 53-twin, target: sticky, proposal: contrary, logprobs: raw, top_logprobs: [[2, 0], null, 1]}
   - {<<: *53, name: 53-chosen-tokens-ignored, verifier: 53-chosen-tokens-ignored, expect: {fail: [logprobs]}}
+  - &54 {name: 54-twin, target: sticky, proposal: {kind: sampled, rows: [[0.7, 0.3, 0]]}, q_lacks: 1}
+  - {<<: *54, name: 54-target-cut-to-the-width-of-q, verifier: 54-target-cut-to-the-width-of-q, expect: {fail: [law]}}
 
   # Faults of trees. The twin of the first shows that siblings may share one uniform.
   - &tree {name: 41-twin, target: &four {rows: [[0.1, 0.2, 0.3, 0.4]]}, proposal: &top {kind: tree, rows: [[0.1, 0.4, 0.3, 0.2]], branching: [2, 2]}, window: 6, length: 3}

@@ -64,6 +64,10 @@ proposals:
       - [0, 0.04, 0.06, 0.10, 0.80]
       - [0.28, 0.45, 0.20, 0.02, 0.05]
   skewed-by-engine: {<<: *skewed, noise: engine}
+  # It never drafts the last token, which `rugged` makes likely.
+  short-sighted: &short
+    kind: sampled
+    rows: [[0.05, 0.60, 0.10, 0.25, 0], [0.45, 0.05, 0.30, 0.20, 0], [0.10, 0.05, 0.15, 0.70, 0], [0.15, 0.45, 0.30, 0.10, 0], [0.28, 0.45, 0.22, 0.05, 0]]
   flatter: {kind: power, power: 0.6}
   sharper: {kind: power, power: 1.3}
   # Trees, with the q of `skewed`.
@@ -290,6 +294,11 @@ cases:
   - {name: standard-fixed-float16, proposal: habit, dtype: float16, logit_shift: -120}
   - {name: standard-sampled-padded-q, proposal: skewed, q_padding: 3}
   - {name: block-engine-padded-q, method: block, proposal: skewed-by-engine, q_padding: 3, dtype: bfloat16, temperature: 0.7}
+
+  # A draft model that lacks the target's last tokens, so that only a residual or a bonus can give them.
+  - &narrow {name: standard-sampled-narrow-q, proposal: short-sighted, q_lacks: 1, length: 4, batch: 250, max_trials: 4000, tolerance: 0.2}
+  - {<<: *narrow, name: block-sampled-narrow-q, method: block}
+  - {<<: *narrow, name: standard-engine-narrow-q, proposal: {<<: *short, noise: engine}, temperature: 0.7, vocabulary: {size: 61}}
 
   # Small batches, for which an engine may launch other kernels.
   - {name: standard-sampled-small-batch, proposal: skewed, batch: 29}

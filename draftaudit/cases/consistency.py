@@ -18,6 +18,8 @@ def check_case(case: Case) -> None:
     _check_tokens(case)
     _check_parameters(case)
     _check_proposal(case)
+    if case.q_lacks:
+        _check_narrow_q(case)
     if isinstance(case.target, RecordedTarget):
         _check_recorded(case)
     if case.is_tree:
@@ -121,6 +123,16 @@ def _check_proposal(case: Case) -> None:
         case FlashMapProposal(fault="unmapped-ids", draft_vocab_size=size) if size >= tokens:
             message = f"with all {tokens} tokens drafted, there are no ids to map. Give fewer."
             raise Mistake(message, "proposal", "draft_vocab_size")
+
+
+def _check_narrow_q(case: Case) -> None:
+    if not isinstance(spec := case.proposal, SampledProposal):
+        raise Mistake("it needs a proposal of kind sampled. Use one, or remove it.", "q_lacks")
+    if case.q_padding:
+        raise Mistake("q can't be both narrower and wider than the target. Remove `q_padding`.", "q_lacks")
+    if any(any(row[-case.q_lacks :]) for row in (*spec.rows, *(spec.draw_from or ()))):
+        message = f"the proposal drafts some of the last {case.q_lacks} tokens."
+        raise Mistake(f"{message} Give them the probability 0 in each of its rows.", "q_lacks")
 
 
 def _check_recorded(case: Case) -> None:

@@ -148,6 +148,8 @@ class Case(SamplingKeys):
     vocabulary: Vocabulary | None = None
     q_padding: Annotated[Token, Field(le=limits.VOCABULARY)] = 0
     """Extra columns in each row of the verifier's q cache."""
+    q_lacks: Token = 0
+    """How many of the target's last tokens the draft model lacks. The engine then gets a narrower q."""
     logit_padding: Annotated[Token, Field(le=limits.VOCABULARY)] = 0
     """Extra columns in each row of the tensor that the target's logits are a slice of."""
     logprobs: LogprobsMode | None = None

@@ -67,6 +67,13 @@ class Planner(NamedTuple):
 ALL_GREEDY = "every request is greedy, so nothing is left to chance"
 
 
+def unmodelled_settings(traits: Traits) -> str | None:
+    """Return a reason to skip a check that assumes q and the rule, if a setting in use may change those."""
+    if not traits.unmodelled:
+        return None
+    return f"it assumes q and the rule of acceptance, which {' and '.join(traits.unmodelled)} may change"
+
+
 class Check:
     """A subclass overrides `judge`, or `studies`, or both."""
 

@@ -1,7 +1,6 @@
 """A case made ready to play on a backend: its engine loaded, and its target on the device."""
 
 from dataclasses import replace
-from functools import cached_property
 from typing import cast
 
 from draftaudit import registry
@@ -36,6 +35,7 @@ class LoadedCase:
         self.device = device or backend.device
         self.target = Target(case, self.device, engine.adapter.sampling_order)
         self.layout = TallyLayout.of(self.target.law, strata(case), case.length)
+        self._tables: dict[float, Proposal | None] = {}  # by the scale of the drafts' temperature
 
     def with_case(self, case: Case) -> "LoadedCase":
         """The same engine, set for another case."""
@@ -70,6 +70,7 @@ class LoadedCase:
             greedy_ties=self.target.law.greedy_ties,
             prompt_length=case.prompt.position + 1,
             length=case.length,
+            q_vocabulary=int(self.target.ids[-case.q_lacks]) if case.q_lacks else None,
         )
         if not isinstance(spec := case.proposal, TreeProposal):
             return setup
@@ -77,11 +78,12 @@ class LoadedCase:
         if isinstance(spec, NgramProposal) and case.engine_noise:
             corpus = tuple(tuple(self.target.law.ids[list(text)].tolist()) for text in spec.corpus)
             return replace(setup, engine_noise=False, corpus=corpus)
-        return replace(setup, dead_rows=cast(PickedTrees | SampledTrees, self._table).has_dead_nodes)
+        return replace(setup, dead_rows=cast(PickedTrees | SampledTrees, self._table(1.0)).has_dead_nodes)
 
-    def proposal(self, slots: int) -> Proposal:
-        if self._table:
-            return self._table
+    def proposal(self, slots: int, scale: float = 1.0) -> Proposal:
+        """Return the case's proposal, for a verifier whose `draft_temperature_scale` is `scale`."""
+        if table := self._table(scale):
+            return table
         if isinstance(spec := self.case.proposal, PluginProposal):
             return registry.resolve(registry.PROPOSAL_PLUGINS, spec.kind)(self.case, self.target, slots)
         from draftaudit.drafters import subjects
@@ -101,15 +103,19 @@ class LoadedCase:
     def locate(self, breach: ContractBreach, chunk: int) -> Breach:
         return Breach.of(breach, chunk, breach.file and self.engine.source.relative(breach.file))
 
-    @cached_property
-    def _table(self) -> Proposal | None:
+    def _table(self, scale: float) -> Proposal | None:
+        if scale not in self._tables:
+            self._tables[scale] = self._make_table(scale)
+        return self._tables[scale]
+
+    def _make_table(self, scale: float) -> Proposal | None:
         match spec := self.case.proposal:
             case FixedProposal():
                 return proposals.FixedTable(spec, self.case, self.target)
             case RecordedProposal(greedy=True):
                 return proposals.GreedyTable(spec, self.case, self.target)
             case SampledProposal() | PowerProposal() | RecordedProposal():
-                return proposals.SampledTable(spec, self.case, self.target)
+                return proposals.SampledTable(spec, self.case, self.target, scale)
             case StaticTreeProposal() if self.case.has_q:
                 return SampledTrees(spec, self.case, self.target)
             case StaticTreeProposal() | BeamProposal() | NgramProposal():

@@ -47,6 +47,9 @@ class RoundLoop:
         seed_global_generator(chunk.seed + 1, loaded.device)
         with loaded.backend.running():
             self.verifier = loaded.engine.start(self.setup)
+        self.draft_scale = self.verifier.traits.draft_temperature_scale
+        if self.draft_scale != 1:  # a table samples by itself, so it must be told
+            self.proposal = loaded.proposal(slots, self.draft_scale)
         self.validator = OutcomeValidator(case.window.max, case.vocabulary_size, loaded.device)
         # Row d has all bits set where a request of depth d has the id -1.
         steps = torch.arange(case.window.max + 1, device=loaded.device)
@@ -89,7 +92,9 @@ class RoundLoop:
         if self.setup.corpus:
             drafts = self.validator.admit_tree(cast(DraftsFromCorpus, self.verifier).draft_tree(requests))
         else:
-            drafts = self.proposal.propose(requests, draw or self.sampler(requests), self.noise)
+            drafts = self.proposal.propose(
+                self.as_drafted(requests), draw or self.sampler(requests), self.noise
+            )
         if drafts.logits is not None:
             drafts = drafts._replace(logits=drafts.logits.to(target.dtype))
         window = self.window.cut(requests, drafts)
@@ -120,6 +125,13 @@ class RoundLoop:
         context = target.follow(contexts.view(-1).index_select(0, row), last)
         return Committed(tokens, accepted + 1, last, context)
 
+    def as_drafted(self, requests: Requests) -> Requests:
+        """Return the requests with the temperatures at which the verifier takes drafts to be sampled."""
+        if self.draft_scale == 1:
+            return requests
+        temperature = requests.sampling.temperature * self.draft_scale
+        return requests._replace(sampling=requests.sampling._replace(temperature=temperature))
+
     def sampler(self, requests: Requests) -> Draw:
         """What the proposal draws its tokens with: the engine's own sampler, or fresh noise."""
 
@@ -127,7 +139,7 @@ class RoundLoop:
             logits = logits.to(self.loaded.target.dtype)
             if self.setup.engine_noise:
                 return self.validator.admit_drafts(self.verifier.draft(requests, logits, step))
-            return sample(logits, requests.sampling.temperature, self.noise)
+            return sample(logits, self.as_drafted(requests).sampling.temperature, self.noise)
 
         return draw
 

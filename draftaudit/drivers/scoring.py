@@ -83,7 +83,7 @@ class Scorer:
         certain.scatter_(1, drafts[:, None], 1.0)
         if logits is None:
             return certain
-        temperature = drafted.round.requests.sampling.temperature
+        temperature = self._loop.as_drafted(drafted.round.requests).sampling.temperature
         logits = logits.permute(1, 2, 0).contiguous().float()
         weights = ((logits - logits.amax(1, keepdim=True)) / temperature).exp_()
         q = weights.div_(weights.sum(1, keepdim=True))

@@ -19,11 +19,10 @@ def with_parameters(case: Case, *mix: Parameters) -> Case:
 
 
 def with_proposal(case: Case, proposal: TableProposal) -> Case:
-    """A table has no confidences for a scheduler to read, so the window becomes a fixed one."""
+    """Return the case with a table of full width as its proposal, and with a window that suits a table."""
     scheduled = isinstance(case.window, ScheduledWindow)
-    return changed(
-        case, proposal=proposal, window=FixedWindow(max=case.window.max) if scheduled else case.window
-    )
+    window = FixedWindow(max=case.window.max) if scheduled else case.window
+    return changed(case, proposal=proposal, window=window, q_lacks=0)
 
 
 def without_speculation(case: Case) -> Case:

@@ -23,6 +23,7 @@ class Reference(BaseAdapter):
         "frequency_penalty",
         "logit_bias",
         "logit_padding",
+        "narrow_q",  # its q cache is as wide as the target, and holds zeros for the tokens that q lacks
         "raw_logprobs",
         "processed_logprobs",
         "chosen_logprobs",

@@ -38,8 +38,13 @@ class SampledTable:
     """
 
     def __init__(
-        self, spec: SampledProposal | PowerProposal | RecordedProposal, case: Case, target: Target
+        self,
+        spec: SampledProposal | PowerProposal | RecordedProposal,
+        case: Case,
+        target: Target,
+        scale: float = 1.0,
     ) -> None:
+        """Drafts are sampled at each request's temperature times `scale`."""
         tokens, self._window = case.target.tokens, case.window.max
         self.by_context = not isinstance(spec, SampledProposal)
         if not isinstance(spec, SampledProposal):
@@ -56,7 +61,7 @@ class SampledTable:
         # The window check redraws blocks through `draw`, and the engine's sampler is behind it.
         self._through_draw = case.engine_noise or isinstance(case.window, ScheduledWindow)
 
-        self.q = q = np.stack([_tempered(drawn, parameters.temperature) for parameters in case.mix])
+        self.q = q = np.stack([_tempered(drawn, kind.temperature * scale) for kind in case.mix])
         """[kinds, states, tokens]: the law that the drafts really have. A state is a context or a token."""
         self._blocks: tuple[Tensor, Tensor] | None = None
         if self._states * tokens**self._window <= _MAX_BLOCKS and case.vocabulary is None:

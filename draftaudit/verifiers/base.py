@@ -31,6 +31,7 @@ def needed_features(setup: Setup) -> dict[str, str]:
         ("capped", "capped windows", setup.capped),
         ("engine_noise", "draft sampler", setup.engine_noise),
         ("q_padding", "padded q cache", setup.q_padding),
+        ("narrow_q", "mode for a q that is narrower than the target", setup.q_vocabulary),
         ("sampled_drafts", "mode for drafts that come with a q", setup.has_q),
         ("fixed_drafts", "mode for drafts without a q", not setup.has_q),
         ("greedy", "greedy mode", not all(kind.temperature for kind in setup.mix)),

@@ -38,6 +38,7 @@ class Setup:
     siblings: Siblings | None = None  # how a tree's siblings were chosen. None: the drafts are a chain
     tree_depth: int = 0  # the most drafts on one path of a tree
     corpus: tuple[tuple[int, ...], ...] = ()  # texts, in ids, for the engine's own n-gram drafter
+    q_vocabulary: int | None = None  # the draft model has only the ids below this. Slice q to that width
 
     def wants(self, trial: int) -> TopLogprobs:
         return self.top_logprobs[trial % len(self.top_logprobs)]
@@ -62,6 +63,10 @@ class Traits:
     """For each sampling parameter in use: the engine's function that applies it, or "draftaudit"."""
     not_run: tuple[str, ...] = ()
     """The layers of the engine, around the verifier, that the audit doesn't reach."""
+    draft_temperature_scale: float = 1.0
+    """Its q is softmax(draft logits / (temperature * this)), both to sample drafts and to verify them."""
+    unmodelled: tuple[str, ...] = ()
+    """The engine's settings in use whose effect on q, or on the rule of acceptance, isn't known."""
     omissions: tuple[Omission, ...] = ()
     """Whatever else the adapter left out or substituted for this setup."""
     notes: tuple[str, ...] = ()

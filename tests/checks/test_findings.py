@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.suites import SUBJECTS, subject, suite
+from tests.suites import SUBJECTS, patched, subject, suite
 
 KEY = "position * count + step"
 TEST = "u[:, :-1] * q_draft < p_draft"
@@ -34,7 +34,6 @@ def test_a_correct_verifier_passes_every_check_that_applies(case):
 def test_a_stateful_generator_has_no_keys_to_check(case):
     result = case()
     assert (result.verdict, result.checks["keys"].status) == ("pass", "skipped")
-    assert "stateful" in result.checks["keys"].reason
 
 
 def test_a_reread_key_has_a_witness_and_a_cause(case):
@@ -42,6 +41,7 @@ def test_a_reread_key_has_a_witness_and_a_cause(case):
     witness = result.checks["keys"].witness
     assert (result.checks["law"].status, result.checks["keys"].status) == ("fail", "fail")
     assert KEY in SUBJECTS.read_text().splitlines()[witness.frames[0].line - 1]
+    assert (result.checks["keys"].code, result.checks["keys"].facts["file"]) == ("keys.reread", SUBJECTS.name)
     assert witness.positions == tuple(witness.timeline[number - 1].start for number in witness.rounds)
     assert {cause.change: cause.law for cause in result.causes}["a new seed each round"] == "pass"
 
@@ -72,42 +72,76 @@ def test_a_reread_that_takes_a_long_text_or_a_wide_vocabulary_is_found(case, key
 def test_a_word_that_only_seeds_other_draws_may_be_read_in_every_round(case, key, status):
     derived = (f"tl.rand(seed, {KEY})", f"tl.rand(tl.abs(tl.randint(seed, 0 * step)), {key})")
     finding = case(derived, function="keyed", vocabulary={"size": 100}, trials=2000).checks["keys"]
-    assert finding.status == status and not (finding.reason or "").startswith("tl.randint")
+    assert finding.status == status and not (finding.witness and finding.witness.key.startswith("tl.randint"))
+
+
+@pytest.mark.parametrize(("shift", "code"), [(16, None), (0, "keys.reread")])
+def test_two_rounds_may_read_different_bits_of_one_word_but_not_the_same(case, shift, code):
+    word = "tl.randint(seed, position // 2 * count + step).to(tl.int64)"
+    half = (f"tl.rand(seed, {KEY})", f"({word} >> position % 2 * {shift} & 0xFFFF).to(tl.float32) / 65536")
+    finding = case(half, function="keyed", proposal="habit", trials=2000).checks["keys"]
+    assert (finding.status == "pass", finding.code) == (not code, code)
+
+
+def colder_drafts(traits):
+    """The reference verifier, whose q is at 0.4 times a request's temperature."""
+    verifier = patched({"adapter": "reference"}, "caller.py", "applied_by=applied_by", traits)
+    for line in ("softmax(logits[:, None], requests.", "round.requests.slot, round.requests."):
+        line += "sampling.temperature"
+        verifier["patches"].append({"file": "caller.py", "find": line, "replace": f"{line} * 0.4"})
+    return verifier
+
+
+@pytest.mark.parametrize("proposal", ["contrary", "gapped-engine-noise"])
+def test_a_scaled_draft_temperature_is_honoured_by_every_check(audited, proposal):
+    (result,) = audited(suite(verifier=colder_drafts("draft_temperature_scale=0.4"), proposal=proposal)).cases
+    assert statuses(result) == dict.fromkeys(
+        ("law", "keys", "contract", "acceptance", "drafts", "paired"), "pass"
+    )
+
+
+def test_an_unmodelled_setting_skips_the_checks_that_assume_q(audited):
+    told, untold = (
+        audited(suite(verifier=colder_drafts(traits), proposal="gapped-engine-noise")).cases[0]
+        for traits in ("unmodelled=('colder',)", "unmodelled=()")
+    )
+    assert statuses(told) == dict.fromkeys(("law", "keys", "contract"), "pass")
+    assert untold.checks["drafts"].code == "drafts.not-from-q"
 
 
 def test_keys_need_a_second_round(case):
-    assert case(function="keyed", length=1).checks["keys"].status == "inconclusive"
+    assert case(function="keyed", length=1).checks["keys"].code == "keys.one-round"
     assert case(function="keyed", length=3, proposal={"kind": "power", "power": 1}).verdict == "pass"
 
 
 @pytest.mark.parametrize(
-    ("draw", "reason"),
+    ("draw", "code"),
     [
-        ("((seed >> 20 * step) & 0xFFFF) / 65536", "saw no generator"),
-        (f"tl.where(step > 0, tl.rand(seed, {KEY}), (seed & 0xFFFF) / 65536)", "isn't traced"),
+        ("((seed >> 20 * step) & 0xFFFF) / 65536", "keys.no-generator"),
+        (f"tl.where(step > 0, tl.rand(seed, {KEY}), (seed & 0xFFFF) / 65536)", "keys.untraced"),
     ],
 )
-def test_randomness_that_the_trace_cannot_see_is_no_pass(case, draw, reason):
+def test_randomness_that_the_trace_cannot_see_is_no_pass(case, draw, code):
     finding = case((f"tl.rand(seed, {KEY})", draw), function="keyed").checks["keys"]
-    assert (finding.status, reason in finding.reason) == ("inconclusive", True)
+    assert (finding.status, finding.code) == ("inconclusive", code)
 
 
 def test_a_forbidden_token_fails_at_once(case):
     result = case((TEST, "u[:, :-1] * q_draft < p_draft + 1e-3"), target=FORBIDDING)
     assert result.checks["law"].p_value == 0
-    assert "came 0, which the target forbids" in result.checks["law"].reason
+    assert result.checks["law"].code == "law.forbidden-token"
 
 
 def test_biases_that_cancel_between_kinds_of_request_are_found(case):
     swapped = ("    requests, live =", "    p = p.flip(0)\n    requests, live =")
     result = case(swapped, target={"rows": [[0.7, 0.2, 0.1]]}, temperature=[0.5, 2], length=1)
-    assert result.checks["law"].reason.startswith("at temperature ")
+    assert result.checks["law"].code == "law.bias"
 
 
 def test_requests_that_share_a_stream_are_found(case):
     halved = ("tl.rand(seed, ", "tl.rand(seed >> 1, ")
     result = case(halved, function="keyed", proposal="habit", seeds={"first": 0})
-    assert "share a random stream" in result.checks["law"].reason
+    assert result.checks["law"].code == "law.bias"
 
 
 def test_a_verifier_that_uses_no_draft_is_lossless_but_fails_acceptance(case):
@@ -118,7 +152,7 @@ def test_a_verifier_that_uses_no_draft_is_lossless_but_fails_acceptance(case):
         "acceptance": "fail",
         "drafts": "pass",
     }
-    assert "no trial had an accepted draft" in result.checks["law"].reason
+    assert result.checks["law"].facts == {"missing": "an accepted draft"}
 
 
 def test_drafts_from_another_law_are_blamed_on_the_drafter(case):

@@ -53,7 +53,7 @@ def test_an_engine_with_one_mode_and_a_fixed_window_meets_every_parameter(method
 
 
 def test_there_is_a_control_of_every_kind_and_its_patch_applies():
-    assert {int(case.name[:2]) for case in FAULTS if case.name[:2].isdigit()} == set(range(1, 54))
+    assert {int(case.name[:2]) for case in FAULTS if case.name[:2].isdigit()} == set(range(1, 55))
     assert all(load(case.verifier).source.patched or case.proposal.fault for case in FAULTS)
 
 
@@ -79,6 +79,7 @@ def test_every_control_has_a_twin_that_differs_only_by_the_patch():
         "39-logprobs-of-the-next-row",
         "41-no-running-sum",
         "48-q-not-renormalised",
+        "54-target-cut-to-the-width-of-q",
     ],
 )
 def test_a_control_of_each_check_is_caught_and_its_twin_passes(workers, control):

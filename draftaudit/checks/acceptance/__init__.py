@@ -3,7 +3,7 @@
 import numpy as np
 
 from draftaudit.cases.schema import Case
-from draftaudit.checks.base import Check, Counts
+from draftaudit.checks.base import Check, Counts, unmodelled_settings
 from draftaudit.checks.finding import Cell, Finding
 from draftaudit.checks.statistics import Scores, band
 from draftaudit.checks.tables import shares
@@ -18,7 +18,11 @@ class AcceptanceCheck(Check):
         rule = case.verifier.rule or traits.rule
         if rule == "match" and case.engine_noise:
             return "drafts and target samples may share random numbers, so the exact rate is unknown"
-        return "the verifier's rule of acceptance is unknown" if rule == "unknown" else None
+        return (
+            "the verifier's rule of acceptance is unknown"
+            if rule == "unknown"
+            else unmodelled_settings(traits)
+        )
 
     def judge(self, counts: Counts, alpha: float) -> Finding:
         rounds = counts.tally.scored_rounds

@@ -3,7 +3,7 @@
 import numpy as np
 
 from draftaudit.cases.schema import Case
-from draftaudit.checks.base import ALL_GREEDY, Check, Counts
+from draftaudit.checks.base import ALL_GREEDY, Check, Counts, unmodelled_settings
 from draftaudit.checks.finding import Finding
 from draftaudit.checks.statistics import Scores
 from draftaudit.checks.tables import class_name, shares
@@ -19,7 +19,7 @@ class DraftsCheck(Check):
             return ALL_GREEDY
         if case.is_tree and case.has_q:
             return "it is for a chain, and a fault in how siblings are sampled is left to `law`"
-        return None if case.has_q else "the drafts are deterministic, and have no q"
+        return unmodelled_settings(traits) if case.has_q else "the drafts are deterministic, and have no q"
 
     def judge(self, counts: Counts, alpha: float) -> Finding:
         tally, law, layout = counts.tally, counts.law, counts.layout

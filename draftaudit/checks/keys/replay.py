@@ -1,6 +1,9 @@
 """Replays a paired chunk in which a request needed a key that had been drawn before, however rare that is."""
 
+from itertools import combinations, filterfalse
+
 from draftaudit.checks.finding import Finding
+from draftaudit.checks.keys.rereads import bits_that_matter
 from draftaudit.drivers.batch import Committed, differing
 from draftaudit.drivers.chunks import Chunk
 from draftaudit.drivers.loaded_case import LoadedCase
@@ -11,32 +14,42 @@ _ENDS = (0, 2**31 - 1, 2**32 - 1)
 
 
 def replay_reread(loaded: LoadedCase, chunk: Chunk, trial: int, uniform: float) -> Finding:
-    """Fails if changing that key's word changes two of the request's rounds."""
+    """Fail if the word behind `uniform` decides two of the trial's rounds by the same bits."""
     word = int(uniform * 2**32)
     # As `tl.rand` folds the negative words onto the others, two more words give this uniform.
-    words = [
-        (generator, w) for generator in ("philox", "hash") for w in (word, word >> 1, ~(word >> 1) % 2**32)
-    ]
-    loop, decided, seed = RoundLoop(loaded, chunk), [], 0
+    words = word, word >> 1, ~(word >> 1) % 2**32
+    keys = [(generator, each) for generator in ("philox", "hash") for each in words]
+    loop, seed = RoundLoop(loaded, chunk), 0
+    deciding_bits: dict[int, set[int]] = {}  # by round
 
     def step(requests: Requests) -> Committed:
         nonlocal seed
         if not (own := requests.trial == trial).any():
             return loop.step(requests)
-        answers = []
-        for end in _ENDS:
-            with loop.rehearsal(), loaded.backend.tracing(dict.fromkeys(words, end), most=0):
-                answers.append(loop.step(requests))
-        committed, seed = loop.step(requests), int(requests.seed[own])
-        if any(differing(committed, answer)[own] for answer in answers):
-            decided.append(int(requests.age[own]) + 1)
-        return committed
+
+        def answer(overrides: dict[tuple[str, int], int]) -> Committed:
+            with loop.rehearsal(), loaded.backend.tracing(overrides, most=0):
+                return loop.step(requests)
+
+        def is_same(replacement: int) -> bool:
+            return not differing(original, answer(dict.fromkeys(keys, replacement)))[own]
+
+        original, seed = answer({}), int(requests.seed[own])
+        if not _sharing(deciding_bits) and (other := next(filterfalse(is_same, _ENDS), None)) is not None:
+            bits = bits_that_matter(is_same, next(filter(is_same, words), word), other, range(32))
+            deciding_bits[int(requests.age[own]) + 1] = set(bits)
+        return loop.step(requests)
 
     loop.study(step)
-    if len(decided) < 2:
+    if not (rounds := _sharing(deciding_bits)):
         return Finding(status="pass", rereads=0)
     reason = (
-        f"the key that gave the uniform {uniform:.8g} decided round {decided[0]} of seed {seed} "
-        f"and was read again in round {decided[1]}"
+        f"the key that gave the uniform {uniform:.8g} decided round {rounds[0]} of seed {seed} "
+        f"and was read again in round {rounds[1]}"
     )
     return Finding(status="fail", reason=reason, code="keys.reread", rereads=1)
+
+
+def _sharing(bits: dict[int, set[int]]) -> tuple[int, int] | None:
+    """Return the first two rounds that one bit helped to decide."""
+    return next(((one, other) for one, other in combinations(bits, 2) if bits[one] & bits[other]), None)

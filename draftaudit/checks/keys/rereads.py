@@ -1,32 +1,19 @@
-"""Watches the random keys that one request draws, and replays its rounds to see which of them mattered."""
+"""Finds the random keys that decided two rounds of a request, by replaying rounds with a word changed."""
 
 from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache
 from itertools import zip_longest
 from typing import NamedTuple
 
 from draftaudit.backends.tracing import Frame, RandomWord
-from draftaudit.drivers.batch import Committed
-from draftaudit.drivers.chunks import Chunk
-from draftaudit.drivers.loaded_case import LoadedCase
-from draftaudit.drivers.round_loop import RoundLoop
-from draftaudit.errors import ContractBreach
-from draftaudit.rounds import Requests
+from draftaudit.checks.keys.requests import Attempt, Key, TracedRequest, TracedRound
 
-Key = tuple[str, int]
-"""A generator and the word that it returned. Its arguments won't do, as it may drop some of their bits."""
 DrawSite = tuple[Frame, ...]
 
 _SEEDINGS = 16  # replays in which a place only seeded other draws, after which it is taken to do no more
-
-
-class TracedRound(NamedTuple):
-    start: int
-    seed: int
-    drafts: tuple[int, ...]
-    committed: tuple[int, ...]
-    draws: dict[Key, RandomWord]
+_WORD_BITS = 32
 
 
 class Reread(NamedTuple):
@@ -41,15 +28,19 @@ class Reread(NamedTuple):
 
 @dataclass
 class KeyTrace:
+    """What has been seen of the keys of several requests."""
+
     second_rounds: int = 0
     draws: int = 0
     pairs: int = 0  # of words from different rounds of a request, any of which may be equal by chance
     replays: int = 0
     rereads: list[Reread] = field(default_factory=list)
+    split_words: int = 0  # words that decided two rounds, each by bits of its own
     escaped: bool = False  # the seed had an effect that went through no traced generator
 
     @property
     def offenders(self) -> int:
+        """The number of requests that re-read a key."""
         return len({reread.rounds[0].seed for reread in self.rereads})
 
 
@@ -59,100 +50,127 @@ class DrawSites:
 
     seedings: Counter[DrawSite] = field(default_factory=Counter)
     deciding: set[DrawSite] = field(default_factory=set)
+    sharing_bits: set[tuple[DrawSite, DrawSite]] = field(default_factory=set)
+    """The pairs of places at which two rounds have been seen to read the same bits of a word."""
 
 
-class TracedRequest:
-    """One trial, alone in its batch. Made from the same chunk, it plays out the same way."""
+class _Decision(NamedTuple):
+    """Proof that a word decided a round."""
+
+    round: int
+    position: int  # of the first token that changed
+    other_word: int  # which changed it
+
+
+class RereadSearch:
+    """Adds the re-reads of one watched request to a trace."""
 
     def __init__(
-        self, loaded: LoadedCase, chunk: Chunk, trace: KeyTrace, sites: DrawSites, words: int
+        self, request: TracedRequest, rounds: list[TracedRound], trace: KeyTrace, sites: DrawSites
     ) -> None:
-        self._loop = RoundLoop(loaded, chunk)
-        self._tracing = partial(loaded.backend.tracing, most=words)
-        self._trace, self._sites = trace, sites
+        self._request, self._rounds, self._trace, self._sites = request, rounds, trace, sites
 
-    def watch(self) -> list[TracedRound]:
-        rounds = []
+    def among(self, keys: list[Key]) -> None:
+        """Record each of `keys` that decided two rounds by the same bits of its word."""
+        rounds = self._rounds
+        decisions: dict[Key, list[_Decision]] = {key: [] for key in keys}
 
-        def step(requests: Requests) -> Committed:
-            with self._tracing({}) as draws:
-                drafted = self._loop.draft(requests)
-                committed = self._loop.settle(drafted)
-            drafts = drafted.drafts.tokens[0, : int(drafted.round.window.depth)].tolist()
-            start, seed = int(requests.start), int(requests.seed)
-            rounds.append(TracedRound(start, seed, tuple(drafts), _tokens(committed), _by_key(draws)))
-            return committed
+        def visit(now: int, attempt: Attempt) -> None:
+            for key, found in decisions.items():
+                if key not in rounds[now].draws or len(found) > 1:
+                    continue
+                worth_trying = found or any(key in round.draws for round in rounds[now + 1 :])
+                if worth_trying and (decision := self._decision(key, now, attempt)):
+                    found.append(decision)
 
-        self._loop.study(step)
-        return rounds
+        self._request.replay(rounds, visit)
+        for key, found in decisions.items():
+            if len(found) < 2:
+                continue
+            first, second = found
+            if self._share_bits(key, first, second):
+                same_token = first.position == second.position
+                self._trace.rereads.append(Reread(key, first.round, second.round, same_token, rounds))
+            else:
+                self._trace.split_words += 1
 
-    def replay(self, rounds: list[TracedRound], keys: list[Key]) -> None:
-        """Play the trial again, and before each round try it with each of `keys` changed in turn."""
-        spent: dict[Key, tuple[int, int]] = {}  # the round that it decided, and the position
-
-        def step(requests: Requests) -> Committed:
-            now = int(requests.age)
-            for key in [key for key in keys if key in rounds[now].draws]:
-                worth_trying = key in spent or any(key in round.draws for round in rounds[now + 1 :])
-                if worth_trying and (position := self._decided(key, requests, rounds[now])):
-                    if key in spent:
-                        self._trace.rereads.append(
-                            Reread(key, spent[key][0], now, spent[key][1] == position, rounds)
-                        )
-                        keys.remove(key)
-                    spent[key] = now, position
-            committed = self._loop.step(requests)
-            if _tokens(committed) != rounds[now].committed:
-                raise ContractBreach(
-                    "the same round, with the same seed, gave two different answers",
-                    code="contract.unrepeatable",
-                )
-            return committed
-
-        self._loop.study(step)
-
-    def _decided(self, key: Key, requests: Requests, round: TracedRound) -> int | None:
-        """The first position whose token the word changes by itself, and not by seeding other draws.
-
-        A request's own seed may be derived afresh in every round. So the draws that follow from a changed
-        word are set back to the words that their places drew before, until none is new.
-        """
-        place, sites = round.draws[key].frames, self._sites
+    def _decision(self, key: Key, now: int, attempt: Attempt) -> _Decision | None:
+        """Return proof that the word changes a token of the round by itself, if it does."""
+        round, sites = self._rounds[now], self._sites
+        place = round.draws[key].frames
         if sites.seedings[place] >= _SEEDINGS and place not in sites.deciding:
             return None
         for end in round.draws[key].ends:
-            overrides = {key: end}
-            while True:
-                self._trace.replays += 1
-                with self._loop.rehearsal(), self._tracing(overrides) as draws:
-                    if (tokens := _tokens(self._loop.step(requests))) == round.committed:
-                        break
-                restored = _restoring(round.draws, _by_key(draws))
-                if restored.keys() <= overrides.keys():
-                    sites.deciding.add(place)
-                    pairs = enumerate(zip_longest(tokens, round.committed), round.start + 1)
-                    return next(position for position, (one, other) in pairs if one != other)
-                overrides = restored | overrides
-            sites.seedings[place] += len(overrides) > 1
+            tokens, replays = _tokens_with(round, attempt, key, end)
+            self._trace.replays += replays
+            if tokens != round.committed:
+                sites.deciding.add(place)
+                pairs = enumerate(zip_longest(tokens, round.committed), round.start + 1)
+                return _Decision(now, next(position for position, (a, b) in pairs if a != b), end)
+            if replays > 1:
+                sites.seedings[place] += 1
         return None
 
+    def _share_bits(self, key: Key, first: _Decision, second: _Decision) -> bool:
+        """Return whether some bit of the word matters to both rounds. Different bits are independent.
 
-def _by_key(draws: list[RandomWord]) -> dict[Key, RandomWord]:
-    """In the order of their first draws."""
-    by_key: dict[Key, RandomWord] = {}
-    for draw in draws:
-        by_key.setdefault((draw.generator, draw.word), draw)
-    return by_key
+        That takes about 200 replays, so a pair of places that has shared bits once isn't asked again.
+        """
+        places = self._rounds[first.round].draws[key].frames, self._rounds[second.round].draws[key].frames
+        if places in self._sites.sharing_bits:
+            return True
+        other_words = {first.round: first.other_word, second.round: second.other_word}
+        bits = list(range(max(_WORD_BITS, *(word.bit_length() for word in (key[1], *other_words.values())))))
+
+        def visit(now: int, attempt: Attempt) -> None:
+            def is_same(word: int) -> bool:
+                return _tokens_with(self._rounds[now], attempt, key, word)[0] == self._rounds[now].committed
+
+            if now in other_words:
+                bits[:] = bits_that_matter(is_same, key[1], other_words[now], bits)
+
+        self._request.replay(self._rounds, visit)
+        if bits:
+            self._sites.sharing_bits.add(places)
+        return bool(bits)
+
+
+def bits_that_matter(
+    is_same: Callable[[int], bool], same: int, other: int, among: Iterable[int]
+) -> list[int]:
+    """Return the bits of a word on which it depends whether a round comes out as it did.
+
+    `is_same` replays the round with a word, and holds for `same` but not for `other`. A low bit matters only
+    close to a threshold, so bisection first finds two neighbouring words on either side of one.
+    """
+    is_same = cache(is_same)
+    while abs(same - other) > 1:
+        middle = (same + other) // 2
+        same, other = (middle, other) if is_same(middle) else (same, middle)
+    return [bit for bit in among if not is_same(same ^ 1 << bit) or is_same(other ^ 1 << bit)]
+
+
+def _tokens_with(round: TracedRound, attempt: Attempt, key: Key, word: int) -> tuple[tuple[int, ...], int]:
+    """Return the round's tokens with only this key's word changed, and how many replays that took.
+
+    A word may seed other draws, as when a request's seed is derived afresh in every round. So the draws that
+    follow from the changed word are set back to the words that their places drew before, until none is new.
+    """
+    overrides, replays = {key: word}, 0
+    while True:
+        again, replays = attempt(overrides), replays + 1
+        if again.committed == round.committed:
+            return again.committed, replays
+        restored = _restoring(round.draws, again.draws)
+        if restored.keys() <= overrides.keys():
+            return again.committed, replays
+        overrides = restored | overrides
 
 
 def _restoring(before: dict[Key, RandomWord], after: dict[Key, RandomWord]) -> dict[Key, int]:
-    """For each new word that is the nth of its place in a kernel, the word that was the nth before."""
+    """Map each new word that is the nth of its place in a kernel to the word that was the nth before."""
     words: dict[DrawSite, deque[int]] = defaultdict(deque)
     for draw in before.values():
         words[draw.frames].append(draw.word)
     pairs = [(key, words[draw.frames].popleft()) for key, draw in after.items() if words[draw.frames]]
     return {key: word for key, word in pairs if key not in before}
-
-
-def _tokens(committed: Committed) -> tuple[int, ...]:
-    return tuple(committed.tokens[0, : int(committed.counts)].tolist())

@@ -13,7 +13,8 @@ from draftaudit.backends.tracing import RandomWord
 from draftaudit.cases.parts import FixedProposal, PowerProposal, TableProposal
 from draftaudit.cases.schema import Case, SteppedSeeds
 from draftaudit.checks.finding import Finding, PlayedRound, SourceLine, Witness
-from draftaudit.checks.keys.rereads import DrawSites, KeyTrace, Reread, TracedRequest
+from draftaudit.checks.keys.requests import MakeRequest, RoundLoopRequest
+from draftaudit.checks.keys.rereads import DrawSites, KeyTrace, Reread, RereadSearch
 from draftaudit.drivers.batch import Committed, differing, random_seeds
 from draftaudit.drivers.chunks import Chunk
 from draftaudit.drivers.loaded_case import LoadedCase
@@ -25,21 +26,24 @@ from draftaudit.sources.source import Source
 _KEYS = 16  # replayed for one request
 _REPLAYS, _REPLAYS_EACH = 1200, 20  # for one trace; and until it finds a re-read, for each request planned
 _ENOUGH, _SEARCHED = 6, 20  # requests with a re-read, and requests among which to look for them
+_SPLIT_WORDS = 12  # after so many, each of which is costly to clear, a trace with no re-read ends
 _LONGEST = 1100  # tokens
 _FEW_WORDS = 64
 _COMPARED = 8192  # texts, under each of several proposals
 
 
-class _TracePlan(NamedTuple):
+class TracePlan(NamedTuple):
     """How one variant of a case is traced."""
 
     least: int  # requests
     most: int  # requests, once one has re-read a key
     words: int = sys.maxsize  # logged by one place in a kernel, in one launch
     apart: int = 0  # a key is replayed only if it is drawn at positions this far apart
+    request: MakeRequest = RoundLoopRequest
 
 
 def study_keys(loaded: LoadedCase, seed: int, requests: int, alpha: float) -> Finding:
+    """Trace about this many `requests` of a case in the round loop, and judge their keys."""
     traces = trace_keys(loaded, seed, requests)
     if any(reread.same_token for trace in traces for reread in trace.rereads) and _ignores_drafts(
         loaded, seed
@@ -47,11 +51,11 @@ def study_keys(loaded: LoadedCase, seed: int, requests: int, alpha: float) -> Fi
         # Such a verifier only works out the same token twice, as it would without speculation.
         for trace in traces:
             trace.rereads = [reread for reread in trace.rereads if not reread.same_token]
-    return _judge(traces, loaded.engine.source, alpha)
+    return judge_traces(traces, loaded.engine.source, alpha)
 
 
 def _ignores_drafts(loaded: LoadedCase, seed: int) -> bool:
-    """Whether each seed gives the same text whatever is drafted."""
+    """Return whether each seed gives the same text whatever is drafted."""
     case = changed(shortened(narrowed(loaded.case)), seeds=SteppedSeeds(first=seed))
     others: list[TableProposal] = [PowerProposal(kind="power", power=power) for power in (0, 1)]
     if not case.has_q:
@@ -63,15 +67,15 @@ def _ignores_drafts(loaded: LoadedCase, seed: int) -> bool:
 
 
 def trace_keys(loaded: LoadedCase, seed: int, requests: int) -> list[KeyTrace]:
-    """The trace of a short, narrow variant of the case, then a glance at its true length and vocabulary.
+    """Trace a short, narrow variant of the case, then a few requests of its true length and vocabulary.
 
     It needs the native backend.
     """
     case = loaded.case
     small = shortened(narrowed(case))
     # Only a whole log can show that a place merely seeds others, so the traces share what the first learns.
-    trace = partial(_trace, loaded, seed, DrawSites())
-    main = trace(small, _TracePlan(requests, max(requests, 3 * _SEARCHED)))
+    trace = partial(trace_requests, loaded, seed, DrawSites())
+    main = trace(small, TracePlan(requests, max(requests, 3 * _SEARCHED)))
     if not main.second_rounds and 1 < small.length <= small.window.max + 1:
         # The drafts are so good that one round ends a trial. No round can end one of this length.
         return trace_keys(loaded.with_case(changed(case, length=case.window.max + 2)), seed, requests)
@@ -80,9 +84,9 @@ def trace_keys(loaded: LoadedCase, seed: int, requests: int) -> list[KeyTrace]:
     traces = [main]
     if small.length < case.length:  # keys may come round again, as when a counter wraps
         long = changed(narrowed(case), length=min(case.length, _LONGEST))
-        traces.append(trace(long, _TracePlan(2, _SEARCHED, _FEW_WORDS, apart=small.length)))
+        traces.append(trace(long, TracePlan(2, _SEARCHED, _FEW_WORDS, apart=small.length)))
     if small.vocabulary_size < case.vocabulary_size:  # a kernel may take another path over several tiles
-        traces.append(trace(shortened(case), _TracePlan(8, requests, _FEW_WORDS)))
+        traces.append(trace(shortened(case), TracePlan(8, requests, _FEW_WORDS)))
     return traces
 
 
@@ -90,17 +94,18 @@ def _kinds(loaded: LoadedCase, case: Case) -> list[LoadedCase]:
     return [loaded.with_case(with_parameters(case, kind)) for kind in case.mix if kind.temperature]
 
 
-def _trace(loaded: LoadedCase, seed: int, sites: DrawSites, case: Case, plan: _TracePlan) -> KeyTrace:
-    """Play requests one at a time, so that it is plain whose key each draw is."""
+def trace_requests(loaded: LoadedCase, seed: int, sites: DrawSites, case: Case, plan: TracePlan) -> KeyTrace:
+    """Trace requests of `case` one at a time, so that it is plain whose key each draw is."""
     variants, trace, choice = _kinds(loaded, case), KeyTrace(), random.Random(seed)
     for number in range(plan.most):
         if trace.replays >= _REPLAYS or trace.offenders >= _ENOUGH:
             break
-        spent = number > 1 and trace.replays >= _REPLAYS_EACH * plan.least
-        if (number >= plan.least or spent) and not trace.offenders:
+        spent = trace.replays >= _REPLAYS_EACH * plan.least or trace.split_words >= _SPLIT_WORDS
+        if (number >= plan.least or (spent and number > 1)) and not trace.offenders:
             break
         kind, chunk = variants[number % len(variants)], Chunk(0, number, 1, case.group, seed + 2 * number)
-        rounds = TracedRequest(kind, chunk, trace, sites, plan.words).watch()
+        request = plan.request(kind, chunk, plan.words)
+        rounds = request.watch()
         starts = defaultdict(list)
         for round in rounds:
             for key in round.draws:
@@ -111,12 +116,12 @@ def _trace(loaded: LoadedCase, seed: int, sites: DrawSites, case: Case, plan: _T
         trace.pairs += (sum(counts) ** 2 - sum(count**2 for count in counts)) // 2
         if repeated := [key for key, at in starts.items() if at[-1] - at[0] > plan.apart]:
             keys = choice.sample(repeated, min(_KEYS, len(repeated)))
-            TracedRequest(kind, chunk, trace, sites, plan.words).replay(rounds, keys)
+            RereadSearch(request, rounds, trace, sites).among(keys)
     return trace
 
 
 def _escapes(loaded: LoadedCase, chunk: Chunk) -> bool:
-    """With every traced draw fixed, a seed can matter only through a generator that isn't traced."""
+    """Return whether an untraced generator is in use: the seed still matters with every traced draw fixed."""
     loop, backend = RoundLoop(loaded, chunk), loaded.backend
     changes = 0
 
@@ -135,8 +140,8 @@ def _escapes(loaded: LoadedCase, chunk: Chunk) -> bool:
     return changes > 0
 
 
-def _judge(traces: Sequence[KeyTrace], source: Source, alpha: float) -> Finding:
-    """Any trace can show a re-read. The first must be thorough enough for a pass."""
+def judge_traces(traces: Sequence[KeyTrace], source: Source, alpha: float) -> Finding:
+    """Fail if any trace shows a re-read. Otherwise pass, if the first trace was thorough enough."""
     finding = Finding(status="pass", rereads=sum(len(trace.rereads) for trace in traces))
     if guilty := next((trace for trace in traces if _beyond_chance(trace, alpha / len(traces))), None):
         witness = _witness(min(guilty.rereads, key=lambda reread: (reread.second, reread.first)), source)
@@ -170,7 +175,7 @@ def _judge(traces: Sequence[KeyTrace], source: Source, alpha: float) -> Finding:
 
 
 def _beyond_chance(trace: KeyTrace, alpha: float) -> bool:
-    """Two 32-bit words can be equal by chance, so one request proves nothing."""
+    """Return whether more requests re-read a key than chance explains, as two 32-bit words can be equal."""
     return trace.offenders > 1 and special.pdtrc(trace.offenders - 1, trace.pairs / 2**32) <= alpha
 
 

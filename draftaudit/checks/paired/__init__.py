@@ -10,7 +10,7 @@ import numpy as np
 from draftaudit.cases.parts import TableProposal
 from draftaudit.cases.schema import Case
 from draftaudit.cases.trees import TreeProposal
-from draftaudit.checks.base import ALL_GREEDY, Check, Counts, Planner, Study
+from draftaudit.checks.base import ALL_GREEDY, Check, Counts, Planner, Study, unmodelled_settings
 from draftaudit.checks.finding import Finding, PartedRound
 from draftaudit.checks.paired.tables import DISCORDANT, ROUNDING_UNIT, PairedCounts, event_name
 from draftaudit.checks.statistics import mcnemar_p, most_by_chance, upper_limit
@@ -52,7 +52,7 @@ class PairedCheck(Check):
             )
         if (case.verifier.rule or traits.rule) not in ("ratio", "match"):
             return "not paired: the verifier accepts neither by the ratio p/q nor by p alone"
-        return None
+        return unmodelled_settings(traits)
 
     def goal(self, case: Case) -> float | None:
         return None if isinstance(case.paired, str) else case.paired or None

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import numpy as np
 from torch import Tensor
 
-from draftaudit.checks.paired import events, is_target_only
+from draftaudit.checks.paired import events
 from draftaudit.checks.paired.recorder import Recorder, recording
 from draftaudit.checks.paired.roles import Roles
 from draftaudit.checks.paired.shadow import BEYOND_ROUNDING, DIVERGED, REREAD, AnsweredRound, Shadow
@@ -22,8 +22,7 @@ from draftaudit.rounds import Requests
 class Pairing:
     def __init__(self, loop: RoundLoop, recorder: Recorder, roles: Roles) -> None:
         self._loaded, self._chunk, self._recorder, self._roles = loop.loaded, loop.chunk, recorder, roles
-        target_only = is_target_only(loop.loaded.case, loop.verifier.traits)
-        self._shadow = Shadow(loop.loaded, loop.chunk.trials, loop.chunk.seed, target_only)
+        self._shadow = Shadow(loop)
         self._exhibits: dict[str, Exhibit] = {}
 
     def draft(self, requests: Requests) -> DraftedRound:

@@ -45,7 +45,7 @@ def find_roles(loaded: LoadedCase) -> Roles | str:
     target_only = is_target_only(loaded.case, RoundLoop(loaded, Chunk(0, 0, 1, 1, 0)).verifier.traits)
     toy, known = _toy(loaded.case, target_only), _found.setdefault(loaded.engine.adapter, {})
     if (key := repr(toy)) not in known:
-        known[key] = _fly(loaded.with_case(toy), target_only)
+        known[key] = _fly(loaded.with_case(toy))
     return known[key]
 
 
@@ -80,7 +80,7 @@ def _toy(case: Case, target_only: bool) -> Case:
     )
 
 
-def _fly(loaded: LoadedCase, target_only: bool) -> Roles | str:
+def _fly(loaded: LoadedCase) -> Roles | str:
     case, seed = loaded.case, seed_for(0, "pilot")
     loop, rounds = RoundLoop(loaded, Chunk(0, 0, _REQUESTS, _REQUESTS, seed)), []
 
@@ -97,7 +97,7 @@ def _fly(loaded: LoadedCase, target_only: bool) -> Roles | str:
     if _coincidences(drawn) >= _COINCIDENCES:
         return "not paired: different keys give the verifier the same words, so they aren't independent"
 
-    shadow, roles = Shadow(loaded, _REQUESTS, seed, target_only), {}
+    shadow, roles = Shadow(loop), {}
     is_tree = isinstance(case.proposal, TreeProposal)
     for purpose in Purpose if shadow.draws_the_drafts else list(Purpose)[:-1]:
         best, roles[purpose] = 0.0, _NO_WORDS

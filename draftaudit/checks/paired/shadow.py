@@ -14,10 +14,11 @@ from draftaudit.backends.machine import find_compiler
 from draftaudit.backends.native.build import compiled
 from draftaudit.backends.tracing import Uniforms
 from draftaudit.checks.finding import PartedRound
+from draftaudit.checks.paired import is_target_only
 from draftaudit.checks.paired.roles import Form, Purpose, Role, Roles
 from draftaudit.drivers.batch import Committed
 from draftaudit.drivers.loaded_case import LoadedCase
-from draftaudit.drivers.round_loop import DraftedRound
+from draftaudit.drivers.round_loop import DraftedRound, RoundLoop
 from draftaudit.toy.proposals import SampledTable
 
 DIVERGED, BEYOND_ROUNDING, REREAD = 1, 2, 4
@@ -77,9 +78,11 @@ class AnsweredRound:
 class Shadow:
     """The exact sampler of one chunk."""
 
-    def __init__(self, loaded: LoadedCase, trials: int, seed: int, target_only: bool) -> None:
-        """With `target_only` it takes the verifier's drafts as given, however they were chosen."""
-        case, target, proposal = loaded.case, loaded.target, loaded.proposal(1)
+    def __init__(self, loop: RoundLoop) -> None:
+        loaded, proposal, trials, seed = loop.loaded, loop.proposal, loop.chunk.trials, loop.chunk.seed
+        case, target = loaded.case, loaded.target
+        # A target-only shadow takes the verifier's drafts as given, however they were chosen.
+        target_only = is_target_only(case, loop.verifier.traits)
         tokens = case.target.tokens
         table = proposal if isinstance(proposal, SampledTable) and not target_only else None
         self.draws_the_drafts = case.engine_noise and not target_only

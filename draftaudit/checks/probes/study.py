@@ -126,7 +126,8 @@ def _odd_row(probe: Probe, loaded: LoadedCase, chunk: Chunk, row: int) -> Probed
         loop.setup = replace(loop.setup, engine_q=False)
         with loaded.backend.running():
             loop.verifier = loaded.engine.start(loop.setup)
-        loop.proposal = ImpossibleDraft(loop.proposal, row, loaded.target.ids)
+        known = loaded.target.ids[: loaded.case.target.tokens - loaded.case.q_lacks]
+        loop.proposal = ImpossibleDraft(loop.proposal, row, known)
         return _play(f"with q = 0 at draft {row + 1}", loop)
     value, name = (torch.nan, "NaN") if probe == "nan-row" else (-torch.inf, "all -inf")
     loop.proposal = SpoiltRow(loop.proposal, row, value, loaded.case.engine_noise)
