@@ -9,6 +9,8 @@ from pathlib import Path
 from draftaudit import storage
 from draftaudit.errors import InputError
 from draftaudit.sources import pins
+from draftaudit.sources.source import Source
+from draftaudit.sources.unpacking import record_of
 from draftaudit.verifiers import detect, loading
 
 
@@ -24,7 +26,7 @@ def run(arguments: argparse.Namespace) -> int:
 
     for release in [pins.release(text) for text in arguments.releases]:
         specs = detect.detect(str(release), arguments.adapter)
-        hashes = {spec.adapter: loading.load(spec).source.files for spec in specs}
+        hashes = {spec.adapter: _hashes(loading.load(spec).source) for spec in specs}
         file = arguments.out / pins.file_name(release)
         try:
             storage.write_atomically(file, pins.render(release, hashes))
@@ -33,3 +35,9 @@ def run(arguments: argparse.Namespace) -> int:
         names = ", ".join(pins.verifier_name(adapter, release) for adapter in hashes)
         print(f"{file}: {len({path for files in hashes.values() for path in files})} files, as {names}")
     return 0
+
+
+def _hashes(source: Source) -> dict[str, str]:
+    """Return the hashes of the loaded files, and of the wheel's RECORD, which covers all the others."""
+    record = record_of(source)
+    return source.files | ({record: source.digest(record)} if record else {})

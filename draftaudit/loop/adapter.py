@@ -44,8 +44,8 @@ class EngineLoopAdapter(EngineLoop):
         # A published wheel is known by one hash, so its thousand files needn't be listed in each case.
         telling = (*source.patched, *filter(source.has, files_with_signs()))
         source.files |= {path: source.digest(path) for path in telling}
-        if (release := source.origin.release) and self._code.digests and not unpacking.pin_of(release):
-            source.notes.append(f"The whole wheel of {release} isn't pinned.")
+        if self._code.digests and (record := unpacking.record_of(source)):
+            source.read(record)
 
     def describe(self, case: Case) -> Traits:
         """Raises `Unsupported` if the engine can't be asked for this case. It doesn't boot yet."""

@@ -9,7 +9,7 @@ import sys
 import tempfile
 import weakref
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, Any, NamedTuple, cast
@@ -18,11 +18,14 @@ import remotezip
 import requests
 from requests.adapters import HTTPAdapter, Retry
 from unearth import Link, PackageFinder
+from unearth.auth import MultiDomainBasicAuth
 from unearth.fetchers import Fetcher, PyPIClient
 
 from draftaudit import storage
 from draftaudit.errors import SourceError
 from draftaudit.sources.trees import Release
+
+_GAP = 2**18  # bytes that are cheaper to read past than to skip with a new request
 
 
 class PipSettings(NamedTuple):
@@ -63,7 +66,7 @@ def read_pip_settings() -> PipSettings:
 
 
 def _files() -> Iterator[Path]:
-    """pip's configuration files. Later ones override earlier ones."""
+    """Yield pip's configuration files. Later ones override earlier ones."""
     chosen = os.environ.get("PIP_CONFIG_FILE")
     if chosen == os.devnull:
         return
@@ -91,9 +94,13 @@ class OpenWheel:
             settings = read_pip_settings()
             self.archive = self._open.enter_context(self._archive(_find(release, settings), settings))
 
-    def read(self, path: str) -> bytes:
+    def read_all(self, paths: Iterable[str]) -> Iterator[tuple[str, bytes]]:
+        """Yield each of these members with its content. Members that lie close together share a request."""
         with _explaining(self._release, _OR_A_PATH):
-            return self.archive.read(path)
+            members = sorted(map(self.archive.getinfo, paths), key=lambda member: member.header_offset)
+            if isinstance(self.archive, remotezip.RemoteZip):
+                self.archive.fp.set_position_to_size(_request_sizes(self.archive, members))
+            yield from ((member.filename, self.archive.read(member)) for member in members)
 
     def _archive(self, link: Link, settings: PipSettings) -> zipfile.ZipFile:
         if link.is_file:
@@ -108,9 +115,21 @@ class OpenWheel:
             )
         except (remotezip.RemoteZipError, zipfile.BadZipFile):
             self.downloaded = True
-        file = self._open.enter_context(tempfile.TemporaryFile(dir=storage.cache_folder("sources")))  # noqa: SIM115
+        file = self._open.enter_context(tempfile.TemporaryFile(dir=storage.cache_folder("engines")))  # noqa: SIM115
         _stream(session, link, settings, file, lambda done, total: None)
         return zipfile.ZipFile(file)
+
+
+def _request_sizes(wheel: zipfile.ZipFile, members: list[zipfile.ZipInfo]) -> dict[int, int]:
+    """Return how many bytes to request at each member's offset, to reach the end of its close neighbours."""
+    starts = sorted(member.header_offset for member in wheel.infolist())
+    ends = dict(zip(starts, [*starts[1:], wheel.start_dir], strict=True))
+    sizes, following, end = {}, 2**63, 0
+    for start in (member.header_offset for member in reversed(members)):
+        if following - ends[start] > _GAP:
+            end = ends[start]
+        sizes[start], following = end - start, start
+    return sizes
 
 
 def download(release: Release, file: IO[bytes], progressed: Callable[[int, int | None], None]) -> None:
@@ -161,14 +180,14 @@ def _find(release: Release, settings: PipSettings) -> Link:
 
 
 def versions(name: str) -> set[str]:
-    """Every version of a package that has a wheel, yanked ones included."""
+    """Return every version of a package that has a wheel, yanked ones included."""
     with _explaining(name, ""):
         offers = _offers(name, name, read_pip_settings())
         return {link.filename.split("-")[1] for _, wheels in offers for link in wheels}
 
 
 def _offers(name: str, requirement: str, settings: PipSettings) -> Iterator[tuple[str, list[Link]]]:
-    """Each place that has wheels: local folders, the index, then the extra ones. Raises if none has."""
+    """Yield each place that has wheels: local folders, the index, then extra ones. Raise if none has."""
     indexes = [settings.index_url or PackageFinder().sources[0]["url"], *settings.extra_index_urls]
     places: list[tuple[list[str], list[str]]] = [([], [place]) for place in settings.find_links]
     places += [] if settings.no_index else [([index], []) for index in indexes]
@@ -199,13 +218,13 @@ _SILENCE = logging.NullHandler()
 
 
 def _preference(link: Link) -> tuple[bool, bool, bool, str]:
-    """The same wheel is chosen on every machine, and the plain release before its variants."""
+    """Rank a wheel so that every machine chooses the same, and the plain release before its variants."""
     name = link.filename
     return ("+" not in name, "linux" in name and "x86_64" in name, name.endswith("-any.whl"), name)
 
 
 def _with_login(link: Link, index: str) -> Link:
-    """A login in the index's URL also serves the files on the same host."""
+    """Add the login from the index's URL to a link on the same host."""
     login, _, host = Link(index).parsed.netloc.rpartition("@")
     if login and link.parsed.netloc == host and link.parsed.scheme == Link(index).parsed.scheme:
         return Link(link.parsed._replace(netloc=f"{login}@{host}").geturl())
@@ -217,8 +236,10 @@ def _certificates(settings: PipSettings) -> str | None:
 
 
 def _trust(settings: PipSettings) -> ssl.SSLContext:
-    """For the index and the wheel alike. As in pip, it is the system's trust, certifi's and the user's."""
+    """Return TLS settings that trust the system's, certifi's and the user's certificates, like pip's."""
     context = ssl.create_default_context()
+    # Python 3.13 sets this by default. It refuses many a company's own certificate, which pip accepts.
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
     for trusted in filter(None, (requests.utils.DEFAULT_CA_BUNDLE_PATH, _certificates(settings))):
         context.load_verify_locations(**{"capath" if Path(trusted).is_dir() else "cafile": trusted})
     if settings.client_cert:
@@ -240,6 +261,7 @@ class _Trusting(HTTPAdapter):
 
 def _client(settings: PipSettings) -> PyPIClient:
     return PyPIClient(
+        auth=MultiDomainBasicAuth(prompting=False),  # a login from the URL or from .netrc, as in pip
         trusted_hosts=settings.trusted_hosts,
         verify=_trust(settings),
         timeout=settings.timeout,

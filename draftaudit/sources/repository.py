@@ -1,9 +1,8 @@
-"""One commit of a git repository, named as pip names it, and kept in the user's cache as a folder."""
+"""Fetches one commit of a git repository, named as pip names it, into a folder of the user's cache."""
 
 import hashlib
 import os
 import re
-import shutil
 import subprocess
 import tempfile
 from pathlib import Path
@@ -12,6 +11,7 @@ from urllib.parse import parse_qs, unquote, urlsplit
 
 from draftaudit import storage
 from draftaudit.errors import InputError, SourceError
+from draftaudit.sources.cache import unwritable
 from draftaudit.sources.trees import is_inside
 
 _SCHEMES = ("https", "http", "ssh", "git", "file")
@@ -32,7 +32,7 @@ class Revision(NamedTuple):
 
     @classmethod
     def parse(cls, text: str) -> "Revision":
-        """From git+URL[@REVISION][#subdirectory=FOLDER]."""
+        """Read git+URL[@REVISION][#subdirectory=FOLDER]."""
         example = "such as git+https://example.com/team/engine.git@v1.2"
         try:
             parts = urlsplit(text.strip().removeprefix("git+"))
@@ -51,12 +51,13 @@ class Revision(NamedTuple):
         return cls(f"{parts.scheme}://{parts.netloc}{path}", name, subdirectory)
 
     def __str__(self) -> str:
-        return f"git+{self.url}@{self.name}" + f"#subdirectory={self.subdirectory}" * bool(self.subdirectory)
+        fragment = f"#subdirectory={self.subdirectory}" if self.subdirectory else ""
+        return f"git+{self.url}@{self.name}{fragment}"
 
 
 class Commit(NamedTuple):
     revision: Revision
-    """Named by its whole hash."""
+    """The revision, named by the commit's whole hash."""
     folder: Path
 
     @property
@@ -66,51 +67,44 @@ class Commit(NamedTuple):
 
 
 def check_out(revision: Revision) -> Commit:
-    """A hash is fetched once. A branch or a tag may move, so the repository is asked each time."""
+    """Return the commit as a folder. A hash is fetched once, but a branch or a tag is looked up each time."""
+    home = f"repositories/{hashlib.sha256(revision.url.encode()).hexdigest()[:16]}"
     try:
-        home = storage.cache_folder("repositories") / hashlib.sha256(revision.url.encode()).hexdigest()[:16]
-        home.mkdir(exist_ok=True)
         top = _cached(home, revision.name) or _fetched(home, revision)
     except OSError as error:
-        raise SourceError(
-            f"Can't write to the cache: {error}. DRAFTAUDIT_CACHE can name another folder."
-        ) from None
+        raise unwritable(error) from None
     if not (top / revision.subdirectory).is_dir():
         raise SourceError(f"{revision} has no folder {revision.subdirectory}.")
     return Commit(revision._replace(name=top.name), top / revision.subdirectory)
 
 
-def _cached(home: Path, name: str) -> Path | None:
-    found = list(home.glob(f"{name}*")) if _HASH.fullmatch(name) else []
+def _cached(home: str, name: str) -> Path | None:
+    """Return the cached commit whose hash begins with `name`, if there is exactly one."""
+    found = list(storage.cache_folder(home).glob(f"{name}*/")) if _HASH.fullmatch(name) else []
     return found[0] if len(found) == 1 else None
 
 
-def _fetched(home: Path, revision: Revision) -> Path:
-    """The folder appears whole, or not at all."""
-    import filelock
-
+def _fetched(home: str, revision: Revision) -> Path:
     ref, wanted = _looked_up(revision)
-    with filelock.FileLock(home / "lock"):
-        if found := _cached(home, wanted):
-            return found
-        with tempfile.TemporaryDirectory(dir=home, prefix="partial-") as staging:
-            clone = Path(staging, "clone")
-            if ref or len(wanted) >= 40:
-                _git(revision, "init", "--quiet", clone)
-                _git(revision, "-C", clone, "fetch", "--quiet", "--depth=1", revision.url, ref or wanted)
-                wanted = "FETCH_HEAD"
-            else:  # a server can't be asked for a short hash
-                _git(revision, "clone", "--quiet", "--filter=blob:none", "--no-checkout", revision.url, clone)
-            commit = _git(revision, "-C", clone, "rev-parse", "--verify", f"{wanted}^{{commit}}").strip()
-            if not (home / commit).is_dir():
-                _git(revision, "-C", clone, "checkout", "--quiet", "--detach", commit)
-                shutil.rmtree(clone / ".git")
-                clone.rename(home / commit)
-    return home / commit
+    if found := _cached(home, wanted):
+        return found
+    with tempfile.TemporaryDirectory(dir=storage.cache_folder(home), prefix="partial-") as clone:
+        if ref or len(wanted) >= 40:
+            _git(revision, "init", "--quiet", clone)
+            _git(revision, "-C", clone, "fetch", "--quiet", "--depth=1", revision.url, ref or wanted)
+            wanted = "FETCH_HEAD"
+        else:  # a server can't be asked for a short hash
+            _git(revision, "clone", "--quiet", "--filter=blob:none", "--no-checkout", revision.url, clone)
+        commit = _git(revision, "-C", clone, "rev-parse", "--verify", f"{wanted}^{{commit}}").strip()
+
+        def fill(folder: Path) -> None:
+            _git(revision, "-C", clone, f"--work-tree={folder}", "checkout", "--quiet", "--detach", commit)
+
+        return storage.cached_folder(home, commit, fill)
 
 
 def _looked_up(revision: Revision) -> tuple[str | None, str]:
-    """The ref of that name, if there is one, and the hash of the commit."""
+    """Return the ref of that name, if there is one, and the hash of the commit."""
     name = revision.name
     listing = _git(revision, "ls-remote", revision.url, name, f"{name}^{{}}")
     hashes = {ref: commit for commit, ref in map(str.split, listing.splitlines())}

@@ -1,4 +1,4 @@
-"""NVIDIA's CUDA compiler and headers, fetched by pin from the user's package index on first use."""
+"""Fetches NVIDIA's CUDA compiler and headers by pin from the user's package index on first use."""
 
 import hashlib
 import os
@@ -9,10 +9,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import filelock
-
 from draftaudit import storage
 from draftaudit.errors import BackendError, SourceError
+from draftaudit.sources.cache import unwritable
 from draftaudit.sources.trees import Release
 
 WHEELS = {
@@ -33,19 +32,13 @@ class PinnedToolkit:
 
     def root(self) -> Path:
         try:
-            folder = storage.cache_folder("cuda") / self.identity
-            with filelock.FileLock(folder.with_suffix(".lock")):
-                if not (folder / "bin" / "nvcc").exists():
-                    _install(folder)
+            return storage.cached_folder("cuda", self.identity, _install)
         except OSError as error:
-            raise SourceError(
-                f"Can't unpack NVIDIA's compiler: {error}. DRAFTAUDIT_CACHE can name another folder."
-            ) from None
-        return folder
+            raise unwritable(error) from None
 
 
 def _install(folder: Path) -> None:
-    """The folder appears whole, or not at all."""
+    """Download each wheel, check it against its pin, and unpack them all into `folder`."""
     from draftaudit.sources.fetch import download
 
     if (platform.system(), platform.machine()) != ("Linux", "x86_64"):
@@ -71,13 +64,13 @@ def _install(folder: Path) -> None:
 
 
 def _is_needed(member: str) -> bool:
-    """Nothing of NVIDIA's is linked."""
+    """Return whether to extract this file. Libraries are skipped, because we never link them."""
     return member.startswith(_TOP) and not member.startswith((f"{_TOP}lib/", f"{_TOP}bin/nvlink"))
 
 
 @contextmanager
 def _progress(release: str) -> Iterator[Callable[[int, int | None], None]]:
-    """A worker's output goes to a log, so its bar is drawn on the terminal of the process that started it."""
+    """Show a download's progress on the parent process's terminal, as a worker's output goes to a log."""
     from rich.console import Console
     from rich.progress import BarColumn, DownloadColumn, Progress
 

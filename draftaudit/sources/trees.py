@@ -1,4 +1,4 @@
-"""The places that an engine's files are read from. None of them is ever written to."""
+"""Reads an engine's files from a folder, a wheel or a shipment. None of them is ever written to."""
 
 import re
 import zipfile
@@ -11,6 +11,7 @@ from draftaudit.errors import InputError, SourceError
 
 LARGEST_FILE = 32 * 2**20
 CXX_SUFFIXES = (".cu", ".cuh", ".cc", ".cpp", ".h", ".hpp", ".inc", ".inl")
+_NEEDED = (".py", *CXX_SUFFIXES, ".json", ".jinja", "/METADATA", "/RECORD", "/entry_points.txt")
 _RELEASE = re.compile(r"([A-Za-z0-9][\w.-]*)\s*==\s*(\d[\w.+!-]*)", re.ASCII)
 
 
@@ -30,24 +31,24 @@ class Release(NamedTuple):
 
 
 class Tree(Protocol):
-    """Paths are relative, with forward slashes, and have passed `is_inside`."""
+    """A set of files that can be read. Paths are relative, with forward slashes, and pass `is_inside`."""
 
     def has(self, path: str) -> bool:
-        """Whether there is such a file or, if `path` ends in a slash, such a folder."""
+        """Return whether there is such a file or, if `path` ends in a slash, such a folder."""
 
     def read(self, path: str) -> bytes: ...
 
     def packages(self) -> set[str]:
-        """The folders at the top."""
+        """Return the names of the folders at the top."""
 
 
 def is_inside(path: str) -> bool:
-    """Whether a path from a wheel or a suite stays in its folder, on any system."""
+    """Return whether a path from a wheel or a suite stays in its folder, on any system."""
     return not re.search(r"[\\:\0]", path) and not {"", ".", ".."} & set(path.split("/"))
 
 
 def with_folders(files: Iterable[str]) -> set[str]:
-    """These files, and every folder that holds one."""
+    """Return these files, and every folder that holds one."""
     paths = set(files)
     for folder in {path.rpartition("/")[0] for path in paths}:
         while folder:
@@ -60,12 +61,12 @@ def top_folders(paths: Iterable[str]) -> set[str]:
     return {path.partition("/")[0] for path in paths if "/" in path}
 
 
-def code_members(wheel: zipfile.ZipFile) -> dict[str, zipfile.ZipInfo]:
-    """The members of a wheel that may be loaded or compiled."""
+def needed_members(wheel: zipfile.ZipFile) -> dict[str, zipfile.ZipInfo]:
+    """Return the members of a wheel that an audit may import, compile or read. Compiled libraries aren't."""
     return {
         member.filename: member
         for member in wheel.infolist()
-        if member.filename.endswith((".py", *CXX_SUFFIXES))
+        if member.filename.endswith(_NEEDED)
         and is_inside(member.filename)
         and member.file_size <= LARGEST_FILE
     }
@@ -96,7 +97,7 @@ class Wheel:
         self.file = file
         try:
             with zipfile.ZipFile(file) as wheel:
-                self._paths = with_folders(code_members(wheel))
+                self._paths = with_folders(needed_members(wheel))
         except (OSError, zipfile.BadZipFile) as error:
             raise SourceError(f"{file} is not a wheel that can be read: {error}.") from error
 

@@ -1,131 +1,76 @@
-"""Makes a release, a wheel or a checkout into a folder that can be imported."""
+"""Makes a release, a wheel or a checkout into a folder from which a whole engine can be imported."""
 
 import base64
-import csv
 import hashlib
-import shutil
 import zipfile
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
+from importlib.metadata import Distribution
 from pathlib import Path
 from typing import NamedTuple
 
-import filelock
-import remotezip
-import yaml
-
 from draftaudit import storage
 from draftaudit.errors import SourceError
-from draftaudit.sources.fetch import OpenWheel
-from draftaudit.sources.source import Source
-from draftaudit.sources.trees import CXX_SUFFIXES, LARGEST_FILE, Bundle, Release, Wheel, is_inside
-
-PINS = storage.DATA / "kernels" / "wheels.yaml"
-_CODE = (".py", *CXX_SUFFIXES)
-_NEEDED = (*_CODE, ".json", ".jinja", "/METADATA", "/RECORD", "/entry_points.txt")
-_GAP = 2**21  # bytes that are cheaper to read past than to skip with a new request
+from draftaudit.sources import pins
+from draftaudit.sources.cache import CachedWheel, intact_content, unwritable
+from draftaudit.sources.source import Origin, Source
+from draftaudit.sources.trees import Bundle, Release, Wheel, needed_members
 
 
 class EngineCode(NamedTuple):
-    """Files that can be imported."""
+    """The files of a whole engine, ready to be imported."""
 
     root: Path
     digests: Mapping[str, str]
-    """The SHA-256 that each of these paths must have."""
+    """The SHA-256 that each file must have. It is empty for the user's own code, which has no pin."""
     patched: Mapping[str, bytes]
-    """What runs in place of these paths."""
+    """The content that runs in place of each patched file."""
 
 
 def code_of(source: Source) -> EngineCode:
-    """A checkout is used where it is. Patches stay in memory."""
+    """Return the source as a folder. A checkout is used where it is, and patches stay in memory."""
     origin, patched = source.origin, {path: source.as_patched(path) for path in source.patched}
     if isinstance(origin.tree, Wheel):
-        return unpack_file(origin.tree.file)._replace(patched=patched)
-    if origin.release:
-        return unpack_release(origin.release)._replace(patched=patched)
+        return EngineCode(unpack_file(origin.tree.file), {}, patched)
+    if isinstance(origin.tree, CachedWheel):
+        root = origin.tree.unpacked()
+        return EngineCode(root, _recorded_digests(source, root), patched)
     if isinstance(origin.tree, Bundle) or not origin.root:
         raise SourceError(f"All of {origin.name} is needed, and can't be shipped. Run the case locally.")
     return EngineCode(origin.root, {}, patched)
 
 
 def unpack_release(release: Release) -> EngineCode:
-    """A wheel's RECORD has the hash of each of its files, so the pin is the hash of that."""
-
-    def extract(folder: Path) -> None:
-        wheel = OpenWheel(release)
-        _extract(wheel.archive, wheel.read, folder)
-
-    code = _unpacked(f"{release.name}-{release.version}", extract)
-    found = hashlib.sha256(_record(code.root).read_bytes()).hexdigest()
-    if found != (pinned := pin_of(release) or found):
-        raise SourceError(
-            f"The wheel of {release} in {code.root} differs from its pin, so it wasn't run: "
-            f"the SHA-256 of its RECORD is {found}, and the pin says {pinned}."
-        )
-    return code
+    """Return all of a published release, checked against the pin that comes with draftaudit."""
+    origin = Origin(CachedWheel(release), f"{release.name} {release.version}", release=release)
+    return code_of(Source(origin, [pins.shipped(release)]))
 
 
-def unpack_file(file: Path) -> EngineCode:
-    with zipfile.ZipFile(file) as wheel:
-        listing = ascii([(member.filename, member.CRC) for member in wheel.infolist()])
-        name = hashlib.sha256(listing.encode()).hexdigest()[:24]
-        code = _unpacked(name, lambda folder: _extract(wheel, wheel.read, folder))
-    return code._replace(digests={})  # the user's own, which may have been edited and zipped again
-
-
-def pin_of(release: Release) -> str | None:
-    return yaml.safe_load(PINS.read_text()).get(str(release))
-
-
-def _unpacked(name: str, extract: Callable[[Path], None]) -> EngineCode:
+def unpack_file(file: Path) -> Path:
+    """Return a folder of the cache that holds the files of a wheel on this machine."""
     try:
-        folder = storage.cache_folder("engines") / name
-        with filelock.FileLock(folder.with_name(f"{name}.lock")):
-            if not folder.is_dir():
-                partial = folder.with_name(f"{name}.partial")
-                shutil.rmtree(partial, ignore_errors=True)
-                extract(partial)
-                partial.rename(folder)
-        rows = csv.reader(_record(folder).read_text().splitlines())
+        with zipfile.ZipFile(file) as wheel:
+            checksums = {path: member.CRC for path, member in needed_members(wheel).items()}
+            folder = storage.cache_folder("engines") / hashlib.sha256(ascii(checksums).encode()).hexdigest()
+            for path, checksum in checksums.items():
+                if intact_content(folder / path, checksum) is None:
+                    storage.write_atomically(folder / path, wheel.read(path))
     except OSError as error:
-        raise SourceError(
-            f"Can't unpack {name}: {error}. DRAFTAUDIT_CACHE can name another folder."
-        ) from None
-    digests = {
-        path: base64.urlsafe_b64decode(digest.removeprefix("sha256=") + "==").hex()
-        for path, digest, _ in rows
-        if path.endswith(_CODE)
+        raise unwritable(error) from None
+    return folder
+
+
+def record_of(source: Source) -> str | None:
+    """Return the path of a wheel's RECORD. It has the hash of each file, so pinning it pins them all."""
+    paths = (f"{folder}/RECORD" for folder in sorted(source.origin.tree.packages()))
+    return next((path for path in paths if path.endswith(".dist-info/RECORD") and source.has(path)), None)
+
+
+def _recorded_digests(source: Source, root: Path) -> dict[str, str]:
+    if not (record := record_of(source)):
+        raise SourceError(f"The wheel of {source.origin.name} has no RECORD, so its files can't be checked.")
+    source.original(record)  # which checks it against the pin
+    return {
+        file.as_posix(): base64.urlsafe_b64decode(file.hash.value + "==").hex()
+        for file in Distribution.at((root / record).parent).files or ()
+        if file.hash
     }
-    return EngineCode(folder, digests, {})
-
-
-def _record(folder: Path) -> Path:
-    if not (records := sorted(folder.glob("*.dist-info/RECORD"))):
-        raise SourceError(f"{folder} has no RECORD, so it isn't a whole wheel. Delete it, and try again.")
-    return records[0]
-
-
-def _extract(wheel: zipfile.ZipFile, read: Callable[[str], bytes], folder: Path) -> None:
-    members = [
-        member
-        for member in sorted(wheel.infolist(), key=lambda member: member.header_offset)
-        if member.filename.endswith(_NEEDED)
-        and is_inside(member.filename)
-        and member.file_size <= LARGEST_FILE
-    ]
-    if isinstance(wheel, remotezip.RemoteZip):
-        wheel.fp.set_position_to_size(_runs(wheel, members))
-    for member in members:
-        file = folder / member.filename
-        file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_bytes(read(member.filename))
-
-
-def _runs(wheel: zipfile.ZipFile, members: list[zipfile.ZipInfo]) -> dict[int, int]:
-    """From each member, the bytes to the end of its neighbours, so that thousands take a few requests."""
-    starts = sorted(member.header_offset for member in wheel.infolist())
-    ends = dict(zip(starts, [*starts[1:], wheel.start_dir], strict=True))
-    sizes, following, end = {}, 2**63, 0
-    for start in (member.header_offset for member in reversed(members)):
-        end = ends[start] if following - ends[start] > _GAP else end
-        sizes[start], following = end - start, start
-    return sizes

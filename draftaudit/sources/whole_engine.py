@@ -1,4 +1,4 @@
-"""Imports a whole engine from a folder that is never written to: checked, patched and compiled once."""
+"""Imports a whole engine from a folder that is never written to, checking and patching each file."""
 
 import hashlib
 import linecache
@@ -21,7 +21,7 @@ _importable: list[EngineCode] = []
 
 
 def make_importable(code: EngineCode) -> None:
-    """An engine's `load` may call it too, for a plug-in."""
+    """Let `import` find this code for the rest of the process. An engine may add a plug-in's code too."""
 
     class Loader(SourceFileLoader):
         def get_code(self, fullname: str) -> CodeType:
@@ -42,7 +42,7 @@ def make_importable(code: EngineCode) -> None:
 
 
 class EngineFiles(Folder):
-    """The engine's folder, for what isn't imported, such as C++. It is checked and patched likewise."""
+    """Reads the engine's files that aren't imported, such as C++, checked and patched like the rest."""
 
     def __init__(self) -> None:
         super().__init__(_importable[0].root)
@@ -65,11 +65,11 @@ def _content(code: EngineCode, file: Path) -> bytes:
 
 
 def _compiled(filename: str, content: bytes) -> CodeType:
+    """Compile a module, or take its bytecode from the cache."""
     key = hashlib.sha256(b"\0".join((MAGIC_NUMBER, filename.encode(), content))).hexdigest()
     file = storage.cache_folder("bytecode") / key[:40]
-    try:
-        return marshal.loads(file.read_bytes())
-    except (OSError, EOFError, ValueError, TypeError):
-        code = compile(content, filename, "exec", dont_inherit=True)
-        storage.write_atomically(file, marshal.dumps(code))
-        return code
+    if bytecode := storage.read_checked(file):
+        return marshal.loads(bytecode)
+    code = compile(content, filename, "exec", dont_inherit=True)
+    storage.write_checked(file, marshal.dumps(code))
+    return code

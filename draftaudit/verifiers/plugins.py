@@ -39,4 +39,4 @@ def _unpacked(text: str) -> tuple[str, Path]:
         return f"{release.name} {release.version}", unpack_release(release).root
     if not path.exists():
         raise SourceError(f"The plug-in's path {path} doesn't exist.")
-    return path.name, path if path.is_dir() else unpack_file(Wheel(path).file).root
+    return path.name, path if path.is_dir() else unpack_file(Wheel(path).file)

@@ -33,3 +33,8 @@ verifiers:
       sglang/srt/speculative/dflash_utils.py: fcb7bdb17a9fbcd25c94081454d11a779699de9c773dbc70d56c76cac1960fc5
       sglang/srt/speculative/dspark_components/dspark_verify.py: d54cbb097966d52b5b9328250994745a7c2477a44848228910db073d93e4473e
       sglang/srt/utils/invariants.py: 05a8c4a2a7b5aa57e9099c177000b026b84f3916f2c3f0fec51ed0aefdb5d928
+  sglang-engine-0.5.20:
+    adapter: sglang-engine
+    package: sglang==0.5.20
+    sha256:
+      sglang-0.5.20.dist-info/RECORD: 49311998ac99ed88f4ab82a9f573b8c7590cfb4501f935a68f479e1c6474d1fa

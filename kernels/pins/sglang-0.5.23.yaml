@@ -75,3 +75,8 @@ verifiers:
       sglang/srt/speculative/dflash_utils.py: 72270b7d4e01012e4b0d04b283db0f57120be37ea0c94c820056ad9a5a9a0d5a
       sglang/srt/speculative/dspark_components/dspark_verify.py: b5655b5e31fd111d3b4c2f4db958386941b3db8f62ff72aed0ebb8beb366b101
       sglang/srt/utils/invariants.py: d96dd98ca6254bd92f62b5f8296405a5cdacfac82069d171bbd1826cd54e2310
+  sglang-engine-0.5.23:
+    adapter: sglang-engine
+    package: sglang==0.5.23
+    sha256:
+      sglang-0.5.23.dist-info/RECORD: 76ccb05b523b35ccc8d15534ab33dbb2bb43b2b65b7f05d35cdcb95c99436e26

@@ -105,3 +105,8 @@ verifiers:
       sglang/srt/speculative/dflash_utils.py: f9a9ad013e5885a821a9817396eb7957c5cd78878cc9201e626a940cc016eedd
       sglang/srt/speculative/dspark_components/dspark_verify.py: 03d93f56853ff8c783c41652a0710e30f983b124f5950b5c09fce46540f81f4e
       sglang/srt/utils/invariants.py: b867ecc75db6bb1ff510c69c155e44248e8f9b295439ace053c8fc514b4ede88
+  sglang-engine-1.0.1:
+    adapter: sglang-engine
+    package: sglang==1.0.1
+    sha256:
+      sglang-1.0.1.dist-info/RECORD: 58dfc181927db8cf5d2348af5499560e435106847d9dcb29a2495d97e8dc629c

@@ -71,3 +71,8 @@ verifiers:
       vllm/v1/spec_decode/llm_base_proposer.py: 5bd11c41f0a8cf1272b5880d9878043f876bee6c7e04fb781e613f92930b15ab
       vllm/v1/spec_decode/metadata.py: a6696487b3c8823c119f601de81504341bdefefe95bafe673c1f570ab2028da8
       vllm/v1/spec_decode/utils.py: 318067397e6827153b484953b4f245e64b0a04308cfe05fa6760418b83a15ed8
+  vllm-engine-0.30.0:
+    adapter: vllm-engine
+    package: vllm==0.30.0
+    sha256:
+      vllm-0.30.0.dist-info/RECORD: 98c60262010a2fe2759540bd49bd260712f1a2275eb5c4a55d67b2751abe5630

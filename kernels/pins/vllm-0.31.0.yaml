@@ -73,3 +73,8 @@ verifiers:
       vllm/v1/spec_decode/llm_base_proposer.py: 5793b956de30b63ff56a81b730af30bab6ebb6cf45914b2638ed58d67c9bceff
       vllm/v1/spec_decode/metadata.py: a6696487b3c8823c119f601de81504341bdefefe95bafe673c1f570ab2028da8
       vllm/v1/spec_decode/utils.py: df1bef2705fd55604d027820f3be1699425eb9bade3dcfb36df075ab1bdf9d33
+  vllm-engine-0.31.0:
+    adapter: vllm-engine
+    package: vllm==0.31.0
+    sha256:
+      vllm-0.31.0.dist-info/RECORD: 42b2205c6fa3ede3ad329ec24a4f0ce5358534c47ffc73c0d67d7e844c929d2d

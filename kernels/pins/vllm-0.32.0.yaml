@@ -73,3 +73,8 @@ verifiers:
       vllm/v1/spec_decode/llm_base_proposer.py: 8df7969c47e177dd8940303680f65ac8a71f316af5108977316281887b91769b
       vllm/v1/spec_decode/metadata.py: a6696487b3c8823c119f601de81504341bdefefe95bafe673c1f570ab2028da8
       vllm/v1/spec_decode/utils.py: df1bef2705fd55604d027820f3be1699425eb9bade3dcfb36df075ab1bdf9d33
+  vllm-engine-0.32.0:
+    adapter: vllm-engine
+    package: vllm==0.32.0
+    sha256:
+      vllm-0.32.0.dist-info/RECORD: 7de1ca9fab186868f4794671b450d274a40739fd887f7e5a52bc5ca76aab0f85

@@ -75,3 +75,8 @@ verifiers:
       vllm/v1/spec_decode/llm_base_proposer.py: 6e0420cc3910414a34aaebdc7c029b5befb4b7609c40df044d37bf8a68d3429d
       vllm/v1/spec_decode/metadata.py: a6696487b3c8823c119f601de81504341bdefefe95bafe673c1f570ab2028da8
       vllm/v1/spec_decode/utils.py: df1bef2705fd55604d027820f3be1699425eb9bade3dcfb36df075ab1bdf9d33
+  vllm-engine-0.33.0:
+    adapter: vllm-engine
+    package: vllm==0.33.0
+    sha256:
+      vllm-0.33.0.dist-info/RECORD: a860951d44545b1b68c2d1484b9a03bbde52f6eae34850a6c22741c60ac386c4

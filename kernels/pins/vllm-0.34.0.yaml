@@ -45,3 +45,8 @@ verifiers:
       vllm/v1/worker/gpu/spec_decode/speculator.py: 3087a6b61c8ac534e06175903d7c4d94a61d52e90691894d7d89c996f8fbc8c7
       vllm/v1/worker/gpu/states.py: 3a80134c79365e8ce711f79b1e1c8fbb926663eb1090c8690204c6dfb1c3515e
       vllm/v1/worker/gpu/structured_outputs.py: bbf78a65986d78fc560874e83f10820ebbd055ad3d5154978b396fdf6c1c308a
+  vllm-engine-0.34.0:
+    adapter: vllm-engine
+    package: vllm==0.34.0
+    sha256:
+      vllm-0.34.0.dist-info/RECORD: 6ebff4575a01ba88538eba8e70bff472f20042e915ebdd15e5757753dd59f419

@@ -47,3 +47,8 @@ verifiers:
       vllm/v1/worker/gpu/spec_decode/speculator.py: 79ead5b9a098b761b5cb63c74b955513730f8fbea9856a0d5aa914b3d94daf0e
       vllm/v1/worker/gpu/states.py: 3a80134c79365e8ce711f79b1e1c8fbb926663eb1090c8690204c6dfb1c3515e
       vllm/v1/worker/gpu/structured_outputs.py: 842916ade3cfa22030d9359380c0ea247df725fb5cb2e65dbc0cff014705ed11
+  vllm-engine-0.35.0:
+    adapter: vllm-engine
+    package: vllm==0.35.0
+    sha256:
+      vllm-0.35.0.dist-info/RECORD: 44eb3bd24a402f15d513deb14118ae1cdc1004ac3406626513aad6ed9c8bfd78

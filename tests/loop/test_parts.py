@@ -167,6 +167,14 @@ def test_files_are_checked_and_patched_and_the_folder_is_left_alone(tmp_path, mo
     assert len(list(tmp_path.iterdir())) == 2
 
 
+def test_damaged_bytecode_is_compiled_again(tmp_path, monkeypatch):
+    monkeypatch.setenv("DRAFTAUDIT_CACHE", str(tmp_path))
+    whole_engine._compiled("engine.py", b"name = 'sound'")
+    (entry,) = (tmp_path / "bytecode").iterdir()
+    entry.write_bytes(entry.read_bytes().replace(b"sound", b"wrong"))
+    assert "sound" in whole_engine._compiled("engine.py", b"name = 'sound'").co_consts
+
+
 def test_a_wheel_that_differs_from_its_pin_is_refused(tmp_path, monkeypatch):
     with zipfile.ZipFile(tmp_path / "vllm-0.35.0-py3-none-any.whl", "w") as wheel:
         wheel.writestr("vllm-0.35.0.dist-info/RECORD", "vllm/__init__.py,sha256=AAAA,0\n")

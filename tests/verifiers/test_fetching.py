@@ -11,10 +11,11 @@ import pytest
 from draftaudit.cases.load import load_suite
 from draftaudit.cli import pin
 from draftaudit.errors import InputError, SourceError
-from draftaudit.sources import pins
+from draftaudit.sources import fetch, pins
 from draftaudit.sources.cache import CachedWheel
 from draftaudit.sources.trees import Release
 from draftaudit.verifiers import loading
+from tests.verifiers.conftest import FILES
 
 HELPER = "toyengine/helper.py"
 
@@ -110,15 +111,41 @@ def test_a_login_is_sent_to_the_index_and_never_shown(index, load_toy, monkeypat
     assert "made-up" not in str(raised.value)
 
 
-@pytest.mark.parametrize("entry", [f"files/{HELPER}", "members"])
+@pytest.mark.parametrize("entry", [f"toyengine-1.0/{HELPER}", "toyengine-1.0.members"])
 @pytest.mark.parametrize("damage", [b"", b"OFFSET = 7\n"])
 def test_a_damaged_cache_entry_is_rebuilt(index, load_toy, tmp_path, entry, damage):
     load_toy()
-    file = tmp_path / "cache/sources/toyengine-1.0" / entry
+    file = tmp_path / "cache/engines" / entry
     sound = file.read_bytes()
     file.write_bytes(damage)
     assert load_toy().adapter.answer(0) == 1
     assert file.read_bytes() == sound
+
+
+def test_a_whole_engine_is_mended_before_it_is_imported(index):
+    release = Release("toyengine", "1.0")
+    folder = CachedWheel(release).unpacked()
+    (folder / HELPER).write_text("")
+    (folder / "toyengine/unrelated.py").unlink()
+    assert CachedWheel(release).unpacked() == folder
+    assert {path: (folder / path).read_text() for path in FILES} == FILES
+
+
+def test_a_login_may_come_from_netrc(index, load_toy, monkeypatch, tmp_path):
+    (tmp_path / "netrc").write_text("machine 127.0.0.1 login me password made-up\n")
+    monkeypatch.setenv("NETRC", str(tmp_path / "netrc"))
+    load_toy()
+    assert {seen["Authorization"] for seen in index.headers_seen} == {
+        f"Basic {base64.b64encode(b'me:made-up').decode()}"
+    }
+
+
+def test_a_certificate_that_pip_takes_is_taken_where_python_is_strict(index, monkeypatch):
+    """Python 3.13 makes its default context strict, which this test does on any Python."""
+    strict = ssl.create_default_context()
+    strict.verify_flags |= ssl.VERIFY_X509_STRICT
+    monkeypatch.setattr(ssl, "create_default_context", lambda: strict)
+    assert not fetch._trust(fetch.read_pip_settings()).verify_flags & ssl.VERIFY_X509_STRICT
 
 
 def test_runs_can_share_a_cold_cache(index):
@@ -138,7 +165,7 @@ def test_no_member_of_a_wheel_is_written_outside_its_folder(index, load_toy, tmp
     index.publish(changes=dict.fromkeys(names, "1"))
     index.ranges = False  # so that every member is unpacked
     load_toy()
-    assert (tmp_path / "cache/sources/toyengine-1.0/files/toyengine/unrelated.py").exists()
+    assert (tmp_path / "cache/engines/toyengine-1.0/toyengine/unrelated.py").exists()
     assert not list(tmp_path.rglob("stray.py"))
 
 
