@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 HOOK = "__defer_import__"
@@ -24,21 +25,30 @@ class DeferredImports(NamedTuple):
     used_by_kernels: set[str]
     only_read: set[str]
     """Those of them that are used for nothing but to read an attribute."""
+    used_by_fields: set[str]
+    """The names in the annotations of the classes' fields."""
 
 
 def defer_imports(tree: ast.Module, package: str, is_engines: Callable[[str], bool]) -> DeferredImports:
-    """Change `tree` in place. Imports under `if` or `try`, or in a function, are left to happen there."""
+    """Replace the imports in `tree` by calls of `HOOK`. Those under `try`, or in a function, stay."""
     imports: list[Import] = []
-    body: list[ast.stmt] = []
-    for statement in tree.body:
-        found = list(imports_of(statement, package))
-        for one in found:
-            call = ast.parse(f"{HOOK}({len(imports)})").body[0]
-            body.append(ast.increment_lineno(call, statement.lineno - 1))
-            imports.append(one)
-        if not found:
-            body.append(statement)
-    tree.body = body
+
+    def deferring(statements: list[ast.stmt]) -> list[ast.stmt]:
+        block: list[ast.stmt] = []
+        for statement in statements:
+            if isinstance(statement, ast.If):
+                branches = deferring(statement.body), deferring(statement.orelse)
+                statement = ast.copy_location(ast.If(statement.test, *branches), statement)
+            found = list(imports_of(statement, package))
+            for one in found:
+                call = ast.parse(f"{HOOK}({len(imports)})").body[0]
+                block.append(ast.increment_lineno(call, statement.lineno - 1))
+                imports.append(one)
+            if not found:
+                block.append(statement)
+        return block
+
+    body = tree.body = deferring(tree.body)
 
     used, used_by_kernels, handled = set(), set(), set()
     for statement in body:
@@ -51,25 +61,53 @@ def defer_imports(tree: ast.Module, package: str, is_engines: Callable[[str], bo
         for node in nodes:
             if isinstance(node, ast.FunctionDef) and _is_kernel(node):
                 used_by_kernels |= _names(nodes)
+    members = (member for one in body if isinstance(one, ast.ClassDef) for member in one.body)
+    fields = [member.annotation for member in members if isinstance(member, ast.AnnAssign)]
+    used_by_fields = _names([node for field in fields for node in ast.walk(field)])
     _quote_annotations(body, {one.name for one in imports if is_engines(one.module)} - used_by_kernels)
     imports = [one._replace(unused=one.name not in used) for one in imports]
-    return DeferredImports(imports, used_by_kernels, used_by_kernels - handled)
+    return DeferredImports(imports, used_by_kernels, used_by_kernels - handled, used_by_fields)
 
 
-def keep_only(tree: ast.Module, names: Collection[str | int]) -> None:
-    """Keep only the definitions of these names, the statements at these lines, and all that they lead to."""
-    binders: dict[str, list[ast.stmt]] = {}
-    for statement in tree.body:
-        for name in _bound(statement):
-            binders.setdefault(name, []).append(statement)
-    kept = {statement for statement in tree.body if statement.lineno in names}
-    wanted = ["annotations", *(name for name in names if isinstance(name, str))]  # the first is __future__'s
-    wanted += _names([node for statement in kept for node in ast.walk(statement)])
-    while wanted:
-        for statement in binders.pop(wanted.pop(), ()):
-            kept.add(statement)
-            wanted += _names(list(ast.walk(statement)))
-    tree.body = [statement for statement in tree.body if statement in kept]
+class Excerpts:
+    """Hands out a module's top-level statements as they are needed, each at most once."""
+
+    def __init__(self, tree: ast.Module, package: str) -> None:
+        self._statements = tree.body
+        self._taken: set[ast.stmt] = set()
+        self._binders: dict[str, list[ast.stmt]] = {}
+        for statement in tree.body:
+            for name in _bound(statement):
+                self._binders.setdefault(name, []).append(statement)
+        stars = (one for one in self._binders.get("*", ()) if isinstance(one, ast.ImportFrom))
+        self.starred = [absolute_name(one.module or "", one.level, package) for one in stars]
+        """The modules from which this one imports every name."""
+
+    def offers(self, name: str) -> bool:
+        """Return whether a statement that hasn't been handed out binds this name."""
+        return not self._taken.issuperset(self._binders.get(name, ()))
+
+    @contextmanager
+    def taking(self, names: Collection[str | int]) -> Iterator[ast.Module]:
+        """Give the definitions of these names, the statements at these lines, and all that they lead to.
+
+        If the block fails, the statements are put back, so that the next request for them fails too.
+        """
+        kept: set[ast.stmt] = set()
+        wanted = [statement for statement in self._statements if statement.lineno in names]
+        wanted += [statement for name in names for statement in self._binders.get(str(name), ())]
+        while wanted:
+            if (statement := wanted.pop()) not in kept and statement not in self._taken:
+                kept.add(statement)
+                used = _names(list(ast.walk(statement)))
+                wanted += [binder for name in used for binder in self._binders.get(name, ())]
+        self._taken |= kept
+        future = self._binders.get("annotations", ())
+        try:
+            yield ast.Module([one for one in self._statements if one in kept or one in future], [])
+        except BaseException:
+            self._taken -= kept
+            raise
 
 
 def _bound(node: ast.AST) -> Iterator[str]:

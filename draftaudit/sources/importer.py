@@ -17,14 +17,14 @@ import re
 import sys
 import weakref
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType, SimpleNamespace
 from typing import Any
 
 from draftaudit.errors import AuditError, Misfit, SourceError
-from draftaudit.sources.deferral import HOOK, Import, absolute_name, defer_imports, keep_only
+from draftaudit.sources.deferral import HOOK, Excerpts, Import, absolute_name, defer_imports
 from draftaudit.sources.uncompiled import uncompiled
 
 # A folder of the same name beside the user's kernel must not take the place of these.
@@ -45,9 +45,10 @@ class Importer:
         self._modules: dict[str, _Module] = {}
         self._stand_ins: dict[str, dict[str, Any]] = {}
         self.excerpts: dict[str, set[str | int]] = {}
-        """The modules of which only the definitions of some names run."""
+        """The modules of which only some definitions run: those of these names, and any that are asked for."""
         self._importlib = _view(importlib)
         vars(self._importlib)["import_module"] = self._import_module
+        self._exposed: ExitStack | None = None
         self._followed: set[FunctionType] = set()
         self.paths: dict[str, str] = {}
         """The relative path behind each file name that code was compiled under."""
@@ -65,6 +66,17 @@ class Importer:
         module = self._shell(name)
         self._run(module, path)
         return module
+
+    @contextmanager
+    def exposed(self) -> Iterator[None]:
+        outer = self._exposed
+        with ExitStack() as self._exposed:
+            for name in self.loaded():
+                self._exposed.enter_context(_visible(self._modules[name]))
+            try:
+                yield
+            finally:
+                self._exposed = outer
 
     def path_of(self, name: str) -> str | None:
         stem = name.replace(".", "/")
@@ -194,36 +206,70 @@ class Importer:
         module._path = path
         module.__package__ = name if path.endswith("__init__.py") else name.rpartition(".")[0]
         # The same text always gets the same name, so that its compiled kernels are found again.
-        filename = f"source-{hashlib.sha256(content).hexdigest()[:12]}/{path}"
+        filename = module._filename = f"source-{hashlib.sha256(content).hexdigest()[:12]}/{path}"
         module.__file__ = str(self._root / path) if self._root else filename
         try:
             text = importlib.util.decode_source(content)
             self._remember_lines(filename, path, text)
             tree = ast.parse(text, filename)
             if name in self.excerpts:
-                keep_only(tree, self.excerpts[name])
-            plan = defer_imports(tree, module.__package__, self._owns)
-            module._names[HOOK] = lambda index: self._defer(module, plan.imports[index])
-            with _visible(module), uncompiled():
-                exec(compile(tree, filename, "exec", dont_inherit=True), vars(module))
-            vars(module).update(self._stand_ins.get(name, {}))
-            # Triton reads a kernel's globals directly, so they must be there before it looks.
-            for used in plan.used_by_kernels & module._names.pending.keys():
-                with _if_importable():
-                    getattr(module, used)
-            for used in plan.only_read:
-                if isinstance(helper := vars(module).get(used), _Module):
-                    vars(module)[used] = _view(helper)
-            for importing in self._modules.values():
-                for found in list(importing._names.pending.values()):
-                    if found.module == name:
-                        self._capture(importing, found)
+                module._excerpts = Excerpts(tree, module.__package__)
+                with module._excerpts.taking(self.excerpts[name]) as part:
+                    self._execute(module, part)
+            else:
+                self._execute(module, tree)
         except AuditError as error:
             module._failure = str(error)
             raise
         except (Exception, SystemExit) as error:
             module._failure = f"Can't import {self._place(error, path)}: {type(error).__name__}: {error}"
             raise Misfit(module._failure) from error
+
+    def _execute(self, module: "_Module", tree: ast.Module) -> None:
+        name = module.__name__
+        plan = defer_imports(tree, str(module.__package__), self._owns)
+        if self._exposed:
+            self._exposed.enter_context(_visible(module))
+        outer = module._names.get(HOOK)
+        module._names[HOOK] = lambda index: self._defer(module, plan.imports[index])
+        try:
+            with _visible(module), uncompiled():
+                exec(compile(tree, module._filename, "exec", dont_inherit=True), vars(module))
+        finally:
+            module._names[HOOK] = outer  # a circular import may extend an excerpt that is still running
+        vars(module).update(self._stand_ins.get(name, {}))
+        # Triton and `typing` read a module's globals directly, so they must be there before those look.
+        read_directly = plan.used_by_kernels | (plan.used_by_fields if self._exposed else set())
+        for used in sorted(read_directly & module._names.pending.keys()):
+            with _if_importable():
+                getattr(module, used)
+        for used in plan.only_read:
+            if isinstance(helper := vars(module).get(used), _Module):
+                vars(module)[used] = _view(helper)
+        for importing in self._modules.values():
+            for found in list(importing._names.pending.values()):
+                if found.module == name:
+                    self._capture(importing, found)
+
+    def _extend(self, module: "_Module", name: str) -> None:
+        """Run the definition of a name that the module's excerpt left out, if the module has one."""
+        if not module._excerpts or name in vars(module) or name in module._names.pending:
+            return
+        if module._excerpts.offers(name):
+            try:
+                with module._excerpts.taking([name]) as part:
+                    self._execute(module, part)
+            except AuditError:
+                raise
+            except Exception as error:
+                place = self._place(error, str(module._path))
+                raise Misfit(f"Can't import {name} from {place}: {type(error).__name__}: {error}") from error
+            return
+        for starred in filter(self._owns, reversed(module._excerpts.starred)):
+            self.excerpts.setdefault(starred, set())
+            if not name.startswith("_") and hasattr(home := self._find(starred), name):
+                vars(module)[name] = getattr(home, name)
+                return
 
     def _defer(self, module: "_Module", found: Import) -> None:
         vars(module).pop(found.name, None)
@@ -292,7 +338,7 @@ class _Names(dict[str, Any]):
 
 
 class _Module(ModuleType):
-    __slots__ = ("_failure", "_importer", "_names", "_path")
+    __slots__ = ("_excerpts", "_failure", "_filename", "_importer", "_names", "_path")
 
     def __init__(self, name: str, importer: Importer) -> None:
         super().__init__(name)
@@ -300,6 +346,8 @@ class _Module(ModuleType):
         self._names = vars(self)["__builtins__"] = _Names(self, importer)
         self._path: str | None = None  # once it has begun to run
         self._failure: str | None = None
+        self._filename = ""  # under which its code is compiled
+        self._excerpts: Excerpts | None = None
 
     def _may_have(self, name: str) -> bool:
         """Whether asking is safe: a stand-in is there to keep the real module from running."""
@@ -322,6 +370,7 @@ class _Module(ModuleType):
             if child in importer._modules or importer._exists(child):
                 return importer._shell(child)
             importer._run(self)
+            importer._extend(self, name)
         if name in self._names.pending:
             return self._names[name]
         if name in vars(self):

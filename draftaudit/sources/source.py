@@ -163,9 +163,17 @@ class Source:
         """When this module is imported, run only the definitions of these names, and those that they use.
 
         It is for a module that does things on import, such as registering compiled operators. A number
-        stands for the top-level statement that begins on that line.
+        stands for the top-level statement that begins on that line. Any other definition runs when its name
+        is first asked for.
         """
         self._importer.excerpts.setdefault(self.spelt(module), set()).update(names)
+
+    def exposed(self) -> AbstractContextManager[None]:
+        """Keep the source's modules in `sys.modules` for a while, for code that reads annotations.
+
+        `typing` and msgspec look there. Import such classes inside the block too.
+        """
+        return self._importer.exposed()
 
     def relative(self, filename: str) -> str | None:
         """The path behind a file name in a traceback or a kernel; None if it isn't the engine's."""

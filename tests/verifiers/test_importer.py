@@ -35,6 +35,7 @@ def test_two_releases_and_an_installed_one_stay_apart(monkeypatch):
         ("import engine.b", "engine.b.VALUE"),
         ("import engine.b as other", "other.VALUE"),
         ("from engine.b import *", "VALUE"),
+        ("if True:\n    import not_installed\n    from engine.b import VALUE", "VALUE"),
         (
             "try:\n    from engine.absent import VALUE\nexcept ImportError:\n    from engine.b import VALUE",
             "VALUE",
@@ -97,6 +98,30 @@ def test_an_excerpt_runs_only_what_its_names_lead_to():
     source = source_of(a=text)
     source.excerpt("engine.a", "get")
     assert source.require("engine.a", "get")() == 2
+
+
+def test_a_definition_outside_an_excerpt_runs_when_it_is_asked_for():
+    source = source_of(
+        a="from engine.b import *\nraise OSError\nSEEN = []\nBAD = 1 / 0\ndef late(): return SEEN",
+        b="raise OSError\nSTARRED = 3",
+    )
+    source.excerpt("engine.a", "SEEN")
+    module = source.module("engine.a")
+    seen = module.SEEN
+    assert module.late() is seen
+    assert module.STARRED == 3
+    assert not hasattr(module, "absent")
+    for _ in range(2):
+        with pytest.raises(SourceError, match=r"a\.py:4"):
+            source.require("engine.a", "BAD")
+
+
+def test_an_engine_can_read_the_annotations_of_its_own_classes():
+    text = "from typing import get_type_hints\nfrom engine.b import B\nclass A:\n    field: B\n"
+    source = source_of(a=text + "def hints(): return get_type_hints(A)", b="class B: ...")
+    with source.exposed():
+        assert source.require("engine.a", "hints")() == {"field": source.require("engine.b", "B")}
+    assert "engine.a" not in sys.modules
 
 
 def test_following_a_class_loads_what_its_methods_need():
