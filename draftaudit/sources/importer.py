@@ -45,7 +45,7 @@ class Importer:
         self._modules: dict[str, _Module] = {}
         self._stand_ins: dict[str, dict[str, Any]] = {}
         self.excerpts: dict[str, set[str | int]] = {}
-        """The modules of which only some definitions run: those of these names, and any that are asked for."""
+        """The modules of which only some definitions run: those of these names, and any asked for later."""
         self._importlib = _view(importlib)
         vars(self._importlib)["import_module"] = self._import_module
         self._exposed: ExitStack | None = None
