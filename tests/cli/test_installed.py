@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
-DATA = ("audits", "toys", "kernels", "reports")
+DATA = ("audits", "toys", "kernels")
 PIP = ("--no-deps", "--no-index", "--no-build-isolation", "--no-cache-dir")
 
 
@@ -60,9 +60,9 @@ def test_the_wheel_is_one_package_with_the_data_inside(wheel, checkout):
     names = set(zipfile.ZipFile(wheel).namelist())
     assert {name.split("/")[0] for name in names if ".dist-info/" not in name} == {"draftaudit"}
     files = [path for folder in DATA for path in (checkout / folder).rglob("*") if path.is_file()]
-    wanted = {str(path.relative_to(checkout)) for path in files} - {"reports/latest/report.json"}
+    wanted = {str(path.relative_to(checkout)) for path in files}
     data = {name.removeprefix("draftaudit/data/") for name in names if name.startswith("draftaudit/data/")}
-    assert data == wanted | {"cases.yaml"}
+    assert data == wanted | {"cases.yaml", "reports/ledger.yaml"}
     assert not any(name.endswith("__init__.py") for name in data)
 
 
