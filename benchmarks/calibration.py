@@ -19,6 +19,7 @@ from draftaudit.checks.law import bias_bound, find_bias
 from draftaudit.drivers.chunks import ChunkPlan
 from draftaudit.drivers.tally import Tally, TallyLayout
 from draftaudit.plan.options import RunOptions
+from draftaudit.plan.planner import plan_case
 from draftaudit.report.model import Provenance
 from draftaudit.run.evidence import Evidence, settings_of
 from draftaudit.run.verdict import Judgement, is_settled, judge, looks
@@ -79,9 +80,8 @@ class Sampler:
     def stopped_early(self, alpha: float, tolerance: float) -> Judgement:
         """As `trials: auto` would end, with chunks of 1,000 trials."""
         case, path = self.case.model_copy(update={"tolerance": tolerance}), Path("exact.yaml")
-        terms = settings_of(
-            case, Suite(path, alpha, (case,), {case.name: Place(path, 1)}), RunOptions(), "native"
-        )
+        suite = Suite(path, alpha, (case,), {case.name: Place(path, 1)})
+        terms = settings_of(plan_case(case, suite, RunOptions(), "native"))
         evidence = Evidence(
             terms, Provenance(label="", adapter=""), plan=ChunkPlan(10**6, 1000, 1, 0), law=self.law
         )

@@ -17,12 +17,11 @@ from draftaudit.cases.schema import Case, Suite
 from draftaudit.drivers.base import open_driver
 from draftaudit.drivers.chunks import plan_chunks
 from draftaudit.execution.workers import Workers
-from draftaudit.plan.engine_suites import engine_battery
 from draftaudit.plan.options import RunOptions
 from draftaudit.plan.suites import battery
 from draftaudit.run.audit import audit
 from draftaudit.verifiers import loading
-from draftaudit.verifiers.detect import detect, fitting_adapters
+from draftaudit.verifiers.detect import detect, extra_adapters
 
 
 def descendants_seconds() -> float:
@@ -60,8 +59,8 @@ def main() -> None:
     parser.add_argument("--check", action="store_true")
     arguments = parser.parse_args()
     verifiers = detect(arguments.package)
-    (adapter,) = fitting_adapters(verifiers[0], own_loop=True)
-    suite = engine_battery(verifiers[0].model_copy(update={"adapter": adapter}))
+    (adapter,) = extra_adapters(verifiers[0])
+    suite = battery([verifiers[0].model_copy(update={"adapter": adapter})], probes=False)
     names = arguments.case or ("cached-prefix", "logprobs", "preemption-async", "block-fixed")
     measure([case for case in suite.cases if case.name in names])
     if arguments.check:

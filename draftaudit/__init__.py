@@ -1,4 +1,4 @@
-"""Tells whether speculative decoding is really lossless. docs/running.md describes these names."""
+"""Tells whether speculative decoding is really lossless. docs/command-line.md describes these names."""
 
 import importlib
 from typing import TYPE_CHECKING
@@ -26,7 +26,7 @@ __all__ = [
 
 
 def __getattr__(name: str) -> object:
-    """The rest is imported on first use, so that `--help` and pytest's start-up stay quick."""
+    """Import the other names on first use, so that `--help` and pytest's start-up stay quick."""
     if name in __all__:
         return getattr(importlib.import_module("draftaudit.api"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Literal
 
@@ -15,7 +16,7 @@ from draftaudit.plan.suites import open_suite
 from draftaudit.report.files import read_report, write_reports
 from draftaudit.report.model import CaseResult, Report
 from draftaudit.run.audit import audit
-from draftaudit.run.folder import claim
+from draftaudit.run.folder import claimed
 
 __all__ = ["CaseResult", "Finding", "Report", "read_report", "run_case", "run_suite"]
 
@@ -36,38 +37,41 @@ def run_suite(
     resume: bool = False,
     baseline: str | os.PathLike[str] | None = None,
     fail_fast: bool = False,
+    full: bool = False,
 ) -> Report:
     """Audit a suite, or the named `cases` of it. The arguments are those of the command line.
 
     Nothing is printed, and files are written only to `out`. A bad suite or argument raises `InputError`; all
     that goes wrong with a case is in the report.
     """
-    if out is not None:
-        claim(Path(out))
-    if backend not in ("auto", *NAMES):
-        raise InputError(f"backend={backend!r} is unknown. Choose from: auto, {', '.join(NAMES)}.")
-    if resume and out is None:
-        raise InputError("resume=True needs `out`, the folder of the run to go on with.")
-    if not time_limit > 0:
-        raise InputError(f"time_limit={time_limit!r} leaves no time. Give a number of seconds.")
-    options = RunOptions(
-        out=None if out is None else Path(out),
-        cases=(cases,) if isinstance(cases, str) else tuple(cases),
-        trials=trials if trials is None or trials == "auto" else _whole("trials", trials, 1, limits.TRIALS),
-        seed=_whole("seed", seed, -(2**63), 2**64),
-        backend=backend,
-        resume=resume,
-        baseline=None if baseline is None else Path(baseline),
-        fail_fast=fail_fast,
-        command=("draftaudit", os.fspath(suite)),
-    )
-    loaded = open_suite(suite)
-    with Workers(
-        workers if workers is None else _whole("workers", workers, 1, limits.WORKERS), time_limit
-    ) as pool:
-        report = audit(loaded, options, pool)
-    if options.out:
-        write_reports(report, options.out)
+    folder = None if out is None else Path(out)
+    with claimed(folder, resume) if folder else nullcontext():
+        if backend not in ("auto", *NAMES):
+            raise InputError(f"backend={backend!r} is unknown. Choose from: auto, {', '.join(NAMES)}.")
+        if resume and out is None:
+            raise InputError("resume=True needs `out`, the folder of the run to go on with.")
+        if not time_limit > 0:
+            raise InputError(f"time_limit={time_limit!r} leaves no time. Give a number of seconds.")
+        if trials is not None and trials != "auto":
+            trials = _whole("trials", trials, 1, limits.TRIALS)
+        if workers is not None:
+            workers = _whole("workers", workers, 1, limits.WORKERS)
+        options = RunOptions(
+            out=folder,
+            cases=(cases,) if isinstance(cases, str) else tuple(cases),
+            trials=trials,
+            seed=_whole("seed", seed, -(2**63), 2**64),
+            backend=backend,
+            resume=resume,
+            baseline=None if baseline is None else Path(baseline),
+            fail_fast=fail_fast,
+            full=full,
+        )
+        loaded = open_suite(suite)
+        with Workers(workers, time_limit) as pool:
+            report = audit(loaded, options, pool)
+        if folder:
+            write_reports(report, folder)
     return report
 
 

@@ -1,4 +1,4 @@
-"""The errors that draftaudit raises on purpose. Each message says what is wrong and how to fix it."""
+"""Defines the errors that draftaudit raises on purpose. Each message says what is wrong and how to fix it."""
 
 GAVE_UP = "The verifier gave up on the case part of the way"
 """Once a verifier has played a round, `Unsupported` would drop evidence, so it becomes this error."""

@@ -26,6 +26,13 @@ class Omission(BaseModel):
     cases: tuple[str, ...] = ()
     """The names of the cases that it affects. An adapter leaves it empty, and the run fills it in."""
 
+    @property
+    def qualifies_a_pass(self) -> bool:
+        """Whether a pass means less than its reader would assume, so that the first sentence must say so."""
+        if self.kind in ("verifier", "setting", "loop") or self.cause == "failed":
+            return True
+        return self.kind != "layer" and self.cause != "unsupported"
+
 
 def gravest_first(omissions: Iterable[Omission]) -> tuple[Omission, ...]:
     """Sort omissions by gravity, and merge those that differ only in their cases."""
@@ -34,6 +41,13 @@ def gravest_first(omissions: Iterable[Omission]) -> tuple[Omission, ...]:
         cases.setdefault(omission.model_copy(update={"cases": ()}), {}).update(dict.fromkeys(omission.cases))
     merged = (omission.model_copy(update={"cases": tuple(names)}) for omission, names in cases.items())
     return tuple(sorted(merged, key=_gravity))
+
+
+def sentence(words: str, capital: bool = True) -> str:
+    """Return the words with a full stop, and unless they may begin with a name, with a capital."""
+    words = words.rstrip()
+    words = words[:1].upper() + words[1:] if capital else words
+    return words if words.endswith((".", "?", "!")) else f"{words}."
 
 
 def _gravity(omission: Omission) -> tuple[bool, int, int]:

@@ -1,4 +1,4 @@
-"""The pytest plugin: a suite is collected as one test for each case.
+"""Makes pytest collect a suite as one test for each case.
 
 pytest imports this module at every start, so pydantic, numpy and the rest wait until a suite is met.
 """
@@ -29,7 +29,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         default=["draftaudit*.yaml", "draftaudit*.yml"],
     )
     group = parser.getgroup("draftaudit", "draftaudit, with the meaning of its own flags")
-    for flag in ("trials", "seed", "backend", "workers", "time-limit", "baseline", "fail-fast"):
+    for flag in ("trials", "full", "seed", "backend", "workers", "time-limit", "baseline", "fail-fast"):
         group.addoption(f"--draftaudit-{flag}", **FLAGS[f"--{flag}"])
 
 
@@ -47,11 +47,13 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Col
 
 
 def _looks_like_a_suite(path: Path) -> bool:
-    """Other plugins collect YAML files too. Without its zeros, UTF-16 reads as ASCII here."""
+    """Return whether a YAML file is ours and not another plugin's. UTF-16 reads as ASCII without zeros."""
     return bool(re.search(rb"\b(cases|include)[\"']?\s*:", path.read_bytes().replace(b"\0", b"")))
 
 
 class SuiteTests(pytest.File):
+    """The tests of one suite file."""
+
     def collect(self) -> Iterator["CaseTest"]:
         from draftaudit.plan.suites import open_suite, validate_suite
         from draftaudit.report.text import for_log
@@ -66,13 +68,14 @@ class SuiteTests(pytest.File):
             yield CaseTest.from_parent(self, name=for_log(case.name), case=case.name, tests=self)
 
     def audit(self, name: str, trials: int | None = None) -> "Report":
-        """One case, with the seeds and the share of alpha that it has in the whole suite."""
+        """Audit one case, with the seeds and the share of alpha that it has in the whole suite."""
         from draftaudit.run.audit import audit
 
         option = self.config.option
         options = RunOptions(
             cases=(name,),
             trials=trials or option.draftaudit_trials,
+            full=option.draftaudit_full,
             seed=option.draftaudit_seed,
             backend=option.draftaudit_backend,
             baseline=option.draftaudit_baseline,
@@ -82,13 +85,13 @@ class SuiteTests(pytest.File):
         return report
 
     def is_supported(self) -> bool:
-        """Whether the verifiers can run any case at all. The others may be deselected, or run elsewhere."""
+        """Return whether the verifiers support any case at all, even one that isn't selected here."""
         return self._supported or any(
             self.audit(case.name, trials=case.group).cases for case in self.suite.cases
         )
 
     def _workers(self) -> Workers:
-        """Every suite of the session shares them. Under xdist, the cores are in use already."""
+        """Return the workers that all suites share. Under xdist there is one, as the cores are busy."""
         if _WORKERS not in self.config.stash:
             option = self.config.option
             count = option.draftaudit_workers or (1 if hasattr(self.config, "workerinput") else None)
@@ -98,6 +101,8 @@ class SuiteTests(pytest.File):
 
 
 class CaseTest(pytest.Item):
+    """The test of one case."""
+
     def __init__(self, *, case: str, tests: SuiteTests, **keywords: Any) -> None:
         super().__init__(**keywords)
         self._case, self._tests = case, tests
@@ -110,6 +115,15 @@ class CaseTest(pytest.Item):
             report = self._tests.audit(self._case)
         except InputError as error:
             raise pytest.fail.Exception(text.for_log(str(error)), pytrace=False) from None
+        for omission in report.omissions:
+            said = text.for_log(text.omission(omission))
+            if omission.cause == "failed":
+                failed = (text.explained(case) for case in report.cases if not case.acceptable)
+                pytest.fail("\n".join((said, *failed)), pytrace=False)
+            elif omission.qualifies_a_pass:
+                self.user_properties.append(("omission", said))
+                if omission.kind == "verifier":
+                    self.warn(pytest.PytestWarning(said))
         for left in report.left_out:
             if self._tests.is_supported():
                 pytest.skip(text.for_log(left.reason))

@@ -52,12 +52,12 @@ PROPOSAL_PLUGINS = "draftaudit.proposals"
 
 
 def names(group: str) -> tuple[str, ...]:
-    """The names registered in a group of entry points. No plug-in is imported."""
+    """Return the names registered in a group of entry points. No plug-in is imported."""
     return tuple(sorted({entry.name for entry in entry_points(group=group)}))
 
 
 def resolve(group: str, name: str, built_in: Iterable[str] = ()) -> Any:
-    """What `name` stands for: `module:attribute`, or an entry point of the group.
+    """Return what `name` stands for: `module:attribute`, or an entry point of the group.
 
     Only that plug-in is imported, so a broken one stops nothing but its own cases. `built_in` are further
     names to offer if this one is unknown.

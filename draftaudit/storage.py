@@ -9,6 +9,8 @@ from pathlib import Path
 
 import platformdirs
 
+from draftaudit.errors import InputError
+
 _PACKAGE = Path(__file__).resolve().parent
 # The wheel carries the data folders inside the package; a checkout has them beside it.
 DATA = _PACKAGE / "data" if (_PACKAGE / "data").is_dir() else _PACKAGE.parent
@@ -37,6 +39,17 @@ def cached_folder(kind: str, key: str, fill: Callable[[Path], object]) -> Path:
                 fill(partial)
                 partial.rename(folder)
     return folder
+
+
+def read_at_most(path: Path, limit: int, advice: str) -> bytes:
+    """Return a file's content. If it has more than `limit` bytes, raise `InputError` with the advice."""
+    with path.open("rb") as file:
+        # A pipe has no size to ask for.
+        content = None if os.fstat(file.fileno()).st_size > limit else file.read(limit + 1)
+    if content is None or len(content) > limit:
+        message = f"{path}: this file is over the limit of {limit // 2**20:,} MiB. {advice}"
+        raise InputError(message, code="input.too-large", limit=limit)
+    return content
 
 
 def write_atomically(path: Path, content: bytes | str) -> None:

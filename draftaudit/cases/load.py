@@ -29,10 +29,18 @@ def load_suite(path: str | os.PathLike[str], verifier: VerifierSpec | None = Non
     return read_suite(path, verifier).suite
 
 
+class Inclusion(NamedTuple):
+    """How a suite includes the standard battery."""
+
+    prefix: str
+    keys: frozenset[str]
+    """The case keys that the includes set."""
+
+
 class WrittenSuite(NamedTuple):
     suite: Suite
-    battery: dict[str, str]
-    """The cases that the standard battery brought, each with the prefix that includes gave its name."""
+    battery: dict[str, Inclusion]
+    """The cases that the standard battery brought, by name."""
 
 
 def read_suite(path: str | os.PathLike[str], verifier: VerifierSpec | None = None) -> WrittenSuite:
@@ -85,8 +93,8 @@ class _Imposed(NamedTuple):
     verifier: Part | None
     prefix: str = ""
     settings: tuple[dict[str, Any], ...] = ()
-    battery: str | None = None
-    """The prefix with which the battery was included, if the file is part of it."""
+    battery: Inclusion | None = None
+    """How the battery was included, if the file is part of it."""
 
     def within(self, include: Include, verifier: Part | None) -> "_Imposed":
         settings = (include.set, *self.settings) if include.set else self.settings
@@ -146,7 +154,8 @@ class _Loader:
             return
         self.visited.add(visit)
         if file.is_battery:
-            imposed = imposed._replace(battery=imposed.prefix)
+            keys = frozenset(key for settings in imposed.settings for key in settings)
+            imposed = imposed._replace(battery=Inclusion(imposed.prefix, keys))
         for include, included in file.includes:
             with explained(None, include.place, "include"):
                 if len(self.visited) > limits.INCLUDES:

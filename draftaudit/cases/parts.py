@@ -47,6 +47,11 @@ def _plugin(written: Any) -> Any:
     return str(to_path(written)) if is_path else written
 
 
+def _without_retired(options: dict[str, Any]) -> dict[str, Any]:
+    """Drop `if_it_boots`, which a suite of 0.1.0 may have. A loop that doesn't boot is always an error."""
+    return {name: value for name, value in options.items() if name != "if_it_boots"}
+
+
 class Patch(Part):
     """An edit to a private copy of one source file."""
 
@@ -68,7 +73,7 @@ class VerifierSpec(Part):
     sha256: dict[str, Annotated[str, AfterValidator(_digest)]] = {}
     """The hash that each of these source files must have."""
     patches: tuple[Patch, ...] = ()
-    options: FreeForm = {}
+    options: Annotated[FreeForm, AfterValidator(_without_retired)] = {}
     """The adapter's own settings."""
     rule: Rule | None = None
     """How drafts are accepted, if not as the adapter says: by the `ratio` p/q, or on a `match` with a

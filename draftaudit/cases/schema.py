@@ -1,6 +1,6 @@
 """A case and a suite, as the rest of draftaudit sees them: names resolved, defaults applied, all frozen."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
@@ -36,6 +36,7 @@ from draftaudit.cases.parts import (
 )
 from draftaudit.cases.sampling import NamesTokens, Parameters, history_read, notes_on
 from draftaudit.cases.trees import TreeProposal
+from draftaudit.omissions import Omission
 from draftaudit.registry import CheckName
 
 Method = Literal["standard", "block"]
@@ -247,7 +248,13 @@ class Suite:
     """By case name."""
     notes: tuple[str, ...] = ()
     """What the loader mended, such as rows that missed 1 by rounding."""
-    skipped: tuple[tuple[Case, str], ...] = ()
-    """Cases that were taken out before the run, each with the reason. They count as left out."""
-    doubts: tuple[str, ...] = ()
-    """What was asked and can't be honoured, such as a server's setting. The run then can't be green."""
+    omissions: tuple[Omission, ...] = ()
+    """What is already known not to be audited, such as a server's setting that can't be honoured."""
+    battery: frozenset[str] = frozenset()
+    """The names of the battery's cases that have their shipped sizes, which the planner may reduce."""
+    extra: frozenset[str] = frozenset()
+    """The names of the cases that came with the battery but have a slower driver. Some flags drop them."""
+    command: tuple[str, ...] = ()
+    """The words after the program's name that run this suite. By default, its path."""
+    commits: dict[str, str] = field(default_factory=dict)
+    """Each git source that has been looked up, and the same named by its commit."""

@@ -104,7 +104,7 @@ class RowFigures(Record):
     mean_bias: float
     """Over all the positions."""
     largest_bias: float
-    worst_row: int | None
+    worst_row: int | None = None
     samples: int
     """Of each row."""
     by_logprobs: bool

@@ -1,4 +1,4 @@
-"""The command line. Each command is a module of this package, imported only when it is used."""
+"""Runs the command line. Each command is a module of this package, imported only when it is used."""
 
 import argparse
 import difflib
@@ -17,6 +17,7 @@ from typing import TextIO
 import draftaudit
 from draftaudit.errors import AuditError, InputError
 from draftaudit.report.stale import set_aside
+from draftaudit.run.folder import locked
 
 COMMANDS = {
     "run": "audit the cases of a suite; the word `run` may be left out",
@@ -84,12 +85,13 @@ def _parse(parser: argparse.ArgumentParser, words: list[str], named: bool) -> ar
 
 
 def _set_reports_aside(words: list[str]) -> None:
-    """A run with a bad argument has no result either. Only a folder that it names is touched."""
+    """Set aside the reports in the `--out` of a run with a bad argument, which has no result either."""
     parser = argparse.ArgumentParser(add_help=False, exit_on_error=False)
     parser.add_argument("--out", type=Path)
     with suppress(argparse.ArgumentError, InputError):
         if out := parser.parse_known_args(words)[0].out:
-            set_aside(out)
+            with locked(out):
+                set_aside(out)
 
 
 class _Unbroken:
@@ -111,12 +113,12 @@ class _Unbroken:
 
 
 def program() -> tuple[str, ...]:
-    """The words that started this program."""
+    """Return the words that started this program."""
     return ("python", sys.argv[0]) if Path(sys.argv[0]).name == "run_audit.py" else ("draftaudit",)
 
 
 def _not_a_suite(word: str) -> str | None:
-    """Advice, if the first word was meant as a command or a verifier."""
+    """Return advice if the first word was meant as a command or a verifier."""
     if word.startswith("-") or word.lower().endswith((".yaml", ".yml")):
         return None
     if re.search(r"\.py(:|$)|\.whl$|^[\w.-]+==\d", word):
@@ -143,7 +145,7 @@ def _parser(command: str | None, description: str | None) -> argparse.ArgumentPa
         "  0  every case came out as expected\n"
         "  1  a fault was found, or a negative control slipped through\n"
         "  2  bad suite or arguments; nothing was run\n"
-        "  3  a case was inconclusive or could not run",
+        "  3  the audit is incomplete: something was inconclusive or could not run",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("--version", action="version", version=f"draftaudit {draftaudit.__version__}")

@@ -1,4 +1,4 @@
-"""The flags of every command that runs cases, and a run on the terminal from start to reports."""
+"""Defines the flags of every command that runs cases, and takes such a run from its start to its reports."""
 
 import argparse
 import re
@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Any, Literal
 from draftaudit import backends
 from draftaudit.cases import limits
 from draftaudit.cli import program
+from draftaudit.errors import AuditError
 from draftaudit.execution.workers import TIME_LIMIT, Workers
 from draftaudit.plan.options import RunOptions, Shard
-from draftaudit.run.folder import claim
+from draftaudit.run.folder import claimed
 
 if TYPE_CHECKING:
     from draftaudit.cases.schema import Suite
@@ -22,8 +23,7 @@ if TYPE_CHECKING:
 Closing = Callable[["Report"], Iterable[str]]
 
 
-def options_from(arguments: argparse.Namespace, *command: str) -> RunOptions:
-    """`command` holds the words after the program's name that select the suite."""
+def options_from(arguments: argparse.Namespace) -> RunOptions:
     return RunOptions(
         out=arguments.out,
         matching=tuple(arguments.k),
@@ -39,11 +39,15 @@ def options_from(arguments: argparse.Namespace, *command: str) -> RunOptions:
         resume=arguments.resume,
         shard=arguments.shard,
         ray=arguments.ray,
-        command=(*program(), *command),
+        engine=arguments.engine,
+        full=arguments.full,
+        program=program(),
     )
 
 
 def integer(low: int, high: int) -> Callable[[str], int]:
+    """Return a parser of whole numbers in this range, which may be written as in a suite."""
+
     def parse(word: str) -> int:
         try:
             number = int(word)
@@ -96,6 +100,8 @@ FLAGS: dict[str, dict[str, Any]] = {
     "--tolerance": dict(
         metavar="X", type=_tolerance, help="the largest bias bound that passes, in every case"
     ),
+    "--engine": dict(action="store_true", help="run the engine's own loop, even where it would be left out"),
+    "--full": dict(action="store_true", help="give a slow function the battery's usual trials"),
     "--seed": dict(metavar="N", type=integer(-(2**63), 2**64), default=0, help="the run's seed (0)"),
     "--workers": dict(metavar="N", type=integer(1, limits.WORKERS), help="worker processes (one a core)"),
     "--backend": dict(type=str.lower, choices=("auto", *backends.NAMES), default="auto", help="runs kernels"),
@@ -116,7 +122,7 @@ FLAGS: dict[str, dict[str, Any]] = {
 
 
 def add_flags(parser: argparse.ArgumentParser, *flags: str) -> None:
-    """These of `FLAGS`, or else all of them."""
+    """Add the named `FLAGS` to the parser, or all of them if none is named."""
     for flag in flags or FLAGS:
         parser.add_argument(flag, **FLAGS[flag])
 
@@ -128,31 +134,35 @@ def run_suite(
     closing: Closing | None = None,
     verbose: bool = True,
 ) -> int:
-    """`count` is the number of workers. `closing` gives lines to end on. Returns the exit code."""
+    """Run the suite that `load` gives on `count` workers, write its reports, and return the exit code.
+
+    `closing` gives the lines that the terminal ends on.
+    """
     assert options.out
-    claim(options.out)
-    with Workers(count, options.time_limit) as workers:
-        workers.describe("native" if options.ray else options.backend)  # it imports torch while we go on
-        suite = load(workers)
+    with claimed(options.out, options.resume):
+        with Workers(count, options.time_limit) as workers:
+            workers.describe("native" if options.ray else options.backend)  # it imports torch while we go on
+            suite = load(workers)
 
-        from draftaudit.report.terminal import Terminal
-        from draftaudit.run.audit import audit
+            from draftaudit.report.terminal import Terminal
+            from draftaudit.run.audit import audit
 
-        with Terminal(verbose) as terminal:
-            try:
-                report = audit(suite, options, workers, terminal)
-            except KeyboardInterrupt as interrupt:
-                interrupt.add_note("The same command with --resume goes on from the saved counts.")
-                raise
-    if options.shard:
-        terminal.say(
-            f"Shard {options.shard} has no verdict of its own. Give every shard's folder to `merge`."
-        )
-        return report.exit_code
-    return publish(report, options.out, terminal, closing)
+            with Terminal(verbose) as terminal:
+                try:
+                    report = audit(suite, options, workers, terminal)
+                except KeyboardInterrupt as interrupt:
+                    interrupt.add_note("The same command with --resume goes on from the saved counts.")
+                    raise
+        if not options.shard:
+            return publish(report, options.out, terminal, closing)
+    for doubt in report.doubts:
+        terminal.note(doubt)
+    terminal.say(f"Shard {options.shard} has no verdict of its own. Give every shard's folder to `merge`.")
+    return report.exit_code
 
 
 def publish(report: "Report", out: Path, terminal: "Terminal", closing: Closing | None = None) -> int:
+    """Write the reports, print the answer, and return the exit code."""
     from draftaudit.report import github
     from draftaudit.report.files import write_reports
 
@@ -160,7 +170,11 @@ def publish(report: "Report", out: Path, terminal: "Terminal", closing: Closing 
     try:
         write_reports(report, out)
         lines.append(f"Reports: {out / 'report.html'}, with report.json, junit.xml and summary.md beside it.")
-    finally:  # on a full disk, the result can still be read in the log
+    except AuditError as error:
+        if report.exit_code != 1:
+            raise
+        lines.append(f"error: {error}")  # a full disk doesn't undo a fault that was found
+    finally:  # the result can still be read in the log
         github.publish(report)
         terminal.conclude(report, lines)
     return report.exit_code

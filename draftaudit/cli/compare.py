@@ -17,7 +17,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-
     old, new = read_report(arguments.old), read_report(arguments.new)
     print("\n".join(map(for_log, compare(old, new))))
     return 1 if regressions(old, new) else 0 if share_a_case(old, new) else 3

@@ -87,7 +87,7 @@ def select_case(suite: Suite, name: str | None) -> Case:
 
 
 def _move_files(scratch: Path, out: Path, force: bool) -> None:
-    """Nothing is moved unless all may be: `out` could hold someone's real model."""
+    """Move the files into `out`, all or none. It could hold someone's real model."""
     moves = {file: out / file.relative_to(scratch) for file in sorted(scratch.rglob("*")) if file.is_file()}
     for file, destination in moves.items():
         if destination.exists() and not force and not filecmp.cmp(file, destination, shallow=False):

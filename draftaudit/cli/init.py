@@ -3,6 +3,7 @@
 import argparse
 import json
 import os
+import re
 import shlex
 from importlib.metadata import distributions
 from pathlib import Path
@@ -17,7 +18,8 @@ from draftaudit.report.files import to_json
 from draftaudit.report.model import Report
 from draftaudit.report.text import for_log
 from draftaudit.storage import write_atomically
-from draftaudit.verifiers.detect import detect
+from draftaudit.verifiers.detect import detect, extra_adapters
+from draftaudit.verifiers.loading import adapter_class
 
 WORKFLOW = Path(".github/workflows/draftaudit.yml")
 
@@ -34,7 +36,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-
     suite: Path = arguments.suite
     if suite.suffix.lower() not in (".yaml", ".yml"):
         raise InputError(
@@ -55,6 +56,8 @@ def run(arguments: argparse.Namespace) -> int:
         except OSError as error:
             raise InputError(f"Can't write {path}: {error.strerror}. Choose another folder.") from None
         print(for_log(f"Wrote {path}"))
+    if arguments.verifier and adapter_class(spec.adapter).takes == "tree" and extra_adapters(spec):
+        print("Like `check`, it runs the engine's own loop too, unless the release is too old for that.")
     if not arguments.probes:
         print("Its battery has no probes. To gate on them too, take `probes: false` out.")
     if arguments.workflow and not _requirement():
@@ -75,32 +78,27 @@ def _written(spec: VerifierSpec, folder: Path) -> dict[str, Any]:
 
 
 def _workflow(spec: VerifierSpec, suite: Path, baseline: Path) -> str:
-    """A kernel may import from anywhere, so all the Python in its repository is watched."""
+    """Return the workflow. It starts for every change, since a kernel may depend on any file."""
     here = Path.cwd()
     root = next((folder for folder in (here, *here.parents) if (folder / ".git").exists()), here)
     if root != here:
         raise InputError(f"GitHub reads workflows only at the root of the repository. Run this in {root}.")
-    watched = [os.path.relpath(suite), os.path.relpath(baseline), str(WORKFLOW)]
-    if spec.path and spec.path.suffix == ".whl":
-        watched.insert(0, os.path.relpath(spec.path))
-    elif spec.path:
-        watched.insert(0, os.path.relpath((spec.path if spec.path.is_dir() else spec.path.parent) / "**.py"))
-    if outside := [path for path in watched if Path(path).parts[0] == ".."]:
-        raise InputError(f"A workflow can't see {outside[0]}. Run this in the root of the repository.")
-    if spec.path and spec.path.suffix == ".py":
-        watched[0] = "**.py"
+    for path in map(os.path.relpath, filter(None, (spec.path, suite))):
+        if Path(path).parts[:1] == ("..",):
+            raise InputError(f"A workflow can't see {path}. Run this in the root of the repository.")
+    values = {
+        "suite": os.path.relpath(suite),
+        "baseline": os.path.relpath(baseline),
+        "requirement": _requirement(),
+    }
+    # GitHub would evaluate whatever follows ${{, but an expression can give those very characters.
     return _filled(
-        "workflow.yml",
-        suite=os.path.relpath(suite),
-        baseline=os.path.relpath(baseline),
-        watched=watched,
-        requirement=_requirement(),
+        "workflow.yml", **{key: text.replace("${{", "${{ '${{' }}") for key, text in values.items()}
     )
 
 
 def _requirement() -> str:
-    """The very commit that is installed here, if it came from a repository that CI can reach too."""
-
+    """Return the installed commit as a requirement, if it came from a repository that CI can reach."""
     for installed in distributions(name="draftaudit"):
         origin = json.loads(installed.read_text("direct_url.json") or "{}")
         if "vcs_info" in origin and not origin["url"].startswith("file:"):
@@ -109,12 +107,11 @@ def _requirement() -> str:
 
 
 def _filled(template: str, **values: object) -> str:
-    """A template of this package, with each `<name>` replaced by its value in YAML."""
+    """Return a template of this package, with each `<name>` replaced by its value in YAML."""
+
+    def written(match: re.Match) -> str:
+        style: dict[str, Any] = {"default_flow_style": True, "sort_keys": False, "allow_unicode": True}
+        return yaml.safe_dump([values[match[1]]], width=9999, **style).strip()[1:-1]
 
     text = (Path(__file__).with_name("templates") / template).read_text(encoding="utf-8")
-    for name, value in values.items():
-        flow = yaml.safe_dump(
-            [value], default_flow_style=True, sort_keys=False, allow_unicode=True, width=9999
-        )
-        text = text.replace(f"<{name}>", flow.strip()[1:-1])
-    return text
+    return re.sub(f"<({'|'.join(values)})>", written, text)

@@ -32,7 +32,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-
     plan = LedgerPlan.read(arguments.plan)
     chosen = [row for row in plan.rows() if any(part in row.name for part in arguments.k or [""])]
     if not chosen:

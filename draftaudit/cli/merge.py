@@ -7,6 +7,7 @@ from draftaudit.cli._running import add_flags, publish
 from draftaudit.faults.baseline import KnownFailures
 from draftaudit.report.stale import set_aside
 from draftaudit.report.terminal import Terminal
+from draftaudit.run.folder import locked
 from draftaudit.run.resume import merge
 
 
@@ -16,10 +17,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    set_aside(arguments.out)
-    report, terminal = merge(arguments.shards, KnownFailures(arguments.baseline, arguments.out)), Terminal()
-    for case in report.cases:
-        terminal.finished(case.name, case)
-    for absent in report.left_out:
-        terminal.finished(absent.name, absent)
-    return publish(report, arguments.out, terminal)
+    with locked(arguments.out):
+        set_aside(arguments.out)
+        report, terminal = (
+            merge(arguments.shards, KnownFailures(arguments.baseline, arguments.out)),
+            Terminal(),
+        )
+        for case in report.cases:
+            terminal.finished(case.name, case)
+        for absent in report.left_out:
+            terminal.finished(absent.name, absent)
+        return publish(report, arguments.out, terminal)

@@ -7,8 +7,10 @@ from dataclasses import replace
 from draftaudit.cli._running import add_flags, integer
 from draftaudit.execution.workers import Workers
 from draftaudit.plan.options import RunOptions
-from draftaudit.plan.suites import battery, select_cases
+from draftaudit.plan.planner import select_cases
+from draftaudit.plan.suites import battery
 from draftaudit.report.terminal import Terminal
+from draftaudit.run.folder import locked
 from draftaudit.tools.mutate.campaign import FILE, MutateOptions, mutate
 from draftaudit.tools.mutate.results import MutantResult
 from draftaudit.verifiers.detect import detect
@@ -33,8 +35,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    suite = battery(detect(arguments.verifier, arguments.adapter), probes=True)
-    suite = replace(suite, cases=tuple(select_cases(suite, RunOptions(matching=tuple(arguments.k)))))
+    commits: dict[str, str] = {}
+    suite = battery(detect(arguments.verifier, arguments.adapter, commits=commits), probes=True)
+    cases = select_cases(suite, RunOptions(matching=tuple(arguments.k)))
+    suite = replace(suite, cases=tuple(cases), commits=commits)
     choices = MutateOptions(
         out=arguments.out,
         count=arguments.count,
@@ -48,7 +52,7 @@ def run(arguments: argparse.Namespace) -> int:
         terminal.say(_line(mutant), _STYLES[mutant.fate])
 
     terminal.say("First the battery runs on the verifier as it is, and then on each mutant.")
-    with Workers(arguments.workers, arguments.time_limit) as workers:
+    with locked(arguments.out), Workers(arguments.workers, arguments.time_limit) as workers:
         try:
             results = mutate(suite, choices, workers, tell)
         except KeyboardInterrupt as interrupt:
@@ -69,4 +73,5 @@ def _line(mutant: MutantResult) -> str:
     before, after = (textwrap.shorten(code, 60, placeholder=" ...") for code in (mutant.before, mutant.after))
     where = ", ".join(filter(None, (mutant.case, mutant.check)))
     edit = f"{mutant.file.rpartition('/')[2]}:{mutant.line}  {before} -> {after}"
-    return f"{mutant.fate.upper():10}{edit}" + f"  ({where})" * bool(where)
+    line = f"{mutant.fate.upper():10}{edit}"
+    return f"{line}  ({where})" if where else line

@@ -3,6 +3,7 @@
 import argparse
 import json
 import math
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -13,10 +14,15 @@ from draftaudit.cli._running import add_flags, integer
 from draftaudit.errors import InputError
 from draftaudit.report.text import counted, for_log
 
+_LARGEST_FILE = 2**24  # bytes
+_FORMATS = "a text or .jsonl file with one prompt on each line, or a .json file with a list of them"
+_UNREAD = (".csv", ".tsv", ".yaml", ".yml", ".parquet", ".xlsx")
+_JSON_PROMPTS = re.compile(r'\s*\[?\s*\{[^\n]*?\s*"(prompt|messages)"\s*:')
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("prompts", metavar="PROMPTS", type=Path, help="a text file with one on each line, or a .jsonl file")
+    add("prompts", metavar="PROMPTS", type=Path, help=f"{_FORMATS}, of at most 16 MiB")
     add("--target", metavar="MODEL", required=True, help="a name on the Hugging Face hub, or a folder")
     add("--draft", metavar="MODEL", help="a smaller model with the same tokens")
     add("--out", metavar="FILE.safetensors", type=Path, required=True, help="where the rows go")
@@ -71,26 +77,44 @@ def _write(path: Path, content: bytes) -> Path:
 
 
 def _read_prompts(path: Path) -> dict[str, Any]:
-    """By their places in the file."""
+    """Return the file's prompts by their places in it. Its name tells its format."""
+    suffixes = [suffix.lower() for suffix in path.suffixes]
+    if path.suffix.lower() in _UNREAD:
+        raise InputError(f"{path}: this format isn't read. Give {_FORMATS}.", code="input.format")
     try:
-        lines = path.read_text(encoding="utf-8-sig").split("\n")
+        text = storage.read_at_most(path, _LARGEST_FILE, "Give fewer prompts.").decode("utf-8-sig")
     except OSError as error:
         raise InputError(f"{path}: can't read this file: {error.strerror}. Check the path.") from None
     except UnicodeError:
-        raise InputError(f"{path}: this isn't UTF-8 text. Save it as that.") from None
-    prompts = {f"{path}:{number}": line for number, line in enumerate(lines, 1) if line.strip()}
+        text = "\0"
+    if "\0" in text:  # UTF-16 can be valid UTF-8 too
+        raise InputError(f"{path}: this isn't UTF-8 text. Save it as that.", code="input.encoding")
+    numbered = enumerate(re.split(r"\r\n?|\n", text), 1)
+    prompts = {f"{path}:{number}": line for number, line in numbered if line.strip()}
+    if prompts and {".jsonl", ".ndjson"} & set(suffixes[-2:]):
+        prompts = {place: _prompt(_parsed(line, place), place) for place, line in prompts.items()}
+    elif prompts and ".json" in suffixes[-2:]:
+        value = _parsed(text, str(path))
+        items = enumerate(value if isinstance(value, list) else [value], 1)
+        prompts = {(place := f"{path}: item {number}"): _prompt(item, place) for number, item in items}
+    elif _JSON_PROMPTS.match(text):
+        message = f"{path} holds JSON, but is named as plain text. End its name in .json or .jsonl."
+        raise InputError(message, code="input.format")
     if not prompts:
-        raise InputError(f"{path} has no prompts. Write one on each line.")
-    if path.suffix.lower() == ".jsonl":
-        return {place: _from_json(line, place) for place, line in prompts.items()}
+        raise InputError(f"{path} has no prompts. Give {_FORMATS}.", code="input.empty")
     return prompts
 
 
-def _from_json(line: str, place: str) -> Any:
+def _parsed(text: str, place: str) -> Any:
     try:
-        value = json.loads(line)
-    except (ValueError, RecursionError):
-        value = None
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        message = f"{place}: this isn't one JSON value ({error}). Give {_FORMATS}."
+        raise InputError(message, code="input.format") from None
+
+
+def _prompt(value: Any, place: str) -> Any:
+    """Return the text, or the chat's messages, that a JSON value stands for."""
     match value:
         case str(text) | {"prompt": str(text)}:
             return text
@@ -100,7 +124,8 @@ def _from_json(line: str, place: str) -> Any:
             return messages
     raise InputError(
         f'{place}: write a JSON string, {{"prompt": ...}}, or {{"messages": [...]}} with a role and '
-        "a content in each."
+        "a content in each.",
+        code="input.format",
     )
 
 

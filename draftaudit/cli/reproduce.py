@@ -15,8 +15,10 @@ from draftaudit.cli import check
 from draftaudit.cli._running import integer
 from draftaudit.errors import AuditError, InputError
 from draftaudit.execution.workers import Workers
+from draftaudit.plan.model import read_plan
 from draftaudit.plan.options import RunOptions
-from draftaudit.plan.suites import open_suite, select_cases
+from draftaudit.plan.planner import select_cases
+from draftaudit.plan.suites import open_suite
 from draftaudit.report.files import read_report
 from draftaudit.report.model import CaseResult, Report
 from draftaudit.report.text import for_log
@@ -40,7 +42,7 @@ def run(arguments: argparse.Namespace) -> int:
         raise InputError(f"{out} exists. Choose another --out, or replace a file with --force.")
     try:
         with Workers(1) as workers:
-            case = _case_of(report, result, workers)
+            case = _case_of(report, result, arguments.report, workers)
             reproducer = write_reproducer(case, result, workers, report.seed % 2**30, arguments.time_limit)
     except NoReproducer as reason:
         raise AuditError(
@@ -72,8 +74,18 @@ def _failed(report: Report, name: str, path: Path) -> CaseResult:
     return result
 
 
-def _case_of(report: Report, result: CaseResult, workers: Workers) -> Case:
-    """A report doesn't hold its cases, but it has their command, which is parsed and not run."""
+def _case_of(report: Report, result: CaseResult, path: Path, workers: Workers) -> Case:
+    """Return the case from the plan beside the report, if that is there and its source hasn't moved."""
+    plan = read_plan(path if path.is_dir() else path.parent, report.plan)
+    for planned in plan.cases if plan else ():
+        source = planned.case.verifier.path
+        if planned.case.name == result.name and (source is None or source.exists()):
+            return planned.case
+    return _case_by_command(report, result, workers)
+
+
+def _case_by_command(report: Report, result: CaseResult, workers: Workers) -> Case:
+    """Plan the case again from the command that repeats it. The command is parsed, and never run."""
     try:
         words = shlex.split(result.rerun)
     except ValueError:

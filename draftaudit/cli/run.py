@@ -20,6 +20,6 @@ def run(arguments: argparse.Namespace) -> int:
     def load(_: object) -> "Suite":
         from draftaudit.plan.suites import open_suite
 
-        return open_suite(arguments.suite)
+        return open_suite(arguments.suite, arguments.engine)
 
-    return run_suite(load, options_from(arguments, arguments.suite), arguments.workers)
+    return run_suite(load, options_from(arguments), arguments.workers)

@@ -11,6 +11,5 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-
     print(json.dumps(suite_schema(), indent=1))
     return 0

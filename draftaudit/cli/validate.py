@@ -6,6 +6,7 @@ from dataclasses import replace
 from draftaudit.cases.load import load_suite
 from draftaudit.cases.schema import Case, Suite
 from draftaudit.errors import SourceError
+from draftaudit.omissions import gravest_first
 from draftaudit.plan.suites import open_suite, validate_suite
 from draftaudit.report import text
 
@@ -17,12 +18,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-
     for path in arguments.suites:
         suite = _opened(path)
         validate_suite(suite, strict=True)
         lines = [
             *text.columns([("case", "verifier", "mode", "trials", "expect"), *map(_row, suite.cases)]),
+            *(f"note: {text.omission(omission)}" for omission in gravest_first(suite.omissions)),
             *(f"note: {note}" for note in suite.notes),
             f"{path} is valid: {text.counted(len(suite.cases), 'case')}, alpha {suite.alpha:g}.",
         ]
@@ -31,6 +32,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _opened(path: str) -> Suite:
+    """Open the suite. If its source can't be reached, give just the cases that are written in it."""
     try:
         return open_suite(path)
     except SourceError as error:

@@ -23,7 +23,6 @@ from draftaudit.drivers.watchers import Player, Watch
 from draftaudit.errors import GAVE_UP, AuditError, Unsupported
 from draftaudit.rounds import Requests
 from draftaudit.verifiers.loading import LoadedEngine
-from draftaudit.verifiers.protocol import WholeEngine
 from draftaudit.verifiers.traits import Traits
 
 # Trials in a chunk, where each takes milliseconds or more.
@@ -58,6 +57,7 @@ class LoopDriver(Driver):
     shows = frozenset({"tokens", "rounds"})
 
     def __init__(self, case: Case, engine: LoadedEngine, backend: Backend) -> None:
+        _refuse_engine_key(case, engine)
         self.loaded = LoadedCase(case, engine, backend)
         with backend.running():
             self.traits = engine.start(self.loaded.setup(case.group)).traits
@@ -98,6 +98,7 @@ class OutsideDriver(Driver):
     shows = frozenset({"tokens"})
 
     def __init__(self, case: Case, engine: LoadedEngine, backend: Backend) -> None:
+        _refuse_engine_key(case, engine)
         self.loaded = LoadedCase(case, engine, backend, device="cpu")
         engine.require(self.loaded.setup(case.group))
         self.traits = engine.adapter.describe(case)
@@ -135,10 +136,11 @@ def playing_on(has_played: Callable[[], bool]) -> Iterator[None]:
 
 def open_driver(case: Case, engine: LoadedEngine, backend: Backend) -> Driver:
     """Raises `Unsupported` if the engine can't play this case."""
-    if own := getattr(engine.adapter, "driven_by", None):
-        return pkgutil.resolve_name(own)(case, engine, backend)
+    return pkgutil.resolve_name(engine.adapter.driver.implemented_by)(case, engine, backend)
+
+
+def _refuse_engine_key(case: Case, engine: LoadedEngine) -> None:
     if case.engine:
         raise Unsupported(
             f"The adapter {engine.name} doesn't run an engine's own loop, so it takes no `engine`"
         )
-    return (OutsideDriver if isinstance(engine.adapter, WholeEngine) else LoopDriver)(case, engine, backend)

@@ -16,6 +16,8 @@ _RETRIES = 3
 
 
 class Cluster:
+    """An executor that sends jobs to a Ray cluster."""
+
     def __init__(self, address: str, time_limit: float) -> None:
         try:
             import ray
@@ -43,7 +45,7 @@ class Cluster:
         self._ray.shutdown()
 
     def describe(self, backend: str) -> Future:
-        """The result is a `Machine`. `auto` means the cluster's GPUs, if it has any."""
+        """Ask a node for its `Machine`. The backend `auto` means the cluster's GPUs, if it has any."""
         has_gpus = "GPU" in self._ray.cluster_resources()
         if backend == "cuda" and not has_gpus:
             raise AuditError("The Ray cluster has no GPU. Add one, or pass `--backend native`.")
@@ -79,7 +81,7 @@ class Cluster:
 
 
 def _run(job: Job, limit: float) -> Any:
-    """On a node. A job that overruns its limit ends its process, as nothing else can stop a kernel."""
+    """Run a job on a node. One that overruns its limit ends its process, as nothing else stops a kernel."""
     from draftaudit.execution import jobs
 
     jobs.settle_in(job.backend, 0)

@@ -7,7 +7,6 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 
 from draftaudit.cases.schema import Case
 from draftaudit.checks.base import Study
@@ -15,24 +14,26 @@ from draftaudit.drivers.chunks import Chunk, ChunkPlan, plan_chunks
 from draftaudit.errors import Stopped
 from draftaudit.execution.messages import CountedChunk, Machine, PackedCase, PlannedWatcher, PreparedCase
 from draftaudit.execution.workers import Executor, Job
-from draftaudit.verifiers.detect import runs_own_loop
+from draftaudit.verifiers.loading import driver_of
 
 _PER_REQUEST_TOKENS = 512  # in a chunk: a few seconds, at 5 ms a call
 
 
 @dataclass(frozen=True)
 class Executors:
-    """Where a run's jobs go."""
+    """The places where a run's jobs go."""
 
     workers: Executor
     cluster: Executor | None  # takes over the counting, if there is one
     machine: Machine  # that counts the trials
     run: int
     stopping: threading.Event = field(default_factory=threading.Event)
-    """The run needs no more, though its workers may go on to serve another."""
+    """Set when the run needs no more jobs. Its workers may go on to serve another run."""
 
 
 class Dispatcher:
+    """Submits the jobs of one case."""
+
     def __init__(self, case: Case, executors: Executors, priority: int) -> None:
         self.case, self.executors, self.priority = case, executors, priority
         # With a cluster, this machine may have no GPU of its own.
@@ -41,6 +42,10 @@ class Dispatcher:
         self.has_played = False
         """Whether the verifier has answered a round of this case."""
         self._busy: list[tuple[float, float]] = []
+        # Not `cached_property`, whose lock on Python 3.11 would make all cases wait for each other.
+        self._prepared: PreparedCase | None = None
+        self._per_request: bool | None = None
+        self._shipped: PackedCase | None = None
 
     def submit(
         self, function: str, *arguments: object, backend: str | None = None, slow: bool = False
@@ -57,30 +62,37 @@ class Dispatcher:
         """Run a job where the trials are counted."""
         if not self.executors.cluster:
             return self.submit(function, *arguments, slow=slow)
-        job = Job(function, (self._shipped, *arguments), self._packed.backend, slow=slow)
+        job = Job(function, (self._with_its_source(), *arguments), self._packed.backend, slow=slow)
         return self.executors.cluster.submit(job)
 
     def study(self, study: Study) -> Future:
-        """The result is an `Examined`. This machine may have no GPU."""
+        """Run a study, on the cluster if it needs a GPU. The future's result is an `Examined`."""
         arguments = ("examine", study.function, *study.arguments)
         if study.backend == "cuda":
             return self.submit_counting(*arguments, slow=self.per_request)
         return self.submit(*arguments, backend=study.backend, slow=self.per_request)
 
-    @cached_property
+    @property
     def per_request(self) -> bool:
         """Whether the verifier is a user's function that takes its requests one at a time."""
         if not self.prepared.own_code or self.executors.machine.backend == "interpreter":
             return False
-        answer = self.submit_counting("study", "draftaudit.drivers.pace:is_per_request").result()
-        self.has_played = True
-        return answer
+        if self._per_request is None:
+            self._per_request = self.submit_counting(
+                "study", "draftaudit.drivers.pace:is_per_request"
+            ).result()
+            self.has_played = True
+        return self._per_request
 
-    @cached_property
+    @property
     def prepared(self) -> PreparedCase:
-        return self.submit("prepare", slow=True).result()
+        """What a worker found when it loaded the case."""
+        if self._prepared is None:
+            self._prepared = self.submit("prepare", slow=True).result()
+        return self._prepared
 
     def plan(self, seed: int, backend: str | None = None) -> ChunkPlan:
+        """Cut the case's trials into chunks that suit the verifier and the backend."""
         backend = backend or self.executors.machine.backend
         memory = self.executors.machine.gpu_bytes if backend == "cuda" else None
         if self.per_request:
@@ -91,15 +103,15 @@ class Dispatcher:
     def count(
         self, chunks: Iterable[Chunk], collectors: Sequence[str] = (), watchers: Sequence[PlannedWatcher] = ()
     ) -> Iterator[CountedChunk]:
-        """Only a few chunks are under way at once, so memory doesn't grow with their number."""
+        """Yield the chunks' counts in order. Only a few are under way at once, to bound the memory."""
         ahead = 2 * (self.executors.cluster or self.executors.workers).capacity(
             self.executors.machine.backend
         )
         waiting, running = iter(chunks), deque[Future]()
+        slow = driver_of(self.case.verifier.adapter).patient
         try:
             while True:
                 for chunk in itertools.islice(waiting, ahead - len(running)):
-                    slow = runs_own_loop(self.case.verifier.adapter)  # it compiles kernels as it goes
                     running.append(self.submit_counting("count", chunk, collectors, watchers, slow=slow))
                     running[-1].add_done_callback(self._clock)
                 if not running:
@@ -126,6 +138,7 @@ class Dispatcher:
             now = time.monotonic()
             self._busy.append((now - future.result().seconds, now))
 
-    @cached_property
-    def _shipped(self) -> PackedCase:
-        return self._packed._replace(shipped=self.submit("bundle", slow=True).result())
+    def _with_its_source(self) -> PackedCase:
+        if self._shipped is None:
+            self._shipped = self._packed._replace(shipped=self.submit("bundle", slow=True).result())
+        return self._shipped

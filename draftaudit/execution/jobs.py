@@ -75,7 +75,8 @@ def call(function: str, arguments: tuple) -> Any:
             (file, f.lineno) for f in frames for source in sources if (file := source.relative(f.filename))
         ]
         file, line = own[-1] if own else (with_plain_paths(frames[-1].filename), frames[-1].lineno)
-        failure = AuditError(f"{file}:{line} raised {type(error).__name__}: {error}")
+        kind = type(error).__name__
+        failure = AuditError(f"{file}:{line} raised {kind}: {error}", code="error.raised", exception=kind)
         failure.traceback = _traceback(error)
         raise failure from None
 

@@ -1,4 +1,4 @@
-"""What the main process and its workers say to each other about a case. Nothing here imports torch."""
+"""Defines the messages between the main process and its workers. Nothing here imports torch."""
 
 import hashlib
 import pickle
@@ -20,7 +20,7 @@ class PackedCase(NamedTuple):
     case: bytes
     backend: str
     run: int
-    """Workers may serve several runs, and a checkout may change between them."""
+    """Identifies the run. Workers may serve several, and a checkout may change between them."""
     shipped: Mapping[str, bytes] | None = None
     """The verifier's source, for a machine that has neither the checkout nor the network."""
 
@@ -31,6 +31,8 @@ class PackedCase(NamedTuple):
 
 
 class Machine(NamedTuple):
+    """The backend, the device and the software that a worker has."""
+
     backend: str
     device: str
     gpu_bytes: int | None
@@ -38,21 +40,23 @@ class Machine(NamedTuple):
 
 
 class PreparedCase(NamedTuple):
+    """What a worker knows of a case once it has loaded it."""
+
     law: Law
     traits: Traits
     shows: frozenset[View]
     chunk_limits: dict[str, int | None]
-    """By backend."""
+    """The most trials that a chunk may have, by backend."""
     provenance: Provenance
     own_code: bool
-    """The verifier is a function of the user's, so no adapter can say how fast it is."""
+    """Whether the verifier is a function of the user's, so no adapter can say how fast it is."""
 
 
 class PlannedWatcher(NamedTuple):
     function: str
     """A check's `watcher`."""
     plan: object
-    """What its pilot found."""
+    """What the check's preliminary study found."""
 
 
 class CountedChunk(NamedTuple):

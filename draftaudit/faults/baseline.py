@@ -1,51 +1,83 @@
 """Tells the failures that an earlier report had from those that are new."""
 
-import re
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from draftaudit.report import stale
 from draftaudit.report.files import read_report
 from draftaudit.report.model import CaseResult
+from draftaudit.report.worsening import unchanged_failures
 
 
 class KnownFailures:
-    """The cases of a baseline. Without one, nothing is known."""
+    """The cases of a baseline. Without a baseline, no failure is known.
+
+    In each of `cases`, `known_failures` lists the failures that are accepted, and `known` says whether its
+    error and its inconclusive checks are accepted too.
+    """
 
     def __init__(self, path: Path | None = None, out: Path | None = None) -> None:
-        """`out` is the folder of this run, where `path` may name the report that it has set aside."""
+        """Read the baseline at `path`, which may be the report that a run has just set aside in `out`."""
         self.name = str(path) if path else None
         self.cases: dict[str, CaseResult] = {}
-        self._inherited = False
         if path is None:
             return
         file = path / stale.REPORT if path.is_dir() else path
         replaced = out is not None and file.resolve() == (out / stale.REPORT).resolve()
         report = read_report(stale.aside(file) if replaced and stale.aside(file).exists() else file)
-        self.cases = {case.name: case for case in report.cases}
-        # Otherwise a new failure would become a known one by running the same command twice.
-        self._inherited = replaced and report.baseline is not None
+        carried = {case.name: case for case in report.carried_over}
+        if replaced and report.baseline is not None:
+            # To accept this report would make a new failure known by running the same command twice.
+            self.cases = {case.name: case for case in report.cases} | carried
+        else:
+            self.cases = carried | {case.name: _accepted(case) for case in report.cases}
 
     def marked(self, result: CaseResult) -> CaseResult:
-        """A failure can leave other checks with no answer. That is known too, if the baseline had it."""
+        """Return the result with its known failures marked.
+
+        A failure can leave other checks with no answer. That is known too, if the baseline had it.
+        """
         was = self.cases.get(result.name)
         if not was or result.expected_failures:
             return result
-        earlier = was.known_failures if self._inherited else was.failures
-        if not (known := tuple(name for name in result.failures if name in earlier)):
+        known = tuple(name for name in unchanged_failures(was, result) if name in was.known_failures)
+        changed = tuple(name for name in result.failures if name in was.known_failures and name not in known)
+        result = result.model_copy(update={"changed_failures": changed})
+        if not known:
             return result
+        allowed = _not_passed(was) if was.known else set(known)
         nothing_new = (
             len(known) == len(result.failures)
-            and _blemishes(result) <= _blemishes(was)
-            and (not result.error or _gist(result.error) == _gist(was.error))
-            and (was.known or not self._inherited or (_blemishes(result) == set(known) and not result.error))
+            and _not_passed(result) <= allowed
+            and (not result.error or (was.known and _same_error(was, result)))
         )
         return result.model_copy(update={"known": nothing_new, "known_failures": known})
 
+    def carried_over(self, results: Sequence[CaseResult], absent: Iterable[str]) -> tuple[CaseResult, ...]:
+        """Return the baseline's cases that a report must keep, to serve as the next baseline.
 
-def _blemishes(case: CaseResult) -> set[str]:
+        They are the `absent` ones, which this run didn't get to, and the known failures that aren't mended.
+        Those keep the size at which they were accepted, so that a failure can't grow a little in each run.
+        """
+        kept = {*absent, *(result.name for result in results if not result.as_expected)}
+        run = {result.name for result in results}
+        return tuple(
+            case if case.known_failures else case.model_copy(update={"checks": {}, "marginals": None})
+            for name, case in self.cases.items()
+            if name in kept and (case.known_failures or name not in run)
+        )
+
+
+def _accepted(case: CaseResult) -> CaseResult:
+    return case.model_copy(update={"known": bool(case.failures), "known_failures": tuple(case.failures)})
+
+
+def _not_passed(case: CaseResult) -> set[str]:
     return {name for name, finding in case.findings.items() if finding.status in ("fail", "inconclusive")}
 
 
-def _gist(error: str | None) -> str:
-    """Lines move when a file is edited."""
-    return re.sub(r"\d+", "", error or "")
+def _same_error(was: CaseResult, now: CaseResult) -> bool:
+    """Return whether both have the same kind of error. One from an earlier release has no code to compare."""
+    if not was.error:
+        return False
+    return was.error_code is None or (was.error_code, was.error_facts) == (now.error_code, now.error_facts)

@@ -28,6 +28,7 @@ def conditions_of(case: Case) -> tuple[str, ...]:
         "windows that vary": not isinstance(case.window, FixedWindow),
         "dead rows": getattr(case.window, "dead_rows", False),
         f"{case.dtype} logits": case.dtype != "float32",
+        "a narrower q": case.q_lacks,
         "padded rows": case.q_padding or case.logit_padding,
         "a wide vocabulary": case.vocabulary_size > _WIDE,
         "small batches": case.batch and case.batch < _SMALL,

@@ -6,7 +6,6 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from draftaudit.errors import InputError
-from draftaudit.loop import EngineLoop
 from draftaudit.report.model import CaseResult, Fault, RecognisedFault
 from draftaudit.verifiers.base import BaseAdapter
 from draftaudit.verifiers.known_faults import KnownFault, Sign, known_faults
@@ -19,11 +18,11 @@ class _Suspect(NamedTuple):
     case: CaseResult
     known: KnownFault | None
     line: Hashable | None
-    """Of the verifier, that a check blames."""
+    """The line of the verifier that a check blames."""
 
 
 def faults_in(cases: Iterable[CaseResult]) -> tuple[Fault, ...]:
-    """Those that the baseline lacks come first, and then those with most cases."""
+    """Group the failed cases into faults. New ones come first, and then those with most cases."""
     sources = defaultdict(list)
     for case in cases:
         if case.verdict == "fail" and not case.expected_failures:
@@ -50,7 +49,10 @@ def _shows(case: CaseResult, sign: Sign) -> bool:
 
 
 def _grouped(suspects: Sequence[_Suspect]) -> list[list[_Suspect]]:
-    """A case that points nowhere goes with a simpler one that failed too. Each group's simplest is first."""
+    """Group cases by their known fault or source line, each group's simplest first.
+
+    A failure that has neither is grouped with a failing case that uses fewer features.
+    """
     groups: dict[Hashable, list[_Suspect]] = defaultdict(list)
     keys: list[tuple[CaseResult, Hashable]] = []
     for suspect in sorted(suspects, key=_intricacy):
@@ -65,21 +67,19 @@ def _grouped(suspects: Sequence[_Suspect]) -> list[list[_Suspect]]:
 
 
 def _intricacy(suspect: _Suspect) -> tuple[bool, int, bool]:
-    return _in_own_loop(suspect.case), len(suspect.case.conditions), not (suspect.known or suspect.line)
+    """Return a key that sorts simple cases first."""
+    encloses = _adapter(suspect.case).driver.encloses_verifier
+    return encloses, len(suspect.case.conditions), not (suspect.known or suspect.line)
 
 
 def _accounts_for(simpler: CaseResult, case: CaseResult) -> bool:
-    """An engine's own loop runs its verifier too."""
-    alike = simpler.verifier.adapter == case.verifier.adapter or _in_own_loop(case)
+    """Return whether the simpler case's fault would make this case fail too."""
+    alike = simpler.verifier.adapter == case.verifier.adapter or _adapter(case).driver.encloses_verifier
     return alike and set(simpler.conditions) <= set(case.conditions) and not _only_probes(simpler)
 
 
 def _only_probes(case: CaseResult) -> bool:
     return all(name.startswith("probes") for name in case.telling_failures)
-
-
-def _in_own_loop(case: CaseResult) -> bool:
-    return issubclass(_adapter(case), EngineLoop)
 
 
 def _adapter(case: CaseResult) -> type[BaseAdapter]:

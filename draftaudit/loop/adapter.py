@@ -96,8 +96,8 @@ class EngineLoopAdapter(EngineLoop):
         try:
             receipt = self._host.serve(self.boot_settings(case), workload)
         except WontBoot as error:
-            kind = Unsupported if self.options.if_it_boots else SourceError
-            failure = kind(f"The own loop of {self.source.label} doesn't boot here: {error}")
+            message = f"The own loop of {self.source.label} doesn't boot here: {error}"
+            failure = SourceError(message, code="source.wont-boot")
             failure.traceback = error.traceback
             raise failure from None
         for path in self.source.patched.keys() - receipt.files.keys():

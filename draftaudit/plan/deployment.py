@@ -12,10 +12,11 @@ from draftaudit.cases.parsing.mistakes import Mistake
 from draftaudit.cases.parts import MarkovTarget, VerifierSpec
 from draftaudit.cases.sampling import Parameters
 from draftaudit.cases.schema import Case, LogprobsMode, Suite
-from draftaudit.drivers.variants import changed
 from draftaudit.errors import InputError
 from draftaudit.execution.workers import Job, Workers
+from draftaudit.omissions import Omission, sentence
 from draftaudit.plan.requests import ServedRequest, read_request
+from draftaudit.report.omissions import from_doubts
 from draftaudit.toy import law
 from draftaudit.verifiers.deployment import Deployment, ServingPath
 from draftaudit.verifiers.launch_line import LaunchLine
@@ -43,15 +44,15 @@ def deployment_suite(source: VerifierSpec, line: LaunchLine, texts: Sequence[str
             except (ValidationError, Mistake, InputError) as error:
                 if name.endswith(toys.cases[0].name):
                     raise InputError(f"--request: {_problem(error)}") from None
-                skipped.append((changed(toy, name=way + name), f"a toy doesn't suit: {_problem(error)}"))
+                what = sentence(f"A toy doesn't suit: {_problem(error)}")
+                skipped.append(Omission(kind="case", cause="unsupported", what=what, cases=(way + name,)))
     shaped = f"The audit was shaped by {', '.join(deployment.settings)}."
     return replace(
         toys,
         cases=tuple(cases),
         places=places,
         notes=(shaped, *deployment.notes, _on(requests, given=bool(texts))),
-        skipped=tuple(skipped),
-        doubts=tuple(dict.fromkeys((*deployment.doubts, *_doubts(deployment, requests)))),
+        omissions=(*from_doubts((*deployment.doubts, *_doubts(deployment, requests))), *skipped),
     )
 
 

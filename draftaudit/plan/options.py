@@ -1,4 +1,4 @@
-"""How a run is to be made."""
+"""Defines the options of a run."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,6 +8,8 @@ from draftaudit.execution.workers import TIME_LIMIT
 
 
 class Shard(NamedTuple):
+    """One share of each case's chunks."""
+
     number: int  # from 1
     of: int
 
@@ -37,5 +39,7 @@ class RunOptions:
     resume: bool = False
     shard: Shard | None = None
     ray: str | None = None
-    command: tuple[str, ...] = ()
-    """The words that run this suite, to begin the command that reruns a case."""
+    engine: bool = False
+    full: bool = False
+    program: tuple[str, ...] = ("draftaudit",)
+    """The words that start draftaudit, to begin the command that repeats a case."""

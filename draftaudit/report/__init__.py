@@ -1,1 +1,1 @@
-"""The `Report` of a run, and its renderers."""
+"""Defines the `Report` of a run, and renders it."""

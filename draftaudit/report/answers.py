@@ -1,10 +1,11 @@
-"""The plain answer that every report opens with: is it lossless, why not, and what should be done?"""
+"""Writes the answer that every report opens with: is it lossless, why not, and what should be done?"""
 
 import textwrap
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from draftaudit.omissions import Omission
 from draftaudit.report import text
 from draftaudit.report.model import CaseResult, Fault, Report
 
@@ -22,13 +23,15 @@ class Point(NamedTuple):
 
 
 class Answer(NamedTuple):
+    """The opening of a report."""
+
     lead: str
     points: list[Point]
     limits: list[str]
-    """How far the answer reaches."""
+    """How far the answer reaches: the omissions, the gravest first, and then the bounds. None may be cut."""
 
     def lines(self, room: int) -> list[str]:
-        """Points are cut to one line, and then left to the report, until all fits."""
+        """Return the answer in about `room` lines. Points shrink to one line, and then to a count."""
         room -= 2 + len(self.limits)
         lines: list[str] = []
         for number, point in enumerate(self.points):
@@ -37,12 +40,13 @@ class Answer(NamedTuple):
             whole = ["", point.title, *sentences, f"Repeat it: {point.command}"]
             if not number or len(lines) + len(whole) + min(later, _LISTED) <= room:
                 lines += whole
-            elif len(lines) + 1 + bool(later) <= room:
+            elif len(lines) + (2 if later else 1) <= room:
                 lines.append(f"{point.title} {point.sentences[-1].splitlines()[0]}")
             else:
                 lines.append(f"report.html has {text.counted(later + 1, 'more cause')}.")
                 break
-        return [self.lead, *(line and f"  {line}" for line in lines), *[""] * bool(lines), *self.limits]
+        indented = [line and f"  {line}" for line in lines]
+        return [self.lead, *indented, "", *self.limits] if lines else [self.lead, *self.limits]
 
 
 def answer(report: Report) -> Answer:
@@ -51,10 +55,13 @@ def answer(report: Report) -> Answer:
     news = sum(not fault.in_baseline for fault in report.faults)
     grouped = {name for fault in report.faults for name in fault.cases}
     points[news:news] = _unsettled(case for case in text.worst_first(report) if case.name not in grouped)
-    return Answer(_lead(report, cases), points, list(_limits(report)))
+    first, *others = _verdict(report, cases)
+    quoted = _for_the_first_sentence(report)
+    lead = " ".join([_qualified(first, quoted), *others])
+    return Answer(lead, points, [*_omissions(report, quoted), *_bounds(report)])
 
 
-def _lead(report: Report, cases: dict[str, CaseResult]) -> str:
+def _verdict(report: Report, cases: dict[str, CaseResult]) -> list[str]:
     sources = defaultdict(list)
     for fault in report.faults:
         if not fault.in_baseline:
@@ -63,14 +70,32 @@ def _lead(report: Report, cases: dict[str, CaseResult]) -> str:
     labels = {case.verifier.label for case in report.cases}
     plain = all(text.outcome(case) == "pass" for case in report.cases)
     if report.ok and plain and len(labels) == 1:
-        return f"{labels.pop()} shows no fault."
+        scope = f" in the {text.counted(len(cases), 'case')} that it supports" if report.left_out else ""
+        return [f"{labels.pop()} shows no fault{scope}."]
     if not sentences:
-        return f"{text.headline(report)}."
-    return " ".join([*sentences, *_acquittal(report)])
+        return [f"{text.headline(report)}."]
+    return [*sentences, *_acquittal(report)]
+
+
+def _for_the_first_sentence(report: Report) -> list[Omission]:
+    """Return every omission of a verifier, and for a run with no new fault the gravest others too."""
+    quoted: list[Omission] = []
+    for omission in report.omissions:
+        has_room = report.exit_code != 1 and len(quoted) < _LISTED
+        if omission.kind == "verifier" or (omission.qualifies_a_pass and has_room):
+            quoted.append(omission)
+    return quoted
+
+
+def _qualified(verdict: str, omissions: Sequence[Omission]) -> str:
+    if not omissions:
+        return verdict
+    limits = "this limit" if len(omissions) == 1 else "these limits"
+    return f"{verdict[:-1]}, with {limits}: {'; '.join(one.what.rstrip('.') for one in omissions)}."
 
 
 def _acquittal(report: Report) -> Iterator[str]:
-    """A method is named only if each fault needs another. Otherwise it may just have lacked the case."""
+    """Say what passed. A method is cleared only if each fault needs another method."""
     methods = defaultdict(list)
     for case in report.cases:
         methods[case.mode.partition(",")[0]].append(text.outcome(case) == "pass")
@@ -91,62 +116,81 @@ def _accusation(label: str, faults: Sequence[Fault], cases: dict[str, CaseResult
         return f"{label} {verdict}."
     broadest = (one for one in named if not any(set(o.conditions) < set(one.conditions) for o in named))
     when = list(dict.fromkeys(f"with {_joined(fault.conditions)}" for fault in broadest))
-    return f"{label} {verdict} {', or '.join(when[:_LISTED])}{', among others' * (len(when) > _LISTED)}."
+    more = ", among others" if len(when) > _LISTED else ""
+    return f"{label} {verdict} {', or '.join(when[:_LISTED])}{more}."
 
 
 def _fault(fault: Fault, cases: Sequence[CaseResult]) -> Point:
     first, known = cases[0], fault.recognised
     parts = dict.fromkeys(case.verifier.title or "the verifier" for case in cases)
     title = f"{fault.label}, in {_joined(parts)}"
-    title += f", with {_joined(fault.conditions)}" * bool(fault.conditions)
-    title += f": {text.counted(len(cases), 'case')} failed{', as in the baseline' * fault.in_baseline}."
+    if fault.conditions:
+        title += f", with {_joined(fault.conditions)}"
+    title += f": {text.counted(len(cases), 'case')} failed"
+    title += ", as in the baseline." if fault.in_baseline else "."
     failures = sorted(first.telling_failures, key=lambda name: (*_BIAS, name).index(name))
     if "law" in failures and "paired" in failures:
         failures.remove("paired")  # it says the same, at length
     sentences = [f"{name}: {_short(first.findings[name].reason or 'it failed')}" for name in failures[:2]]
+    if first.changed_failures:
+        sentences.append(
+            f"The baseline fails {_joined(first.changed_failures)} too, but less or differently."
+        )
     if not known:
         cures = [sentence for label, sentence in text.explanation(first) if label == "cause"]
         return Point(title, sentences + [f"cause: {cure}" for cure in cures[:1]], text.rerun(first))
-    others = len(cases) - known.cases
-    unsure = f" {others:,} of these cases lack its marks, and may have another cause." * bool(others)
-    sentences.append(f'This is the known fault "{known.name}". {known.what}{unsure}')
-    advice = ["upgrade"] * bool(known.fixed_in) + [known.avoid] * bool(known.avoid)
-    fixed = f"It is fixed in {known.fixed_in}." if known.fixed_in else "No release is known to fix it."
-    sentences.append(fixed + f" To avoid it, {', or '.join(filter(None, advice))}." * bool(advice))
-    return Point(title, sentences, text.rerun(first))
+    named = f'This is the known fault "{known.name}". {known.what}'
+    if others := len(cases) - known.cases:
+        named += f" {others:,} of these cases lack its marks, and may have another cause."
+    fix, advice = "No release is known to fix it.", []
+    if known.fixed_in:
+        fix = f"It is fixed in {known.fixed_in}."
+        advice.append("upgrade")
+    if known.avoid:
+        advice.append(known.avoid)
+    if advice:
+        fix += f" To avoid it, {', or '.join(advice)}."
+    return Point(title, [*sentences, named, fix], text.rerun(first))
 
 
 def _unsettled(cases: Iterable[CaseResult]) -> Iterator[Point]:
-    """A verifier that can't be loaded gives every case the same error, which is worth reading once."""
+    """Yield a point for each reason that cases lack a verdict. Many cases may have the same error."""
     alike = defaultdict(list)
     for case in cases:
         if not case.acceptable:
             alike[text.outcome(case), case.error or next(iter(text.reasons(case)), ("",))[0]].append(case)
     for (outcome, _), (first, *others) in alike.items():
-        names = first.name + f" and {text.counted(len(others), 'other case')}" * bool(others)
+        names = f"{first.name} and {text.counted(len(others), 'other case')}" if others else first.name
         title = f"{first.verifier.label}, {names}: {text.OUTCOMES[outcome]}."
         yield Point(title, [text.summary(first)], text.rerun(first))
 
 
-def _limits(report: Report) -> Iterator[str]:
-    if report.doubts:
-        yield f"In doubt: {'; '.join(doubt.rstrip('.') for doubt in report.doubts)}."
+def _omissions(report: Report, quoted: Sequence[Omission]) -> Iterator[str]:
+    """Yield a line for each grave omission, and then one for each kind of the others.
+
+    Those that the first sentence has `quoted` are repeated only to give their remedy.
+    """
+    minor = defaultdict(list)
+    for omission in report.omissions:
+        if not omission.qualifies_a_pass:
+            minor[omission.kind].append(omission)
+        elif omission.remedy or omission not in quoted:
+            yield text.omission(omission)
+    for kind, omissions in minor.items():
+        sentences = [_short(text.omission(one)) for one in omissions[:_LISTED]]
+        if len(omissions) > _LISTED:
+            sentences.append(f"report.html has {len(omissions) - _LISTED:,} more.")
+        if kind == "case":
+            sentences.insert(0, f"Left out, {text.counted(len(report.left_out), 'case')}:")
+        yield " ".join(sentences)
+
+
+def _bounds(report: Report) -> Iterator[str]:
     if passed := [case for case in report.cases if text.outcome(case) == "pass" and case.bias_bound]:
         bounds = text.span([case.bias_bound or 0 for case in passed])
         if paired := [case.paired_bound for case in passed if case.paired_bound]:
             bounds += f", and in the {len(paired):,} paired, {text.paired(*paired)}"
         yield f"In the {text.counted(len(passed), 'case')} that passed, the bias is at most {bounds}."
-    if reasons := Counter(case.reason.rstrip(".") for case in report.left_out):
-        listed = (f"{_short(reason)} ({count:,})" for reason, count in reasons.most_common())
-        yield f"Left out, {text.counted(len(report.left_out), 'case')}: {_first(list(listed), 'reason')}."
-    if layers := Counter(layer for case in report.cases for layer in case.verifier.not_run):
-        yield f"Not run: {_first([layer for layer, _ in layers.most_common()], 'layer')}."
-
-
-def _first(items: Sequence[str], noun: str) -> str:
-    rest = len(items) - _LISTED
-    more = [f"and {text.counted(rest, f'more {noun}')} in report.html"] * (rest > 0)
-    return "; ".join([*items[:_LISTED], *more])
 
 
 def _joined(words: Iterable[str]) -> str:

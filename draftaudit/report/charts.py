@@ -1,4 +1,4 @@
-"""Lay out the HTML report's charts. Positions are percentages of the plot, so a chart fits any width."""
+"""Lays out the HTML report's charts. Positions are percentages of the plot, so a chart fits any width."""
 
 import math
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ _ROUNDS = 6
 
 
 class Mark(NamedTuple):
-    """One cell. Its heights are measured from the top."""
+    """One cell as it is drawn. Its heights are measured from the top."""
 
     cell: Cell
     x: float
@@ -27,7 +27,7 @@ class Mark(NamedTuple):
 class Chart(NamedTuple):
     marks: list[Mark]
     width: float
-    """Of a mark's band."""
+    """The width of a mark's band."""
     ticks: list[tuple[float, str]]
     labels: list[tuple[float, str]]
     outcomes: list[tuple[float, str]]
@@ -37,12 +37,12 @@ class Chart(NamedTuple):
 
 
 def strays(cells: Sequence[Cell]) -> list[Cell]:
-    """The cells that lie outside their bands."""
+    """Return the cells that lie outside their bands."""
     return [cell for cell in cells if not cell.low <= cell.observed <= cell.high]
 
 
 def _deviation(cell: Cell) -> float:
-    """How far a cell is from its exact value, where 1 is the edge of its band."""
+    """Return how far a cell is from its exact value, where 1 is the edge of its band."""
     gap = cell.observed - cell.expected
     room = cell.high - cell.expected if gap > 0 else cell.expected - cell.low
     return abs(gap) / max(room, 1e-300)
@@ -53,11 +53,14 @@ def furthest(cells: Sequence[Cell], count: int) -> list[Cell]:
 
 
 def chart(cells: Sequence[Cell], residuals: bool) -> Chart:
-    """Each cell's share, or with `residuals` its distance from the exact share, inside its band."""
+    """Chart each cell's share, or with `residuals` its distance from the exact share, inside its band."""
     kept = set(map(id, furthest(cells, _MARKS)))
     shown = [cell for cell in cells if id(cell) in kept]
     values = [
-        [value - residuals * cell.expected for value in (cell.observed, cell.expected, cell.low, cell.high)]
+        [
+            value - cell.expected if residuals else value
+            for value in (cell.observed, cell.expected, cell.low, cell.high)
+        ]
         for cell in shown
     ]
     ticks = _ticks(min(0, *map(min, values)), max(0, *map(max, values)))
@@ -90,7 +93,7 @@ def chart(cells: Sequence[Cell], residuals: bool) -> Chart:
 
 
 def _ticks(low: float, high: float) -> list[float]:
-    """A few round numbers that span the range."""
+    """Return a few round numbers that span the range."""
     rough = max(high - low, 1e-9) / 4
     unit = 10.0 ** math.floor(math.log10(rough))
     step = next(unit * factor for factor in (1, 2, 5, 10, 20) if unit * factor >= rough)
@@ -112,7 +115,7 @@ class Timeline(NamedTuple):
 
 
 def timeline(witness: Witness) -> Timeline:
-    """The two rounds that read the key, and their neighbours."""
+    """Lay out the two rounds that read the key, and their neighbours."""
     numbered = list(enumerate(witness.timeline, 1))
     nearest = sorted(numbered, key=lambda item: min(abs(item[0] - read) for read in witness.rounds))
     rounds = []

@@ -1,4 +1,4 @@
-"""What changed between two reports, as lines of plain text."""
+"""Says what changed between two reports, in lines of plain text."""
 
 import math
 from collections import Counter
@@ -6,12 +6,13 @@ from collections.abc import Iterator
 
 from draftaudit.report import text
 from draftaudit.report.model import CaseResult, Report
+from draftaudit.report.worsening import unchanged_failures
 
 _NOISE = 4  # standard errors
 
 
 def regressions(old: Report, new: Report) -> list[str]:
-    """The cases that are new and wrong, are wrong in a new way, or ran well and are now left out."""
+    """Return the cases that are new and wrong, are wrong in a worse way, or are now left out."""
     before = {case.name: case for case in old.cases}
     worse = [case.name for case in new.cases if _is_worse(before.get(case.name), case)]
     lost = [before[case.name] for case in new.left_out if case.name in before]
@@ -21,7 +22,7 @@ def regressions(old: Report, new: Report) -> list[str]:
 def _is_worse(was: CaseResult | None, now: CaseResult) -> bool:
     if not was:
         return not now.acceptable
-    return not now.as_expected and (was.as_expected or not set(now.failures) <= set(was.failures))
+    return not now.as_expected and (was.as_expected or len(unchanged_failures(was, now)) < len(now.failures))
 
 
 def share_a_case(old: Report, new: Report) -> bool:
@@ -29,7 +30,7 @@ def share_a_case(old: Report, new: Report) -> bool:
 
 
 def compare(old: Report, new: Report) -> list[str]:
-    """Cases are matched by name. Those that got worse come first."""
+    """Return the lines of the comparison. Cases are matched by name, and the worse come first."""
     before, after = ({case.name: case for case in report.cases} for report in (old, new))
     worse, left_out = set(regressions(old, new)), {case.name for case in new.left_out}
     rows: list[tuple[str, ...]] = [("", "case", "outcome", "bias at most", "accepted a round")]
@@ -74,7 +75,7 @@ def _figures(case: CaseResult) -> tuple[str, str, str]:
 
 
 def _shift(was: CaseResult, now: CaseResult) -> str:
-    """How far acceptance moved, such as " (-11.1%)"."""
+    """Say how far acceptance moved, as in " (-11.1%)"."""
     if not was.mean_accepted or now.mean_accepted is None or _figures(was)[2] == _figures(now)[2]:
         return ""
     gap = now.mean_accepted - was.mean_accepted
@@ -83,7 +84,7 @@ def _shift(was: CaseResult, now: CaseResult) -> str:
 
 
 def _variance(case: CaseResult) -> float:
-    """Of the mean accepted length, were rounds independent. It is 0 if the report has no lengths."""
+    """Return the variance of the mean accepted length, were rounds independent, or 0 if it is unknown."""
     lengths = case.checks["acceptance"].lengths if "acceptance" in case.checks else None
     mean = case.mean_accepted or 0.0
     spread = sum(cell.observed * (length - mean) ** 2 for length, cell in enumerate(lengths or ()))
@@ -106,7 +107,7 @@ def _details(was: CaseResult, now: CaseResult) -> Iterator[str]:
 
 
 def _circumstances(old: Report, new: Report, pairs: list[tuple[CaseResult, CaseResult]]) -> Iterator[str]:
-    """What differed going in."""
+    """Yield a line for each input of the two runs that differs."""
     facts: list[tuple[str, object, object]] = [("seed", old.seed, new.seed), ("alpha", old.alpha, new.alpha)]
     facts += [(name, old.versions.get(name), version) for name, version in new.versions.items()]
     for was, now in pairs:

@@ -1,4 +1,4 @@
-"""Words for what an audit reached of an engine's code."""
+"""Describes what an audit reached of an engine's code."""
 
 import itertools
 from collections.abc import Iterator, Sequence
@@ -14,16 +14,18 @@ def shares(coverage: Coverage) -> str:
 
 
 def summary(coverage: Coverage) -> str:
-    """The largest of the functions that never ran are named."""
+    """Say how much was reached, and name the largest functions that never ran."""
     reached = f"Of the sampling code of {coverage.label}, the audit reached {shares(coverage)}."
     idle = sorted((f for f in coverage.functions if not f.entered), key=lambda function: -function.lines)
-    more = f" and {len(idle) - _NAMED:,} more" * (len(idle) > _NAMED)
+    if not idle:
+        return reached
+    more = f" and {len(idle) - _NAMED:,} more" if len(idle) > _NAMED else ""
     names = ", ".join(function.name for function in idle[:_NAMED])
-    return reached + f" {text.counted(len(idle), 'function')} never ran: {names}{more}." * bool(idle)
+    return f"{reached} {text.counted(len(idle), 'function')} never ran: {names}{more}."
 
 
 def gaps_by_file(coverage: Coverage) -> Iterator[tuple[str, Coverage, list[FunctionCoverage]]]:
-    """Each file with its own coverage, and those of its functions that have something to list."""
+    """Yield each file, its coverage, and those of its functions that have something to list."""
     for file, found in itertools.groupby(coverage.functions, key=lambda function: function.file):
         functions = tuple(found)
         listed = [f for f in functions if f.unreached_lines or f.unreached_branches or f.apart]
@@ -31,7 +33,7 @@ def gaps_by_file(coverage: Coverage) -> Iterator[tuple[str, Coverage, list[Funct
 
 
 def spans(lines: Sequence[int]) -> str:
-    """Such as "3, 7-9"."""
+    """Write line numbers as ranges, as in "3, 7-9"."""
     runs = itertools.groupby(enumerate(lines), key=lambda pair: pair[1] - pair[0])
     ends = ([line for _, line in run] for _, run in runs)
     return ", ".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in ends)

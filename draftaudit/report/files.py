@@ -13,13 +13,15 @@ from draftaudit.report.answers import answer
 from draftaudit.report.junit import to_junit
 from draftaudit.report.markdown import to_markdown
 from draftaudit.report.model import Report
-from draftaudit.storage import write_atomically
+from draftaudit.report.omissions import from_doubts, with_omissions
+from draftaudit.storage import read_at_most, write_atomically
 
+LARGEST_REPORT = 2**29  # bytes: over ten thousand cases
 _PLOTTED = 200  # cases, whose plots take some 40 kB each
 
 
 def to_html(report: Report) -> str:
-    """One file, which loads nothing and runs no script."""
+    """Render the report as one HTML file, which loads nothing and runs no script."""
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("draftaudit.report"),
         autoescape=True,
@@ -41,9 +43,10 @@ def _printable(value: object) -> object:
 
 
 def to_json(report: Report) -> str:
-    """Strict JSON. Every key of a case is there, even if null; a finding has only those that it uses."""
+    """Render the report as strict JSON. A case has every key, and a finding only those that it uses."""
     data = report.model_dump()
-    for case, entry in zip(report.cases, data["cases"], strict=True):
+    entries = (*data["cases"], *data["carried_over"])
+    for case, entry in zip((*report.cases, *report.carried_over), entries, strict=True):
         entry["checks"] = {name: found.model_dump(exclude_none=True) for name, found in case.checks.items()}
     return json.dumps(data, indent=1, ensure_ascii=False, allow_nan=False) + "\n"
 
@@ -66,12 +69,12 @@ def write_reports(report: Report, folder: Path) -> None:
 
 
 def read_report(path: str | os.PathLike[str]) -> Report:
-    """The report in a report.json, or in the folder that holds one."""
+    """Read the report in a report.json, or in the folder that holds one."""
     path = Path(path)
     try:
         if path.is_dir():
             path = path / stale.REPORT
-        data = json.loads(path.read_bytes())
+        data = json.loads(read_at_most(path, LARGEST_REPORT, "Give the report.json of a run."))
     except OSError as error:
         raise InputError(f"{path}: can't read this file: {error.strerror}. Check the path.") from None
     except (ValueError, RecursionError) as error:
@@ -79,10 +82,14 @@ def read_report(path: str | os.PathLike[str]) -> Report:
     if isinstance(data, dict) and data.get("version", 1) != 1:
         raise InputError(f"{path}: this draftaudit reads reports of version 1 only. Upgrade it.")
     try:
-        return Report.model_validate(data)
+        report = Report.model_validate(data)
     except ValidationError as error:
         first = error.errors()[0]
         where = ".".join(map(str, first["loc"])) or "the whole file"
         raise InputError(
             f"{path}: this isn't a draftaudit report ({where}: {first['msg']}). Give a run's report.json."
         ) from None
+    if "omissions" in data:
+        return report
+    # An earlier release said the same under other keys.
+    return with_omissions(report, from_doubts(report.doubts)).model_copy(update={"doubts": report.doubts})

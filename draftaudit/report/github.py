@@ -1,4 +1,4 @@
-"""Show a report on GitHub Actions: a step summary, and annotations on the lines at fault."""
+"""Shows a report on GitHub Actions: a step summary, and annotations on the lines at fault."""
 
 import linecache
 import os
@@ -12,7 +12,7 @@ from draftaudit.report.model import CaseResult, Report
 
 
 def publish(report: Report) -> None:
-    """Elsewhere this does nothing. A summary that can't be written doesn't change the run's result."""
+    """Write the step summary and the annotations. Outside GitHub Actions, this does nothing."""
     if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
         try:
             with Path(summary).open("a", encoding="utf-8") as file:
@@ -23,6 +23,11 @@ def publish(report: Report) -> None:
             )
     if os.environ.get("GITHUB_ACTIONS") == "true":
         workspace = Path(os.environ.get("GITHUB_WORKSPACE", ".")).resolve()
+        for omission in report.omissions:
+            if omission.cause == "failed" or omission.kind == "verifier":
+                level = "error" if omission.cause == "failed" else "warning"
+                said = _data(text.for_log(text.omission(omission)))
+                print(f"::{level} title=draftaudit::{said}", flush=True)
         for case in text.worst_first(report):
             if not case.as_expected:
                 print(_annotation(case, workspace), flush=True)
@@ -43,7 +48,7 @@ def _annotation(case: CaseResult, workspace: Path) -> str:
 
 
 def _places(case: CaseResult) -> Iterator[tuple[Path, int]]:
-    """Lines to annotate, the most telling first. A patched file's lines aren't those of the checkout."""
+    """Yield lines to annotate, the most telling first. A patched file's lines aren't the checkout's."""
     if case.verifier.root and text.outcome(case) == "fail":
         for finding in case.checks.values():
             frames = finding.witness.frames if finding.witness else ()
@@ -57,7 +62,7 @@ def _places(case: CaseResult) -> Iterator[tuple[Path, int]]:
 
 
 def _first_kernel(path: Path, kernels: Sequence[str]) -> int:
-    """The line that defines the first of the kernels launched, or else the file's first."""
+    """Return the line that defines the first of the kernels launched, or else the file's first."""
     starts = tuple(f"def {kernel}(" for kernel in kernels)
     lines = enumerate(linecache.getlines(str(path)), 1)
     return next((number for number, line in lines if line.lstrip().startswith(starts)), 1)

@@ -1,24 +1,29 @@
-"""A report as JUnit XML, with one test per case."""
+"""Renders a report as JUnit XML, with one test for each case."""
 
+from collections.abc import Iterator
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from draftaudit.report import text
+from draftaudit.report.answers import answer
 from draftaudit.report.model import Report
 
 
 def to_junit(report: Report) -> str:
-    """A contradicted case is a failure. One that is inconclusive or couldn't run is an error.
+    """Return XML that has a failure or an error exactly if the run's exit code isn't 0.
 
-    A known failure is skipped, as pytest's expected failures are. The attributes are those of junit-10.xsd.
+    A contradicted case is a failure. One that is inconclusive or couldn't run is an error, and so is whatever
+    else makes the audit incomplete. A known failure is skipped, as pytest's expected failures are. The
+    attributes are those of junit-10.xsd.
     """
-    name = text.printable(report.suite)
+    name, (lead, _, limits) = text.printable(report.suite), answer(report)
     failures = sum(case.contradicted for case in report.cases)
     skipped = [(left.name, left.reason) for left in report.left_out]
     skipped += [(case, "not reached: the run stopped at its first failure") for case in report.not_reached]
+    gaps = list(_gaps(report))
     counts = {
-        "tests": str(len(report.cases) + len(skipped)),
+        "tests": str(len(gaps) + len(report.cases) + len(skipped)),
         "failures": str(failures),
-        "errors": str(sum(not case.acceptable for case in report.cases) - failures),
+        "errors": str(len(gaps) + sum(not case.acceptable for case in report.cases) - failures),
         "time": f"{sum(case.seconds for case in report.cases):.3f}",
     }
     root = Element("testsuites", counts, name="draftaudit")
@@ -30,8 +35,11 @@ def to_junit(report: Report) -> str:
         skipped=str(len(skipped) + sum(case.known for case in report.cases)),
     )
     properties = SubElement(suite, "properties")
-    for key, value in {"alpha": report.alpha, "seed": report.seed, **report.versions}.items():
+    for key, value in {"answer": lead, "alpha": report.alpha, "seed": report.seed, **report.versions}.items():
         SubElement(properties, "property", name=text.printable(key), value=text.printable(str(value)))
+    for number, gap in enumerate(gaps, 1):
+        test = SubElement(suite, "testcase", name=f"the audit is complete ({number})", classname=name)
+        SubElement(test, "error", type="incomplete", message=text.printable(gap))
     for case in report.cases:
         test = SubElement(
             suite, "testcase", name=text.printable(case.name), classname=name, time=f"{case.seconds:.3f}"
@@ -51,5 +59,13 @@ def to_junit(report: Report) -> str:
     for absent, reason in skipped:
         test = SubElement(suite, "testcase", name=text.printable(absent), classname=name)
         SubElement(test, "skipped", message=text.printable(reason))
+    SubElement(suite, "system-out").text = "\n".join(map(text.for_log, (lead, *limits)))
     indent(root)
     return f'<?xml version="1.0" encoding="utf-8"?>\n{tostring(root, encoding="unicode")}\n'
+
+
+def _gaps(report: Report) -> Iterator[str]:
+    """Yield each reason, other than a case, that the run isn't green."""
+    yield from (text.omission(omission) for omission in report.omissions if omission.cause == "failed")
+    if not report.ok and not report.cases:
+        yield "Every case was left out, so nothing was audited."

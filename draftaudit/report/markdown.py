@@ -1,4 +1,4 @@
-"""A report as a Markdown summary, for a pull request or a CI job's page."""
+"""Renders a report as a Markdown summary, for a pull request or a CI job's page."""
 
 import html
 import re
@@ -10,17 +10,18 @@ from draftaudit.report.model import CaseResult, Report
 # GitHub drops a step summary of more than 1 MiB.
 _EXPLAINED = 40
 _ROWS = 300
-_SENTENCE = 1000
+_SENTENCE, _LIMIT = 1000, 20_000  # characters of a case's text, and of the answer's own
 
 
 def to_markdown(report: Report) -> str:
     cases, (lead, points, limits) = text.worst_first(report), answer(report)
-    lines = [f"## draftaudit: {text.headline(report).lower()}", "", _escaped(lead), ""]
+    lines = ["## draftaudit", "", _escaped(lead, _LIMIT), ""]
     for point in points[:_EXPLAINED]:
         lines += _explained(point)
     lines += [
-        *(f"{_escaped(limit)}\n" for limit in limits),
-        f"{text.totals(report)}. Suite {_escaped(report.suite)}, seed {report.seed}, alpha {report.alpha:g}.",
+        *(f"{_escaped(limit, _LIMIT)}\n" for limit in limits),
+        f"{text.headline(report)}. {text.totals(report)}. "
+        f"Suite {_escaped(report.suite)}, seed {report.seed}, alpha {report.alpha:g}.",
         "",
     ]
     lines += [
@@ -62,9 +63,9 @@ def _row(case: CaseResult) -> str:
     return f"| {' | '.join(cells)} |"
 
 
-def _escaped(words: str) -> str:
-    """Text that forms no markup, link, formula or table cell."""
-    if len(words) > _SENTENCE:
-        words = f"{words[:_SENTENCE]}..."
+def _escaped(words: str, longest: int = _SENTENCE) -> str:
+    """Escape text so that it forms no markup, link, formula or table cell."""
+    if len(words) > longest:
+        words = f"{words[:longest]}..."
     marked = re.sub(r"[\\`*_\[\]|~$#@]|:(?=\S)|(?<=www)\.", r"\\\g<0>", text.printable(words))
     return html.escape(marked, quote=False)

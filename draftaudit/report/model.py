@@ -1,4 +1,4 @@
-"""The result of a run, which is also the format of report.json. Renderers only format it."""
+"""Defines the result of a run, which is also the format of report.json. Renderers only format it."""
 
 from typing import Literal
 
@@ -15,7 +15,7 @@ class Cause(Record):
     """A biased case, run again with one thing changed."""
 
     change: str
-    """Such as "a new seed each round"."""
+    """What was changed, such as "a new seed each round"."""
     law: Status
     """`pass` means that the bias went away."""
     meaning: str
@@ -26,7 +26,7 @@ class Provenance(Record):
     """Which code was audited."""
 
     label: str
-    """Such as "vllm 0.32.0, patched"."""
+    """The source's name, such as "vllm 0.32.0, patched"."""
     adapter: str
     title: str = ""
     """The engine's own name for the part that the adapter runs, such as "the V2 model runner"."""
@@ -48,20 +48,27 @@ class Provenance(Record):
 
 
 class CaseResult(Record):
+    """The verdict on one case, with its evidence."""
+
     name: str
     verdict: Verdict
     as_expected: bool
     known: bool = False
-    """It failed, but nothing is wrong with it that wasn't wrong in the baseline."""
+    """Whether it failed, with nothing wrong that wasn't wrong in the baseline."""
     known_failures: tuple[str, ...] = ()
-    """Those of its `failures` that the baseline had."""
+    """The failed checks that the baseline had too, with the same code and no smaller."""
+    changed_failures: tuple[str, ...] = ()
+    """The failed checks that the baseline had too, but which have grown or have another code."""
     expected_failures: tuple[str, ...] = ()
     """The checks that a negative control must fail."""
     error: str | None = None
+    error_code: str | None = None
+    """The kind of error, such as "source.misfit". Programs match it, and not the message."""
+    error_facts: dict[str, str | int] = {}
     traceback: str | None = None
-    """Of the exception behind `error`."""
+    """The traceback of the exception behind `error`."""
     mode: str
-    """Such as "block verification, sampled drafts"."""
+    """How drafts are made and verified, such as "block verification, sampled drafts"."""
     conditions: tuple[str, ...] = ()
     """What the case puts in the verifier's way, such as "top_p" or "small batches"."""
     backend: str
@@ -74,24 +81,26 @@ class CaseResult(Record):
     bias_scope: str | None = None
     tolerance: float
     alpha: float
-    """This case's share of the run's."""
+    """This case's share of the run's chance of a false alarm."""
     checks: dict[str, Finding] = {}
     causes: tuple[Cause, ...] = ()
     verifier: Provenance
     suite_file: str
     suite_line: int
     rerun: str
-    """A shell command, already quoted."""
+    """The shell command that repeats the case, already quoted."""
+    omissions: tuple[Omission, ...] = ()
+    """How the planner weakened or replaced this case."""
 
     @property
     def paired_bound(self) -> float | None:
-        """Unlike `bias_bound`, it assumes an ideal generator."""
+        """The bound from pairing. Unlike `bias_bound`, it assumes an ideal generator."""
         paired = self.checks.get("paired")
         return paired.bound if paired and paired.status != "fail" else None
 
     @property
     def findings(self) -> dict[str, Finding]:
-        """By check, and each probe apart, as in "probes/zero-q"."""
+        """The findings by check, with each probe apart, as in "probes/zero-q"."""
         findings: dict[str, Finding] = {}
         for check, finding in self.checks.items():
             probes = {f"{check}/{probe}": found for probe, found in (finding.probes or {}).items()}
@@ -104,17 +113,17 @@ class CaseResult(Record):
 
     @property
     def telling_failures(self) -> list[str]:
-        """Those that the baseline lacks, if there are any."""
+        """The failures that the baseline lacks, or all of them if it lacks none."""
         return [name for name in self.failures if name not in self.known_failures] or self.failures
 
     @property
     def acceptable(self) -> bool:
-        """It doesn't keep the run from being green."""
+        """Whether the case lets the run be green."""
         return self.as_expected or self.known
 
     @property
     def contradicted(self) -> bool:
-        """A fault was found that the baseline lacks, or a negative control slipped through."""
+        """Whether a fault was found that the baseline lacks, or a negative control slipped through."""
         if not self.expected_failures:
             known = self.known_failures and set(self.failures) <= set(self.known_failures)
             return self.verdict == "fail" and not known
@@ -151,14 +160,16 @@ class Fault(Record):
 
     label: str
     conditions: tuple[str, ...]
-    """That they share, in the engine's own words."""
+    """The conditions that the cases share, in the engine's own words."""
     cases: tuple[str, ...]
-    """The simplest first."""
+    """The cases' names, the simplest first."""
     in_baseline: bool = False
     recognised: RecognisedFault | None = None
 
 
 class Report(Record):
+    """The result of a run."""
+
     version: Literal[1] = 1
     ok: bool
     alpha: float
@@ -166,17 +177,23 @@ class Report(Record):
     suite: str
     cases: tuple[CaseResult, ...]
     faults: tuple[Fault, ...] = ()
+    omissions: tuple[Omission, ...] = ()
+    """All that was left out, substituted or doubted, the gravest first."""
     doubts: tuple[str, ...] = ()
-    """What was asked and couldn't be honoured. With any, the run isn't green."""
+    """The sentences of the omissions whose cause is `failed`. With any, the run isn't green."""
     left_out: tuple[LeftOut, ...] = ()
     not_reached: tuple[str, ...] = ()
     """The cases that `--fail-fast` stopped the run before."""
     baseline: str | None = None
     """The report that `--baseline` named."""
+    carried_over: tuple[CaseResult, ...] = ()
+    """The baseline's cases that this run didn't repeat or mend, kept for when this report is the baseline."""
+    plan: str | None = None
+    """The SHA-256 of the run's plan.json."""
     coverage: tuple[Coverage, ...] = ()
     notes: tuple[str, ...] = ()
     versions: dict[str, str] = {}
-    """Of draftaudit, Python, torch and Triton."""
+    """The versions of draftaudit, Python, torch and Triton."""
     device: str = ""
 
     @property

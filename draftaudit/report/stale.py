@@ -10,7 +10,7 @@ FILES = (REPORT, "junit.xml", "summary.md", "report.html")
 
 
 def aside(file: Path) -> Path:
-    """No pattern that finds reports, such as **/*.xml, matches this name."""
+    """Return the name for an earlier report. No pattern that finds reports, such as **/*.xml, matches it."""
     return file.with_name(f"{file.name}.previous")
 
 

@@ -1,6 +1,5 @@
-"""What a run tells its user as it goes: its progress, each case as it ends, and the answer."""
+"""Tells the user how a run goes: its progress, each case as it ends, and the answer."""
 
-import textwrap
 import threading
 import time
 from collections.abc import Sequence
@@ -10,30 +9,28 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskID, TextColumn, TimeRemainingColumn
 from rich.text import Text
 
-from draftaudit.cases.schema import Suite
 from draftaudit.report import text
 from draftaudit.report.answers import answer
 from draftaudit.report.model import CaseResult, LeftOut, Report
 
 
 class Listener:
-    """This one says nothing. `note` and `progressed` may be called from any thread."""
+    """Hears of a run's progress, and says nothing. `note` and `progressed` may be called from any thread."""
 
-    def started(self, suite: Suite, cases: int, backend: str, device: str, workers: int) -> None: ...
+    def started(self, cases: int, backend: str, device: str, workers: int) -> None: ...
 
     def note(self, message: str) -> None: ...
 
     def progressed(self, case: str, trials: int, total: int | None) -> None:
-        """`total` is None while the case may stop early."""
+        """Hear how many trials a case has. `total` is None while the case may stop early."""
 
     def finished(self, case: str, outcome: CaseResult | LeftOut | None) -> None:
-        """Cases come in the suite's order. The outcome of a shard's case is None: it has no verdict yet."""
+        """Hear a case's outcome, in the suite's order. A shard's case has None, as it has no verdict."""
 
 
 _FIRST_SILENCE, _SILENCE = 3, 20  # seconds, after which a log gets a line of progress
 _LONGEST_SILENCE = 540  # some CI services end a job that is silent for ten minutes
-_SCREEN, _LEAST_ROOM, _NOTES = 40, 16, 3  # lines
-_LONGEST_NOTE = 300
+_SCREEN, _LEAST_ROOM = 40, 16  # lines
 _STYLES: dict[text.CaseOutcome, str] = {
     "fail": "bold red",
     "missed": "bold red",
@@ -46,8 +43,9 @@ _STYLES: dict[text.CaseOutcome, str] = {
 
 
 class Terminal(Listener):
+    """Prints a run. Unless it is `verbose`, cases get no lines of their own, and the run fits on a screen."""
+
     def __init__(self, verbose: bool = True) -> None:
-        """Unless it is `verbose`, cases get no lines of their own, and the whole run fits on a screen."""
         self._verbose = verbose
         self._console = Console(soft_wrap=True, highlight=False, markup=False, emoji=False)
         self._progress = Progress(
@@ -79,12 +77,10 @@ class Terminal(Listener):
         self._said += 1
         self._console.print(Text(text.for_log(line), style))
 
-    def started(self, suite: Suite, cases: int, backend: str, device: str, workers: int) -> None:
+    def started(self, cases: int, backend: str, device: str, workers: int) -> None:
         self._cases = cases
         executors = f"the {backend} backend, {text.counted(workers, 'worker')}"
         self.say(f"{text.counted(cases, 'case')} on {executors}: {device}")
-        for note in suite.notes:
-            self.note(note)
         if backend == "interpreter":
             self.note("The interpreter runs about ten trials a second, so a million take a day.")
 
@@ -128,13 +124,7 @@ class Terminal(Listener):
             self._console.print(lines)
 
     def conclude(self, report: Report, closing: Sequence[str] = ()) -> None:
-        """`closing` has lines to end on."""
-        notes = list(dict.fromkeys(note for case in report.cases for note in case.verifier.notes))
-        if not self._verbose and len(notes) > _NOTES:  # the longest are lists of stand-ins
-            *notes, last = sorted(notes, key=len)[:_NOTES]
-            notes.append(f"{last} report.html has more notes.")
-        for note in notes:
-            self.note(note if self._verbose else textwrap.shorten(note, _LONGEST_NOTE, placeholder=" ..."))
+        """Print the answer, and then the `closing` lines."""
         room = _SCREEN - (0 if self._verbose else self._said) - len(closing) - 2
         lead, *lines = answer(report).lines(max(_LEAST_ROOM, room))
         style = "bold green" if report.ok else "bold red"
@@ -147,11 +137,11 @@ class Terminal(Listener):
     def _standing(self) -> str:
         if self._verbose:
             return ""
-        failed = f", {self._failed:,} failed" * bool(self._failed)
+        failed = f", {self._failed:,} failed" if self._failed else ""
         return f"{self._done:,} of {self._cases:,} cases done{failed}; "
 
     def _first_like(self, case: CaseResult) -> str:
-        """A verifier that can't be loaded gives every case the same error, which is worth reading once."""
+        """Return the first case that had this case's error, so that the error is printed only once."""
         if case.verdict != "error" or not case.error:
             return case.name
         return self._first_with_error.setdefault(case.error, case.name)

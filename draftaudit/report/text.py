@@ -1,4 +1,4 @@
-"""Wording that the renderers share. It is plain text: each renderer escapes it for its own format."""
+"""Holds the wording that the renderers share. It is plain text, which each escapes for its own format."""
 
 import math
 import re
@@ -9,6 +9,7 @@ from typing import Literal
 
 from rich.cells import cell_len
 
+from draftaudit.omissions import Omission
 from draftaudit.report.model import SPECULATION_OFF, CaseResult, Report
 
 CaseOutcome = Literal["fail", "missed", "error", "inconclusive", "known", "caught", "pass"]
@@ -34,12 +35,12 @@ _COMMAND = re.compile(
 
 
 def printable(text: str) -> str:
-    """`text` on one line, with what can't be printed spelled out as an escape."""
+    """Return `text` on one line, with what can't be printed spelled out as an escape."""
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def for_log(text: str) -> str:
-    """One line that neither a terminal nor a CI runner can take for a command."""
+    """Return `text` as one line that neither a terminal nor a CI runner can take for a command."""
     line, found = printable(text), 1
     while found:
         line, found = _COMMAND.subn(r"\g<0>\\", line)
@@ -47,7 +48,7 @@ def for_log(text: str) -> str:
 
 
 def _shell_word(word: str) -> str:
-    """Quoted so that it means the same once it is made safe for a log. That can take bash's $'...'."""
+    """Quote a word so that it means the same once it is made safe for a log. That can take bash's $'...'."""
     if for_log(quoted := shlex.quote(word)) == quoted:
         return quoted
     octets = word.encode(errors="surrogateescape")
@@ -59,7 +60,7 @@ def p_value(p: float) -> str:
 
 
 def bound(value: float) -> str:
-    """An upper bound to two digits, rounded up so that it is still a bound."""
+    """Write an upper bound to two digits, rounded up so that it is still a bound."""
     if value <= 0:
         return "0"
     decimals = max(1 - math.floor(math.log10(value)), 0)
@@ -67,9 +68,10 @@ def bound(value: float) -> str:
 
 
 def scope(case: CaseResult) -> str:
-    """A bound on an average says so, since one position alone may be further off."""
-    averaged = case.bias_scope in ("transitions", "pooled tokens")
-    return f"{case.bias_scope}{', averaged over positions' * averaged}"
+    """Say what the case's bound is of. If that is an average, one position alone may be further off."""
+    if case.bias_scope in ("transitions", "pooled tokens"):
+        return f"{case.bias_scope}, averaged over positions"
+    return str(case.bias_scope)
 
 
 def counted(number: int, noun: str) -> str:
@@ -77,7 +79,7 @@ def counted(number: int, noun: str) -> str:
 
 
 def columns(rows: Sequence[Sequence[str]]) -> list[str]:
-    """A table as aligned lines. One long cell doesn't widen its column."""
+    """Lay a table out as aligned lines. One long cell doesn't widen its column."""
     cells = [[printable(cell) for cell in row] for row in rows]
     widths = [min(max(map(cell_len, column)), 48) for column in zip(*cells, strict=True)]
     return ["  ".join(map(_padded, row, widths)).rstrip() for row in cells]
@@ -88,7 +90,7 @@ def _padded(cell: str, width: int) -> str:
 
 
 def outcome(case: CaseResult) -> CaseOutcome:
-    """The verdict, seen against what was expected. A negative control is `caught` or `missed`."""
+    """Return the verdict, seen against what was expected. A negative control is `caught` or `missed`."""
     if case.known:
         return "known"
     if case.known_failures and not case.contradicted:
@@ -103,7 +105,7 @@ def worst_first(report: Report) -> list[CaseResult]:
 
 
 def totals(report: Report) -> str:
-    """Such as "11 cases: 1 failed, 10 passed"."""
+    """Count the outcomes, as in "11 cases: 1 failed, 10 passed"."""
     counts = Counter(map(outcome, report.cases))
     parts = [f"{counts[name]:,} {words}" for name, words in OUTCOMES.items() if counts[name]]
     if report.left_out:
@@ -123,13 +125,18 @@ def headline(report: Report) -> str:
     return "A negative control slipped through" if "missed" in found else "The audit is incomplete"
 
 
+def omission(one: Omission) -> str:
+    """Return an omission's sentence, followed by its remedy."""
+    return f"{one.what} {one.remedy}" if one.remedy else one.what
+
+
 def subject(case: CaseResult) -> str:
-    """Such as "vllm 0.32.0, block verification"."""
+    """Say what the case audits, as in "vllm 0.32.0, block verification"."""
     return f"{case.verifier.label}, {case.mode}"
 
 
 def evidence(case: CaseResult) -> str:
-    """Such as "bias at most 0.0051 (sequence), 0.750 accepted a round, 1,000,000 trials"."""
+    """Give the case's figures, as in "bias at most 0.0051 (sequence), 1,000,000 trials"."""
     parts = []
     if case.bias_bound is not None:
         parts.append(f"bias at most {bound(case.bias_bound)} ({scope(case)})")
@@ -143,24 +150,24 @@ def evidence(case: CaseResult) -> str:
 
 
 def paired(*bounds: float) -> str:
-    """Paired bounds are never shown without their assumption."""
+    """Write paired bounds, which are never shown without their assumption."""
     return f"{span(bounds)} with an ideal generator"
 
 
 def span(bounds: Sequence[float]) -> str:
-    """Such as "0.0051 to 0.30"."""
+    """Write the range of some bounds, as in "0.0051 to 0.30"."""
     return " to ".join(dict.fromkeys(map(bound, (min(bounds), max(bounds)))))
 
 
 def summary(case: CaseResult) -> str:
-    """The one line that says most about a case."""
+    """Return the one line that says most about a case."""
     if outcome(case) == "pass" or not (found := reasons(case)):
         return evidence(case)
     return ": ".join(found[0])
 
 
 def reasons(case: CaseResult) -> list[tuple[str, str]]:
-    """Why a case isn't a plain pass, as labelled sentences, the most telling first."""
+    """Say why a case isn't a plain pass, in labelled sentences, the most telling first."""
     lines = []
     if outcome(case) == "missed":
         for name in case.expected_failures:
@@ -173,7 +180,7 @@ def reasons(case: CaseResult) -> list[tuple[str, str]]:
     for name, finding in (case.findings if case.known_failures else case.checks).items():
         sentence = finding.reason or finding.status
         if finding.status == "fail":
-            if finding.p_value is not None and not re.search(r"\bp [<=] \d", sentence):
+            if finding.p_value is not None:
                 sentence += f" ({p_value(finding.p_value)})"
             if name in case.known_failures:
                 known.append((f"{name} (known)", sentence))
@@ -185,7 +192,7 @@ def reasons(case: CaseResult) -> list[tuple[str, str]]:
 
 
 def explanation(case: CaseResult) -> list[tuple[str, str]]:
-    """The reasons, what the search for a cause found, and the command that repeats the case."""
+    """List the reasons, what the search for a cause found, and the command that repeats the case."""
     lines = reasons(case)
     for cause in case.causes:
         if cause.change == SPECULATION_OFF:
@@ -204,7 +211,7 @@ def rerun(case: CaseResult) -> str:
 
 
 def explained(case: CaseResult) -> str:
-    """A case's whole explanation, as lines that are safe in a log."""
+    """Return a case's whole explanation, as lines that are safe in a log."""
     lines = explanation(case)
     width = max(len(label) for label, _ in lines)
     body = [

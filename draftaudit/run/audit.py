@@ -1,113 +1,112 @@
-"""Runs a suite: a few cases at a time, on workers that they share."""
+"""Runs a plan: a few cases at a time, on workers that they share."""
 
-import os
 import random
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from pathlib import Path
 
-from draftaudit.cases.schema import Case, Suite
+from draftaudit.cases.schema import Suite
 from draftaudit.coverage.model import Coverage
-from draftaudit.errors import AuditError, InputError
+from draftaudit.errors import AuditError
 from draftaudit.execution.dispatch import Dispatcher, Executors
 from draftaudit.execution.messages import Machine
 from draftaudit.execution.workers import Workers
 from draftaudit.faults.baseline import KnownFailures
+from draftaudit.omissions import Omission
+from draftaudit.plan.model import Plan, PlannedCase, save_plan
 from draftaudit.plan.options import WHOLE, RunOptions
-from draftaudit.plan.suites import select_cases, validate_suite
-from draftaudit.report.model import CaseResult, LeftOut, Provenance, Report
+from draftaudit.plan.planner import make_plan, select_cases
+from draftaudit.plan.suites import validate_suite
+from draftaudit.report.model import CaseResult, LeftOut, Report
 from draftaudit.report.terminal import Listener
 from draftaudit.run import folder, forecast, saved
 from draftaudit.run.case_run import CaseRun
 from draftaudit.run.coverage import CaseReach, coverage_of, save_coverage
-from draftaudit.run.evidence import Evidence, settings_of
+from draftaudit.run.evidence import Evidence, Failure
 from draftaudit.run.resume import resumed
 from draftaudit.run.verdict import assemble, outcome_of
 
+Outcome = CaseResult | LeftOut | None
+"""How a case ended. It is None for a shard's case, which has no verdict until the shards are merged."""
+
 
 def audit(suite: Suite, options: RunOptions, workers: Workers, listener: Listener | None = None) -> Report:
-    """Raises `InputError` before anything runs, or returns a report.
+    """Plan the suite, run the plan and return the report. Bad input raises `InputError` before any trial.
 
     The report of a shard has only the cases that couldn't run, since the rest await the other shards.
     """
     validate_suite(suite)
-    cases = select_cases(suite, options)
+    select_cases(suite, options)  # a misspelt name needn't wait for a worker to start
     baseline = KnownFailures(None if options.shard else options.baseline, options.out)
     if options.out:
-        make_folder(options.out, folder.COUNTS)
-    with _executors(options, workers) as (executors, fault):
-        run = _Run(suite, cases, options, executors, listener or Listener(), baseline)
-        outcomes = run.fail_all(fault) if fault else run.play_all()
+        folder.make_folder(options.out, folder.COUNTS)
+    with _executors(options, workers) as (executors, error):
+        plan = make_plan(suite, options, executors)
+        run = _Run(plan, options, executors, listener or Listener(), baseline)
+        outcomes = run.fail_all(error) if error else run.play_all()
     coverage = run.coverage(len(outcomes))
-    if options.out and not fault and len(outcomes) == len(cases):
+    if options.out and not error and len(outcomes) == len(plan.cases):
         folder.unfinished(options.out).unlink(missing_ok=True)
-    skipped = (
-        LeftOut(name=case.name, adapter=case.verifier.adapter, mode=case.mode, reason=reason)
-        for case, reason in suite.skipped
-    )
-    not_reached = (case.name for case in cases[len(outcomes) :])
-    return assemble(run.heading, (*outcomes, *skipped), baseline, coverage, not_reached)
+    not_reached = [planned.case.name for planned in plan.cases[len(outcomes) :]]
+    return assemble(run.heading, outcomes, baseline, coverage, not_reached, plan.unselected)
 
 
 class _Run:
+    """The state of one run of a plan."""
+
     def __init__(
         self,
-        suite: Suite,
-        cases: list[Case],
+        plan: Plan,
         options: RunOptions,
         executors: Executors,
         listener: Listener,
         baseline: KnownFailures,
     ) -> None:
-        self._suite, self._cases, self._options, self._executors = suite, cases, options, executors
+        self._plan, self._options, self._executors = plan, options, executors
         self._listener, self._baseline = listener, baseline
         self._forecast: set[str] | None = set()  # the cases that have had one, until there is a warning
         self._ended: list[float] = []  # each ended case's seconds
-        absent = [name for name in baseline.cases if name not in suite.places]
-        self._notes = (
-            (f"This suite lacks {len(absent):,} of the baseline's cases, such as {absent[0]}.",)
-            if absent
-            else ()
-        )
         self._unsaved = False
         # An interrupted case saves its counts when its last chunk is back, wherever the caller is by then.
         self._out = options.out and options.out.absolute()
         self._reached: dict[str, CaseReach] = {}
         self.heading = saved.RunHeader(
-            suite=str(suite.path),
-            alpha=suite.alpha,
-            seed=options.seed,
-            cases=tuple(case.name for case in cases) if options.shard else (),
-            notes=(*suite.notes, *self._notes),
-            doubts=suite.doubts,
+            suite=plan.suite,
+            alpha=plan.alpha,
+            seed=plan.seed,
+            cases=tuple(planned.case.name for planned in plan.cases) if options.shard else (),
+            notes=plan.notes,
+            omissions=(*plan.omissions, *self._cases_only_in_the_baseline()),
             versions=executors.machine.versions,
             device=executors.machine.device,
         )
 
-    def fail_all(self, fault: AuditError) -> list[CaseResult | LeftOut | None]:
-        self._listener.note(str(fault))
-        runs = [self._open(number, case, resume=False) for number, case in enumerate(self._cases)]
+    def fail_all(self, error: AuditError) -> list[Outcome]:
+        """Give every case the same error, because the backend can't run here."""
+        self._listener.note(str(error))
+        runs = [self._open(number, planned, resume=False) for number, planned in enumerate(self._plan.cases)]
         for run in runs:
-            run.evidence.error = str(fault)
+            run.evidence.error = Failure.of(error)
         return [run.result(with_causes=False) for run in runs]
 
-    def play_all(self) -> list[CaseResult | LeftOut | None]:
-        executors, listener = self._executors, self._listener
+    def play_all(self) -> list[Outcome]:
+        """Run the cases, and return their outcomes in order. With `--fail-fast` the list may end early."""
+        executors, listener, cases = self._executors, self._listener, self._plan.cases
         at_once = (executors.cluster or executors.workers).capacity(executors.machine.backend)
-        runs = [self._open(number, case, self._options.resume) for number, case in enumerate(self._cases)]
-        listener.started(self._suite, len(runs), executors.machine.backend, executors.machine.device, at_once)
-        for note in self._notes:
+        runs = [self._open(number, planned, self._options.resume) for number, planned in enumerate(cases)]
+        self._save_plan()
+        listener.started(len(runs), executors.machine.backend, executors.machine.device, at_once)
+        for note in self._plan.notes:
             listener.note(note)
         # More cases than workers, so that none is idle while a case is judged, fetched or studied.
         threads = ThreadPoolExecutor(at_once + 2)
         outcomes = []
         try:
-            futures = [threads.submit(self._play, *pair) for pair in zip(self._cases, runs, strict=True)]
+            futures = [threads.submit(self._play, *pair) for pair in zip(cases, runs, strict=True)]
             del runs  # so that a finished case's tally is let go
-            for case, future in zip(self._cases, futures, strict=True):
+            for planned, future in zip(cases, futures, strict=True):
                 outcomes.append(outcome := future.result())
-                listener.finished(case.name, outcome)
+                listener.finished(planned.case.name, outcome)
                 self._ended.append(outcome.seconds if isinstance(outcome, CaseResult) else 0)
                 if self._options.fail_fast and isinstance(outcome, CaseResult) and outcome.contradicted:
                     break
@@ -117,9 +116,10 @@ class _Run:
         return outcomes
 
     def coverage(self, played: int) -> tuple[Coverage, ...]:
-        """Of the first `played` cases."""
-        names = (case.name for case in self._cases[:played] if case.expect == "pass")
-        coverage = coverage_of(filter(None, map(self._reached.get, names)), self._listener.note)
+        """Return what the first `played` cases reached of each source."""
+        cases = (planned.case for planned in self._plan.cases[:played])
+        reached = (self._reached.get(case.name) for case in cases if case.expect == "pass")
+        coverage = coverage_of(filter(None, reached), self._listener.note)
         if self._options.shard and self._options.out:
             try:
                 save_coverage(self._options.out, coverage)
@@ -127,36 +127,58 @@ class _Run:
                 self._listener.note(f"Can't save the coverage in {self._options.out}: {error.strerror}.")
         return coverage
 
-    def _open(self, number: int, case: Case, resume: bool) -> CaseRun:
-        options, spec = self._options, case.verifier
-        dispatcher = Dispatcher(case, self._executors, number)
-        unloaded = Provenance(label=spec.package or str(spec.path or spec.adapter), adapter=spec.adapter)
-        settings = settings_of(case, self._suite, options, self._executors.machine.backend)
-        evidence = Evidence(settings, unloaded, options.shard or WHOLE)
-        if resume and options.out:
-            evidence = resumed(evidence, options.out, dispatcher, self._listener.note)
+    def _cases_only_in_the_baseline(self) -> Iterator[Omission]:
+        names = {*self._plan.unselected, *(planned.case.name for planned in self._plan.cases)}
+        if absent := tuple(name for name in self._baseline.cases if name not in names):
+            what = f"This suite lacks {len(absent):,} of the baseline's cases, such as {absent[0]}."
+            yield Omission(kind="case", cause="requested", what=what, cases=absent)
+
+    def _save_plan(self) -> None:
+        if not self._out:
+            return
+        try:
+            folder.unfinished(self._out).touch()
+            self.heading = self.heading.model_copy(update={"plan": save_plan(self._plan, self._out)})
+        except OSError as error:
+            self._listener.note(f"Can't save the plan in {self._out}: {error.strerror}.")
+        if folder.interrupted_runs(self._out) and not self._options.resume:
+            self._listener.note(
+                "An unfinished run's counts are kept. Its command with --resume takes them up."
+            )
+
+    def _open(self, number: int, planned: PlannedCase, resume: bool) -> CaseRun:
+        """Make a case ready to run, with its saved counts if they are to be resumed."""
+        dispatcher = Dispatcher(planned.case, self._executors, number)
+        evidence = Evidence.none_yet(planned, self._options.shard or WHOLE)
+        if resume and self._options.out:
+            evidence = resumed(evidence, self._options.out, dispatcher, self._listener.note)
         return CaseRun(dispatcher, evidence, self._record)
 
-    def _play(self, case: Case, run: CaseRun) -> CaseResult | LeftOut | None:
+    def _play(self, planned: PlannedCase, run: CaseRun) -> Outcome:
+        """Run one case to its outcome, on a thread of its own."""
         run.gather()
-        self._reached[case.name] = CaseReach(case.verifier, run.evidence.provenance, run.evidence.reach)
-        if self._options.shard and not (run.evidence.error or run.evidence.left_out):
-            return None
-        outcome = outcome_of(run.evidence, self._baseline)
-        return (
-            run.diagnosed(outcome) if isinstance(outcome, CaseResult) and self._options.diagnose else outcome
+        evidence = run.evidence
+        self._reached[planned.case.name] = CaseReach(
+            planned.case.verifier, evidence.provenance, evidence.reach
         )
+        if self._options.shard and not (evidence.error or evidence.left_out):
+            return None
+        outcome = outcome_of(evidence, self._baseline)
+        if isinstance(outcome, CaseResult) and self._options.diagnose:
+            return run.diagnosed(outcome)
+        return outcome
 
     def _warn_if_far(self, evidence: Evidence) -> None:
         name, seen = evidence.settings.name, self._forecast
         if seen is not None and name not in seen and forecast.can_forecast(evidence):
             seen.add(name)
-            warning = forecast.warning(evidence, len(self._cases) - len(self._ended), self._ended)
+            warning = forecast.warning(evidence, len(self._plan.cases) - len(self._ended), self._ended)
             if warning and self._forecast is not None:
                 self._forecast = None
                 self._listener.note(warning)
 
     def _record(self, evidence: Evidence) -> None:
+        """Show a case's progress, and save its counts."""
         if evidence.plan and not self._executors.stopping.is_set():
             self._warn_if_far(evidence)
             total = None if evidence.settings.stops_early else evidence.plan.trials // evidence.shard.of
@@ -169,7 +191,9 @@ class _Run:
         except OSError as error:
             problem = f"Can't save counts in {path.parent}: {error.strerror}."
             if self._options.shard and evidence.finished:  # they are all that a shard yields
-                evidence.error = f"{problem} Make room, and run again with --resume."
+                evidence.error = Failure(
+                    f"{problem} Make room, and run again with --resume.", "error.unsaved"
+                )
             elif not self._unsaved:
                 self._unsaved = True
                 self._listener.note(
@@ -179,7 +203,7 @@ class _Run:
 
 @contextmanager
 def _executors(options: RunOptions, workers: Workers) -> Iterator[tuple[Executors, AuditError | None]]:
-    """Where jobs go, and the reason if the backend can't run here."""
+    """Yield the places that run jobs, and the error if the backend can't run there."""
     with ExitStack() as stack:
         cluster = None
         if options.ray:
@@ -187,17 +211,7 @@ def _executors(options: RunOptions, workers: Workers) -> Iterator[tuple[Executor
 
             cluster = stack.enter_context(Cluster(options.ray, options.time_limit))
         try:
-            machine, fault = (cluster or workers).describe(options.backend).result(), None
+            machine, problem = (cluster or workers).describe(options.backend).result(), None
         except AuditError as error:
-            machine, fault = Machine(options.backend, "", None, {}), error
-        yield Executors(workers, cluster, machine, run=random.SystemRandom().getrandbits(64)), fault
-
-
-def make_folder(out: Path, inside: str = "") -> None:
-    made = out / inside
-    try:
-        made.mkdir(parents=True, exist_ok=True)
-        if not os.access(made, os.W_OK):
-            raise PermissionError(0, "Permission denied")
-    except OSError as error:
-        raise InputError(f"Can't write to {out}: {error.strerror}. Choose another --out.") from None
+            machine, problem = Machine(options.backend, "", None, {}), error
+        yield Executors(workers, cluster, machine, run=random.SystemRandom().getrandbits(64)), problem

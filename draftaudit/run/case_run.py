@@ -1,4 +1,4 @@
-"""One case, from its first chunk to its result."""
+"""Runs one case, from its first chunk to its result."""
 
 import time
 from collections.abc import Callable
@@ -9,39 +9,41 @@ from typing import Any
 from draftaudit.checks.base import Check, Planner, Study, check_named
 from draftaudit.checks.finding import Finding
 from draftaudit.drivers.chunks import ChunkPlan, seed_for
-from draftaudit.errors import GAVE_UP, AuditError, Unsupported
+from draftaudit.errors import AuditError, Unsupported
 from draftaudit.execution.dispatch import Dispatcher
 from draftaudit.execution.messages import Examined, PlannedWatcher
 from draftaudit.report.model import CaseResult
+from draftaudit.report.omissions import HIDDEN, PREPARATION_FAILED, UNPREPARED
 from draftaudit.run.diagnosis import diagnose
-from draftaudit.run.evidence import Evidence
+from draftaudit.run.evidence import Evidence, Failure
 from draftaudit.run.verdict import conclude, is_settled, judge, looks
-from draftaudit.verifiers.detect import runs_own_loop
 
 _PAUSE = 0.2  # seconds between two saves, at least
 _TRACED, _AT_ONCE = 48, 32  # trials: enough to reuse slots, and to fill a batch past 64 rows
 
 
 class CaseRun:
+    """Gathers the evidence on one case."""
+
     def __init__(
         self, dispatcher: Dispatcher, evidence: Evidence, record: Callable[[Evidence], None]
     ) -> None:
-        """`evidence` may be that of an interrupted run. `record` is told as it grows."""
+        """Start from `evidence`, which may be an interrupted run's, and call `record` as it grows."""
         self.evidence = evidence
         self._dispatcher, self._record = dispatcher, record
         self._earlier_seconds = evidence.seconds
         self._next_record = 0.0
 
     def gather(self, until_failure: bool = False) -> None:
-        """Whatever keeps the case from its end becomes its error.
+        """Count the trials and run the studies. Whatever keeps the case from its end becomes its error.
 
-        With `until_failure`, only whether it fails matters: Python isn't traced, and failing counts end it.
+        With `until_failure`, only the verdict matters: Python isn't traced, and failing counts end the case.
         """
         evidence, dispatcher = self.evidence, self._dispatcher
         if evidence.finished and not (evidence.error or evidence.left_out or _unsure(evidence.findings)):
             self._record(evidence)  # under this run's heading, which `merge` reads
             return
-        evidence.finished, evidence.error, evidence.traceback, evidence.left_out = False, None, None, None
+        evidence.finished, evidence.error, evidence.left_out = False, None, None
         try:
             prepared = dispatcher.prepared
             evidence.law = prepared.law
@@ -58,11 +60,11 @@ class CaseRun:
                     self._trace_python()
         except AuditError as error:
             if isinstance(error, Unsupported) and (evidence.chunks or dispatcher.has_played):
-                evidence.error, evidence.traceback = f"{GAVE_UP}: {error}", error.traceback
+                evidence.error = Failure.gave_up(str(error), error.traceback)
             elif isinstance(error, Unsupported) and dispatcher.case.optional:
                 evidence.left_out = str(error)
             else:
-                evidence.error, evidence.traceback = str(error), error.traceback
+                evidence.error = Failure.of(error)
         except BaseException:
             self._save()
             raise
@@ -74,11 +76,11 @@ class CaseRun:
         return self.diagnosed(result) if with_causes else result
 
     def diagnosed(self, result: CaseResult) -> CaseResult:
-        """With the causes of a bias, or of any failure in an engine's own loop, that isn't known."""
-        news = set() if result.error else set(result.failures) - set(result.known_failures)
-        if not ("law" in news or (news and runs_own_loop(result.verifier.adapter))):
+        """Return the result with the causes of its failures, unless the baseline knows those."""
+        new = set(result.failures) - set(result.known_failures)
+        if result.error or not new:
             return result
-        return result.model_copy(update={"causes": diagnose(self._dispatcher, self.evidence)})
+        return result.model_copy(update={"causes": diagnose(self._dispatcher, self.evidence, new)})
 
     def _count(self, plan: ChunkPlan) -> None:
         evidence = self.evidence
@@ -106,8 +108,10 @@ class CaseRun:
         case, prepared, skipped = self._dispatcher.case, self._dispatcher.prepared, {}
         for name in self.evidence.settings.shares:
             check = check_named(name)
-            hidden = check.needs not in prepared.shows and f"this engine's {check.needs} can't be seen"
-            if reason := hidden or check.reason_to_skip(case, prepared.traits):
+            if check.needs not in prepared.shows:
+                hidden = f"this engine's {check.needs} can't be seen"
+                skipped[name] = Finding(status="skipped", reason=hidden, code=HIDDEN)
+            elif reason := check.reason_to_skip(case, prepared.traits):
                 skipped[name] = Finding(status="skipped", reason=reason)
         return skipped
 
@@ -122,17 +126,19 @@ class CaseRun:
         return any(finding.status == "fail" for finding in judge(self.evidence).findings.values())
 
     def _watchers(self) -> list[PlannedWatcher]:
-        """Flies the pilots. A check whose pilot gives a reason is skipped."""
+        """Run each check's preliminary study, and return the watchers that the checks need."""
         watchers = []
         for name, check in self._active().items():
             plan: object = check.pilot(self._planner())
+            code = None
             if isinstance(plan, Study):
+                code = UNPREPARED
                 try:
                     plan = self._dispatcher.study(plan).result().answer
                 except AuditError as error:  # if that is the verifier's fault, the case will meet it too
-                    plan = f"its pilot couldn't be run: {error}"
+                    plan, code = f"its preliminary study couldn't be run: {error}", PREPARATION_FAILED
             if isinstance(plan, str):
-                self.evidence.findings[name] = Finding(status="skipped", reason=plan)
+                self.evidence.findings[name] = Finding(status="skipped", reason=plan, code=code)
             elif check.watcher:
                 watchers.append(PlannedWatcher(check.watcher, plan))
         return watchers
@@ -157,7 +163,7 @@ class CaseRun:
             self.evidence.findings[name] = check_named(name).combine(findings)
 
     def _trace_python(self) -> None:
-        """It is no check. If it fails, the lines stay unreached."""
+        """Trace a few trials for the coverage. If that fails, the lines just count as unreached."""
         chunk = self._planner().chunk("trace", trials=_TRACED * self._dispatcher.case.group, batch=_AT_ONCE)
         future = self._dispatcher.study(Study("draftaudit.drivers.coverage:trace_python", (chunk,)))
         with suppress(AuditError):
@@ -167,7 +173,7 @@ class CaseRun:
         try:
             examined = future.result()
         except AuditError as error:
-            return Finding(status="inconclusive", reason=f"it couldn't be checked: {error}")
+            return Finding(status="inconclusive", reason=f"it couldn't be checked: {error}", code=error.code)
         return self._answer(examined)
 
     def _answer(self, examined: Examined) -> Any:
@@ -183,5 +189,5 @@ class CaseRun:
 
 
 def _unsure(findings: dict[str, Finding]) -> bool:
-    """Whether a study gave no answer, as when its worker was killed."""
+    """Return whether a study gave no answer, as when its worker was killed."""
     return any(found.status == "inconclusive" or _unsure(found.probes or {}) for found in findings.values())

@@ -1,4 +1,4 @@
-"""A run's coverage: what its cases reached, held against the code of each source."""
+"""Measures a run's coverage, by comparing what its cases reached with the code of each source."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -28,7 +28,7 @@ class CaseReach(NamedTuple):
 
 
 def coverage_of(cases: Iterable[CaseReach], note: Callable[[str], None]) -> tuple[Coverage, ...]:
-    """One for each source, in the order of the cases, even if it is empty."""
+    """Return the coverage of each source, even an empty one, in the order of the cases."""
     sources: dict[object, list[CaseReach]] = defaultdict(list)
     for case in cases:
         spec = case.verifier
@@ -48,12 +48,12 @@ def _measured(cases: list[CaseReach], note: Callable[[str], None]) -> Coverage:
 
 
 def readable(verifier: VerifierSpec) -> Source:
-    """To be read, and never run: this process doesn't import torch."""
+    """Open the verifier's source only to read it. This process doesn't import torch, so it can't run it."""
     return Source(loading.locate(verifier, loading.adapter_class(verifier.adapter)), patches=verifier.patches)
 
 
 def python_texts(verifier: VerifierSpec, files: Mapping[str, str]) -> dict[str, str]:
-    """Of the sampling code, as patched. `files` has the hash that each had when it ran."""
+    """Return the patched text of each file of sampling code. `files` has their hashes from the run."""
     source, support = readable(verifier), loading.adapter_class(verifier.adapter).support_code
     sampling = (file for file in files if not any(part in file for part in support))
     texts = {file: source.read(file) for file in sampling if file.endswith(".py")}
@@ -63,12 +63,12 @@ def python_texts(verifier: VerifierSpec, files: Mapping[str, str]) -> dict[str, 
 
 
 def save_coverage(shard: Path, coverage: tuple[Coverage, ...]) -> None:
-    """The machine that merges the shards needn't have the source."""
+    """Save a shard's coverage, so that the machine that merges the shards needn't have the source."""
     write_atomically(_file(shard), _SAVED.dump_json(coverage))
 
 
 def merged_coverage(shards: Sequence[Path]) -> tuple[Coverage, ...]:
-    """Empty unless every shard has saved its own, which those of the first release didn't."""
+    """Add the shards' coverage. It is empty if a shard saved none, as those of the first release didn't."""
     try:
         saved = [_SAVED.validate_json(_file(shard).read_bytes()) for shard in shards]
     except (OSError, ValidationError):

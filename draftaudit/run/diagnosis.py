@@ -1,7 +1,7 @@
 """Looks for the cause of a bias, by running the case again with one thing changed at a time."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 
 from draftaudit.cases.parts import FixedProposal, FixedWindow, VaryingWindow
 from draftaudit.cases.sampling import Parameters, in_use
@@ -16,20 +16,26 @@ from draftaudit.errors import AuditError
 from draftaudit.execution.dispatch import Dispatcher
 from draftaudit.report.model import Cause
 from draftaudit.run.evidence import Evidence
-from draftaudit.run.plain_run import blame
-from draftaudit.verifiers.detect import runs_own_loop
+from draftaudit.run.plain_run import rerun_without_speculation
+from draftaudit.verifiers.loading import driver_of
 
 _CONVINCING = 60.0  # the strength of evidence that a variant should give, if the bias is still there
 _OF_KEYS = _NEW_SEEDS, _FRESH_NOISE = "a new seed each round", "fresh draft noise"
-"""These leave the law as it is. If one ends the bias, the arithmetic is sound."""
+"""These changes leave the law as it is. If one ends the bias, the arithmetic is sound."""
 _ALPHA = 1e-4  # it decides no verdict, so it isn't part of the run's
 
 
-def diagnose(dispatcher: Dispatcher, evidence: Evidence) -> tuple[Cause, ...]:
-    if runs_own_loop(dispatcher.case.verifier.adapter):
-        return blame(dispatcher, evidence)
-    if "rounds" not in dispatcher.prepared.shows:
-        return ()
+def diagnose(dispatcher: Dispatcher, evidence: Evidence, failures: Set[str]) -> tuple[Cause, ...]:
+    """Look for the cause of these failed checks, in the way that the case's driver declares."""
+    match driver_of(dispatcher.case.verifier.adapter).diagnosis:
+        case "speculation-off":
+            return rerun_without_speculation(dispatcher, evidence)
+        case "one-change" if "law" in failures:
+            return _rerun_with_changes(dispatcher, evidence)
+    return ()
+
+
+def _rerun_with_changes(dispatcher: Dispatcher, evidence: Evidence) -> tuple[Cause, ...]:
     case, law = dispatcher.case, dispatcher.prepared.law
     strength = find_bias(evidence.tally, law, TallyLayout.of(law, strata(case), case.length)).strength
     counted = evidence.tally.trials
@@ -55,7 +61,7 @@ def diagnose(dispatcher: Dispatcher, evidence: Evidence) -> tuple[Cause, ...]:
 
 
 def _variants(case: Case, keyed: bool) -> Iterator[tuple[str, str, Case]]:
-    """Each change that this case allows, and what it points to if it makes the bias go away."""
+    """Yield each change that the case allows, what it points to if it ends the bias, and the new case."""
     if keyed and not case.greedy and case.seeds != "each-round":
         yield (
             _NEW_SEEDS,
@@ -85,7 +91,7 @@ def _variants(case: Case, keyed: bool) -> Iterator[tuple[str, str, Case]]:
 
 
 def _law_of(dispatcher: Dispatcher, seed: int) -> Status:
-    """A bias that stays is usually plain at once, so the tally is looked at each time that it doubles."""
+    """Return the status of `law`. A bias is usually plain at once, so it is tested at each doubling."""
     case, tally = dispatcher.case, Tally()
     try:
         law, plan = dispatcher.prepared.law, dispatcher.plan(seed)

@@ -1,25 +1,24 @@
-"""All that is known about one case: enough to judge it, to resume it, or to merge its shards."""
+"""Holds all that is known about one case: enough to judge it, to resume it, or to merge its shards."""
 
-import hashlib
 import json
-import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 from pydantic_core import to_jsonable_python
 
 from draftaudit.cases.sampling import Parameters
-from draftaudit.cases.schema import Case, Suite
+from draftaudit.cases.schema import Case
 from draftaudit.checks.base import alpha_shares, check_named
 from draftaudit.checks.finding import Finding, Record
 from draftaudit.drivers.chunks import ChunkPlan, strata
 from draftaudit.drivers.reach import Reach, combined
 from draftaudit.drivers.tally import Tally
-from draftaudit.errors import SourceError
+from draftaudit.errors import GAVE_UP, AuditError, SourceError
 from draftaudit.faults.conditions import conditions_of
-from draftaudit.plan.options import WHOLE, RunOptions, Shard
+from draftaudit.omissions import Omission
+from draftaudit.plan.model import PlannedCase
+from draftaudit.plan.options import WHOLE, Shard
 from draftaudit.registry import CHECKS
 from draftaudit.report.model import Provenance
 from draftaudit.toy.law import Law
@@ -32,14 +31,14 @@ _TOLD_ONCE = ("identity", "known_code")
 
 
 class CaseSettings(Record):
-    """What is asked of a case. It is all settled before the case runs."""
+    """What is asked of a case. It is saved with the counts, which can then be judged without the suite."""
 
     name: str
     fingerprint: str
     seed: int
     backend: str
     alpha: float
-    """The case's share."""
+    """The case's share of the run's chance of a false alarm."""
     shares: dict[str, float] = _VERSION_1_SHARES
     """The checks that these counts are for, and each one's part of `alpha`."""
     tolerance: float
@@ -50,17 +49,39 @@ class CaseSettings(Record):
     conditions: tuple[str, ...] = ()
     length: int
     strata: tuple[str, ...]
-    """Which requests each holds, such as "at temperature 0.5"."""
+    """The name of each stratum of requests, such as "at temperature 0.5"."""
     greedy: tuple[int, ...]
     """The strata at temperature 0."""
     stops_early: bool
     suite_file: str
     suite_line: int
     rerun: str
+    omissions: tuple[Omission, ...] = ()
+
+
+class Failure(NamedTuple):
+    """An error that kept a case from its end, as plain data."""
+
+    message: str
+    code: str | None
+    """None in counts that were saved before errors had codes."""
+    facts: Mapping[str, str | int] = {}
+    traceback: str | None = None
+
+    @classmethod
+    def of(cls, error: AuditError) -> "Failure":
+        return cls(str(error), error.code, error.facts, error.traceback)
+
+    @classmethod
+    def gave_up(cls, reason: str, traceback: str | None = None) -> "Failure":
+        """Return the failure of a verifier that declined a case after it had played some of it."""
+        return cls(f"{GAVE_UP}: {reason}", "error.gave-up", traceback=traceback)
 
 
 @dataclass
 class Evidence:
+    """What a case has shown so far."""
+
     settings: CaseSettings
     provenance: Provenance
     shard: Shard = WHOLE
@@ -71,18 +92,25 @@ class Evidence:
     tally: Tally = field(default_factory=Tally)
     seconds: float = 0.0
     findings: dict[str, Finding] = field(default_factory=dict)
-    """Those that don't come from the tally: of the studies, and of the checks that don't apply."""
+    """The findings that don't come from the tally: those of studies, and of skipped checks."""
     finished: bool = False
-    error: str | None = None
-    traceback: str | None = None
+    error: Failure | None = None
     left_out: str | None = None
+    """Why the verifier doesn't support the case, if the case is optional."""
     reach: Reach = field(default_factory=dict)
+
+    @classmethod
+    def none_yet(cls, planned: PlannedCase, shard: Shard = WHOLE) -> "Evidence":
+        """Return the evidence on a case whose verifier hasn't even been loaded."""
+        spec = planned.case.verifier
+        unloaded = Provenance(label=spec.package or str(spec.path or spec.adapter), adapter=spec.adapter)
+        return cls(settings_of(planned), unloaded, shard)
 
     def add_reach(self, reach: Reach) -> None:
         self.reach = combined((self.reach, reach))
 
     def add_provenance(self, seen: Provenance) -> None:
-        """Raises `SourceError` if this is another kernel than the one that has been counted."""
+        """Add what a worker has loaded. Raise `SourceError` if it differs from what has been counted."""
         self.add_files(seen.files)
         kernels = tuple(sorted({*self.provenance.kernels, *seen.kernels}))
         lasting = {key: getattr(self.provenance, key) or getattr(seen, key) for key in _TOLD_ONCE}
@@ -92,45 +120,25 @@ class Evidence:
 
     def add_files(self, files: dict[str, str]) -> None:
         if file := changed_file(self.provenance.files, files):
-            raise SourceError(f"{file} changed while the case ran. Run it again.")
+            raise SourceError(
+                f"{file} changed while the case ran. Run it again.", code="source.changed", file=file
+            )
         self.provenance = self.provenance.model_copy(update={"files": self.provenance.files | files})
 
 
 def changed_file(one: Mapping[str, str], other: Mapping[str, str | None]) -> str | None:
-    """A worker loads some files only when they are needed, so only those that both know are compared."""
+    """Return a file whose hashes differ. Files load lazily, so only those that both know are compared."""
     return next((file for file, digest in one.items() if other.get(file, digest) != digest), None)
 
 
-def fingerprint(case: Case) -> str:
-    """A hash of all that decides a case's counts, but for the verifier's source, which has hashes of its own.
-
-    Defaults are left out, so that a new key in a later release doesn't change it.
-    """
-    unrelated: dict[str, Any] = {"expect": True, "optional": True, "verifier": {"path", "plugin", "sha256"}}
-    content = case.model_dump(exclude=unrelated, exclude_defaults=True)
-    return hashlib.sha256(json.dumps(content, sort_keys=True, default=_content).encode()).hexdigest()
-
-
-def _content(value: object) -> object:
-    """A checkpoint is known by what it holds, wherever it lies."""
-    if not isinstance(value, Path):
-        return repr(value)
-    digests = {}
-    for file in sorted(value.glob("*")) if value.is_dir() else [value]:
-        if file.is_file():
-            with file.open("rb") as content:
-                digests[str(file.relative_to(value))] = hashlib.file_digest(content, "sha256").hexdigest()
-    return digests
-
-
-def settings_of(case: Case, suite: Suite, options: RunOptions, backend: str) -> CaseSettings:
-    place, count = suite.places[case.name], strata(case)
+def settings_of(planned: PlannedCase) -> CaseSettings:
+    case, count = planned.case, strata(planned.case)
     return CaseSettings(
         name=case.name,
-        fingerprint=fingerprint(case),
-        seed=options.seed,
-        backend=backend,
-        alpha=suite.alpha / len(suite.cases),
+        fingerprint=planned.fingerprint,
+        seed=planned.seed,
+        backend=planned.device,
+        alpha=planned.alpha,
         shares=alpha_shares(),
         tolerance=case.tolerance,
         goals={name: goal for name in CHECKS if (goal := check_named(name).goal(case))},
@@ -143,14 +151,15 @@ def settings_of(case: Case, suite: Suite, options: RunOptions, backend: str) -> 
             stratum for stratum in range(count) if not case.mix[stratum % len(case.mix)].temperature
         ),
         stops_early=case.trials == "auto",
-        suite_file=str(place.file),
-        suite_line=place.line,
-        rerun=_rerun(case, suite, options),
+        suite_file=str(planned.place.file),
+        suite_line=planned.place.line,
+        rerun=planned.rerun,
+        omissions=planned.omissions,
     )
 
 
 def _stratum_name(case: Case, stratum: int) -> str:
-    """By what sets it apart from the others."""
+    """Name a stratum by what sets it apart from the others."""
     parameters = case.mix[stratum % len(case.mix)]
     varied = [
         name
@@ -168,16 +177,3 @@ def _stratum_name(case: Case, stratum: int) -> str:
 
 def _written(value: object) -> str:
     return f"{value:g}" if isinstance(value, float) else json.dumps(value, default=to_jsonable_python)
-
-
-def _rerun(case: Case, suite: Suite, options: RunOptions) -> str:
-    words = list(options.command or ("draftaudit", str(suite.path)))
-    words += [f"--case={case.name}"] if case.name.startswith("-") else ["--case", case.name]
-    words += ["--seed", str(options.seed)]
-    if options.trials is not None:
-        words += ["--trials", str(options.trials)]
-    if options.tolerance is not None:
-        words += ["--tolerance", str(options.tolerance)]
-    if options.backend != "auto":
-        words += ["--backend", options.backend]
-    return shlex.join(words)

@@ -17,7 +17,7 @@ def can_forecast(evidence: Evidence) -> bool:
 
 
 def warning(evidence: Evidence, cases: int, earlier: Sequence[float] = ()) -> str | None:
-    """If the `cases` that are left are far from their end. `earlier` has the seconds of the others."""
+    """Return a warning if the `cases` that are left need hours. `earlier` has the others' seconds."""
     assert evidence.plan
     settings, trials = evidence.settings, evidence.plan.trials // evidence.shard.of
     speed = evidence.tally.trials / evidence.seconds
@@ -34,9 +34,10 @@ def warning(evidence: Evidence, cases: int, earlier: Sequence[float] = ()) -> st
         fix = f"--tolerance {looser:.1g}" if looser > settings.tolerance else "more --workers"
     else:
         fix = f"--trials {max(1, int(speed * _QUICK / cases))}, or --trials auto"
+    if cases > 1:
+        fix += ", or choose cases with -k"
     whole = f"The {cases:,} cases that are left take about" if cases > 1 else "That takes"
     return (
         f"{settings.name} plays {speed:,.0f} trials a second, and needs about {trials:,}. "
-        f"{whole} {seconds / 3600:,.1f} hours. For a quicker and coarser answer, pass {fix}"
-        f"{', or choose cases with -k' * (cases > 1)}."
+        f"{whole} {seconds / 3600:,.1f} hours. For a quicker and coarser answer, pass {fix}."
     )

@@ -1,4 +1,4 @@
-"""Whether a failure in an engine's own loop is speculation's: the same requests, with speculation off."""
+"""Tells whether a failure is speculation's, by sending the same requests with speculation off."""
 
 from dataclasses import replace
 
@@ -19,7 +19,7 @@ _MEANINGS: dict[Status, str] = {
 }
 
 
-def blame(dispatcher: Dispatcher, evidence: Evidence) -> tuple[Cause, ...]:
+def rerun_without_speculation(dispatcher: Dispatcher, evidence: Evidence) -> tuple[Cause, ...]:
     case, plan = dispatcher.case, evidence.plan
     if not plan or (case.engine and case.engine.speculator == NO_SPECULATOR):
         return ()

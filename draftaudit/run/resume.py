@@ -9,50 +9,68 @@ from draftaudit.cases.parsing.mistakes import shown
 from draftaudit.errors import AuditError, InputError
 from draftaudit.execution.dispatch import Dispatcher
 from draftaudit.faults.baseline import KnownFailures
+from draftaudit.plan.fingerprints import former_fingerprint
 from draftaudit.plan.options import WHOLE
 from draftaudit.report.model import Provenance, Report
 from draftaudit.run import saved
 from draftaudit.run.coverage import merged_coverage
 from draftaudit.run.evidence import Evidence, changed_file
-from draftaudit.run.folder import COUNTS, unfinished
+from draftaudit.run.folder import COUNTS, interrupted_runs, unfinished
 from draftaudit.run.verdict import assemble, outcome_of
 from draftaudit.sources.trees import Folder
 
 
 def resumed(fresh: Evidence, out: Path, dispatcher: Dispatcher, note: Callable[[str], None]) -> Evidence:
-    """`fresh` is the case as it would start. Raises `InputError` rather than mix counts that differ."""
-    path = saved.file_of(out, fresh.settings.name)
-    if not path.exists():
-        return fresh
-    try:
-        _, earlier = saved.load(path)
-    except saved.Damaged as damage:
-        note(f"{damage} Case {shown(fresh.settings.name)} starts again.")
-        return fresh
-    if not earlier.chunks:
-        return fresh
-    difference = mismatch(earlier, fresh)
-    if earlier.shard != fresh.shard:
-        difference = f"another shard, {earlier.shard}"
-    if not difference:
+    """Return the saved evidence that has got furthest with this case, or else `fresh`, its empty evidence.
+
+    Raise `InputError` if the last run's counts are of something else, rather than replace them.
+    """
+    name, latest = fresh.settings.name, saved.file_of(out, fresh.settings.name)
+    found = {}
+    for path in (latest, *(folder / latest.name for folder in interrupted_runs(out))):
         try:
-            provenance = dispatcher.prepared.provenance
-            # The counts may come from files that are loaded only once the verifier is called.
-            now = dispatcher.submit("digests", tuple(earlier.provenance.files), slow=True).result()
+            if path.exists() and (evidence := saved.load(path)[1]).chunks:
+                found[path] = evidence
+        except saved.Damaged as damage:
+            note(f"{damage} Case {shown(name)} goes without them.")
+    refusal = None
+    for path, earlier in sorted(found.items(), key=lambda pair: -pair[1].chunks):
+        try:
+            difference = _difference_from_now(earlier, fresh, dispatcher)
         except AuditError as error:
-            raise InputError(f"{path}: case {shown(fresh.settings.name)} can't be resumed: {error}") from None
-        file = changed_file(earlier.provenance.files, now)
-        difference = _another_file(file) or mismatch(earlier, replace(fresh, provenance=provenance))
-    if difference:
-        raise InputError(
-            f"{path}: the saved counts of case {shown(fresh.settings.name)} are from {difference}. "
-            "Run as before, or choose another --out, or leave out --resume to replace them."
-        )
-    return replace(earlier, settings=fresh.settings.model_copy(update={"shares": earlier.settings.shares}))
+            raise InputError(f"{path}: case {shown(name)} can't be resumed: {error}") from None
+        if not difference:
+            settings = fresh.settings.model_copy(update={"shares": earlier.settings.shares})
+            return replace(earlier, settings=settings)
+        if path == latest:
+            refusal = InputError(
+                f"{path}: the saved counts of case {shown(name)} are from {difference}. "
+                "Run as before, or choose another --out, or leave out --resume to replace them.",
+                code="input.other-counts",
+            )
+    if refusal:
+        raise refusal
+    return fresh
+
+
+def _difference_from_now(earlier: Evidence, fresh: Evidence, dispatcher: Dispatcher) -> str | None:
+    """Say what the `earlier` counts are from, unless this run would count the very same."""
+    if earlier.shard != fresh.shard:
+        return f"another shard, {earlier.shard}"
+    saved_as = earlier.settings.fingerprint
+    if saved_as != fresh.settings.fingerprint and saved_as == former_fingerprint(dispatcher.case):
+        fresh = replace(fresh, settings=fresh.settings.model_copy(update={"fingerprint": saved_as}))
+    if difference := mismatch(earlier, fresh):
+        return difference
+    provenance = dispatcher.prepared.provenance
+    # The counts may come from files that are loaded only once the verifier is called.
+    now = dispatcher.submit("digests", tuple(earlier.provenance.files), slow=True).result()
+    file = changed_file(earlier.provenance.files, now)
+    return _another_file(file) or _another_kernel(earlier.provenance, provenance)
 
 
 def mismatch(one: Evidence, other: Evidence) -> str | None:
-    """What `one` is from, if its counts can't be added to those of `other`."""
+    """Say what `one` is from, if its counts can't be added to those of `other`."""
     if one.settings.seed != other.settings.seed:
         return f"another seed, {one.settings.seed}"
     if one.settings.backend != other.settings.backend:
@@ -67,7 +85,8 @@ def _another_kernel(one: Provenance, other: Provenance) -> str | None:
         return difference
     strangers = one.files and other.files and one.files.keys().isdisjoint(other.files)
     if strangers or (one.identity and other.identity and one.identity != other.identity):
-        return f"another kernel: {one.label}{', with other imports' * (one.label == other.label)}"
+        imports = ", with other imports" if one.label == other.label else ""
+        return f"another kernel: {one.label}{imports}"
     return None
 
 
@@ -76,7 +95,7 @@ def _another_file(file: str | None) -> str | None:
 
 
 def merge(folders: Sequence[Path], baseline: KnownFailures | None = None) -> Report:
-    """Each folder is the `--out` of one shard. Raises `InputError` unless they make exactly one whole run."""
+    """Judge the shards in these folders as one run. Raise `InputError` unless they make exactly one."""
     headings = [_heading(folder) for folder in folders]
     for folder, heading in zip(folders, headings, strict=True):
         if (heading.cases, heading.alpha) != (headings[0].cases, headings[0].alpha):
@@ -90,11 +109,12 @@ def merge(folders: Sequence[Path], baseline: KnownFailures | None = None) -> Rep
             )
     baseline = baseline or KnownFailures()
     outcomes = (outcome_of(evidence, baseline) for evidence in merged)
-    return assemble(headings[0], outcomes, baseline, merged_coverage(folders))
+    unselected = baseline.cases.keys() - headings[0].cases
+    return assemble(headings[0], outcomes, baseline, merged_coverage(folders), unselected=unselected)
 
 
 def _edited(counted: Provenance) -> str | None:
-    """A file that has changed since it was counted. The machine that merges needn't have the source."""
+    """Return a file that has changed since it was counted, if this machine has the source."""
     if not counted.root:
         return None
     folder = Folder(Path(counted.root))
@@ -103,7 +123,7 @@ def _edited(counted: Provenance) -> str | None:
 
 
 def _heading(folder: Path) -> saved.RunHeader:
-    """That of the latest run, if the folder has served several."""
+    """Return the header of the folder's latest run."""
     if unfinished(folder).exists():
         raise InputError(f"{folder} hasn't finished its last run. Run that shard with --resume.")
     files = sorted((folder / COUNTS).glob("*.npz"), key=lambda file: file.stat().st_mtime)
@@ -139,7 +159,7 @@ def _merge_case(name: str, folders: Sequence[Path]) -> Evidence:
     for part in parts[1:]:
         whole.tally += part.tally
         whole.seconds += part.seconds
-        whole.error, whole.traceback = whole.error or part.error, whole.traceback or part.traceback
+        whole.error = whole.error or part.error
         whole.add_provenance(part.provenance)
     return whole
 

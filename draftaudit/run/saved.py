@@ -1,4 +1,4 @@
-"""Evidence on disk: one file a case, which `--resume` and `merge` read.
+"""Saves and loads evidence: one file a case, which `--resume` and `merge` read.
 
 A file is a NumPy archive, whose checksums show damage. It holds a JSON `header`, the law and the tally.
 """
@@ -19,10 +19,12 @@ from draftaudit.drivers.chunks import ChunkPlan
 from draftaudit.drivers.reach import Reach
 from draftaudit.drivers.tally import Breach, Exhibit, Tally
 from draftaudit.errors import InputError
+from draftaudit.omissions import Omission
 from draftaudit.plan.options import Shard
 from draftaudit.registry import CHECKS
 from draftaudit.report.model import Provenance
-from draftaudit.run.evidence import CaseSettings, Evidence
+from draftaudit.report.omissions import from_doubts
+from draftaudit.run.evidence import CaseSettings, Evidence, Failure
 from draftaudit.run.folder import COUNTS
 from draftaudit.storage import write_atomically
 from draftaudit.toy.law import Law
@@ -31,7 +33,9 @@ VERSION = 1
 
 
 class Damaged(InputError):
-    pass
+    """A file of counts can't be read."""
+
+    code = "input.damaged-counts"
 
 
 class RunHeader(Record):
@@ -41,11 +45,13 @@ class RunHeader(Record):
     alpha: float
     seed: int
     cases: tuple[str, ...] = ()
-    """The names of those selected. They are saved for a shard only."""
+    """The names of the selected cases. They are saved for a shard only."""
     notes: tuple[str, ...]
-    doubts: tuple[str, ...] = ()
+    omissions: tuple[Omission, ...] = ()
     versions: dict[str, str]
     device: str
+    plan: str | None = None
+    """The SHA-256 of plan.json."""
 
 
 class _CaseHeader(Record):
@@ -65,21 +71,23 @@ class _CaseHeader(Record):
     findings: dict[str, Finding]
     finished: bool
     error: str | None
+    error_code: str | None = None
+    error_facts: dict[str, str | int] = {}
     traceback: str | None = None
     left_out: str | None
     reach: Reach = {}
 
 
-_SHARED = _CaseHeader.model_fields.keys() & {field.name for field in fields(Evidence)} - {"settings"}
+_SHARED = _CaseHeader.model_fields.keys() & {field.name for field in fields(Evidence)} - {"settings", "error"}
 
 
 def file_of(out: Path, case: str) -> Path:
-    """Named by a hash, since a case's name may be anything."""
+    """Return the file of a case's counts. It is named by a hash, since a case's name may be anything."""
     return out / COUNTS / f"{hashlib.sha256(ascii(case).encode()).hexdigest()[:24]}.npz"
 
 
 def save(path: Path, heading: RunHeader, evidence: Evidence) -> None:
-    tally, law = evidence.tally, evidence.law
+    tally, law, error = evidence.tally, evidence.law, evidence.error
     header = _CaseHeader(
         version=VERSION,
         heading=heading,
@@ -89,6 +97,10 @@ def save(path: Path, heading: RunHeader, evidence: Evidence) -> None:
         breach=tally.breach,
         cut_short=tally.cut_short,
         exhibits=tally.exhibits,
+        error=error.message if error else None,
+        error_code=error.code if error else None,
+        error_facts=dict(error.facts) if error else {},
+        traceback=error.traceback if error else None,
         **{name: getattr(evidence, name) for name in _SHARED},
     )
     arrays: dict = {f"tally.{name}": table for name, table in tally.tables.items()}
@@ -118,6 +130,7 @@ def load(path: Path) -> tuple[RunHeader, Evidence]:
         written = json.loads(arrays["header"].tobytes())
         if written["version"] > VERSION:
             raise InputError(later)
+        written["heading"].setdefault("omissions", from_doubts(written["heading"].get("doubts", ())))
         header = _CaseHeader.model_validate(written)
         if not set(header.settings.shares) <= set(CHECKS):
             raise InputError(later)
@@ -126,6 +139,8 @@ def load(path: Path) -> tuple[RunHeader, Evidence]:
         }
         tally = Tally(*header.totals, tables, header.breach, header.cut_short, header.exhibits)
         evidence = Evidence(header.settings, tally=tally, **{name: getattr(header, name) for name in _SHARED})
+        if header.error:
+            evidence.error = Failure(header.error, header.error_code, header.error_facts, header.traceback)
         if (first := header.first_context) is not None:
             names = tuple(arrays["names"].tolist())
             evidence = replace(

@@ -1,6 +1,6 @@
-"""From the evidence on a case to its findings and its verdict, and from the cases to a report."""
+"""Judges the evidence on a case, and puts the cases' results together as a report."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -10,28 +10,30 @@ from draftaudit.checks.finding import Finding
 from draftaudit.checks.law import bias_bound, marginals
 from draftaudit.coverage.model import Coverage
 from draftaudit.drivers.tally import TallyLayout
-from draftaudit.errors import GAVE_UP
 from draftaudit.faults.baseline import KnownFailures
 from draftaudit.faults.grouping import faults_in
 from draftaudit.registry import CHECKS
 from draftaudit.report.model import CaseResult, LeftOut, Report, Verdict
-from draftaudit.run.evidence import Evidence
+from draftaudit.report.omissions import HIDDEN, with_omissions
+from draftaudit.run.evidence import Evidence, Failure
 from draftaudit.run.saved import RunHeader
 
 _EMPTY = 0.99  # a bound above this reads 1.0, which holds for any verifier at all
 
 
 class Judgement(NamedTuple):
+    """What the checks make of the evidence so far."""
+
     findings: dict[str, Finding]
     bound: Bound | None
     counted: set[str]
     """The checks that judged the tally, and so may change with more trials."""
     wanting: set[str]
-    """Those of them that ask for more."""
+    """The ones among those that ask for more trials."""
 
 
 def looks(evidence: Evidence) -> list[int]:
-    """After how many chunks the tally is judged. Each look comes after half as many again as the last."""
+    """Return the numbers of chunks at which the tally is judged. Each is half as large again as the last."""
     total = evidence.plan.chunks if evidence.plan else 1
     counts = [1 if evidence.settings.stops_early else total]
     while counts[-1] < total:
@@ -40,7 +42,7 @@ def looks(evidence: Evidence) -> list[int]:
 
 
 def judge(evidence: Evidence) -> Judgement:
-    """A check with no evidence yet is inconclusive."""
+    """Return every check's finding. A check with no evidence yet is inconclusive."""
     settings, tally, law = evidence.settings, evidence.tally, evidence.law
     findings, bound, counted, wanting = dict(evidence.findings), None, set(), set()
     stopped = (
@@ -66,7 +68,7 @@ def judge(evidence: Evidence) -> Judgement:
                 if finding.status != "fail" and check.wants_more(counts, alpha * share):
                     wanting.add(name)
                 if finding.status == "pass" and (evidence.error or tally.cut_short):
-                    finding = finding.turned("inconclusive", stopped)
+                    finding = finding.turned("inconclusive", stopped, "case.unfinished")
                 elif finding.status == "pass" and name == "law" and bound.value > _EMPTY:
                     finding = finding.turned(
                         "inconclusive",
@@ -76,8 +78,8 @@ def judge(evidence: Evidence) -> Judgement:
                 findings[name] = check.combine({"counts": finding, "studies": studied or finding})
     elif tally.breach:
         findings["contract"] = breached(tally.breach)
-    unfinished = Finding(status="inconclusive", reason=stopped)
-    later = Finding(status="skipped", reason="not run: these counts were saved before the check existed")
+    unfinished = Finding(status="inconclusive", reason=stopped, code="case.unfinished")
+    later = Finding(status="skipped", reason="these counts were saved before the check existed", code=HIDDEN)
     ordered: dict[str, Finding] = {
         name: findings.get(name, unfinished if name in settings.shares else later) for name in CHECKS
     }
@@ -86,7 +88,7 @@ def judge(evidence: Evidence) -> Judgement:
 
 
 def _qualified(name: str, findings: dict[str, Finding], evidence: Evidence) -> Finding:
-    """A pass needs its premises, and a check that was set a goal can't be skipped."""
+    """Withdraw a bound whose premises failed, and refuse to skip a check that the case set a goal."""
     finding = findings[name]
     unsure = {other for other, studied in evidence.findings.items() if studied.status == "inconclusive"}
     for premise in check_named(name).premises:
@@ -96,14 +98,15 @@ def _qualified(name: str, findings: dict[str, Finding], evidence: Evidence) -> F
             and (findings[premise].status == "fail" or premise in unsure)
         ):
             reason = f"its bound rests on the `{premise}` check, which didn't pass"
-            finding = finding.model_copy(update={"bound": None}).turned("skipped", reason)
+            finding = finding.model_copy(update={"bound": None}).turned("skipped", reason, "skipped.premise")
     if finding.status == "skipped" and (goal := evidence.settings.goals.get(name)):
-        return finding.turned("inconclusive", f"the case asks for a bound of {goal:g}, but {finding.reason}")
+        reason = f"the case asks for a bound of {goal:g}, but {finding.reason}"
+        return finding.turned("inconclusive", reason, f"{name}.goal-missed")
     return finding
 
 
 def is_settled(evidence: Evidence) -> bool:
-    """Whether `trials: auto` can stop: the bound is within the tolerance, or the failure is clear."""
+    """Return whether `trials: auto` can stop: the bound is within the tolerance, or the failure is clear."""
     findings, bound, counted, wanting = judge(evidence)
     failed = {name for name in counted if findings[name].status == "fail"}
     awaited = counted & set(evidence.settings.expected_failures) - failed
@@ -113,7 +116,8 @@ def is_settled(evidence: Evidence) -> bool:
 
 
 def conclude(evidence: Evidence) -> CaseResult:
-    settings, tally, law = evidence.settings, evidence.tally, evidence.law
+    """Return the case's result, with its verdict."""
+    settings, tally, law, error = evidence.settings, evidence.tally, evidence.law, evidence.error
     findings, bound, *_ = judge(evidence)
     statuses = {finding.status for finding in findings.values()}
     verdict: Verdict = "inconclusive" if "inconclusive" in statuses else "pass"
@@ -127,8 +131,10 @@ def conclude(evidence: Evidence) -> CaseResult:
         mode=f"verification as set on {chooser}" if chooser else settings.mode,
         verdict=verdict,
         as_expected=caught if settings.expected_failures else verdict == "pass",
-        error=evidence.error,
-        traceback=evidence.traceback,
+        error=error.message if error else None,
+        error_code=error.code if error else None,
+        error_facts=dict(error.facts) if error else {},
+        traceback=error.traceback if error else None,
         trials=tally.trials,
         request_rounds=tally.rounds,
         seconds=evidence.seconds,
@@ -144,13 +150,14 @@ def conclude(evidence: Evidence) -> CaseResult:
 
 
 def outcome_of(evidence: Evidence, baseline: KnownFailures) -> CaseResult | LeftOut:
-    """A case can be left out only if it has never played, here or in the baseline."""
+    """Return the case's result. It is left out only if it has never played, here or in the baseline."""
     settings, reason = evidence.settings, evidence.left_out
     if reason and not evidence.error:
         if evidence.chunks or evidence.tally.trials:
-            evidence = replace(evidence, error=f"{GAVE_UP}: {reason}")
+            evidence = replace(evidence, error=Failure.gave_up(reason))
         elif settings.name in baseline.cases:
-            evidence = replace(evidence, error=f"The baseline has this case, which can't run now: {reason}")
+            message = f"The baseline has this case, which can't run now: {reason}"
+            evidence = replace(evidence, error=Failure(message, "error.lost-case"))
         else:
             adapter = evidence.provenance.adapter
             return LeftOut(name=settings.name, adapter=adapter, mode=settings.mode, reason=reason)
@@ -162,18 +169,25 @@ def assemble(
     outcomes: Iterable[CaseResult | LeftOut | None],
     baseline: KnownFailures,
     coverage: Iterable[Coverage],
-    not_reached: Iterable[str] = (),
+    not_reached: Sequence[str] = (),
+    unselected: Iterable[str] = (),
 ) -> Report:
+    """Put the outcomes together as the run's report."""
     outcomes = list(outcomes)
+    for omission in heading.omissions:
+        if (omission.kind, omission.cause) == ("case", "unsupported"):
+            outcomes += [LeftOut(name=name, mode="", reason=omission.what) for name in omission.cases]
     cases = tuple(outcome for outcome in outcomes if isinstance(outcome, CaseResult))
     left_out = tuple(outcome for outcome in outcomes if isinstance(outcome, LeftOut))
-    return Report(
-        ok=len(left_out) < len(outcomes) and all(case.acceptable for case in cases) and not heading.doubts,
+    report = Report(
+        ok=len(left_out) < len(outcomes) and all(case.acceptable for case in cases),
         cases=cases,
         faults=faults_in(cases),
         left_out=left_out,
         not_reached=tuple(not_reached),
         baseline=baseline.name,
+        carried_over=baseline.carried_over(cases, (*unselected, *not_reached)),
         coverage=tuple(source for source in coverage if source.functions),
-        **heading.model_dump(exclude={"cases"}),
+        **heading.model_dump(exclude={"cases", "omissions"}),
     )
+    return with_omissions(report, heading.omissions)

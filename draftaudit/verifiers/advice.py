@@ -1,4 +1,4 @@
-"""What to tell a user whose source doesn't load: what was looked for, what does load, and what to try."""
+"""Tells a user whose source doesn't load what was looked for, what does load, and what to try."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -10,7 +10,7 @@ from draftaudit.verifiers.base import BaseAdapter
 
 _OTHER_WAYS = (
     "wrap its verifier in a function and check FILE.py:FUNCTION (docs/own-kernel.md), "
-    "or audit it as a running server (docs/whole-engines.md)"
+    "or audit it as a running server (docs/real-models.md)"
 )
 
 
@@ -20,7 +20,7 @@ def looked_for(name: str, adapter: type[BaseAdapter]) -> str:
 
 
 def unrecognised(text: str, source: Source, adapters: Mapping[str, type[BaseAdapter]]) -> str:
-    """For a source that none of these adapters recognises."""
+    """Return the message for a source that none of these adapters recognises."""
     packages = source.origin.tree.packages()
     engines = {name: one.markers[0].partition("/")[0] for name, one in adapters.items() if one.markers}
     if near := [name for name, engine in engines.items() if engine in packages]:
@@ -56,4 +56,5 @@ def advising(name: str, adapter: type[BaseAdapter], source: Source) -> Iterator[
 
 def _range(adapter: type[BaseAdapter]) -> str:
     first, last = Release.parse(adapter.oldest or adapter.verified[0]), Release.parse(adapter.verified[-1])
-    return f"{first.name} {first.version}" + f" to {last.version}" * (first != last)
+    start = f"{first.name} {first.version}"
+    return start if first == last else f"{start} to {last.version}"

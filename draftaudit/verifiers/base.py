@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence, Set
 from pathlib import Path
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, NamedTuple
 
 from draftaudit.cases.fields import Part
 from draftaudit.cases.sampling import ORDER, in_use
@@ -54,6 +54,26 @@ def offered(**features: bool) -> set[str]:
     return {name for name, present in features.items() if present}
 
 
+class DriverSpec(NamedTuple):
+    """What the planner and the run need to know of a driver, which gets trials out of an engine."""
+
+    name: str
+    implemented_by: str
+    """The `module:class` of the `Driver`."""
+    standard_cases: str = "builtin:battery"
+    """The suite that `check` runs on an adapter with this driver."""
+    patient: bool = False
+    """Whether a chunk gets a longer time limit, as it does if the engine compiles kernels as it goes."""
+    diagnosis: Literal["one-change", "speculation-off"] | None = None
+    """How a failure's cause is sought: by reruns with one thing changed, or by one without speculation."""
+    encloses_verifier: bool = False
+    """Whether the engine also runs the verifiers that other adapters audit, and so shows their faults."""
+
+
+ROUND_LOOP = DriverSpec("rounds", "draftaudit.drivers.base:LoopDriver", diagnosis="one-change")
+FROM_OUTSIDE = DriverSpec("outside", "draftaudit.drivers.base:OutsideDriver")
+
+
 class BaseAdapter:
     """A subclass adds the methods of `protocol.Adapter` or of `protocol.WholeEngine`.
 
@@ -68,8 +88,12 @@ class BaseAdapter:
     """A package, checkout or wheel; one Python file; or no source at all."""
     own_code: ClassVar[bool] = False
     """Whether its file is the user's own code, which Python imports as it would for the user."""
-    own_loop: ClassVar[bool] = False
-    """Whether it runs the engine's own loop, which takes other cases than a verifier does."""
+    driver: ClassVar[DriverSpec] = ROUND_LOOP
+    """How trials are got out of the engine. An adapter that defines `generate` is driven from outside."""
+    own_cases: ClassVar[str | None] = None
+    """A shipped suite that `check` runs on it, after the standard cases of a driver that has its own."""
+    slower_by: ClassVar[int] = 1
+    """It gets this many times fewer trials in those standard cases, and a tolerance to match."""
     default_path: ClassVar[Path | None] = None
     """The source to use when the suite names none."""
     markers: ClassVar[tuple[str, ...]] = ()
@@ -102,6 +126,10 @@ class BaseAdapter:
     """The `module:function` that makes a `Deployment` of a source and a server's launch line."""
     variants: ClassVar[dict[str, dict[str, Any]]] = {}
     """Named options that select another path through the engine. `check` runs the plain modes on each too."""
+
+    def __init_subclass__(cls) -> None:
+        if cls.driver is ROUND_LOOP and hasattr(cls, "generate"):
+            cls.driver = FROM_OUTSIDE
 
     def __init__(self, source: Source, options: Any) -> None:
         self.source = source

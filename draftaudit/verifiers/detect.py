@@ -1,14 +1,16 @@
 """Finds the verifiers that a user means by `vllm==0.32.0`, `../fork`, `git+URL@REV` or `kernel.py:verify`."""
 
 import re
-import warnings
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
+from draftaudit.cases.load import BATTERY
 from draftaudit.cases.parsing.mistakes import unknown
 from draftaudit.cases.parts import VerifierSpec
-from draftaudit.errors import InputError
-from draftaudit.sources.repository import Revision, check_out, is_git_url
+from draftaudit.errors import InputError, SourceError
+from draftaudit.omissions import Omission, sentence
+from draftaudit.sources.repository import Revision, is_git_url
 from draftaudit.sources.source import Source
 from draftaudit.verifiers import loading
 from draftaudit.verifiers.advice import looked_for, unrecognised
@@ -16,8 +18,13 @@ from draftaudit.verifiers.base import BaseAdapter
 from draftaudit.verifiers.loading import adapter_class, adapter_names
 
 
-def detect(text: str, adapter: str | None = None, plugin: str | None = None) -> tuple[VerifierSpec, ...]:
-    """One verifier for every adapter that fits the source, the engine's main one first."""
+def detect(
+    text: str, adapter: str | None = None, plugin: str | None = None, commits: dict[str, str] | None = None
+) -> tuple[VerifierSpec, ...]:
+    """Return a verifier for every adapter that can run the battery on the source, the main one first.
+
+    `commits` remembers the branches that are looked up, as in `loading.at_commits`.
+    """
     spec = _parse(text)
     if plugin is not None:
         laid = _parse(plugin)
@@ -28,50 +35,70 @@ def detect(text: str, adapter: str | None = None, plugin: str | None = None) -> 
         spec = spec.model_copy(update={"adapter": adapter or spec.adapter})
         loading.validate(spec)
         return (spec,)
-    if not (names := fitting_adapters(spec)):
-        adapters = dict(_candidates(spec, own_loop=False))
-        if plugin:
-            sought = " ".join(looked_for(name, one) for name, one in adapters.items())
-            raise InputError(
-                f"No adapter lays a plug-in over {text}. {sought} Give an engine with that file."
+    resolved = loading.at_commits(spec, {} if commits is None else commits)
+    if names := fitting_adapters(resolved):
+        return tuple(spec.model_copy(update={"adapter": name}) for name in names)
+    if broken := broken_adapters():  # it may be the very one for this source
+        raise SourceError(
+            f"No working adapter recognises {text}. {broken[0].what}", code="source.broken-plugin"
+        )
+    adapters = {name: one for name, one in _candidates(spec) if _takes_the_battery(one)}
+    if plugin:
+        sought = " ".join(looked_for(name, one) for name, one in adapters.items())
+        message = f"No adapter lays a plug-in over {text}. {sought} Give an engine with that file."
+    else:
+        message = unrecognised(text, Source(loading.locate(resolved, BaseAdapter)), adapters)
+    raise InputError(message, code="input.unrecognised-source")
+
+
+def fitting_adapters(spec: VerifierSpec) -> list[str]:
+    """Return the adapters that recognise the verifier's source and take the battery, the main one first."""
+    return _recognising(spec, battery=True)
+
+
+def extra_adapters(spec: VerifierSpec) -> list[str]:
+    """Return the adapters that recognise the verifier's source, and whose driver has cases of its own."""
+    return _recognising(spec, battery=False)
+
+
+def broken_adapters() -> list[Omission]:
+    """Return an omission for each installed adapter that can't be imported, and so can't be asked."""
+    omissions = []
+    for name in adapter_names():
+        try:
+            adapter_class(name)
+        except InputError as error:
+            remedy = "Mend or uninstall its package, or choose another adapter with --adapter."
+            omissions.append(
+                Omission(kind="verifier", cause="failed", what=sentence(str(error)), remedy=remedy)
             )
-        raise InputError(unrecognised(text, Source(loading.locate(spec, BaseAdapter)), adapters))
-    return tuple(spec.model_copy(update={"adapter": name}) for name in names)
+    return omissions
 
 
-def runs_own_loop(adapter: str) -> bool:
-    return adapter_class(adapter).own_loop
-
-
-def fitting_adapters(spec: VerifierSpec, own_loop: bool = False) -> list[str]:
-    """Those that recognise the verifier's package or path, the engine's main one first.
-
-    They are those for its verifiers, or else those for its `own_loop`, which takes other cases.
-    """
-    if spec.package and is_git_url(spec.package):  # so that a branch is looked up once
-        spec = spec.model_copy(update={"package": str(check_out(Revision.parse(spec.package)).revision)})
+def _recognising(spec: VerifierSpec, battery: bool) -> list[str]:
     fitting = [
         (candidate.rank, name)
-        for name, candidate in _candidates(spec, own_loop)
-        if candidate.recognises(Source(loading.locate(spec, candidate)))
+        for name, candidate in _candidates(spec)
+        if _takes_the_battery(candidate) == battery
+        and candidate.recognises(Source(loading.locate(spec, candidate)))
     ]
     return [name for _, name in sorted(fitting)]
 
 
-def _candidates(spec: VerifierSpec, own_loop: bool) -> Iterator[tuple[str, type[BaseAdapter]]]:
+def _takes_the_battery(adapter: type[BaseAdapter]) -> bool:
+    return adapter.driver.standard_cases == BATTERY
+
+
+def _candidates(spec: VerifierSpec) -> Iterator[tuple[str, type[BaseAdapter]]]:
     for name in adapter_names():
-        try:
+        with suppress(InputError):  # `broken_adapters` reports it
             candidate = adapter_class(name)
-        except InputError as error:
-            warnings.warn(str(error), stacklevel=2)
-            continue
-        kind = (candidate.takes, candidate.own_loop, candidate.takes_plugin)
-        if kind == ("tree", own_loop, bool(spec.plugin)):
-            yield name, candidate
+            if candidate.takes == "tree" and candidate.takes_plugin == bool(spec.plugin):
+                yield name, candidate
 
 
 def _parse(text: str) -> VerifierSpec:
-    """The adapter is left empty unless the text settles it."""
+    """Read the user's name for a source. The adapter is left empty unless the text settles it."""
     if is_git_url(text):
         return VerifierSpec(adapter="", package=str(Revision.parse(text)))
     if re.match(r"\w+://|git@", text) and not Path(text).exists():
@@ -96,7 +123,7 @@ def _parse(text: str) -> VerifierSpec:
 
 
 def _require_mention(path: Path, function: str) -> None:
-    """Catch a misspelt name without running the file. Loading it has the last word."""
+    """Refuse a function's name that the file never mentions. This catches a typo without running it."""
     try:
         code = path.read_text(errors="replace")
     except OSError as error:

@@ -1,4 +1,4 @@
-"""From a suite's description of a verifier to an adapter with the engine's code loaded."""
+"""Turns a suite's description of a verifier into an adapter with the engine's code loaded."""
 
 import pkgutil
 from collections.abc import Mapping
@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 from pydantic import BaseModel, ValidationError
 
 from draftaudit import registry
@@ -19,7 +20,7 @@ from draftaudit.sources.repository import Revision, check_out, is_git_url
 from draftaudit.sources.source import Origin, Source
 from draftaudit.sources.trees import Bundle, Folder, Overlay, Release, Wheel
 from draftaudit.verifiers.advice import advising, looked_for
-from draftaudit.verifiers.base import BaseAdapter, needed_features
+from draftaudit.verifiers.base import ROUND_LOOP, BaseAdapter, DriverSpec, needed_features
 from draftaudit.verifiers.plugins import open_plugin
 from draftaudit.verifiers.traits import Setup
 
@@ -28,13 +29,15 @@ if TYPE_CHECKING:
 
 
 class LoadedEngine(NamedTuple):
+    """An adapter, with the source that it has loaded."""
+
     adapter: Any
     """A `BaseAdapter`, with the methods of `protocol.Adapter` or of `protocol.WholeEngine`."""
     source: Source
     name: str
-    """The adapter's."""
+    """The adapter's name."""
     identity: str | None = None
-    """Of a source that may change between two runs: one on this machine, or a branch."""
+    """A hash of the source, if it may change between two runs as a checkout or a branch does."""
 
     def require(self, setup: Setup) -> None:
         """Raise `Unsupported` if the setup needs a feature that the adapter doesn't declare."""
@@ -79,7 +82,7 @@ def validate(spec: VerifierSpec) -> None:
 
 
 def load(spec: VerifierSpec, shipped: Mapping[str, bytes] | None = None) -> LoadedEngine:
-    """`shipped` is the `Source.bundle()` of an earlier load, to be read in place of the package or path."""
+    """Load the verifier. `shipped` is an earlier load's `Source.bundle()`, read in the source's place."""
     validate(spec)
     adapter = adapter_class(spec.adapter)
     origin = Origin.unbundle(shipped) if shipped else locate(spec, adapter)
@@ -99,9 +102,7 @@ def load(spec: VerifierSpec, shipped: Mapping[str, bytes] | None = None) -> Load
     source.check_patches()
     source.check_side_effects()
     if adapter.verified and (spec.plugin or str(origin.release)) not in adapter.verified:
-        source.notes.append(
-            f"The adapter {spec.adapter} wasn't verified on {origin.name}, but the interface fits."
-        )
+        source.notes.append(f"The adapter {spec.adapter} wasn't verified on {origin.name}.")
     if release and not pinned and not spec.sha256:
         source.notes.append(
             f"{release.name} {release.version} isn't pinned. `draftaudit pin {release}` writes a pin."
@@ -110,7 +111,22 @@ def load(spec: VerifierSpec, shipped: Mapping[str, bytes] | None = None) -> Load
     return LoadedEngine(instance, source, spec.adapter, source.identity() if may_change else None)
 
 
+def at_commits(spec: VerifierSpec, commits: dict[str, str]) -> VerifierSpec:
+    """Return the verifier with its git sources named by commit, so that a branch can't move during a run.
+
+    `commits` remembers each answer, and a source that it has isn't looked up again.
+    """
+    update = {}
+    for key, url in (("package", spec.package), ("plugin", spec.plugin)):
+        if url and is_git_url(url):
+            if url not in commits:
+                commits[url] = str(check_out(Revision.parse(url)).revision)
+            update[key] = commits[url]
+    return spec.model_copy(update=update) if update else spec
+
+
 def locate(spec: VerifierSpec, adapter: type[BaseAdapter]) -> Origin:
+    """Find the verifier's source, and lay its plug-in over it."""
     origin = _with_its_name(_engine(spec, adapter), adapter)
     if not spec.plugin:
         return origin
@@ -124,7 +140,7 @@ def locate(spec: VerifierSpec, adapter: type[BaseAdapter]) -> Origin:
 
 
 def _with_its_name(origin: Origin, adapter: type[BaseAdapter]) -> Origin:
-    """A renamed fork has the adapter's markers in some other package."""
+    """Note the package's name if this is a renamed fork, which has the adapter's markers elsewhere."""
     if not adapter.finds_renamed or adapter.recognises(Source(origin)):
         return origin
     usual = adapter.markers[0].partition("/")[0]
@@ -153,13 +169,14 @@ def _engine(spec: VerifierSpec, adapter: type[BaseAdapter]) -> Origin:
     if path.suffix == ".py":
         return Origin(Folder(path.parent), name, path.parent, entry=path.name)
     named = None
-    with suppress(InputError):
-        named = Release.parse("==".join(Path(name).stem.split("-")[:2]))
+    with suppress(InputError, InvalidWheelFilename):
+        project, version, *_ = parse_wheel_filename(name)
+        named = Release.parse(f"{project}=={version}")
     return Origin(Wheel(path), name, release=named)
 
 
 def _in_folder(path: Path, name: str, adapter: type[BaseAdapter]) -> Origin:
-    """A checkout may keep its package a level down, and a user may name the package's own folder."""
+    """Find the root of a checkout. Its package may be a level down, or the very folder that was named."""
     roots = (path, path / "python", path / "src", path.parent)
     origins = [Origin(Folder(root), name, root) for root in roots]
     named = [_with_its_name(origin, adapter) for origin in origins]
@@ -185,8 +202,16 @@ def _options(adapter: type[BaseAdapter], spec: VerifierSpec) -> BaseModel:
 
 
 def adapter_names() -> tuple[str, ...]:
-    """The built-in adapters, then those that installed packages register."""
+    """Return the names of the built-in adapters, and then of those that installed packages register."""
     return tuple(dict.fromkeys((*registry.ADAPTERS, *registry.names(registry.ADAPTER_PLUGINS))))
+
+
+def driver_of(adapter: str) -> DriverSpec:
+    """Return the adapter's driver, or the usual one if the adapter can't be imported here."""
+    try:
+        return adapter_class(adapter).driver
+    except InputError:
+        return ROUND_LOOP
 
 
 def adapter_class(name: str) -> type[BaseAdapter]:

@@ -14,9 +14,8 @@ from jsonschema import validate
 from draftaudit.cases.load import load_suite
 from draftaudit.cli import main
 from draftaudit.plan.options import RunOptions
-from draftaudit.plan.suites import battery, open_suite
+from draftaudit.plan.suites import open_suite, standard_suite
 from draftaudit.run.audit import audit
-from draftaudit.verifiers.detect import detect
 
 ROOT = Path(__file__).parents[2]
 
@@ -88,21 +87,25 @@ def test_init_aims_the_suite_and_the_workflow_at_a_kernel():
     assert os.getcwd() not in Path("audit/a: b.yaml").read_text()  # noqa: PTH109
 
     workflow = yaml.load(Path(".github/workflows/draftaudit.yml").read_text(), yaml.BaseLoader)
-    assert workflow["on"]["pull_request"]["paths"][:3] == [
-        "**.py",
-        "audit/a: b.yaml",
-        "audit/a: b-baseline.json",
-    ]
+    assert not any(workflow["on"].values()) and {"push", "pull_request"} <= workflow["on"].keys()
     assert workflow["env"]["BASELINE"] == "audit/a: b-baseline.json"
     assert workflow["env"]["SUITE"] == "audit/a: b.yaml"
 
 
+def test_a_name_stays_text_in_the_workflow():
+    assert main(["init", "<baseline> ${{ x }}.yaml", "--workflow"]) == 0
+    workflow = yaml.safe_load(Path(".github/workflows/draftaudit.yml").read_text())
+    assert workflow["env"]["SUITE"] == "<baseline> ${{ '${{' }} x }}.yaml"
+
+
+@pytest.mark.slow
+@pytest.mark.network
 @pytest.mark.parametrize(
     ("release", "further"), [("vllm==0.32.0", "vllm-v1"), ("sglang==1.0.1", "sglang-dspark")]
 )
 def test_init_and_an_include_run_the_cases_of_check(release, further):
     assert main(["init", "--verifier", release]) == 0
-    checked = battery(detect(release), probes=False).cases
+    checked = standard_suite(release).cases
     included = [
         case.model_copy(update={"name": case.name.removeprefix("battery/")})
         for case in open_suite("draftaudit.yaml").cases
@@ -110,7 +113,7 @@ def test_init_and_an_include_run_the_cases_of_check(release, further):
     ]
     assert included == list(checked)
     names = {case.name for case in checked}
-    assert {"standard-fixed", f"{further}/standard-fixed"} <= names
+    assert {"standard-fixed", f"{further}/standard-fixed", f"{further.split('-')[0]}-engine/grammar"} <= names
 
 
 @pytest.mark.parametrize("flags", [[], ["--probes"]])

@@ -16,16 +16,15 @@ import torch
 from draftaudit.cases.consistency import check_case
 from draftaudit.cases.load import load_suite
 from draftaudit.cases.parsing.mistakes import Mistake
-from draftaudit.cases.parts import VerifierSpec
 from draftaudit.drivers.chunks import Chunk
 from draftaudit.drivers.loaded_case import LoadedCase
 from draftaudit.drivers.replies import ReplyReader
 from draftaudit.drivers.workloads import workload_of
-from draftaudit.errors import InputError, SourceError
+from draftaudit.errors import SourceError
 from draftaudit.execution import workers
 from draftaudit.loop import blanks, confinement, toy
 from draftaudit.loop.messages import Reply
-from draftaudit.plan.engine_suites import engine_battery, with_engine_loop
+from draftaudit.plan.suites import battery
 from draftaudit.sources import unpacking, whole_engine
 from draftaudit.sources.trees import Release
 from draftaudit.sources.unpacking import EngineCode
@@ -185,31 +184,11 @@ def test_a_wheel_that_differs_from_its_pin_is_refused(tmp_path, monkeypatch):
         unpacking.unpack_release(Release("vllm", "0.35.0"))
 
 
-def test_check_says_why_it_leaves_the_loop_out():
-    empty = load_suite("builtin:cases")
-    old, new = (VerifierSpec(adapter="vllm", package=f"vllm=={one}") for one in ("0.28.0", "0.35.0"))
-    assert "0.30.0 and later" in with_engine_loop(empty, old, False, None).notes[-1]
-    assert with_engine_loop(empty, new, False, "of a reason").cases == empty.cases
-    assert with_engine_loop(empty, new, True, "of a reason").cases[-1].name.startswith("vllm-engine/")
-    with pytest.raises(InputError, match="no adapter runs the own loop"):
-        with_engine_loop(empty, VerifierSpec(adapter="lmdeploy", package="lmdeploy==0.18.0"), True, None)
-
-
-def test_check_runs_sglangs_loop_unasked():
-    source = VerifierSpec(adapter="sglang", package="sglang==1.0.1")
-    cases = {
-        case.name: case for case in with_engine_loop(load_suite("builtin:cases"), source, False, None).cases
-    }
-    assert "sglang-engine/eagle-tree" in cases
-    shared = cases["sglang-engine/cached-prefix"]
-    assert (shared.trials, shared.tolerance) == (1024, 0.57)
-
-
 def test_no_planted_fault_has_a_case_written_for_it():
     def essence(case):
         return case.model_dump(exclude={"name", "verifier", "expect", "trials", "tolerance", "optional"})
 
-    batteries = functools.cache(lambda verifier: list(map(essence, engine_battery(verifier).cases)))
+    batteries = functools.cache(lambda verifier: list(map(essence, battery([verifier], False).cases)))
     for control in load_suite("builtin:engine-loop-controls").cases:
         assert essence(control) in batteries(control.verifier.model_copy(update={"patches": ()})), (
             control.name

@@ -70,7 +70,6 @@ def test_an_engine_that_does_not_boot_is_never_a_pass(audited, tmp_path):
         verifier: {adapter: vllm-engine, path: fork, options: {if_it_boots: true}}
         """
     )
-    (required,), (left_out,) = report.cases, report.left_out
-    for reason in (required.error, left_out.reason):
-        assert "vllm/__init__.py:1 raised ModuleNotFoundError: No module named 'a_missing_piece'" in reason
-    assert not report.ok
+    assert [case.error_code for case in report.cases] == ["source.wont-boot"] * 2
+    assert "vllm/__init__.py:1 raised ModuleNotFoundError" in report.cases[0].error
+    assert report.exit_code == 3

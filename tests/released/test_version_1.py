@@ -106,4 +106,4 @@ def test_counts_keep_their_verdict_when_a_check_is_added(monkeypatch):
     monkeypatch.setitem(sys.modules, "draftaudit.checks.later", SimpleNamespace(CHECK=Check()))
     merged = merge([Path("shard-1"), Path("shard-2")])
     assert results(merged.cases) == results(finished().cases)
-    assert {case.checks["later"].reason[:7] for case in merged.cases} == {"not run"}
+    assert {case.checks["later"].status for case in merged.cases} == {"skipped"}

@@ -4,6 +4,7 @@ import pytest
 
 from draftaudit.report.files import read_report
 from draftaudit.report.model import LeftOut
+from draftaudit.report.omissions import with_omissions
 
 
 @pytest.fixture(scope="session")
@@ -15,7 +16,7 @@ def stored():
 def report(stored):
     """A real run with each outcome in it, and one case left out."""
     left = LeftOut(name="penalties", mode="standard verification", reason="it has no penalties")
-    return read_report(stored).model_copy(update={"left_out": (left,)})
+    return with_omissions(read_report(stored).model_copy(update={"left_out": (left,)}))
 
 
 @pytest.fixture(scope="session")

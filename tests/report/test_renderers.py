@@ -126,7 +126,7 @@ def test_a_bias_in_a_kernel_of_one_file_is_annotated_on_that_kernel(annotations,
 def test_the_step_summary_is_added_to(annotations, cases, tmp_path):
     (tmp_path / "step.md").write_text("An earlier step")
     annotations(cases["coin-block"])
-    assert (tmp_path / "step.md").read_text().startswith("An earlier step\n## draftaudit: a fault was found")
+    assert (tmp_path / "step.md").read_text().startswith("An earlier step\n## draftaudit\n")
 
 
 def test_nothing_is_published_elsewhere(report, monkeypatch, capsys):

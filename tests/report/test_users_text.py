@@ -28,7 +28,7 @@ NAMES = [
     '$(echo x) `echo y`; it\'s "$HOME" ../../z *',
     "-硬币 عملة 🎲",
 ]
-FIXED = {"verdict", "status", "expected_failures"}
+FIXED = {"verdict", "status", "expected_failures", "kind", "cause"}
 
 
 def saying(report, words):

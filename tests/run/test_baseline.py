@@ -12,7 +12,7 @@ from draftaudit.faults.baseline import KnownFailures
 from draftaudit.plan.options import Shard
 from draftaudit.report import github
 from draftaudit.report.files import read_report, write_reports
-from draftaudit.run.folder import claim
+from draftaudit.run.folder import claimed
 from tests.suites import subject, suite
 
 SOUND = {"verifier": subject("stateful")}
@@ -54,17 +54,16 @@ def test_exit_codes(against, before, after, code):
     ("second", "known", "contradicted"),
     [("pass", True, False), ("fail", False, True), ("inconclusive", False, False)],
 )
-def test_each_probe_is_known_or_new_by_itself(audited, second, known, contradicted):
-    (case,) = audited(suite(SOUND)).cases
+def test_each_probe_is_known_or_new_by_itself(audited, tmp_path, second, known, contradicted):
+    (case,) = (report := audited(suite(SOUND))).cases
 
     def probed(status):
         probes = {"zero-q": Finding(status="fail"), "replay": Finding(status=status)}
         checks = case.checks | {"probes": Finding(status="fail", probes=probes)}
         return case.model_copy(update={"checks": checks, "verdict": "fail", "as_expected": False})
 
-    baseline = KnownFailures()
-    baseline.cases = {case.name: probed("pass")}
-    result = baseline.marked(probed(second))
+    write_reports(report.model_copy(update={"cases": (probed("pass"),)}), tmp_path)
+    result = KnownFailures(tmp_path).marked(probed(second))
     assert (result.known_failures, result.known, result.contradicted) == (
         ("probes/zero-q",),
         known,
@@ -95,11 +94,67 @@ def test_a_baseline_in_the_same_folder_outlives_an_interruption_and_never_learns
 ):
     out = tmp_path / "out"
     write_reports(audited(suite(BIASED, SOUND)), out)
-    claim(out)
+    with claimed(out):
+        pass
     for _ in range(2):
-        claim(out)
-        write_reports(report := audited(suite(BIASED, BIASED), out=out, baseline=out / "report.json"), out)
+        with claimed(out):
+            write_reports(
+                report := audited(suite(BIASED, BIASED), out=out, baseline=out / "report.json"), out
+            )
         assert [case.known for case in report.cases] == [True, False]
+
+
+def test_a_run_of_one_case_leaves_a_baseline_in_its_folder_whole(audited, tmp_path):
+    def run(*cases, **options):
+        with claimed(tmp_path):
+            write_reports(
+                report := audited(suite(*cases), out=tmp_path, baseline=tmp_path, **options), tmp_path
+            )
+        return report
+
+    write_reports(audited(suite(SOUND, BIASED, SOUND)), tmp_path)
+    assert run(SOUND, BIASED, SOUND, cases=("case-0",)).ok
+    _, biased, lost = run(SOUND, BIASED, LEFT_OUT).cases
+    assert biased.known and lost.error_code == "error.lost-case"
+
+
+def test_a_known_bias_that_grows_is_new_but_another_draw_of_it_is_not(audited, tmp_path):
+    def lenient(factor):
+        return suite(
+            {"verifier": subject("stateful", ("* q_draft < p_draft", f"* q_draft < {factor} * p_draft"))}
+        )
+
+    write_reports(audited(lenient(1.3)), tmp_path)
+    assert all(audited(lenient(1.3), baseline=tmp_path, seed=seed).ok for seed in (1, 2))
+    assert audited(lenient(1.3), baseline=tmp_path, trials=200_000).ok
+    report = audited(lenient(1.7), baseline=tmp_path)
+    assert report.exit_code == 1 and "law" in report.cases[0].changed_failures
+
+
+@pytest.mark.parametrize(
+    ("code", "error", "known"),
+    [
+        ("contract.shape", "error.raised", True),
+        (None, None, True),  # as in a baseline of 0.1.0
+        ("contract.count", "error.raised", False),
+        ("contract.shape", "backend", False),
+    ],
+)
+def test_a_failure_or_an_error_with_another_code_is_new(audited, tmp_path, code, error, known):
+    def failing(code, error):
+        checks = case.checks | {"contract": Finding(status="fail", code=code)}
+        update = {
+            "checks": checks,
+            "verdict": "fail",
+            "as_expected": False,
+            "error": "?",
+            "error_code": error,
+        }
+        return case.model_copy(update=update)
+
+    (case,) = (report := audited(suite(SOUND, trials=100))).cases
+    write_reports(report.model_copy(update={"cases": (failing(code, error),)}), tmp_path)
+    assert KnownFailures(tmp_path).marked(failing("contract.shape", "error.raised")).known == known
 
 
 def test_merge_takes_a_baseline(audited, tmp_path, capsys):

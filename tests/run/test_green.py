@@ -71,10 +71,10 @@ class Repository:
 
     def run(self, out, killed=False, **options):
         """Whether it ends green."""
-        folder.claim(Path(out))
         options = RunOptions(out=Path(out).resolve(), backend="native", diagnose=False, **options)
         try:
-            report = audit(open_suite("s.yaml"), options, self.workers, Killer() if killed else None)
+            with folder.claimed(Path(out), options.resume):
+                report = audit(open_suite("s.yaml"), options, self.workers, Killer() if killed else None)
         except (InputError, KeyboardInterrupt):
             return Path(out, "report.json").exists()
         if not options.shard:

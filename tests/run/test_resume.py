@@ -12,8 +12,9 @@ from pathlib import Path
 import pytest
 
 from draftaudit.errors import InputError
+from draftaudit.report import stale
 from draftaudit.report.files import read_report, write_reports
-from draftaudit.run import saved
+from draftaudit.run import folder, saved
 from tests.suites import SUBJECTS, counts, subject, suite
 
 # In the command's own folder it stalls once counts are saved, so no run can end before its signal comes.
@@ -46,8 +47,8 @@ def is_running(pid):
         return False
 
 
-def start(folder, text):
-    (folder / "suite.yaml").write_text(text)
+def start(home, text):
+    (home / "suite.yaml").write_text(text)
     command = [
         sys.executable,
         "-m",
@@ -64,7 +65,7 @@ def start(folder, text):
     heed_interrupts = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
     return subprocess.Popen(
         command,
-        cwd=folder,
+        cwd=home,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,
@@ -81,9 +82,7 @@ def test_a_run_that_is_cut_off_resumes_to_the_same_counts_and_leaves_no_worker(a
     run.send_signal(how)
     _, errors = run.communicate()
     assert workers and "Traceback" not in errors
-    assert not [
-        file for file in (tmp_path / "out").iterdir() if file.suffix in (".json", ".xml", ".md", ".html")
-    ]
+    assert not [file for file in (tmp_path / "out").iterdir() if file.name in stale.FILES]
     assert how == signal.SIGKILL or (run.returncode, "--resume" in errors) == (130, True)
     wait_until(lambda: not any(map(is_running, workers)))
     assert 0 < saved.load(path)[1].tally.trials < 1_500_000
@@ -137,6 +136,27 @@ def test_a_full_disk_spoils_neither_the_run_nor_its_saved_counts(audited, tmp_pa
     assert counts(audited(SHORT, out=out, resume=True).cases) == counts(whole.cases)
 
 
+def test_an_unfinished_run_outlives_a_run_that_forgot_to_resume_it(audited, tmp_path):
+    def run(**options):
+        with folder.claimed(tmp_path, options.get("resume", False)):
+            return audited(SHORT, out=tmp_path, **options)
+
+    first = run()
+    folder.unfinished(tmp_path).touch()
+    run(trials=1000)
+    assert run(resume=True).cases == first.cases  # with the very same seconds, so nothing was counted again
+
+
+def test_a_folder_serves_one_run_at_a_time(tmp_path):
+    with folder.claimed(tmp_path):
+        (tmp_path / "report.json").touch()
+        with pytest.raises(InputError) as refusal, folder.claimed(tmp_path):
+            pass
+        assert refusal.value.code == "input.folder-in-use" and (tmp_path / "report.json").exists()
+    with folder.claimed(tmp_path):
+        assert not (tmp_path / "report.json").exists()
+
+
 def test_finished_counts_are_not_counted_again_but_damaged_ones_are(audited, tmp_path):
     first = audited(SHORT, out=tmp_path)
     assert audited(SHORT, out=tmp_path, resume=True).cases == first.cases
@@ -182,4 +202,4 @@ def test_the_command_writes_strict_json_and_its_rerun_line_repeats_a_case(tmp_pa
     subprocess.run(
         f"{sys.executable} -m {failed.rerun} --workers 1", shell=True, cwd=tmp_path, capture_output=True
     )
-    assert counts(read_report(tmp_path / "reports/latest").cases) == counts([failed])
+    assert counts(read_report(tmp_path / "reports/repeat").cases) == counts([failed])

@@ -5,14 +5,10 @@ from dataclasses import replace
 
 import pytest
 
-from draftaudit.plan.brief import within_reach
 from draftaudit.plan.options import Shard
-from draftaudit.plan.suites import battery
 from draftaudit.report.terminal import Terminal
 from draftaudit.run import forecast, saved
 from draftaudit.run.resume import merge
-from draftaudit.storage import DATA
-from draftaudit.verifiers.detect import detect
 from tests.suites import counts, subject, suite
 
 WHOLE = (
@@ -64,27 +60,6 @@ def test_a_tolerance_that_is_hours_away_gets_a_warning_with_the_flag_to_pass(aud
     )
     slow = replace(evidence, seconds=1)
     assert forecast.warning(slow, cases=1000) and not forecast.warning(slow, cases=1000, earlier=[0.1] * 500)
-
-
-@pytest.mark.parametrize("whole", [False, True])
-def test_check_cuts_the_battery_down_for_a_slow_function_and_says_so(workers, tmp_path, whole):
-    text = (DATA / "examples/plain_python.py").read_text()
-    slow = """
-import time
-fast = verify
-def verify(target_probs, draft_tokens, draft_probs):
-    for _ in draft_tokens:
-        time.sleep(0.005)
-    return fast(target_probs, draft_tokens, draft_probs)
-"""
-    (tmp_path / "mine.py").write_text(text + slow * (not whole))
-    full = battery(detect(f"{tmp_path}/mine.py:verify"), probes=False)
-    cut = within_reach(full, workers, "native")
-    assert (cut is full) == whole
-    assert whole or (
-        len(cut.cases) == len(full.cases) - len(cut.skipped) == 15
-        and f"15 of the {len(full.cases)} cases" in cut.notes[-1]
-    )
 
 
 def test_a_log_gets_progress_soon_and_then_seldom(monkeypatch, capsys):

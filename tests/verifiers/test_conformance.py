@@ -10,8 +10,7 @@ from draftaudit.engines.reference import Reference
 from draftaudit.errors import Unsupported
 from draftaudit.rounds import Outcome
 from draftaudit.verifiers.conformance import check_adapter
-from draftaudit.verifiers.detect import runs_own_loop
-from draftaudit.verifiers.loading import adapter_class, adapter_names
+from draftaudit.verifiers.loading import adapter_class, adapter_names, driver_of
 
 ROOT = Path(__file__).parents[2]
 SOURCES = {
@@ -22,7 +21,7 @@ SOURCES = {
 
 # tests/engines starts a server for the adapter that needs one.
 @pytest.mark.parametrize(
-    "name", [name for name in adapter_names() if name != "openai-server" and not runs_own_loop(name)]
+    "name", [name for name in adapter_names() if name != "openai-server" and driver_of(name).name != "loop"]
 )
 def test_every_adapter_conforms(name):
     adapter = adapter_class(name)

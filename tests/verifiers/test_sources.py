@@ -7,6 +7,7 @@ import pytest
 
 from draftaudit.cli import main
 from draftaudit.errors import InputError, SourceError
+from draftaudit.plan.suites import standard_suite
 from draftaudit.verifiers.detect import detect
 from draftaudit.verifiers.loading import adapter_class, adapter_names
 from tests.suites import suite
@@ -127,10 +128,12 @@ def test_two_adapters_of_one_name_are_told_apart(register, toy_adapter):
         adapter_class("toy")
 
 
-def test_a_broken_plugin_is_reported_and_stops_no_other(register, toy_adapter, checkout):
+def test_a_broken_plugin_keeps_check_from_passing_and_stops_no_other(register, toy_adapter, checkout):
     register("one", toy=toy_adapter, broken="not_installed:Adapter")
-    with pytest.warns(UserWarning, match="'broken'.*can't be imported"):
-        assert [spec.adapter for spec in detect(str(checkout()))] == ["toy"]
+    suite = standard_suite(source := str(checkout()))
+    assert {case.verifier.adapter for case in suite.cases} == {"toy"}
+    assert [one.kind for one in suite.omissions if one.cause == "failed"] == ["verifier"]
+    assert not [one for one in standard_suite(source, "toy").omissions if one.cause == "failed"]
 
 
 def test_a_broken_plugin_in_a_suite_costs_only_its_own_cases(audited, tmp_path):

@@ -8,7 +8,8 @@ verifiers:
   #   {adapter: vllm, package: vllm==0.35.0}
   mine: <verifier>
 
-# The standard battery. A mode that the verifier doesn't have is left out, and the report says so.
+# The cases that `check` runs, with those of an engine's own loop. A mode that the verifier doesn't have is
+# left out, and the report says so.
 include:
   - {file: "builtin:battery", verifier: mine, prefix: battery/, set: <settings>}
 

@@ -2,10 +2,7 @@ name: draftaudit
 
 on:
   pull_request:
-    paths: <watched>
   push:
-    branches: [main]
-    paths: <watched>
   workflow_dispatch:
 
 permissions:
@@ -20,8 +17,10 @@ env:
 
 jobs:
   audit:
+    # Other branches are audited through their pull requests.
+    if: github.event_name != 'push' || github.ref_name == github.event.repository.default_branch
     runs-on: ubuntu-latest
-    timeout-minutes: 30
+    timeout-minutes: 60
     steps:
       - uses: actions/checkout@v5
         with:

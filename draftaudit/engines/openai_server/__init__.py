@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 from pydantic import Field, JsonValue, field_validator
 
 from draftaudit.cases.fields import Number, Part, Positive
-from draftaudit.verifiers.base import BaseAdapter
+from draftaudit.verifiers.base import FROM_OUTSIDE, BaseAdapter
 
 _TRIAL_FIELDS = {"max_tokens", "model", "n", "prompt", "seed", "stream"}
 
@@ -47,4 +47,5 @@ class OpenaiServer(BaseAdapter):
             return body
 
     takes = "nothing"
+    driver = FROM_OUTSIDE
     implemented_by = f"{__name__}.client:ServerClient"

@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import Field
 
 from draftaudit.cases.fields import Number, Part
-from draftaudit.verifiers.base import BaseAdapter
+from draftaudit.verifiers.base import FROM_OUTSIDE, BaseAdapter
 
 
 class Transformers(BaseAdapter):
@@ -25,4 +25,5 @@ class TransformersGenerate(BaseAdapter):
         pass
 
     takes = "nothing"
+    driver = FROM_OUTSIDE
     implemented_by = f"{__name__}.generation:AssistedGeneration"

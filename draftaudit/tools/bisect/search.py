@@ -1,11 +1,11 @@
-"""A binary search over versions of which some give no verdict."""
+"""Does a binary search over versions of which some give no verdict."""
 
 from collections.abc import Callable
 from itertools import pairwise
 
 
 def narrow(count: int, passes: Callable[[int], bool | None]) -> tuple[int, int]:
-    """The closest version that passes and version that fails, where 0 passes and `count - 1` fails.
+    """Return the closest passing and failing versions, given that 0 passes and `count - 1` fails.
 
     `passes` is asked once at most about each of the others. It has answered None for all between the two.
     """

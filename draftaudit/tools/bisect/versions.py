@@ -1,4 +1,4 @@
-"""The releases of a package, or the commits of a repository, between two ends."""
+"""Lists the releases of a package, or the commits of a repository, between two ends."""
 
 import os
 import re
@@ -26,13 +26,13 @@ class Candidate(NamedTuple):
 
 class Span(NamedTuple):
     candidates: list[Candidate]
-    """From the good end to the bad one."""
+    """The versions from the good end to the bad one."""
     good_is_older: bool
     noun: str
 
 
 def span(source: str, good: str, bad: str) -> Span:
-    """`source` is a package's name, a checkout, FILE.py:FUNCTION in one, or git+URL."""
+    """List the versions of a package's name, a checkout, FILE.py:FUNCTION in one, or git+URL."""
     if is_git_url(source):
         repository = Revision.parse(source)
         with tempfile.TemporaryDirectory() as clone:
@@ -56,7 +56,7 @@ def span(source: str, good: str, bad: str) -> Span:
     url, inside = Path(top).as_uri(), path.resolve().relative_to(top)
 
     def at(commit: str) -> str:
-        """Commits are copied to the cache, so the checkout is only read."""
+        """Return the source at a commit. That is copied to the cache, so the checkout is only read."""
         return f"{check_out(Revision(url, commit)).folder / inside}{colon}{function}"
 
     return _commits(top, file, good, bad, at)
@@ -114,7 +114,7 @@ def _commit(folder: str | Path, name: str) -> str | None:
 
 
 def _ancestry(folder: str, older: str, newer: str) -> list[tuple[str, str]]:
-    """From `newer` back to `older`, by first parents where they lead there. Empty if nothing does."""
+    """List the commits from `newer` back to `older`, by first parents where possible, or else none."""
     log = partial(_git, folder, "rev-list", "--format=%H %P%x00%s")
     listing = f"{log('--ancestry-path', f'{older}..{newer}') or ''}\n{log('-1', older)}"
     commits = {}
@@ -129,7 +129,7 @@ def _ancestry(folder: str, older: str, newer: str) -> list[tuple[str, str]]:
 
 
 def _git(folder: str | Path, *arguments: str) -> str | None:
-    """What it prints, or None if it fails."""
+    """Run git, and return what it prints, or None if it fails."""
     own = ("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR")  # set by a hook, for another repository
     environment = {name: value for name, value in os.environ.items() if name not in own}
     try:

@@ -1,1 +1,1 @@
-"""The table of engine releases by mode, and the confirmed findings that explain its failures."""
+"""Builds the table of engine releases by mode, with the confirmed findings that explain its failures."""

@@ -1,4 +1,4 @@
-"""What the ledger covers, read from reports/ledger.yaml, and the audit of one of its rows."""
+"""Reads what the ledger covers from reports/ledger.yaml, and audits one of its rows."""
 
 import hashlib
 from collections.abc import Iterator
@@ -16,16 +16,15 @@ from draftaudit.cases.parsing.mistakes import explained
 from draftaudit.cases.parts import VerifierSpec
 from draftaudit.drivers.variants import changed
 from draftaudit.execution.workers import Workers
-from draftaudit.plan.engine_suites import with_engine_loop
+from draftaudit.plan.fingerprints import fingerprint
 from draftaudit.plan.options import RunOptions
-from draftaudit.plan.suites import battery, select_cases
+from draftaudit.plan.planner import select_cases
+from draftaudit.plan.suites import battery, with_extra_cases
 from draftaudit.registry import ADAPTERS
 from draftaudit.report.model import Report
 from draftaudit.run.audit import audit
-from draftaudit.run.evidence import fingerprint
 from draftaudit.sources import pins
 from draftaudit.sources.trees import Release
-from draftaudit.verifiers.detect import runs_own_loop
 from draftaudit.verifiers.known_faults import KnownFault, Sighting
 from draftaudit.verifiers.loading import adapter_class
 
@@ -68,8 +67,9 @@ class LedgerPlan(Part):
         return tuple(dict.fromkeys(case for cases in (*self.modes.values(), self.probed) for case in cases))
 
     def is_of_loop(self, case: str) -> bool:
+        """Return whether the case, named ADAPTER/CASE, belongs in the column of the engine's own loop."""
         adapter, _, name = case.rpartition("/")
-        return adapter in ADAPTERS and runs_own_loop(adapter) and name in self.own_loop
+        return adapter in ADAPTERS and name in self.own_loop
 
     def explaining(self, row: LedgerRow, case: str, check: str) -> list[KnownFault]:
         def covers(seen: Sighting) -> bool:
@@ -80,22 +80,22 @@ class LedgerPlan(Part):
 
 
 class RowAudit:
-    """Its report is kept, so that a long run can go on from it."""
+    """The audit of one row. Its report is kept, so that a long run can go on from it."""
 
     def __init__(self, plan: LedgerPlan, row: LedgerRow, folder: Path, backend: str) -> None:
         whole = battery([row.verifier], probes=True)
         if plan.own_loop and not adapter_class(row.adapter).rank:
-            whole = with_engine_loop(whole, row.verifier, required=False, against=None)
-        names = (*plan.cases(), *(case.name for case in whole.cases if plan.is_of_loop(case.name)))
+            whole = with_extra_cases(whole, row.verifier)
+        names = (*plan.cases(), *(name for name in sorted(whole.extra) if plan.is_of_loop(name)))
         cases = (case if case.name in plan.probed else changed(case, probes=()) for case in whole.cases)
-        self._suite = replace(whole, cases=tuple(cases))
-        command = ("draftaudit", "check", str(row.release), "--adapter", row.adapter)
-        self._options = RunOptions(cases=names, backend=backend, diagnose=False, command=command)
+        command = ("check", str(row.release), "--adapter", row.adapter)
+        self._suite = replace(whole, cases=tuple(cases), command=command)
+        self._options = RunOptions(cases=names, backend=backend, diagnose=False)
         terms = [backend, *map(fingerprint, select_cases(self._suite, self._options))]
         self._file = folder / f"{row.name}-{hashlib.sha256(str(terms).encode()).hexdigest()[:8]}.json"
 
     def saved(self) -> Report | None:
-        """The report of an earlier run of the same cases, unless one of them couldn't run."""
+        """Return the report of an earlier run of the same cases, unless one couldn't run."""
         try:
             report = Report.model_validate_json(self._file.read_bytes())
         except (OSError, ValidationError):

@@ -23,7 +23,7 @@ one release, run `draftaudit check NAME==VERSION`.
 | pass ≤ 0.02 | All the column's cases passed, with [bias bounds](../docs/checks.md#law) of at most this. |
 | 2 of 3 pass ≤ 0.02 | The others were left out, as the release or its adapter lacks something. |
 | a link | A check failed, and the [fault](#faults) has been traced to the engine. |
-| n/a | The release lacks the mode, its adapter can't reach it, or its own loop doesn't boot. |
+| n/a | The release lacks the mode, its adapter can't reach it, or it is too old for the loop's adapter. |
 
 Most bounds are averages over the six positions of a text, so the bias of a single position can be six times
 as large. Probes are inputs that sampling would never meet, so an engine can fail one and be lossless on sound
@@ -34,7 +34,7 @@ These answers come from reading the engine's source, and no server was run for t
 
 
 def render(plan: LedgerPlan, reports: Mapping[LedgerRow, Report]) -> str:
-    """A row with no report is shown as not run."""
+    """Return the ledger as Markdown. A row with no report is shown as not run."""
     parts = [_INTRODUCTION]
     for adapter, heading in plan.engines.items():
         rows = [
@@ -51,7 +51,7 @@ def render(plan: LedgerPlan, reports: Mapping[LedgerRow, Report]) -> str:
 
 
 def loose_ends(plan: LedgerPlan, row: LedgerRow, report: Report) -> Iterator[str]:
-    """What keeps a row from being published: failures that no fault explains, and cases with no verdict."""
+    """Yield what keeps a row from being published: unexplained failures, and cases with no verdict."""
     for case in report.cases:
         for check, finding in (_findings(case, probes=False) | _findings(case, probes=True)).items():
             if finding.status == "fail" and not plan.explaining(row, case.name, check):
@@ -90,7 +90,7 @@ def _cell(plan: LedgerPlan, row: LedgerRow, cases: list[CaseResult], planned: in
 
 
 def _findings(case: CaseResult, probes: bool) -> dict[str, Finding]:
-    """Those of each probe, or those of the other checks."""
+    """Return the findings of each probe, or else those of the other checks."""
     checks = dict(case.checks)
     probed = checks.pop("probes", None)
     if not probes:
@@ -104,17 +104,21 @@ def _link(fault: KnownFault) -> str:
 
 
 def _section(fault: KnownFault) -> list[str]:
-    suite = f"audits/findings/{fault.suite}"
-    facts = [
-        *[f"- Fixed in {fault.fixed_in}"] * bool(fault.fixed_in),
-        *[f"- To avoid it, {fault.avoid}."] * bool(fault.avoid),
-        f"- Reachable by default: {fault.reachable}",
-        f"- Upstream: {fault.line}",
-        f"- Confirmed: {fault.confirmed}",
-        *[f"- Suite: [{suite}](../{suite})"] * bool(fault.suite),
+    facts = []
+    if fault.fixed_in:
+        facts.append(f"Fixed in {fault.fixed_in}")
+    if fault.avoid:
+        facts.append(f"To avoid it, {fault.avoid}.")
+    facts += [
+        f"Reachable by default: {fault.reachable}",
+        f"Upstream: {fault.line}",
+        f"Confirmed: {fault.confirmed}",
     ]
-    unseen = [] if fault.seen else ["- **The cases behind the tables don't show it.**"]
-    return [f"### {fault.name}", fault.what, "\n".join([*facts, *unseen])]
+    if fault.suite:
+        facts.append(f"Suite: [audits/findings/{fault.suite}](../audits/findings/{fault.suite})")
+    if not fault.seen:
+        facts.append("**The cases behind the tables don't show it.**")
+    return [f"### {fault.name}", fault.what, "\n".join(f"- {fact}" for fact in facts)]
 
 
 def _provenance(reports: Mapping[LedgerRow, Report]) -> Iterator[str]:

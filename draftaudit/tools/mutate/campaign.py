@@ -15,10 +15,10 @@ from draftaudit.coverage.scope import in_scope
 from draftaudit.drivers.chunks import seed_for
 from draftaudit.errors import AuditError, InputError
 from draftaudit.execution.workers import Workers
+from draftaudit.plan.fingerprints import fingerprint
 from draftaudit.plan.suites import validate_suite
-from draftaudit.run.audit import make_folder
 from draftaudit.run.coverage import python_texts, readable
-from draftaudit.run.evidence import fingerprint
+from draftaudit.run.folder import make_folder
 from draftaudit.sources.source import Source
 from draftaudit.storage import write_atomically
 from draftaudit.tools.mutate.cuda_edits import cuda_mutants
@@ -43,12 +43,11 @@ class MutateOptions:
 def mutate(
     suite: Suite, choices: MutateOptions, workers: Workers, tell: Callable[[MutantResult], None]
 ) -> MutateResults:
-    """Every case of the suite has the same source. `tell` gets each mutant as it is settled."""
+    """Try mutants of the suite's one source, and call `tell` with each as it is settled."""
     validate_suite(suite)
-    path, verifier = choices.out / FILE, suite.cases[0].verifier
     make_folder(choices.out)
     bench = MutantRunner(suite, choices.seed, workers)
-    machine = bench.executors.machine
+    path, verifier, machine = choices.out / FILE, bench.verifier, bench.executors.machine
     terms = [*map(fingerprint, suite.cases), suite.alpha, choices.seed, machine.versions]
     identity = hashlib.sha256(repr(terms).encode()).hexdigest()
 

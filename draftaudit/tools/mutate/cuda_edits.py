@@ -18,7 +18,7 @@ _FUNCTION = re.compile(r"__(?:global|device)__[^;{]*?(\w+)\((?![\w, ]*\) void)")
 
 
 def cuda_mutants(path: str, text: str, lines: Set[int]) -> list[Mutant]:
-    """Nothing is parsed, so a mutant may not compile. It then counts as broken."""
+    """Return the mutants of these lines. Nothing is parsed, so one may not compile, and is then broken."""
     text = text.replace("\r\n", "\n")
     written = text.split("\n")
     code = _UNREAD.sub(lambda match: re.sub(r"[^\n]", " ", match[0]), text).split("\n")
@@ -42,7 +42,7 @@ def _edits(line: str) -> Iterator[tuple[tuple[int, int], str]]:
     for token in _TOKEN.finditer(line):
         word = token[0]
         if word.isdigit():
-            others = [str(int(word) + 1), *["0"] * (word == "1")]
+            others = ["2", "0"] if word == "1" else [str(int(word) + 1)]
         else:
             others = (_OPERATORS | _FUNCTIONS).get(word, "").split()
         yield from ((token.span(), other) for other in others)

@@ -48,12 +48,12 @@ class Mutant(NamedTuple):
 
     @property
     def name(self) -> str:
-        """Such as "kernel.py:12:8 a + b -> a". No two mutants have the same."""
+        """A name that no other mutant has, such as "kernel.py:12:8 a + b -> a"."""
         return f"{self.patch.file}:{self.line}:{self.column} {self.before} -> {self.after}"
 
 
 def mutants(path: str, text: str, lines: Set[int]) -> list[Mutant]:
-    """`lines` are the first lines of the statements to edit. Each mutant is valid Python."""
+    """Return the mutants of the statements that begin on these lines. Each is valid Python."""
     source = _Text(text)
     found = {}
     for function in _functions(ast.parse(source.content)):
@@ -82,7 +82,7 @@ def _chosen(body: list[ast.stmt], lines: Set[int]) -> Iterator[ast.stmt]:
 
 
 def _edits(statement: ast.stmt) -> Iterator[tuple[ast.expr | ast.stmt, ast.AST]]:
-    """Each node of the statement itself, not of those nested in it, with what may take its place."""
+    """Yield each node of the statement itself, not of those nested in it, with what may take its place."""
     match statement:
         case ast.AugAssign(op=operator):
             yield statement, ast.Pass()
@@ -157,7 +157,7 @@ class _Text:
         self._starts = [0, *itertools.accumulate(map(len, self.content.splitlines(keepends=True)))]
 
     def replacing(self, node: ast.expr | ast.stmt, new: str) -> tuple[str, str]:
-        """The node's lines, with as many around them as make them unique, before and after the edit."""
+        """Return the node's lines before and after the edit, with enough around them to be unique."""
         content, starts = self.content, self._starts
         first, last = node.lineno - 1, node.end_lineno or node.lineno
         begin, end = starts[first] + node.col_offset, starts[last - 1] + (node.end_col_offset or 0)

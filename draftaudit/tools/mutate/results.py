@@ -1,4 +1,4 @@
-"""What became of each mutant. It is also the format of mutants.json, from which a run is resumed."""
+"""Records what became of each mutant. This is also the format of mutants.json, which a run resumes from."""
 
 from collections import Counter
 from typing import Literal
@@ -25,7 +25,7 @@ class MutantResult(Record):
     after: str
     fate: Fate
     case: str | None = None
-    """That caught it or broke it, or else the first whose tokens it changed."""
+    """The case that caught it or broke it, or else the first whose tokens it changed."""
     check: str | None = None
     reason: str | None = None
 
@@ -35,14 +35,14 @@ class PassingCase(Record):
 
     case: str
     probes: tuple[str, ...]
-    """Those that the original passes."""
+    """The probes that the original passes."""
     digest: str
-    """Of what the original did in a sample of the trials."""
+    """A hash of what the original did in a sample of the trials."""
     lines: Reach
 
 
 class Baseline(Record):
-    """The battery, on the verifier as it is."""
+    """The battery's results on the verifier as it is."""
 
     label: str
     files: dict[str, str]
@@ -51,13 +51,13 @@ class Baseline(Record):
     unusable: dict[str, str]
     """The cases and probes that the original doesn't pass, with the reasons."""
     reach: Reach = {}
-    """Of all the cases, passing or not. The first release didn't save it."""
+    """The lines that all the cases reach, passing or not. The first release didn't save them."""
 
 
 class MutateResults(Record):
     version: Literal[1] = 1
     fingerprint: str
-    """Of the verifier, the cases, the seed and the versions."""
+    """A hash of the verifier, the cases, the seed and the versions."""
     device: str
     baseline: Baseline
     possible: int = 0

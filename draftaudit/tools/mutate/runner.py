@@ -16,11 +16,12 @@ from draftaudit.errors import AuditError
 from draftaudit.execution.dispatch import Dispatcher, Executors
 from draftaudit.execution.workers import Workers
 from draftaudit.plan.options import RunOptions
+from draftaudit.plan.planner import make_plan
 from draftaudit.registry import CHECKS
 from draftaudit.report import text
-from draftaudit.report.model import CaseResult, Provenance
+from draftaudit.report.model import CaseResult
 from draftaudit.run.case_run import CaseRun
-from draftaudit.run.evidence import Evidence, settings_of
+from draftaudit.run.evidence import Evidence
 from draftaudit.tools.mutate.edits import Mutant
 from draftaudit.tools.mutate.results import Baseline, Fate, MutantResult, PassingCase
 
@@ -36,20 +37,24 @@ class _Sample(NamedTuple):
 
 
 class _Broken(Exception):
-    """Its arguments are the case and the reason."""
+    """The mutant doesn't run. The exception's arguments are the case and the reason."""
 
 
 class MutantRunner:
+    """Runs a suite whose cases all have the same source, on that source and on its mutants."""
+
     def __init__(self, suite: Suite, seed: int, workers: Workers) -> None:
-        """Every case of the suite has the same source."""
-        self._suite, self._seed = suite, seed
-        self._cases = {case.name: case for case in suite.cases}
+        self._seed = seed
         self._sample = functools.cache(self._plan_sample)
         machine = workers.describe("native").result()
         self.executors = Executors(workers, None, machine, random.SystemRandom().getrandbits(64))
+        plan = make_plan(suite, RunOptions(seed=seed), self.executors)
+        self._planned = {planned.case.name: planned for planned in plan.cases}
+        self._cases = {name: planned.case for name, planned in self._planned.items()}
+        self.verifier = plan.cases[0].case.verifier
 
     def baseline(self, threads: Executor) -> Baseline:
-        """Raises `AuditError` if the original passes no case."""
+        """Run the suite on the original. Raise `AuditError` if that passes no case."""
         guards, unusable = [], {}
         audits = [audit for audit in threads.map(self._audit, self._cases.values()) if audit]
         for result, reach in audits:
@@ -89,7 +94,8 @@ class MutantRunner:
         altered, doubts = [], []
         try:
             for case, is_altered in self._worth_running(mutant, guards):
-                altered += [case.name] * is_altered
+                if is_altered:
+                    altered.append(case.name)
                 result, _ = self._audit(case, until_failure=True) or (None, None)
                 if not result or result.error:
                     raise _Broken(case.name, result.error if result else "it became unsupported")
@@ -105,7 +111,7 @@ class MutantRunner:
         return ending("survived" if altered else "unchanged", next(iter(altered), None), None, None)
 
     def _worth_running(self, mutant: Mutant, guards: list[PassingCase]) -> Iterator[tuple[Case, bool]]:
-        """Each mutated case whose sample is altered, and then the others that have probes."""
+        """Yield each mutated case whose sample is altered, and then the others that have probes."""
         probing = []
         for guard in guards:
             case = self._cases[guard.case]
@@ -122,10 +128,9 @@ class MutantRunner:
         yield from probing
 
     def _audit(self, case: Case, until_failure: bool = False) -> tuple[CaseResult, Reach] | None:
-        """With the seeds and the share of alpha that it has in the suite. None if it is left out."""
-        terms = settings_of(case, self._suite, RunOptions(seed=self._seed), "native")
-        unloaded = Provenance(label=case.verifier.adapter, adapter=case.verifier.adapter)
-        run = CaseRun(self._dispatcher(case), Evidence(terms, unloaded), lambda evidence: None)
+        """Run the case with its planned seeds and alpha. Return None if it is left out."""
+        planned = self._planned[case.name].model_copy(update={"case": case})
+        run = CaseRun(self._dispatcher(case), Evidence.none_yet(planned), lambda evidence: None)
         run.gather(until_failure)
         return None if run.evidence.left_out else (run.result(with_causes=False), run.evidence.reach)
 
@@ -133,7 +138,7 @@ class MutantRunner:
         return PassingCase(case=case.name, probes=probes, digest=self._digest(case), lines=reach)
 
     def _cost(self, guard: PassingCase) -> tuple[int, int]:
-        """By the size of a trial, and then by how much code there is to compile and run. Both are coarse."""
+        """Estimate a case's cost by the size of a trial, and then by the code to compile and run."""
         case = self._cases[guard.case]
         return case.vocabulary_size * case.length // 1000, sum(map(len, guard.lines.values())) // 100
 

@@ -13,7 +13,8 @@ from draftaudit.report.model import CaseResult
 from draftaudit.run.evidence import changed_file
 from draftaudit.tools.reproduce import NoReproducer
 from draftaudit.tools.reproduce.rehearsal import Rehearsal, rehearse
-from draftaudit.verifiers.detect import runs_own_loop
+from draftaudit.verifiers.base import ROUND_LOOP
+from draftaudit.verifiers.loading import driver_of
 
 _STUDY = "draftaudit.tools.reproduce.study"
 _TRIED = 10  # trials of the first run, which shows that the script works and what it can do without
@@ -37,8 +38,6 @@ def write_reproducer(
     _refuse_the_impossible(case, result, probes)
     machine = workers.describe("native").result()
     dispatcher = Dispatcher(case, Executors(workers, None, machine, run=random.getrandbits(64)), 0)
-    if "rounds" not in dispatcher.prepared.shows:
-        raise NoReproducer("it audits a whole engine from outside, so there is no call to record")
     audited = result.verifier.files
     if file := changed_file(audited, dispatcher.submit("digests", list(audited), slow=True).result()):
         raise InputError(f"{file} has changed since the report was made. Run the case again: {result.rerun}")
@@ -69,8 +68,8 @@ def write_reproducer(
 
 def _refuse_the_impossible(case: Case, result: CaseResult, probes: list[str | None]) -> None:
     reasons = {
-        "it runs the engine's own loop, and a script plays only a verifier": runs_own_loop(
-            case.verifier.adapter
+        "the engine runs its own rounds, and a script plays only a verifier": (
+            driver_of(case.verifier.adapter) != ROUND_LOOP
         ),
         "its verifier is patched. Make the edit in a checkout, and audit that": case.verifier.patches,
         "its drafts are a tree, and a script plays only a chain": case.is_tree,
