@@ -31,7 +31,8 @@ faults:
     sign:
       conditions: [block verification]
       checks: [keys]
-      says: rejection_sampler_utils.py
+      findings: keys.reread
+      facts: {caller: rejection_sampler_utils.py}
       code: [{file: spec_decode/rejection_sampler_utils.py, has: "tl_rand32(seed, pos,"}]
     reachable: "No. It needs `rejection_sample_method: block`."
     line: vllm 0.32.0, vllm/v1/worker/gpu/spec_decode/rejection_sampler_utils.py:572
@@ -52,7 +53,8 @@ faults:
     sign:
       conditions: [block verification, the engine's drafts]
       checks: [keys]
-      says: gumbel.py
+      findings: keys.reread
+      facts: {caller: gumbel.py}
       code: [{file: sample/gumbel.py, lacks: spec_step_seed}]
     reachable: "No. It needs block verification and `draft_sample_method: probabilistic`."
     line: vllm 0.32.0, vllm/v1/worker/gpu/sample/gumbel.py:193
@@ -81,7 +83,7 @@ faults:
     sign:
       conditions: [greedy requests, sampled drafts]
       checks: [contract]
-      says: isn't the argmax
+      findings: contract.not-argmax
       code: [{file: spec_decode/rejection_sampler.py, has: _probabilistic_rejection_sample_kernel, lacks: argmax}]
     reachable: "No. It needs the V2 runner with `rejection_sample_method: probabilistic`."
     line: vllm 0.18.0, vllm/v1/worker/gpu/spec_decode/rejection_sampler.py:116
@@ -117,7 +119,7 @@ faults:
     sign:
       conditions: [block verification, dead rows]
       checks: [contract]
-      says: outside
+      findings: [contract.invalid-token, contract.out-of-bounds]
       code: [{file: spec_decode/rejection_sampler_utils.py, lacks: "if draft_token >= 0"}]
     reachable: "No. It needs block verification."
     line: vllm 0.27.0, vllm/v1/worker/gpu/spec_decode/rejection_sampler_utils.py:342
@@ -133,7 +135,8 @@ faults:
     sign:
       conditions: [block verification, windows that vary]
       checks: [contract]
-      says: draft_sampled
+      findings: contract.out-of-bounds
+      facts: {tensor: "draft_sampled*"}
       code: [{file: spec_decode/rejection_sampler_utils.py, lacks: "logit_idx + 1 >= tl.num_programs"}]
     reachable: "No. It needs block verification."
     line: vllm 0.31.0, vllm/v1/worker/gpu/spec_decode/rejection_sampler_utils.py:435
@@ -252,7 +255,7 @@ faults:
     sign:
       conditions: [logprobs of chosen tokens]
       checks: [contract, logprobs]
-      says: logprobs
+      findings: [contract.missing-logprobs, logprobs.value, logprobs.rank, logprobs.list]
       code: [{file: spec_decode/rejection_sampler.py, lacks: logprob_token_ids}]
     reachable: "Yes, by any request with `logprob_token_ids`."
     line: vllm 0.32.0, vllm/v1/worker/gpu/spec_decode/rejection_sampler.py:186
@@ -266,7 +269,7 @@ faults:
     avoid: send requests without a min_p
     sign:
       conditions: [min_p]
-      says: which the target forbids
+      findings: law.forbidden-token
       code: [{file: speculative/eagle_utils.py, lacks: min_ps}, {file: dspark/dspark_accept.py, lacks: min_p}]
     reachable: "Yes, by any request with a `min_p`."
     line: sglang 0.5.23, sglang/srt/speculative/eagle_utils.py:728 and sglang/kernels/ops/speculative/dspark/dspark_accept.py:108
@@ -309,7 +312,7 @@ faults:
     avoid: send greedy requests, or ones with no top_k, top_p or min_p
     sign:
       conditions: [[top_k, top_p, min_p]]
-      says: which the target forbids
+      findings: law.forbidden-token
       code: [{file: spec_decode/reject_sampler.py, has: "sampling(bonus_logits)"}]
     reachable: "Yes, by any sampled request with one of these cuts. `top_k` is 50 by default."
     line: lmdeploy 0.18.0, lmdeploy/pytorch/spec_decode/reject_sampler.py:49
@@ -450,7 +453,7 @@ faults:
     sign:
       conditions: [stop strings]
       checks: [contract]
-      says: goes on after its stop string
+      findings: contract.past-stop-string
       code: [{file: vllm/v1/engine/detokenizer.py, has: check_stop_strings, lacks: "del self.token_ids["}]
     reachable: "Yes, by any request with a stop string."
     line: vllm 0.30.0, vllm/v1/engine/detokenizer.py:132
@@ -466,7 +469,7 @@ faults:
     sign:
       conditions: [stop strings]
       checks: [contract]
-      says: goes on after its stop string
+      findings: contract.past-stop-string
       code:
         - {file: sglang/srt/managers/req.py, has: "in self.sampling_params.stop_strs: if stop_str in tail_str: self.finished_reason"}
         - {file: sglang/srt/managers/schedule_batch.py, has: "in self.sampling_params.stop_strs: stop_str_in_tail"}
@@ -554,7 +557,8 @@ faults:
     reachable: "Yes, though the value is never used."
     sign:
       checks: [contract]
-      says: element -1 of cu_num
+      findings: contract.out-of-bounds
+      facts: {tensor: "cu_num*", index: "-1"}
       code: [{file: ops/triton/reject_sample.py, has: "tl.where(offset == 0, 0, tl.load("}]
   - name: top-p's search stops early
     what: >-

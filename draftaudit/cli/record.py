@@ -36,7 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    prompts, out = _read_prompts(arguments.prompts), arguments.out
+    prompts, out = read_prompts(arguments.prompts), arguments.out
     if out.is_dir() or (out.exists() and not arguments.force):
         raise InputError(f"{out} exists. Choose another --out, or replace a file with --force.")
     _write(out.with_name(f".{out.name}.probe"), b"").unlink()  # before the models have worked for it
@@ -76,7 +76,7 @@ def _write(path: Path, content: bytes) -> Path:
     return path
 
 
-def _read_prompts(path: Path) -> dict[str, Any]:
+def read_prompts(path: Path) -> dict[str, Any]:
     """Return the file's prompts by their places in it. Its name tells its format."""
     suffixes = [suffix.lower() for suffix in path.suffixes]
     if path.suffix.lower() in _UNREAD:

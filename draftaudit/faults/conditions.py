@@ -1,5 +1,6 @@
-"""What a case puts in a verifier's way, in words. Failures are grouped and recognised by these."""
+"""Lists what a case puts in a verifier's way. Failures are grouped and recognised by these conditions."""
 
+from draftaudit.cases.conditions import Condition, speculator_condition
 from draftaudit.cases.parts import FixedWindow, MarkovTarget, RandomTarget
 from draftaudit.cases.sampling import in_use
 from draftaudit.cases.schema import Case
@@ -12,38 +13,44 @@ _WIDE, _SMALL, _LONG = 1024, 128, 64
 
 
 def conditions_of(case: Case) -> tuple[str, ...]:
+    """Return the conditions that the case has, in alphabetical order."""
     temperatures, engine = {kind.temperature for kind in case.mix}, case.engine
-    conditions = {
-        f"{'tree' if case.is_tree else case.method} verification": True,
-        "sampled drafts" if case.has_q else "fixed drafts": True,
-        "n-gram drafts": isinstance(case.proposal, NgramProposal),
-        "the engine's drafts": case.engine_noise,
-        "greedy requests": 0 in temperatures,
+    conditions: dict[str, object] = {
+        Condition.TREE: case.is_tree,
+        Condition.STANDARD: not case.is_tree and case.method == "standard",
+        Condition.BLOCK: not case.is_tree and case.method == "block",
+        Condition.SAMPLED_DRAFTS: case.has_q,
+        Condition.FIXED_DRAFTS: not case.has_q,
+        Condition.NGRAM_DRAFTS: isinstance(case.proposal, NgramProposal),
+        Condition.ENGINE_DRAFTS: case.engine_noise,
+        Condition.GREEDY: 0 in temperatures,
         "temperature": temperatures - {0, 1},
         **dict.fromkeys(set(in_use(case.mix)) - {"temperature", "thinking_markers"}, True),
-        "a top_p that cuts nothing": _top_p_cuts_nothing(case),
-        "logprobs": case.logprobs,
-        "logprobs of chosen tokens": any(isinstance(top, tuple) for top in case.top_logprobs),
-        "unseeded requests": case.seeds == "none",
-        "windows that vary": not isinstance(case.window, FixedWindow),
-        "dead rows": getattr(case.window, "dead_rows", False),
-        f"{case.dtype} logits": case.dtype != "float32",
-        "a narrower q": case.q_lacks,
-        "padded rows": case.q_padding or case.logit_padding,
-        "a wide vocabulary": case.vocabulary_size > _WIDE,
-        "small batches": case.batch and case.batch < _SMALL,
-        "long texts": case.length > _LONG,
+        Condition.TOP_P_CUTS_NOTHING: _top_p_cuts_nothing(case),
+        Condition.LOGPROBS: case.logprobs,
+        Condition.CHOSEN_LOGPROBS: any(isinstance(top, tuple) for top in case.top_logprobs),
+        Condition.UNSEEDED: case.seeds == "none",
+        Condition.VARYING_WINDOWS: not isinstance(case.window, FixedWindow),
+        Condition.DEAD_ROWS: getattr(case.window, "dead_rows", False),
+        Condition.FLOAT16: case.dtype == "float16",
+        Condition.BFLOAT16: case.dtype == "bfloat16",
+        Condition.NARROW_Q: case.q_lacks,
+        Condition.PADDED_ROWS: case.q_padding or case.logit_padding,
+        Condition.WIDE_VOCABULARY: case.vocabulary_size > _WIDE,
+        Condition.SMALL_BATCHES: case.batch and case.batch < _SMALL,
+        Condition.LONG_TEXTS: case.length > _LONG,
     }
     if engine:
         conditions |= dict.fromkeys(engine.events, True)
-        conditions |= {"n-gram drafts": engine.speculator == "ngram"}
-        conditions |= {f"the {engine.speculator} speculator": engine.speculator}
-        conditions |= {"stop strings": engine.stop_strings}
-    return tuple(sorted(name for name, holds in conditions.items() if holds))
+        conditions[Condition.NGRAM_DRAFTS] = engine.speculator == "ngram"
+        conditions[Condition.STOP_STRINGS] = engine.stop_strings
+        if engine.speculator:
+            conditions[speculator_condition(engine.speculator)] = True
+    return tuple(sorted(str(name) for name, holds in conditions.items() if holds))
 
 
 def _top_p_cuts_nothing(case: Case) -> bool:
-    """In some row with several tokens, where its search for a cut then runs to the end."""
+    """Return whether top-p keeps all of some row's tokens, so that a search for its cut runs to the end."""
     if "top_p" not in in_use(case.mix) or not isinstance(case.target, MarkovTarget | RandomTarget):
         return False
     try:

@@ -3,8 +3,10 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from contextlib import suppress
+from fnmatch import fnmatchcase
 from typing import NamedTuple
 
+from draftaudit.checks.finding import Finding
 from draftaudit.errors import InputError
 from draftaudit.report.model import CaseResult, Fault, RecognisedFault
 from draftaudit.verifiers.base import BaseAdapter
@@ -43,9 +45,14 @@ def _shows(case: CaseResult, sign: Sign) -> bool:
     return (
         all(set(either) & set(case.conditions) for either in sign.conditions)
         and not set(sign.unless) & set(case.conditions)
-        and any(sign.says in (case.findings[name].reason or "") for name in failed)
+        and any(_matches(case.findings[name], sign) for name in failed)
         and [cause.law for cause in case.causes if cause.change in sign.cured_by] != ["fail"]
     )
+
+
+def _matches(finding: Finding, sign: Sign) -> bool:
+    has_facts = all(fnmatchcase(str(finding.facts.get(name)), value) for name, value in sign.facts.items())
+    return has_facts and (not sign.findings or finding.code in sign.findings)
 
 
 def _grouped(suspects: Sequence[_Suspect]) -> list[list[_Suspect]]:

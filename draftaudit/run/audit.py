@@ -23,6 +23,7 @@ from draftaudit.run import folder, forecast, saved
 from draftaudit.run.case_run import CaseRun
 from draftaudit.run.coverage import CaseReach, coverage_of, save_coverage
 from draftaudit.run.evidence import Evidence, Failure
+from draftaudit.run.patches import unreached_patches
 from draftaudit.run.resume import resumed
 from draftaudit.run.verdict import assemble, outcome_of
 
@@ -48,7 +49,8 @@ def audit(suite: Suite, options: RunOptions, workers: Workers, listener: Listene
     if options.out and not error and len(outcomes) == len(plan.cases):
         folder.unfinished(options.out).unlink(missing_ok=True)
     not_reached = [planned.case.name for planned in plan.cases[len(outcomes) :]]
-    return assemble(run.heading, outcomes, baseline, coverage, not_reached, plan.unselected)
+    heading = run.heading.model_copy(update={"omissions": (*run.heading.omissions, *run.patches(outcomes))})
+    return assemble(heading, outcomes, baseline, coverage, not_reached, plan.unselected)
 
 
 class _Run:
@@ -126,6 +128,13 @@ class _Run:
             except OSError as error:
                 self._listener.note(f"Can't save the coverage in {self._options.out}: {error.strerror}.")
         return coverage
+
+    def patches(self, outcomes: list[Outcome]) -> Iterator[Omission]:
+        """Yield an omission for each patch that no case reached, unless a case shows that it matters."""
+        ran = [outcome for outcome in outcomes if isinstance(outcome, CaseResult)]
+        telling = {self._reached[one.name].verifier.patches for one in ran if one.failures}
+        passed = ((one.name, self._reached[one.name]) for one in ran if one.verdict == "pass")
+        return unreached_patches(pair for pair in passed if pair[1].verifier.patches not in telling)
 
     def _cases_only_in_the_baseline(self) -> Iterator[Omission]:
         names = {*self._plan.unselected, *(planned.case.name for planned in self._plan.cases)}

@@ -1,4 +1,4 @@
-"""The source of FILE.py:FUNCTION: one file of the user's, and whatever Python imports on its behalf.
+"""Loads the source of FILE.py:FUNCTION: one file of the user's, and whatever Python imports on its behalf.
 
 Paths are relative to the file's folder, so those elsewhere in its repository begin with "../".
 """
@@ -17,6 +17,7 @@ from typing import Any
 
 from draftaudit.cases.parts import Patch
 from draftaudit.errors import AuditError, SourceError
+from draftaudit.sources.installed import installed_digests
 from draftaudit.sources.layout import Layout, imported_names, layout_of
 from draftaudit.sources.project import Project, is_shared
 from draftaudit.sources.source import Origin, Source, digest_of
@@ -24,6 +25,8 @@ from draftaudit.sources.trees import LARGEST_FILE, Bundle
 
 
 class OwnSource(Source):
+    """A user's own Python file, imported as Python would import it for the user."""
+
     def __init__(
         self, origin: Origin, pins: Sequence[Mapping[str, str]] = (), patches: Sequence[Patch] = ()
     ) -> None:
@@ -47,7 +50,7 @@ class OwnSource(Source):
         return self._project.running()
 
     def module(self, name: str) -> ModuleType:
-        """The user's file, by its path, or any module by its dotted name."""
+        """Import the user's file by its path, or any module by its dotted name."""
         dotted = self._project.name if name == self.entry else name
         if name == self.entry and is_shared(dotted):
             raise SourceError(f"{name} would be imported as {dotted}, which draftaudit runs on. Rename it.")
@@ -68,14 +71,18 @@ class OwnSource(Source):
         return self.path_of(filename) if filename in self._project.lines else super().relative(filename)
 
     def identity(self) -> str:
-        """An import counts from the start, though it runs late or only once some file exists."""
-        return digest_of({name: self.digest(path) for name, path in self._named.items()})
+        """Return a hash of all that the file's imports name, whether or not they have run yet."""
+        own = {name: self.digest(path) for name, path in self._named.items()}
+        names = {name for path in self._named.values() for name in imported_names(self.as_patched(path))}
+        tops = {name.partition(".")[0] for name in names | self._project.modules_in_use()} - own.keys()
+        with self.running():
+            return digest_of(own | installed_digests(tops, self._project.locate))
 
     def _in_use(self) -> set[str]:
         return {*self.files, *self._named.values()}
 
     def _shipment(self) -> tuple[set[str], dict[str, Any]]:
-        """The other machine has no editable installs, so it is told where each package lies."""
+        """Return the files to ship, and where each package lies, as no editable install is there."""
         tops = {
             os.path.normpath(Path(path, *[".."] * (name.count(".") + 1 + path.endswith("__init__.py"))))
             for name, path in self._named.items()
@@ -110,7 +117,7 @@ class OwnSource(Source):
         return found
 
     def _find(self, name: str, within: list[str] | None) -> tuple[str | None, list[str]]:
-        """The module's file and its package's folders, if they are the project's. Nothing is run."""
+        """Return the module's file and its package's folders, if they are the project's. Nothing runs."""
         if within is None or name == self._project.name:
             spec = self._project.locate(name) if name else None
             file = spec.origin if spec and spec.has_location and str(spec.origin).endswith(".py") else None
@@ -141,6 +148,6 @@ class OwnSource(Source):
         return os.path.normpath(self._home / path)
 
     def path_of(self, file: str) -> str:
-        """Shipped code may still name a folder of the machine that it came from."""
+        """Return a file's path in the source. Shipped code may still name a folder of its first machine."""
         unpacked = self._home != self.root and file.startswith(self._unpacked.name)
         return os.path.relpath(file, self._home if unpacked else self.root)

@@ -17,27 +17,27 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from importlib.machinery import ModuleSpec, SourceFileLoader
 from pathlib import Path
-from types import CodeType, FrameType, ModuleType
+from types import BuiltinFunctionType, CodeType, FrameType, FunctionType, ModuleType
 from typing import Any
 
 from draftaudit.sources.uncompiled import uncompiled
 
 _SHARED = {"__main__", "draftaudit", "numpy", "torch", "triton", "tvm_ffi", *sys.builtin_module_names}
-"""There can be only one of each in a process."""
+"""The packages of which a process can have only one copy."""
 _STANDARD = sysconfig.get_path("stdlib") + os.sep
 _running = threading.local()
 
 
 @functools.cache
 def is_installed(file: str) -> bool:
-    """Whether it belongs to Python, or to a package that was installed as a copy."""
+    """Return whether the file belongs to Python, or to a package that was installed as a copy."""
     return file.startswith((_STANDARD, "<")) or not {"site-packages", "dist-packages"}.isdisjoint(
         Path(file).parts
     )
 
 
 class Project:
-    """It is a finder on `sys.meta_path`, while it runs."""
+    """A user's own modules. While their code runs, this is a finder on `sys.meta_path`."""
 
     def __init__(
         self,
@@ -51,7 +51,7 @@ class Project:
         """`file` is the module `name`. `read` gives a module's code, and `opened` is told of other files."""
         self.name, self._file, self._read, self._opened = name, file, read, opened
         self.lines: dict[str, Any] = {}
-        """For linecache, through which Triton and tracebacks read the code: it may be patched."""
+        """Each file's patched lines, for linecache, through which Triton and tracebacks read code."""
         self._top = file.rsplit(os.sep, name.count(".") + file.endswith("__init__.py"))[0]
         self._path = [*first, *sys.path, *last]
         self._modules: dict[str, ModuleType] = {}
@@ -90,11 +90,18 @@ class Project:
             sys.modules.update(hidden)
             self._process_modules = len(sys.modules)
 
+    def modules_in_use(self) -> set[str]:
+        """Name the modules that the project's globals come from, even by an import with a computed name."""
+        values = [value for module in self._modules.values() for value in vars(module).values()]
+        names = [value.__name__ for value in values if type(value) is ModuleType]
+        names += [value.__module__ for value in values if type(value) in (FunctionType, BuiltinFunctionType)]
+        return {name for name in names if isinstance(name, str)}
+
     def owns(self, file: str) -> bool:
         return not is_installed(file) or file == self._top or file.startswith(self._top + os.sep)
 
     def locate(self, name: str, path: Sequence[str] | None = None, target: Any = None) -> ModuleSpec | None:
-        """Where Python would find it."""
+        """Find a module as Python would, without importing it."""
         if name == self.name:
             return importlib.util.spec_from_file_location(name, self._file)
         finders = (finder for finder in sys.meta_path if finder is not self and hasattr(finder, "find_spec"))
@@ -120,14 +127,14 @@ class Project:
         return compile(text, file, "exec", dont_inherit=True)
 
     def note_open(self, file: str, frame: FrameType | None) -> None:
-        """Only what the project's own code asks for: a library's caches and settings aren't part of it."""
+        """Note a file that the project's own code opens. A library's caches and settings don't count."""
         while frame and frame.f_globals.get("__name__", "").partition(".")[0] in sys.stdlib_module_names:
             frame = frame.f_back
         if frame and frame.f_code.co_filename in self.lines:
             self._opened(os.path.abspath(file))  # noqa: PTH100
 
     def _is_rival(self, name: str, module: object) -> bool:
-        """Whether this project would import a module of its own under that name."""
+        """Return whether this project would import a module of its own under that name."""
         if is_shared(name):
             return False
         if name.partition(".")[0] in self._shadowed:
@@ -158,7 +165,7 @@ class _OwnLoader(SourceFileLoader):
 
 @functools.cache
 def _watch_files() -> None:
-    """Code also comes in through `runpy`, `exec` and `spec_from_file_location`, and settings from files."""
+    """Watch every file that is opened, since code also comes in through `runpy`, `exec` and the like."""
 
     def hook(event: str, arguments: tuple) -> None:
         if event == "open" and (project := getattr(_running, "project", None)):

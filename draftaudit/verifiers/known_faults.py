@@ -1,12 +1,13 @@
-"""The faults that have been traced to an engine, from reports/ledger.yaml, and how each is recognised."""
+"""Reads from reports/ledger.yaml the faults that were traced to an engine, and how each is recognised."""
 
 from functools import cache
 from typing import Annotated
 
 from packaging.specifiers import SpecifierSet
-from pydantic import BeforeValidator, TypeAdapter, field_validator
+from pydantic import AfterValidator, BeforeValidator, TypeAdapter, field_validator
 
 from draftaudit import storage
+from draftaudit.cases.conditions import known_condition
 from draftaudit.cases.fields import Part, listed
 from draftaudit.cases.parsing.document import read_document
 from draftaudit.cases.schema import Probe
@@ -15,6 +16,7 @@ from draftaudit.sources.source import Source
 
 LEDGER = storage.DATA / "reports" / "ledger.yaml"
 OneOrMore = Annotated[tuple[str, ...], BeforeValidator(listed)]
+ConditionName = Annotated[str, AfterValidator(known_condition)]
 
 
 class Sighting(Part):
@@ -22,7 +24,7 @@ class Sighting(Part):
 
     adapter: str
     releases: str = ""
-    """Such as ">=0.25,<0.33". By default, all."""
+    """A range such as ">=0.25,<0.33". By default, all releases."""
     cases: tuple[str, ...]
     checks: tuple[CheckName | Probe, ...]
 
@@ -33,13 +35,15 @@ class Sighting(Part):
 
 
 class FaultyCode(Part):
+    """Text that a file has, or lacks, in every release with the fault."""
+
     file: str
     """The end of its path, so that a renamed package has it too. An engine's own loop needs all of it."""
     has: str = ""
     lacks: str | None = None
 
     def is_in(self, source: Source) -> bool:
-        """Among the files that have been loaded. Spaces and line breaks don't count."""
+        """Return whether a file that has been loaded has this code. Spaces and line breaks don't count."""
         texts = (_packed(source.read(path)) for path in list(source.files) if path.endswith(self.file))
         return any(
             _packed(self.has) in text and not (self.lacks and _packed(self.lacks) in text) for text in texts
@@ -51,19 +55,23 @@ class Sign(Part):
 
     code: tuple[FaultyCode, ...]
     """The source must have one of these."""
-    conditions: tuple[OneOrMore, ...] = ()
+    conditions: tuple[Annotated[tuple[ConditionName, ...], BeforeValidator(listed)], ...] = ()
     """The case must have all of these. Of a list within the list, one is enough."""
-    unless: tuple[str, ...] = ()
+    unless: tuple[ConditionName, ...] = ()
     """Conditions that it must lack."""
     checks: tuple[CheckName | Probe, ...] = ("law", "paired")
     """One of these must fail."""
-    says: str = ""
-    """Its reason must contain this."""
+    findings: OneOrMore = ()
+    """If any are given, the failed check's finding must have one of these codes."""
+    facts: dict[str, str] = {}
+    """That finding must have these facts. A value may have the wildcard `*`."""
     cured_by: OneOrMore = ()
     """If the search for a cause tried just one of these changes, the bias must have gone away."""
 
 
 class KnownFault(Part):
+    """An entry of the ledger."""
+
     name: str
     what: str
     line: str
@@ -91,7 +99,7 @@ def files_with_signs() -> set[str]:
 
 
 def faults_with_code_in(source: Source) -> tuple[str, ...]:
-    """Their names. Code alone proves nothing, since the mending may lie elsewhere."""
+    """Name the faults whose code the source has. That proves nothing, as the fix may lie elsewhere."""
     signed = ((fault.name, fault.sign) for fault in known_faults() if fault.sign)
     return tuple(name for name, sign in signed if any(code.is_in(source) for code in sign.code))
 

@@ -2,16 +2,21 @@
 
 import subprocess
 from contextlib import nullcontext
+from functools import partial
 from itertools import product
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
+from draftaudit.checks.finding import Finding
 from draftaudit.cli import main
 from draftaudit.errors import InputError
+from draftaudit.report.files import read_report
 from draftaudit.storage import DATA
 from draftaudit.tools.bisect.search import narrow
-from draftaudit.tools.bisect.versions import span
+from draftaudit.tools.bisect.verdicts import judged
+from draftaudit.tools.bisect.versions import Candidate, Span, span
 from tests.suites import suite
 
 SOUND = (DATA / "examples/plain_python.py").read_text()
@@ -58,6 +63,7 @@ def test_the_search_ends_on_the_closest_pair_whatever_is_skipped():
     assert len(asked) == 10
 
 
+@pytest.mark.slow
 def test_it_names_the_commit_past_one_that_does_not_load_and_leaves_the_checkout_alone(bisect):
     def files():
         return {path: path.stat().st_mtime_ns for path in Path("repo").rglob("*")}
@@ -84,6 +90,52 @@ def test_the_ends_are_checked(bisect):
     ]:
         code, said = bisect(*ends)
         assert code == status and message in said
+
+
+@pytest.mark.parametrize(
+    ("checks", "passes"),
+    [
+        ({"keys": "keys.reread", "law": None}, False),
+        ({"keys": None, "law": "law.bias"}, True),
+        ({"keys": "keys.other", "law": "law.bias"}, None),
+    ],
+)
+def test_only_the_bad_ends_own_fault_counts(checks, passes):
+    def result(**codes):
+        found = {name: Finding(status="fail" if code else "pass", code=code) for name, code in codes.items()}
+        return stored.model_copy(update={"checks": found, "verdict": "fail"})
+
+    stored = read_report(Path(__file__).parents[1] / "report/version-1").cases[0]
+    sought = judged(result(keys="keys.reread", law="law.bias"), frozenset()).symptoms
+    assert judged(result(**checks), sought).passes is passes
+
+
+@pytest.mark.parametrize("by_suite", [False, True])
+def test_every_version_gets_the_same_adapter_and_plug_in(tmp_path, monkeypatch, by_suite):
+    """The older release has only the V1 runner, so it has another main adapter."""
+    monkeypatch.chdir(tmp_path)
+    v1, v2 = "vllm/v1/sample/rejection_sampler.py", "vllm/v1/worker/gpu/spec_decode/rejection_sampler.py"
+    for file in (f"old/{v1}", f"new/{v1}", f"new/{v2}", "plug/__init__.py"):
+        Path(file).parent.mkdir(parents=True, exist_ok=True)
+        Path(file).touch()
+    ends = Span([Candidate(name, "", partial(str, name)) for name in ("new", "old")], False, "release")
+    verifiers = []
+
+    def audit(suite, options, workers):
+        verifiers.extend(case.verifier for case in suite.cases if case.name in options.cases)
+        return SimpleNamespace(cases=(), left_out=[SimpleNamespace(reason="it is not run here")])
+
+    monkeypatch.setattr("draftaudit.cli.bisect.span", lambda *_: ends)
+    monkeypatch.setattr("draftaudit.tools.bisect.verdicts.audit", audit)
+    verifier = {"adapter": "vllm-plugin", "path": "new", "plugin": "plug"}
+    Path("s.yaml").write_text(suite({"name": "standard-fixed"}, verifier=verifier))
+    words = ["bisect", "vllm", "--good", "new", "--bad", "old", "--case", "standard-fixed"]
+    assert main([*words, "--suite", "s.yaml"] if by_suite else words) == 3
+    expected = ("vllm-plugin", str(tmp_path / "plug")) if by_suite else ("vllm-v1", None)
+    assert [(one.path.name, one.adapter, one.plugin) for one in verifiers] == [
+        ("old", *expected),
+        ("new", *expected),
+    ]
 
 
 def test_neighbours_are_parent_and_child_across_a_merge(bisect):

@@ -11,6 +11,7 @@ from draftaudit.report.files import read_report
 from draftaudit.storage import DATA
 
 QUICK = ["--workers", "1", "--backend", "native", "--no-diagnosis", "--trials", "30000"]
+FETCHES = [pytest.mark.slow, pytest.mark.network]
 
 
 @pytest.fixture(autouse=True)
@@ -20,6 +21,8 @@ def beside_a_kernel(tmp_path, monkeypatch):
     Path("suite.yaml").touch()
 
 
+@pytest.mark.slow
+@pytest.mark.network
 def test_the_answer_comes_first_and_names_the_known_fault_with_its_fix(capsys):
     cases = ["--case", "standard-fixed", "--case", "block-fixed", "--case", "block-sampled"]
     assert main(["check", "vllm==0.32.0", *cases, *QUICK]) == 1
@@ -32,12 +35,15 @@ def test_the_answer_comes_first_and_names_the_known_fault_with_its_fix(capsys):
     assert all(lead in Path("reports/latest", name).read_text() for name in ("summary.md", "report.html"))
 
 
+@pytest.mark.slow
+@pytest.mark.network
 def test_a_method_is_not_acquitted_of_a_fault_that_no_case_put_to_it(capsys):
     cases = ["--case", "standard-fixed-top-p-keeps-all", "--case", "block-fixed"]
     assert main(["check", "vllm==0.35.0", *cases, *QUICK]) == 1
     assert "with a top_p that cuts nothing. No fault shows in 1 other case." in capsys.readouterr().out
 
 
+@pytest.mark.slow
 def test_what_a_function_lacks_is_listed_and_so_are_probes_that_did_not_run(capsys):
     assert main(["check", "mine.py:verify", "--probes", "-k", "fixed-greedy", "--verbose", *QUICK]) == 0
     said = capsys.readouterr().out
@@ -45,6 +51,7 @@ def test_what_a_function_lacks_is_listed_and_so_are_probes_that_did_not_run(caps
     assert "PASS standard-fixed-greedy" in said
 
 
+@pytest.mark.slow
 def test_a_failed_probe_is_never_called_lossless(capsys):
     Path("mine.py").write_text(Path("mine.py").read_text().replace("* q < p", "* q <= p"))
     assert main(["check", "mine.py", "--probes", "--case", "standard-fixed", *QUICK]) == 1
@@ -52,6 +59,7 @@ def test_a_failed_probe_is_never_called_lossless(capsys):
     assert "has a fault" in said and "probes/forced-draws" in said and "lossless" not in said
 
 
+@pytest.mark.slow
 def test_an_error_that_every_case_has_is_shown_once(capsys):
     Path("mine.py").write_text("def verify(target_probs, drafts): ...\n")
     assert main(["check", "mine.py", "-k", "penalties", *QUICK]) == 3
@@ -68,8 +76,10 @@ def test_an_error_that_every_case_has_is_shown_once(capsys):
         ("check mine.py --trails 10", "Did you mean --trials?"),
         ("check mine.py --request {}", "Give its launch line with --serve"),
         ("check mine.py --serve vllm", "launch lines of vLLM and SGLang"),
-        ("check vllm==0.35.0 --serve vllm --request temperature", "isn't a JSON object"),
-        ("check vllm==0.35.0 --serve ls", "doesn't start this engine's server"),
+        pytest.param(
+            "check vllm==0.35.0 --serve vllm --request temperature", "isn't a JSON object", marks=FETCHES
+        ),
+        pytest.param("check vllm==0.35.0 --serve ls", "doesn't start this engine's server", marks=FETCHES),
         ("chek mine.py:verify", "Did you mean check?"),
         ("mine.py:verify", "Put the command `check` before it"),
         ("vllm==0.32.0", "Put the command `check` before it"),

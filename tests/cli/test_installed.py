@@ -12,6 +12,8 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = [pytest.mark.slow]
+
 ROOT = Path(__file__).parents[2]
 DATA = ("audits", "toys", "kernels")
 PIP = ("--no-deps", "--no-index", "--no-build-isolation", "--no-cache-dir")

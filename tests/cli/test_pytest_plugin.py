@@ -10,6 +10,8 @@ import pytest
 
 from draftaudit.report.files import write_reports
 
+pytestmark = [pytest.mark.slow]
+
 ROOT = Path(__file__).parents[2]
 PARTS = f"""
 include: builtin:toys/markov

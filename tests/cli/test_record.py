@@ -10,7 +10,9 @@ from safetensors.torch import load_file, save_file
 from draftaudit.cases.recorded import open_rows
 from draftaudit.cases.sampling import ORDER, Parameters
 from draftaudit.cli import main
+from draftaudit.cli.record import read_prompts
 from draftaudit.errors import InputError
+from draftaudit.report.files import read_report
 from draftaudit.toy.recorded import doubt
 from tests.suites import subject, suite
 
@@ -28,6 +30,8 @@ def replay(*cases, samples=64, **defaults):
     return suite(*cases, **usual | {"paired": False} | defaults)
 
 
+@pytest.mark.slow
+@pytest.mark.network
 def test_recorded_rows_are_the_models_own_and_can_be_replayed(audited):
     from transformers import AutoModelForCausalLM, AutoTokenizer
 
@@ -52,6 +56,7 @@ def test_recorded_rows_are_the_models_own_and_can_be_replayed(audited):
     )
 
 
+@pytest.mark.slow
 def test_the_figures_are_those_of_a_known_fault(audited):
     """A verifier that accepts every draft emits q, which differs from p by 0.4 in 5 rows of 100."""
     p = torch.tensor([0.6, 0.3, 0.1]).repeat(100, 1)
@@ -80,6 +85,8 @@ def test_a_bias_too_small_for_any_row_shows_over_all_of_them(audited):
     assert (rows.status, rows.rows.affected) == ("fail", 0) and "over all rows" in rows.reason
 
 
+@pytest.mark.slow
+@pytest.mark.network
 def test_logprobs_measure_a_dropped_token_from_two_samples(audited):
     """In a batch of over 64 rows, vLLM's top-p drops the last of tokens that it should all keep."""
     p = torch.tensor([0.7, 0.2, 0.1]).repeat(64, 1)
@@ -149,10 +156,43 @@ def test_bad_rows_are_refused_before_anything_runs(audited, tensors, case, messa
 
 
 @pytest.mark.parametrize(
-    ("name", "content", "message"),
-    [("a.txt", b"\n", "has no prompts"), ("a.txt", b"\xff", "UTF-8"), ("a.jsonl", b'"a"\n{}', "a.jsonl:2")],
+    ("name", "content", "code", "place"),
+    [
+        ("a.txt", b"\n", "input.empty", "a.txt"),
+        ("a.txt", b"\xff", "input.encoding", "a.txt"),
+        ("a.txt", "one".encode("utf-16-le"), "input.encoding", "a.txt"),
+        ("a.txt", b'[\n {\n  "prompt": "one"}]', "input.format", "a.txt"),
+        ("a.csv", b"prompt\none", "input.format", "a.csv"),
+        ("a.jsonl", b'"a"\n{}', "input.format", "a.jsonl:2"),
+        ("a.json", b'"a"\n"b"', "input.format", "line 2"),
+        ("a.json", b'["a", 1]', "input.format", "item 2"),
+    ],
 )
-def test_bad_prompts_are_refused(capsys, name, content, message):
+def test_bad_prompts_are_refused_with_their_place(name, content, code, place):
     Path(name).write_bytes(content)
-    assert main(["record", name, "--target", TARGET, "--out", "rows.safetensors"]) == 2
-    assert message in capsys.readouterr().err
+    with pytest.raises(InputError, match=place) as refusal:
+        read_prompts(Path(name))
+    assert refusal.value.code == code
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.txt", "\ufeffone\r\n\r\n[two]\r\n"),
+        ("a.JSON", '[\n {"prompt": "one"},\n "[two]"\n]'),
+        ("a.ndjson", '{"prompt": "one"}\n"[two]"'),
+        ("a.jsonl.txt", '"one"\r"[two]"'),
+    ],
+)
+def test_prompts_are_read_in_the_format_that_the_name_gives(name, content):
+    Path(name).write_bytes(content.encode())
+    assert list(read_prompts(Path(name)).values()) == ["one", "[two]"]
+
+
+@pytest.mark.parametrize("read", [read_prompts, read_report])
+def test_a_huge_file_is_refused_unread(read):
+    with Path("huge.json").open("wb") as sparse:
+        sparse.truncate(2**33)
+    with pytest.raises(InputError) as refusal:
+        read(Path("huge.json"))
+    assert refusal.value.code == "input.too-large"

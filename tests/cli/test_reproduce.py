@@ -40,22 +40,28 @@ def test_the_law_of_a_round_gives_the_target_back_over_all_drafts(rule):
     assert torch.allclose(pairs, p[:, None] * p)
 
 
+@pytest.mark.slow
 def test_a_script_follows_the_code_that_it_was_made_from(reproduce, audited, tmp_path):
-    Path("mine.py").write_text(SOUND.replace("* q < p", "* q < 3 * p"))
-    verifier = subject("verify", path=tmp_path / "mine.py")
-    write_reports(audited(suite({"name": "eager", "paired": False}, verifier=verifier)), tmp_path)
+    Path("my-kernel.v2.py").write_text(SOUND.replace("* q < p", "* q < 3 * p"))
+    verifier = subject("verify", path=tmp_path / "my-kernel.v2.py")
+    write_reports(
+        audited(suite({"name": "eager", "paired": False}, verifier=verifier), out=tmp_path), tmp_path
+    )
+    Path("suite.yaml").unlink()  # the plan has the case
     code, said = reproduce("eager")
     assert code == 0 and "Run without draftaudit" in said and "The fault shows." in said
     assert reproduce("eager")[0] == 2  # the file is there
 
-    Path("mine.py").write_text(SOUND)
+    Path("my-kernel.v2.py").write_text(SOUND)
     mended = subprocess.run([sys.executable, "-B", "-c", ALONE], capture_output=True, text=True)
     assert mended.returncode == 0 and "The fault doesn't show." in mended.stdout
     Path("shown.py").unlink()
     code, said = reproduce("eager")
-    assert code == 2 and "mine.py has changed since the report was made" in said
+    assert code == 2 and "my-kernel.v2.py has changed since the report was made" in said
 
 
+@pytest.mark.slow
+@pytest.mark.network
 def test_a_probe_of_a_release_becomes_a_call_of_its_function(reproduce, audited, tmp_path):
     case = {"name": "nan", "probes": ["nan-row"], "window": 1, "paired": False}
     case |= {"target": {"rows": [[0, 0.5, 0.5]]}, "verifier": {"adapter": "vllm", "package": "vllm==0.35.0"}}

@@ -62,6 +62,7 @@ def test_validate_refuses_in_one_line(capsys):
     assert capsys.readouterr() == ("", "error: a.yaml:2: cses: unknown key 'cses'. Did you mean 'cases'?\n")
 
 
+@pytest.mark.slow
 def test_the_starter_suite_fits_the_schema_and_runs_as_written(workers, capsys):
     assert main(["schema"]) == 0
     schema = json.loads(capsys.readouterr().out)

@@ -46,6 +46,7 @@ def campaign(tmp_path, workers):
     return run
 
 
+@pytest.mark.slow
 def test_each_fate(campaign):
     results, _ = campaign(count=1000)
     fates = {(m.line, m.before, m.after): (m.fate, m.check) for m in results.mutants}
@@ -115,6 +116,7 @@ def test_a_kernel_s_branch_that_is_compiled_out_is_unreached(campaign, tmp_path)
     assert "live &=" not in run
 
 
+@pytest.mark.slow
 def test_the_command(tmp_path, capsys):
     (tmp_path / "kernel.py").write_text(KERNEL)
     words = [

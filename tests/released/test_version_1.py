@@ -51,6 +51,8 @@ def test_the_report_opens_whole():
     assert report.cases[-1].causes[0].change == "a window of 1"
 
 
+@pytest.mark.slow
+@pytest.mark.network
 def test_the_suite_runs_with_its_pin_and_its_plug_in():
     report = run(trials=30_000)
     assert [(case.name, case.verdict) for case in report.cases] == [
@@ -72,12 +74,15 @@ def test_the_shards_of_a_negative_control_keep_their_witness():
     assert case.marginals[1][0] == pytest.approx(5 / 12, abs=0.005)
 
 
+@pytest.mark.slow
+@pytest.mark.network
 def test_the_finished_run_is_not_counted_again():
     before, after = finished().cases, run(out="finished", resume=True).cases
     assert results(after) == results(before)
     assert [case.seconds for case in after] == [case.seconds for case in before]
 
 
+@pytest.mark.slow
 def test_the_half_finished_run_goes_on_from_its_counts():
     earlier = saved.load(saved.file_of(Path("half-finished"), "function"))[1]
     assert 0 < earlier.tally.trials < 2_000_000
@@ -87,12 +92,14 @@ def test_the_half_finished_run_goes_on_from_its_counts():
     assert case.request_rounds == pytest.approx(whole.request_rounds, rel=1e-4)
 
 
+@pytest.mark.slow
 def test_the_program_runs():
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
     done = subprocess.run([sys.executable, "program.py"], env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
 
 
+@pytest.mark.slow
 def test_the_plug_in_leaves_out_a_parameter_that_came_after_it():
     Path("later.yaml").write_text(
         "include: [{file: suite.yaml, set: {frequency_penalty: 1, optional: true}}]"

@@ -3,9 +3,11 @@ import json
 import pytest
 
 from draftaudit.cases.load import load_suite
+from draftaudit.cli._running import publish
 from draftaudit.errors import AuditError, InputError
 from draftaudit.plan.suites import validate_suite
 from draftaudit.report.files import read_report, to_json, write_reports
+from draftaudit.report.terminal import Terminal
 
 
 def test_a_suite_of_version_1_still_loads(stored):
@@ -59,6 +61,11 @@ def test_four_files_are_written_and_read_back(report, tmp_path):
     names = {path.name for path in (tmp_path / "my reports").iterdir()}
     assert names == {"report.json", "report.html", "junit.xml", "summary.md"}
     assert read_report(str(tmp_path / "my reports")) == report
+
+
+def test_a_fault_keeps_its_exit_code_when_the_reports_cannot_be_written(report, tmp_path):
+    (tmp_path / "taken").touch()
+    assert publish(report, tmp_path / "taken", Terminal()) == 1
 
 
 def test_a_folder_that_cannot_be_written(report, tmp_path):

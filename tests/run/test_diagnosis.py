@@ -17,6 +17,7 @@ def causes(audited):
     return run
 
 
+@pytest.mark.slow
 def test_key_reuse_is_not_blamed_on_the_temperature(causes):
     found = causes(
         subject("keyed", ("position * count + step", "position + step")), temperature=0.8, trials=60_000
@@ -24,6 +25,7 @@ def test_key_reuse_is_not_blamed_on_the_temperature(causes):
     assert found["a new seed each round"] == "pass" and "temperature 1" not in found
 
 
+@pytest.mark.slow
 def test_a_bias_that_needs_a_full_batch_is_not_blamed_on_whatever_was_changed(causes):
     found = causes(subject("keyed", (TEST, f"{TEST} * (1 + (len(p) > 16_000))")), temperature=0.8)
     assert found and set(found.values()) == {"fail"}

@@ -2,11 +2,13 @@
 
 import pytest
 
+from draftaudit.cases.conditions import Condition
 from draftaudit.checks.finding import Finding
 from draftaudit.faults.conditions import conditions_of
 from draftaudit.faults.grouping import faults_in
 from draftaudit.report.answers import answer
 from draftaudit.report.model import CaseResult, Cause, Provenance, Report
+from draftaudit.verifiers.known_faults import Sign
 
 PLAIN = ("standard verification", "fixed drafts")
 BAD_WORDS = "bad words miss a draft"
@@ -49,6 +51,28 @@ def test_a_case_goes_with_a_simpler_one_that_failed_and_other_causes_stay_apart(
 def test_a_known_fault_needs_its_code_and_its_symptoms(case, name):
     (fault,) = faults_in([case])
     assert (fault.recognised and fault.recognised.name) == name
+
+
+@pytest.mark.parametrize(
+    ("code", "tensor", "recognised"),
+    [
+        ("contract.out-of-bounds", "draft_sampled_ptr", True),
+        ("contract.out-of-bounds", "target_logits_ptr", False),
+        ("contract.changed-input", "draft_sampled_ptr", False),
+    ],
+)
+def test_a_sign_matches_the_code_and_the_facts_and_not_the_wording(code, tensor, recognised):
+    case = failed("a", Condition.BLOCK, Condition.VARYING_WINDOWS, code=("read past the end",))
+    finding = Finding(
+        status="fail", reason="past the end of draft_sampled", code=code, facts={"tensor": tensor}
+    )
+    (fault,) = faults_in([case.model_copy(update={"checks": {"contract": finding}})])
+    assert bool(fault.recognised) == recognised
+
+
+def test_a_sign_cannot_name_a_condition_that_no_case_has():
+    with pytest.raises(ValueError, match="blok"):
+        Sign(code=(), conditions=["blok verification"])
 
 
 @pytest.mark.parametrize("causes", [1, 3, 6, 40])

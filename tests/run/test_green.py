@@ -89,6 +89,7 @@ class Repository:
 
 
 @pytest.mark.parametrize("seed", range(4))
+@pytest.mark.slow
 def test_no_sequence_of_steps_ends_green_on_broken_code(workers, seed):
     chance = random.Random(seed)
     repository, steps = Repository(chance, workers), []

@@ -12,6 +12,8 @@ import pytest
 from draftaudit.report.files import read_report
 from tests.suites import SUBJECTS, counts, subject, suite
 
+pytestmark = [pytest.mark.slow]
+
 HEAD = """
 import sys, ray
 small = {"num_cpus": 2, "include_dashboard": False, "object_store_memory": 2**27}

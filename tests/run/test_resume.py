@@ -74,6 +74,7 @@ def start(home, text):
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.slow
 def test_a_run_that_is_cut_off_resumes_to_the_same_counts_and_leaves_no_worker(audited, tmp_path, how):
     write_reports(audited(SHORT, trials=20_000), tmp_path / "out")
     run, path = start(tmp_path, LONG), saved.file_of(tmp_path / "out", "case-0")
@@ -89,6 +90,7 @@ def test_a_run_that_is_cut_off_resumes_to_the_same_counts_and_leaves_no_worker(a
     assert counts(audited(LONG, out=tmp_path / "out", resume=True).cases) == counts(audited(LONG).cases)
 
 
+@pytest.mark.slow
 def test_a_stuck_worker_and_its_child_die_with_their_run(tmp_path):
     child = "__import__('subprocess').Popen(['sleep', '120'])"
     edit = "time.sleep", f"print({child}.pid, file=open('stuck', 'w'), flush=True); time.sleep"
@@ -102,6 +104,7 @@ def test_a_stuck_worker_and_its_child_die_with_their_run(tmp_path):
     wait_until(lambda: not is_running(worker) and not is_running(sleeper))
 
 
+@pytest.mark.slow
 def test_a_run_whose_reader_has_gone_still_writes_its_reports(tmp_path):
     run = start(tmp_path, suite(verifier=subject("stateful")))
     run.stdout.close()
@@ -191,6 +194,7 @@ def test_counts_from_elsewhere_are_refused_and_kept(audited, tmp_path, keys, opt
     assert saved.file_of(tmp_path, "case-0").read_bytes() == before
 
 
+@pytest.mark.slow
 def test_the_command_writes_strict_json_and_its_rerun_line_repeats_a_case(tmp_path):
     name = "it's a $(lie)"
     run = start(tmp_path, suite({}, {"name": name, "proposal": "lying"}, verifier=subject("stateful")))

@@ -36,10 +36,23 @@ def test_exit_codes(audited, cases, code):
     assert (report.exit_code, report.ok) == (code, code == 0)
 
 
+@pytest.mark.parametrize(
+    ("edit", "unreached"),
+    [
+        (("time.sleep(3600)", "time.sleep(1)"), True),
+        (("torch.arange(len(p))", "torch.arange(0, len(p))"), False),
+        (("import time", "import time, sys"), False),
+    ],
+)
+def test_a_patch_that_no_case_reaches_is_an_omission(audited, edit, unreached):
+    report = audited(suite(verifier=subject("stateful", edit)))
+    assert report.ok and any(one.kind == "verifier" for one in report.omissions) == unreached
+
+
 def test_a_bound_of_one_is_no_pass_whatever_the_tolerance(audited):
     (case,) = audited(suite(verifier=STATEFUL, trials=12, tolerance=1)).cases
     assert (case.bias_bound, case.verdict) == (1, "inconclusive")
-    assert "rule out no bias" in case.checks["law"].reason
+    assert case.checks["law"].code == "law.too-few-trials"
 
 
 def test_a_selected_case_repeats_exactly_and_another_seed_does_not(audited):
@@ -52,14 +65,16 @@ def test_a_selected_case_repeats_exactly_and_another_seed_does_not(audited):
 
 
 @pytest.mark.parametrize(
-    ("options", "message"),
-    [({"cases": ("case-O",)}, "case-0"), ({"matching": ("zebra",)}, "no case has 'zebra'")],
+    ("options", "code"),
+    [({"cases": ("case-O",)}, "input.unknown-case"), ({"matching": ("zebra",)}, "input.nothing-selected")],
 )
-def test_a_selection_of_nothing_is_refused(audited, options, message):
-    with pytest.raises(InputError, match=message):
+def test_a_selection_of_nothing_is_refused(audited, options, code):
+    with pytest.raises(InputError) as refusal:
         audited(suite(), **options)
+    assert refusal.value.code == code
 
 
+@pytest.mark.slow
 def test_the_number_of_workers_changes_nothing(audited, tmp_path):
     one = audited(suite({}, {"verifier": STATEFUL, "trials": "auto", "tolerance": 0.015}, trials=300_001))
     with Workers(3) as workers:
@@ -68,6 +83,7 @@ def test_the_number_of_workers_changes_nothing(audited, tmp_path):
     assert one.cases[0].trials == 300_001
 
 
+@pytest.mark.slow
 def test_a_kernel_that_raises_crashes_or_hangs_costs_only_its_case(tmp_path):
     path = tmp_path / "suite.yaml"
     path.write_text(
@@ -76,13 +92,15 @@ def test_a_kernel_that_raises_crashes_or_hangs_costs_only_its_case(tmp_path):
     report = draftaudit.run_suite(path, workers=1, time_limit=8, backend="native", out=tmp_path / "out")
     raised, crashed, hung, sound = report.cases
     assert [case.verdict for case in report.cases] == ["error", "error", "error", "pass"]
-    assert raised.error.startswith("subjects.py:") and "ValueError: no such luck" in raised.error
+    assert (raised.error_code, raised.error_facts["exception"]) == ("error.raised", "ValueError")
+    assert raised.error.startswith("subjects.py:")
     assert 'in raises\n    raise ValueError("no such luck")' in raised.traceback
     assert "SIGSEGV" in crashed.error
     assert "--time-limit" in hung.error
     assert json.loads((tmp_path / "out/report.json").read_text())["cases"][3]["trials"] == sound.trials
 
 
+@pytest.mark.slow
 def test_without_a_compiler_nothing_runs_and_the_error_says_what_to_do(tmp_path, monkeypatch):
     monkeypatch.setenv("CC", "no-such-compiler")
     (path := tmp_path / "suite.yaml").write_text(suite())

@@ -24,6 +24,7 @@ def shard(audited, tmp_path):
     return run
 
 
+@pytest.mark.slow
 def test_merged_shards_equal_one_run(audited, shard, tmp_path):
     folders = [str(shard(number, 3)) for number in (3, 1, 2)]
     assert main(["merge", *folders, "--out", str(tmp_path / "merged")]) == 1
@@ -31,6 +32,7 @@ def test_merged_shards_equal_one_run(audited, shard, tmp_path):
     assert (counts(merged.cases), merged.left_out) == (counts(whole.cases), whole.left_out)
 
 
+@pytest.mark.slow
 def test_an_overlap_a_gap_and_a_mix_are_refused(shard, tmp_path):
     one, two = shard(1, 2), shard(2, 2)
     for folders, message in [

@@ -40,6 +40,7 @@ def test_only_a_loop_over_the_requests_makes_chunks_small(audited, tmp_path, ver
     assert evidence_in(tmp_path).plan.size == size
 
 
+@pytest.mark.slow
 def test_small_chunks_repeat_in_shards_and_are_all_scored(audited, tmp_path):
     text = suite(verifier=PER_REQUEST, trials=800, tolerance=0.3)
     whole = audited(text, out=tmp_path)

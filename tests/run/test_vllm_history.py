@@ -7,6 +7,8 @@ from draftaudit.plan.options import RunOptions
 from draftaudit.run.audit import audit
 from draftaudit.storage import DATA
 
+pytestmark = [pytest.mark.slow, pytest.mark.network]
+
 
 def results(workers, path, *cases):
     options = RunOptions(cases=cases, backend="native", trials=200_000, diagnose=False)

@@ -71,6 +71,8 @@ def test_a_fault_explains_nothing_outside_its_releases():
     assert cells(plan(releases="<0.33"), report("fail", law="fail"))[0] == "**unconfirmed failure**"
 
 
+@pytest.mark.slow
+@pytest.mark.network
 def test_a_row_is_audited_once_and_kept(workers, tmp_path):
     job = RowAudit(plan(), ROW, tmp_path, "native")
     assert job.saved() is None

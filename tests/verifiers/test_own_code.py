@@ -96,7 +96,7 @@ def test_a_package_behaves_as_under_plain_python_here_and_where_it_is_shipped(tm
     write(tmp_path, files)
     command = [sys.executable, "-ISB", "-c", PLAIN_PYTHON, base or ".", modules[0]]
     truth = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
-    path, before = tmp_path / f"{base}{modules[0].replace('.', '/')}.py", list(sys.path)
+    path = tmp_path / f"{base}{modules[0].replace('.', '/')}.py"
     engine, twin = loaded(path), loaded(path)
     shipped = twin.source.bundle()
     assert call(engine) == call(twin) == truth
@@ -104,7 +104,7 @@ def test_a_package_behaves_as_under_plain_python_here_and_where_it_is_shipped(tm
     assert hashed >= {tmp_path / f"{base}{module.replace('.', '/')}.py" for module in modules}
     shutil.rmtree(tmp_path / (base or "pkg"))
     assert call(loaded(path, shipped)) == truth
-    assert "pkg" not in sys.modules and sys.path == before
+    assert "pkg" not in sys.modules and not [one for one in sys.path if str(tmp_path) in one]
 
 
 def test_patched_copies_and_edits_stay_apart(tmp_path):
@@ -159,6 +159,40 @@ def test_an_editable_install_is_the_users_code(tmp_path, monkeypatch):
     )
     monkeypatch.syspath_prepend(tmp_path / "b")
     assert "../b/edited/__init__.py" in loaded(tmp_path / "a/k.py").source.files
+
+
+@pytest.mark.parametrize("edited", ["outer/__init__.py", "outer/table.bin", "inner.py", "computed.py"])
+def test_the_identity_follows_the_installed_packages_that_are_imported(tmp_path, monkeypatch, edited):
+    site = tmp_path / "site-packages"
+    write(
+        site, {"outer/__init__.py": "import inner", "outer/table.bin": "", "inner.py": "", "computed.py": ""}
+    )
+    write(tmp_path, {"a/k.py": f"other = __import__('comp' + 'uted')\n{VERIFY}    import outer"})
+    monkeypatch.syspath_prepend(site)
+    monkeypatch.delitem(sys.modules, "computed", raising=False)
+    before = loaded(tmp_path / "a/k.py").identity
+    write(site, {"unrelated.py": ""})
+    assert loaded(tmp_path / "a/k.py").identity == before
+    write(site, {edited: "# another build"})
+    assert loaded(tmp_path / "a/k.py").identity != before
+
+
+def test_the_identity_follows_what_an_installed_package_requires(tmp_path, monkeypatch):
+    def install(name, requires, digest):
+        about = f"Name: {name}\nVersion: 1\nRequires-Dist: {requires}\n"
+        files = {"METADATA": about, "RECORD": f"{name}.py,sha256={digest},0", "top_level.txt": name}
+        write(
+            site, {f"{name}.py": "", **{f"{name}-1.dist-info/{file}": text for file, text in files.items()}}
+        )
+
+    site = tmp_path / "site-packages"
+    install("wrapper", "kernels", "a")
+    install("kernels", "absent", "a")
+    write(tmp_path, {"a/k.py": f"{VERIFY}    import wrapper"})
+    monkeypatch.syspath_prepend(site)
+    before = loaded(tmp_path / "a/k.py").identity
+    install("kernels", "absent", "b")
+    assert loaded(tmp_path / "a/k.py").identity != before
 
 
 def test_a_helper_that_fails_to_import_is_named_with_its_line(tmp_path):

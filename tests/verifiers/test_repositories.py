@@ -8,8 +8,13 @@ import pytest
 
 from draftaudit.cli import main
 from draftaudit.errors import InputError, SourceError
+from draftaudit.execution.dispatch import Executors
+from draftaudit.execution.messages import Machine
+from draftaudit.plan.options import RunOptions
+from draftaudit.plan.planner import make_plan
 from draftaudit.plan.suites import open_suite
 from draftaudit.sources.repository import Revision
+from tests.suites import suite
 
 
 def git(folder, *words):
@@ -42,6 +47,20 @@ def test_each_kind_of_revision_gives_its_own_commit(repository, load_toy, tmp_pa
         assert engine.adapter.answer(0) == offset
         assert (engine.source.label == f"checkout@{first[:10]}") == (offset == 1)
         shutil.rmtree(tmp_path / "cache")
+
+
+def test_a_run_stays_on_one_commit_while_its_branch_moves(repository, toy_adapter, tmp_path):
+    url, before = f"git+{repository.as_uri()}", git(repository, "rev-parse", "main")
+    (tmp_path / "s.yaml").write_text(
+        suite({}, {}, verifier={"adapter": toy_adapter, "package": f"{url}@main"})
+    )
+    opened = open_suite(tmp_path / "s.yaml")
+    executors = Executors(None, None, Machine("native", "a CPU", None, {}), run=0)
+    for name in ("case-0", "case-1"):  # as the pytest plugin plans them
+        plan = make_plan(opened, RunOptions(cases=(name,)), executors)
+        assert plan.cases[0].case.verifier.package == plan.sources[f"{url}@main"].package == f"{url}@{before}"
+        (repository / name).touch()
+        commit(repository)
 
 
 def test_a_branch_is_followed_and_a_hash_works_offline(repository, load_toy):

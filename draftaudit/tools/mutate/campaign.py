@@ -46,8 +46,8 @@ def mutate(
     """Try mutants of the suite's one source, and call `tell` with each as it is settled."""
     validate_suite(suite)
     make_folder(choices.out)
-    bench = MutantRunner(suite, choices.seed, workers)
-    path, verifier, machine = choices.out / FILE, bench.verifier, bench.executors.machine
+    runner = MutantRunner(suite, choices.seed, workers)
+    path, verifier, machine = choices.out / FILE, runner.verifier, runner.executors.machine
     terms = [*map(fingerprint, suite.cases), suite.alpha, choices.seed, machine.versions]
     identity = hashlib.sha256(repr(terms).encode()).hexdigest()
 
@@ -58,7 +58,7 @@ def mutate(
             results = MutateResults(
                 fingerprint=identity,
                 device=machine.device,
-                baseline=bench.baseline(threads),
+                baseline=runner.baseline(threads),
                 mutants=results.mutants if results else (),
             )
             _save(results, path)
@@ -71,7 +71,7 @@ def mutate(
             settled = tuple(tried[name] for name in names)
             return results.model_copy(update={"possible": len(possible), "mutants": settled})
 
-        waiting = [threads.submit(bench.judge, m, results.baseline) for m in chosen if m.name not in tried]
+        waiting = [threads.submit(runner.judge, m, results.baseline) for m in chosen if m.name not in tried]
         for future in as_completed(waiting):
             settled = future.result()
             tried[settled.name] = settled

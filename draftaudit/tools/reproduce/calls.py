@@ -2,6 +2,7 @@
 
 import dis
 import inspect
+import keyword
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -17,9 +18,15 @@ from torch import Tensor
 
 from draftaudit.drivers.loaded_case import LoadedCase
 from draftaudit.tools.reproduce import NoReproducer
+from draftaudit.tools.reproduce.counterexamples import (
+    Counterexample,
+    RecordedRound,
+    draft_rows,
+    play,
+    target_rows,
+)
 from draftaudit.tools.reproduce.expressions import Bracketed, Expression, laid_out
 from draftaudit.tools.reproduce.literals import Inexpressible, LiteralWriter
-from draftaudit.tools.reproduce.scenes import Beat, Scene, draft_rows, play, target_rows
 
 _FREE_TRIALS, _AGREEING, _ATTEMPTS = 16, 3, 2000
 
@@ -41,7 +48,7 @@ class _Seen:
     writer: LiteralWriter | None = None
     expression: Expression | Inexpressible | None = None
     integers: dict[str, list[int]] = field(default_factory=dict)
-    """In its answer, by the expression that leads to them."""
+    """The integers in its answer, by the expression that leads to them."""
 
 
 class CallRecorder:
@@ -63,14 +70,14 @@ class CallRecorder:
         mentioned = self._mentioned_under.get(call, set()) if call else self.mentioned
         return LiteralWriter(self._module_of, mentioned, self._answers, self._seed)
 
-    def record(self, scene: Scene) -> list[list[WrittenCall]]:
-        """For each function that will do, its call in each of the scene's rounds, the shortest first."""
-        pinned = self._watch_scene(scene)
+    def record(self, example: Counterexample) -> list[list[WrittenCall]]:
+        """Return, for each function that will do, its call in each round. The shortest come first."""
+        pinned = self._watch_example(example)
         if self._runs_cuda:
             raise NoReproducer(
                 "its verifier is CUDA C++, which a script can't run without the engine's build"
             )
-        free = [pair for seed in range(_FREE_TRIALS) for pair in self._watch(scene, seed, pinned=False)]
+        free = [pair for seed in range(_FREE_TRIALS) for pair in self._watch(example, seed, pinned=False)]
         played = [*free, *(pair for pairs in pinned for pair in pairs)]
         once = [_called_once(calls) for _, calls in (pairs[0] for pairs in pinned)]
         readers = {
@@ -81,10 +88,10 @@ class CallRecorder:
         }
         self._wanted = set(readers)
         found, problem = [], "no one call of the engine returns a round's tokens"
-        rounds = list(zip(scene.beats, self._watch_scene(scene), strict=True))
+        watched = list(zip(example.rounds, self._watch_example(example), strict=True))
         for code, reader in readers.items():
             try:
-                found.append([self._written(code, reader, beat, pairs) for beat, pairs in rounds])
+                found.append([self._written(code, reader, round, pairs) for round, pairs in watched])
             except Inexpressible as error:
                 problem = f"the engine's {code.co_qualname} is given {error}"
         if not found:
@@ -92,7 +99,11 @@ class CallRecorder:
         return sorted(found, key=lambda calls: len(laid_out(calls[0].expression)))
 
     def _written(
-        self, code: CodeType, reader: Callable[[Beat], str], beat: Beat, pairs: list[tuple[Beat, list[_Seen]]]
+        self,
+        code: CodeType,
+        reader: Callable[[RecordedRound], str],
+        round: RecordedRound,
+        pairs: list[tuple[RecordedRound, list[_Seen]]],
     ) -> WrittenCall:
         calls = [_called_once(seen)[code] for _, seen in pairs]
         first, others = calls[0], pairs[0][1]
@@ -102,39 +113,44 @@ class CallRecorder:
         # Otherwise the script would hold what the engine had drawn or got wrong, whatever is mended.
         if any(call.expression != first.expression for call in calls):
             raise Inexpressible("random numbers that were drawn before the call")
-        p, q, tables = target_rows(self._loaded, beat), draft_rows(self._loaded, beat), first.writer.tables
-        raw = self._loaded.target.logits(beat.contexts[: beat.depth + 1]).double().softmax(1)
+        p, q, tables = target_rows(self._loaded, round), draft_rows(self._loaded, round), first.writer.tables
+        raw = self._loaded.target.logits(round.contexts[: round.depth + 1]).double().softmax(1)
         if first.is_outermost:
             is_whole = others[0] is first or _holds(tables, raw) or _holds(tables, p)
         else:
-            is_whole = _holds(tables, p) and (beat.q_logits is None or _holds(tables, q))
+            is_whole = _holds(tables, p) and (round.q_logits is None or _holds(tables, q))
         if not is_whole:
             raise Inexpressible("logits that an earlier call has already changed")
-        return WrittenCall(code.co_qualname, first.expression, reader(beat), first.writer.imports)
+        return WrittenCall(code.co_qualname, first.expression, reader(round), first.writer.imports)
 
-    def _watch_scene(self, scene: Scene) -> list[list[tuple[Beat, list[_Seen]]]]:
-        """A few samples of each round. One counts only if the rounds before it went as in the scene."""
-        samples: list[list] = [[] for _ in scene.beats]
+    def _watch_example(self, example: Counterexample) -> list[list[tuple[RecordedRound, list[_Seen]]]]:
+        """Take a few samples of each round, from trials whose earlier rounds went as recorded."""
+        samples: list[list] = [[] for _ in example.rounds]
         for seed in range(_ATTEMPTS):
-            trial = play(self._loaded, scene.twist, 1, seed, scene.beats)
+            trial = play(self._loaded, example.probe, 1, seed, example.rounds)
             if (
                 trial
-                and len(trial[0]) == len(scene.beats)
+                and len(trial[0]) == len(example.rounds)
                 and all(
-                    one.tokens == beat.tokens for one, beat in zip(trial[0], scene.beats[:-1], strict=False)
+                    one.tokens == round.tokens
+                    for one, round in zip(trial[0], example.rounds[:-1], strict=False)
                 )
             ):
                 self._seed = trial[0][0].seed
-                for kept, pair in zip(samples, self._watch(scene, seed, pinned=True), strict=False):
+                for kept, pair in zip(samples, self._watch(example, seed, pinned=True), strict=False):
                     kept.append(pair)
                 if len(samples[-1]) == _AGREEING:
                     return samples
         raise NoReproducer("the fault doesn't show in a batch of one request")
 
-    def _watch(self, scene: Scene, seed: int, pinned: bool) -> list[tuple[Beat, list[_Seen]]]:
+    def _watch(
+        self, example: Counterexample, seed: int, pinned: bool
+    ) -> list[tuple[RecordedRound, list[_Seen]]]:
         self._rounds = []
         with _filling_new_tensors():
-            trials = play(self._loaded, scene.twist, 1, seed, scene.beats * pinned, self._profiling)
+            trials = play(
+                self._loaded, example.probe, 1, seed, example.rounds if pinned else (), self._profiling
+            )
         return list(zip(trials[0], self._rounds, strict=True)) if trials else []
 
     @contextmanager
@@ -202,7 +218,13 @@ class CallRecorder:
         return Bracketed("asyncio.run(", [call], ")") if code.co_flags & inspect.CO_COROUTINE else call
 
     def _module_in(self, filename: str) -> str:
-        return str(self._path(filename)).removesuffix(".py").removesuffix("/__init__").replace("/", ".")
+        """Return the dotted name of a file of the source, or ./PATH if no import statement can name it."""
+        path = str(self._path(filename))
+        parts = path.removesuffix(".py").removesuffix("/__init__").split("/")
+        is_taken = parts[0] in sys.stdlib_module_names
+        if is_taken or not all(part.isidentifier() and not keyword.iskeyword(part) for part in parts):
+            return f"./{path}"
+        return ".".join(parts)
 
     def _module_of(self, thing: Any) -> str | None:
         if code := getattr(inspect.unwrap(thing), "__code__", None):
@@ -214,7 +236,7 @@ class CallRecorder:
 
 @contextmanager
 def _filling_new_tensors() -> Iterator[None]:
-    """So that a buffer from `torch.empty` holds the same in every recording."""
+    """Make `torch.empty` fill its tensors, so that a buffer holds the same in every recording."""
     before = torch._C._get_deterministic_algorithms(), torch._C._get_deterministic_algorithms_warn_only()
     torch._C._set_deterministic_algorithms(True, warn_only=True)
     try:
@@ -225,7 +247,7 @@ def _filling_new_tensors() -> Iterator[None]:
 
 @lru_cache(maxsize=1024)
 def _names_by_line(code: CodeType) -> dict[int | None, set[str]]:
-    """With its strings, which `getattr` may take."""
+    """Return the names on each line of the code, and its strings, which `getattr` may take."""
     names: dict[int | None, set[str]] = {}
     for instruction in dis.get_instructions(code):
         if isinstance(instruction.argval, str) and "FAST" not in instruction.opname:
@@ -253,39 +275,41 @@ def _integers(value: Any, path: str, depth: int = 0) -> Iterator[tuple[str, list
             yield from _integers(item, f"{path}.{name}", 1)
 
 
-def _reader(code: CodeType, played: Sequence[tuple[Beat, list[_Seen]]]) -> Callable[[Beat], str] | None:
-    """An expression that gets the committed tokens from the function's answer, in every round seen."""
-    samples = [(beat, seen.integers) for beat, calls in played if (seen := _called_once(calls).get(code))]
+def _reader(
+    code: CodeType, played: Sequence[tuple[RecordedRound, list[_Seen]]]
+) -> Callable[[RecordedRound], str] | None:
+    """Find an expression that gets the committed tokens from the function's answer in every round seen."""
+    samples = [(round, seen.integers) for round, calls in played if (seen := _called_once(calls).get(code))]
     paths = [path for path in samples[0][1] if all(found.get(path) for _, found in samples)]
 
     def fits(read: Callable[..., Sequence[int]], *chosen: Any) -> bool:
-        return all(tuple(read(beat, found, *chosen)) == beat.tokens for beat, found in samples)
+        return all(tuple(read(round, found, *chosen)) == round.tokens for round, found in samples)
 
     counts = [
         (path, extra)
         for path in paths
         for extra in (0, 1)
-        if all(found[path] == [len(beat.tokens) - extra] for beat, found in samples)
+        if all(found[path] == [len(round.tokens) - extra] for round, found in samples)
     ]
     for path in paths:
         for count, extra in counts:
-            if fits(lambda beat, found, path: found[path][: len(beat.tokens)], path):
-                return _constant(f"{path}[: {count}[0]{' + 1' * extra}]")
-        if fits(lambda beat, found, path: [token for token in found[path] if token >= 0], path):
+            if fits(lambda round, found, path: found[path][: len(round.tokens)], path):
+                return _constant(f"{path}[: {count}[0]{' + 1' if extra else ''}]")
+        if fits(lambda round, found, path: [token for token in found[path] if token >= 0], path):
             return _constant(f"[token for token in {path} if token >= 0]")
     for path in paths if counts else ():  # only the number of drafts kept, and the token after them
-        if fits(lambda beat, found, path: (*beat.tokens[:-1], *found[path]), path):
-            kept = f"{counts[0][0]}[0]{' - 1' * (1 - counts[0][1])}"
-            return lambda beat: f"{list(beat.drafts)}[: {kept}] + {path}"
+        if fits(lambda round, found, path: (*round.tokens[:-1], *found[path]), path):
+            kept = f"{counts[0][0]}[0]{'' if counts[0][1] else ' - 1'}"
+            return lambda round: f"{list(round.drafts)}[: {kept}] + {path}"
     return None
 
 
-def _constant(text: str) -> Callable[[Beat], str]:
-    return lambda beat: text
+def _constant(text: str) -> Callable[[RecordedRound], str]:
+    return lambda round: text
 
 
 def _holds(tables: Sequence[Tensor], rows: Tensor) -> bool:
-    """Whether each of these rows of probabilities is in some table, as it is or as logits."""
+    """Return whether each of these rows of probabilities is in some table, as it is or as logits."""
     width = rows.shape[1]
     given = [
         table.reshape(-1, table.shape[-1])[:, :width].double() for table in tables if table.shape[-1] >= width

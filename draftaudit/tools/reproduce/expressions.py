@@ -1,4 +1,4 @@
-"""Python expressions as trees of text, laid out to fit a line."""
+"""Holds Python expressions as trees of text, and lays them out to fit a line."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -22,7 +22,7 @@ def prefixed(prefix: str, expression: Expression) -> Expression:
 
 
 def laid_out(expression: Expression, indent: int | None = None) -> str:
-    """On one line if it fits, or if no `indent` is given. Otherwise each item has a line."""
+    """Write an expression on one line if it fits or has no `indent`, and else with a line for each item."""
     if isinstance(expression, str):
         return expression
     opening, items, closing = expression
@@ -35,9 +35,14 @@ def laid_out(expression: Expression, indent: int | None = None) -> str:
 
 
 def import_lines(imports: Iterable[tuple[str, str]]) -> list[str]:
+    """Write the statements that import these names from these modules. A module may be given as ./PATH."""
     names: dict[str, list[str]] = {}
+    lines = []
     for module, name in sorted(imports):
-        names.setdefault(module, []).append(name)
-    plain = [f"import {module}" for module, listed in names.items() if "" in listed]
-    wanted = {module: ", ".join(filter(None, listed)) for module, listed in names.items()}
-    return plain + [f"from {module} import {listed}" for module, listed in wanted.items() if listed]
+        if module.startswith("./"):
+            lines.append(f"{name} = from_file({module[2:]!a}).{name}")
+        elif name:
+            names.setdefault(module, []).append(name)
+        else:
+            lines.append(f"import {module}")
+    return lines + [f"from {module} import {', '.join(listed)}" for module, listed in names.items()]

@@ -26,7 +26,7 @@ _LIBRARIES = sys.stdlib_module_names | {"numpy", "torch", "triton"}
 
 
 class Inexpressible(Exception):
-    """The message names the value."""
+    """A value can't be written as Python. The message names it."""
 
 
 @dataclasses.dataclass
@@ -47,7 +47,7 @@ class LiteralWriter:
     _depth: int = 0
 
     def write(self, value: Any, name: str = "") -> Expression:
-        """`name` is that of the argument or attribute. Only it tells where a tensor would be on a GPU."""
+        """Write a value. Only the `name` of its argument tells where a tensor would be on a GPU."""
         self._depth += 1
         try:
             if self._depth > _DEEPEST:
@@ -57,7 +57,7 @@ class LiteralWriter:
             self._depth -= 1
 
     def keywords(self, values: Mapping[str, Any], optional: bool = False) -> list[Expression]:
-        """If they are `optional`, those that can't be written are left out, and may never be missed."""
+        """Write keyword arguments. If they are `optional`, those that can't be written are left out."""
         written = []
         for name, value in values.items():
             try:
@@ -68,7 +68,7 @@ class LiteralWriter:
         return written
 
     def named(self, thing: Any) -> str:
-        """A class or a function, of the engine or of a library."""
+        """Write the name of a class or a function, of the engine or of a library."""
         module, name = self.module_of(thing), getattr(thing, "__qualname__", "<")
         library = getattr(thing, "__module__", None) or ""
         if "<" in name or not (module or library.partition(".")[0] in _LIBRARIES):
@@ -166,7 +166,7 @@ class LiteralWriter:
         )
 
     def _function(self, function: Any) -> Expression:
-        """One of the adapter's is written as its answer, if that is always the same and holds no tensor."""
+        """Write a function. One of the adapter's becomes its answer, if that is constant and no tensor."""
         if self.module_of(function) or not (function.__module__ or "").startswith("draftaudit."):
             return self.named(function)
         answers = self.answers.get(function.__code__, [])
@@ -185,7 +185,9 @@ class LiteralWriter:
         if floats and value.ndim:
             self.tables.append(value.clone())
         numbers = (value.float() if floats and value.dtype != torch.float64 else value).numpy()
-        items = [self._numbers(numbers), str(value.dtype), *['"cpu"'] * on_host]
+        items = [self._numbers(numbers), str(value.dtype)]
+        if on_host:
+            items.append('"cpu"')
         if value.is_contiguous() or 0 in value.stride():
             return Bracketed("tensor(", items, ")")
         return Bracketed("strided(", [Bracketed("tensor(", items, ")"), str(value.stride())], ")")

@@ -1,4 +1,4 @@
-"""The exact law of one round's tokens, given its drafts, and the trials needed to tell a share from it."""
+"""Computes the exact law of one round's tokens, given its drafts, and the trials needed to test it."""
 
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ MOST_TRIALS = 50_000
 
 
 def outcome_law(p: Tensor, q: Tensor, drafts: Tensor, rule: str) -> Tensor:
-    """[n + 1, symbols]: the chance that so many of n drafts are kept, and that this symbol follows them.
+    """Return [n + 1, symbols]: the chance that so many of n drafts are kept, and this symbol follows.
 
     `p` is [n + 1, symbols] and `q` [n, symbols]. `rule` is "standard", "block" or "match".
     """
@@ -36,7 +36,7 @@ def outcome_law(p: Tensor, q: Tensor, drafts: Tensor, rule: str) -> Tensor:
 
 
 class CountTest(NamedTuple):
-    """A correct verifier's count lies from `low` to `high`."""
+    """A test of how often an event happens. A correct verifier's count lies from `low` to `high`."""
 
     trials: int
     low: int
@@ -44,7 +44,7 @@ class CountTest(NamedTuple):
 
 
 def count_test(expected: float, observed: float) -> CountTest | None:
-    """About the fewest trials in which a verifier with the observed share all but surely fails."""
+    """Return about the smallest test that a verifier with the observed share all but surely fails."""
     trials = 20
     while trials <= MOST_TRIALS:
         low, high = int(binom.ppf(RISK / 2, trials, expected)), int(binom.isf(RISK / 2, trials, expected))

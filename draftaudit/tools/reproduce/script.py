@@ -1,4 +1,4 @@
-"""Puts a script together from a scene and the engine's calls."""
+"""Puts a script together from a counterexample and the engine's calls."""
 
 import ast
 import json
@@ -19,7 +19,7 @@ class StandIn(NamedTuple):
     module: str
     name: str
     expression: Expression
-    """As an item of a dict."""
+    """The stand-in, written as an item of a dict."""
     imports: set[tuple[str, str]]
 
 
@@ -27,11 +27,11 @@ class Script(NamedTuple):
     """All that the template needs."""
 
     function: str
-    """The engine's, which it calls."""
+    """The engine's function that the script calls."""
     values: dict[str, object]
     stand_ins: list[StandIn]
     is_slow: bool
-    """It would take many minutes on Triton's interpreter."""
+    """Whether it would take many minutes on Triton's interpreter."""
 
     def without(self, unused: Collection[tuple[str, str]]) -> "Script":
         return self._replace(stand_ins=[one for one in self.stand_ins if one[:2] not in unused])
@@ -53,7 +53,7 @@ class Script(NamedTuple):
 
 
 def docstring(*paragraphs: str, indent: int = 0) -> str:
-    """The inside of one. Whatever a case or a file is named, it stays text."""
+    """Return the inside of a docstring. Whatever a case or a file is named, it stays text."""
     safe = (ascii(paragraph)[1:-1].replace("\\'", "'").replace('"', "'") for paragraph in paragraphs)
     wrapped = (
         textwrap.fill(one, WIDTH - 3 - indent, break_long_words=False, break_on_hyphens=False) for one in safe
@@ -62,7 +62,7 @@ def docstring(*paragraphs: str, indent: int = 0) -> str:
 
 
 def _trimmed(text: str) -> str:
-    """Without the helpers and imports that nothing uses."""
+    """Return the script without the helpers and imports that nothing uses."""
     while True:
         tree, lines = ast.parse(text), text.split("\n")
         used = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
@@ -71,7 +71,7 @@ def _trimmed(text: str) -> str:
                 del lines[node.lineno - 1 : (node.end_lineno or 0) + 2]
             elif isinstance(node, ast.Import | ast.ImportFrom):
                 node.names = [one for one in node.names if (one.asname or one.name.partition(".")[0]) in used]
-                lines[node.lineno - 1 : node.lineno] = [ast.unparse(node)] * bool(node.names)
+                lines[node.lineno - 1 : node.lineno] = [ast.unparse(node)] if node.names else []
         if (shorter := re.sub(r"\n{4,}", "\n\n\n", "\n".join(lines))) == text:
             return text
         text = shorter

@@ -1,4 +1,4 @@
-"""A worker's part of `reproduce`: from a loaded case to scripts that may show its fault."""
+"""Writes scripts that may show a loaded case's fault. This is the worker's part of `reproduce`."""
 
 import json
 import re
@@ -19,22 +19,22 @@ from draftaudit.errors import ContractBreach, SourceError
 from draftaudit.sources.source import Source
 from draftaudit.tools.reproduce import NoReproducer
 from draftaudit.tools.reproduce.calls import CallRecorder, WrittenCall
-from draftaudit.tools.reproduce.expressions import Bracketed, import_lines, laid_out, prefixed
-from draftaudit.tools.reproduce.literals import Inexpressible
-from draftaudit.tools.reproduce.outcomes import MOST_TRIALS
-from draftaudit.tools.reproduce.scenes import (
-    Beat,
-    Scene,
-    Twist,
+from draftaudit.tools.reproduce.counterexamples import (
+    AppliedProbe,
+    Counterexample,
+    RecordedRound,
     draft_rows,
-    find_scenes,
+    find_counterexamples,
     shows_alone,
     target_rows,
 )
+from draftaudit.tools.reproduce.expressions import Bracketed, import_lines, laid_out, prefixed
+from draftaudit.tools.reproduce.literals import Inexpressible
+from draftaudit.tools.reproduce.outcomes import MOST_TRIALS
 from draftaudit.tools.reproduce.script import Script, StandIn, docstring
 
 _INTERPRETED_CALLS = 600  # a few minutes
-_TWISTS = {
+_PROBES = {
     "forced-draws": "with torch's uniforms at one end of their range",
     "zero-q": "with a draft that its own q rules out",
     "nan-row": "with a row of q that is NaN",
@@ -45,17 +45,17 @@ _TWISTS = {
 def draft_scripts(
     loaded: LoadedCase, probes: Sequence[str | None], seed: int
 ) -> tuple[list[Script], dict[str, bytes]]:
-    """Scripts, the shortest first, and the engine's files that they may need, unless those are in a folder.
+    """Return scripts, the shortest first, and the engine's files for them unless those are in a folder.
 
     `probes` are those that failed, and None for the case itself.
     """
-    loaded, scene = _plainest(loaded, probes, seed)
+    loaded, example = _plainest(loaded, probes, seed)
     recorder = CallRecorder(loaded)
-    recorded, source = recorder.record(scene), loaded.engine.source
+    recorded, source = recorder.record(example), loaded.engine.source
     stand_ins = list(_stand_ins(source, recorder))
-    is_slow = bool(loaded.backend.launched) and scene.calls > _INTERPRETED_CALLS
+    is_slow = bool(loaded.backend.launched) and example.calls > _INTERPRETED_CALLS
     scripts = [
-        Script(calls[0].function, _values(loaded, scene, calls, recorder.mentioned), stand_ins, is_slow)
+        Script(calls[0].function, _values(loaded, example, calls, recorder.mentioned), stand_ins, is_slow)
         for calls in recorded
     ]
     modules = [*source.stand_ins, *(path.removesuffix(".py").replace("/", ".") for path in source.files)]
@@ -63,26 +63,30 @@ def draft_scripts(
 
 
 def files_of(loaded: LoadedCase, modules: Sequence[str]) -> dict[str, bytes]:
-    """Those that Python reads to import these modules."""
+    """Return the files that Python reads to import these modules."""
     parts = [module.split(".") for module in modules]
     stems = {"/".join(names[: depth + 1]) for names in parts for depth in range(len(names))}
     source, paths = loaded.engine.source, (stem + end for stem in stems for end in (".py", "/__init__.py"))
     return {path: source.original(path) for path in paths if source.has(path)}
 
 
-def _plainest(loaded: LoadedCase, probes: Sequence[str | None], seed: int) -> tuple[LoadedCase, Scene]:
-    """The scene that takes the fewest calls, under the first probe that has one."""
-    searches = [(probe, 1) for probe in probes if probe is None or probe in _TWISTS]
-    for probe, effort in searches + [(None, 8)] * (None in probes):
+def _plainest(
+    loaded: LoadedCase, probes: Sequence[str | None], seed: int
+) -> tuple[LoadedCase, Counterexample]:
+    """Return the counterexample that takes the fewest calls, under the first probe that has one."""
+    searches = [(probe, 1) for probe in probes if probe is None or probe in _PROBES]
+    if None in probes:
+        searches.append((None, 8))
+    for probe, effort in searches:
         places = 1 if probe is None else 2 if probe == "forced-draws" else min(2, loaded.case.window.max)
         found = []
         for variant, place in product(map(loaded.with_case, _simplified(loaded.case)), range(places)):
             with suppress(ContractBreach):
-                scenes = find_scenes(variant, Twist(probe, place), seed, effort)
-                found += [(variant, scene) for scene in scenes]
-        for variant, scene in sorted(found, key=lambda pair: (pair[1].calls, pair[1].expected > 0))[:3]:
-            if scene.calls > _INTERPRETED_CALLS or shows_alone(variant, scene, seed):
-                return variant, scene
+                examples = find_counterexamples(variant, AppliedProbe(probe, place), seed, effort)
+                found += [(variant, example) for example in examples]
+        for variant, example in sorted(found, key=lambda pair: (pair[1].calls, pair[1].expected > 0))[:3]:
+            if example.calls > _INTERPRETED_CALLS or shows_alone(variant, example, seed):
+                return variant, example
         if found:
             raise NoReproducer("the fault shows in a large batch, and not in a script's one request")
     if None not in probes:
@@ -97,7 +101,7 @@ def _plainest(loaded: LoadedCase, probes: Sequence[str | None], seed: int) -> tu
 
 
 def _simplified(case: Case) -> Iterator[Case]:
-    """One for each kind of request, with few tokens, and with drafts that owe nothing to the engine."""
+    """Yield a case for each kind of request, with few tokens and drafts that owe nothing to the engine."""
     case = changed(
         narrowed(case), vocabulary=None, seeds="each-round" if case.seeds == "each-round" else "random"
     )
@@ -111,7 +115,7 @@ def _simplified(case: Case) -> Iterator[Case]:
 
 
 def _stand_ins(source: Source, recorder: CallRecorder) -> Iterator[StandIn]:
-    """Where one can't be written, the engine's own definition runs."""
+    """Write the adapter's stand-ins. Where one can't be written, the engine's own definition runs."""
     for module, attributes in source.stand_ins.items():
         for name, value in attributes.items():
             writer = replace(recorder.writer(), late=True)
@@ -125,13 +129,13 @@ def _stand_ins(source: Source, recorder: CallRecorder) -> Iterator[StandIn]:
 
 
 def _values(
-    loaded: LoadedCase, scene: Scene, calls: list[WrittenCall], mentioned: set[str]
+    loaded: LoadedCase, example: Counterexample, calls: list[WrittenCall], mentioned: set[str]
 ) -> dict[str, object]:
-    case, source, test = loaded.case, loaded.engine.source, scene.test
+    case, source, test = loaded.case, loaded.engine.source, example.test
     [kind] = case.mix
     settings = ", ".join(f"{name} {getattr(kind, name)}" for name in in_use([kind]))
-    circumstances = [case.mode, settings, _TWISTS.get(scene.twist.probe or "")]
-    outcomes = [list(beat.tokens) for beat in scene.beats]
+    circumstances = [case.mode, settings, _PROBES.get(example.probe.name or "")]
+    outcomes = [list(round.tokens) for round in example.rounds]
     code = "\n".join(source.read(path) for path in list(source.files) if path.endswith(".py"))
     functions = {name for name in re.findall(r"(?:libdevice|tldevice)\.(\w+)\(", code) if hasattr(np, name)}
     allowed = f"{test.low} to {test.high}" if test.high else "0"
@@ -145,21 +149,21 @@ def _values(
         ),
         "rounds": [
             {
-                "description": docstring(*_described(loaded, beat, number), indent=4),
+                "description": docstring(*_described(loaded, round, number), indent=4),
                 "imports": import_lines(call.imports),
                 "call": laid_out(prefixed("answer = ", call.expression), 4).removeprefix("answer = "),
                 "reading": call.reading,
             }
-            for number, (beat, call) in enumerate(zip(scene.beats, calls, strict=True))
+            for number, (round, call) in enumerate(zip(example.rounds, calls, strict=True))
         ],
         "event": " and ".join(
             f"round_{number}(seed) == {tokens}" for number, tokens in enumerate(outcomes, 1)
         ),
         "event_in_words": " and ".join(f"round {n} commits {tokens}" for n, tokens in enumerate(outcomes, 1)),
-        "expected": f"{scene.expected:.1%} of trials, {allowed} of {test.trials}",
+        "expected": f"{example.expected:.1%} of trials, {allowed} of {test.trials}",
         "test": test,
         "trials": test.trials,
-        "uniform": f"top={scene.twist.place > 0}" if scene.twist.probe == "forced-draws" else None,
+        "uniform": f"top={example.probe.place > 0}" if example.probe.name == "forced-draws" else None,
         "mentioned": mentioned,
         "has_kernels": bool(loaded.backend.launched),
         "libdevice": sorted(functions) and json.dumps(sorted(functions)),
@@ -168,12 +172,12 @@ def _values(
     }
 
 
-def _described(loaded: LoadedCase, beat: Beat, number: int) -> Iterator[str]:
+def _described(loaded: LoadedCase, round: RecordedRound, number: int) -> Iterator[str]:
     def rounded(rows: Tensor) -> list[list[float]]:
         return [[float(f"{value:.3g}") for value in row] for row in rows.tolist()]
 
     opening = "The same request's next round" if number else "The request's first round"
-    yield f"{opening}, with the drafts {list(beat.drafts[: beat.depth])}."
-    yield f"p, after the sampling parameters: {rounded(target_rows(loaded, beat))}"
-    if beat.q_logits is not None:
-        yield f"q: {rounded(draft_rows(loaded, beat))}"
+    yield f"{opening}, with the drafts {list(round.drafts[: round.depth])}."
+    yield f"p, after the sampling parameters: {rounded(target_rows(loaded, round))}"
+    if round.q_logits is not None:
+        yield f"q: {rounded(draft_rows(loaded, round))}"

@@ -1,4 +1,4 @@
-"""From a failed case to a script that has been seen to show its fault."""
+"""Turns a failed case into a script that has been seen to show its fault."""
 
 import random
 import tempfile
@@ -12,7 +12,7 @@ from draftaudit.execution.workers import Workers
 from draftaudit.report.model import CaseResult
 from draftaudit.run.evidence import changed_file
 from draftaudit.tools.reproduce import NoReproducer
-from draftaudit.tools.reproduce.rehearsal import Rehearsal, rehearse
+from draftaudit.tools.reproduce.running import ScriptRun, run_script
 from draftaudit.verifiers.base import ROUND_LOOP
 from draftaudit.verifiers.loading import driver_of
 
@@ -27,7 +27,7 @@ class Reproducer(NamedTuple):
     output: str
     """What it printed here."""
     compiled: bool
-    """Only a few trials were run without draftaudit, and all of them on its native backend."""
+    """Whether only a few trials ran without draftaudit, and the whole test on its native backend."""
 
 
 def write_reproducer(
@@ -45,10 +45,10 @@ def write_reproducer(
 
     with tempfile.TemporaryDirectory(prefix="draftaudit-") as folder:
 
-        def run(text: str, compiled: bool = False) -> Rehearsal:
-            """A script may import files of the engine that the audit had stand-ins for."""
+        def run(text: str, compiled: bool = False) -> ScriptRun:
+            """Run a script, and fetch the files that it imports where the audit had stand-ins."""
             for _ in range(_FETCHES):
-                done = rehearse(text, files, Path(folder), seconds, compiled)
+                done = run_script(text, files, Path(folder), seconds, compiled)
                 wanted = [done.missing] if done.missing and files else []
                 more = dispatcher.submit("study", f"{_STUDY}:files_of", wanted, slow=True).result()
                 if more.keys() <= files.keys():

@@ -32,13 +32,15 @@ finally:
 """
 
 
-class Rehearsal(NamedTuple):
+class ScriptRun(NamedTuple):
+    """How one run of a script went."""
+
     code: int
     output: str
     problem: str
     """The last line that it wrote to stderr."""
     unused: set[tuple[str, str]]
-    """Stand-ins, by module and name."""
+    """The stand-ins that it didn't need, by module and name."""
 
     @property
     def finished(self) -> bool:
@@ -57,10 +59,10 @@ class Rehearsal(NamedTuple):
         return found[1] if found else None
 
 
-def rehearse(
+def run_script(
     text: str, files: Mapping[str, bytes], folder: Path, seconds: float, compiled: bool
-) -> Rehearsal:
-    """`files` are the engine's, which go in `folder` with the script.
+) -> ScriptRun:
+    """Run the script `text` in `folder`, beside the engine's `files`.
 
     If it is `compiled`, draftaudit is there after all, for its native backend to run the kernels.
     """
@@ -73,7 +75,7 @@ def rehearse(
     environment |= {"TRITON_INTERPRET": "0", "CUDA_VISIBLE_DEVICES": ""} if compiled else {}
     try:
         done = subprocess.run(
-            [sys.executable, "-B", "-P", "-c", _RUNNER, script, engine, left, "native" * compiled],
+            [sys.executable, "-B", "-P", "-c", _RUNNER, script, engine, left, "native" if compiled else ""],
             env={"OMP_NUM_THREADS": "1"} | environment,
             capture_output=True,
             text=True,
@@ -83,6 +85,6 @@ def rehearse(
     except subprocess.TimeoutExpired:
         raise NoReproducer(f"the script took over {seconds:g} seconds. Give a longer --time-limit") from None
     problem = done.stderr.strip().rpartition("\n")[2] or f"exit code {done.returncode}"
-    return Rehearsal(
+    return ScriptRun(
         done.returncode, done.stdout.strip(), problem, set(map(tuple, json.loads(left.read_text())))
     )
