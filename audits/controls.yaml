@@ -3,7 +3,7 @@
 # kinds by number. Those that need a GPU are in gpu.yaml.
 version: 1
 include: [../toys/markov.yaml]
-defaults: {verifier: {adapter: reference}, trials: 50000, length: 4, window: 2}
+defaults: {verifier: {adapter: reference}, trials: 50000, length: 4, window: 2, calls: 128}
 
 verifiers:
   01-uniforms-read-again:

@@ -13,6 +13,7 @@ defaults:
   length: 6
   # A fast verifier's first chunk goes far below this bound. A slow one stops as soon as it gets there.
   tolerance: 0.05
+  calls: 64  # of each case. A fault that strikes whole calls has thousands of chances in the battery
 
 targets:
   # Every row differs, has no ties, and forbids one token. The argmax chain visits every token.

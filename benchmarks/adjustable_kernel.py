@@ -1,4 +1,4 @@
-"""Verifiers whose faults are set at run time, by the five numbers of a `known_bias.Faults` in $FAULTS."""
+"""Verifiers whose faults are set at run time, by the numbers of a `known_bias.Faults` in $FAULTS."""
 
 import json
 import os
@@ -9,12 +9,28 @@ import triton.language as tl
 
 
 @triton.jit
+def _hash(seed, key, stride):
+    h = seed.to(tl.uint32) * 0x1E3779B1 + key.to(tl.uint32) * 0x7FEB352D * stride.to(tl.uint32)
+    h = (h ^ (h >> 16)) * 0x85EBCA6B
+    h = (h ^ (h >> 13)) * 0xC2B2AE35
+    return h ^ (h >> 16)
+
+
+@triton.jit
+def _uniform(word):
+    return (word >> 8).to(tl.float32) / 2**24
+
+
+@triton.jit
 def _coin(seed, position, faults):
     rotation, peek = tl.load(faults + 1), tl.load(faults + 3)
     stuck = (seed & 0xFFFF) < tl.load(faults + 4) * 0x10000
-    key = tl.where(stuck, 0, position * 16 + 8)
-    key += (tl.rand(seed, key) < peek) & ~stuck
-    u = tl.rand(seed, key) + rotation
+    stride = tl.where((seed & 0xFFFF) < tl.load(faults + 5) * 0x10000, 0, 1)
+    halves = tl.load(faults + 6) > 0
+    key = tl.where(stuck, 0, tl.where(halves, position // 2, position) * 16 + 8)
+    key += (_uniform(_hash(seed, key, stride)) < peek) & ~stuck
+    word = _hash(seed, key, stride)
+    u = _uniform(tl.where(halves, tl.where(position % 2 > 0, word << 16, word & 0xFFFF0000), word)) + rotation
     return u - tl.floor(u)
 
 

@@ -1,4 +1,4 @@
-"""How often the law check cries wolf on exact samples, and how often its bias bound falls short.
+"""Measures how often `law` and `calls` fail exact samples, and how often their bounds are too low.
 
 python benchmarks/calibration.py [--samples N]
 
@@ -14,6 +14,7 @@ import numpy as np
 
 from draftaudit.cases.parsing.document import Place
 from draftaudit.cases.schema import Case, Suite
+from draftaudit.checks.calls.evidence import CallCounts
 from draftaudit.checks.finding import Finding
 from draftaudit.checks.law import bias_bound, find_bias
 from draftaudit.drivers.chunks import ChunkPlan
@@ -93,6 +94,22 @@ class Sampler:
         return judge(evidence)
 
 
+def struck_calls(rate: float, calls: int, runs: int, alpha: float) -> tuple[int, int]:
+    """Count the runs in which a call stands out, and those in which the bound of `calls` is too low.
+
+    Each call has 64 requests. A share `rate` of the calls give all of them a token that should have 20%.
+    """
+    rng, chances = np.random.default_rng(300), np.array([[[0.2, 0.8]]])
+    odd = too_low = 0
+    for _ in range(runs):
+        zeros = np.where(rng.random(calls) < rate, 64, rng.binomial(64, 0.2, calls))
+        counts = CallCounts(chances)
+        counts.add(np.stack([zeros, 64 - zeros], -1)[:, None, None])
+        odd += counts.oddest.p_value <= alpha
+        too_low += counts.bound(alpha) < 0.8 * rate
+    return odd, too_low
+
+
 def report(samples: int) -> Iterator[str]:
     yield f"False alarms in {samples:,} exact samples a row, at each alpha\n"
     yield f"{'target':8}{'trials':>14}" + "".join(f"{alpha:>9g}" for alpha in ALPHAS)
@@ -125,6 +142,13 @@ def report(samples: int) -> Iterator[str]:
         bounds = np.array([sampler.bound(trials, alpha) for _ in range(runs)])
         misses = (bounds < sampler.variation).sum()
         yield f"{name:8}{trials:14,}{sampler.variation:12.4f}{np.median(bounds):14.4f}{misses:9}"
+
+    yield f"\nFaults that strike whole calls, {runs:,} runs a row."
+    yield f"Alpha {alpha} allows {alpha * runs:g} too low, and as many odd calls where none is struck.\n"
+    yield f"{'calls':>6}{'struck':>9}{'true bias':>12}{'odd call seen':>15}{'too low':>9}"
+    for calls, rate in itertools.product((128, 4096), (0, 1 / 1000, 1 / 50, 1 / 5)):
+        odd, misses = struck_calls(rate, calls, runs, alpha)
+        yield f"{calls:6,}{rate:9.1%}{0.8 * rate:12.4f}{odd:15}{misses:9}"
 
 
 if __name__ == "__main__":

@@ -21,9 +21,10 @@ import numpy as np
 from draftaudit.backends import open_backend
 from draftaudit.cases.load import load_suite
 from draftaudit.checks.base import Bound, Counts
+from draftaudit.checks.keys.study import study_keys
 from draftaudit.checks.paired import CHECK
 from draftaudit.checks.paired.pairing import pair
-from draftaudit.checks.paired.pilot import find_roles
+from draftaudit.checks.paired.role_search import find_roles
 from draftaudit.drivers.base import open_driver
 from draftaudit.drivers.chunks import Chunk
 from draftaudit.verifiers import loading
@@ -39,6 +40,8 @@ class Faults(NamedTuple):
     share: float = 1.0  # of q, or of the siblings, that the residual loses
     peek: float = 0.0  # a coin below this is looked at, and another key is used instead
     stuck: float = 0.0  # this share of the requests read one key for all their coins
+    aliased: float = 0.0  # for this share of the requests, the coins' keys differ and give the same word
+    halves: float = 0.0  # if 1, two neighbouring coins are the halves of one word, which is no fault
 
 
 def random_faults(kind, rng):
@@ -49,6 +52,8 @@ def random_faults(kind, rng):
         "share": 1 - size,
         "peek": size,
         "stuck": round(size * 2**16) / 2**16,
+        "aliased": round(size * 2**16) / 2**16,
+        "halves": 1.0,
     }
     return Faults(**{kind: sizes[kind]}) if kind in sizes else Faults()
 
@@ -92,11 +97,11 @@ class Tree:
 
 
 def exact_bias(p, shape, faults):
-    """The total variation of the whole text, by listing every way to write it."""
-    limits = shape.limits
-    law = (1 - faults.stuck) * _law(p, shape.steps((limits - faults.peek).clip(0) + faults.peek * limits))
-    for low, high in itertools.pairwise(np.unique([0, 1, *limits.ravel()]) if faults.stuck else ()):
-        law += faults.stuck * (high - low) * _law(p, shape.steps(1.0 * (limits > low)))
+    """Return the total variation of the whole text, by listing every way to write it."""
+    limits, one_coin = shape.limits, faults.stuck + faults.aliased
+    law = (1 - one_coin) * _law(p, shape.steps((limits - faults.peek).clip(0) + faults.peek * limits))
+    for low, high in itertools.pairwise(np.unique([0, 1, *limits.ravel()]) if one_coin else ()):
+        law += one_coin * (high - low) * _law(p, shape.steps(1.0 * (limits > low)))
     return np.abs(law - _law(p, [])).sum() / 2
 
 
@@ -122,7 +127,7 @@ def case_of(**keys):
 
 
 def judged(driver, tally, alpha):
-    """The finding, with its bound however large."""
+    """Return the paired finding, with its bound however large."""
     loaded = driver.loaded
     strata = ("",) * len(loaded.case.mix)
     counts = Counts(tally, loaded.target.law, loaded.layout, strata, (), Bound(1, ""), 1, {"paired": 1})
@@ -130,9 +135,10 @@ def judged(driver, tally, alpha):
 
 
 def audits(drafts, verifiers, trials):
-    """Gives the kind of each verifier, its exact bias, and its finding.
+    """Yield the kind of each verifier, its exact bias, and its finding.
 
-    All use the roles of the faultless one, so that no pilot can turn a gross fault away.
+    All use the roles of the faultless one, so that a gross fault is paired too. Those that split a word
+    go through the `keys` check as well.
     """
     backend, rng, engine, roles = open_backend("native"), np.random.default_rng(0), None, None
     for number, kind in zip(range(verifiers), itertools.cycle(("none", *Faults._fields))):
@@ -145,7 +151,10 @@ def audits(drafts, verifiers, trials):
             driver = open_driver(case, engine, backend)
             roles = roles or find_roles(driver.loaded)
             tally = driver.count(Chunk(1, 0, trials, 8192, 2 * number), (), [partial(pair, plan=roles)])
-        yield kind, exact_bias(p, shape, faults), judged(driver, tally, ALPHA)
+            finding = judged(driver, tally, ALPHA)
+            if faults.halves and (keys := study_keys(driver.loaded, number, 12, ALPHA)).status == "fail":
+                finding = finding.turned("fail", str(keys.reason), keys.code)
+        yield kind, exact_bias(p, shape, faults), finding
 
 
 def main(verifiers=240, trials=50_000):

@@ -14,7 +14,7 @@ from known_bias import case_of, judged
 from draftaudit.backends import open_backend
 from draftaudit.checks.law import bias_bound
 from draftaudit.checks.paired.pairing import pair
-from draftaudit.checks.paired.pilot import find_roles
+from draftaudit.checks.paired.role_search import find_roles
 from draftaudit.drivers.base import open_driver
 from draftaudit.drivers.chunks import plan_chunks
 from draftaudit.drivers.tally import Tally

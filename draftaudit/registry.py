@@ -19,6 +19,7 @@ CheckName = Literal[
     "logprobs",
     "events",
     "paired",
+    "calls",
     "rows",
 ]
 """Each is the `CHECK` of the package `draftaudit.checks.NAME`. Reports list them in this order."""

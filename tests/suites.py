@@ -18,6 +18,7 @@ def patched(verifier, file, find, replace):
 
 def suite(*cases, **defaults):
     usual = {"verifier": subject(), "target": "sticky", "proposal": "contrary", "window": 2, "trials": 20_000}
+    usual["calls"] = 16
     named = [{"name": f"case-{number}"} | case for number, case in enumerate(cases or [{}])]
     return json.dumps(
         {"version": 1, "include": ["builtin:toys/markov"], "defaults": usual | defaults, "cases": named}

@@ -42,6 +42,7 @@ PROPOSALS = {
 DEFAULTS = {
     "verifier": {"adapter": "reference"},
     "optional": True,
+    "calls": 64,
     "window": 3,
     "length": 4,
     "logit_shift": 2,

@@ -21,4 +21,5 @@ LISTED = 1024  # tokens in `allowed_tokens` or `stop_tokens`
 BATCH = 2**20
 CALL = 2**32  # logits in one call of the verifier
 TRIALS = 10**13
+CALLS = 10**6  # of the `calls` check, which one worker makes
 WORKERS = 1024

@@ -168,6 +168,8 @@ class Case(SamplingKeys):
     trials: Trials | Literal["auto"] = "auto"
     max_trials: Trials = 100_000_000
     """Where `trials: auto` gives up."""
+    calls: Annotated[Positive, Field(le=limits.CALLS)] | None = None
+    """How many small calls the `calls` check makes. By default 128 to 4,096, as the trials grow."""
     tolerance: Annotated[Number, Field(gt=0, le=1)] = 0.05
     """The largest bias bound that still passes."""
     paired: Annotated[

@@ -55,6 +55,10 @@ class Planner(NamedTuple):
     """What has been counted. Studies come after the trials."""
     biased: bool = False
     """Whether those counts fail `law`."""
+    failed: bool = False
+    """Whether they fail any check."""
+    alpha: float = 1.0
+    """The case's whole share, which is the chance that a bound may be too low."""
 
     def chunk(
         self, label: str, backend: str = "native", trials: int | None = None, batch: int | None = None
@@ -65,6 +69,7 @@ class Planner(NamedTuple):
 
 
 ALL_GREEDY = "every request is greedy, so nothing is left to chance"
+WHOLE_CALL = "calls.whole-call"
 
 
 def unmodelled_settings(traits: Traits) -> str | None:
@@ -72,6 +77,14 @@ def unmodelled_settings(traits: Traits) -> str | None:
     if not traits.unmodelled:
         return None
     return f"it assumes q and the rule of acceptance, which {' and '.join(traits.unmodelled)} may change"
+
+
+def linked_requests(findings: Mapping[str, Finding]) -> str | None:
+    """Return a reason to withdraw a bound that takes trials to be independent, if `calls` has given one."""
+    calls = findings["calls"]
+    if calls.status == "fail" or calls.code == WHOLE_CALL:
+        return "its bound takes trials to be independent, and the `calls` check speaks against that"
+    return None
 
 
 class Check:
@@ -113,6 +126,10 @@ class Check:
 
     def judge(self, counts: Counts, alpha: float) -> Finding | None:
         """A pure function, called at each look. A pass stands only if the studies pass too."""
+        return None
+
+    def contradiction(self, finding: Finding, findings: Mapping[str, Finding]) -> str | None:
+        """Return why the bound of `finding` must be withdrawn in view of the other checks, if it must."""
         return None
 
     def wants_more(self, counts: Counts, alpha: float) -> bool:

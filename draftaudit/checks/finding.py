@@ -146,7 +146,9 @@ class Finding(Record):
     witness: Witness | None = None
     # acceptance: the share of rounds that accept 0, 1, 2... drafts
     lengths: tuple[Cell, ...] | None = None
-    # paired, whose bound assumes an ideal generator
+    # calls: how many were made
+    calls: int | None = None
+    # paired, whose bound assumes an ideal generator; and calls, whose bound is on the chance of one token
     bound: float | None = None
     diverged: int | None = None
     trials: int | None = None

@@ -11,6 +11,7 @@ from draftaudit.drivers.tally import UNIT
 _POOLED = 30  # the least expected count of a cell in a chi-square statistic
 _CANDIDATES = 32
 _BETS = 2.0 ** np.arange(-18, 4)
+_MEAN_BETS = np.array([0.1, 0.4, 0.75, 0.95])
 
 
 class GoodnessOfFit(NamedTuple):
@@ -103,6 +104,18 @@ def variation_bound(shares: np.ndarray, probabilities: np.ndarray, trials: int, 
     """
     observed = np.abs(shares - probabilities).sum() / 2
     return min(1.0, float(observed) + math.sqrt(math.log(1 / alpha) / (2 * trials)))
+
+
+def mean_bound(total: np.ndarray, squares: np.ndarray, count: np.ndarray, alpha: float) -> np.ndarray:
+    """Bound the size of the true mean of `count` independent values in [-1, 1], but for `alpha`.
+
+    `total` is their sum, and `squares` the sum of their squares. For x >= -1 and a bet b in [0, 1), Fan's
+    inequality gives exp(b * x + (log(1 - b) + b) * x ** 2) <= 1 + b * x. The best of a few bets is taken.
+    However alike the values are, the bound stays above log(1 / alpha) / count: so rare a value can hide.
+    """
+    bets = _MEAN_BETS.reshape(-1, *[1] * total.ndim)
+    slack = (math.log(len(bets) / alpha) - (np.log1p(-bets) + bets) * squares) / bets
+    return np.minimum(1, (np.abs(total) + slack.min(0)) / np.maximum(count, 1e-300))
 
 
 def upper_limit(count: np.ndarray, total: np.ndarray, alpha: float) -> np.ndarray:

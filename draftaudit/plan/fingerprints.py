@@ -14,7 +14,12 @@ def fingerprint(case: Case) -> str:
 
     Defaults are left out, so that a new key in a later release doesn't change the hash.
     """
-    unrelated: dict[str, Any] = {"expect": True, "optional": True, "verifier": {"path", "plugin", "sha256"}}
+    unrelated: dict[str, Any] = {
+        "expect": True,
+        "optional": True,
+        "calls": True,
+        "verifier": {"path", "plugin", "sha256"},
+    }
     content = case.model_dump(exclude=unrelated, exclude_defaults=True)
     return hashlib.sha256(json.dumps(content, sort_keys=True, default=_content).encode()).hexdigest()
 

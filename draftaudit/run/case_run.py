@@ -153,8 +153,9 @@ class CaseRun:
 
     def _study(self) -> None:
         dispatcher, settings = self._dispatcher, self.evidence.settings
-        biased = judge(self.evidence).findings["law"].status == "fail"
-        planner, running = self._planner()._replace(biased=biased), {}
+        failed = [name for name, found in judge(self.evidence).findings.items() if found.status == "fail"]
+        planner = self._planner()._replace(biased="law" in failed, failed=bool(failed), alpha=settings.alpha)
+        running = {}
         for name, check in self._active().items():
             if studies := check.studies(planner, settings.alpha * settings.shares[name]):
                 running[name] = {label: dispatcher.study(study) for label, study in studies.items()}

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from draftaudit.checks.base import Bound, Counts, check_named
+from draftaudit.checks.base import Bound, Counts, check_named, linked_requests
 from draftaudit.checks.contract import breached
 from draftaudit.checks.finding import Finding
 from draftaudit.checks.law import bias_bound, marginals
@@ -84,7 +84,7 @@ def judge(evidence: Evidence) -> Judgement:
         name: findings.get(name, unfinished if name in settings.shares else later) for name in CHECKS
     }
     qualified = {name: _qualified(name, ordered, evidence) for name in ordered}
-    return Judgement(qualified, bound, counted, wanting)
+    return Judgement(qualified, None if linked_requests(ordered) else bound, counted, wanting)
 
 
 def _qualified(name: str, findings: dict[str, Finding], evidence: Evidence) -> Finding:
@@ -99,6 +99,11 @@ def _qualified(name: str, findings: dict[str, Finding], evidence: Evidence) -> F
         ):
             reason = f"its bound rests on the `{premise}` check, which didn't pass"
             finding = finding.model_copy(update={"bound": None}).turned("skipped", reason, "skipped.premise")
+    if finding.bound and (objection := check_named(name).contradiction(finding, findings)):
+        finding = finding.model_copy(update={"bound": None})
+        finding = (
+            finding if finding.status == "fail" else finding.turned("skipped", objection, "skipped.premise")
+        )
     if finding.status == "skipped" and (goal := evidence.settings.goals.get(name)):
         reason = f"the case asks for a bound of {goal:g}, but {finding.reason}"
         return finding.turned("inconclusive", reason, f"{name}.goal-missed")

@@ -7,6 +7,7 @@ from tests.suites import SUBJECTS, patched, subject, suite
 KEY = "position * count + step"
 TEST = "u[:, :-1] * q_draft < p_draft"
 ANSWER = "return tokens, accepted + 1"
+ALL_PASS = dict.fromkeys(("law", "keys", "contract", "acceptance", "drafts", "paired", "calls"), "pass")
 FORBIDDING = {"rows": [[0, 0.5, 0.5]]}
 
 
@@ -24,9 +25,7 @@ def statuses(result):
 
 def test_a_correct_verifier_passes_every_check_that_applies(case):
     result = case(function="keyed", window="ragged", temperature=[0, 0.7, 1], trials=90_000)
-    assert statuses(result) == dict.fromkeys(
-        ("law", "keys", "contract", "acceptance", "drafts", "paired"), "pass"
-    )
+    assert statuses(result) == ALL_PASS
     assert (result.verdict, result.bias_scope, result.checks["keys"].rereads) == ("pass", "sequence", 0)
     assert result.verifier.kernels == ("_uniforms",)
 
@@ -95,9 +94,7 @@ def colder_drafts(traits):
 @pytest.mark.parametrize("proposal", ["contrary", "gapped-engine-noise"])
 def test_a_scaled_draft_temperature_is_honoured_by_every_check(audited, proposal):
     (result,) = audited(suite(verifier=colder_drafts("draft_temperature_scale=0.4"), proposal=proposal)).cases
-    assert statuses(result) == dict.fromkeys(
-        ("law", "keys", "contract", "acceptance", "drafts", "paired"), "pass"
-    )
+    assert statuses(result) == ALL_PASS
 
 
 def test_an_unmodelled_setting_skips_the_checks_that_assume_q(audited):
@@ -105,7 +102,7 @@ def test_an_unmodelled_setting_skips_the_checks_that_assume_q(audited):
         audited(suite(verifier=colder_drafts(traits), proposal="gapped-engine-noise")).cases[0]
         for traits in ("unmodelled=('colder',)", "unmodelled=()")
     )
-    assert statuses(told) == dict.fromkeys(("law", "keys", "contract"), "pass")
+    assert statuses(told) == dict.fromkeys(("law", "keys", "contract", "calls"), "pass")
     assert untold.checks["drafts"].code == "drafts.not-from-q"
 
 

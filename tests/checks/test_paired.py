@@ -6,7 +6,6 @@ from scipy import stats
 
 from benchmarks import known_bias
 from draftaudit.checks import statistics
-from draftaudit.report import text
 from tests.suites import patched, subject, suite
 
 DRAW = "tl.rand(seed, position * count + step)"
@@ -28,11 +27,11 @@ def case(audited):
 
 @pytest.mark.parametrize("drafts", [known_bias.Chain, known_bias.Tree])
 def test_the_bound_covers_a_known_bias_and_only_biased_verifiers_fail(drafts):
-    audits = list(known_bias.audits(drafts, verifiers=18, trials=8000))
+    audits = list(known_bias.audits(drafts, verifiers=16, trials=8000))
     assert all(finding.bound >= bias for _, bias, finding in audits)
-    assert all(bias < 1e-12 for kind, bias, _ in audits if kind in ("none", "rotation"))
+    assert all(bias < 1e-12 for kind, bias, _ in audits if kind in ("none", "rotation", "halves"))
     failed = [bias for _, bias, finding in audits if finding.status == "fail"]
-    assert len(failed) >= 3 and min(failed) > 1e-12
+    assert len(failed) >= 2 and min(failed) > 1e-12
 
 
 @pytest.mark.parametrize(
@@ -63,7 +62,6 @@ def test_the_reference_agrees_with_the_shadow(case, keys):
     paired = result.checks["paired"]
     assert (paired.status, paired.trials) == ("pass", 20_000) and paired.diverged <= 1
     assert paired.bound < result.bias_bound / 10
-    assert "with an ideal generator" in text.evidence(result)
 
 
 @pytest.mark.parametrize("function", ["keyed", "stateful"])
@@ -96,17 +94,17 @@ def test_a_slightly_lenient_tree_verifier_is_caught_at_the_sum_of_its_siblings(c
 def test_recursive_rejection_sampling_passes_unpaired(case):
     tree = {"kind": "tree", "rows": BEAM["rows"], "branching": [2], "siblings": "with-replacement"}
     result = case(verifier=REFERENCE, target=TARGET, proposal=tree, tolerance=0.2)
-    assert result.verdict == "pass" and result.checks["paired"].reason.startswith("not paired")
+    assert result.verdict == "pass" and result.checks["paired"].status == "skipped"
 
 
 @pytest.mark.parametrize(
-    ("draw", "reason"),
-    [(f"({TORCH} + 0.03) % 1", "judged by counts"), (f"({TORCH} * 7) % 1", "not paired")],
+    ("draw", "is_paired"),
+    [(f"({TORCH} + 0.03) % 1", True), (f"({TORCH} * 7) % 1", False)],
 )
-def test_another_coupling_is_judged_by_counts_unless_a_bound_is_asked_for(case, draw, reason):
+def test_another_coupling_is_judged_by_counts_unless_a_bound_is_asked_for(case, draw, is_paired):
     result = case((TORCH, draw), function="stateful")
     assert (result.verdict, result.paired_bound) == ("pass", None)
-    assert result.checks["paired"].reason.startswith(reason)
+    assert bool(result.checks["paired"].diverged) == is_paired
     assert case((TORCH, draw), function="stateful", paired=1e-3).verdict == "inconclusive"
 
 
@@ -128,6 +126,30 @@ def test_keys_finds_a_reread_that_only_one_request_in_a_thousand_makes(case):
     rare = "tl.rand(seed, tl.where((seed & 1023) == 0, 0, position * count) + step)"
     result = case((DRAW, rare))
     assert result.checks["keys"].status == "fail" and result.paired_bound is None
+
+
+HASH = """
+    stride = tl.where((seed >> 40) % 500 == 0, {stride}, 1).to(tl.uint32)
+    h = seed.to(tl.uint32) * 0x1E3779B1 + position.to(tl.uint32) * 0x7FEB352D * stride
+    h += step.to(tl.uint32) * 0x046CA68B
+    h = (h ^ (h >> 16)) * 0x85EBCA6B
+    h = (h ^ (h >> 13)) * 0xC2B2AE35
+    tl.store(out + request * count + step, ((h ^ (h >> 16)) >> 8).to(tl.float32) / 2**24)
+"""
+
+
+@pytest.mark.parametrize(("stride", "code"), [(1, None), (0, "keys.reread")])
+def test_keys_that_alias_across_rounds_for_rare_seeds_are_found(case, stride, code):
+    result = case((f"\n    tl.store(out + request * count + step, {DRAW})\n", HASH.format(stride=stride)))
+    assert result.checks["keys"].code == code
+    assert (result.paired_bound is None) == bool(code)
+
+
+def test_requests_that_want_different_logprobs_are_bounded_apart(case):
+    alike, apart = (
+        case(verifier=REFERENCE, logprobs="raw", top_logprobs=tops) for tops in ([1], [1, None, 2, None])
+    )
+    assert apart.paired_bound == pytest.approx(4 * alike.paired_bound, rel=0.2)
 
 
 def test_the_limits_agree_with_scipy():

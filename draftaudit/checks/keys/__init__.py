@@ -2,15 +2,20 @@
 
 import json
 
+import numpy as np
+
 from draftaudit.cases.schema import Case
 from draftaudit.checks.base import ALL_GREEDY, Check, Planner, Study
-from draftaudit.checks.paired.tables import PairedCounts
+from draftaudit.checks.paired.tables import BY_REQUEST, REMEMBERED, PairedCounts
+from draftaudit.checks.statistics import most_by_chance
 from draftaudit.drivers.chunks import Chunk
+from draftaudit.drivers.tally import Exhibit
 from draftaudit.verifiers.traits import Traits
 
 # Requests. They are traced one at a time, so the trace grows and shrinks with what the case may spend.
 _FEWEST_TRACED, _USUALLY_TRACED, _MOST_TRACED = 12, 64, 256
 _COMMON = 0.25  # of the trials
+_COINCIDENCE = 1e-12  # the chance that equal words are taken for a fault
 
 
 class KeysCheck(Check):
@@ -36,10 +41,25 @@ class KeysCheck(Check):
         studies = {
             "trace": Study(f"{__name__}.study:study_keys", (planner.chunk("keys").seed, traced, alpha))
         }
-        if paired and exhibit and paired.rereading.sum() < _COMMON * paired.trials.sum():
-            chunk, trial, uniform = json.loads(exhibit.content)
-            studies["replay"] = Study(f"{__name__}.replay:replay_reread", (Chunk(*chunk), trial, uniform))
+        if paired and exhibit and (paired.rereading < _COMMON * paired.trials)[paired.rereading > 0].any():
+            studies["replay"] = _replay(exhibit)
+        if _aliases_beyond_chance(planner):
+            studies["alias"] = _replay(planner.tally.exhibits["aliases"])
         return studies
+
+
+def _replay(exhibit: Exhibit) -> Study:
+    chunk, trial, uniform = json.loads(exhibit.content)
+    return Study(f"{__name__}.replay:replay_reread", (Chunk(*chunk), trial, uniform))
+
+
+def _aliases_beyond_chance(planner: Planner) -> bool:
+    """Return whether more trials got one word from two keys than an ideal generator would explain."""
+    if (table := planner.tally.tables.get(BY_REQUEST)) is None:
+        return False
+    # A round reads a word for each draft, one for each coin, and at most two for its last token.
+    comparisons = planner.tally.rounds * (2 * planner.case.window.max + 2) * REMEMBERED
+    return bool(table[2].sum() > most_by_chance(np.array(comparisons / 2**31), _COINCIDENCE))
 
 
 CHECK = KeysCheck()

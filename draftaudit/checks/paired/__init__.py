@@ -3,6 +3,7 @@
 docs/paired.md has the argument.
 """
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -10,9 +11,24 @@ import numpy as np
 from draftaudit.cases.parts import TableProposal
 from draftaudit.cases.schema import Case
 from draftaudit.cases.trees import TreeProposal
-from draftaudit.checks.base import ALL_GREEDY, Check, Counts, Planner, Study, unmodelled_settings
+from draftaudit.checks.base import (
+    ALL_GREEDY,
+    Check,
+    Counts,
+    Planner,
+    Study,
+    linked_requests,
+    unmodelled_settings,
+)
 from draftaudit.checks.finding import Finding, PartedRound
-from draftaudit.checks.paired.tables import DISCORDANT, ROUNDING_UNIT, PairedCounts, event_name
+from draftaudit.checks.paired.tables import (
+    BY_REQUEST,
+    DISCORDANT,
+    ROUNDING_UNIT,
+    PairedCounts,
+    event_name,
+    request_kinds,
+)
 from draftaudit.checks.statistics import mcnemar_p, most_by_chance, upper_limit
 from draftaudit.verifiers.traits import Traits
 
@@ -20,6 +36,9 @@ _IDEAL = "with an ideal generator"
 # A lead is followed while it gives this many wide divergences a chunk, for so many chunks at most. Once it
 # has given enough to show a fault that cuts both ways, the test must also be heading for a failure.
 _LEAD, _FOLLOWED, _TELLING, _HEADING = 3, 64, 1500, 0.05
+
+_CONTRADICTED = 1e-3  # the chance that small calls withdraw a true bound, at most
+_MOST_KINDS = 2**16
 
 
 class _Imbalance(NamedTuple):
@@ -52,6 +71,8 @@ class PairedCheck(Check):
             )
         if (case.verifier.rule or traits.rule) not in ("ratio", "match"):
             return "not paired: the verifier accepts neither by the ratio p/q nor by p alone"
+        if request_kinds(case) > _MOST_KINDS:
+            return f"not paired: the case has over {_MOST_KINDS:,} kinds of request"
         return unmodelled_settings(traits)
 
     def goal(self, case: Case) -> float | None:
@@ -60,13 +81,12 @@ class PairedCheck(Check):
     def pilot(self, planner: Planner) -> Study | str:
         if planner.backend != "native":
             return "not paired: random words are captured only on the native backend"
-        return Study(f"{__name__}.pilot:find_roles", ())
+        return Study(f"{__name__}.role_search:find_roles", ())
 
     def judge(self, counts: Counts, alpha: float) -> Finding:
         if not (paired := PairedCounts.of(counts.tally)):
             return Finding(status="skipped", reason="not paired: no paired chunk ran to its end")
-        # The kinds are judged apart. The largest bound holds for all, as it covers the one with most bias.
-        bound = float(upper_limit(paired.diverged, paired.trials, alpha).max())
+        bound = float(upper_limit(*_spoilt(counts, paired), alpha).max())
         diverged, trials = int(paired.diverged.sum()), int(paired.trials.sum())
         imbalance, exhibit = _imbalance(counts, paired, alpha), counts.tally.exhibits.get("paired")
         witness = PartedRound.model_validate_json(exhibit.content) if exhibit else None
@@ -91,6 +111,19 @@ class PairedCheck(Check):
             return unbounded.turned("skipped", f"judged by counts: {parted}, with no sign of bias")
         return finding
 
+    def contradiction(self, finding: Finding, findings: Mapping[str, Finding]) -> str | None:
+        calls = findings["calls"]
+        if linked := linked_requests(findings):
+            return linked
+        if not (finding.bound and calls.diverged and calls.trials):
+            return None
+        if calls.diverged <= most_by_chance(np.array(finding.bound * calls.trials), _CONTRADICTED):
+            return None
+        return (
+            f"judged by counts: {calls.diverged:,} of {calls.trials:,} requests in small calls diverged from "
+            "an exact sampler, which is more than the trials allow for"
+        )
+
     def wants_more(self, counts: Counts, alpha: float) -> bool:
         """To reach the bound that the case asks for, or to see whether rare, wide divergences are a bias."""
         if not (paired := PairedCounts.of(counts.tally)):
@@ -98,12 +131,23 @@ class PairedCheck(Check):
         wide, chunks = paired.beyond_rounding.sum(), paired.chunks[0]
         is_lead = wide >= _LEAD * chunks and chunks < _FOLLOWED
         goal = counts.goals.get("paired")
-        if goal and upper_limit(paired.diverged, paired.trials, alpha).max() > goal:
-            least = 1 - upper_limit(paired.trials - paired.diverged, paired.trials, alpha).min()
+        spoilt, trials = _spoilt(counts, paired)
+        if goal and upper_limit(spoilt, trials, alpha).max() > goal:
+            least = 1 - upper_limit(trials - spoilt, trials, alpha).min()
             if least <= goal:
                 return True
             is_lead = wide > paired.diverged.sum() / 2  # the goal is out of reach, and the question is why
         return is_lead and (wide < _TELLING or _imbalance(counts, paired, _HEADING).p_value <= _HEADING)
+
+
+def _spoilt(counts: Counts, paired: PairedCounts) -> tuple[np.ndarray, np.ndarray]:
+    """Return, for each kind of request, the trials that the shadow can't vouch for, and all the trials.
+
+    The largest of the kinds' bounds holds for all of them, as it covers the one with the most bias.
+    """
+    if (table := counts.tally.tables.get(BY_REQUEST)) is None:  # counts from an earlier release
+        return paired.diverged, paired.trials
+    return table[1], table[0]
 
 
 def _imbalance(counts: Counts, paired: PairedCounts, alpha: float) -> _Imbalance:

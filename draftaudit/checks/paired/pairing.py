@@ -10,8 +10,15 @@ from torch import Tensor
 from draftaudit.checks.paired import events
 from draftaudit.checks.paired.recorder import Recorder, recording
 from draftaudit.checks.paired.roles import Roles
-from draftaudit.checks.paired.shadow import BEYOND_ROUNDING, DIVERGED, REREAD, AnsweredRound, Shadow
-from draftaudit.checks.paired.tables import COUNTS, DISCORDANT, ROUNDING_UNIT, PairedCounts
+from draftaudit.checks.paired.shadow import ALIASED, BEYOND_ROUNDING, DIVERGED, REREAD, AnsweredRound, Shadow
+from draftaudit.checks.paired.tables import (
+    BY_REQUEST,
+    COUNTS,
+    DISCORDANT,
+    ROUNDING_UNIT,
+    PairedCounts,
+    request_kinds,
+)
 from draftaudit.drivers.batch import Committed
 from draftaudit.drivers.round_loop import DraftedRound, RoundLoop
 from draftaudit.drivers.tally import Exhibit, Tally
@@ -36,17 +43,24 @@ class Pairing:
         self._shadow.compare(round, self._roles, words)
         if witness := self._shadow.witness(round):
             self._exhibits["paired"] = Exhibit(witness.margin, witness.model_dump_json())
-        if "keys" not in self._exhibits and (reread := self._shadow.reread()):
-            place = [self._chunk, int(round.requests.trial[reread[0]]), reread[1]]
-            self._exhibits["keys"] = Exhibit(-self._chunk.number, json.dumps(place))
+        for name, (request, uniform) in self._shadow.repeats().items():
+            if name not in self._exhibits:
+                place = [self._chunk, int(round.requests.trial[request]), uniform]
+                self._exhibits[name] = Exhibit(-self._chunk.number, json.dumps(place))
         return round.committed
+
+    @property
+    def beyond_rounding(self) -> int:
+        """The number of trials that have diverged on the verifier's own words, and by no close call."""
+        return int(np.count_nonzero(self._shadow.marks & BEYOND_ROUNDING))
 
     def tally(self, tokens: Tensor) -> Tally:
         loaded, marks, count = self._loaded, self._shadow.marks, len(self._loaded.case.mix)
         marked = np.flatnonzero(marks)
-        trials = (len(marks) - np.arange(count) + count - 1) // count
-        diverged, beyond, rereading = (
-            marked[marks[marked] & bit > 0] for bit in (DIVERGED, BEYOND_ROUNDING, REREAD)
+        trials = _trials_by_kind(len(marks), count)
+        diverged, beyond, rereading, aliased, spoilt = (
+            marked[marks[marked] & bits > 0]
+            for bits in (DIVERGED, BEYOND_ROUNDING, REREAD, ALIASED, DIVERGED | ALIASED)
         )
         counts = PairedCounts(
             trials,
@@ -56,13 +70,22 @@ class Pairing:
             trials * int(np.ceil(self._shadow.rounding / ROUNDING_UNIT)),
             np.ones_like(trials),
         )
-        tables = {COUNTS: np.array(counts)}
+        finest = request_kinds(loaded.case)
+        by_request = [np.bincount(some % finest, minlength=finest) for some in (spoilt, aliased)]
+        tables = {
+            COUNTS: np.array(counts),
+            BY_REQUEST: np.array([_trials_by_kind(len(marks), finest), *by_request]),
+        }
         if len(diverged):
             kinds, own = diverged % count, self._shadow.texts[diverged] - 1
             theirs = loaded.target.symbols(tokens[diverged]).numpy()
             shadow = events.stopped(loaded, kinds, np.where(own < 0, theirs, own))
             tables[DISCORDANT] = events.discordant(loaded, kinds, theirs, shadow)
         return Tally(tables=tables, exhibits=self._exhibits)
+
+
+def _trials_by_kind(trials: int, kinds: int) -> np.ndarray:
+    return (trials - np.arange(kinds) + kinds - 1) // kinds
 
 
 @contextmanager

@@ -7,9 +7,12 @@
 
 typedef int64_t i64;
 typedef uint64_t u64;
+typedef uint32_t FourWords __attribute__((vector_size(16), aligned(4), may_alias));
+typedef i64 TwoLongs __attribute__((vector_size(16)));
 
 #define NOT_DRAWN -1.0
 #define DRAWN_BEFORE -2.0
+#define REMEMBERED 16 /* Four FourWords. */
 
 enum { COIN, RESIDUAL, BONUS, DRAFT };
 enum { BY_REQUEST, BY_DRAFT, BY_LOGITS, BY_PADDED_DRAFT, BY_PADDED_LOGITS };
@@ -40,19 +43,23 @@ typedef struct {
   /* By trial: */
   uint8_t *marks;
   int32_t *texts; /* [trials, length]: the shadow's own tokens plus 1, from the round that diverged on. */
-  /* Of the divergence with the widest margin, and of the first key that was needed again: */
+  /* By slot: some of the words that its trial has read, and how many it has read. */
+  uint32_t (*words)[REMEMBERED], *word_counts;
+  /* Of the divergence with the widest margin, of a key that was needed again, and of a word that two keys gave: */
   i64 witness, witness_count, witness_replaced, *witness_tokens;
   double witness_margin;
   Choice witness_choice;
   i64 reread;
   double reread_uniform;
+  i64 alias;
+  double alias_uniform;
 } Shadow;
 
-enum { DIVERGED = 1, BEYOND_ROUNDING = 2, REREAD = 4 };
+enum { DIVERGED = 1, BEYOND_ROUNDING = 2, REREAD = 4, ALIASED = 8 };
 
 typedef struct {
   i64 requests;
-  const i64 *trial, *context, *last, *generated, *drafts, *rows, *depth, *cap, *parents, *answer, *counts;
+  const i64 *trial, *slot, *context, *last, *generated, *drafts, *rows, *depth, *cap, *parents, *answer, *counts;
 } Round;
 
 /* A node on the way down a tree. `nearest` is the child at which the running sum, `sum`, came closest to the coin. */
@@ -64,13 +71,14 @@ typedef struct {
 /* One request's round. */
 typedef struct {
   Shadow *shadow;
-  i64 requests, request, draft_row, kind, depth;
+  i64 requests, request, draft_row, kind, depth, slot;
   i64 *x, *context, *state; /* For each step: its token, and the rows of p and q that it is drawn from. */
   double *weight, *coin, *point; /* The block rule's weights, and the uniforms of the coins and the drafts. */
   Fork *forks; /* For each step, but only in a tree. There `depth` counts the steps that had a draft to try. */
   double margin; /* The closest call so far. */
   i64 replaced; /* Whether fresh noise stood in for a word: 1 if it was missing, 2 if its key wasn't new. */
   double reread;
+  double alias; /* The uniform of a word that the trial had already read under another key, or -1. */
 } Play;
 
 /* SplitMix64, in [0, 1). */
@@ -109,6 +117,23 @@ static inline double take(Play *play, const Role *role, double *row, i64 column)
   return -1;
 }
 
+/* Notes a word that the trial has read before, as when a hash drops part of its key. The trial's first words are
+   kept, to show a period, and so are its latest. A coarse word is left out, since those repeat by chance. */
+static inline void remember(Play *play, const Role *role, double value) {
+  if (value < 0 || role->exponential || role->width > 0x1p-31) return;
+  if (role->flipped) value = 1 - role->width - value;
+  uint32_t word = value * 0x1p32, *words = play->shadow->words[play->slot];
+  uint32_t count = play->shadow->word_counts[play->slot]++;
+  FourWords *fours = (FourWords *)words;
+  if (!count) {
+    fours[0] = fours[1] = fours[2] = fours[3] = (FourWords){word, word, word, word};
+    return;
+  }
+  TwoLongs seen = (TwoLongs)((fours[0] == word) | (fours[1] == word) | (fours[2] == word) | (fours[3] == word));
+  if (seen[0] | seen[1]) play->alias = value;
+  words[count < REMEMBERED ? count : REMEMBERED / 2 + count % (REMEMBERED / 2)] = word;
+}
+
 /* A word stands for an interval, and fresh noise chooses the point in it. */
 static inline double dithered(Play *play, const Role *role, double value) {
   double u = fresh(play->shadow);
@@ -119,7 +144,9 @@ static inline double dithered(Play *play, const Role *role, double value) {
 
 static inline double uniform(Play *play, const Role *role, i64 step) {
   i64 column = role->column + role->stride * number_of(play, role, step);
-  return dithered(play, role, take(play, role, row_of(play, role, step), column));
+  double value = take(play, role, row_of(play, role, step), column);
+  remember(play, role, value);
+  return dithered(play, role, value);
 }
 
 static inline void close_call(Play *play, double gap) {
@@ -154,6 +181,7 @@ static i64 race(Play *play, const Role *role, i64 step, Weights w, double *point
   for (i64 token = 0; token < tokens; token++) {
     double weight = weight_of(w, token), value;
     if (!weight || (value = take(play, &own, row, ids[token])) > 1.01 * first * weight) continue;
+    if (winner < 0) remember(play, &own, value); /* The first word stands for the whole race. */
     double u = dithered(play, &own, value), wait = -log1p(-u) / weight;
     if (wait < first || winner < 0) second = first, first = wait, winner = token, *point = u;
     else if (wait < second) second = wait;
@@ -303,14 +331,15 @@ static i64 follow(Play *play, i64 n, double *point) {
   i64 room = shadow->window + 1, x[room], context[room], state[room]; \
   double weight[room], coin[room], point[room]; \
   Fork forks[room]; \
-  Play play = {shadow, round->requests, 0, 0, 0, 0, x, context, state, weight, coin, point, round->parents ? forks : NULL}; \
+  Play play = {shadow, round->requests, 0, 0, 0, 0, 0, x, context, state, weight, coin, point, round->parents ? forks : NULL}; \
   for (i64 b = 0; b < round->requests; play.draft_row += round->rows[b++]) \
     if (begin(&play, round, b))
 
 static inline int begin(Play *play, const Round *round, i64 b) {
   i64 kinds = play->shadow->kinds;
   play->request = b, play->kind = kinds > 1 ? round->trial[b] % kinds : 0, play->depth = round->depth[b];
-  play->margin = 1, play->replaced = 0;
+  play->margin = 1, play->replaced = 0, play->alias = -1, play->slot = round->slot[b];
+  if (!round->generated[b]) play->shadow->word_counts[play->slot] = 0;
   return !(play->shadow->marks[round->trial[b]] & DIVERGED);
 }
 
@@ -364,7 +393,7 @@ static void finish(Play *play, int32_t *text, i64 count, i64 left) {
 
 /* Plays the round of each trial that hasn't diverged, and compares the tokens that count for its text. */
 void compare(Shadow *shadow, const Round *round) {
-  shadow->witness = shadow->reread = -1;
+  shadow->witness = shadow->reread = shadow->alias = -1;
   FOR_EACH_PLAY(play) {
     if (!play.forks) draft(&play, round, shadow->own_drafts);
     double u = 0;
@@ -374,6 +403,7 @@ void compare(Shadow *shadow, const Round *round) {
     int differs = count != least(round->counts[b], left);
     for (i64 i = 0; i < count; i++) differs |= shadow->ids[i < n ? x[i] : last] != round->answer[b * room + i];
     if (play.replaced & 2) shadow->marks[trial] |= REREAD, shadow->reread = b, shadow->reread_uniform = play.reread;
+    if (play.alias >= 0) shadow->marks[trial] |= ALIASED, shadow->alias = b, shadow->alias_uniform = play.alias;
     if (!differs) continue;
 
     shadow->marks[trial] |= DIVERGED | (!play.replaced && play.margin > shadow->rounding ? BEYOND_ROUNDING : 0);

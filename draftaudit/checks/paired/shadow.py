@@ -16,12 +16,13 @@ from draftaudit.backends.tracing import Uniforms
 from draftaudit.checks.finding import PartedRound
 from draftaudit.checks.paired import is_target_only
 from draftaudit.checks.paired.roles import Form, Purpose, Role, Roles
+from draftaudit.checks.paired.tables import REMEMBERED
 from draftaudit.drivers.batch import Committed
 from draftaudit.drivers.loaded_case import LoadedCase
 from draftaudit.drivers.round_loop import DraftedRound, RoundLoop
 from draftaudit.toy.proposals import SampledTable
 
-DIVERGED, BEYOND_ROUNDING, REREAD = 1, 2, 4
+DIVERGED, BEYOND_ROUNDING, REREAD, ALIASED = 1, 2, 4, 8
 """The bits of a trial's mark."""
 
 
@@ -49,13 +50,15 @@ class _ShadowStruct(ctypes.Structure):
         ("rounding", c_double),
         ("roles", _RoleStruct * len(Purpose)),
         ("noise", ctypes.c_uint64),
-        *_fields(c_void_p, "marks texts"),
+        *_fields(c_void_p, "marks texts words word_counts"),
         *_fields(c_int64, "witness witness_count witness_replaced"),
         ("witness_tokens", c_void_p),
         ("witness_margin", c_double),
         ("witness_choice", _ChoiceStruct),
         ("reread", c_int64),
         ("reread_uniform", c_double),
+        ("alias", c_int64),
+        ("alias_uniform", c_double),
     )
 
 
@@ -66,7 +69,7 @@ class AnsweredRound:
         symbols, window = loaded.target.symbols, drafted.round.window
         self.requests = requests = drafted.round.requests
         self.drafts, self.committed = drafted.drafts.tokens, committed
-        given = [requests.trial, requests.context, symbols(requests.last), requests.generated]
+        given = [requests.trial, requests.slot, requests.context, symbols(requests.last), requests.generated]
         given += [symbols(self.drafts), window.rows, window.depth]
         parents = tree.parents if (tree := drafted.round.tree) else None
         tensors: list[Tensor | None] = [*given, window.cap, parents, committed.tokens, committed.counts]
@@ -98,6 +101,8 @@ class Shadow:
             "ids": np.ascontiguousarray(self._ids, np.int64),
             "marks": self.marks,
             "texts": self.texts,
+            "words": np.zeros((loop.chunk.batch, REMEMBERED), np.uint32),
+            "word_counts": np.zeros(loop.chunk.batch, np.uint32),
             "witness_tokens": self._tokens,
             **({"q": np.ascontiguousarray(table.q)} if table else {}),
         }
@@ -153,9 +158,14 @@ class Shadow:
             replaced=(None, "missing", "drawn before", "drawn before")[found.witness_replaced],
         )
 
-    def reread(self) -> tuple[int, float] | None:
-        """A request of the round just compared that needed a word whose key wasn't new, and that uniform."""
-        return (self._struct.reread, self._struct.reread_uniform) if self._struct.reread >= 0 else None
+    def repeats(self) -> dict[str, tuple[int, float]]:
+        """Return requests of the round just compared that met a word again, each with the word's uniform.
+
+        Under "keys" is one whose key had been drawn before. Under "aliases" is one that had another key.
+        """
+        found = self._struct
+        both = {"keys": (found.reread, found.reread_uniform), "aliases": (found.alias, found.alias_uniform)}
+        return {name: repeat for name, repeat in both.items() if repeat[0] >= 0}
 
     def _assign(self, purpose: Purpose, role: Role, words: Uniforms | None) -> None:
         if role.form is Form.INVERSE_BY_RANK and "ranking" not in self._arrays:

@@ -1,10 +1,13 @@
 """What pairing adds to a tally. The main process reads it, so nothing here imports torch."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
+from draftaudit.cases.schema import Case
 from draftaudit.checks.tables import class_name
+from draftaudit.drivers.chunks import strata
 from draftaudit.drivers.tally import Tally, TallyLayout
 from draftaudit.toy.law import Law
 
@@ -12,6 +15,12 @@ COUNTS = "paired"
 """[the fields of `PairedCounts`, kinds of request]"""
 DISCORDANT = "paired_events"
 """[kinds, 2, positions, events]: the trials where only the verifier's text has it, then the shadow's."""
+BY_REQUEST = "paired_by_request"
+"""[3, kinds]: the trials, those that diverged or aliased, and those that aliased. See `request_kinds`.
+
+A trial *aliased* if two different keys gave it the same word.
+"""
+REMEMBERED = 16  # of a trial's words, which each new one is compared with
 POSITIONS = 16  # of a text, at most
 ROUNDING_UNIT = 2**-32
 
@@ -32,6 +41,11 @@ class PairedCounts(NamedTuple):
     @classmethod
     def of(cls, tally: Tally) -> "PairedCounts | None":
         return cls(*tally.tables[COUNTS]) if COUNTS in tally.tables else None
+
+
+def request_kinds(case: Case) -> int:
+    """Return the number modulo which trials are alike: in parameters, logprobs and place in their group."""
+    return math.lcm(strata(case), len(case.wanted_logprobs))
 
 
 def event_name(law: Law, layout: TallyLayout, position: int, event: int) -> str:
