@@ -133,7 +133,7 @@ def _without_unsuited_cases(suite: Suite, options: RunOptions) -> Suite:
         kind="loop",
         cause="requested",
         what=f"The engine's own loop didn't run, because {reason}.",
-        remedy="--engine runs it all the same.",
+        remedy="--engine runs the loop all the same.",
         cases=extra,
     )
     cases = tuple(case for case in suite.cases if case.name not in suite.extra)

@@ -134,7 +134,11 @@ def open_suite(path: str | os.PathLike[str], engine: bool = False) -> Suite:
         if adapters_for(main):
             omissions += broken_adapters()
     if included and not any(case.probes for case in suite.cases):
-        omissions.append(_NO_PROBES.model_copy(update={"remedy": "Take `probes: false` out of the suite."}))
+        omissions.append(
+            _NO_PROBES.model_copy(
+                update={"remedy": "To run the probes, take `probes: false` out of the suite."}
+            )
+        )
     return _shaped(replace(suite, omissions=(*suite.omissions, *omissions), command=(os.fspath(path),)))
 
 
@@ -157,7 +161,7 @@ def with_extra_cases(
                 kind="loop",
                 cause="unsupported" if too_old else "requested",
                 what=f"The engine's own loop didn't run, because {reason}.",
-                remedy=f"`check --engine`, or the adapter {name}, runs it all the same.",
+                remedy=f"`check --engine`, or the adapter {name}, runs the loop all the same.",
             )
             suite = replace(suite, omissions=(*suite.omissions, omission))
             continue

@@ -9,7 +9,12 @@ from draftaudit.omissions import Omission
 from draftaudit.report import text
 from draftaudit.report.model import CaseResult, Fault, Report
 
-_BIAS = ("rows", "keys", "window", "law", "paired")
+_BIAS = ("rows", "keys", "window", "law", "paired", "calls")
+_SCOPES = {
+    "sequence": "for the whole sequence",
+    "transitions": "averaged over positions",
+    "pooled tokens": "for pooled tokens averaged over positions",
+}
 _LISTED = 3
 _LONGEST = 400  # characters of a sentence that is quoted from a case
 
@@ -57,7 +62,7 @@ def answer(report: Report) -> Answer:
     points[news:news] = _unsettled(case for case in text.worst_first(report) if case.name not in grouped)
     first, *others = _verdict(report, cases)
     quoted = _for_the_first_sentence(report)
-    lead = " ".join([_qualified(first, quoted), *others])
+    lead = " ".join([_qualified(first, quoted, report.exit_code), *others])
     return Answer(lead, points, [*_omissions(report, quoted), *_bounds(report)])
 
 
@@ -78,20 +83,24 @@ def _verdict(report: Report, cases: dict[str, CaseResult]) -> list[str]:
 
 
 def _for_the_first_sentence(report: Report) -> list[Omission]:
-    """Return every omission of a verifier, and for a run with no new fault the gravest others too."""
+    """Return every omission of a verifier, and the gravest others that bear on the run's result."""
     quoted: list[Omission] = []
     for omission in report.omissions:
-        has_room = report.exit_code != 1 and len(quoted) < _LISTED
-        if omission.kind == "verifier" or (omission.qualifies_a_pass and has_room):
+        bears = (
+            omission.qualifies_a_pass if report.ok else omission.cause == "failed" and report.exit_code == 3
+        )
+        if omission.kind == "verifier" or (bears and len(quoted) < _LISTED):
             quoted.append(omission)
     return quoted
 
 
-def _qualified(verdict: str, omissions: Sequence[Omission]) -> str:
+def _qualified(verdict: str, omissions: Sequence[Omission], exit_code: int) -> str:
     if not omissions:
         return verdict
-    limits = "this limit" if len(omissions) == 1 else "these limits"
-    return f"{verdict[:-1]}, with {limits}: {'; '.join(one.what.rstrip('.') for one in omissions)}."
+    listed = "; ".join(one.what.rstrip(".") for one in omissions)
+    if omissions[0].cause == "failed" and exit_code == 3:
+        return f"{verdict[:-1]}: {listed}."
+    return f"{verdict[:-1]}, with {'this limit' if len(omissions) == 1 else 'these limits'}: {listed}."
 
 
 def _acquittal(report: Report) -> Iterator[str]:
@@ -168,13 +177,15 @@ def _unsettled(cases: Iterable[CaseResult]) -> Iterator[Point]:
 def _omissions(report: Report, quoted: Sequence[Omission]) -> Iterator[str]:
     """Yield a line for each grave omission, and then one for each kind of the others.
 
-    Those that the first sentence has `quoted` are repeated only to give their remedy.
+    Of those that the first sentence has `quoted`, only the remedies are given.
     """
+    if remedies := dict.fromkeys(omission.remedy for omission in quoted if omission.remedy):
+        yield " ".join(remedies)
     minor = defaultdict(list)
     for omission in report.omissions:
         if not omission.qualifies_a_pass:
             minor[omission.kind].append(omission)
-        elif omission.remedy or omission not in quoted:
+        elif omission not in quoted:
             yield text.omission(omission)
     for kind, omissions in minor.items():
         sentences = [_short(text.omission(one)) for one in omissions[:_LISTED]]
@@ -186,11 +197,28 @@ def _omissions(report: Report, quoted: Sequence[Omission]) -> Iterator[str]:
 
 
 def _bounds(report: Report) -> Iterator[str]:
-    if passed := [case for case in report.cases if text.outcome(case) == "pass" and case.bias_bound]:
-        bounds = text.span([case.bias_bound or 0 for case in passed])
-        if paired := [case.paired_bound for case in passed if case.paired_bound]:
-            bounds += f", and in the {len(paired):,} paired, {text.paired(*paired)}"
-        yield f"In the {text.counted(len(passed), 'case')} that passed, the bias is at most {bounds}."
+    """Yield the bounds of the cases that passed, each with what it covers and what it assumes."""
+    passed = [case for case in report.cases if text.outcome(case) == "pass" and case.bias_bound]
+    if not passed:
+        return
+    scopes = defaultdict(list)
+    for case in passed:
+        scopes[_SCOPES.get(str(case.bias_scope), "for a text's first tokens")].append(case.bias_bound or 0)
+    spans = [
+        f"{text.span(bounds)} {scope}" + (f" ({len(bounds):,})" if len(scopes) > 1 else "")
+        for scope, bounds in scopes.items()
+    ]
+    said = f"In the {text.counted(len(passed), 'case')} that passed, the bias is at most {_joined(spans)}."
+    if paired := [case.paired_bound for case in passed if case.paired_bound]:
+        said += f" In the {len(paired):,} paired, it is at most {text.paired(*paired)}."
+    yield said
+    assumed = "These bounds take requests to be independent."
+    if by_calls := [case.calls_bound for case in passed if case.calls_bound]:
+        assumed += (
+            f" If a fault strikes whole calls, a token's chance is off by at most {text.span(by_calls)}, "
+            f"in the {text.counted(len(by_calls), 'case')} that bound this."
+        )
+    yield assumed
 
 
 def _joined(words: Iterable[str]) -> str:

@@ -52,6 +52,7 @@ def _explained(point: Point) -> list[str]:
 def _row(case: CaseResult) -> str:
     bounds = [] if case.bias_bound is None else [f"{text.bound(case.bias_bound)} ({text.scope(case)})"]
     bounds += [text.paired(case.paired_bound)] if case.paired_bound else []
+    bounds += [text.by_calls(case.calls_bound)] if case.calls_bound else []
     cells = (
         text.OUTCOMES[text.outcome(case)] if case.acceptable else f"**{text.OUTCOMES[text.outcome(case)]}**",
         _escaped(case.name),

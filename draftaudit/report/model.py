@@ -7,6 +7,8 @@ from draftaudit.coverage.model import Coverage
 from draftaudit.omissions import Omission
 
 Verdict = Literal["pass", "fail", "inconclusive", "error"]
+EMPTY_BOUND = 0.99
+"""A bound above this reads 1.0, which holds for any verifier at all."""
 SPECULATION_OFF = "speculation off"
 """With this `change`, a cause's `law` stands for all the checks, and its `meaning` is that of the outcome."""
 
@@ -97,6 +99,14 @@ class CaseResult(Record):
         """The bound from pairing. Unlike `bias_bound`, it assumes an ideal generator."""
         paired = self.checks.get("paired")
         return paired.bound if paired and paired.status != "fail" else None
+
+    @property
+    def calls_bound(self) -> float | None:
+        """The bound on the error in a token's chance that holds even if a fault strikes whole calls."""
+        calls = self.checks.get("calls")
+        if calls and calls.status == "pass" and calls.bound and calls.bound <= EMPTY_BOUND:
+            return calls.bound
+        return None
 
     @property
     def findings(self) -> dict[str, Finding]:

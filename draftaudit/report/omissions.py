@@ -63,7 +63,7 @@ def _skipped_checks(cases: Sequence[CaseResult]) -> Iterator[Omission]:
         yield Omission(
             kind="check",
             cause="failed" if code == PREPARATION_FAILED else "unsupported",
-            what=sentence(f"Not checked by {', '.join(checks)}: {reason}"),
+            what=f"Some cases skip {', '.join(f'`{check}`' for check in checks)} ({reason}).",
             cases=names,
         )
 

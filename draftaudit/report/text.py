@@ -142,6 +142,8 @@ def evidence(case: CaseResult) -> str:
         parts.append(f"bias at most {bound(case.bias_bound)} ({scope(case)})")
     if case.paired_bound:
         parts.append(paired(case.paired_bound))
+    if case.calls_bound:
+        parts.append(by_calls(case.calls_bound))
     if (rows := case.checks.get("rows")) and rows.rows:
         parts.append(rows.rows.sentence)
     if case.mean_accepted is not None:
@@ -152,6 +154,11 @@ def evidence(case: CaseResult) -> str:
 def paired(*bounds: float) -> str:
     """Write paired bounds, which are never shown without their assumption."""
     return f"{span(bounds)} with an ideal generator"
+
+
+def by_calls(value: float) -> str:
+    """Write the bound that assumes only that calls are independent, and not that their requests are."""
+    return f"{bound(value)} a token if a fault strikes whole calls"
 
 
 def span(bounds: Sequence[float]) -> str:

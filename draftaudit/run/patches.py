@@ -33,7 +33,7 @@ def unreached_patches(cases: Iterable[tuple[str, CaseReach]]) -> Iterator[Omissi
                         kind="verifier",
                         cause="unsupported",
                         what=f"No case was seen to reach the patch at {file}:{min(lines)}.",
-                        remedy="Add a case that takes that path.",
+                        remedy="Add a case that takes the patched path.",
                         cases=tuple(alike),
                     )
 

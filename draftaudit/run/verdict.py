@@ -13,12 +13,10 @@ from draftaudit.drivers.tally import TallyLayout
 from draftaudit.faults.baseline import KnownFailures
 from draftaudit.faults.grouping import faults_in
 from draftaudit.registry import CHECKS
-from draftaudit.report.model import CaseResult, LeftOut, Report, Verdict
+from draftaudit.report.model import EMPTY_BOUND, CaseResult, LeftOut, Report, Verdict
 from draftaudit.report.omissions import HIDDEN, with_omissions
 from draftaudit.run.evidence import Evidence, Failure
 from draftaudit.run.saved import RunHeader
-
-_EMPTY = 0.99  # a bound above this reads 1.0, which holds for any verifier at all
 
 
 class Judgement(NamedTuple):
@@ -69,7 +67,7 @@ def judge(evidence: Evidence) -> Judgement:
                     wanting.add(name)
                 if finding.status == "pass" and (evidence.error or tally.cut_short):
                     finding = finding.turned("inconclusive", stopped, "case.unfinished")
-                elif finding.status == "pass" and name == "law" and bound.value > _EMPTY:
+                elif finding.status == "pass" and name == "law" and bound.value > EMPTY_BOUND:
                     finding = finding.turned(
                         "inconclusive",
                         "so few trials rule out no bias: run more trials",
@@ -115,7 +113,7 @@ def is_settled(evidence: Evidence) -> bool:
     findings, bound, counted, wanting = judge(evidence)
     failed = {name for name in counted if findings[name].status == "fail"}
     awaited = counted & set(evidence.settings.expected_failures) - failed
-    within = bound is not None and bound.value <= min(evidence.settings.tolerance, _EMPTY)
+    within = bound is not None and bound.value <= min(evidence.settings.tolerance, EMPTY_BOUND)
     decisive = any(check_named(name).cuts_short or name in evidence.settings.goals for name in failed)
     return (within and not wanting) or (decisive and not awaited)
 

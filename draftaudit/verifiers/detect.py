@@ -68,7 +68,9 @@ def broken_adapters() -> list[Omission]:
         try:
             adapter_class(name)
         except InputError as error:
-            remedy = "Mend or uninstall its package, or choose another adapter with --adapter."
+            remedy = (
+                "Mend or uninstall the broken adapter's package, or choose another adapter with --adapter."
+            )
             omissions.append(
                 Omission(kind="verifier", cause="failed", what=sentence(str(error)), remedy=remedy)
             )

@@ -59,7 +59,7 @@ class Sign(Part):
     """The case must have all of these. Of a list within the list, one is enough."""
     unless: tuple[ConditionName, ...] = ()
     """Conditions that it must lack."""
-    checks: tuple[CheckName | Probe, ...] = ("law", "paired")
+    checks: tuple[CheckName | Probe, ...] = ("law", "paired", "calls")
     """One of these must fail."""
     findings: OneOrMore = ()
     """If any are given, the failed check's finding must have one of these codes."""

@@ -60,6 +60,16 @@ def test_html_has_failures_first_with_their_evidence_and_needs_no_other_file(rep
     assert not re.search(r"<script|<link|src=|href=|url\(|@import", page)
 
 
+def test_every_bound_is_shown_with_what_it_covers(report, cases):
+    whole = cases["coin-standard"]
+    calls = Finding(status="pass", bound=0.123, calls=400)
+    changes = {"bias_scope": "transitions", "bias_bound": 0.3, "checks": whole.checks | {"calls": calls}}
+    report = report.model_copy(update={"cases": (whole, whole.model_copy(update=changes))})
+    for page in (to_markdown(report), to_html(report)):
+        assert "0.0077 for the whole sequence (1) and 0.30 averaged over positions (1)" in page
+        assert "0.13 a token if a fault strikes whole calls" in page and "off by at most 0.13" in page
+
+
 def cell(observed, expected=0.5):
     return Cell(
         where="token 1", outcome="0", observed=observed, expected=expected, samples=9, low=0.4, high=0.6

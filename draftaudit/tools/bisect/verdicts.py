@@ -17,7 +17,7 @@ from draftaudit.verifiers.detect import detect
 
 Symptoms = frozenset[tuple[str, str | None]]
 """Failed checks, each with its code."""
-_OF_ANY_BIAS = {"law", "paired", "acceptance"}
+_OF_ANY_BIAS = {"law", "paired", "acceptance", "calls"}
 
 
 class Tried(NamedTuple):

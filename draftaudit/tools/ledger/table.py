@@ -25,8 +25,10 @@ one release, run `draftaudit check NAME==VERSION`.
 | a link | A check failed, and the [fault](#faults) has been traced to the engine. |
 | n/a | The release lacks the mode, its adapter can't reach it, or it is too old for the loop's adapter. |
 
-Most bounds are averages over the six positions of a text, so the bias of a single position can be six times
-as large. Probes are inputs that sampling would never meet, so an engine can fail one and be lossless on sound
+The bounds take requests to be independent. Most are averages over the six positions of a text, so the bias of
+a single position can be six times as large.
+
+Probes are inputs that sampling would never meet, so an engine can fail one and be lossless on sound
 input. A pass speaks only for the layers of the engine that ran, which `draftaudit check` lists."""
 _DEFAULTS = """\
 "By default" means a deployment that speculates and changes no other setting, with any valid request.

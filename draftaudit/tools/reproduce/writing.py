@@ -19,7 +19,7 @@ from draftaudit.verifiers.loading import driver_of
 _STUDY = "draftaudit.tools.reproduce.study"
 _TRIED = 10  # trials of the first run, which shows that the script works and what it can do without
 _FETCHES = 6
-_OF_TOKENS = {"law", "paired", "acceptance", "keys"}
+_OF_TOKENS = {"law", "paired", "acceptance", "keys", "calls"}
 
 
 class Reproducer(NamedTuple):
