@@ -5,7 +5,6 @@ put off until their names are first used, and no package's `__init__` runs on th
 is replaced by a dummy: a name is the engine's own object, an adapter's stand-in, or an error.
 """
 
-import ast
 import builtins
 import collections
 import hashlib
@@ -24,7 +23,8 @@ from types import CodeType, FunctionType, ModuleType, SimpleNamespace
 from typing import Any
 
 from draftaudit.errors import AuditError, Misfit, SourceError
-from draftaudit.sources.deferral import HOOK, Excerpts, Import, absolute_name, defer_imports
+from draftaudit.sources.deferral import HOOK, Import, absolute_name, compile_deferred
+from draftaudit.sources.excerpts import Excerpts
 from draftaudit.sources.uncompiled import uncompiled
 
 # A folder of the same name beside the user's kernel must not take the place of these.
@@ -33,7 +33,7 @@ _readers: collections.Counter[str] = collections.Counter()
 
 
 def with_plain_paths(message: str) -> str:
-    """The message with the paths that the user knows, in place of the names that files are loaded under."""
+    """Replace the names that files are loaded under, in a message, by the paths that the user knows."""
     return re.sub(r"\bsource-[0-9a-f]{12}/", "", message)
 
 
@@ -69,6 +69,7 @@ class Importer:
 
     @contextmanager
     def exposed(self) -> Iterator[None]:
+        """Keep the modules that have run, and those that run in the block, in `sys.modules` until its end."""
         outer = self._exposed
         with ExitStack() as self._exposed:
             for name in self.loaded():
@@ -83,14 +84,14 @@ class Importer:
         return next((path for path in (f"{stem}/__init__.py", f"{stem}.py") if self._has(path)), None)
 
     def failure(self, path: str) -> str | None:
-        """Why the module in this file couldn't be imported, if it was tried."""
+        """Return why the module in this file couldn't be imported, if that was tried."""
         return next((module._failure for module in self._modules.values() if module._path == path), None)
 
     def loaded(self) -> set[str]:
         return {name for name, module in self._modules.items() if module._path}
 
     def pending_names(self) -> set[str]:
-        """What the loaded modules import, but haven't needed yet."""
+        """Return the engine's names that the loaded modules import, but haven't needed yet."""
         imports = [found for module in self._modules.values() for found in module._names.pending.values()]
         names = {name for found in imports for name in (found.module, f"{found.module}.{found.attribute}")}
         return set(filter(self._owns, names))
@@ -115,7 +116,7 @@ class Importer:
                 self.follow(value)
 
     def _follow_attributes(self, module: "_Module", names: list[str]) -> None:
-        """If the names lead to submodules, the package itself isn't run."""
+        """Follow these attributes of a module. If they lead to submodules, the package itself isn't run."""
         children = [child for name in names if self._exists(child := f"{module.__name__}.{name}")]
         for child in children:
             self._follow_attributes(self._shell(child), names)
@@ -137,7 +138,7 @@ class Importer:
         )
 
     def _shell(self, name: str) -> "_Module":
-        """The module, which runs when it is first asked for something that it lacks."""
+        """Return the module, without running it. It runs when it is first asked for a name that it lacks."""
         if name not in self._modules:
             if parent := name.rpartition(".")[0]:
                 self._shell(parent)
@@ -162,7 +163,7 @@ class Importer:
         return getattr(module, found.attribute)
 
     def _import_module(self, name: str, package: str | None = None) -> ModuleType:
-        """The engine's `importlib.import_module`. Python's own would take an installed copy of the engine."""
+        """Serve as the engine's `importlib.import_module`. Python's own would take an installed copy."""
         module = self._find(importlib.util.resolve_name(name, package))
         if isinstance(module, _Module) and module.__name__ not in self._stand_ins:
             self._run(module)
@@ -171,7 +172,7 @@ class Importer:
     def _import(
         self, name: str, scope: Any = None, _: Any = None, fromlist: Sequence[str] = (), level: int = 0
     ) -> object:
-        """The engine's `__import__`, for the statements that weren't put off."""
+        """Serve as the engine's `__import__`, for the statements that weren't put off."""
         if level:
             name = absolute_name(name, level, scope["__package__"])
         if not name:
@@ -211,13 +212,12 @@ class Importer:
         try:
             text = importlib.util.decode_source(content)
             self._remember_lines(filename, path, text)
-            tree = ast.parse(text, filename)
             if name in self.excerpts:
-                module._excerpts = Excerpts(tree, module.__package__)
+                module._excerpts = Excerpts(text, module.__package__)
                 with module._excerpts.taking(self.excerpts[name]) as part:
                     self._execute(module, part)
             else:
-                self._execute(module, tree)
+                self._execute(module, text)
         except AuditError as error:
             module._failure = str(error)
             raise
@@ -225,16 +225,16 @@ class Importer:
             module._failure = f"Can't import {self._place(error, path)}: {type(error).__name__}: {error}"
             raise Misfit(module._failure) from error
 
-    def _execute(self, module: "_Module", tree: ast.Module) -> None:
+    def _execute(self, module: "_Module", text: str) -> None:
         name = module.__name__
-        plan = defer_imports(tree, str(module.__package__), self._owns)
+        code, plan = compile_deferred(text, module._filename, str(module.__package__), self._owns)
         if self._exposed:
             self._exposed.enter_context(_visible(module))
         outer = module._names.get(HOOK)
         module._names[HOOK] = lambda index: self._defer(module, plan.imports[index])
         try:
             with _visible(module), uncompiled():
-                exec(compile(tree, module._filename, "exec", dont_inherit=True), vars(module))
+                exec(code, vars(module))
         finally:
             module._names[HOOK] = outer  # a circular import may extend an excerpt that is still running
         vars(module).update(self._stand_ins.get(name, {}))
@@ -289,13 +289,13 @@ class Importer:
                 self.load(whole)
 
     def _capture(self, module: "_Module", found: Import) -> None:
-        """`from a import B` takes the value that B has now, whatever it is set to before its first use."""
+        """Keep the value that `from a import B` would bind now, in case B is set again before its use."""
         home = self._modules.get(found.module)
         if home and home._path and found.attribute in vars(home):
             module._names.captured.setdefault(found.name, vars(home)[found.attribute])
 
     def _remember_lines(self, filename: str, path: str, text: str) -> None:
-        """Triton and tracebacks read the source through linecache, so it needs no file."""
+        """Put a file's text in linecache, where Triton and tracebacks read it, so that it needs no file."""
         linecache.cache[filename] = (len(text), None, [f"{line}\n" for line in text.split("\n")], filename)
         if filename not in self.paths:
             _readers[filename] += 1
@@ -312,7 +312,7 @@ class Importer:
 
 
 class _Names(dict[str, Any]):
-    """A module's builtins. Python looks here for a global that it lacks, which is when an import happens."""
+    """Serves as a module's builtins. Python looks here for a missing global, which is then imported."""
 
     def __init__(self, module: "_Module", importer: Importer) -> None:
         super().__init__(vars(builtins), __import__=importer._import)
@@ -350,11 +350,11 @@ class _Module(ModuleType):
         self._excerpts: Excerpts | None = None
 
     def _may_have(self, name: str) -> bool:
-        """Whether asking is safe: a stand-in is there to keep the real module from running."""
+        """Return whether it is safe to ask for a name. A module with stand-ins may not be fit to run."""
         return name in vars(self) or self.__name__ not in self._importer._stand_ins
 
     def __setattr__(self, name: str, value: Any) -> None:
-        """The module runs first, or it would later undo the change."""
+        """Set an attribute. The module runs first, or it would later undo the change."""
         if name not in _Module.__slots__ and not name.startswith("__"):
             if self.__name__ in self._importer._stand_ins:
                 self._importer._stand_ins[self.__name__][name] = value
@@ -381,7 +381,7 @@ class _Module(ModuleType):
 
 
 def _view(module: ModuleType) -> ModuleType:
-    """A plain module that reads from another. Triton refuses one of any other type in a kernel."""
+    """Make a plain module that reads from another. Triton refuses one of any other type in a kernel."""
     view = ModuleType(module.__name__)
     vars(view)["__getattr__"] = partial(getattr, module)
     return view
@@ -393,7 +393,7 @@ class _Unreadable(SourceError):
 
 @contextmanager
 def _if_importable() -> Iterator[None]:
-    """For an import ahead of need, whose failure can wait until the name is used."""
+    """Ignore the failure of an import ahead of need. It is raised again if the name is used."""
     try:
         yield
     except _Unreadable:
@@ -404,7 +404,7 @@ def _if_importable() -> Iterator[None]:
 
 @contextmanager
 def _visible(module: ModuleType) -> Iterator[None]:
-    """Dataclasses look their module up in sys.modules while they are being defined."""
+    """Put a module in `sys.modules` for a while. Dataclasses look there while they are being defined."""
     name = module.__name__
     installed = sys.modules.get(name)
     sys.modules[name] = module
@@ -418,7 +418,7 @@ def _visible(module: ModuleType) -> Iterator[None]:
 
 
 def _plain_function(thing: Any) -> FunctionType | None:
-    """The Python function under Triton's wrappers and decorators, if there is one."""
+    """Return the Python function under Triton's wrappers and decorators, if there is one."""
     while not isinstance(thing, FunctionType | ModuleType | type) and hasattr(thing, "__dict__"):
         thing = vars(thing).get("fn") or vars(thing).get("__wrapped__")
     thing = inspect.unwrap(thing) if isinstance(thing, FunctionType) else None
