@@ -5,36 +5,127 @@ verifiers:
     adapter: sglang
     package: sglang==0.5.20
     sha256:
+      sglang-0.5.20.dist-info/RECORD: 49311998ac99ed88f4ab82a9f573b8c7590cfb4501f935a68f479e1c6474d1fa
       sglang/kernels/ops/sampling/murmur_hash.py: e932e4a7c5ae39eadc6400cc74ef4e646eaedc8370061e52b97a2544bbb5919b
       sglang/kernels/ops/sampling/renorm_triton.py: 6039ecc6b9aaa1416e5e5f52eaa8ee28f06bca1689a8a98cd3b3c6c49fd4333e
       sglang/kernels/ops/speculative/reject_sampling.py: c1e1b66aba3f0a0668fab32ae46152d5fd36a23defdfe5a6b27a6380e227e1a3
       sglang/kernels/ops/speculative/spec_tree.py: 8b3dde69be73a7982cd8ea8bb8b39dc3b39b412bcb6fce6f5fa4ae8cc6418f52
+      sglang/srt/arg_groups/arg_utils.py: 7ca9d5fbcc099355b790f6dd24588ea221c3fe08bbdf4437346a6e9be2a9d575
+      sglang/srt/arg_groups/argparse_actions.py: 7637fa572608456f4db998f7059aaeb1bbbb81d4aaa7d787b8b3dadae66b67e9
+      sglang/srt/arg_groups/choices.py: b7a9d27cf221614d8d525229a042eb81d7043ca18deffb4e20a369274c50478b
+      sglang/srt/arg_groups/field_order.py: 747303ffa500721e1768ed590d4c2204363b7f9376cccfe556da43b5a7f0cadf
+      sglang/srt/arg_groups/fields/__init__.py: b15d3dc73c70ef3be6047b0e5dc4ff1a490c3e587e60e6eadbb347fd65259651
+      sglang/srt/arg_groups/fields/device.py: 305319002ef14c2e16c58f2b6a75644bfc346ead9efd6aab30c71fa7987b1ad9
+      sglang/srt/arg_groups/fields/disagg.py: 3cd59a226ec92dc8890f091b0b8b3d2cb283e9c5d6f1c632f5df9e701e84d8d7
+      sglang/srt/arg_groups/fields/exec_.py: 2b7de0829d9032b123d26c5cdbeb6ba18fc68e32a0c62b673fd33304b871534d
+      sglang/srt/arg_groups/fields/lora.py: 4de041b97e0a12b85f0905922e67ae14f0aabac8aaaa87d5d75f7f22cf2517d7
+      sglang/srt/arg_groups/fields/memory.py: 9759df4285e48360a2357e929c09ad36064ce1bdb519cc2e8e88822188618402
+      sglang/srt/arg_groups/fields/mm.py: 50b821ee3877d740fcc9121febd47ccf2701fc777968712684525dc938266aec
+      sglang/srt/arg_groups/fields/model.py: 22c9ddb5fb0fe4a8b78aa6d19c2670938c2f3ac52eecc0fd1d3207a71109fcfd
+      sglang/srt/arg_groups/fields/observability.py: 8a3bc4f773354a00178911214ab2f9380abc63362dbb3f17c1cc2d5ed2eabee5
+      sglang/srt/arg_groups/fields/parallel.py: 32691d40c3388d0b06c77bb1c3f76f30fadaf6458ae0739c8f13633874e638de
+      sglang/srt/arg_groups/fields/schedule.py: a63fd7948a8192adc30b08815d9207f9161ac394d2090eeaefb6d459354a9789
+      sglang/srt/arg_groups/fields/serving.py: 5aadb1eafd1e7fee1b53bd171055c9384ce19dc3b8b5f3abeeff5151b81fffa2
+      sglang/srt/arg_groups/fields/spec.py: 4e02869c9facecf1fcc4decaf6f98ce29c0fc5d23a775dac9c90777a2ff18143
+      sglang/srt/arg_groups/model_override_base.py: fb100677a0bbbfd1de9c2079e9f086a400f070c04de7a2f22ceb8a3d7ec1f5cf
+      sglang/srt/arg_groups/overrides.py: e33e52f0d33bd3472df33df91d063c2e66c5310c09ff3f7ceed88667474d491f
+      sglang/srt/disaggregation/decode_schedule_batch_mixin.py: e7b5786a8088ca5ce4aa5fa8cc6da2b6d32ff276ad8f1aff4b2c5878e368d0f9
+      sglang/srt/disaggregation/utils.py: 21885e741a49aa0edb19e4750cd18f9494578f8338e9f4c3d3f6434d699c04b1
+      sglang/srt/dllm/mixin/req.py: 606e21435d34a8e590cd47bf796cf23398a8879105484dc2817871794a8db398
       sglang/srt/environ.py: c57c6ea499a47ed0bc80b299d2a6b224662bccb290af9083838b2b40aaa2adc0
+      sglang/srt/layers/dp_attention.py: 8815a7a383c22ac3cb4ca28df79904d222164d6d6502eb216a389dd00c9fe426
+      sglang/srt/layers/logits_processor.py: f6fa7a79bf9be1ac4bcb8591939341b8418dfd7612ba2e042becf8c8b411fb9c
       sglang/srt/layers/logprob_processor.py: 4857665d9286660bd6b5dd3b4c605ee638be0e6d7a0bbfeca7d2e16bda80aa75
       sglang/srt/layers/sampler.py: 7fbd8ee623b472d0b11a31854e123229fb984fd11ffdd87a7724c44a57178d92
+      sglang/srt/lora/lora_registry.py: bda8a9f41be194427040cca047f4286850ebb818dd0150921c3c576e14df65b2
+      sglang/srt/managers/schedule_batch.py: 06777e7b4c8a1d0b978a42c0370cf359a552fe7a23db411262f650db19755f7d
+      sglang/srt/mem_cache/base_prefix_cache.py: 23576c065e16f806f7df0c1b26af71a543ad186eeea47b4a0c00c4068d3515b0
+      sglang/srt/model_executor/cuda_graph_config.py: 9f9250e3c4f9a36e6bd95aea9b57e76068b780ef38a6317c3b6240c0fcd3916d
+      sglang/srt/model_executor/forward_batch_info.py: 6da11b9fda45d2589e409de77707562b744be60a6092e5dc05cfd2db7ab41f6d
+      sglang/srt/observability/req_time_stats.py: a5cf20279cff6ad26abb4edf73ab8cd299e47545c733e9e22922e31e881985ef
+      sglang/srt/observability/trace.py: f4a06fdae077e5acda6ff5ca95925d8b324d1918eaaa64ccad53254ecc0d6b3c
+      sglang/srt/runtime_context.py: e504f6c6b712e2c4bd47f3d566129542659088d3d529852e74bb7256376251e8
+      sglang/srt/sampling/penaltylib/__init__.py: 75ad2cf0aabb156ec1aecffdeb906058f2fbf5669d258fefc420e50a27b0c7ba
+      sglang/srt/sampling/penaltylib/frequency_penalty.py: 1f17d9124d963bdc428016f856a1715743b3d803cf55de2e8fad41550e5d8a61
+      sglang/srt/sampling/penaltylib/min_new_tokens.py: 1857290062b2ac3c25498f9dcd107fb86a8f164e820b420a1e0c1cb472d2186f
+      sglang/srt/sampling/penaltylib/orchestrator.py: 829be20bdfad1d6f92c9eb830f320602a92203ebbf692c7d92a325bfdc0dd2a9
+      sglang/srt/sampling/penaltylib/presence_penalty.py: f9f5d234903c1084b49905521b8e0ce9cc35a22d1c3e4c047c0cb4d189c291d7
       sglang/srt/sampling/penaltylib/repetition_penalty.py: 4f5948005615eacae25ae3f606699d1322e376a3bd4d2f54dc422be6a73bf157
+      sglang/srt/sampling/sampling_batch_info.py: 67813f6b76a31768c8530904a0b58c987d21532751ba734c53099b0fee920b72
       sglang/srt/sampling/sampling_params.py: 7295f275a1a286ae5a4414bcedd1d48a3a9824a0c2a5c915e091ed06b6f74730
+      sglang/srt/server_args.py: 118ebd9aa79757110c52ddd08593f05972c468f4326dc142c33e49a8b2702c65
+      sglang/srt/speculative/decoupled_spec_io.py: e4e0951b45d720538c26784b9dd05817f0a9e76d748cecb3efdf9a6d1acbdff5
+      sglang/srt/speculative/eagle_info.py: f84f8f120856889e074af029f251f8603a6b1ab82a4cfbfdb747345d78b4cb44
       sglang/srt/speculative/eagle_utils.py: a822bb76c1a5d41fd305a67e2c0385e9b555025c1b54e9819d21b59e4c93fbce
+      sglang/srt/speculative/spec_info.py: 70b5ad7da7caa65afd07e361dd936c6a13d6093a7eabf3a57e1ed534fbf92840
+      sglang/srt/speculative/spec_registry.py: 7a0c983c6f51b345cced1fa5848f0f30dd879509ecdce55c642fb4c2ead055cb
       sglang/srt/speculative/spec_utils.py: f7b6db9995357dd99a221b763a642fda1a26b5ec21bc33cb7e350f2a5bcd6343
+      sglang/srt/utils/__init__.py: d4c887ce6d68fb14d2f870c50dabc621da1c67a85823e8c8cf704392865963c8
       sglang/srt/utils/async_probe.py: 2039885b9b4958b2a9fad89106138751615a7906df22a67ea11277be1b133c95
+      sglang/srt/utils/common.py: 52eedc9338c5d2565434d265858b5d47bcc67156d38353a5b218e91df7620e45
   sglang-dspark-0.5.20:
     adapter: sglang-dspark
     package: sglang==0.5.20
     sha256:
+      sglang-0.5.20.dist-info/RECORD: 49311998ac99ed88f4ab82a9f573b8c7590cfb4501f935a68f479e1c6474d1fa
       sglang/kernels/ops/sampling/renorm_triton.py: 6039ecc6b9aaa1416e5e5f52eaa8ee28f06bca1689a8a98cd3b3c6c49fd4333e
       sglang/kernels/ops/speculative/dspark/dispatch.py: 8baa09b85ad97aae209b55f40271bdd4168a2b889247dd5aaa6a7dd1e0d1772d
       sglang/kernels/ops/speculative/dspark/dspark_accept.py: e233e4793b2e2a55f4aee846c24af93b21ffd5ff9ae3754c211490600b489c68
       sglang/kernels/ops/speculative/dspark/dspark_verify_window.py: 31503049871b4b49d8e5df2c4da4f77dcb1ba6b9e972cce09ed9418d32e93b05
       sglang/kernels/ops/speculative/reject_sampling.py: c1e1b66aba3f0a0668fab32ae46152d5fd36a23defdfe5a6b27a6380e227e1a3
+      sglang/srt/arg_groups/arg_utils.py: 7ca9d5fbcc099355b790f6dd24588ea221c3fe08bbdf4437346a6e9be2a9d575
+      sglang/srt/arg_groups/argparse_actions.py: 7637fa572608456f4db998f7059aaeb1bbbb81d4aaa7d787b8b3dadae66b67e9
+      sglang/srt/arg_groups/choices.py: b7a9d27cf221614d8d525229a042eb81d7043ca18deffb4e20a369274c50478b
+      sglang/srt/arg_groups/field_order.py: 747303ffa500721e1768ed590d4c2204363b7f9376cccfe556da43b5a7f0cadf
+      sglang/srt/arg_groups/fields/__init__.py: b15d3dc73c70ef3be6047b0e5dc4ff1a490c3e587e60e6eadbb347fd65259651
+      sglang/srt/arg_groups/fields/device.py: 305319002ef14c2e16c58f2b6a75644bfc346ead9efd6aab30c71fa7987b1ad9
+      sglang/srt/arg_groups/fields/disagg.py: 3cd59a226ec92dc8890f091b0b8b3d2cb283e9c5d6f1c632f5df9e701e84d8d7
+      sglang/srt/arg_groups/fields/exec_.py: 2b7de0829d9032b123d26c5cdbeb6ba18fc68e32a0c62b673fd33304b871534d
+      sglang/srt/arg_groups/fields/lora.py: 4de041b97e0a12b85f0905922e67ae14f0aabac8aaaa87d5d75f7f22cf2517d7
+      sglang/srt/arg_groups/fields/memory.py: 9759df4285e48360a2357e929c09ad36064ce1bdb519cc2e8e88822188618402
+      sglang/srt/arg_groups/fields/mm.py: 50b821ee3877d740fcc9121febd47ccf2701fc777968712684525dc938266aec
+      sglang/srt/arg_groups/fields/model.py: 22c9ddb5fb0fe4a8b78aa6d19c2670938c2f3ac52eecc0fd1d3207a71109fcfd
+      sglang/srt/arg_groups/fields/observability.py: 8a3bc4f773354a00178911214ab2f9380abc63362dbb3f17c1cc2d5ed2eabee5
+      sglang/srt/arg_groups/fields/parallel.py: 32691d40c3388d0b06c77bb1c3f76f30fadaf6458ae0739c8f13633874e638de
+      sglang/srt/arg_groups/fields/schedule.py: a63fd7948a8192adc30b08815d9207f9161ac394d2090eeaefb6d459354a9789
+      sglang/srt/arg_groups/fields/serving.py: 5aadb1eafd1e7fee1b53bd171055c9384ce19dc3b8b5f3abeeff5151b81fffa2
+      sglang/srt/arg_groups/fields/spec.py: 4e02869c9facecf1fcc4decaf6f98ce29c0fc5d23a775dac9c90777a2ff18143
+      sglang/srt/arg_groups/model_override_base.py: fb100677a0bbbfd1de9c2079e9f086a400f070c04de7a2f22ceb8a3d7ec1f5cf
+      sglang/srt/arg_groups/overrides.py: e33e52f0d33bd3472df33df91d063c2e66c5310c09ff3f7ceed88667474d491f
+      sglang/srt/disaggregation/decode_schedule_batch_mixin.py: e7b5786a8088ca5ce4aa5fa8cc6da2b6d32ff276ad8f1aff4b2c5878e368d0f9
+      sglang/srt/disaggregation/utils.py: 21885e741a49aa0edb19e4750cd18f9494578f8338e9f4c3d3f6434d699c04b1
+      sglang/srt/dllm/mixin/req.py: 606e21435d34a8e590cd47bf796cf23398a8879105484dc2817871794a8db398
       sglang/srt/environ.py: c57c6ea499a47ed0bc80b299d2a6b224662bccb290af9083838b2b40aaa2adc0
+      sglang/srt/layers/dp_attention.py: 8815a7a383c22ac3cb4ca28df79904d222164d6d6502eb216a389dd00c9fe426
+      sglang/srt/layers/logits_processor.py: f6fa7a79bf9be1ac4bcb8591939341b8418dfd7612ba2e042becf8c8b411fb9c
       sglang/srt/layers/logprob_processor.py: 4857665d9286660bd6b5dd3b4c605ee638be0e6d7a0bbfeca7d2e16bda80aa75
       sglang/srt/layers/sampler.py: 7fbd8ee623b472d0b11a31854e123229fb984fd11ffdd87a7724c44a57178d92
+      sglang/srt/lora/lora_registry.py: bda8a9f41be194427040cca047f4286850ebb818dd0150921c3c576e14df65b2
+      sglang/srt/managers/schedule_batch.py: 06777e7b4c8a1d0b978a42c0370cf359a552fe7a23db411262f650db19755f7d
+      sglang/srt/mem_cache/base_prefix_cache.py: 23576c065e16f806f7df0c1b26af71a543ad186eeea47b4a0c00c4068d3515b0
+      sglang/srt/model_executor/cuda_graph_config.py: 9f9250e3c4f9a36e6bd95aea9b57e76068b780ef38a6317c3b6240c0fcd3916d
+      sglang/srt/model_executor/forward_batch_info.py: 6da11b9fda45d2589e409de77707562b744be60a6092e5dc05cfd2db7ab41f6d
+      sglang/srt/observability/req_time_stats.py: a5cf20279cff6ad26abb4edf73ab8cd299e47545c733e9e22922e31e881985ef
+      sglang/srt/observability/trace.py: f4a06fdae077e5acda6ff5ca95925d8b324d1918eaaa64ccad53254ecc0d6b3c
+      sglang/srt/runtime_context.py: e504f6c6b712e2c4bd47f3d566129542659088d3d529852e74bb7256376251e8
+      sglang/srt/sampling/penaltylib/__init__.py: 75ad2cf0aabb156ec1aecffdeb906058f2fbf5669d258fefc420e50a27b0c7ba
+      sglang/srt/sampling/penaltylib/frequency_penalty.py: 1f17d9124d963bdc428016f856a1715743b3d803cf55de2e8fad41550e5d8a61
+      sglang/srt/sampling/penaltylib/min_new_tokens.py: 1857290062b2ac3c25498f9dcd107fb86a8f164e820b420a1e0c1cb472d2186f
+      sglang/srt/sampling/penaltylib/orchestrator.py: 829be20bdfad1d6f92c9eb830f320602a92203ebbf692c7d92a325bfdc0dd2a9
+      sglang/srt/sampling/penaltylib/presence_penalty.py: f9f5d234903c1084b49905521b8e0ce9cc35a22d1c3e4c047c0cb4d189c291d7
+      sglang/srt/sampling/penaltylib/repetition_penalty.py: 4f5948005615eacae25ae3f606699d1322e376a3bd4d2f54dc422be6a73bf157
+      sglang/srt/sampling/sampling_batch_info.py: 67813f6b76a31768c8530904a0b58c987d21532751ba734c53099b0fee920b72
       sglang/srt/sampling/sampling_params.py: 7295f275a1a286ae5a4414bcedd1d48a3a9824a0c2a5c915e091ed06b6f74730
+      sglang/srt/server_args.py: 118ebd9aa79757110c52ddd08593f05972c468f4326dc142c33e49a8b2702c65
+      sglang/srt/speculative/decoupled_spec_io.py: e4e0951b45d720538c26784b9dd05817f0a9e76d748cecb3efdf9a6d1acbdff5
+      sglang/srt/speculative/dflash_info_v2.py: c66fd2a9629c5f0f36ad4eca34f2910dc8e8af509fd8c6b2fa3fd2722f18004f
       sglang/srt/speculative/dflash_utils.py: fcb7bdb17a9fbcd25c94081454d11a779699de9c773dbc70d56c76cac1960fc5
+      sglang/srt/speculative/dspark_components/dspark_draft.py: ee063303d98d0f592a61b7168dbbf4fd1713d4cde8b6b0166149b1258d909c36
       sglang/srt/speculative/dspark_components/dspark_verify.py: d54cbb097966d52b5b9328250994745a7c2477a44848228910db073d93e4473e
+      sglang/srt/speculative/ragged_verify.py: 5226da18ce2fd3e21ef32863ee4971f70c8c82ac6b6369d58b87f1eeca1ddded
+      sglang/srt/speculative/spec_info.py: 70b5ad7da7caa65afd07e361dd936c6a13d6093a7eabf3a57e1ed534fbf92840
+      sglang/srt/speculative/spec_registry.py: 7a0c983c6f51b345cced1fa5848f0f30dd879509ecdce55c642fb4c2ead055cb
+      sglang/srt/utils/__init__.py: d4c887ce6d68fb14d2f870c50dabc621da1c67a85823e8c8cf704392865963c8
+      sglang/srt/utils/async_probe.py: 2039885b9b4958b2a9fad89106138751615a7906df22a67ea11277be1b133c95
+      sglang/srt/utils/common.py: 52eedc9338c5d2565434d265858b5d47bcc67156d38353a5b218e91df7620e45
       sglang/srt/utils/invariants.py: 05a8c4a2a7b5aa57e9099c177000b026b84f3916f2c3f0fec51ed0aefdb5d928
-  sglang-engine-0.5.20:
-    adapter: sglang-engine
-    package: sglang==0.5.20
-    sha256:
-      sglang-0.5.20.dist-info/RECORD: 49311998ac99ed88f4ab82a9f573b8c7590cfb4501f935a68f479e1c6474d1fa

@@ -5,6 +5,7 @@ verifiers:
     adapter: sglang
     package: sglang==0.5.23
     sha256:
+      sglang-0.5.23.dist-info/RECORD: 76ccb05b523b35ccc8d15534ab33dbb2bb43b2b65b7f05d35cdcb95c99436e26
       sglang/kernels/jit/csrc/ngram_corpus/ngram.cpp: b7300b2911647871022f10a49cdd37736f84778bf96736234bec51a307c1a8f0
       sglang/kernels/jit/csrc/ngram_corpus/ngram.h: 6f0d5387ad103989b306029a9471b205b5f8ef198c68686afa430d5c22f93f4a
       sglang/kernels/jit/csrc/ngram_corpus/ngram_corpus_ffi.cpp: a2d4a93da60bdf3c6c36c439a8afaa70bf6ff3de6ba24558177348376c7e580e
@@ -35,32 +36,85 @@ verifiers:
       sglang/kernels/ops/speculative/reject_sampling.py: 62caac17755082e2f89b1c81a743f55c81c31b7ff0485b7533c0267e72e9262c
       sglang/kernels/ops/speculative/row_argmax.py: 6128eaa68e3fb04144b93adcea6405588d33edf1c6548777d1e3fda424a7950d
       sglang/kernels/ops/speculative/sampling.py: ef6085e045fa91e94a78b12f79259f27f9c72e3693dbc90ae7215f8bfeab138b
+      sglang/kernels/ops/speculative/simulated_accept.py: 3af7f6922273dce68db236c36605e889431bb6cc946b4259bce4b4f051b1d009
       sglang/kernels/ops/speculative/spec_tree.py: 2bd4944222af9860aae0ab1c51cde21351d96a6ebee2922175368a0e18916222
       sglang/kernels/ops/speculative/tree.py: b7c967cee8727c0aaa91f9b1930fb377407f7560699d30d1957c034cc461c15c
       sglang/kernels/ops/speculative/verify_sampling.py: 4b9d30474495a8c619dec7246c09866929654814b39b9b1ea27affc2e7d65aed
       sglang/kernels/registry.py: 9d9614b4a54647fa40c66d6baf962b4a105c653239075542ce2482fcded01cea
       sglang/kernels/selector.py: b5c51a44e89b030838c52316bc6acfe46d20890c33d5f0500d9f7ec4f47a07db
       sglang/kernels/spec.py: 0ec4a061ad87965842df4d8bdccf83ecbb33ed031b6d620e9861446aca53cac4
+      sglang/srt/arg_groups/arg_utils.py: 2a5b4e36dfb5ffcf2fe9dc9ead716f2e7951e3c5658e6333e2f68d2de4df4400
+      sglang/srt/arg_groups/argparse_actions.py: 6e158aae5294823c6c8d86419c9e4723a0384e6f6101b2b8475d9afa86b1d547
+      sglang/srt/arg_groups/choices.py: 1a92af7024c6ccc8773e622b30ca4ae28125d67882c255d886b2d96d2a604dc1
+      sglang/srt/arg_groups/field_order.py: b7cabb504246b97c09b49ea69298b42da6c05940e4914adab5dd5720675a62e9
+      sglang/srt/arg_groups/fields/__init__.py: 1123322908fef29cc844456dee627ea579251736bf4bea26e4e02bdf265e446f
+      sglang/srt/arg_groups/fields/device.py: 4bb4b4e2999358946c510a3fd6d56c1bbbf5f1c2972c5cda8cd57e4f5595cdd7
+      sglang/srt/arg_groups/fields/disagg.py: 23f14a13a2d1d163fd857c76b633d271151f413957b0c24f8d17f50fbd69eb18
+      sglang/srt/arg_groups/fields/exec_.py: c3f07250a0e2e96e87de9a080d1a95de5f21773f089d96453242e4c171d135af
+      sglang/srt/arg_groups/fields/lora.py: e8fba7901df0f09dea55a096bbdf86e4436c28006177a69d5f69eff9689462a2
+      sglang/srt/arg_groups/fields/memory.py: 65e226cb676f7285bf03bf39549544cd560b9fb41117d126dd21ff68da348388
+      sglang/srt/arg_groups/fields/mm.py: 5a1d3ea911d6b1447ca235fda01f97f06b8ef13535d77b5d3bf1574d66fb3462
+      sglang/srt/arg_groups/fields/model.py: 1dc3666aa23ad1da15e7417e397025348bdfa6d517898b2ebcd9fee1ebb84e44
+      sglang/srt/arg_groups/fields/observability.py: b8b5086afdff9fcbc65934b1fbf948188067cebc822cc67452881dbc78c1ce92
+      sglang/srt/arg_groups/fields/parallel.py: 1b4ffe3b3e17281607610a2b554df70e13c17a82580807a04603d417b114437a
+      sglang/srt/arg_groups/fields/schedule.py: 67aa6f19add93821a0aa758a5d54a42c9c65a9e408a80c3fa4402bac459aaf9e
+      sglang/srt/arg_groups/fields/serving.py: d076f80d479b362062f43f897e017bfd69f0341bd0268018e3eae581dcc473a8
+      sglang/srt/arg_groups/fields/spec.py: 3ff1187434d9fef6ad6d290d90c02be20d9899f851eed5d879f65c4b5b8da5fb
+      sglang/srt/arg_groups/model_override_base.py: 506bb028350b67f0000189a7ed214f9df07172766434a69b1e20913f92cfa1f1
+      sglang/srt/arg_groups/overrides.py: 9e0105985a1fdb23c1bfe6d81c29f77ff41cbefcc77680d12cb68bcdf27f769b
+      sglang/srt/configs/shared_experts.py: a426d2d89862af74f7d700e8318710051ae83a5d4657d49fe8e3f11b32ccf13e
+      sglang/srt/disaggregation/decode_schedule_batch_mixin.py: f5b6611ba413c1ff25a08be753ef556c6a5ae4173f528c240e1b8af92aad1af0
+      sglang/srt/disaggregation/utils.py: 5ddd153068478e9c3f0c431df56bbaf46309552e57d9ce7535db7ec040083438
+      sglang/srt/dllm/mixin/req.py: e86b09a4ff6d8e0acad2c9375dccbe1c25a74e4cf8b05f483354b3c4a5e2545c
       sglang/srt/entrypoints/engine.py: d441ebdd8d2c2c6f44d8a3ad1390bfd9563766dc2c70f620f763597a838093f4
       sglang/srt/environ.py: 967ede87488967cf87a95f8c38ccd72a3a0055a03cbdac303b38c2322b987c55
+      sglang/srt/layers/dp_attention.py: c010d3e4da7d1887a5c4d11b7feb59e2ffd9372d54b2990f72e49f7774d6cbf7
+      sglang/srt/layers/logits_processor.py: 5154d547402a84649e625f3eae4e8e5671f4d3fdf0ef2d255b5a60611c1debb5
       sglang/srt/layers/logprob_processor.py: eed974e54e9eef9952ca9ac22e6f5883586dd67c0add8e2e6c52444068598e81
       sglang/srt/layers/sampler.py: b9b0c965731104a5a7a1565bc5927d1ddb6dea278f19e3beb981382c468d63e6
+      sglang/srt/lora/lora_registry.py: d0ee0947334e82892b81a9201714fd6dca0e2111a542ea354eb2100452bbc81b
+      sglang/srt/managers/schedule_batch.py: 0e66c8af3cd653e7db646f31c02219587afc6c617311b72c4e286307b97e68a7
+      sglang/srt/mem_cache/base_prefix_cache.py: 92dc72c5e34e1106c30b5692d3be5bdae52216cc8689ef951bcf4b10d80ccbf7
+      sglang/srt/mem_cache/kv_loc_plan.py: 2afcf4d67e2265f3726c3ce4c26f7ed4c1188272712e1872cf9cf14d97aa876a
+      sglang/srt/model_executor/cuda_graph_config.py: 0f6774dd498548e2220606c5e60eeb6c5a768ab50d7d978384ed0eab677ef8d0
+      sglang/srt/model_executor/forward_batch_info.py: 9a7df5e3994b50ad519efc09c532bba4f8a6f26c36f764de64811d32b05f9744
+      sglang/srt/multimodal/modality.py: ceb02beecda4bf6a631606e2abf7671bd352e134545dfd17485dc8c0521cf02d
+      sglang/srt/observability/req_time_stats.py: 731890ea95ff1397c197793c0b1cdcb6115580f81264177db7b55cdbedbd74c0
+      sglang/srt/observability/trace.py: d512e1ec2230542f3349e2d2b244b78874b42c85c2cbe7d93df22504d3bf3ea1
       sglang/srt/platforms/__init__.py: 29698ceeb7c0954bbbcadd17e1617d1258d78f389cec44e5b3e8842580a07aed
+      sglang/srt/platforms/cuda.py: 82cca6a1103be3af7bb8ba188c97110eed191b2d3865207f804be5b7d096e0c5
       sglang/srt/platforms/device_mixin.py: 153efc6a101261dade00e326287612da450a736d9d92df4a47217275279105b6
       sglang/srt/platforms/interface.py: 62e7b51e895613cd3ec666d12dbbad5bc06c81ffbe9b4876b5cde36bc70fe939
       sglang/srt/plugins/__init__.py: 3a975a73f1a7887e68c81ea7a2530250597ac8ae978efc0b0f70f038a99a3164
+      sglang/srt/runtime_context.py: c36673ec3abb38e7f95c840fd6da8552de3b3f5e4ab5a498c22958e3988b4b1e
+      sglang/srt/sampling/penaltylib/__init__.py: 75ad2cf0aabb156ec1aecffdeb906058f2fbf5669d258fefc420e50a27b0c7ba
+      sglang/srt/sampling/penaltylib/frequency_penalty.py: 50753c89717f0817b0b7688060a8ee2bf89947b47addb78f39283c5f106e33d3
+      sglang/srt/sampling/penaltylib/min_new_tokens.py: e27e0827a8c87cfed52abccb618546acce31a8db28dcd35ddafd7719094e3020
+      sglang/srt/sampling/penaltylib/orchestrator.py: 829be20bdfad1d6f92c9eb830f320602a92203ebbf692c7d92a325bfdc0dd2a9
+      sglang/srt/sampling/penaltylib/presence_penalty.py: e06b61e6a7fd3d91920c7b9087f56dfc030b9e457161c4f8da97181ff8ae0632
       sglang/srt/sampling/penaltylib/repetition_penalty.py: 62f88e04e5c93fe0130130b375d625dc51a210ac72aba6fe60f50fcd5526e85c
+      sglang/srt/sampling/sampling_batch_info.py: 5ddd691c5a3bd5e7f78fb4700012e00da75baecfa5c2dde2adf3766ca3fdfb90
       sglang/srt/sampling/sampling_params.py: e633de54fa79d5c0f2e83b85e79d9a5c37cacf659d54026f712632c6c1b49a84
+      sglang/srt/sampling/watermarking/core.py: 1f9f0f45d95f08e8ae98e9187fd7914dea69e76f0bef5ebc22c96068b7d84d02
+      sglang/srt/server_args.py: fa41e6e4298eab15fd598179e4d85fb31ed815e57146f0be8f4d2761cdba08e8
       sglang/srt/speculative/cpp_ngram/ngram_corpus.py: bb3fef5b318f74bb8bde9eb8917ea01c222739c017bd2509bf2ecb7621cff605
+      sglang/srt/speculative/decoupled_spec_io.py: d9a510883d22eb45e4065ac2bf8c2697eeb9b4b7e64e7fdc5f4f8586c4c9896d
       sglang/srt/speculative/dflash_utils.py: 72270b7d4e01012e4b0d04b283db0f57120be37ea0c94c820056ad9a5a9a0d5a
+      sglang/srt/speculative/eagle_info.py: 984838e59540265600f8a4a17839fd11a1d2452489cdd6a1e40f45e75a67ddd5
       sglang/srt/speculative/eagle_utils.py: 0687d33b2a9f743d28cf74435f2aba068c1ddd4220546c5d631c981a9883e09c
+      sglang/srt/speculative/spec_info.py: 11d25b728ea18aeff82bc269c65a6608b5c9638b0ab754f284b2df76bead7910
+      sglang/srt/speculative/spec_registry.py: c080ed73628a039e780c82c33600fd495526d4fd4fcda00e21faa5369861abdf
       sglang/srt/speculative/spec_utils.py: 427bd9b723bda6a79761ff60964c01a35a781a8269d84bd26f581140deb0b27c
+      sglang/srt/utils/__init__.py: d4c887ce6d68fb14d2f870c50dabc621da1c67a85823e8c8cf704392865963c8
       sglang/srt/utils/async_probe.py: d295d33af5e0eea04646517dd28eb37913efdf1c754bf5977a1117d8c5c17852
       sglang/srt/utils/common.py: 60c3b514fcaba47dce2b1f7b74484db809c0d635ba646d94554552170cf01d73
+      sglang/utils.py: 7da52dcf63e3399c3d04dfe5ca4b99aabac54fa3a034e0a6526252462e75d4ef
   sglang-dspark-0.5.23:
     adapter: sglang-dspark
     package: sglang==0.5.23
     sha256:
+      sglang-0.5.23.dist-info/RECORD: 76ccb05b523b35ccc8d15534ab33dbb2bb43b2b65b7f05d35cdcb95c99436e26
+      sglang/kernels/ops/sampling/__init__.py: 91e7e689cb43464f0ef5a296fac2a759f6723e81750db5ccd31f96dc30176e15
       sglang/kernels/ops/sampling/renorm_triton.py: 6039ecc6b9aaa1416e5e5f52eaa8ee28f06bca1689a8a98cd3b3c6c49fd4333e
       sglang/kernels/ops/speculative/dflash.py: b4f181c9013915cd64e93348e5d0bdaef3032f8e2826963083c682c85f0e2b8b
       sglang/kernels/ops/speculative/dspark/blockwise_rejection.py: c5a47f8676a9451f98f307f0eb397cc515728ec3f5031630eb2dc865adbe9090
@@ -68,15 +122,64 @@ verifiers:
       sglang/kernels/ops/speculative/dspark/dspark_accept.py: d5657fbab56949a9a2788039153ecf510c88efb825fdba9535b84d427a0dda99
       sglang/kernels/ops/speculative/dspark/dspark_verify_window.py: 7ef642da0ed4f850f6f25c51bf8a8cb90c3740c821e356e20afb25f58ae2551b
       sglang/kernels/ops/speculative/reject_sampling.py: 62caac17755082e2f89b1c81a743f55c81c31b7ff0485b7533c0267e72e9262c
-      sglang/kernels/ops/speculative/verify_sampling.py: 4b9d30474495a8c619dec7246c09866929654814b39b9b1ea27affc2e7d65aed
+      sglang/srt/arg_groups/arg_utils.py: 2a5b4e36dfb5ffcf2fe9dc9ead716f2e7951e3c5658e6333e2f68d2de4df4400
+      sglang/srt/arg_groups/argparse_actions.py: 6e158aae5294823c6c8d86419c9e4723a0384e6f6101b2b8475d9afa86b1d547
+      sglang/srt/arg_groups/choices.py: 1a92af7024c6ccc8773e622b30ca4ae28125d67882c255d886b2d96d2a604dc1
+      sglang/srt/arg_groups/field_order.py: b7cabb504246b97c09b49ea69298b42da6c05940e4914adab5dd5720675a62e9
+      sglang/srt/arg_groups/fields/__init__.py: 1123322908fef29cc844456dee627ea579251736bf4bea26e4e02bdf265e446f
+      sglang/srt/arg_groups/fields/device.py: 4bb4b4e2999358946c510a3fd6d56c1bbbf5f1c2972c5cda8cd57e4f5595cdd7
+      sglang/srt/arg_groups/fields/disagg.py: 23f14a13a2d1d163fd857c76b633d271151f413957b0c24f8d17f50fbd69eb18
+      sglang/srt/arg_groups/fields/exec_.py: c3f07250a0e2e96e87de9a080d1a95de5f21773f089d96453242e4c171d135af
+      sglang/srt/arg_groups/fields/lora.py: e8fba7901df0f09dea55a096bbdf86e4436c28006177a69d5f69eff9689462a2
+      sglang/srt/arg_groups/fields/memory.py: 65e226cb676f7285bf03bf39549544cd560b9fb41117d126dd21ff68da348388
+      sglang/srt/arg_groups/fields/mm.py: 5a1d3ea911d6b1447ca235fda01f97f06b8ef13535d77b5d3bf1574d66fb3462
+      sglang/srt/arg_groups/fields/model.py: 1dc3666aa23ad1da15e7417e397025348bdfa6d517898b2ebcd9fee1ebb84e44
+      sglang/srt/arg_groups/fields/observability.py: b8b5086afdff9fcbc65934b1fbf948188067cebc822cc67452881dbc78c1ce92
+      sglang/srt/arg_groups/fields/parallel.py: 1b4ffe3b3e17281607610a2b554df70e13c17a82580807a04603d417b114437a
+      sglang/srt/arg_groups/fields/schedule.py: 67aa6f19add93821a0aa758a5d54a42c9c65a9e408a80c3fa4402bac459aaf9e
+      sglang/srt/arg_groups/fields/serving.py: d076f80d479b362062f43f897e017bfd69f0341bd0268018e3eae581dcc473a8
+      sglang/srt/arg_groups/fields/spec.py: 3ff1187434d9fef6ad6d290d90c02be20d9899f851eed5d879f65c4b5b8da5fb
+      sglang/srt/arg_groups/model_override_base.py: 506bb028350b67f0000189a7ed214f9df07172766434a69b1e20913f92cfa1f1
+      sglang/srt/arg_groups/overrides.py: 9e0105985a1fdb23c1bfe6d81c29f77ff41cbefcc77680d12cb68bcdf27f769b
+      sglang/srt/configs/shared_experts.py: a426d2d89862af74f7d700e8318710051ae83a5d4657d49fe8e3f11b32ccf13e
+      sglang/srt/disaggregation/decode_schedule_batch_mixin.py: f5b6611ba413c1ff25a08be753ef556c6a5ae4173f528c240e1b8af92aad1af0
+      sglang/srt/disaggregation/utils.py: 5ddd153068478e9c3f0c431df56bbaf46309552e57d9ce7535db7ec040083438
+      sglang/srt/dllm/mixin/req.py: e86b09a4ff6d8e0acad2c9375dccbe1c25a74e4cf8b05f483354b3c4a5e2545c
+      sglang/srt/entrypoints/engine.py: d441ebdd8d2c2c6f44d8a3ad1390bfd9563766dc2c70f620f763597a838093f4
       sglang/srt/environ.py: 967ede87488967cf87a95f8c38ccd72a3a0055a03cbdac303b38c2322b987c55
+      sglang/srt/layers/dp_attention.py: c010d3e4da7d1887a5c4d11b7feb59e2ffd9372d54b2990f72e49f7774d6cbf7
+      sglang/srt/layers/logits_processor.py: 5154d547402a84649e625f3eae4e8e5671f4d3fdf0ef2d255b5a60611c1debb5
+      sglang/srt/layers/logprob_processor.py: eed974e54e9eef9952ca9ac22e6f5883586dd67c0add8e2e6c52444068598e81
       sglang/srt/layers/sampler.py: b9b0c965731104a5a7a1565bc5927d1ddb6dea278f19e3beb981382c468d63e6
+      sglang/srt/lora/lora_registry.py: d0ee0947334e82892b81a9201714fd6dca0e2111a542ea354eb2100452bbc81b
+      sglang/srt/managers/schedule_batch.py: 0e66c8af3cd653e7db646f31c02219587afc6c617311b72c4e286307b97e68a7
+      sglang/srt/mem_cache/base_prefix_cache.py: 92dc72c5e34e1106c30b5692d3be5bdae52216cc8689ef951bcf4b10d80ccbf7
+      sglang/srt/model_executor/cuda_graph_config.py: 0f6774dd498548e2220606c5e60eeb6c5a768ab50d7d978384ed0eab677ef8d0
+      sglang/srt/model_executor/forward_batch_info.py: 9a7df5e3994b50ad519efc09c532bba4f8a6f26c36f764de64811d32b05f9744
+      sglang/srt/multimodal/modality.py: ceb02beecda4bf6a631606e2abf7671bd352e134545dfd17485dc8c0521cf02d
+      sglang/srt/observability/req_time_stats.py: 731890ea95ff1397c197793c0b1cdcb6115580f81264177db7b55cdbedbd74c0
+      sglang/srt/observability/trace.py: d512e1ec2230542f3349e2d2b244b78874b42c85c2cbe7d93df22504d3bf3ea1
+      sglang/srt/runtime_context.py: c36673ec3abb38e7f95c840fd6da8552de3b3f5e4ab5a498c22958e3988b4b1e
+      sglang/srt/sampling/penaltylib/__init__.py: 75ad2cf0aabb156ec1aecffdeb906058f2fbf5669d258fefc420e50a27b0c7ba
+      sglang/srt/sampling/penaltylib/frequency_penalty.py: 50753c89717f0817b0b7688060a8ee2bf89947b47addb78f39283c5f106e33d3
+      sglang/srt/sampling/penaltylib/min_new_tokens.py: e27e0827a8c87cfed52abccb618546acce31a8db28dcd35ddafd7719094e3020
+      sglang/srt/sampling/penaltylib/orchestrator.py: 829be20bdfad1d6f92c9eb830f320602a92203ebbf692c7d92a325bfdc0dd2a9
+      sglang/srt/sampling/penaltylib/presence_penalty.py: e06b61e6a7fd3d91920c7b9087f56dfc030b9e457161c4f8da97181ff8ae0632
+      sglang/srt/sampling/penaltylib/repetition_penalty.py: 62f88e04e5c93fe0130130b375d625dc51a210ac72aba6fe60f50fcd5526e85c
+      sglang/srt/sampling/sampling_batch_info.py: 5ddd691c5a3bd5e7f78fb4700012e00da75baecfa5c2dde2adf3766ca3fdfb90
       sglang/srt/sampling/sampling_params.py: e633de54fa79d5c0f2e83b85e79d9a5c37cacf659d54026f712632c6c1b49a84
+      sglang/srt/sampling/watermarking/core.py: 1f9f0f45d95f08e8ae98e9187fd7914dea69e76f0bef5ebc22c96068b7d84d02
+      sglang/srt/server_args.py: fa41e6e4298eab15fd598179e4d85fb31ed815e57146f0be8f4d2761cdba08e8
+      sglang/srt/speculative/decoupled_spec_io.py: d9a510883d22eb45e4065ac2bf8c2697eeb9b4b7e64e7fdc5f4f8586c4c9896d
+      sglang/srt/speculative/dflash_info_v2.py: c66fd2a9629c5f0f36ad4eca34f2910dc8e8af509fd8c6b2fa3fd2722f18004f
       sglang/srt/speculative/dflash_utils.py: 72270b7d4e01012e4b0d04b283db0f57120be37ea0c94c820056ad9a5a9a0d5a
+      sglang/srt/speculative/dspark_components/dspark_draft.py: 87cabd386c01e077e1179311cdd3413583161777a4aab7f428fb46029bc7fb6b
       sglang/srt/speculative/dspark_components/dspark_verify.py: b5655b5e31fd111d3b4c2f4db958386941b3db8f62ff72aed0ebb8beb366b101
+      sglang/srt/speculative/ragged_verify.py: 45b2541e7acb11a9e9d11da884e7e38b2caea86764497577ea9d5c7f3d99f41c
+      sglang/srt/speculative/spec_info.py: 11d25b728ea18aeff82bc269c65a6608b5c9638b0ab754f284b2df76bead7910
+      sglang/srt/speculative/spec_registry.py: c080ed73628a039e780c82c33600fd495526d4fd4fcda00e21faa5369861abdf
+      sglang/srt/utils/__init__.py: d4c887ce6d68fb14d2f870c50dabc621da1c67a85823e8c8cf704392865963c8
+      sglang/srt/utils/async_probe.py: d295d33af5e0eea04646517dd28eb37913efdf1c754bf5977a1117d8c5c17852
+      sglang/srt/utils/common.py: 60c3b514fcaba47dce2b1f7b74484db809c0d635ba646d94554552170cf01d73
       sglang/srt/utils/invariants.py: d96dd98ca6254bd92f62b5f8296405a5cdacfac82069d171bbd1826cd54e2310
-  sglang-engine-0.5.23:
-    adapter: sglang-engine
-    package: sglang==0.5.23
-    sha256:
-      sglang-0.5.23.dist-info/RECORD: 76ccb05b523b35ccc8d15534ab33dbb2bb43b2b65b7f05d35cdcb95c99436e26
+      sglang/utils.py: 7da52dcf63e3399c3d04dfe5ca4b99aabac54fa3a034e0a6526252462e75d4ef

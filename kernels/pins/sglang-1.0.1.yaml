@@ -5,6 +5,8 @@ verifiers:
     adapter: sglang
     package: sglang==1.0.1
     sha256:
+      sglang-1.0.1.dist-info/RECORD: 58dfc181927db8cf5d2348af5499560e435106847d9dcb29a2495d97e8dc629c
+      sglang/_lazy_import.py: 031a8c30ebea8b36ed0f072764fc4b70b3edca30a2dfae6e51d497590dfc5e17
       sglang/kernels/jit/csrc/ngram_corpus/ngram.cpp: 4da442f40934dbd2d69c3f0852f0b58ccfa88611d52af6b2c8812c235d57c004
       sglang/kernels/jit/csrc/ngram_corpus/ngram.h: 47c90b9a74417a8ae271c6c13f506b4596aa89add7ed0afbdce1a262b80a9d7e
       sglang/kernels/jit/csrc/ngram_corpus/ngram_corpus_ffi.cpp: 9919883b4f81641a4ac215f87639ddc56b38d9a5115913b02ec278af0a0c79c9
@@ -47,12 +49,52 @@ verifiers:
       sglang/kernels/registry.py: 738deb8b444345192b85a6a98545ac8ea0abbc3defde813ff4e0f1dd08f13094
       sglang/kernels/selector.py: 589db3278ccfdfcdf4fa6dd994e13d8f644c922c2e8068202350533094c5a238
       sglang/kernels/spec.py: abad18591397f4d121eaba5f1f2035fb28692b9d71dff5bf165dbdd8aec013a5
+      sglang/srt/arg_groups/arg_utils.py: 602f09d64346ff56abbca2904de2e015336cfec08ca3db419e107ded18fbd686
+      sglang/srt/arg_groups/argparse_actions.py: e583b6a8f52600a59e04cf70afa1d89284550a73fca8673713c116c0532627e0
+      sglang/srt/arg_groups/choices.py: fc047aedb41278135dd830979e6264a622b00274e730e53c9ee9253b1420bbd5
+      sglang/srt/arg_groups/field_order.py: a8cf71f3db640d543f543181e353156f8c777483c758d4fafb0c80ab2cd626d6
+      sglang/srt/arg_groups/fields/__init__.py: 1123322908fef29cc844456dee627ea579251736bf4bea26e4e02bdf265e446f
+      sglang/srt/arg_groups/fields/device.py: ecfcbb348909befca8148458a0662ca7f5ecc4dc0e76de5d23be70bac7980636
+      sglang/srt/arg_groups/fields/disagg.py: 10f4b0fc472e1673d54a29a819204b5f3bfe7d0fa935d6b107a09744f160f7eb
+      sglang/srt/arg_groups/fields/exec_.py: 2a67b1ce6bb161259c78c8108cd2843a5ba7caca73110b94db1e7156c6424cbb
+      sglang/srt/arg_groups/fields/lora.py: 0648d90df946cb78f536282a23a0989500532204ec5a76d1a7ee7e2034120ff9
+      sglang/srt/arg_groups/fields/memory.py: 4dec66208159d775119cf687c76a604f0dfd4f44d21940d69d8b71d305632564
+      sglang/srt/arg_groups/fields/mm.py: 7bd76c53ebc24a07d420b51cc98327b6c9ff9474d7a3d90e54a93d004efbd1b3
+      sglang/srt/arg_groups/fields/model.py: 84e52b0388a3efe5819142679c16922833baa21815842cc86ede9ea947c3073a
+      sglang/srt/arg_groups/fields/observability.py: 9e57c0d3618ecf120d8c41a0195fd18a14c92d76597c8495c404ad12afc99825
+      sglang/srt/arg_groups/fields/parallel.py: 76e9b98b4a445abb35600effabf96590f518abc552b1a83d4ffbed6711ab2052
+      sglang/srt/arg_groups/fields/schedule.py: 65caa43400e362849730837da050dc0f3a4e994c0cb5d07565b0a8095e9d4556
+      sglang/srt/arg_groups/fields/serving.py: 92be19aaf4dce7daec09cf25ff3152caa662b211fd128738b453d7348cf5a814
+      sglang/srt/arg_groups/fields/spec.py: 65e81ee581d80dfea571e351a06d403d6a99320d352425f5f2c92d0056f13511
+      sglang/srt/arg_groups/model_override_base.py: f084e546043f244a63d929c47def982a6c236a492717203b92e267aa9b9cda93
+      sglang/srt/arg_groups/overrides.py: a2eb9158bdb76978b1b346cacc4ecadf52c08e0d2a159971e836f4d37db0fcd2
+      sglang/srt/configs/unlimited_ocr_v2.py: 45745e5730346f0711af61b8e98e8f861c9e954c5502197fff6ea6fc467142e0
       sglang/srt/constrained/base_grammar_backend.py: 68f3b6957a92fd8e22e8650caf86ea9f0fafb8d4666c7aa7a227e9043ece9148
+      sglang/srt/disaggregation/decode_schedule_batch_mixin.py: c9bc3129df16c45b7c7761258299c0ec1cd1890cd5e951bf504f86632df524e0
+      sglang/srt/disaggregation/kv_events.py: eac459ffabf8a9f9019a9f94d13ad1c4054fc8c279dc5ea9450ca97cb18dc578
+      sglang/srt/disaggregation/mode.py: 62b7f84c22756753764cbefe24ece3438b7f8b8ecb25b2a76b8ce137aedc9f17
+      sglang/srt/dllm/mixin/req.py: 0fb60329f0a69249a63154aecd3c58d5603925d03da293f03bc5912f4513b4b2
       sglang/srt/entrypoints/engine.py: 8d3389b5819812a1549fe73ed08e913bc5d5f6d23253a93f1850d572ce196df4
       sglang/srt/environ.py: 0510db70e888507a533852a1dc7a10dd69cbe4bde89edd842e929579ea87ab2f
+      sglang/srt/hardware_backend/mlx/runtime.py: 11c8f454bc6d6b71ee649a6777ccff4ee36bc931618f8e3be9ae19a4408d010f
+      sglang/srt/layers/dp_attention.py: 7555a981599fd14962db1c6b4377fe9ceccf7934fad1b8401522089ce8db6c4a
+      sglang/srt/layers/logits_processor.py: c9e9c452fdd39030ad62fe59f27006a57304bc1fb4630923c495414521c95efe
       sglang/srt/layers/logprob_processor.py: a0377517c7bbde0b3ac0e2209103b2dc183ec68f0127c534c84540fd6f2c9e9c
       sglang/srt/layers/sampler.py: 230cb7e4687e9afbaf2bca7d0791996933edc70c926ec0d5eee430ad3e67e230
       sglang/srt/layers/sampling_renorm.py: afd86ced9f5f25ace9e8a760f012a6eb354e2f3137937eb4631edcddc025b156
+      sglang/srt/lora/lora_registry.py: 31e0d500bf3d89a7565142548ce1275fa9bd7cf4b4dcedb8aba7277f66047dca
+      sglang/srt/managers/req.py: 72f26df367fa1768e31d0617bd23ad4906e30351d5d692dd9a3b1d11a74ff53d
+      sglang/srt/managers/req_types.py: b265bb2badb3ccad4e8965472338f370093b5480bebcc836f7f28084a49f63e1
+      sglang/srt/managers/schedule_batch.py: a64c7167fa641b6c25d8970bb89218243a9f42eeaa110d1e8f29f76dd7de0a7e
+      sglang/srt/mem_cache/base_prefix_cache.py: 346ebc39516fe9b75d2cff6b810304aea27e3cca9c39597c940f9c7faa89d10c
+      sglang/srt/mem_cache/capacity.py: 18ff5647fb6442b333a8738eb65eb1eaa747a1372f72b08fa789be3734116cbc
+      sglang/srt/mem_cache/kv/alloc/id_space.py: 4df7e88b50194f222bc67154f10331311bb26f111a3322ecab7e0b36d4ca38db
+      sglang/srt/model_executor/cuda_graph_config.py: e88ae77e37167eeafa3de3a1d744a96cc59cabccce3a3b5dfdb677961071d992
+      sglang/srt/model_executor/forward_mode.py: fd163e125055d2e7fe0a88443bd3211035176b17efac00dcd7c3896e41a6e0bc
+      sglang/srt/multimodal/cache/prefix_identity.py: 9030b44717a94cc82d419d8e7313dc8ce806cfb686083633a65e377e3294e344
+      sglang/srt/multimodal/modality.py: 77a82fb2d53e5e1e7052c1c8a30fa3bda128120f4e1e803185e1bcdf983a538c
+      sglang/srt/observability/req_time_stats.py: 3943cbb1adfc45ffd1f16677ac6166b418a6000fa062a12a2aecf7272cc446f7
+      sglang/srt/observability/trace.py: 889de2a024e509fa7d90c62299e9309e55841c33fcfb26fa459468cd55562aad
       sglang/srt/platforms/__init__.py: ceeeeb94d7d261926e87e5801fc12bc9295a1ded50543f928392909c0d1b2fcc
       sglang/srt/platforms/cpu.py: 94b748f7082be66bc48ed5f9c60ae9354adf15d3cd8015b74e51692c0eb73ed3
       sglang/srt/platforms/cuda.py: 95947d4fc4443772fbe3772df9ba1f3cdbc52c550159009d651ca28c510612e8
@@ -60,34 +102,53 @@ verifiers:
       sglang/srt/platforms/interface.py: 8b474d34cd2b102bc9b8f97f2ed1439760f697864c9219c08945912357f5ffb4
       sglang/srt/platforms/sail.py: c6b5677cae5e8e538f9f598bd16f835ff568b6d33407bfb161658c55d086bead
       sglang/srt/plugins/__init__.py: 3a975a73f1a7887e68c81ea7a2530250597ac8ae978efc0b0f70f038a99a3164
+      sglang/srt/runtime_context.py: 9f5ec36ff6dc168a58637246db707a465d1cb8022e39e634edda6f7bebdd7d76
+      sglang/srt/sampling/custom_logit_processor.py: aa82c718cb6fabaa7dc31d14f5fa2f0be3f652c7a9a2fd1775f54e437ab09b83
       sglang/srt/sampling/grammar_mask.py: a5663181706487c18bd0275d92f8954b2b408104ff86debeccb5bb7043eb3dc0
       sglang/srt/sampling/host_verify_tree.py: 40974260c810a1bbb03b73fd4bd8c4189f774a7eb67dbde8ca6ba7cb1f4661cc
       sglang/srt/sampling/logit_bias.py: a4d340295f848e30394c99148501aadfb3d0528da23e5149fe3082c04078e596
       sglang/srt/sampling/penalties.py: 1222ccfac66500f29ccd7b953d944298a85085187d43667eaf01e79c34e2d9c9
       sglang/srt/sampling/sampling_batch_info.py: 5e7153788d835c1669cfabad1eac89b054e3712bb2618080573da84726463382
       sglang/srt/sampling/sampling_params.py: ba81b11abc54a1ef39ed3dfca253640c1c9d83a1ef9fc909dc9cdda259ce4acc
+      sglang/srt/sampling/sampling_params_pool.py: 1cea728d854c7c4020a5d61b4e24e3e1b5ed3a254ffcb0a7826d180604fb9fea
       sglang/srt/sampling/sampling_pipeline.py: af04fe570fe8ba63d038fdbd86b4a2fdfda473d2a616d77a3a42d6daf059a86f
       sglang/srt/sampling/verify_accept.py: aa6bde4a6fd44373b7ae3b8ee576d6f36abffcebe82347b58886931be68d521f
       sglang/srt/sampling/verify_rows.py: bb9e6e9add0ef1bbc979246e49d838c07d4034c4a03375c6a62acd5b91b7cb84
+      sglang/srt/sampling/watermarking/config.py: ea80f5fbd3561fa5dc6e2c8ebf0dbb9abca687cb45be1719f4fb2092c45c92b6
+      sglang/srt/sampling/watermarking/runtime.py: cc47f5d48bac427c970eebd31d1a24949f735d7c01c2e51f6120b9814fd16797
+      sglang/srt/server_args.py: 8f1fd63040cd183dce9a63c2328b566fdfcb7a8f7532797b650dfcdfa906e58a
       sglang/srt/speculative/cpp_ngram/ngram_corpus.py: 9b28365460b90158a2f96d5dbae0a5994c70606046beb0c92bc0172ee2064953
+      sglang/srt/speculative/decoupled_spec_io.py: d9a510883d22eb45e4065ac2bf8c2697eeb9b4b7e64e7fdc5f4f8586c4c9896d
       sglang/srt/speculative/dflash_utils.py: f9a9ad013e5885a821a9817396eb7957c5cd78878cc9201e626a940cc016eedd
+      sglang/srt/speculative/eagle_info.py: a680ab5541c8223277575efa65284829153dfc892cfa7d370a273268816e1861
       sglang/srt/speculative/eagle_utils.py: 625a4debc6ddd336a436af3001b02384d19113518976ea888ad0acee46438732
       sglang/srt/speculative/sharded_verify.py: 1f0507e4b6094615ac51c04fb825c77872adc356924cc85561dc396f2f48da42
+      sglang/srt/speculative/spec_info.py: cb9eebeb970d9bdc005ef8a103e86bb0fbcac8132c0bdfce01d561046c632f00
+      sglang/srt/speculative/spec_registry.py: 467e9a15b9ce0c67e5e4124f1a3f27ae1eed63dd6f444a79b7943180eab0fc63
       sglang/srt/speculative/spec_utils.py: 73f9432cfbf3574ce92979cdd65d96577a2eb8608996fa4118a2e441413e9934
+      sglang/srt/utils/__init__.py: aeba4d09a9f66f527d7c4cc5f23eb601e3da0503e9a3e6cb1b5a8c7153376350
+      sglang/srt/utils/aiter.py: 8302dde70b2d64a779baef4c3468ac522bd75226195448a39d7542c352a1f26c
       sglang/srt/utils/async_probe.py: 43dd7a9deb9726f69e6976049a5cf7f0311087126e7f41e2c9bc03d31ebdb543
+      sglang/srt/utils/common.py: 9db0e0b87fc5481ed2cb774d147900bc11c9dcd0285b41a03d59a49be68b2d7f
       sglang/srt/utils/device.py: 21579ad765d419cecc8969054a0085f4527511c94ccb5f6f1dc18bcd88a4c84b
+      sglang/srt/utils/gc_utils.py: 77d1bc3ed5412181f4b97d3cdd188187c3af6d3a9327f7946ba9defdd83fc4a9
+      sglang/srt/utils/log_utils.py: e81636db469381fa6d7714f3bceca37b06278e1ad9cd812ad89df6dfde51b490
+      sglang/srt/utils/process.py: 4dd5fa9d7cb9b03b9292fdb6cc418951b674fd775f82860e829532e8f75e38af
+      sglang/srt/utils/process_group.py: d973dd2bc6e37ea9dc0596123f3409785568d290c3747b32f297de5736ec72e7
+      sglang/srt/utils/serialization.py: 0795ca76a8e408b0f9d6abc592782eec49c75d93a9c327c558dbfd1581f794af
+      sglang/srt/utils/triton_utils.py: aa4da8a4675fd1c8be78eb8a857dcf930b0352e90bb6cc3e0271f8811c7fdbd7
   sglang-dspark-1.0.1:
     adapter: sglang-dspark
     package: sglang==1.0.1
     sha256:
-      sglang/kernels/jit/utils/__init__.py: 34dda1febe13cad6c50becccc64a79b019b51b76665aa8968c9bfc17c20dec7a
-      sglang/kernels/jit/utils/common.py: d4eeb9cae786213c0f1c20df6d3bef0a48d36d385feae79a17c9956fce46a035
-      sglang/kernels/kernel_api_logging.py: d3cfbaa939422f47b84b96a8878a98b178a7182a79656440c08938804517c4f7
+      sglang-1.0.1.dist-info/RECORD: 58dfc181927db8cf5d2348af5499560e435106847d9dcb29a2495d97e8dc629c
+      sglang/_lazy_import.py: 031a8c30ebea8b36ed0f072764fc4b70b3edca30a2dfae6e51d497590dfc5e17
+      sglang/kernels/ops/grammar/bitmask_ops.py: 51860f77977657c100c0b77d63aeb1f0ec5007e47279c9493f6058e1d83abfc0
       sglang/kernels/ops/sampling/__init__.py: dd5e39c053fc8ae869caa32584b83055c2ed142e8a923ea7a12715cfea539cce
+      sglang/kernels/ops/sampling/logit_bias.py: 4788bb2ee53bf6d4f2fa297ae65b14810e174186c58fa781f7e2af5bf6792921
       sglang/kernels/ops/sampling/renorm_triton.py: 4503a8302796d54b763dd0dc8678299745bbdd1abc0e63ceb30f32d77e5197f5
       sglang/kernels/ops/sampling/topk.py: db7f592541574d211e4fa94622ddc6c653ffb24235aa8c2d4ea63260f4d63d3a
       sglang/kernels/ops/speculative/dflash.py: 4b1e2eeed02c1d69dc280e42b5fff92f81676931a79b944ed7a32913ddac1a64
-      sglang/kernels/ops/speculative/dflash_simulated_accept.py: 3cb2fd402f3183aac033ec05d6e29b62dcf328d8a85ca9893dc655ec355f285f
       sglang/kernels/ops/speculative/dspark/blockwise_rejection.py: c5a47f8676a9451f98f307f0eb397cc515728ec3f5031630eb2dc865adbe9090
       sglang/kernels/ops/speculative/dspark/dispatch.py: 8baa09b85ad97aae209b55f40271bdd4168a2b889247dd5aaa6a7dd1e0d1772d
       sglang/kernels/ops/speculative/dspark/dspark_accept.py: 4f416178052e134005b8b60587dfb4191a2b2dcfcd63cae02584f3e1d9ce6b39
@@ -95,18 +156,84 @@ verifiers:
       sglang/kernels/ops/speculative/dspark/markov_sample.py: 1cae905a0df807bf4032515a30575804073a65515c3e654a2c48f72d6ae716f8
       sglang/kernels/ops/speculative/dspark/sharded_accept_hip.py: 058a5bbd3469a95fb0f46c5fc343e6ebbd51da4859720d1b62e6f4d10b938226
       sglang/kernels/ops/speculative/reject_sampling.py: 393acb3de0f47d0db0d47307b843d5723f97ed17f1b894f5c4d7ea53e22a8162
-      sglang/kernels/ops/speculative/verify_sampling.py: 9ed2ec005d0f27e3166280c8d0ab25b242d134eb06e744c8bc8e86abbfdf31fd
       sglang/kernels/spec.py: abad18591397f4d121eaba5f1f2035fb28692b9d71dff5bf165dbdd8aec013a5
+      sglang/srt/arg_groups/arg_utils.py: 602f09d64346ff56abbca2904de2e015336cfec08ca3db419e107ded18fbd686
+      sglang/srt/arg_groups/argparse_actions.py: e583b6a8f52600a59e04cf70afa1d89284550a73fca8673713c116c0532627e0
+      sglang/srt/arg_groups/choices.py: fc047aedb41278135dd830979e6264a622b00274e730e53c9ee9253b1420bbd5
+      sglang/srt/arg_groups/field_order.py: a8cf71f3db640d543f543181e353156f8c777483c758d4fafb0c80ab2cd626d6
+      sglang/srt/arg_groups/fields/__init__.py: 1123322908fef29cc844456dee627ea579251736bf4bea26e4e02bdf265e446f
+      sglang/srt/arg_groups/fields/device.py: ecfcbb348909befca8148458a0662ca7f5ecc4dc0e76de5d23be70bac7980636
+      sglang/srt/arg_groups/fields/disagg.py: 10f4b0fc472e1673d54a29a819204b5f3bfe7d0fa935d6b107a09744f160f7eb
+      sglang/srt/arg_groups/fields/exec_.py: 2a67b1ce6bb161259c78c8108cd2843a5ba7caca73110b94db1e7156c6424cbb
+      sglang/srt/arg_groups/fields/lora.py: 0648d90df946cb78f536282a23a0989500532204ec5a76d1a7ee7e2034120ff9
+      sglang/srt/arg_groups/fields/memory.py: 4dec66208159d775119cf687c76a604f0dfd4f44d21940d69d8b71d305632564
+      sglang/srt/arg_groups/fields/mm.py: 7bd76c53ebc24a07d420b51cc98327b6c9ff9474d7a3d90e54a93d004efbd1b3
+      sglang/srt/arg_groups/fields/model.py: 84e52b0388a3efe5819142679c16922833baa21815842cc86ede9ea947c3073a
+      sglang/srt/arg_groups/fields/observability.py: 9e57c0d3618ecf120d8c41a0195fd18a14c92d76597c8495c404ad12afc99825
+      sglang/srt/arg_groups/fields/parallel.py: 76e9b98b4a445abb35600effabf96590f518abc552b1a83d4ffbed6711ab2052
+      sglang/srt/arg_groups/fields/schedule.py: 65caa43400e362849730837da050dc0f3a4e994c0cb5d07565b0a8095e9d4556
+      sglang/srt/arg_groups/fields/serving.py: 92be19aaf4dce7daec09cf25ff3152caa662b211fd128738b453d7348cf5a814
+      sglang/srt/arg_groups/fields/spec.py: 65e81ee581d80dfea571e351a06d403d6a99320d352425f5f2c92d0056f13511
+      sglang/srt/arg_groups/model_override_base.py: f084e546043f244a63d929c47def982a6c236a492717203b92e267aa9b9cda93
+      sglang/srt/arg_groups/overrides.py: a2eb9158bdb76978b1b346cacc4ecadf52c08e0d2a159971e836f4d37db0fcd2
+      sglang/srt/configs/unlimited_ocr_v2.py: 45745e5730346f0711af61b8e98e8f861c9e954c5502197fff6ea6fc467142e0
+      sglang/srt/constrained/base_grammar_backend.py: 68f3b6957a92fd8e22e8650caf86ea9f0fafb8d4666c7aa7a227e9043ece9148
+      sglang/srt/disaggregation/decode_schedule_batch_mixin.py: c9bc3129df16c45b7c7761258299c0ec1cd1890cd5e951bf504f86632df524e0
+      sglang/srt/disaggregation/kv_events.py: eac459ffabf8a9f9019a9f94d13ad1c4054fc8c279dc5ea9450ca97cb18dc578
+      sglang/srt/disaggregation/mode.py: 62b7f84c22756753764cbefe24ece3438b7f8b8ecb25b2a76b8ce137aedc9f17
+      sglang/srt/dllm/mixin/req.py: 0fb60329f0a69249a63154aecd3c58d5603925d03da293f03bc5912f4513b4b2
+      sglang/srt/entrypoints/engine.py: 8d3389b5819812a1549fe73ed08e913bc5d5f6d23253a93f1850d572ce196df4
       sglang/srt/environ.py: 0510db70e888507a533852a1dc7a10dd69cbe4bde89edd842e929579ea87ab2f
+      sglang/srt/hardware_backend/mlx/runtime.py: 11c8f454bc6d6b71ee649a6777ccff4ee36bc931618f8e3be9ae19a4408d010f
+      sglang/srt/layers/dp_attention.py: 7555a981599fd14962db1c6b4377fe9ceccf7934fad1b8401522089ce8db6c4a
+      sglang/srt/layers/logits_processor.py: c9e9c452fdd39030ad62fe59f27006a57304bc1fb4630923c495414521c95efe
+      sglang/srt/layers/logprob_processor.py: a0377517c7bbde0b3ac0e2209103b2dc183ec68f0127c534c84540fd6f2c9e9c
       sglang/srt/layers/sampler.py: 230cb7e4687e9afbaf2bca7d0791996933edc70c926ec0d5eee430ad3e67e230
       sglang/srt/layers/sampling_renorm.py: afd86ced9f5f25ace9e8a760f012a6eb354e2f3137937eb4631edcddc025b156
+      sglang/srt/lora/lora_registry.py: 31e0d500bf3d89a7565142548ce1275fa9bd7cf4b4dcedb8aba7277f66047dca
+      sglang/srt/managers/req.py: 72f26df367fa1768e31d0617bd23ad4906e30351d5d692dd9a3b1d11a74ff53d
+      sglang/srt/managers/req_types.py: b265bb2badb3ccad4e8965472338f370093b5480bebcc836f7f28084a49f63e1
+      sglang/srt/managers/schedule_batch.py: a64c7167fa641b6c25d8970bb89218243a9f42eeaa110d1e8f29f76dd7de0a7e
+      sglang/srt/mem_cache/base_prefix_cache.py: 346ebc39516fe9b75d2cff6b810304aea27e3cca9c39597c940f9c7faa89d10c
+      sglang/srt/mem_cache/capacity.py: 18ff5647fb6442b333a8738eb65eb1eaa747a1372f72b08fa789be3734116cbc
+      sglang/srt/model_executor/cuda_graph_config.py: e88ae77e37167eeafa3de3a1d744a96cc59cabccce3a3b5dfdb677961071d992
+      sglang/srt/model_executor/forward_mode.py: fd163e125055d2e7fe0a88443bd3211035176b17efac00dcd7c3896e41a6e0bc
+      sglang/srt/multimodal/cache/prefix_identity.py: 9030b44717a94cc82d419d8e7313dc8ce806cfb686083633a65e377e3294e344
+      sglang/srt/multimodal/modality.py: 77a82fb2d53e5e1e7052c1c8a30fa3bda128120f4e1e803185e1bcdf983a538c
+      sglang/srt/observability/req_time_stats.py: 3943cbb1adfc45ffd1f16677ac6166b418a6000fa062a12a2aecf7272cc446f7
+      sglang/srt/observability/trace.py: 889de2a024e509fa7d90c62299e9309e55841c33fcfb26fa459468cd55562aad
+      sglang/srt/runtime_context.py: 9f5ec36ff6dc168a58637246db707a465d1cb8022e39e634edda6f7bebdd7d76
+      sglang/srt/sampling/custom_logit_processor.py: aa82c718cb6fabaa7dc31d14f5fa2f0be3f652c7a9a2fd1775f54e437ab09b83
+      sglang/srt/sampling/grammar_mask.py: a5663181706487c18bd0275d92f8954b2b408104ff86debeccb5bb7043eb3dc0
+      sglang/srt/sampling/host_verify_tree.py: 40974260c810a1bbb03b73fd4bd8c4189f774a7eb67dbde8ca6ba7cb1f4661cc
+      sglang/srt/sampling/logit_bias.py: a4d340295f848e30394c99148501aadfb3d0528da23e5149fe3082c04078e596
+      sglang/srt/sampling/penalties.py: 1222ccfac66500f29ccd7b953d944298a85085187d43667eaf01e79c34e2d9c9
       sglang/srt/sampling/sampling_batch_info.py: 5e7153788d835c1669cfabad1eac89b054e3712bb2618080573da84726463382
       sglang/srt/sampling/sampling_params.py: ba81b11abc54a1ef39ed3dfca253640c1c9d83a1ef9fc909dc9cdda259ce4acc
+      sglang/srt/sampling/sampling_params_pool.py: 1cea728d854c7c4020a5d61b4e24e3e1b5ed3a254ffcb0a7826d180604fb9fea
+      sglang/srt/sampling/sampling_pipeline.py: af04fe570fe8ba63d038fdbd86b4a2fdfda473d2a616d77a3a42d6daf059a86f
+      sglang/srt/sampling/verify_accept.py: aa6bde4a6fd44373b7ae3b8ee576d6f36abffcebe82347b58886931be68d521f
+      sglang/srt/sampling/verify_rows.py: bb9e6e9add0ef1bbc979246e49d838c07d4034c4a03375c6a62acd5b91b7cb84
+      sglang/srt/sampling/watermarking/config.py: ea80f5fbd3561fa5dc6e2c8ebf0dbb9abca687cb45be1719f4fb2092c45c92b6
+      sglang/srt/sampling/watermarking/runtime.py: cc47f5d48bac427c970eebd31d1a24949f735d7c01c2e51f6120b9814fd16797
+      sglang/srt/server_args.py: 8f1fd63040cd183dce9a63c2328b566fdfcb7a8f7532797b650dfcdfa906e58a
+      sglang/srt/speculative/decoupled_spec_io.py: d9a510883d22eb45e4065ac2bf8c2697eeb9b4b7e64e7fdc5f4f8586c4c9896d
+      sglang/srt/speculative/dflash_info_v2.py: 9912a2a9fa001cfbed7a5ead5083759552d99a6595989bb815bea7f8e11ee492
       sglang/srt/speculative/dflash_utils.py: f9a9ad013e5885a821a9817396eb7957c5cd78878cc9201e626a940cc016eedd
+      sglang/srt/speculative/dspark_components/dspark_draft.py: 1f28f461e2b924a86b181dd8913549be7f5d00af831ce002c78f71db50e31472
       sglang/srt/speculative/dspark_components/dspark_verify.py: 03d93f56853ff8c783c41652a0710e30f983b124f5950b5c09fce46540f81f4e
+      sglang/srt/speculative/ragged_verify.py: 4fa8567baddad3fd64a2369ce0fca9aa0c7714239e386077b8c15fda76c632ab
+      sglang/srt/speculative/spec_info.py: cb9eebeb970d9bdc005ef8a103e86bb0fbcac8132c0bdfce01d561046c632f00
+      sglang/srt/speculative/spec_registry.py: 467e9a15b9ce0c67e5e4124f1a3f27ae1eed63dd6f444a79b7943180eab0fc63
+      sglang/srt/utils/__init__.py: aeba4d09a9f66f527d7c4cc5f23eb601e3da0503e9a3e6cb1b5a8c7153376350
+      sglang/srt/utils/aiter.py: 8302dde70b2d64a779baef4c3468ac522bd75226195448a39d7542c352a1f26c
+      sglang/srt/utils/async_probe.py: 43dd7a9deb9726f69e6976049a5cf7f0311087126e7f41e2c9bc03d31ebdb543
+      sglang/srt/utils/common.py: 9db0e0b87fc5481ed2cb774d147900bc11c9dcd0285b41a03d59a49be68b2d7f
+      sglang/srt/utils/device.py: 21579ad765d419cecc8969054a0085f4527511c94ccb5f6f1dc18bcd88a4c84b
+      sglang/srt/utils/gc_utils.py: 77d1bc3ed5412181f4b97d3cdd188187c3af6d3a9327f7946ba9defdd83fc4a9
       sglang/srt/utils/invariants.py: b867ecc75db6bb1ff510c69c155e44248e8f9b295439ace053c8fc514b4ede88
-  sglang-engine-1.0.1:
-    adapter: sglang-engine
-    package: sglang==1.0.1
-    sha256:
-      sglang-1.0.1.dist-info/RECORD: 58dfc181927db8cf5d2348af5499560e435106847d9dcb29a2495d97e8dc629c
+      sglang/srt/utils/log_utils.py: e81636db469381fa6d7714f3bceca37b06278e1ad9cd812ad89df6dfde51b490
+      sglang/srt/utils/process.py: 4dd5fa9d7cb9b03b9292fdb6cc418951b674fd775f82860e829532e8f75e38af
+      sglang/srt/utils/process_group.py: d973dd2bc6e37ea9dc0596123f3409785568d290c3747b32f297de5736ec72e7
+      sglang/srt/utils/serialization.py: 0795ca76a8e408b0f9d6abc592782eec49c75d93a9c327c558dbfd1581f794af
+      sglang/srt/utils/triton_utils.py: aa4da8a4675fd1c8be78eb8a857dcf930b0352e90bb6cc3e0271f8811c7fdbd7

@@ -8,7 +8,7 @@ import torch
 from draftaudit.backends import open_backend
 from draftaudit.cases.parts import VerifierSpec
 from draftaudit.cases.sampling import Parameters
-from draftaudit.errors import InputError, SourceError, Unsupported
+from draftaudit.errors import InputError, Misfit, Unsupported
 from draftaudit.verifiers import loading
 from draftaudit.verifiers.conformance import check_adapter, committed, made_up_round
 from draftaudit.verifiers.detect import detect
@@ -46,6 +46,7 @@ def test_a_release_is_recognised_and_its_pin_covers_it(loaded, package):
     name = package.partition("==")[0]
     assert adapters == ([name, "sglang-dspark"] if name == "sglang" else [name])
     assert [loaded(adapter, package).source.notes for adapter in adapters] == [[]] * len(adapters)
+    assert all(len(loaded(adapter, package).source.omissions) <= 1 for adapter in adapters)  # none is new
 
 
 @pytest.mark.parametrize(
@@ -101,22 +102,41 @@ def test_sglang_verifies_a_default_servers_drafts_as_that_server_does(loaded, pa
         verifier = loaded("sglang", package).start(setup)
         verifier.verify(made_up_round(setup, 8))
     assert backend.launched == kernels
-    assert any("machine code, in whose place" in layer for layer in verifier.traits.not_run) == (
-        package == OLD
-    )
+    substituted = [(omission.kind, omission.cause) for omission in verifier.traits.omissions]
+    assert substituted == ([("verifier", "substituted")] if package == OLD else [])
 
 
-def test_the_law_follows_the_plain_samplers_order_and_the_report_says_so(loaded):
-    patch = {
-        "file": "sglang/srt/layers/sampler.py",
-        "find": 'order="joint"',
-        "replace": 'order="top_k_first"',
-    }
-    fork = loading.load(VerifierSpec(adapter="sglang", package=OLD, patches=[patch]))
+def forked(package, file, find, replace, adapter="sglang"):
+    patch = {"file": file, "find": find, "replace": replace}
+    return loading.load(VerifierSpec(adapter=adapter, package=package, patches=[patch]))
+
+
+def test_the_law_follows_the_order_of_the_plain_sampler_as_it_runs(loaded):
+    fork = forked(OLD, "sglang/srt/layers/sampler.py", 'order="joint"', 'order="joint" and "top_k_first"')
     setup = replace(SETUP, **only(top_k=2, top_p=0.5))
-    (note,) = loaded("sglang", OLD).start(setup).traits.notes
-    assert "applies top_p, then top_k" in note
-    assert fork.start(setup).traits.notes == ()
+    assert loaded("sglang", OLD).adapter.sampling_order[-3:-1] == ("top_p", "top_k")
+    assert fork.adapter.sampling_order[-3:-1] == ("top_k", "top_p")
+    assert [len(engine.start(setup).traits.notes) for engine in (loaded("sglang", OLD), fork)] == [1, 0]
+
+
+def test_an_order_that_cannot_be_found_stops_only_the_cases_that_need_it():
+    fork = forked(OLD, "sglang/srt/layers/sampler.py", 'order="joint"', "order=self.new_attribute")
+    fork.start(SETUP)
+    with pytest.raises(Misfit):
+        fork.start(replace(SETUP, **only(top_k=2, top_p=0.5)))
+
+
+def test_a_verifier_that_needs_more_of_the_batch_is_a_misfit():
+    find = "    logits_layout = logits_output.next_token_logits_layout\n"
+    fork = forked(NEW, "sglang/srt/speculative/eagle_utils.py", find, f"    batch.tree_cache.size\n{find}")
+    with open_backend("native").running(), pytest.raises(Misfit, match=r"eagle_utils\.py:832"):
+        fork.start(SETUP).verify(made_up_round(SETUP, 8))
+
+
+def test_a_draft_sampler_that_cannot_be_found_is_a_misfit_and_not_a_missing_feature():
+    with pytest.raises(Misfit) as raised:
+        forked(OLD, "sglang/srt/speculative/spec_utils.py", "def sample_draft_proposal(", "def propose(")
+    assert raised.value.facts == {"name": "sample_draft_proposal"}
 
 
 def test_a_threshold_that_nothing_would_read_is_refused():
@@ -127,8 +147,9 @@ def test_a_threshold_that_nothing_would_read_is_refused():
 def test_a_fork_with_another_interface_is_refused():
     patch = {"file": "transformers/generation/utils.py", "find": "def _speculative_sampling(\n"}
     patch["replace"] = patch["find"] + "    lenience,\n"
-    with pytest.raises(SourceError, match="takes `lenience`"):
+    with pytest.raises(Misfit) as raised:
         loading.load(VerifierSpec(adapter="transformers", package=TRANSFORMERS, patches=[patch]))
+    assert raised.value.facts == {"name": "lenience"}
 
 
 def test_dspark_runs_its_triton_kernels_and_leaves_torch_as_it_was(loaded):

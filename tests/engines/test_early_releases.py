@@ -37,7 +37,7 @@ def test_lmdeploy_once_gave_a_request_the_greedy_flag_of_another(play):
 def test_sglang_says_that_its_verifier_is_borrowed_and_answers_for_the_code_around_it(play):
     result = play("sglang", "sglang==0.5.13", temperature=0.5)
     assert result.verdict == "pass"
-    assert any("that of sglang 0.5.23 ran in its place" in note for note in result.verifier.notes)
+    assert ("verifier", "substituted") in {(one.kind, one.cause) for one in result.verifier.omissions}
     untempered = patch("sglang/srt/speculative/eagle_info_v2.py", " / expanded_temperature", "")
     assert "law" in play("sglang", "sglang==0.5.13", untempered, temperature=0.5).failures
 

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from draftaudit.cases.fields import Number, Part
-from draftaudit.engines.sglang.layout import CHAINS, DSPARK_KERNELS, VERIFY_INPUT
+from draftaudit.engines.sglang.layout import CHAINS, DSPARK, DSPARK_WORKER, EAGLE_WORKERS, VERIFY_INPUT
 from draftaudit.verifiers.base import BaseAdapter
 from draftaudit.verifiers.standins import path_of
 
@@ -33,7 +33,7 @@ class Sglang(BaseAdapter):
                 raise ValueError("the chain sampler has no thresholds. Add `sampler: tree`")
             return self
 
-    markers = tuple(map(path_of, (*CHAINS, VERIFY_INPUT)))
+    markers = tuple(map(path_of, (*CHAINS, VERIFY_INPUT, EAGLE_WORKERS[0])))
     verified = ("sglang==0.5.20", "sglang==0.5.23", "sglang==1.0.1")
     title = "the verifier of EAGLE, NGRAM and DFLASH"
     terms = {"n-gram drafts": "NGRAM", "sampled drafts": "rejection sampling", "min_tokens": "min_new_tokens"}
@@ -52,7 +52,7 @@ class SglangDspark(BaseAdapter):
         blockwise: bool = False
         """Take the opt-in kernels that tile the vocabulary. They still verify token by token."""
 
-    markers = tuple(path_of(f"{package}.dspark_accept") for package in DSPARK_KERNELS)
+    markers = tuple(map(path_of, (DSPARK, DSPARK_WORKER)))
     verified = Sglang.verified
     title = "DSPARK's verifier"
     oldest = "sglang==0.5.16"

@@ -6,14 +6,16 @@ from typing import Any
 import torch
 
 from draftaudit.engines.sglang.jit import narrowing
-from draftaudit.engines.sglang.platform import Platform, replaced_code, sampling_info, top_k_range
+from draftaudit.engines.sglang.objects import SamplingInfos
+from draftaudit.engines.sglang.platform import Platform, server_settings
 from draftaudit.engines.sglang.stages import APPLIED_BY
 from draftaudit.errors import Unsupported
 from draftaudit.rounds import Outcome, Round
 from draftaudit.sources.source import Source
+from draftaudit.verifiers.lookup import find
 from draftaudit.verifiers.order import order_notes
 from draftaudit.verifiers.shared import left_alone, parameters_in_use
-from draftaudit.verifiers.standins import by_name
+from draftaudit.verifiers.standins import by_name, fitting
 from draftaudit.verifiers.traits import Setup, Traits
 
 _CALLER = "sglang.srt.speculative.dflash_utils"
@@ -24,15 +26,18 @@ def load_dflash(source: Source) -> Any:
     source.stand_in(
         "sglang.srt.model_executor.runner_utils.pool", borrow_graph_pool=lambda **_: nullcontext()
     )
-    source.excerpt(_CALLER, _FUNCTION)
-    return source.require(_CALLER, _FUNCTION, "candidates", "next_token_logits", "sampling_info")
+    return find(source, _FUNCTION, _CALLER, "sglang.srt.speculative.dflash_worker_v2")
 
 
 class DflashVerifier:
     def __init__(self, platform: Platform, function: Any, setup: Setup, thresholds: dict[str, float]) -> None:
         self._platform, self._function, self._setup = platform, function, setup
         platform.refuse_another_law(setup)
-        low, high = top_k_range(platform, setup)
+        named = {f"speculative_accept_{name}": value for name, value in thresholds.items()}
+        self._settings = server_settings(setup, "DFLASH", **named)
+        platform.objects.publish(self._settings)
+        self._infos = SamplingInfos(platform.objects, setup)
+        low, high = self._infos.top_k_range
         used = set(parameters_in_use(setup))
         refused = {
             "a batch that is all greedy": high == 1,
@@ -53,22 +58,23 @@ class DflashVerifier:
             not_run=(
                 "the scheduler and the DFLASH worker, with its paths for a greedy batch and for a selector",
                 *narrowing(setup),
-                *replaced_code(platform, setup, may_select=True),
+                *platform.not_run(setup, may_select=True),
             ),
             notes=order_notes(platform.order, setup.mix),
         )
 
     def verify(self, round: Round) -> Outcome:
         platform, setup = self._platform, self._setup
-        info = sampling_info(
-            platform, setup, round.requests.sampling, sampling_seed=None, sampling_seeds=None
-        )
-        logits = round.target_logits.to(torch.float32, copy=True).flatten(0, 1)
-        if platform.stages:
-            logits = platform.stages.adjust(setup, round, logits, info, None)
         candidates = torch.cat([round.requests.last[:, None], round.draft_tokens], 1)
-        offers = {"candidates": candidates, "next_token_logits": logits, "sampling_info": info}
-        with left_alone(setup, {"candidates": candidates} | vars(info)):
-            accepted, bonus = by_name(self._function, offers | self._offers)()
+        logits = round.target_logits.to(torch.float32, copy=True).flatten(0, 1)
+        with fitting(platform.source):
+            platform.objects.publish(self._settings)
+            info = self._infos.of(round.requests)
+            if platform.stages:
+                batch = platform.objects.batch(setup, round.requests, "DFLASH", sampling_info=info)
+                logits, info = platform.stages.adjust(setup, round, logits, batch), batch.sampling_info
+            offers = {"candidates": candidates, "next_token_logits": logits, "sampling_info": info}
+            with left_alone(setup, {"candidates": candidates} | vars(info)):
+                accepted, bonus = by_name(self._function, offers | self._offers)()
         last = accepted.long().clamp(0, setup.window)[:, None]
         return Outcome(candidates.roll(-1, 1).scatter_(1, last, bonus[:, None]), accepted.long() + 1)

@@ -3,58 +3,62 @@
 from typing import Any
 
 import torch
+from torch import Tensor
 
 from draftaudit.engines.sglang import SglangDspark
-from draftaudit.engines.sglang.layout import DSPARK_KERNELS
-from draftaudit.engines.sglang.platform import (
-    CUTS,
-    Platform,
-    replaced_code,
-    sampling_info,
-    top_k_range,
-)
+from draftaudit.engines.sglang.jit import KERNELS
+from draftaudit.engines.sglang.layout import DSPARK, DSPARK_KERNELS, DSPARK_WORKER
+from draftaudit.engines.sglang.objects import SamplingInfos
+from draftaudit.engines.sglang.platform import CUTS, Platform, on_a_gpu, server_settings
 from draftaudit.engines.sglang.stages import APPLIED_BY
 from draftaudit.errors import Unsupported
 from draftaudit.rounds import Logprobs, Outcome, Round
 from draftaudit.sources.source import Source
 from draftaudit.verifiers.base import offered
+from draftaudit.verifiers.lookup import annotated, find, home_of
 from draftaudit.verifiers.order import order_notes
 from draftaudit.verifiers.shared import left_alone, parameters_in_use
-from draftaudit.verifiers.standins import Given, by_name, parameters, path_of
+from draftaudit.verifiers.standins import attributes_of, by_name, fields_of, fitting, made, parameters
 from draftaudit.verifiers.traits import Setup, Traits
 
-_CALLER = "sglang.srt.speculative.dspark_components.dspark_verify"
-_STEPS = ("AcceptGreedy", "AcceptSampling", "CapCorrectLen", "SelectMixedAccept", "SoftmaxTemp")
+_STEPS = (
+    *("AcceptGreedy", "AcceptSampling", "CapCorrectLen", "SelectMixedAccept", "SoftmaxTemp"),
+    "BlockwiseRejection",
+)
+"""The classes whose kernels verify a block. They are loaded ahead of need, so that pins cover them."""
 
 
 class DsparkAdapter(SglangDspark):
     def __init__(self, source: Source, options: SglangDspark.Options) -> None:
         super().__init__(source, options)
-        self.platform = Platform(source)
-        kernels = next(one for one in DSPARK_KERNELS if source.has(path_of(f"{one}.dspark_accept")))
-        source.excerpt(_CALLER, "accept_draft_tokens")
-        source.excerpt(f"{kernels}.dspark_verify_window", "BuildOutTokens")
-        source.stand_in(f"{kernels}.dspark_accept_split", chain_speculative_sampling_split=None)  # for ROCm
-        self.verify = source.require(
-            _CALLER, "accept_draft_tokens", "candidates", "target_logits", "draft_block", "cutoff_layout"
-        )
-        for step in _STEPS:
-            source.follow(source.require(f"{kernels}.dspark_accept", step))
-        self.tokens = source.require(f"{kernels}.dspark_verify_window", "BuildOutTokens")
-        source.follow(self.tokens)
-        has_block = "block_verification" in parameters(self.verify)
-        self.has_one_hot = "greedy_draft" in source.read(path_of(_CALLER))
-        self.make_noise = None
-        if "rejection_noise" in parameters(self.verify):
-            self.make_noise = source.require(f"{kernels}.blockwise_rejection", "make_rejection_noise")
-            source.follow(source.require(f"{kernels}.blockwise_rejection", "BlockwiseRejection"))
+        source.stand_in(f"{KERNELS}.sampling", tree_speculative_sampling_target_only=None)
+        for package in DSPARK_KERNELS:
+            source.excerpt(f"{package}.dspark_verify_window")
+            source.stand_in(f"{package}.dspark_accept_split", chain_speculative_sampling_split=None)  # ROCm's
+        with on_a_gpu(source):
+            self.platform = Platform(source)
+            self.verify = find(source, "accept_draft_tokens", DSPARK, DSPARK_WORKER)
+            self.block, self.draft_input, self.layout = (
+                annotated(source, self.verify, name)
+                for name in ("draft_block", "draft_input", "cutoff_layout")
+            )
+            homes = (DSPARK, *(f"{package}.dspark_accept" for package in DSPARK_KERNELS))
+            for home in filter(None, (home_of(source, step, *homes) for step in _STEPS)):
+                source.follow(source.require(*home))
+            self.tokens = find(source, "BuildOutTokens", DSPARK)
+            source.follow(self.tokens)
+            self.make_noise = None
+            if "rejection_noise" in parameters(self.verify):
+                kernels = f"{DSPARK_KERNELS[0]}.blockwise_rejection"
+                self.make_noise = find(source, "make_rejection_noise", kernels, DSPARK, DSPARK_WORKER)
         self.sampling_order = self.platform.order
         self.supported_features = self.platform.features | offered(
-            block=self.platform.has_block and has_block
+            block=self.platform.has_block and "block_verification" in parameters(self.verify)
         )
 
     def start(self, setup: Setup) -> "DsparkVerifier":
-        return DsparkVerifier(self, setup)
+        with on_a_gpu(self.source):
+            return DsparkVerifier(self, setup)
 
 
 class DsparkVerifier:
@@ -62,10 +66,9 @@ class DsparkVerifier:
         self._engine, self._setup = engine, setup
         self._refuse_what_is_missing()
         engine.platform.cuts.prebuild(setup)
-        low, high = top_k_range(engine.platform, setup)
-        self._top_k = Given(
-            "DFlashDraftInputV2", max_top_k=high, uniform_top_k_value=low if low == high else None
-        )
+        self._settings = server_settings(setup, "DSPARK")
+        engine.platform.objects.publish(self._settings)
+        self._infos = SamplingInfos(engine.platform.objects, setup)
         self._noise = _CountedNoise(engine.make_noise, setup.device) if engine.options.blockwise else None
         self.traits = Traits(
             keyed=False,
@@ -80,55 +83,76 @@ class DsparkVerifier:
                 "DSpark's draft sampler",
                 "FlashInfer's softmax, in whose place the engine's Triton kernel ran",
                 "the accept path for a captured graph",
-                *replaced_code(engine.platform, setup, may_select=True),
+                *engine.platform.not_run(setup, may_select=True),
             ),
             notes=order_notes(engine.sampling_order, setup.mix),
         )
 
     def verify(self, round: Round) -> Outcome:
-        engine, setup, cap = self._engine, self._setup, round.window.cap
-        info = sampling_info(
-            engine.platform, setup, round.requests.sampling, sampling_seed=None, sampling_seeds=None
+        with fitting(self._engine.source):
+            return self._verify(round)
+
+    def logprobs(self) -> Logprobs:
+        return self._engine.platform.logprobs.of(*self._last, None)
+
+    def _verify(self, round: Round) -> Outcome:
+        engine, setup, requests = self._engine, self._setup, round.requests
+        engine.platform.objects.publish(self._settings)
+        batch = engine.platform.objects.batch(
+            setup, requests, "DSPARK", sampling_info=self._infos.of(requests)
         )
         logits = round.target_logits.flatten(0, 1).clone()
         if stages := engine.platform.stages:
-            logits = stages.adjust(setup, round, logits, info, None)
-        block = Given(
-            "DraftBlockResult",
+            logits = stages.adjust(setup, round, logits, batch)
+        info, (low, high) = batch.sampling_info, self._infos.top_k_range
+        block = made(
+            engine.block,
+            {"greedy_draft": round.draft_logits is None},
             draft_tokens=round.draft_tokens.clone(),
             corrected_logits=self._draft_logits(round),
-            greedy_draft=round.draft_logits is None,
             greedy_mask=info.top_ks <= 1,
             temperatures=info.temperatures.view(-1),
-            vocab_shard=None,
+        )
+        draft_input = made(
+            engine.draft_input,
+            {"bonus_tokens": requests.last.clone(), "new_seq_lens": batch.seq_lens},
+            max_top_k=high,
+            uniform_top_k_value=low if low == high else None,
         )
         sizes = {"gamma": setup.window, "verify_num_draft_tokens": setup.window + 1}
         offers = sizes | {
-            "candidates": torch.cat([round.requests.last[:, None], round.draft_tokens], 1),
+            "candidates": torch.cat([requests.last[:, None], round.draft_tokens], 1),
             "target_logits": logits,
             "draft_block": block,
             "sampling_info": info,
-            "draft_input": self._top_k,
-            "cutoff_layout": None if cap is None else Given("RaggedVerifyLayout", verify_lens=cap.int() + 1),
+            "draft_input": draft_input,
+            "cutoff_layout": self._layout(round.window.cap),
             "block_verification": setup.method == "block",
             "rejection_noise": self._noise and self._noise.for_this_round(),
         }
-        with left_alone(setup, offers | vars(block) | vars(info)):
+        with left_alone(setup, offers | attributes_of(block) | vars(info)):
             accepted, bonus, _ = by_name(engine.verify, offers)()
-            tokens = engine.tokens.execute(
-                draft_tokens=block.draft_tokens, correct_len=accepted, bonus=bonus, **sizes
-            )
-        self._last = round.requests.trial, logits, info, tokens, accepted + 1
+            parts = {"draft_tokens": block.draft_tokens, "correct_len": accepted, "bonus": bonus}
+            tokens = engine.tokens.execute(**parts, **sizes)
+        self._last = batch, logits, tokens, accepted + 1
         return Outcome(tokens.long(), accepted.long() + 1)
 
-    def logprobs(self) -> Logprobs:
-        tops = list(map(self._setup.wants, self._last[0].tolist()))
-        return self._engine.platform.logprobs.of(tops, *self._last[1:], None)
+    def _layout(self, cap: Tensor | None) -> Any:
+        if cap is None:
+            return None
+        lengths = cap.int() + 1
+        ends = torch.nn.functional.pad(lengths.cumsum(0, dtype=torch.int32), (1, 0))
+        described = {
+            "graph_num_tokens": len(cap) * (self._setup.window + 1),
+            "extend_start_loc": ends[:-1],
+            "qo_indptr_device": ends,
+        }
+        return made(self._engine.layout, described, verify_lens=lengths)
 
-    def _draft_logits(self, round: Round) -> torch.Tensor | None:
+    def _draft_logits(self, round: Round) -> Tensor | None:
         if round.draft_logits is not None:
             return round.draft_logits.clone(memory_format=torch.contiguous_format)
-        if self._engine.has_one_hot:
+        if "greedy_draft" in fields_of(self._engine.block):
             return None
         never = torch.full_like(round.target_logits[:, 1:], -torch.inf)
         return never.scatter_(2, round.draft_tokens[..., None], 0)
@@ -147,9 +171,9 @@ class DsparkVerifier:
 
 
 class _CountedNoise:
-    """The engine's key and counter, kept across rounds.
+    """Keeps the key and the counter of the engine's blockwise kernels across rounds.
 
-    The harness plays a round again by putting torch's generator back, so the counter goes back with it.
+    The round loop plays a round again by putting torch's generator back, so the counter goes back with it.
     """
 
     def __init__(self, make: Any, device: str) -> None:

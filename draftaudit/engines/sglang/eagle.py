@@ -6,57 +6,86 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from draftaudit.backends.pretend_gpu import engine_device
 from draftaudit.cases.sampling import PENALTIES
 from draftaudit.engines.sglang import Sglang
 from draftaudit.engines.sglang.dflash import DflashVerifier, load_dflash
 from draftaudit.engines.sglang.jit import KERNELS, JitCode, has_cuda_source, narrowing
-from draftaudit.engines.sglang.layout import VERIFY_INPUT
-from draftaudit.engines.sglang.platform import Platform, replaced_code, sampling_info, top_k_range
+from draftaudit.engines.sglang.layout import EAGLE, EAGLE_WORKERS, VERIFY_INPUT
+from draftaudit.engines.sglang.objects import SamplingInfos
+from draftaudit.engines.sglang.platform import Platform, on_a_gpu, server_settings
 from draftaudit.engines.sglang.stages import APPLIED_BY
 from draftaudit.engines.sglang.trees import NgramDrafter, TreeCode, TreeLinks
 from draftaudit.errors import Unsupported
+from draftaudit.omissions import Omission
 from draftaudit.rounds import Drafts, Logprobs, Outcome, Requests, Round, TreeOutcome
 from draftaudit.sources.source import Source
 from draftaudit.verifiers.base import offered
+from draftaudit.verifiers.lookup import annotated, find, home_of
 from draftaudit.verifiers.order import order_notes
 from draftaudit.verifiers.parameters import by_token, output_counts
 from draftaudit.verifiers.shared import draft_probabilities, left_alone, parameters_in_use, parents_of
-from draftaudit.verifiers.standins import Given, by_name, defines, parameters, path_of
+from draftaudit.verifiers.standins import by_name, fitting, made, parameters, path_of
 from draftaudit.verifiers.traits import Setup, Traits
 
-_CALLER = "sglang.srt.speculative.eagle_utils"
 _DRAFTS = "sglang.srt.speculative.spec_utils"
 _TREE_VERIFIER = "tree_speculative_sampling_target_only"
-_TREE_CODE = ("verify_tree_greedy_triton", "build_tree_kernel_efficient")
-_HASH = "sglang.kernels.ops.sampling.murmur_hash"
-_PROBES = "sglang.srt.utils.async_probe"
-_REPETITION = "sglang.srt.sampling.penaltylib.repetition_penalty"
-_SIMULATION = ("generate_simulated_accept_index", "generate_simulated_accept_index_device")
+_IMPORTED_IN_FUNCTIONS = {
+    "murmur_hash32": "sglang.kernels.ops.sampling.murmur_hash",
+    "maybe_detect_nan": "sglang.srt.utils.async_probe",
+    "apply_scaling_penalties": "sglang.srt.sampling.penaltylib.repetition_penalty",
+    "generate_simulated_accept_index": _DRAFTS,
+    "is_dp_attention_enabled": "sglang.srt.layers.dp_attention",
+}
+"""They are loaded ahead of need where a release has them, so that pins cover them."""
 _ACCUMULATED = (*PENALTIES, "logit_bias", "stop_tokens", "min_tokens")
 
 
 class EagleAdapter(Sglang):
     def __init__(self, source: Source, options: Sglang.Options) -> None:
         super().__init__(source, options)
+        with on_a_gpu(source):
+            self._load(source, options)
+        self.sampling_order = self.platform.order
+        self.supported_features = self.platform.features | offered(
+            engine_noise=self.platform.has_chain,
+            trees=True,
+            ngram_drafter=True,
+            block=self.platform.has_block and options.sampler in (None, "chain"),
+            **dict.fromkeys(_ACCUMULATED, True),
+        )
+        if not self.platform.has_chain:
+            self.supported_features -= {"sampled_drafts"}
+
+    def start(self, setup: Setup) -> "EagleVerifier | DflashVerifier":
+        sampler = self.options.sampler
+        if not self.has_cuda and (sampler in ("tree", "dflash") or setup.siblings):
+            raise Unsupported(
+                f"{self.source.label} has its tree kernels only as machine code, which can't be run"
+            )
+        if sampler == "chain" and not self.platform.has_chain:
+            raise Unsupported(f"{self.source.label} has no chain sampler")
+        with on_a_gpu(self.source):
+            if sampler != "dflash":
+                return EagleVerifier(self, setup)
+            thresholds = self.options.model_dump(include={"threshold_single", "threshold_acc"})
+            verifier = DflashVerifier(self.platform, self._dflash, setup, thresholds)
+            self.jit.prebuild_sampler(setup.vocabulary)
+            return verifier
+
+    def _load(self, source: Source, options: Sglang.Options) -> None:
         self.has_cuda = has_cuda_source(source)
-        self.platform = Platform(source, target_only=self.has_cuda)
+        if not self.has_cuda:
+            source.stand_in(f"{KERNELS}.sampling", **{_TREE_VERIFIER: None})
+        self.platform = Platform(source)
         if self.has_cuda:
             self.jit = JitCode(source)
-        self.settings: Given | None = None
-        """The speculative settings of the verifier whose turn it is."""
-        settings: dict[str, Any] = dict.fromkeys(("get_spec", "get_server_args"), lambda: self.settings)
-        source.stand_in("sglang.srt.runtime_context", **settings)
-        source.stand_in("sglang.srt.server_args", get_global_server_args=lambda: self.settings)
-        if source.has(path_of(_HASH)):
-            source.require(_HASH, "murmur_hash32", "seed")
-
-        source.excerpt(_DRAFTS, "sample_draft_proposal", "SIMULATE_ACC_TOKEN_MODE")
-        source.stand_in(_DRAFTS, SIMULATE_ACC_LEN=-1, **dict.fromkeys(_SIMULATION))
-        self.sample_draft: Any = defines(source, _DRAFTS, "sample_draft_proposal") and source.require(
-            _DRAFTS, "sample_draft_proposal", "next_token_logits", "temperatures"
-        )
-        self.has_seeds = "positions" in (parameters(self.sample_draft) if self.sample_draft else ())
+        for name, module in _IMPORTED_IN_FUNCTIONS.items():
+            if home := home_of(source, name, module):
+                source.require(*home)
+        self.has_seeds = False
+        if self.platform.has_chain:
+            self.sample_draft = find(source, "sample_draft_proposal", _DRAFTS, *EAGLE_WORKERS)
+            self.has_seeds = "positions" in parameters(self.sample_draft)
 
         self.has_port = source.has(path_of(f"{KERNELS}.target_only_sampling"))
         port = self.has_port and source.require(f"{KERNELS}.target_only_sampling", f"{_TREE_VERIFIER}_triton")
@@ -70,22 +99,6 @@ class EagleAdapter(Sglang):
             borrowed = self.platform.lender.require(f"{KERNELS}.sampling", _TREE_VERIFIER)
             source.stand_in("sgl_kernel", **{_TREE_VERIFIER: borrowed})
 
-        source.excerpt(_CALLER, "eagle_sample", "verify_tree_greedy_func", *_TREE_CODE)
-        if source.has(path_of(VERIFY_INPUT)) and not defines(source, _CALLER, "eagle_sample"):
-            caller, function = VERIFY_INPUT, "EagleVerifyInputV2Mixin.sample"
-            source.excerpt(caller, "EagleVerifyInputV2Mixin")
-            self.verify = source.require(caller, function, "self", "batch", "logits_output")
-        else:
-            caller, function = _CALLER, "eagle_sample"
-            self.verify = source.require(caller, function, "verify_input", "batch", "logits_output")
-        self.entry = f"{caller.rpartition('.')[2]}.{function}"
-        if source.has(path_of(_PROBES)):
-            source.require(_PROBES, "maybe_detect_nan")
-        self.has_penalties = "acc_additive_penalties" in source.read(path_of(caller))
-        if self.has_penalties:
-            source.excerpt(_REPETITION, "apply_scaling_penalties")
-            source.require(_REPETITION, "apply_scaling_penalties")
-
         self.has_greedy_port = not self.has_cuda or options.sampler == "target-only"
         self.borrows_greedy_port = self.has_greedy_port and not _greedy_port(source)
         if self.has_greedy_port:
@@ -94,33 +107,16 @@ class EagleAdapter(Sglang):
             )
             for module in ("sgl_kernel", f"{KERNELS}.tree"):
                 source.stand_in(module, verify_tree_greedy=greedy)
+
+        home = home_of(source, "eagle_sample", EAGLE, *EAGLE_WORKERS)
+        if not home and source.has(path_of(VERIFY_INPUT)):
+            home = VERIFY_INPUT, "EagleVerifyInputV2Mixin.sample"
+        module, function = home or (EAGLE, "eagle_sample")
+        self.verify = source.require(module, function, "batch", "logits_output")
+        self.entry = f"{module.rpartition('.')[2]}.{function}"
+        self.verify_input = annotated(source, self.verify, next(iter(parameters(self.verify))))
         if self.has_cuda:
             self.trees, self._dflash = TreeCode(source), load_dflash(source)
-        self.sampling_order = self.platform.order
-        self.supported_features = self.platform.features | offered(
-            engine_noise=bool(self.sample_draft),
-            trees=True,
-            ngram_drafter=True,
-            block=self.platform.has_block and options.sampler in (None, "chain"),
-            **dict.fromkeys(_ACCUMULATED, self.has_penalties),
-        )
-        if not self.platform.has_chain:
-            self.supported_features -= {"sampled_drafts"}
-
-    def start(self, setup: Setup) -> "EagleVerifier | DflashVerifier":
-        sampler = self.options.sampler
-        if not self.has_cuda and (sampler in ("tree", "dflash") or setup.siblings):
-            raise Unsupported(
-                f"{self.source.label} has its tree kernels only as machine code, which can't be run"
-            )
-        if sampler == "chain" and not self.platform.has_chain:
-            raise Unsupported(f"{self.source.label} has no chain sampler")
-        if sampler == "dflash":
-            thresholds = self.options.model_dump(include={"threshold_single", "threshold_acc"})
-            verifier = DflashVerifier(self.platform, self._dflash, setup, thresholds)
-            self.jit.prebuild_sampler(setup.vocabulary)
-            return verifier
-        return EagleVerifier(self, setup)
 
 
 class EagleVerifier:
@@ -133,16 +129,22 @@ class EagleVerifier:
         seeded = engine.has_seeds and setup.seeded and not self._by_default
         self._seeded = seeded if options.deterministic is None else options.deterministic
         self._refuse_what_is_missing()
-        self._settings = Given(
-            "get_spec()",
+        self._algorithm = "NGRAM" if setup.corpus else "EAGLE"
+        self._settings = server_settings(
+            setup,
+            self._algorithm,
+            speculative_num_steps=setup.tree_depth or setup.window,
+            speculative_eagle_topk=setup.window if setup.siblings else 1,
             speculative_use_rejection_sampling=not self._tree,
-            speculative_use_block_verification=setup.method == "block",
             speculative_accept_threshold_single=options.threshold_single,
             speculative_accept_threshold_acc=options.threshold_acc,
+            enable_deterministic_inference=self._seeded,
         )
+        engine.platform.objects.publish(self._settings)
+        self._infos = SamplingInfos(engine.platform.objects, setup)
         slots = setup.slots if setup.engine_q else 0
         self._kept_q = torch.zeros(slots, setup.window, setup.vocabulary, device=setup.device)
-        only_greedy = top_k_range(engine.platform, setup) == (1, 1)
+        only_greedy = self._infos.top_k_range == (1, 1)
         self._on_cuda = not engine.has_greedy_port and (self._tree or only_greedy)
         self._builder_is_unchecked = self._on_cuda
         if self._on_cuda:
@@ -159,50 +161,65 @@ class EagleVerifier:
             slow=engine.platform.is_slow(setup),
             applied_by={name: appliers.get(name, engine.entry) for name in parameters_in_use(setup)},
             not_run=self._not_run(only_greedy),
-            notes=(*self._borrowing(only_greedy), *order_notes(engine.sampling_order, setup.mix)),
+            omissions=self._substitution(only_greedy),
+            notes=order_notes(engine.sampling_order, setup.mix),
         )
 
     def draft(self, requests: Requests, logits: Tensor, step: int) -> Tensor:
-        info = self._sampling_info(requests)
-        offers = {"next_token_logits": logits.to(torch.float32, copy=True), "draft_step": step}
-        q, _, drafts = by_name(
-            self._engine.sample_draft, vars(info) | offers | {"positions": requests.start + step}
-        )()
+        offers = {
+            "next_token_logits": logits.to(torch.float32, copy=True),
+            "draft_step": step,
+            "positions": requests.start + step,
+        }
+        with fitting(self._engine.source):
+            self._engine.platform.objects.publish(self._settings)
+            info = self._infos.of(requests, self._seeded)
+            offers |= vars(info) | {"sampling_info": info}
+            q, _, drafts = by_name(self._engine.sample_draft, offers)()
         if self._setup.engine_q:
             self._kept_q[requests.slot, step] = q
         return drafts.view(-1)
 
     def verify(self, round: Round) -> Outcome | TreeOutcome:
-        setup, requests, tree = self._setup, round.requests, self._verify_input(round)
-        logits = round.target_logits.to(torch.float32, copy=True).flatten(0, 1)
-        if stages := self._engine.platform.stages:
-            info = self._sampling_info(requests)
-            logits = stages.adjust(self._setup, round, logits, info, tree)
-        else:
-            info = self._sampling_info(requests, **_accumulated(round))
-        batch = Given(
-            "ScheduleBatch",
-            device=engine_device(self._setup.device),
-            forward_mode=Given("ForwardMode", is_idle=lambda: False),
-            seq_lens=requests.start.clone(),
+        with fitting(self._engine.source):
+            return self._verify(round)
+
+    def draft_tree(self, requests: Requests) -> Drafts:
+        with fitting(self._engine.source):
+            return self._drafter.draft(requests)
+
+    def logprobs(self) -> Logprobs:
+        return self._engine.platform.logprobs.of(*self._last)
+
+    def _verify(self, round: Round) -> Outcome | TreeOutcome:
+        setup, requests, platform = self._setup, round.requests, self._engine.platform
+        platform.objects.publish(self._settings)
+        tree = self._verify_input(round)
+        batch = platform.objects.batch(
+            setup,
+            requests,
+            self._algorithm,
             input_ids=tree.draft_token,
-            batch_size=lambda: len(requests.start),
-            sampling_info=info,
+            spec_info=tree,
+            sampling_info=self._infos.of(requests, self._seeded),
         )
-        output = Given("LogitsProcessorOutput", next_token_logits=logits, next_token_logits_layout=None)
+        logits = round.target_logits.to(torch.float32, copy=True).flatten(0, 1)
+        if platform.stages:
+            logits = platform.stages.adjust(setup, round, logits, batch)
+        else:
+            vars(batch.sampling_info).update(_accumulated(round))
         offers = {
             "verify_input": tree,
             "self": tree,
             "batch": batch,
-            "logits_output": output,
-            "sampling_info": info,
+            "logits_output": platform.objects.output(logits),
+            "sampling_info": batch.sampling_info,
+            "logits": logits,
+            "watermark": False,
         }
-        self._engine.settings = self._settings
-        with left_alone(self._setup, vars(tree) | vars(batch) | vars(info)):
-            tokens, counts, rows = by_name(
-                self._engine.verify, offers | {"logits": logits, "watermark": False}
-            )()
-        self._last = round.requests.trial, logits, info, tokens, counts, rows
+        with left_alone(setup, vars(tree) | vars(batch) | vars(batch.sampling_info)):
+            tokens, counts, rows = by_name(self._engine.verify, offers)()
+        self._last = batch, logits, tokens, counts, rows
         width = setup.window + 1
         rows = torch.nn.functional.pad(rows.long(), (0, width - rows.shape[1]), value=-1)
         inside = rows.clamp(0, len(tokens) - 1)
@@ -213,19 +230,13 @@ class EagleVerifier:
             *outcome, rows[:, 1:] - width * torch.arange(len(rows), device=rows.device)[:, None]
         )
 
-    def draft_tree(self, requests: Requests) -> Drafts:
-        return self._drafter.draft(requests)
-
-    def logprobs(self) -> Logprobs:
-        tops = list(map(self._setup.wants, self._last[0].tolist()))
-        return self._engine.platform.logprobs.of(tops, *self._last[1:])
-
-    def _verify_input(self, round: Round) -> Given:
+    def _verify_input(self, round: Round) -> Any:
         setup, start = self._setup, round.requests.start
         tokens = torch.cat([round.requests.last[:, None], round.draft_tokens], 1)
         depth, top_k, q = setup.window, 1, None
         if round.tree is None:
-            links = TreeLinks.of_chains(tokens)
+            positions = start[:, None] + torch.arange(depth + 1, device=start.device)
+            links = TreeLinks.of_chains(tokens)._replace(positions=positions.view(-1))
             if self._builder_is_unchecked:
                 self._engine.trees.check_chains(tokens, parents_of(round), start)
                 self._builder_is_unchecked = False
@@ -235,22 +246,21 @@ class EagleVerifier:
         else:
             depth, top_k = setup.tree_depth, setup.window
             links = self._engine.trees.eagle(tokens, round.tree.parents, start, depth)
-        return Given(
-            "EagleVerifyInput",
+        described = {
+            "draft_probs": q,
+            "retrieve_cum_len": None,
+            "seq_lens_cpu": start.to("cpu", copy=True),
+            "seq_lens_sum": int(start.sum()),
+        }
+        return made(
+            self._engine.verify_input,
+            described,
             draft_token=tokens.view(-1),
-            draft_probs=q,
             draft_token_num=setup.window + 1,
-            max_tree_depth=depth + 1,
             spec_steps=depth,
-            tree_topk=top_k,
             topk=top_k,
             **links._asdict(),
         )
-
-    def _sampling_info(self, requests: Requests, **more: Any) -> Given:
-        seeds = requests.seed.clone() if self._seeded else None
-        more |= {"sampling_seed": seeds, "sampling_seeds": seeds}
-        return sampling_info(self._engine.platform, self._setup, requests.sampling, **more)
 
     def _refuse_what_is_missing(self) -> None:
         engine, setup = self._engine, self._setup
@@ -265,15 +275,22 @@ class EagleVerifier:
         if setup.siblings and (not self._tree or setup.logprobs):
             raise Unsupported(f"the adapter has no {'logprobs' if self._tree else 'chain sampler'} for trees")
 
-    def _borrowing(self, only_greedy: bool) -> list[str]:
-        """A note, if the kernel that decides isn't the release's own."""
+    def _substitution(self, only_greedy: bool) -> tuple[Omission, ...]:
+        """Say so if the kernel that decides isn't the one that a server would run."""
         engine = self._engine
-        if not (engine.borrows_greedy_port if only_greedy else engine.borrows_verifier):
-            return []
-        return [
-            f"{engine.source.label} has this verifier only as machine code, so that of "
-            f"{engine.platform.lender.label} ran in its place. The verdict is on the code around it."
-        ]
+        if engine.borrows_greedy_port if only_greedy else engine.borrows_verifier:
+            other = f"that of {engine.platform.lender.label}"
+        elif engine.has_cuda:
+            return ()
+        elif only_greedy:
+            other = "its Triton port"
+        elif self._by_default:
+            other = "its chain sampler"
+        else:
+            return ()
+        which = "greedy" if only_greedy else "default"
+        what = f"{engine.source.label} has its {which} verifier only as machine code, so {other} ran instead."
+        return (Omission(kind="verifier", cause="substituted", what=what),)
 
     def _not_run(self, only_greedy: bool) -> tuple[str, ...]:
         layers = [
@@ -285,27 +302,20 @@ class EagleVerifier:
             else "the draft sampler",
             "the CUDA C++ softmax and argmax",
         ]
-        if self._on_cuda:
-            layers += [] if only_greedy else narrowing(self._setup)
-        elif self._borrowing(only_greedy):
-            lender = self._engine.platform.lender.label
-            layers.append(
-                f"sgl-kernel's verifier, which is machine code, in whose place that of {lender} ran"
-            )
-            layers += [] if only_greedy else narrowing(self._setup)
-        elif only_greedy:
-            layers.append("the CUDA C++ greedy verifier, in whose place the engine's Triton port ran")
-        elif self._tree:
-            layers.append("the CUDA C++ tree verifier, in whose place the engine's Triton port ran")
-        elif self._by_default:
-            layers.append("the tree verifier, which is machine code, in whose place the chain sampler ran")
-        else:
-            layers.append("the CUDA C++ tree verifier, which serves by default")
-        return (*layers, *replaced_code(self._engine.platform, self._setup))
+        if (self._on_cuda or self._engine.borrows_verifier) and not only_greedy:
+            layers += narrowing(self._setup)
+        if not self._on_cuda and not self._substitution(only_greedy):
+            if only_greedy:
+                layers.append("the CUDA C++ greedy verifier, in whose place the engine's Triton port ran")
+            elif self._tree:
+                layers.append("the CUDA C++ tree verifier, in whose place the engine's Triton port ran")
+            else:
+                layers.append("the CUDA C++ tree verifier, which serves by default")
+        return (*layers, *self._engine.platform.not_run(self._setup))
 
 
 def _accumulated(round: Round) -> dict[str, Tensor | None]:
-    """[B, V] each, for a release without stages: the bias, and what the committed tokens have earned.
+    """Compute the bias and the penalties [B, V] that the scheduler of a release without stages accumulates.
 
     The prompt's token counts as repeated.
     """
@@ -333,14 +343,11 @@ def _accumulated(round: Round) -> dict[str, Tensor | None]:
 
 
 def _greedy_port(source: Source) -> Any:
-    """The greedy tree verifier in Triton, if the source has one."""
-    name = "verify_tree_greedy_triton"
-    home = next((one for one in (_CALLER, f"{KERNELS}.spec_tree") if defines(source, one, name)), None)
-    if home == _CALLER:
-        source.excerpt(home, name)
-    return home and source.require(home, name)
+    """Load the greedy tree verifier in Triton, if the source has one."""
+    home = home_of(source, "verify_tree_greedy_triton", EAGLE, f"{KERNELS}.spec_tree")
+    return home and source.require(*home)
 
 
 def _respelt(function: Any, **arguments: Tensor) -> None:
-    """The compiled operator's parameters say `retrive`, and those of its Triton port don't."""
+    """Call the Triton port with the arguments of the compiled operator, which are spelt `retrive`."""
     function(**{name.replace("retrive", "retrieve"): value for name, value in arguments.items()})

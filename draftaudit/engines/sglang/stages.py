@@ -4,25 +4,23 @@ They are the penalties, the grammar's mask and the logit bias of `VerifyStep.adj
 again, so each one admits its requests afresh, as the engine does after a retraction.
 """
 
-from types import SimpleNamespace
 from typing import Any
 
 import numpy
 import torch
 from torch import Tensor
 
-from draftaudit.backends.gpu_objects import H100
 from draftaudit.cases.sampling import PENALTIES, Grammar, Parameters
+from draftaudit.engines.sglang.objects import RUNNER, EngineObjects, kinds_and_texts
 from draftaudit.engines.sglang.trees import TreeLinks
 from draftaudit.errors import Unsupported
-from draftaudit.rounds import Round
+from draftaudit.rounds import Requests, Round
 from draftaudit.sources.source import Source
+from draftaudit.verifiers.lookup import annotated, find, home_of
 from draftaudit.verifiers.shared import parameters_in_use
-from draftaudit.verifiers.standins import Given, path_of
+from draftaudit.verifiers.standins import by_name, made
 from draftaudit.verifiers.traits import Setup
 
-_SAMPLING = "sglang.srt.sampling"
-_PIPELINE = f"{_SAMPLING}.sampling_pipeline"
 _COUNTED = (*PENALTIES, "min_tokens")
 APPLIED_BY = {
     **dict.fromkeys((*_COUNTED, "stop_tokens"), "penalties.PenaltyRows.apply_verify"),
@@ -31,38 +29,24 @@ APPLIED_BY = {
 }
 
 
-def has_stages(source: Source) -> bool:
-    return source.has(path_of(_PIPELINE))
-
-
 class Stages:
-    def __init__(self, source: Source) -> None:
-        self._label = source.label
-        source.excerpt("sglang.srt.utils.device", "rows_where")
-        source.stand_in(
-            "sglang.srt.utils.device",
-            async_h2d_tensor=lambda tensor, device: tensor.to(device),
-            get_compiler_backend=lambda: "eager",
-            get_device_sm=lambda: 75,  # from sm_80 on, the penalties take a kernel in CUDA C++
-            is_cuda=lambda: True,
-            is_hip=lambda: False,
-            is_npu=lambda: False,
-            is_pin_memory_available=lambda device=None: False,
+    def __init__(self, source: Source, objects: EngineObjects) -> None:
+        self._label, self._objects = source.label, objects
+        pipeline = find(source, "SamplingPipeline", "sglang.srt.sampling.sampling_pipeline", RUNNER)
+        self._pipeline = made(pipeline, watermark=None)
+        self._rows = annotated(source, pipeline.bind_verify, "rows")
+        step = annotated(source, pipeline.bind_verify, "return")
+        self._host_tree = annotated(source, step.adjust, "host_tree")
+        self._apply_mask = find(
+            source,
+            "apply_token_bitmask_inplace_triton",
+            "sglang.kernels.ops.grammar.bitmask_ops",
+            "sglang.srt.constrained.xgrammar_backend",
         )
-        source.stand_in("sglang.srt.utils", get_device_core_count=lambda: H100.multi_processor_count)
-        source.excerpt("sglang.srt.constrained.base_grammar_backend", "GrammarMask")
-        source.stand_in(f"{_SAMPLING}.custom_logit_processor", apply_custom_logit_processor=_nothing)
-        self._step = source.require(_PIPELINE, "VerifyStep")
-        self._rows = source.require(f"{_SAMPLING}.verify_rows", "VerifyRows")
-        self._host_tree = source.require(f"{_SAMPLING}.host_verify_tree", "HostVerifyTree")
-        self._penalties = source.module(f"{_SAMPLING}.penalties")
-        self._biases = source.module(f"{_SAMPLING}.logit_bias")
-        self._apply_mask = source.require(
-            "sglang.kernels.ops.grammar.bitmask_ops", "apply_token_bitmask_inplace_triton"
-        )
-        source.require(_PIPELINE, "VerifyStep.adjust", "logits_output", "host_tree", "barrier")
-        source.require(f"{_SAMPLING}.penalties", "PenaltyRows.build")
-        source.follow(self._biases.LogitBiasStore)
+        source.follow(step)
+        source.follow(annotated(source, objects.sampling_info, "penalties"))
+        if store := home_of(source, "LogitBiasStore", "sglang.srt.sampling.logit_bias"):
+            source.follow(source.require(*store))
 
     def refuse_another_law(self, setup: Setup) -> None:
         for kind in setup.mix:
@@ -81,81 +65,67 @@ class Stages:
         }
         return [layer for layer, skipped in layers.items() if skipped]
 
-    def adjust(self, setup: Setup, round: Round, logits: Tensor, info: Given, tree: Given | None) -> Tensor:
-        """`logits` is [B * (K + 1), V]. Without EAGLE's `tree`, the drafts are a block, as DSpark's are."""
-        requests, used = round.requests, set(parameters_in_use(setup))
+    def adjust(self, setup: Setup, round: Round, logits: Tensor, batch: Any) -> Tensor:
+        """Return the edited `logits` [B * (K + 1), V], and complete the batch's `sampling_info`.
+
+        If the batch has no `spec_info`, which is EAGLE's tree, the drafts are a block, as DSpark's are.
+        """
+        requests, used, tree = round.requests, set(parameters_in_use(setup)), batch.spec_info
         tokens = torch.cat([requests.last[:, None], round.draft_tokens], 1)
-        vars(info).update(vocab_size=setup.vocabulary, penalties=None, logit_bias=None)
         host_tree = None
         if used & set(APPLIED_BY):
             logits = logits.float()  # as the engine's logits processor leaves them
-            kinds = [setup.mix[trial % len(setup.mix)] for trial in requests.trial.tolist()]
-            lengths = (requests.generated + 1).tolist()
-            texts = [row[:length] for row, length in zip(requests.history().tolist(), lengths, strict=True)]
-            if used & set(_COUNTED):
-                vars(info)["penalties"] = self._penalty_rows(setup, kinds, texts)
-            if "logit_bias" in used:
-                vars(info)["logit_bias"] = self._bias_rows(setup, kinds)
-            if "grammar" in used:
-                vars(info)["grammars"] = [
-                    _GrammarStates(kind.grammar, text[1:], self._apply_mask) if kind.grammar else None
-                    for kind, text in zip(kinds, texts, strict=True)
-                ]
-                links = tree or TreeLinks.of_chains(tokens)
-                parts = links.retrieve_next_token, links.retrieve_next_sibling, tokens
-                host_tree = self._host_tree.from_host(*(part.cpu() for part in parts))
-        step = self._step(
-            batch=Given(
-                "ScheduleBatch", sampling_info=info, forward_mode=Given("Mode", is_idle=lambda: False)
-            ),
-            rows=self._rows.tree(tree, full_mask=True) if tree else self._rows.block(tokens),
-            watermark=None,
+            batch.sampling_info = self._admit(setup, round.requests, batch.sampling_info)
+        if "grammar" in used:
+            links = tree or TreeLinks.of_chains(tokens)
+            parts = links.retrieve_next_token, links.retrieve_next_sibling, tokens
+            host_tree = self._host_tree.from_host(*(part.cpu() for part in parts))
+        rows = self._rows.tree(tree, full_mask=True) if tree else self._rows.block(tokens)
+        step = self._pipeline.bind_verify(batch, rows)
+        offers = {"logits_output": self._objects.output(logits), "host_tree": host_tree, "barrier": None}
+        logits, batch.sampling_info = by_name(step.adjust, offers)()
+        return logits
+
+    def _admit(self, setup: Setup, requests: Requests, plain: Any) -> Any:
+        """Make the `SamplingBatchInfo` with stages. Equal requests share one `Req`, which is slow to make."""
+        keys = kinds_and_texts(setup, requests)
+        distinct = {
+            (kind, text): self._request(number, setup.mix[kind], text)
+            for number, (kind, text) in enumerate(dict.fromkeys(keys))
+        }
+        info = self._objects.admit(
+            [distinct[key] for key in keys], setup.vocabulary, setup.device, plain.facts
         )
-        output = Given("LogitsProcessorOutput", next_token_logits=logits, gather_vocab_shard=lambda: logits)
-        return step.adjust(output, host_tree=host_tree, barrier=None)[0]
+        info.sampling_seeds = plain.sampling_seeds
+        if info.grammars:  # the engine walks each of them
+            info.grammars = [grammar and grammar.copy() for grammar in info.grammars]
+        return info
 
-    def _penalty_rows(self, setup: Setup, kinds: list[Parameters], texts: list[list[int]]) -> Any:
-        pool = self._penalties.PenaltyStatePool(setup.vocabulary, setup.device)
-        admitted = list(map(_request, kinds, texts))
-        pool.alloc(admitted)
-        pool.reset_history(admitted)
-        indices = numpy.array([-1 if one.penalty_index is None else one.penalty_index for one in admitted])
-        return self._penalties.PenaltyRows.build(pool, torch.from_numpy(indices).to(setup.device), indices)
-
-    def _bias_rows(self, setup: Setup, kinds: list[Parameters]) -> Any:
-        store, slots = self._biases.LogitBiasStore(len(kinds), setup.device), numpy.arange(len(kinds))
-        parse = self._biases.LogitBiasEntries.parse
-        store.write(slots.tolist(), [parse(kind.logit_bias) if kind.logit_bias else None for kind in kinds])
-        places = torch.from_numpy(numpy.stack([store.offsets_host, store.counts_host])).int()
-        return store.gather(slots, *places.to(setup.device))
-
-
-def _request(kind: Parameters, text: list[int]) -> SimpleNamespace:
-    """The engine's repetition penalty counts only output, so such a request is given its prompt as that."""
-    prompted = kind.repetition_penalty != 1
-    return SimpleNamespace(
-        sampling_params=SimpleNamespace(
-            **{name: getattr(kind, name) for name in PENALTIES},
-            min_new_tokens=kind.min_tokens and kind.min_tokens + prompted,
-            stop_token_ids=set(kind.stop_tokens),
-        ),
-        output_ids=text if prompted else text[1:],
-        penalty_index=None,
-        eos_token_ids=None,
-        tokenizer=SimpleNamespace(additional_stop_token_ids=None, eos_token_id=None),
-    )
-
-
-def _nothing(*_: Any, **__: Any) -> None: ...
+    def _request(self, number: int, kind: Parameters, text: tuple[int, ...]) -> Any:
+        """Make a request. The repetition penalty counts only output, so the prompt is given as output."""
+        output = text[1:]
+        if kind.repetition_penalty != 1:
+            output = text
+            if kind.min_tokens:
+                kind = kind._replace(min_tokens=kind.min_tokens + 1)
+        request = self._objects.request(kind, number, text[:1], output)
+        if kind.grammar:
+            request.grammar = _GrammarStates(kind.grammar, text[1:], self._apply_mask)
+        return request
 
 
 class _GrammarStates:
-    """A request's grammar, in place of xgrammar's. The engine walks it along the drafts, and back."""
+    """Stands for xgrammar's matcher of a request. The engine walks it along the drafts, and back."""
 
-    def __init__(self, grammar: Grammar, output: list[int], apply_mask: Any) -> None:
+    def __init__(self, grammar: Grammar, output: tuple[int, ...], apply_mask: Any) -> None:
         self._grammar, self._states, self._apply_mask = grammar, [0], apply_mask
         for token in output:
             self.accept_token(token)
+
+    def copy(self) -> "_GrammarStates":
+        twin = _GrammarStates(self._grammar, (), self._apply_mask)
+        twin._states = self._states.copy()
+        return twin
 
     def accept_token(self, token: int) -> None:
         self._states.append(self._grammar[self._states[-1]].get(token, self._states[-1]))

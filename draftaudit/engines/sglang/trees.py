@@ -6,14 +6,16 @@ import torch
 from torch import Tensor
 
 from draftaudit.engines.sglang.jit import KERNELS
+from draftaudit.engines.sglang.layout import EAGLE, EAGLE_WORKERS
 from draftaudit.errors import ContractBreach
 from draftaudit.rounds import Drafts, DraftTree, Requests
 from draftaudit.sources.source import Source
+from draftaudit.verifiers.lookup import find
 from draftaudit.verifiers.standins import by_name
 from draftaudit.verifiers.traits import Setup
 
-_EAGLE = "sglang.srt.speculative.eagle_utils"
 _CORPUS = "sglang.srt.speculative.cpp_ngram.ngram_corpus"
+_NGRAM_WORKER = "sglang.srt.speculative.ngram_worker"
 _SERVED_BATCH = 256  # the builder's time grows with the square of the batch
 _CORPUS_DEPTH, _CORPUS_BREADTH = 18, 10  # a server's defaults
 
@@ -36,9 +38,9 @@ class TreeLinks(NamedTuple):
 
 class TreeCode:
     def __init__(self, source: Source) -> None:
-        self._build = source.require(_EAGLE, "build_tree_kernel_efficient", "parent_list", "top_scores_index")
-        self._link = source.require(f"{KERNELS}.tree", "reconstruct_indices_from_tree_mask")
-        self.corpus = source.require(_CORPUS, "NgramCorpus", "draft_token_num")
+        self._build = find(source, "build_tree_kernel_efficient", EAGLE, *EAGLE_WORKERS)
+        self._link = find(source, "reconstruct_indices_from_tree_mask", f"{KERNELS}.tree", _NGRAM_WORKER)
+        self.corpus = find(source, "NgramCorpus", _CORPUS, _NGRAM_WORKER)
 
     def eagle(self, tokens: Tensor, parents: Tensor, start: Tensor, depth: int) -> TreeLinks:
         """`tokens` and `parents` are [B, N], and `start` counts the tokens before the root."""

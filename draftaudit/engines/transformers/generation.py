@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import Any
 
 import torch
+import transformers
 
 from draftaudit.cases.sampling import Parameters
 from draftaudit.cases.schema import Case
 from draftaudit.engines.transformers import TransformersGenerate
-from draftaudit.errors import SourceError, Unsupported
+from draftaudit.errors import Unsupported
 from draftaudit.models.checkpoints import Checkpoint, draft_checkpoint, prompt_tokens, target_checkpoint
 from draftaudit.sources.source import Source
 from draftaudit.verifiers.base import BASIC
@@ -18,11 +19,6 @@ from draftaudit.verifiers.order import order_notes
 from draftaudit.verifiers.protocol import Generated
 from draftaudit.verifiers.shared import parameters_in_use
 from draftaudit.verifiers.traits import Traits
-
-try:
-    import transformers
-except ModuleNotFoundError:
-    raise SourceError("transformers isn't installed: pip install 'draftaudit[transformers]'") from None
 
 _LABEL = f"transformers {transformers.__version__}"
 
@@ -77,7 +73,7 @@ class AssistedGeneration(TransformersGenerate):
         return Generated(torch.stack(trials)[:, : case.length], drafted, accepted, len(passes))
 
     def _model(self, role: str, checkpoint: Checkpoint) -> Any:
-        """It is loaded from the files that `export` writes."""
+        """Load a checkpoint from the same files that `export` writes."""
         key = (role, f"{checkpoint.name} {checkpoint.logits.dtype}")
         if key not in self._models:
             transformers.logging.disable_progress_bar()

@@ -11,12 +11,13 @@ from draftaudit.errors import ContractBreach
 from draftaudit.rounds import Outcome, Round
 from draftaudit.sources.source import Source
 from draftaudit.verifiers.base import BASIC
+from draftaudit.verifiers.lookup import home_of
 from draftaudit.verifiers.parameters import APPLIED, apply_sampling
 from draftaudit.verifiers.shared import draft_probabilities, left_alone, parameters_in_use
-from draftaudit.verifiers.standins import by_name
+from draftaudit.verifiers.standins import by_name, fitting
 from draftaudit.verifiers.traits import Setup, Traits
 
-_MODULE = "transformers.generation.utils"
+_MODULE, _FUNCTION = "transformers.generation.utils", "_speculative_sampling"
 _INPUTS = ("candidate_input_ids", "candidate_logits", "candidate_length", "new_logits")
 # In `generate`, the drafts follow a whole text, and a model's logits aren't log-probabilities.
 _PREFIX, _UNNORMALISED = 3, 2.0
@@ -26,8 +27,9 @@ class SpeculativeSampling(Transformers):
     def __init__(self, source: Source, options: Transformers.Options) -> None:
         super().__init__(source, options)
         lossy = {"assistant_ensemble_weight": options.ensemble_weight} if options.ensemble_weight else {}
-        source.excerpt(_MODULE, "_speculative_sampling")
-        function = source.require(_MODULE, "_speculative_sampling", *_INPUTS, *lossy)
+        source.excerpt(_MODULE)
+        home = home_of(source, _FUNCTION, _MODULE) or (_MODULE, _FUNCTION)
+        function = source.require(*home, *_INPUTS, *lossy)
         offers = dict.fromkeys(_INPUTS) | lossy | {"is_done_candidate": False}
         self.verify: Callable[..., Any] = by_name(function, offers)
         self.supported_features = BASIC | APPLIED | {"ragged", "capped", "unseeded"}
@@ -53,9 +55,8 @@ class TransformersVerifier:
         target, q = apply_sampling(round), draft_probabilities(round).log_().add_(_UNNORMALISED)
         candidates = torch.cat([round.requests.last[:, None].expand(-1, _PREFIX), round.draft_tokens], 1)
         rows = zip(candidates.split(1), q.split(1), target.split(1), round.window.rows.tolist(), strict=True)
-        with (
-            left_alone(self._setup, {"candidate_input_ids": candidates, "candidate_logits": q}),
-        ):
+        inputs = {"candidate_input_ids": candidates, "candidate_logits": q}
+        with fitting(self._engine.source), left_alone(self._setup, inputs):
             answers = [self._one(*row) for row in rows]
         width = self._setup.window + 1
         tokens = [(answer + [-1] * width)[:width] for answer in answers]
@@ -71,7 +72,10 @@ class TransformersVerifier:
                 candidate_input_ids=candidates, candidate_logits=q, candidate_length=drafts, new_logits=target
             )
         except RuntimeError as error:
+            # torch gives these errors no type of their own.
             if "probability tensor" not in str(error) and "multinomial" not in str(error):
                 raise
-            raise ContractBreach(f"the verifier had no law to sample from: {error}") from error
+            raise ContractBreach(
+                f"the verifier had no law to sample from: {error}", code="contract.no-law"
+            ) from error
         return tokens[0].tolist()
