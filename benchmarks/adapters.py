@@ -1,4 +1,4 @@
-"""How much faster each Triton adapter plays rounds on the native backend than on Triton's interpreter.
+"""Measures how much faster each Triton adapter runs on the native backend than on Triton's interpreter.
 
 Both rates come from this one process, on one core, through the same round loop. It exits with 1 if a ratio is
 below 1,000.
@@ -38,7 +38,7 @@ TOY = {
 
 
 def rate(loaded: LoadedCase) -> float:
-    """Request-rounds for each second of processor time, at best, once the kernels are built."""
+    """Return the best rate seen, in request-rounds a CPU second, once the kernels are built."""
     backend = loaded.backend.name
     chunk = plan_chunks(loaded.case, seed=0, limit=TRIALS[backend]).chunk(0)
     RoundLoop(loaded, chunk if backend == "native" else chunk._replace(trials=1)).play()

@@ -1,4 +1,4 @@
-"""Verifiers whose faults are set at run time, by the numbers of a `known_bias.Faults` in $FAULTS."""
+"""Defines verifiers whose faults are set at run time, by the numbers of a `known_bias.Faults` in $FAULTS."""
 
 import json
 import os

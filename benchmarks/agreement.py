@@ -1,4 +1,4 @@
-"""How often the native and cuda backends answer the same round differently, and why.
+"""Measures how often the native and cuda backends answer the same round differently, and why.
 
 python benchmarks/agreement.py [--requests N]
 
@@ -36,7 +36,7 @@ BATCH = 2**13
 
 
 def explain(loop: RoundLoop, round: Round, answer: Outcome) -> str:
-    """For one request: the smallest nudge that gives `answer`."""
+    """Describe the smallest change to one request's inputs that gives `answer`."""
     for size in NUDGES:
         for _ in range(100):
             nudge = size * (2 * torch.rand_like(round.target_logits) - 1)

@@ -1,4 +1,4 @@
-"""How much faster FlashMap's noise bank makes a draft's jump inputs than the exact state does.
+"""Measures how much faster FlashMap drafts with its noise bank than with its exact state.
 
     python benchmarks/bank.py [--device cuda]
 

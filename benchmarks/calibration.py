@@ -35,10 +35,10 @@ ALPHAS = (1e-2, 1e-3, 1e-4)
 
 
 class Sampler:
-    """Tallies of a chain with the given rows, to be judged against the target `rows`."""
+    """Draws tallies from a known chain, to be judged against the target `rows`."""
 
     def __init__(self, rows: list, length: int, bias: float = 0.0, seed: int = 0) -> None:
-        """`bias` is the share of each row's mass that moves to its likeliest token."""
+        """Move the share `bias` of each row's mass to its likeliest token."""
         self.case = Case.model_validate(
             {"name": "exact", "verifier": {"adapter": "reference"}, "target": {"rows": rows}, "window": 1}
             | {"proposal": {"kind": "fixed", "next": [0]}, "length": length}
@@ -79,7 +79,7 @@ class Sampler:
         return bias_bound(self.tally(trials), self.law, self.layout, alpha).value
 
     def stopped_early(self, alpha: float, tolerance: float) -> Judgement:
-        """As `trials: auto` would end, with chunks of 1,000 trials."""
+        """Return the judgement with which `trials: auto` would end, on chunks of 1,000 trials."""
         case, path = self.case.model_copy(update={"tolerance": tolerance}), Path("exact.yaml")
         suite = Suite(path, alpha, (case,), {case.name: Place(path, 1)})
         terms = settings_of(plan_case(case, suite, RunOptions(), "native"))

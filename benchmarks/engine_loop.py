@@ -1,4 +1,4 @@
-"""What an engine's own loop costs: the harness's CPU time beside the engine's, and a worker's memory.
+"""Measures what an engine's own loop costs: our CPU time beside the engine's, and a worker's memory.
 
     python benchmarks/engine_loop.py [--package vllm==0.35.0] [--case NAME]... [--check]
 
@@ -29,7 +29,7 @@ def descendants_seconds() -> float:
 
 
 def measure(cases: list[Case]) -> None:
-    """This process stands for a worker. All of its time is the harness's."""
+    """Measure one case in this process, which stands for a worker, so all its time is draftaudit's."""
     torch.set_num_threads(1)
     backend, engine, own = open_backend("native"), loading.load(cases[0].verifier), psutil.Process()
     print("| Case | Trials a CPU second | Worker over engine | Memory, MB |\n|---|--:|--:|--:|")

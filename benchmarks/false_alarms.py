@@ -1,4 +1,4 @@
-"""How often the checks fail the reference verifier, on requests with masks, stops, biases and logprobs.
+"""Measures how often the checks fail the reference verifier, with masks, stops, biases and logprobs.
 
 python benchmarks/false_alarms.py [SAMPLES]
 """

@@ -90,7 +90,7 @@ def failed(result: CaseResult | None) -> list[str]:
 
 
 def features(case: Case) -> set[str]:
-    """They only order the search, which tries every case before it calls a fault missed."""
+    """Return what a case exercises. That only orders the search, which tries every case in the end."""
     flags = {"q": case.has_q, "engine": case.engine_noise, "padding": case.q_padding, "probes": case.probes}
     flags["dead rows"] = getattr(case.window, "dead_rows", False)
     flags |= {
@@ -119,7 +119,7 @@ def least_trials(suite: Suite, result: CaseResult, fitting: set[str], workers: W
 
 
 def run(suite: Suite, case: str, trials: int | None, workers: Workers) -> CaseResult | None:
-    """None if the case is left out."""
+    """Run one case, and return its result, or None if it is left out."""
     options = RunOptions(cases=(case,), trials=trials, backend="native", diagnose=False)
     return next(iter(audit(suite, options, workers).cases), None)
 

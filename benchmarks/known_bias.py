@@ -59,7 +59,7 @@ def random_faults(kind, rng):
 
 
 class Chain:
-    """Sampled drafts, each accepted if its coin is below p / q."""
+    """Models a verifier of sampled drafts, each accepted if its coin is below p / q."""
 
     function = "verify"
 
@@ -69,7 +69,7 @@ class Chain:
         self._q, self._residual = q, (p - faults.share * q).clip(0)
 
     def steps(self, below):
-        """For each step: the chance to keep the draft x after the token c, and the residual, both by [c, x].
+        """Return, for each step, the chance to keep draft x after token c and the residual, both by [c, x].
 
         `below` is the chance that a coin is below each of the `limits`.
         """
@@ -77,7 +77,7 @@ class Chain:
 
 
 class Tree:
-    """Target-only verification of q's two likeliest tokens, and below each of them q's likeliest."""
+    """Models target-only verification of q's two likeliest tokens, and below each of them q's likeliest."""
 
     function, branching = "verify_tree", (2, 1)
 

@@ -1,4 +1,4 @@
-"""Peak memory of each process of an audit, at some number of trials and at ten times as many.
+"""Measures the peak memory of each process of an audit, at some number of trials and at ten times as many.
 
 python benchmarks/memory.py [--case NAME] [--trials N]
 """
@@ -16,7 +16,7 @@ ROOT = Path(__file__).resolve().parent.parent
 
 
 def peaks(suite: str, case: str, trials: int) -> tuple[float, float]:
-    """Megabytes resident at most: in the main process, and in its largest worker."""
+    """Return the peak resident megabytes of the main process, and of its largest worker."""
     seen: dict[int, float] = {}
     with tempfile.TemporaryDirectory() as out:
         command = [sys.executable, ROOT / "run_audit.py", suite, "--case", case, "--trials", str(trials)]

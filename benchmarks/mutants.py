@@ -53,7 +53,7 @@ def note(mutant: MutantResult) -> list[str]:
 
 
 def explained(results: MutateResults) -> list[tuple[MutantResult, str, str]]:
-    """Each mutant that was neither caught nor broken, with its verdict and the reason."""
+    """Return each mutant that was neither caught nor broken, with its verdict and the reason."""
     uncaught = [mutant for mutant in results.mutants if mutant.fate not in ("caught", "broken")]
     if missing := [mutant for mutant in uncaught if not note(mutant)]:
         raise SystemExit("\n".join(["Explain these in mutants.yaml:", *(m.name for m in missing)]))

@@ -1,4 +1,4 @@
-"""What pairing costs and buys, on one core. Times are CPU times, and each ratio comes from one run.
+"""Measures what pairing costs and gains, on one core. Times are CPU times, and each ratio is from one run.
 
 python benchmarks/paired.py [narrow] [wide] [cuts] [floors] [faults] [--scale SHARE_OF_THE_TRIALS]
 """
@@ -79,7 +79,7 @@ def measure(name, trials, **keys):
 
 
 def catch(name, file, find, replace):
-    """Looks after each chunk, and pays for 1,000 looks."""
+    """Run until pairing catches a fault. It judges after each chunk, with alpha divided for 1,000 looks."""
     audit = Audit(
         10**7, {**VLLM, "patches": [{"file": file, "find": find, "replace": replace}]}, target=NARROW
     )

@@ -1,4 +1,4 @@
-"""How fast one case runs: on the interpreter, as the verifier alone, and as a whole audit.
+"""Measures how fast one case runs: on the interpreter, as the verifier alone, and as a whole audit.
 
 python benchmarks/speed.py [--backend cuda] [--case NAME] [--trials N]
 """
@@ -48,7 +48,7 @@ def rate(result: CaseResult) -> float:
 
 
 def verifier_alone(case: Case, backend: str, chunks: int) -> tuple[float, float]:
-    """Request-rounds a second on the audit's own rounds: of the engine's bare call, and with its adapter."""
+    """Return the request-rounds a second of the engine's bare call, and of the call with its adapter."""
     loaded = LoadedCase(case, load(case.verifier), open_backend(backend))
     plan = plan_chunks(case, 0, gpu_bytes=jobs.machine(backend).gpu_bytes)
     bare = adapted = rounds = 0.0
@@ -89,7 +89,7 @@ def seconds_until(marker: Path, command: list[str]) -> float:
 
 
 def warm_start(suite: Suite, case: str, backend: str) -> tuple[float, float]:
-    """Seconds until torch and Triton are imported, and until the command has saved its first trial."""
+    """Return the seconds until torch and Triton are imported, and until the first trial is saved."""
     with tempfile.TemporaryDirectory() as name:
         out, imported = Path(name), Path(name, "imported")
         bare = [sys.executable, "-c", f"import torch, triton; open({str(imported)!r}, 'w')"]

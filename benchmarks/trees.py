@@ -1,4 +1,4 @@
-"""SGLang's CUDA tree verifier: its speed on a CPU, and whether a GPU gives the same tokens.
+"""Measures the speed of SGLang's CUDA tree verifier on a CPU, and whether a GPU gives the same tokens.
 
 python benchmarks/trees.py speed
 python benchmarks/trees.py agreement    # needs a GPU. It tries FlashInfer's chain verifier too
@@ -30,7 +30,7 @@ def adapter(name: str, package: str) -> Any:
 
 
 def inputs(requests: int, vocabulary: int, noise: torch.Generator) -> Inputs:
-    """Each node's children hold the likeliest tokens of a q that is near its p."""
+    """Make a batch of trees, in which each node's children are the likeliest tokens of a q near its p."""
     logits = 3 * torch.randn(requests, len(PARENTS), vocabulary, generator=noise, device=noise.device)
     q = (logits + torch.randn(logits.shape, generator=noise, device=noise.device)).softmax(2)
     likeliest = q.topk(3).indices
@@ -48,7 +48,10 @@ def inputs(requests: int, vocabulary: int, noise: torch.Generator) -> Inputs:
 
 
 def tree_verifier(given: Inputs) -> Callable[[], Tensor]:
-    """The engine's builder links the nodes now. The call returns [B, DEPTH + 1] tokens, padded with -1."""
+    """Link the nodes with the engine's builder, and return a call of its verifier.
+
+    The call gives [B, DEPTH + 1] tokens, padded with -1.
+    """
     engine, tokens = adapter("sglang", SGLANG), given["tokens"]
     parents = tokens.new_tensor(PARENTS).expand_as(tokens)
     links = engine.trees.eagle(tokens, parents, torch.zeros_like(tokens[:, 0]), DEPTH)[2:]

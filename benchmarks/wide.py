@@ -1,4 +1,4 @@
-"""What folding and vectorised lanes are worth, from a toy vocabulary to a real one.
+"""Measures what folding and vectorised lanes gain, from a toy vocabulary to a real one.
 
     python benchmarks/wide.py [--package vllm==0.32.0]
 
@@ -27,7 +27,7 @@ PATIENCE = 3  # seconds after which no further try starts
 
 
 def rate(adapter: Adapter, backend: Backend, vocabulary: int, requests: int) -> float:
-    """Request-rounds a CPU-second, at the best of several tries. A first one may have to compile."""
+    """Return the best of several rates, in request-rounds a CPU second. The first try may have to compile."""
     setup = Setup("standard", vocabulary, 5, requests, "cpu", "float32", (Parameters(),), has_q=True)
     round, seconds = made_up_round(setup, requests), []
     with backend.running():

@@ -1,4 +1,4 @@
-"""One round of speculative decoding, in terms of no engine.
+"""Defines one round of speculative decoding, in terms that belong to no engine.
 
 B is the number of requests in the batch, K the largest window, V the vocabulary size. Tensors are int64
 unless they say otherwise. Row 0 of a request holds its last committed token, at position `start`. Row i holds
@@ -20,7 +20,7 @@ _Columns: Any = cast(Any, namedtuple)(
 
 
 class Sampling(_Columns):
-    """A named tuple of tensors [B, ...], with the fields of `Parameters`: float32 or int64.
+    """Holds the requests' sampling parameters, as float32 or int64 tensors [B, ...] named as in `Parameters`.
 
     A field is None when no request of the case sets it, except for `temperature`, where 0 means greedy.
     Each list in a value is a further axis, padded with -1. A mapping is a list of (token, entry) pairs.
@@ -28,7 +28,7 @@ class Sampling(_Columns):
 
     @classmethod
     def of(cls, mix: Sequence[Parameters], device: torch.device | str) -> "Sampling":
-        """With one entry for each kind of request."""
+        """Build the tensors with one entry for each kind of request."""
         columns = {}
         for name in ("temperature", *in_use(mix)):
             column = _padded([getattr(kind, name) for kind in mix])
@@ -55,7 +55,7 @@ def _padded(value: Any) -> Tensor:
 
 
 class Requests(NamedTuple):
-    """The batch as a round finds it. Tensors are [B] but for the transcript."""
+    """Holds the batch as a round finds it. Tensors are [B], except for the transcript."""
 
     trial: Tensor  # which trial of the chunk; trials i and j share a group if i // group == j // group
     slot: Tensor  # the request's place in per-request state; a finished request's slot is used again
@@ -69,12 +69,14 @@ class Requests(NamedTuple):
     transcript: Tensor  # [trials, 1 + length + K], shared by the whole chunk
 
     def history(self) -> Tensor:
-        """[B, 1 + length + K]: the prompt's token, then the `generated` committed ones, then junk ids."""
+        """Return the texts [B, 1 + length + K]: the prompt's token, the committed ones, then junk."""
         return self.transcript[self.trial]
 
 
 class DraftTree(NamedTuple):
-    """The drafts as a tree of K + 1 nodes. Node 0 is the last committed token, and node i holds draft i.
+    """Arranges the drafts as a tree of K + 1 nodes.
+
+    Node 0 is the last committed token, and node i is draft i.
 
     Row i of the target's logits then follows the path to node i, and row i of q is for node i's children.
     Parents come before their children, siblings are tried in order, and live nodes come before dead ones.
@@ -85,7 +87,7 @@ class DraftTree(NamedTuple):
 
 
 class Drafts(NamedTuple):
-    """A proposal's block of K drafts."""
+    """Holds a proposal's block of K drafts."""
 
     tokens: Tensor  # [B, K]
     logits: Tensor | None  # [B, K, V], raw: q is softmax(logits / temperature). None means q is one-hot.
@@ -94,7 +96,7 @@ class Drafts(NamedTuple):
 
 
 class Window(NamedTuple):
-    """How much of each request's block is verified. Tensors are [B], with 0 <= depth <= rows <= K."""
+    """Says how much of each request's block is verified. Tensors are [B], with 0 <= depth <= rows <= K."""
 
     rows: Tensor  # draft rows sent to the verifier
     depth: Tensor  # how many of them are live; the rest are dead
@@ -102,7 +104,7 @@ class Window(NamedTuple):
 
 
 class Round(NamedTuple):
-    """All that a verifier is given. It must leave these tensors as they are."""
+    """Holds all that a verifier is given. The verifier must leave these tensors as they are."""
 
     requests: Requests
     target_logits: Tensor  # [B, K + 1, V], raw, in the case's dtype
@@ -113,14 +115,14 @@ class Round(NamedTuple):
 
 
 class Outcome(NamedTuple):
-    """A verifier's answer: the accepted drafts and one more token."""
+    """Holds a verifier's answer: the accepted drafts and one more token."""
 
     tokens: Tensor  # [B, K + 1]; entries from `counts` on are ignored
     counts: Tensor  # [B]
 
 
 class TreeOutcome(NamedTuple):
-    """An `Outcome` that also names the path, by which an engine keeps or drops its nodes' state."""
+    """Holds an `Outcome` and the accepted path, by which an engine keeps or drops its nodes' state."""
 
     tokens: Tensor
     counts: Tensor
@@ -128,7 +130,10 @@ class TreeOutcome(NamedTuple):
 
 
 class Logprobs(NamedTuple):
-    """What a verifier reports with an `Outcome`, for each of its tokens. What no request wants is ignored."""
+    """Holds the logprobs that a verifier reports for each token of an `Outcome`.
+
+    Unwanted ones are ignored.
+    """
 
     values: Tensor  # [B, K + 1] float
     ranks: Tensor | None = None  # [B, K + 1]: 1 for the likeliest token
@@ -142,14 +147,17 @@ temperatures, with fresh noise or with the engine's own sampler."""
 
 
 class Proposal(Protocol):
-    """Made afresh for each chunk. A round may be played several times over, and the last time counts, so
-    state must be kept by slot in such a way that playing a round again overwrites it."""
+    """Supplies the drafts of each round.
+
+    It is made afresh for each chunk. A round may be played several times over, and the last time counts, so
+    keep state by slot, in such a way that playing a round again overwrites it.
+    """
 
     def propose(self, requests: Requests, draw: Draw, noise: torch.Generator) -> Drafts:
         """Sample every draft through `draw`, and take any other randomness from `noise`."""
 
 
 class WindowPolicy(Protocol):
-    """Made afresh for each chunk. It may keep state by slot, on the same terms as a `Proposal`."""
+    """Chooses how many drafts to verify. It may keep state by slot, on the same terms as a `Proposal`."""
 
     def cut(self, requests: Requests, drafts: Drafts) -> Window: ...

@@ -1,1 +1,1 @@
-"""The case format: YAML in, frozen `Case` out. Nothing here imports torch."""
+"""Reads suites of cases from YAML into frozen `Case` objects. Nothing here imports torch."""

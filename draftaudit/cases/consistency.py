@@ -1,4 +1,4 @@
-"""The checks between the parts of a case, each of which is sound by itself."""
+"""Checks that the parts of a case agree with each other, once each is known to be valid by itself."""
 
 from collections.abc import Callable
 from functools import partial
@@ -182,7 +182,7 @@ def _check_confidences(case: Case, window: ScheduledWindow) -> None:
 
 
 def _check_groups(case: Case) -> None:
-    """Requests that share a budget are played together, and counted together."""
+    """Refuse counts that would split a group, since requests that share a budget are played together."""
     for key in ("trials", "batch"):
         if isinstance(count := getattr(case, key), int) and count % case.group:
             fix = count + -count % case.group

@@ -1,4 +1,4 @@
-"""How a suite describes the DSpark and FlashMap drafters, and DSpark's window schedulers."""
+"""Defines how a suite describes the DSpark and FlashMap drafters, and DSpark's window schedulers."""
 
 from pathlib import Path
 from typing import Annotated, ClassVar, Literal, Self
@@ -13,7 +13,7 @@ Size = Annotated[Positive, Field(le=1024)]
 
 
 class DrafterProposal(Part):
-    """A neural drafter: a checkpoint, or else a small one with seeded weights."""
+    """Describes a neural drafter: a checkpoint, or else a small model with seeded weights."""
 
     SEEDED: ClassVar[tuple[str, ...]] = ("seed", "width", "layers", "fit")
 
@@ -41,7 +41,10 @@ class DrafterProposal(Part):
 
 
 class DSparkProposal(DrafterProposal):
-    """A parallel backbone, a Markov head that corrects each draft by the one before, and confidences."""
+    """Describes a DSpark drafter.
+
+    It has a parallel backbone, a Markov head that corrects each draft by the one before, and confidences.
+    """
 
     SEEDED = (*DrafterProposal.SEEDED, "head", "rank", "sample_from_anchor")
 
@@ -58,7 +61,7 @@ class DSparkProposal(DrafterProposal):
 
 
 class Bank(Part):
-    """FlashMap's precomputed noise, in place of its vocabulary-sized state."""
+    """Describes FlashMap's precomputed noise, which replaces its vocabulary-sized state."""
 
     size: Annotated[Positive, Field(le=2**20)] = 8192
     top_k: Size = 16
@@ -66,7 +69,7 @@ class Bank(Part):
 
 
 class FlashMapProposal(DrafterProposal):
-    """A flow map, which jumps from Gaussian noise to a whole block."""
+    """Describes a FlashMap drafter: a flow map, which jumps from Gaussian noise to a whole block."""
 
     SEEDED = (*DrafterProposal.SEEDED, "block", "target_width")
 
@@ -93,7 +96,7 @@ class FlashMapProposal(DrafterProposal):
 
 
 class ScheduledWindow(Part):
-    """A window chosen from the drafts' confidences. `look-ahead` is lossy: it is a negative control."""
+    """Chooses each window from the drafts' confidences. `look-ahead` is lossy, and is a negative control."""
 
     kind: Literal["threshold", "early-stop", "lagged-budget", "look-ahead"]
     max: Annotated[Positive, Field(le=limits.WINDOW)]

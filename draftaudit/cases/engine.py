@@ -1,4 +1,4 @@
-"""The key `engine` of a case: how an engine that runs its own loop is set, and what must happen in it."""
+"""Defines a case's `engine` key: the settings of an engine's own loop, and the events that it must have."""
 
 from typing import Annotated, Literal
 

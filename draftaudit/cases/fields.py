@@ -1,4 +1,4 @@
-"""The base of every part of a case, and the kinds of value that parts are made of."""
+"""Defines the base class of every part of a case, and the kinds of value that parts are made of."""
 
 import math
 import os
@@ -31,7 +31,7 @@ T = TypeVar("T")
 
 
 class Part(BaseModel):
-    """Frozen and hashable, and it refuses a key that it doesn't know."""
+    """A frozen, hashable piece of a suite, which refuses any key that it doesn't know."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
@@ -61,7 +61,7 @@ class Part(BaseModel):
 
 @cache
 def _leaves(part: type[Part], key: str) -> tuple[Any, ...]:
-    """The types and the literal words that a key's annotation is made of."""
+    """Return the types and the literal words that a key's annotation is made of."""
 
     def walk(annotation: Any) -> tuple[Any, ...]:
         arguments = get_args(annotation)
@@ -112,7 +112,10 @@ def by_kind(union: Any, default: str | None = None) -> BeforeValidator:
 
 
 def listed(value: Any, depth: int = 0) -> Any:
-    """A list of values, from one or several. A single value is itself made of lists nested `depth` deep."""
+    """Wrap a single value in a list, and leave a list as it is.
+
+    A single value may itself be made of lists, nested `depth` deep.
+    """
     return value if _nesting(value) > depth else [value]
 
 
@@ -122,7 +125,10 @@ def _nesting(value: Any) -> int:
 
 
 def _without_decimal_commas(value: Any) -> Any:
-    """`[0,7]` is a list of two in YAML, and both are sound temperatures."""
+    """Refuse a list that may be one number with a decimal comma.
+
+    YAML reads `[0,7]` as two values, and both are valid temperatures.
+    """
     for index, item in enumerate(value if isinstance(value, list) else ()):
         if (joined := getattr(item, "joined", None)) and re.fullmatch(r"[-+]?\d+,\d+", joined):
             advice = f"{comma_advice(joined)}, or put a space after the comma if these are two values."
@@ -139,7 +145,7 @@ def _name(name: str) -> str:
 
 
 def same_name(name: str) -> str:
-    """One spelling for names that look the same, as an accent can be stored in two ways."""
+    """Normalise a name, so that two that look the same are equal. An accent can be stored in two ways."""
     return unicodedata.normalize("NFC", name)
 
 
@@ -159,7 +165,7 @@ def _typed(value: Any) -> Any:
 
 
 def _row(written: Any, validate: ValidatorFunctionWrapHandler, info: ValidationInfo) -> tuple[float, ...]:
-    """Probabilities that add up to 1. A miss that rounding explains is mended, with a note."""
+    """Validate probabilities that must add up to 1. A miss that rounding explains is mended, with a note."""
     row: tuple[float, ...] = validate(written)
     total = math.fsum(row)
     if abs(total - 1) <= 1e-12:
@@ -173,7 +179,10 @@ def _row(written: Any, validate: ValidatorFunctionWrapHandler, info: ValidationI
 
 
 def _rounding(written: object) -> float:
-    """Rounding, up or down, moves a number by less than this. One with a single decimal is taken as exact."""
+    """Return how far rounding may have moved a written number.
+
+    One with a single decimal is taken as exact.
+    """
     match = re.fullmatch(r"\d*\.(\d+)(?:[eE]([-+]?\d+))?", str(written).strip())
     decimals = len(match[1]) - int(match[2] or 0) if match else 0
     return 10.0**-decimals if decimals >= 2 else 0.0

@@ -1,4 +1,4 @@
-"""The JSON Schema of a suite file, for editors, generated from the types that the loader uses.
+"""Generates the JSON Schema of a suite file, for editors, from the types that the loader uses.
 
 pydantic's own schema would describe a loaded case. This one describes what is written: a part by its name,
 a fraction for a number, one value for a list. What depends on several values is left to the loader.
@@ -64,7 +64,10 @@ def suite_schema() -> Schema:
 
 
 def _describe(annotation: Any, parts: dict[str, Schema], notes: Iterable[Any] = ()) -> Schema:
-    """`notes` are the bounds and validators around the type. Each part that is met goes into `parts`."""
+    """Return the schema of a type, and add each part that it holds to `parts`.
+
+    `notes` are the bounds and validators around the type.
+    """
     origin, arguments = get_origin(annotation), get_args(annotation)
     if origin is Annotated:
         return _describe(arguments[0], parts, [*arguments[1:], *notes])
@@ -118,7 +121,7 @@ def _part(part: type[Part], parts: dict[str, Schema]) -> Schema:
 
 
 def _docstrings(part: type[Part]) -> dict[str, str]:
-    """The string under each key. pydantic can read these too, but would then do so for every suite."""
+    """Return the docstring under each key. pydantic can read these too, but would do so for every suite."""
     found = {}
     for owner in reversed(
         [owner for owner in part.__mro__[: part.__mro__.index(Part)] if owner is not SamplingKeys]

@@ -1,4 +1,4 @@
-"""The largest suite that draftaudit takes. Each limit is far above real use, and docs/cases.md lists it."""
+"""Sets the limits on a suite's size. Each is far above real use, and docs/suites.md lists it."""
 
 FILE_BYTES = 2**24
 VALUES = 5_000_000  # in one file, with its aliases expanded

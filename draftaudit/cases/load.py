@@ -1,4 +1,4 @@
-"""Load a suite: follow its includes, resolve names, apply defaults and check every case."""
+"""Loads a suite: follows its includes, resolves names, applies defaults and checks every case."""
 
 import itertools
 import os
@@ -30,7 +30,7 @@ def load_suite(path: str | os.PathLike[str], verifier: VerifierSpec | None = Non
 
 
 class Inclusion(NamedTuple):
-    """How a suite includes the standard battery."""
+    """Records how a suite includes the standard battery."""
 
     prefix: str
     keys: frozenset[str]
@@ -78,7 +78,7 @@ def read_suite(path: str | os.PathLike[str], verifier: VerifierSpec | None = Non
 
 @dataclass(eq=False)
 class _File:
-    """A suite file and the files that it includes."""
+    """Holds a suite file and the files that it includes."""
 
     content: SuiteFile
     is_battery: bool
@@ -88,7 +88,7 @@ class _File:
 
 
 class _Imposed(NamedTuple):
-    """What the includes that led to a file do to its cases. The outermost has the last word."""
+    """Holds what the includes that led to a file do to its cases. The outermost include wins."""
 
     verifier: Part | None
     prefix: str = ""
@@ -148,7 +148,7 @@ class _Loader:
                 file.named[role, same_name(name)] = [(part, place)]
 
     def entries(self, file: _File, imposed: _Imposed) -> Iterator[tuple[_File, int, _Imposed]]:
-        """The cases of a file's includes, then its own. Two includes that are alike bring them once."""
+        """Yield the cases of a file's includes, then its own. Two includes that are alike bring them once."""
         visit = (file, id(imposed.verifier), imposed.prefix, *map(id, imposed.settings))
         if visit in self.visited:
             return
@@ -191,7 +191,7 @@ class _Loader:
             return case
 
     def part(self, file: _File, role: str, written: Any) -> Part:
-        """The verifier, target, proposal or window that a name or an inline mapping stands for."""
+        """Return the verifier, target, proposal or window that a name or an inline mapping stands for."""
         if isinstance(written, str):
             key = role, same_name(written)
             # A file of cases may count on the suite that includes it for its names.

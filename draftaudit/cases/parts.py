@@ -1,4 +1,4 @@
-"""How a suite describes the parts of a case: its verifier, target, proposal and window."""
+"""Defines how a suite describes the parts of a case: its verifier, target, proposal and window."""
 
 import re
 from pathlib import Path
@@ -36,7 +36,7 @@ def _digest(written: str) -> str:
 
 
 def _adapter(name: str) -> str:
-    """A built-in name in any letter case. Those of plug-ins are taken as they are."""
+    """Lower the case of a built-in adapter's name. The names of plug-ins are taken as they are."""
     if ":" in name or name == name.lower() or name in registry.names(registry.ADAPTER_PLUGINS):
         return name
     return name.lower()
@@ -53,7 +53,7 @@ def _without_retired(options: dict[str, Any]) -> dict[str, Any]:
 
 
 class Patch(Part):
-    """An edit to a private copy of one source file."""
+    """Replaces some text in a private copy of one source file."""
 
     file: str
     find: str
@@ -81,7 +81,7 @@ class VerifierSpec(Part):
 
 
 class MarkovTarget(Part):
-    """A Markov chain given by its table."""
+    """Describes a Markov chain by its table."""
 
     kind: Literal["markov"] = "markov"
     rows: ProbabilityRows
@@ -108,7 +108,7 @@ class MarkovTarget(Part):
 
 
 class RandomTarget(Part):
-    """A Markov chain whose rows are drawn from a Dirichlet law."""
+    """Describes a Markov chain whose rows are drawn from a Dirichlet law."""
 
     kind: Literal["random"]
     tokens: Tokens
@@ -131,7 +131,7 @@ class RandomTarget(Part):
 
 
 class ZipfTarget(Part):
-    """A long tail, whatever the context: token r has logit -exponent * ln(r + 1), less `gap` if r > 0."""
+    """Describes a long tail, in any context: token r has logit -exponent * ln(r + 1), less `gap` if r > 0."""
 
     kind: Literal["zipf"]
     tokens: Tokens
@@ -140,7 +140,7 @@ class ZipfTarget(Part):
 
 
 class ModelTarget(Part):
-    """A real, tiny causal language model, run through transformers."""
+    """Describes a real, tiny causal language model, which runs through transformers."""
 
     kind: Literal["model"]
     tokens: Positive
@@ -157,7 +157,7 @@ Noise = Literal["fresh", "engine"]
 
 
 class FixedProposal(Part):
-    """Deterministic drafts. The verifier gets no q."""
+    """Drafts a fixed token after each token. The verifier gets no q."""
 
     kind: Literal["fixed"]
     next: Some[Token]
@@ -165,7 +165,7 @@ class FixedProposal(Part):
 
 
 class SampledProposal(Part):
-    """Drafts sampled from a table."""
+    """Samples drafts from a table."""
 
     kind: Literal["sampled"]
     rows: ProbabilityRows
@@ -177,7 +177,7 @@ class SampledProposal(Part):
 
 
 class PowerProposal(Part):
-    """Drafts sampled from the target's own logits times `power`. It suits a target of any size or order."""
+    """Samples drafts from the target's own logits times `power`. It suits a target of any size or order."""
 
     kind: Literal["power"]
     power: Annotated[Number, Field(ge=-100, le=100)]
@@ -186,7 +186,7 @@ class PowerProposal(Part):
 
 
 class PluginProposal(Part):
-    """A proposal from another package."""
+    """Names a proposal that another package supplies."""
 
     kind: str
     """An entry point of the group `draftaudit.proposals`, or `module:attribute`."""
@@ -203,14 +203,14 @@ WindowSize = Annotated[Positive, Field(le=limits.WINDOW)]
 
 
 class FixedWindow(Part):
-    """Every draft is verified. A suite writes it as a bare integer."""
+    """Verifies every draft in every round. A suite writes it as a bare integer."""
 
     kind: Literal["fixed"] = "fixed"
     max: WindowSize
 
 
 class VaryingWindow(Part):
-    """min <= depth <= window <= max, chosen from the committed history alone."""
+    """Varies the window with the committed tokens alone, so that min <= depth <= window <= max."""
 
     kind: Literal["varying"]
     max: WindowSize

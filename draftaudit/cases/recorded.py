@@ -1,4 +1,4 @@
-"""A target and a proposal whose rows were recorded from real models, and the file that holds those."""
+"""Defines a target and a proposal whose rows were recorded from real models, and reads their file."""
 
 import json
 from functools import lru_cache
@@ -26,7 +26,7 @@ class _StoredTensor(NamedTuple):
 
 
 class RowsFile(NamedTuple):
-    """A safetensors file. It is read row by row, and without torch."""
+    """Reads a safetensors file of recorded rows, one row at a time and without torch."""
 
     path: Path
     rows: int
@@ -35,7 +35,7 @@ class RowsFile(NamedTuple):
     """Under "target", and "draft" if it has that."""
 
     def logits(self, model: str, row: int) -> "np.ndarray":
-        """[tokens] float64."""
+        """Return one row of the target or of the draft model, as float64 logits [tokens]."""
         import numpy as np
 
         name, dtype, offset = self.tensors[model]
@@ -94,7 +94,7 @@ def _opened(path: Path, *version: int) -> RowsFile:
 
 
 class RecordedTarget(Part):
-    """Real rows, from `draftaudit record` or a dump. Each follows the last, whatever token was emitted."""
+    """Replays real rows, from `draftaudit record` or a dump. Each follows the last, whatever was emitted."""
 
     kind: Literal["recorded"]
     path: Path
@@ -118,13 +118,13 @@ class RecordedTarget(Part):
 
 
 class RecordedBlock(RecordedTarget):
-    """Just these rows, ties and all, for the `rows` check. A suite can't ask for it."""
+    """Replays just these rows, ties included, for the `rows` check. A suite can't ask for it."""
 
     numbers: tuple[int, ...]
 
 
 class RecordedProposal(Part):
-    """Drafts from the draft's rows in the file of a recorded target."""
+    """Samples drafts from the draft model's rows in the file of a recorded target."""
 
     kind: Literal["recorded"]
     greedy: bool = False

@@ -1,4 +1,4 @@
-"""The one table of sampling parameters. A case's keys, a round's tensors and the features follow from it."""
+"""Lists every sampling parameter. A case's keys, a round's tensors and the features follow from the list."""
 
 from collections.abc import Callable, Sequence
 from typing import Annotated, Any, NamedTuple, get_args
@@ -11,14 +11,14 @@ from draftaudit.cases.parsing.mistakes import Mistake
 
 
 class TokenMap(dict[int, Any]):
-    """A mapping from tokens that can be hashed, as all of a case can."""
+    """A mapping from tokens that can be hashed, as every part of a case must be."""
 
     def __hash__(self) -> int:  # type: ignore[override]
         return hash(frozenset(self.items()))
 
 
 class Reads(NamedTuple):
-    """What a parameter reads of the tokens generated so far, and so what the exact law must remember."""
+    """Says what a parameter reads of the tokens generated so far, and so what the exact law must remember."""
 
     counts: int = 0
     """How often each token has come, counted up to this."""
@@ -35,7 +35,7 @@ class Reads(NamedTuple):
 
 
 class ByValue(NamedTuple):
-    """In place of `Reads`, where that depends on the parameter's value."""
+    """Stands in for `Reads`, where what a parameter reads depends on its value."""
 
     reads: Callable[[Any], Reads]
 
@@ -116,13 +116,13 @@ ORDER = (
 
 
 def in_use(mix: Sequence[Parameters]) -> tuple[str, ...]:
-    """The names of the parameters that some kind of request sets."""
+    """Return the names of the parameters that some kind of request sets."""
     off = Parameters._field_defaults
     return tuple(name for name in off if any(getattr(kind, name) != off[name] for kind in mix))
 
 
 def history_read(mix: Sequence[Parameters]) -> Reads:
-    """The most that any parameter in use reads."""
+    """Return the most that any parameter in use reads."""
     reads = [Reads()]
     for kind in mix:
         for name in in_use([kind]):
@@ -134,7 +134,7 @@ def history_read(mix: Sequence[Parameters]) -> Reads:
 
 
 def with_tokens(kind: Parameters, rename: Callable[[int], int]) -> Parameters:
-    """The same parameters, with each token that they name passed through `rename`."""
+    """Return the same parameters, with each token that they name passed through `rename`."""
 
     def renamed(value: Any) -> Any:
         if isinstance(value, dict):

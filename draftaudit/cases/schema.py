@@ -1,4 +1,4 @@
-"""A case and a suite, as the rest of draftaudit sees them: names resolved, defaults applied, all frozen."""
+"""Defines a case and a suite once they are loaded: names resolved, defaults applied, and all frozen."""
 
 from dataclasses import dataclass, field
 from functools import partial
@@ -74,14 +74,14 @@ def _names_its_checks(expect: Any) -> Any:
 
 
 class Prompt(Part):
-    """The last token of the prompt, and its position. The tokens before it are the same token."""
+    """Gives the last token of the prompt, and its position. The tokens before it are the same token."""
 
     token: Token = 0
     position: Annotated[Token, Field(le=limits.POSITION)] = 37
 
 
 class Vocabulary(Part):
-    """A larger vocabulary to place the toy in. Every other token has logit -inf."""
+    """Places the toy in a larger vocabulary. Every other token has logit -inf."""
 
     size: Tokens
     ids: tuple[Token, ...] | None = None
@@ -95,27 +95,27 @@ class Vocabulary(Part):
 
 
 class SteppedSeeds(Part):
-    """Trial i has the seed first + i * step."""
+    """Gives trial i the seed first + i * step."""
 
     first: Integer = 0
     step: Integer = 1
 
 
 class Expectation(Part):
-    """A negative control: every check named must fail."""
+    """Makes a case a negative control: every check named must fail."""
 
     fail: Some[CheckName]
 
 
 def _top_logprobs(value: Any) -> TopLogprobs:
-    """By its shape, so that an error is about the one form that was meant."""
+    """Validate a count or a list of tokens by its shape, so that an error is about the form meant."""
     if isinstance(value, list | tuple):
         return tuple(dict.fromkeys(TypeAdapter(Some[Token]).validate_python(value)))
     return None if value is None else TypeAdapter(Token).validate_python(value)
 
 
 def _sampling_key(name: str) -> Any:
-    """One value for all requests, or a list with one for each kind of request."""
+    """Return the type and default of a sampling key, which takes one value or one for each kind."""
     off, value = Parameters._field_defaults[name], Parameters.__annotations__[name]
     one_or_many = BeforeValidator(
         partial(listed, depth=sum(note.lists for note in notes_on(name, NamesTokens)))
@@ -200,7 +200,7 @@ class Case(SamplingKeys):
 
     @property
     def wanted_logprobs(self) -> tuple[TopLogprobs, ...]:
-        """Trial i wants entry i modulo their number. No count exceeds the target's tokens."""
+        """The logprobs that trials ask for, in turn. No count exceeds the number of the target's tokens."""
         tops = self.top_logprobs if self.logprobs else (None,)
         return tuple(min(top, self.target.tokens) if isinstance(top, int) else top for top in tops)
 
@@ -215,7 +215,7 @@ class Case(SamplingKeys):
 
     @property
     def group(self) -> int:
-        """How many consecutive trials share a window budget, and so depend on each other."""
+        """The number of consecutive trials that share a window budget, and so depend on each other."""
         return self.window.group if isinstance(self.window, ScheduledWindow) else 1
 
     @property

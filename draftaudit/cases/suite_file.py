@@ -1,4 +1,4 @@
-"""One suite file as it is written, before its names are resolved, and the files that it refers to."""
+"""Reads one suite file as it is written, before its names are resolved, and the files that it refers to."""
 
 from functools import cache
 from pathlib import Path
@@ -20,7 +20,7 @@ _CASE_KEYS = Case.model_fields
 
 
 def builtin_file(name: str, folder: str) -> Path:
-    """The file that `builtin:NAME` stands for: NAME.yaml in a data folder, or one in toys/."""
+    """Return the file that `builtin:NAME` stands for: NAME.yaml in a data folder, or one in toys/."""
     files = sorted((DATA / folder).rglob("*.yaml"))
     known = {path.relative_to(DATA / folder).with_suffix("").as_posix(): path for path in files}
     if folder == "audits":
@@ -33,7 +33,7 @@ def builtin_file(name: str, folder: str) -> Path:
 
 
 def existing_file(written: Any, folder: str) -> Path:
-    """The file that a path or a `builtin:` name in a suite refers to."""
+    """Return the file that a path or a `builtin:` name in a suite refers to."""
     if not isinstance(written, Scalar):
         raise Mistake(f"expected a path, but found {shown(written)}.")
     if written.startswith(BUILTIN):
@@ -48,7 +48,7 @@ def existing_file(written: Any, folder: str) -> Path:
 
 
 def read_table(written: Any, notes: list[str]) -> list[list[float]]:
-    """The rows in a .npy file. An array with more axes has one per token of the context."""
+    """Return the rows in a .npy file. An array with more axes has one per token of the context."""
     import numpy as np  # only here, to keep `validate` quick
 
     path = existing_file(written, "toys")
@@ -110,7 +110,7 @@ CaseKeys = Annotated[Any, AfterValidator(_case_keys)]
 
 
 class Include(Part):
-    """Another file's named parts and cases."""
+    """Brings in another file's named parts and cases."""
 
     file: Annotated[Any, AfterValidator(_suite_file)]
     """A path relative to this file, or `builtin:NAME`."""
@@ -197,7 +197,7 @@ def _patches(written: Any) -> list[Any]:
 
 
 def read_patches(path: Path) -> tuple[Patch, ...]:
-    """The patches that a YAML file lists."""
+    """Return the patches that a YAML file lists."""
     document = read_document(path)
     with explained(document, Place(path, 1)):
         return _adapter(tuple[Patch, ...]).validate_python(document)

@@ -1,4 +1,4 @@
-"""How a suite describes a tree of drafts. The case's window is the number of its nodes, besides the root."""
+"""Defines how a suite describes a tree of drafts. The window is the number of nodes besides the root."""
 
 from typing import Annotated, Literal, Self
 
@@ -13,7 +13,7 @@ Depth = Annotated[Positive, Field(le=limits.WINDOW)]
 
 
 class StaticTreeProposal(Part):
-    """The same shape in every round, filled level by level until the window is full."""
+    """Drafts a tree of the same shape in every round, filled level by level until the window is full."""
 
     kind: Literal["tree"]
     rows: ProbabilityRows
@@ -40,7 +40,7 @@ class StaticTreeProposal(Part):
 
 
 class BeamProposal(Part):
-    """EAGLE-2: a beam search, and then the nodes whose paths are likeliest."""
+    """Drafts a tree as EAGLE-2 does: by a beam search, keeping the nodes whose paths are likeliest."""
 
     kind: Literal["beam"]
     rows: ProbabilityRows
@@ -50,7 +50,7 @@ class BeamProposal(Part):
 
 
 class NgramProposal(Part):
-    """A trie of what follows the last token in some texts. The commonest continuations come first."""
+    """Drafts a trie of what follows the last token in some texts. The commonest continuations come first."""
 
     kind: Literal["ngram"]
     corpus: Annotated[tuple[tuple[Token, ...], ...], Field(min_length=1)]

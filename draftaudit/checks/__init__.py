@@ -1,1 +1,1 @@
-"""One package for each check. Its `__init__` declares and judges it, and imports no torch."""
+"""Holds one package for each check. Its `__init__` declares and judges the check, and imports no torch."""

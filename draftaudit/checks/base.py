@@ -1,4 +1,4 @@
-"""What a check is: when it applies, its weight of alpha, what it collects, and how it is judged."""
+"""Defines what a check is: when it applies, its weight of alpha, what it collects, and how it is judged."""
 
 import importlib
 from collections.abc import Callable, Mapping
@@ -19,13 +19,13 @@ class Bound(NamedTuple):
 
 
 class Counts(NamedTuple):
-    """All that a check may judge."""
+    """Holds all that a check may judge: the tally, and the exact law to compare it with."""
 
     tally: Tally
     law: Law
     layout: TallyLayout
     strata: tuple[str, ...]
-    """Which requests each holds, such as "at temperature 0.5". The name is empty if there is only one."""
+    """The name of each stratum, such as "at temperature 0.5". The name is empty if there is only one."""
     greedy: tuple[int, ...]
     """The strata at temperature 0."""
     bound: Bound
@@ -35,7 +35,7 @@ class Counts(NamedTuple):
 
 
 class Study(NamedTuple):
-    """A small run of a check's own, which may replay rounds or change their inputs."""
+    """Describes a small extra run, in which a check may replay rounds or change their inputs."""
 
     function: str
     """As `module:name`. A worker calls it with the `LoadedCase` and the arguments, and gets a `Finding`."""
@@ -44,13 +44,13 @@ class Study(NamedTuple):
 
 
 class Planner(NamedTuple):
-    """Cuts the chunks of a case's studies."""
+    """Tells a check what it needs to plan its studies, and cuts their chunks."""
 
     case: Case
     backend: str
-    """The one that counts the trials."""
+    """The backend that counts the trials."""
     plan: Callable[[str, str], ChunkPlan]
-    """Takes a label, from which the seed comes, and a backend."""
+    """Plans chunks for a label, which decides their seed, and for a backend."""
     tally: Tally = Tally()
     """What has been counted. Studies come after the trials."""
     biased: bool = False
@@ -88,16 +88,16 @@ def linked_requests(findings: Mapping[str, Finding]) -> str | None:
 
 
 class Check:
-    """A subclass overrides `judge`, or `studies`, or both."""
+    """Asks one question of a case. A subclass overrides `judge`, or `studies`, or both."""
 
     weight = 0.0
-    """The checks share a case's alpha in proportion to this. An exact check needs none."""
+    """Its weight when the checks divide a case's alpha. An exact check needs none."""
     needs: View = "rounds"
-    """With a driver that doesn't show this, the check is skipped."""
+    """What it must see of the engine. With a driver that doesn't show this, the check is skipped."""
     collector: str | None = None
     """The `module:name` of a `scoring.Collector`, whose sums reach `judge` as tables of the tally."""
     watcher: str | None = None
-    """The `module:name` of a `watchers.Watch`, for every chunk. Its `plan` is the answer of the `pilot`."""
+    """The `module:name` of a `watchers.Watch` for each chunk. The preliminary study gives its `plan`."""
     cuts_short = True
     """Whether its failure ends `trials: auto` before the other checks have had their usual trials."""
     premises: tuple[str, ...] = ()
@@ -107,11 +107,11 @@ class Check:
         return None
 
     def goal(self, case: Case) -> float | None:
-        """A bound that the case asks of it. With one, the check is inconclusive where it would be skipped."""
+        """Return a bound that the case asks of this check. With one, a skipped check is inconclusive."""
         return None
 
-    def pilot(self, planner: Planner) -> Study | str | None:
-        """What to find out before any trial is counted, which must be the same wherever it is run.
+    def preliminary_study(self, planner: Planner) -> Study | str | None:
+        """Return a study to run before any trial is counted. Its answer must be the same on every machine.
 
         A sentence, from here or as the study's answer, is a reason to skip the check.
         """
@@ -121,19 +121,26 @@ class Check:
         return {}
 
     def combine(self, findings: Mapping[str, Finding]) -> Finding:
-        """One finding for all the `studies`: the worst."""
+        """Return one finding for all the `studies`. By default that is the worst."""
         return min(findings.values(), key=lambda finding: WORST_FIRST.index(finding.status))
 
     def judge(self, counts: Counts, alpha: float) -> Finding | None:
-        """A pure function, called at each look. A pass stands only if the studies pass too."""
+        """Judge the counts so far.
+
+        This is a pure function, and a pass stands only if the studies pass too.
+        """
         return None
+
+    def judge_without_law(self, tally: Tally) -> Finding:
+        """Judge the counts of a case that has no exact law, as when its reference is a model."""
+        return Finding(status="skipped", reason="it needs an exact law, and the case has none")
 
     def contradiction(self, finding: Finding, findings: Mapping[str, Finding]) -> str | None:
         """Return why the bound of `finding` must be withdrawn in view of the other checks, if it must."""
         return None
 
     def wants_more(self, counts: Counts, alpha: float) -> bool:
-        """Whether `trials: auto` should go on, though the bias bound is within the tolerance."""
+        """Return whether `trials: auto` should go on, though the bias bound is within the tolerance."""
         return False
 
 
@@ -142,6 +149,6 @@ def check_named(name: str) -> Check:
 
 
 def alpha_shares() -> dict[str, float]:
-    """Each check's part of a case's alpha."""
+    """Return each check's part of a case's alpha."""
     weights = {name: check_named(name).weight for name in CHECKS}
     return {name: weight / sum(weights.values()) for name, weight in weights.items()}

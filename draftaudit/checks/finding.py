@@ -1,4 +1,4 @@
-"""What a check concludes. The fields are those of report.json."""
+"""Defines what a check concludes. The fields are those of report.json."""
 
 from typing import Literal
 
@@ -19,7 +19,7 @@ class SourceLine(Record):
 
 
 class Cell(Record):
-    """One share, as observed and as it should be."""
+    """One cell of a table: its share of the samples, as observed and as it should be."""
 
     where: str
     """Such as "token 2" or "after 0 1"."""
@@ -35,7 +35,7 @@ class Cell(Record):
 
 
 class Witness(Record):
-    """One random key that decided two rounds of a request."""
+    """Describes one random key that decided two rounds of a request."""
 
     key: str
     """Such as "tl.rand(seed, 38)"."""
@@ -56,7 +56,7 @@ class PlayedRound(Record):
     committed: tuple[int, ...]
 
 
-class PartedRound(Record):
+class DivergedRound(Record):
     """A round in which the verifier and the exact sampler gave different tokens for the same random words."""
 
     seed: int
@@ -97,7 +97,7 @@ class PartedRound(Record):
 
 
 class RowFigures(Record):
-    """How much a fault matters on recorded rows. A bias is a total variation, and 0 where none was found."""
+    """Says how much a fault matters on recorded rows. A bias is a total variation, or 0 if none was found."""
 
     positions: int
     affected: int
@@ -114,7 +114,9 @@ class RowFigures(Record):
 
     @property
     def sentence(self) -> str:
-        how = f"{self.samples:,} samples of each{', with logprobs' * self.by_logprobs}"
+        how = f"{self.samples:,} samples of each"
+        if self.by_logprobs:
+            how += ", with logprobs"
         if not self.affected:
             return f"none of {self.positions:,} recorded positions stands out ({how})"
         return (
@@ -152,7 +154,7 @@ class Finding(Record):
     bound: float | None = None
     diverged: int | None = None
     trials: int | None = None
-    divergence: PartedRound | None = None
+    divergence: DivergedRound | None = None
     # events: how often each that the case awaits happened
     events: dict[str, int] | None = None
     # rows

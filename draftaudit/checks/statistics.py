@@ -1,4 +1,4 @@
-"""The tests of fit that the checks share. Each returns a p-value that holds far into the tail."""
+"""Holds the statistical tests and bounds that the checks share. Each p-value holds far into the tail."""
 
 import math
 from typing import NamedTuple
@@ -25,7 +25,7 @@ def bonferroni(p_values: list[float]) -> float:
 
 
 def multinomial_fit(counts: np.ndarray, probabilities: np.ndarray) -> GoodnessOfFit:
-    """Whether each row of `counts` [rows, cells] is a sample of that row of `probabilities`.
+    """Test whether each row of `counts` [rows, cells] is a sample of that row of `probabilities`.
 
     A chi-square test finds a bias that is spread over many cells. An exact test of the most surprising cell
     finds one that is concentrated, in a cell too rare for chi-square too.
@@ -47,7 +47,7 @@ def multinomial_fit(counts: np.ndarray, probabilities: np.ndarray) -> GoodnessOf
 
 
 def binomial_p(count: np.ndarray, total: np.ndarray, chance: np.ndarray) -> np.ndarray:
-    """Exact and two-sided."""
+    """Return the exact two-sided p-value of `count` events in `total`, each with this `chance`."""
     at_least = np.where(count > 0, special.betainc(count, total - count + 1.0, chance.clip(0, 1)), 1)
     at_most = np.where(count < total, special.betaincc(count + 1.0, total - count, chance.clip(0, 1)), 1)
     return np.minimum(1, 2 * np.minimum(at_least, at_most))
@@ -78,7 +78,9 @@ def _pool(counts: np.ndarray, expected: np.ndarray) -> tuple[np.ndarray, np.ndar
 
 
 def martingale_p(drift: np.ndarray, variance: np.ndarray) -> np.ndarray:
-    """For sums of steps of mean 0 and size 1 at most, whose conditional variances add up to `variance`.
+    """Return the p-value of each sum of steps that should have mean 0, and have size 1 at most.
+
+    `drift` is the sum, and `variance` the sum of the steps' conditional variances.
 
     By Bennett's inequality, exp(b * drift - (e^b - 1 - b) * variance) has mean 1 or less for any bet b,
     however each step depends on the earlier ones. The best of a fixed list of bets is taken, on either side.
@@ -88,7 +90,7 @@ def martingale_p(drift: np.ndarray, variance: np.ndarray) -> np.ndarray:
 
 
 def band(chance: np.ndarray, samples: np.ndarray | int, alpha: float) -> tuple[np.ndarray, np.ndarray]:
-    """Where observed shares fall, in all the cells at once but for `alpha` (Bernstein's inequality)."""
+    """Return the range that holds every cell's observed share, but for `alpha` (Bernstein's inequality)."""
     third = math.log(2 * chance.size / alpha) / 3 / np.maximum(samples, 1)
     reach = np.where(
         chance * (1 - chance) > 0, third + np.sqrt(third**2 + 6 * third * chance * abs(1 - chance)), 0
@@ -97,7 +99,7 @@ def band(chance: np.ndarray, samples: np.ndarray | int, alpha: float) -> tuple[n
 
 
 def variation_bound(shares: np.ndarray, probabilities: np.ndarray, trials: int, alpha: float) -> float:
-    """An upper bound, but for `alpha`, on the total variation between the law behind `shares` and the target.
+    """Bound the total variation between the law behind `shares` and the target, but for `alpha`.
 
     The observed variation is convex in the shares, so its mean is no less than the true one. One trial
     moves it by 1 / trials at most, so McDiarmid's inequality bounds how far it can fall short of its mean.
@@ -119,17 +121,17 @@ def mean_bound(total: np.ndarray, squares: np.ndarray, count: np.ndarray, alpha:
 
 
 def upper_limit(count: np.ndarray, total: np.ndarray, alpha: float) -> np.ndarray:
-    """Clopper and Pearson's: the chance behind `count` events in `total` is no more, but for `alpha`."""
+    """Return Clopper and Pearson's upper limit on the chance behind `count` events in `total`."""
     return np.where(count < total, special.betainccinv(count + 1.0, np.maximum(total - count, 1), alpha), 1.0)
 
 
 def mcnemar_p(one: np.ndarray, other: np.ndarray) -> np.ndarray:
-    """Exact and two-sided: whether the pairs that differ are as likely to differ one way as the other."""
+    """Return the exact two-sided p-value that pairs which differ do so either way equally often."""
     return binomial_p(one, one + other, np.full(one.shape, 0.5))
 
 
 def most_by_chance(mean: np.ndarray, alpha: float) -> np.ndarray:
-    """A count of independent events with this mean is no higher, but for `alpha` (Chernoff's bound)."""
+    """Return the most independent events that this mean explains, but for `alpha` (Chernoff's bound)."""
     # The bound is exp(k - mean) * (mean / k) ** k, which Lambert's function solves for k.
     mean = np.maximum(mean, 1e-12)
     return np.floor(mean * np.exp(1 + special.lambertw((-math.log(alpha) / mean - 1) / math.e).real))
@@ -148,7 +150,7 @@ class Scores(NamedTuple):
         return cls(*table / UNIT)
 
     def test(self, steps: float | np.ndarray) -> tuple[float, int]:
-        """The p-value of them all, and the index of the event that strays most. Each had `steps` chances."""
+        """Return the p-value of all the events, and the index of the worst. Each had `steps` chances."""
         drift = (np.abs(self.observed - self.expected) - _ROUNDING * steps).clip(0)
         p_values = martingale_p(drift, self.variance)
         worst = np.lexsort((-drift / np.sqrt(self.variance + 1), p_values))[0]

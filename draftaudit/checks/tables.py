@@ -1,4 +1,4 @@
-"""A tally's counts beside the exact law, as tables whose rows and columns have names."""
+"""Lays a tally's counts beside the exact law, in tables whose rows and columns have names."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -26,7 +26,7 @@ class Table(NamedTuple):
         return f"{sentence}; the target says {due}"
 
     def cells(self, alpha: float) -> tuple[Cell, ...]:
-        """For a report. Of a large table, the cells that stray furthest."""
+        """Return the cells for a report. Of a large table, those are the ones that stray furthest."""
         samples = self.counts.sum(1, keepdims=True)
         observed = self.counts / np.maximum(samples, 1)
         low, high = band(self.probabilities, samples, alpha)
@@ -48,7 +48,7 @@ class Table(NamedTuple):
 
 
 class Tables(NamedTuple):
-    """Of one stratum."""
+    """Holds the tables of one stratum."""
 
     trials: int
     sequences: Table
@@ -109,7 +109,7 @@ def class_name(law: Law, layout: TallyLayout, number: int) -> str:
 
 
 def shares(observed: float, expected: float) -> tuple[str, str]:
-    """Two percentages, with the digits that it takes to tell them apart."""
+    """Format two shares as percentages, with the digits that it takes to tell them apart."""
     for digits in range(3, 12):
         texts = f"{100 * observed:#.{digits}g}", f"{100 * expected:#.{digits}g}"
         if abs(observed - expected) >= 3 * 10.0**-digits * max(observed, expected) and texts[0] != texts[1]:

@@ -24,7 +24,7 @@ _COMPARISONS: dict[type, Callable] = {
 
 
 def on_one_gpu(test: ast.expr) -> bool | None:
-    """The test's outcome on a single NVIDIA GPU, or None if the hardware doesn't settle it."""
+    """Return the test's outcome on a single NVIDIA GPU, or None if the hardware doesn't settle it."""
     match test:
         case ast.UnaryOp(ast.Not(), operand):
             return None if (outcome := on_one_gpu(operand)) is None else not outcome

@@ -1,4 +1,4 @@
-"""How much of an engine's code was reached. It is part of the format of report.json."""
+"""Defines the records of how much of an engine's code was reached. They are part of report.json."""
 
 from typing import Literal, NamedTuple
 
@@ -39,20 +39,20 @@ class Reached(NamedTuple):
     of: int
 
     def __str__(self) -> str:
-        """Rounded down, so that only all is 100%."""
+        """Format the counts with their percentage, rounded down so that only full coverage reads 100%."""
         share = f" ({1000 * self.some // self.of / 10}%)" if self.of else ""
         return f"{self.some:,} of {self.of:,}{share}"
 
 
 class Coverage(Record):
-    """Of one source, over all the cases that ran on it."""
+    """Records what was reached of one source, over all the cases that ran on it."""
 
     label: str
     functions: tuple[FunctionCoverage, ...]
     """In the order of their files and lines."""
 
     def __add__(self, other: "Coverage") -> "Coverage":
-        """What either of two shards reached."""
+        """Return what either of two shards reached."""
         functions: dict[tuple[str, int], FunctionCoverage] = {}
         for function in (*self.functions, *other.functions):
             place = function.file, function.line

@@ -14,7 +14,7 @@ _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 
 @dataclass(eq=False)
 class Outline:
-    """One function, without the parts of it that are set apart."""
+    """Lists the statements and branches of one function, without those that are set apart."""
 
     file: str
     name: str
@@ -29,7 +29,7 @@ class Outline:
 
 
 def outlines(file: str, tree: ast.AST, reached: Set[int], prefix: str = "") -> Iterator[Outline]:
-    """Nothing that was `reached` is set apart, whatever its test seems to ask."""
+    """Yield the outline of each function. Nothing that was `reached` is set apart, whatever its test asks."""
     for node in ast.iter_child_nodes(tree):
         if isinstance(node, _FUNCTIONS) and not _runs_in_the_compiler(node):
             outline = Outline(file, prefix + node.name, node.lineno)
@@ -42,7 +42,10 @@ def outlines(file: str, tree: ast.AST, reached: Set[int], prefix: str = "") -> I
 
 
 def _runs_in_the_compiler(function: ast.FunctionDef | ast.AsyncFunctionDef) -> bool:
-    """Triton's cache decides whether it runs at all."""
+    """Return whether Triton runs the function while it compiles.
+
+    Its cache then decides whether it runs at all.
+    """
     return any("constexpr_function" in ast.unparse(decorator) for decorator in function.decorator_list)
 
 
@@ -51,7 +54,7 @@ class _Outliner:
         self._outline, self._reached = outline, reached
 
     def block(self, body: list[ast.stmt]) -> bool:
-        """Returns whether control can go on past its end."""
+        """Outline a list of statements, and return whether control can go on past its end."""
         return all(self._statement(statement) for statement in body if not _is_inert(statement))
 
     def _statement(self, node: ast.stmt) -> bool:
@@ -94,7 +97,10 @@ class _Outliner:
 
 
 def _way_into(body: list[ast.stmt], node: ast.stmt) -> Branch | None:
-    """A loop's end is no branch: every loop that is entered gets there."""
+    """Return the branch that enters this body, if there is one.
+
+    The end of a `for` or `while` is no branch, since every one that is entered gets there.
+    """
     match node:
         case ast.For(target, values) if body is node.body:
             return Branch(line=node.lineno, way=f"for {_short(target)} in {_short(values)} runs")
@@ -114,7 +120,7 @@ def _first_line(body: list[ast.stmt]) -> int:
 
 
 def _is_inert(node: ast.stmt) -> bool:
-    """It compiles to nothing, so no trace shows it."""
+    """Return whether the statement compiles to nothing, so that no trace can show it."""
     match node:
         case ast.Expr(ast.Constant()) | ast.AnnAssign(value=None) | ast.Global() | ast.Nonlocal():
             return True
@@ -131,7 +137,7 @@ def _fails(node: ast.stmt) -> bool:
 
 
 def _mentions(node: ast.AST) -> Iterator[str]:
-    """In the statement itself, and not in those inside it. An assertion calls for nothing."""
+    """Yield the names that a statement itself reads, but not those of an assertion or of inner statements."""
     for child in () if isinstance(node, ast.Assert) else ast.iter_child_nodes(node):
         match child:
             case ast.Name(name, ast.Load()):

@@ -20,7 +20,7 @@ _parse = lru_cache(maxsize=128)(ast.parse)  # patched copies of a source share m
 
 
 def measure(label: str, texts: Mapping[str, str], reach: Reach) -> Coverage:
-    """`texts` has each loaded Python file, as patched."""
+    """Measure the coverage of one source. `texts` has each loaded Python file, as patched."""
     functions = []
     for outline in in_scope(texts, reach):
         reached = set(reach.get(outline.file, ()))
@@ -70,7 +70,10 @@ class _LoadedFile:
 
 
 def _called(chosen: set[Outline], files: Mapping[str, _LoadedFile]) -> Iterator[Outline]:
-    """A method counts if its name is used anywhere in the scope, and its class is too."""
+    """Yield the functions that the chosen ones may call.
+
+    A method counts if its name is used anywhere in the scope, and its class is too.
+    """
     local: dict[str, set[str]] = defaultdict(set)
     imported, attributes = set(), set(_IMPLICIT)
     for outline in chosen:

@@ -1,1 +1,1 @@
-"""The round loop, its tally, and the jobs that workers run."""
+"""Gets trials out of an engine, by the round loop or by requests to the engine's own, and counts them."""

@@ -1,4 +1,4 @@
-"""Continuous batching: which requests are in flight, and what each has committed."""
+"""Batches requests continuously: it tracks which are in flight, and what each has committed."""
 
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from draftaudit.toy.target import Target
 
 
 class Committed(NamedTuple):
-    """What a round adds to each request."""
+    """Holds what a round adds to each request."""
 
     tokens: Tensor  # [B, K + 1], all valid ids
     counts: Tensor  # [B]
@@ -20,8 +20,8 @@ class Committed(NamedTuple):
     context: Tensor  # [B]
 
 
-class _Flight(NamedTuple):
-    """The fields of `Requests` that carry over from round to round."""
+class _InFlight(NamedTuple):
+    """Holds the fields of `Requests` that carry over from round to round."""
 
     trial: Tensor
     slot: Tensor
@@ -43,15 +43,15 @@ class Batch:
         # Row n of this view is the K + 1 entries from n on, so one call writes each request's tokens.
         self._stretches = self.transcript.view(-1).unfold(0, case.window.max + 1, 1)
         self._free = torch.randperm(chunk.batch, generator=noise, device=device)
-        self._flight = _Flight(*self._free.new_empty(len(_Flight._fields), 0))
+        self._flight = _InFlight(*self._free.new_empty(len(_InFlight._fields), 0))
         self._admitted = 0
         self._kinds, self._sampling = len(case.mix), Sampling.of(target.mix, device)
 
     def admit(self) -> Requests | None:
-        """Fill the free slots with new trials, in whole groups. None once every trial has finished."""
+        """Fill the free slots with new trials, in whole groups. Return None once every trial has finished."""
         room = len(self._free) - len(self._free) % self._case.group
         if count := min(room, self._chunk.trials - self._admitted):
-            self._flight = _Flight(*map(torch.cat, zip(self._flight, self._newcomers(count), strict=True)))
+            self._flight = _InFlight(*map(torch.cat, zip(self._flight, self._newcomers(count), strict=True)))
         flight = self._flight
         if not len(flight.trial):
             return None
@@ -84,10 +84,10 @@ class Batch:
             finished |= (self._is_stop(flight.trial, committed.tokens) & emitted).any(1)
         self._free = torch.cat([self._free, flight.slot.gather(0, _where(finished))])
         staying = _where(~finished)
-        self._flight = _Flight(*(column.gather(0, staying) for column in flight))
+        self._flight = _InFlight(*(column.gather(0, staying) for column in flight))
 
     def outputs(self) -> Tensor:
-        """[trials, length]. A trial that stopped early is filled up with its stop token."""
+        """Return the tokens [trials, length]. A trial that stopped early is filled up with its stop token."""
         tokens = self.transcript[:, 1 : 1 + self._case.length]
         if self._sampling.stop_tokens is None:
             return tokens
@@ -97,17 +97,17 @@ class Batch:
     def _is_stop(self, trial: Tensor, tokens: Tensor) -> Tensor:
         return (tokens[..., None] == self._sampling.stop_tokens[trial % self._kinds, None]).any(2)
 
-    def _newcomers(self, count: int) -> _Flight:
+    def _newcomers(self, count: int) -> _InFlight:
         trial = torch.arange(self._admitted, self._admitted + count, device=self._free.device)
         slot, self._free = self._free[:count], self._free[count:]
         self._admitted += count
         seed = trial_seeds(self._case, self._chunk.first + trial, self._noise)
         zeros = torch.zeros_like(trial)
-        return _Flight(trial, slot, seed, zeros, zeros, zeros + self._prompt, zeros + self._context)
+        return _InFlight(trial, slot, seed, zeros, zeros, zeros + self._prompt, zeros + self._context)
 
 
 def _where(mask: Tensor) -> Tensor:
-    """The indices of the true entries. NumPy finds them four times as fast as torch's CPU kernel."""
+    """Return the indices of the true entries. NumPy finds them four times as fast as torch's CPU kernel."""
     return mask.nonzero().squeeze(1) if mask.is_cuda else torch.from_numpy(mask.numpy().nonzero()[0])
 
 
@@ -123,6 +123,6 @@ def random_seeds(count: int, noise: torch.Generator) -> Tensor:
 
 
 def differing(one: Outcome | Committed, other: Outcome | Committed) -> Tensor:
-    """[B]: whether two answers differ in their counts or in the tokens that count."""
+    """Return whether two answers differ for each request [B], in their counts or in the tokens that count."""
     counted = torch.arange(one.tokens.shape[1], device=one.tokens.device) < one.counts[:, None]
     return (one.counts != other.counts) | ((one.tokens != other.tokens) & counted).any(1)

@@ -1,4 +1,4 @@
-"""How a case's trials are cut into chunks. Nothing here depends on the number of workers."""
+"""Cuts a case's trials into chunks. Nothing here depends on the number of workers."""
 
 import hashlib
 import math
@@ -19,7 +19,7 @@ class Chunk(NamedTuple):
 
     @property
     def scored(self) -> bool:
-        """Whether each round is held against the oracle, which costs more than the verifier itself.
+        """Whether each round is compared with the oracle, which costs more than the verifier itself.
 
         That is chunks 0, 4, 16, 64 and so on: all of a short run, and a share that fades in a long one.
         """
@@ -54,14 +54,17 @@ def seed_for(run_seed: int, *labels: str) -> int:
 
 
 def strata(case: Case) -> int:
-    """Trials i and j are alike, and independent, when they are equal modulo this."""
+    """Return the number of strata. Trials are alike, and independent, when they are equal modulo this."""
     return math.lcm(len(case.mix), case.group)
 
 
 def plan_chunks(
     case: Case, seed: int, *, limit: int | None = None, gpu_bytes: int | None = None
 ) -> ChunkPlan:
-    """Chunks that take a fraction of a second and fit in memory. `limit` caps them, for a slow verifier."""
+    """Plan chunks that take a fraction of a second and fit in memory.
+
+    `limit` caps their trials, for a slow verifier.
+    """
     rows = case.window.max + 1
     logits = rows * (case.vocabulary_size + case.q_padding + 64)  # a row has a cost, however narrow
     transcript = case.length + rows

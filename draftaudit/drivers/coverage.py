@@ -22,13 +22,13 @@ _reader = functools.lru_cache(maxsize=64)(ArcReader)
 
 
 def take_kernels_reach(loaded: LoadedCase) -> Reach:
-    """What the engine's kernels have reached since the backend was last asked."""
+    """Return what the engine's kernels have reached since the backend was last asked."""
     frames, relative = loaded.backend.take_reached(), loaded.engine.source.relative
     return combined({path: (line,)} for file, line in frames if (path := relative(file)))
 
 
 def trace_python(loaded: LoadedCase, chunk: Chunk) -> Reach:
-    """From the set-up of a verifier to the chunk's last round. What an import runs is left out."""
+    """Return the Python lines that run from a verifier's set-up to the chunk's end, leaving out imports."""
     loaded, tracer = loaded.with_case(shortened(loaded.case)), _PythonTracer(loaded.engine.source)
 
     def launch(kernel: triton_api.Kernel, grid: Any, args: tuple, kwargs: dict[str, Any]) -> None:

@@ -1,4 +1,4 @@
-"""A case made ready to play on a backend: its engine loaded, and its target on the device."""
+"""Makes a case ready to play on a backend, with its engine loaded and its target on the device."""
 
 from dataclasses import replace
 from typing import cast
@@ -38,7 +38,7 @@ class LoadedCase:
         self._tables: dict[float, Proposal | None] = {}  # by the scale of the drafts' temperature
 
     def with_case(self, case: Case) -> "LoadedCase":
-        """The same engine, set for another case."""
+        """Return another case, loaded on the same engine and backend."""
         return self if case is self.case else LoadedCase(case, self.engine, self.backend)
 
     def setup(self, slots: int, careful: bool = False) -> Setup:
@@ -124,7 +124,7 @@ class LoadedCase:
 
 
 def _keeps_its_q(case: Case) -> bool:
-    """Whether the q to verify against is just what the draft sampler was given."""
+    """Return whether the q to verify against is just what the draft sampler was given."""
     spec = case.proposal
     if isinstance(spec, SampledProposal):
         return spec.draw_from is None

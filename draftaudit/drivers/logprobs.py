@@ -1,4 +1,4 @@
-"""Sets the logprobs that a verifier reports against the exact ones."""
+"""Compares the logprobs that a verifier reports with the exact ones."""
 
 from functools import lru_cache
 
@@ -16,14 +16,14 @@ _NEVER = -1e6  # an engine may force one token with a huge logit, and leave the 
 
 
 def is_wanted(loaded: LoadedCase, trial: Tensor) -> Tensor:
-    """Whether each of these trials asks for logprobs."""
+    """Return whether each of these trials asks for logprobs."""
     return _lists(loaded, trial)[0] >= 0
 
 
 def compare(
     loaded: LoadedCase, trial: Tensor, context: Tensor, tokens: Tensor, counts: Tensor, reported: Logprobs
 ) -> Tensor:
-    """By row: the tokens judged, the sum of the errors, and how many values, ranks and lists are wrong."""
+    """Sum, by row of the round, the tokens judged, their errors, and the wrong values, ranks and lists."""
     target, table = loaded.target, _exact(loaded)
     contexts = target.walk(context, tokens[:, :-1])
     exact = table[(trial % len(table))[:, None], contexts]  # [B, K + 1, symbols]
@@ -45,7 +45,7 @@ def compare(
 
 
 def _wrong_lists(loaded: LoadedCase, trial: Tensor, exact: Tensor, ids: Tensor, values: Tensor) -> Tensor:
-    """[B, K + 1]. A list that is too short is wrong."""
+    """Return whether each list of other tokens' logprobs [B, K + 1] is wrong. One that is too short is."""
     sizes, chosen = _lists(loaded, trial)
     chosen, width = chosen[:, None], chosen.shape[1]
     ids, values = (pad(part, (0, width), value=-1)[..., :width] for part in (ids, values))
@@ -57,7 +57,10 @@ def _wrong_lists(loaded: LoadedCase, trial: Tensor, exact: Tensor, ids: Tensor, 
 
 
 def _lists(loaded: LoadedCase, trial: Tensor) -> tuple[Tensor, Tensor]:
-    """The size [B] of each request's list, or -1 for no logprobs; and its chosen ids [B, width], or -1."""
+    """Return the size [B] of each request's list, and the ids [B, width] that it chose.
+
+    A size of -1 asks for no logprobs, and an id of -1 for the likeliest token in that place.
+    """
     tops = loaded.case.wanted_logprobs
     sizes = [-1 if top is None else top if isinstance(top, int) else len(top) for top in tops]
     chosen = torch.full((len(tops), max(0, *sizes)), -1)
@@ -76,7 +79,10 @@ def _differ(values: Tensor, exact: Tensor) -> Tensor:
 
 @lru_cache(maxsize=2)
 def _exact(loaded: LoadedCase) -> Tensor:
-    """[kinds, contexts, symbols]. A greedy request's processed logprobs are untempered and untruncated."""
+    """Return the exact logprobs [kinds, contexts, symbols].
+
+    A greedy request's processed logprobs are untempered and untruncated.
+    """
     case = loaded.case
     if case.logprobs == "raw":
         return torch.tensor(loaded.target.chain.logits, device=loaded.device).log_softmax(1)[None]

@@ -1,4 +1,4 @@
-"""The exact law of a round's accepted length, given its drafts. It shares no code with any verifier.
+"""Computes the exact law of a round's accepted length, given its drafts. It shares no verifier's code.
 
 Tensors have the request last, so that every operation runs along the batch. Each function returns [K, B]: the
 chance that at least 1, 2... K drafts are accepted.
@@ -9,17 +9,17 @@ from torch import Tensor
 
 
 def by_match(p: Tensor, drafts: Tensor, live: Tensor) -> Tensor:
-    """A draft is kept if it equals a sample of the target. `p` is [K, symbols, B]; the rest are [K, B]."""
+    """Keep a draft if it equals a sample of the target. `p` is [K, symbols, B], and the rest are [K, B]."""
     return (_at(p, drafts) * live).cumprod(0)
 
 
 def by_token(p: Tensor, q: Tensor, drafts: Tensor, live: Tensor) -> Tensor:
-    """Leviathan et al. 2023: each draft x in turn is kept with chance min(1, p(x) / q(x))."""
+    """Keep each draft x in turn with chance min(1, p(x) / q(x)), as in Leviathan et al. 2023."""
     return (_ratio(p, q, drafts).clamp(max=1) * live).cumprod(0)
 
 
 def by_block(p: Tensor, q: Tensor, drafts: Tensor, live: Tensor) -> Tensor:
-    """Sun et al. 2024: each prefix passes a test of its own, and the longest that does is kept."""
+    """Test each prefix by itself, and keep the longest that passes, as in Sun et al. 2024."""
     window = len(drafts)
     weight = torch.ones_like(p[0, 0])
     passes = []
@@ -38,14 +38,14 @@ def _at(table: Tensor, drafts: Tensor) -> Tensor:
 
 
 def _ratio(p: Tensor, q: Tensor, drafts: Tensor) -> Tensor:
-    """A draft that the target forbids has ratio 0, whatever q says."""
+    """Return p / q at each draft. One that the target forbids has the ratio 0, whatever q says."""
     return (_at(p, drafts) / _at(q, drafts)).nan_to_num(0)
 
 
 def by_tree(
     p: Tensor, q: Tensor | None, drafts: Tensor, parents: Tensor, live: Tensor, replaced: bool
 ) -> Tensor:
-    """Each child x in turn is kept with chance min(1, p(x) / q(x)). If not, p becomes its residual over q.
+    """Keep each child x in turn with chance min(1, p(x) / q(x)), or else replace p by its residual over q.
 
     Rows of `p` and `q` belong to the parent. Unless siblings were `replaced`, q then loses x too. With no q,
     that is target-only verification: a node is reached with the product of p along its path.

@@ -1,4 +1,4 @@
-"""The record of what ran. Kernels leave it as it is, and Python's trace is turned into it."""
+"""Defines the record of which lines ran. Kernels give it directly, and Python's trace is turned into it."""
 
 import ast
 from collections.abc import Iterable, Iterator, Mapping
@@ -20,7 +20,7 @@ def combined(reaches: Iterable[Reach]) -> Reach:
 
 
 def blocks(statement: ast.stmt) -> Iterator[list[ast.stmt]]:
-    """The lists of statements directly inside it."""
+    """Yield the lists of statements that are directly inside a statement."""
     yield from filter(None, (getattr(statement, field, None) for field in ("body", "orelse", "finalbody")))
     for clause in (*getattr(statement, "handlers", ()), *getattr(statement, "cases", ())):
         yield clause.body
@@ -46,7 +46,7 @@ class ArcReader:
                 self._statements |= dict.fromkeys(range(node.lineno, end), _Extent(node.lineno, when_true))
 
     def lines(self, arcs: Iterable[tuple[int, int]]) -> tuple[int, ...]:
-        """As in `Reach`. An arc is two lines that a call ran one after the other."""
+        """Return the lines of a `Reach` for these arcs. An arc is two lines that ran one after the other."""
         lines = set()
         for before, after in arcs:
             if reached := self._statements.get(after):

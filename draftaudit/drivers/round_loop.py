@@ -1,4 +1,4 @@
-"""The round loop: draft, cut to the window, verify, commit. It serves every proposal, engine and device."""
+"""Runs the round loop (draft, cut to the window, verify, commit) for every proposal, engine and device."""
 
 import random
 from collections.abc import Callable, Iterator
@@ -35,7 +35,7 @@ Step = Callable[[Requests], Committed]
 
 
 class RoundLoop:
-    """The proposal, the window policy and the verifier of one chunk, with its randomness."""
+    """Plays the rounds of one chunk, with its proposal, window policy, verifier and randomness."""
 
     def __init__(self, loaded: LoadedCase, chunk: Chunk, careful: bool = False) -> None:
         case, slots = loaded.case, chunk.batch
@@ -57,7 +57,7 @@ class RoundLoop:
         self._dead = -dead(steps[:-1], steps[:, None]).long()
 
     def play(self, step: Step | None = None) -> tuple[Tally, Tensor]:
-        """Run the chunk to its end. Returns the rounds' counts and each trial's tokens, [trials, length]."""
+        """Run the chunk to its end, and return the rounds' counts and the tokens [trials, length]."""
         case, target = self.loaded.case, self.loaded.target
         batch = Batch(case, self.chunk, target, self.noise)
         rounds, tokens = 0, torch.zeros((), dtype=torch.int64, device=target.device)
@@ -133,7 +133,7 @@ class RoundLoop:
         return requests._replace(sampling=requests.sampling._replace(temperature=temperature))
 
     def sampler(self, requests: Requests) -> Draw:
-        """What the proposal draws its tokens with: the engine's own sampler, or fresh noise."""
+        """Return the function that the proposal draws tokens with: the engine's sampler, or fresh noise."""
 
         def draw(logits: Tensor, step: int) -> Tensor:
             logits = logits.to(self.loaded.target.dtype)
@@ -145,7 +145,7 @@ class RoundLoop:
 
     @contextmanager
     def rehearsal(self) -> Iterator[None]:
-        """Whatever is played inside doesn't count: the round's fresh noise is there to be drawn again."""
+        """Undo whatever is played inside the block, so that the round can draw the same fresh noise again."""
         state, breach = self.noise.get_state(), self.validator.breach
         try:
             yield
@@ -155,7 +155,7 @@ class RoundLoop:
 
 
 def sample(logits: Tensor, temperature: Tensor, noise: torch.Generator) -> Tensor:
-    """One token [B] from each row of raw logits [B, V], by inverting its distribution function."""
+    """Sample one token [B] from each row of raw logits [B, V], by inverting its distribution function."""
     peak, favourite = logits.max(dim=1, keepdim=True)
     greedy = (temperature == 0)[:, None]
     below = ((logits.float() - peak) / temperature[:, None]).exp_().cumsum(1, dtype=torch.float64)
@@ -165,7 +165,10 @@ def sample(logits: Tensor, temperature: Tensor, noise: torch.Generator) -> Tenso
 
 
 def seed_global_generator(seed: int, device: str) -> None:
-    """For the verifiers that draw from one. `torch.manual_seed` would visit every kind of device."""
+    """Seed the global generators, which some verifiers draw from.
+
+    `torch.manual_seed` isn't used, since it would visit every kind of device.
+    """
     random.seed(seed)
     numpy.random.seed(seed % 2**32)
     DEFAULT_GENERATOR.manual_seed(seed)  # which seeds torch's default for the CPU too

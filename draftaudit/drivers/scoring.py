@@ -18,7 +18,7 @@ from draftaudit.toy.target import Target, rows_of
 
 
 class ScoredRound(NamedTuple):
-    """A round that has been played, beside what should happen in it."""
+    """Holds a round that has been played, beside what should happen in it."""
 
     loaded: LoadedCase
     requests: Requests
@@ -35,12 +35,12 @@ Collector = Callable[[ScoredRound], dict[str, Tensor]]
 
 
 class Scorer:
-    """Pass `step` to the round loop, then read the `tables` of a tally."""
+    """Plays rounds and compares each with the oracle. Pass `step` to the round loop, then read `tables`."""
 
     def __init__(
         self, loop: RoundLoop, collectors: Sequence[Collector], player: Player | None = None
     ) -> None:
-        """`player` plays the rounds, if the loop doesn't do so itself."""
+        """Score the rounds that `player` plays, which by default is the round loop itself."""
         self._collectors, self._player = collectors, player or loop
         self._loop = loop
         self._loaded = loaded = loop.loaded
@@ -77,7 +77,7 @@ class Scorer:
         return committed
 
     def _q(self, drafted: DraftedRound, drafts: Tensor) -> Tensor:
-        """[K, symbols, B]. It is one-hot for a request whose drafts are deterministic."""
+        """Return q as [K, symbols, B]. It is one-hot for a request whose drafts are deterministic."""
         target, logits = self._loaded.target, drafted.drafts.logits
         certain = torch.zeros(len(drafts), len(target.law.ids), drafts.shape[1], device=drafts.device)
         certain.scatter_(1, drafts[:, None], 1.0)
@@ -110,20 +110,20 @@ class Scorer:
 
 
 def moments(events: Tensor) -> Tensor:
-    """[3, n]: the sums over the batch of n events [2, n, B], of their chances, and of their variances."""
+    """Sum n events [2, n, B] over the batch, and return their counts, chances and variances as [3, n]."""
     variance = (events[1] * (1 - events[1])).clamp_(min=0)
     return torch.cat([events.sum(2), variance.sum(1)[None]]).double()
 
 
 def count_tokens(tokens: Tensor, target: Target, layout: TallyLayout) -> dict[str, np.ndarray]:
-    """The tables of a `Tally` for `tokens` [trials, length]."""
+    """Return the tables of a `Tally` for `tokens` [trials, length]."""
     strata, classes, device = layout.strata, layout.classes, tokens.device
     _, contexts, symbols = target.probabilities.shape
     stratum = torch.arange(len(tokens), device=device) % strata
     class_of = torch.tensor(layout.class_of, device=device)
 
     def histogram(cells: Tensor, size: int) -> Tensor:
-        """[strata, size] from cells [..., trials]."""
+        """Count cells [..., trials] into a table [strata, size]."""
         cells = cells if strata == 1 else cells + stratum * size
         return torch.bincount(cells.flatten(), minlength=strata * size).view(strata, size)
 

@@ -1,4 +1,4 @@
-"""Counts that add. S is the number of strata, and L the length of a trial."""
+"""Defines the tally: counts that add exactly. S is the number of strata, and L the length of a trial."""
 
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
@@ -17,7 +17,7 @@ _ALL_SEQUENCES = 2**20  # over all the strata
 
 
 class TallyLayout(NamedTuple):
-    """Which tables a tally keeps of a case's tokens."""
+    """Says which tables a tally keeps of a case's tokens."""
 
     strata: int
     length: int
@@ -44,16 +44,16 @@ class TallyLayout(NamedTuple):
 
     @property
     def class_of(self) -> np.ndarray:
-        """[symbols]."""
+        """The class of each symbol, as [symbols]."""
         return np.repeat(np.arange(self.classes), np.diff(self.edges))
 
     def pool(self, table: np.ndarray) -> np.ndarray:
-        """[..., symbols] to [..., classes]."""
+        """Add a table [..., symbols] up by class, into [..., classes]."""
         return np.add.reduceat(table, self.edges[:-1], axis=-1)
 
 
 class Breach(NamedTuple):
-    """Something that a verifier must never do. Of several, a tally keeps the one from the earliest chunk."""
+    """Records something that a verifier must never do. A tally keeps the one from the earliest chunk."""
 
     chunk: int
     reason: str
@@ -70,7 +70,10 @@ class Breach(NamedTuple):
 
 
 class Exhibit(NamedTuple):
-    """An example that a check has found. Of several with one name, a tally keeps the greatest."""
+    """Holds an example that a check has found.
+
+    Of several with one name, a tally keeps the highest in rank.
+    """
 
     rank: float
     content: str
@@ -78,7 +81,7 @@ class Exhibit(NamedTuple):
 
 @dataclass(frozen=True)
 class Tally:
-    """A table that is absent counts as zeros. All are int64.
+    """Holds the counts of some trials. All the tables are int64, and one that is absent counts as zeros.
 
     Of every trial:
         sequences    [S, classes ** prefix]

@@ -17,7 +17,7 @@ class OutcomeValidator:
         self._first = -(steps[:-1] < steps[:, None]).long()  # row n has all bits set in its first n entries
 
     def admit(self, round: Round, outcome: Outcome | TreeOutcome) -> tuple[Tensor, Tensor]:
-        """The tokens [B, K + 1], all valid ids, and how many of them [B] are accepted drafts."""
+        """Check an answer, and return its tokens [B, K + 1] as valid ids, with the drafts accepted [B]."""
         requests, limit = len(round.draft_tokens), round.window.depth
         shapes = tuple(outcome.tokens.shape), tuple(outcome.counts.shape)
         if shapes != (expected := ((requests, self._window + 1), (requests,))):
@@ -42,14 +42,14 @@ class OutcomeValidator:
         return tokens, accepted
 
     def admit_drafts(self, drafts: Tensor) -> Tensor:
-        """The answer [B] of the engine's draft sampler, as valid ids."""
+        """Check the answer [B] of the engine's draft sampler, and return it as valid ids."""
         valid = drafts.long().clamp(0, self._vocabulary - 1)
         if self.breach is None and (invalid := valid != drafts).any():
             self.breach = self._outside("the draft sampler returned", int(drafts[invalid][0]))
         return valid
 
     def admit_tree(self, drafts: Drafts) -> Drafts:
-        """The answer of the engine's own tree drafter. No round can be played on a malformed one."""
+        """Check and return the answer of the engine's own tree drafter. A malformed tree ends the chunk."""
         nodes = torch.arange(self._window + 1, device=drafts.tokens.device)
         if not drafts.tree or drafts.tree.parents.shape[1:] != nodes.shape:
             raise ContractBreach(
@@ -90,7 +90,10 @@ class OutcomeValidator:
 
 
 def _is_a_path(round: Round, tree: DraftTree, outcome: Outcome | TreeOutcome, accepted: Tensor) -> Tensor:
-    """[B]. Siblings may hold the same token, so each step keeps every node that the tokens so far fit."""
+    """Return whether each request's accepted tokens [B] are a path from the root.
+
+    Siblings may hold the same token, so each step keeps every node that the tokens so far fit.
+    """
     nodes = torch.arange(tree.parents.shape[1], device=accepted.device)
     fitting = (nodes == 0).expand_as(tree.parents)
     for step in range(int(accepted.max())):

@@ -1,4 +1,4 @@
-"""A case with one thing changed, for the studies that need a simpler or a different one."""
+"""Makes variants of a case with one thing changed, for studies that need a simpler or a different one."""
 
 from draftaudit.cases.drafters import ScheduledWindow
 from draftaudit.cases.engine import NO_SPECULATOR, EngineSpec
@@ -31,13 +31,13 @@ def without_speculation(case: Case) -> Case:
 
 
 def shortened(case: Case) -> Case:
-    """A few rounds of each trial, for a study that plays each round several times."""
+    """Return the case with only a few rounds in each trial, for a study that plays each several times."""
     length = max(_SHORT, case.window.max + 2)
     return changed(case, length=length) if case.length > length else case
 
 
 def narrowed(case: Case) -> Case:
-    """The same modes on a few tokens. A kernel may draw for every token, and each draw is logged."""
+    """Return a case with the same modes on a few tokens, since a kernel's draw for every token is logged."""
     if case.vocabulary_size <= _NARROW:
         return case
     if case.target.tokens <= _NARROW and isinstance(case.proposal, TableProposal):
@@ -51,7 +51,7 @@ def narrowed(case: Case) -> Case:
 
 
 def _without_tokens(kind: Parameters) -> Parameters:
-    """For another toy, whose tokens aren't those that the parameters name."""
+    """Switch off the parameters that name tokens, so that the rest suit another toy."""
     off = Parameters._field_defaults
     named = {name: off[name] for name in off if notes_on(name, NamesTokens)}
     return kind._replace(min_tokens=0, thinking_budget=0, **named)

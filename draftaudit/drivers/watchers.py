@@ -1,4 +1,4 @@
-"""How a check sees every round of every chunk: it stands between the round loop and whoever plays it."""
+"""Lets a check see every round of every chunk, by standing between the round loop and whoever plays it."""
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
@@ -13,7 +13,7 @@ from draftaudit.rounds import Requests
 
 
 class Player(Protocol):
-    """The two halves of a round, as a `RoundLoop` has them."""
+    """Plays the two halves of a round, as a `RoundLoop` does."""
 
     def draft(self, requests: Requests) -> DraftedRound: ...
 
@@ -21,10 +21,10 @@ class Player(Protocol):
 
 
 class Watcher(Player, Protocol):
-    """It hands each half on to another player, and must change nothing of what that does."""
+    """Observes rounds as it hands them on to another player. It must change nothing of what that does."""
 
     def tally(self, tokens: Tensor) -> Tally:
-        """Its own tables and exhibits, once the chunk has ended with these `tokens` [trials, length]."""
+        """Return its tables and exhibits, once the chunk has ended with `tokens` [trials, length]."""
 
 
 Watch = Callable[[RoundLoop, Player], AbstractContextManager[Watcher]]

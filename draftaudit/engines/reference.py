@@ -1,4 +1,4 @@
-"""The adapter for draftaudit's own verifier, whose source is in kernels/reference."""
+"""Adapts draftaudit's own verifier, whose source is in kernels/reference."""
 
 from typing import TYPE_CHECKING, Literal
 

@@ -129,7 +129,7 @@ class CaseRun:
         """Run each check's preliminary study, and return the watchers that the checks need."""
         watchers = []
         for name, check in self._active().items():
-            plan: object = check.pilot(self._planner())
+            plan: object = check.preliminary_study(self._planner())
             code = None
             if isinstance(plan, Study):
                 code = UNPREPARED

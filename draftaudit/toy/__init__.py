@@ -1,1 +1,1 @@
-"""Targets, proposals and window policies whose law is known."""
+"""Provides targets, proposals and window policies whose law is known exactly."""

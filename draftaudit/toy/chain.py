@@ -1,4 +1,4 @@
-"""A target as NumPy tables: every kind of target becomes a finite automaton over contexts."""
+"""Turns every kind of target into NumPy tables, as a finite automaton over contexts."""
 
 import itertools
 from dataclasses import dataclass
@@ -40,7 +40,7 @@ def build_chain(case: Case) -> Chain:
 
 
 def _markov(logits: np.ndarray, prompt: int) -> Chain:
-    """A context is the last `order` tokens, read as a number in base `tokens`."""
+    """Build a Markov chain. A context is the last `order` tokens, read as a number in base `tokens`."""
     contexts, tokens = logits.shape
     order = next(n for n in itertools.count() if tokens**n >= contexts)
     successor = (np.arange(contexts)[:, None] * tokens + np.arange(tokens)) % contexts
@@ -55,7 +55,7 @@ def logarithm(probabilities: np.ndarray | tuple[tuple[float, ...], ...]) -> np.n
 
 
 def as_served(logits: np.ndarray, case: Case) -> np.ndarray:
-    """Logits shifted and rounded to the case's dtype: the very numbers that the verifier is given."""
+    """Shift the logits and round them to the case's dtype, to get the very numbers that the verifier sees."""
     single = (logits + case.logit_shift).astype(np.float32)
     if case.dtype == "bfloat16":  # NumPy lacks it, so round the low half of the bits to nearest even
         bits = single.view(np.uint32)
@@ -67,7 +67,7 @@ def as_served(logits: np.ndarray, case: Case) -> np.ndarray:
 
 
 def token_ids(tokens: int, vocabulary: Vocabulary | None) -> np.ndarray:
-    """The id that each of the toy's tokens has in the verifier's vocabulary."""
+    """Return the id that each of the toy's tokens has in the verifier's vocabulary."""
     if vocabulary is None:
         return np.arange(tokens)
     if vocabulary.ids is not None:

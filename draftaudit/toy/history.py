@@ -15,7 +15,7 @@ _MAX_CELLS = 2**22
 
 
 class Thought(NamedTuple):
-    """Where a text stands with the two thinking markers. No token is in them twice."""
+    """Tracks where a text stands with the two thinking markers. No token is in them twice."""
 
     spent: int = -1  # tokens since it was opened, or -1 if it isn't open
     begun: tuple[int, ...] = (0, 0)  # how much of each marker the text ends with
@@ -32,12 +32,12 @@ class Thought(NamedTuple):
         return Thought(spent, (opening % len(start), closing % len(end)))
 
     def forces(self, kind: Parameters) -> int:
-        """The next token of the closing marker, once the budget is spent. Otherwise -1."""
+        """Return the next token of the closing marker if the budget is spent, or else -1."""
         return kind.thinking_markers[1][self.begun[1]] if 0 < kind.thinking_budget <= self.spent else -1
 
 
 class History(NamedTuple):
-    """As much of a request's output as `Reads` asks for."""
+    """Holds as much of a request's output as `Reads` asks for."""
 
     counts: tuple[int, ...]  # of each token
     suffix: tuple[int, ...]
@@ -46,7 +46,10 @@ class History(NamedTuple):
     thought: Thought
 
     def after(self, token: int, reads: Reads, horizon: int) -> "History":
-        """No row is verified beyond `horizon` tokens, so counts that can pass 1 stop there."""
+        """Return the history after one more token.
+
+        No row is verified beyond `horizon` tokens, so counts that can pass 1 stop there.
+        """
         counts = list(self.counts)
         if counts and counts[token] < reads.counts and (reads.counts == 1 or sum(counts) < horizon):
             counts[token] += 1
@@ -71,21 +74,21 @@ class History(NamedTuple):
 
 
 class Histories(NamedTuple):
-    """That of each context of a chain."""
+    """Gives the history that belongs to each context of a chain."""
 
     distinct: list[History]
     of_context: np.ndarray
     reads: Reads
 
     def table(self, entry: Callable[[History], Any]) -> np.ndarray:
-        """[contexts, ...]."""
+        """Apply `entry` to each context's history, and return the results as [contexts, ...]."""
         return np.array([entry(history) for history in self.distinct])[self.of_context]
 
 
 def with_history(chain: Chain, reads: Reads, horizon: int, prompt: int) -> tuple[Chain, Histories]:
-    """A chain whose contexts are pairs of a context and a history, and the history of each."""
+    """Return a chain whose contexts are pairs of a context and a history, and the history of each."""
     contexts, tokens = chain.logits.shape
-    counts, thought = (0,) * tokens * bool(reads.counts), Thought().after(prompt, reads)
+    counts, thought = (0,) * tokens if reads.counts else (), Thought().after(prompt, reads)
     empty = History(counts, (), 0, (0,) * len(reads.grammars), thought)
     if not any(reads):
         return chain, Histories([empty], np.zeros(contexts, dtype=int), reads)
@@ -95,7 +98,8 @@ def with_history(chain: Chain, reads: Reads, horizon: int, prompt: int) -> tuple
     if tallies * tokens**reads.suffix * states * thoughts * contexts * tokens > _MAX_CELLS:
         raise InputError(
             "with these sampling parameters the law depends on the output so far, in too many ways to list. "
-            "Use a Markov target of about ten tokens or fewer, shorter bad words, or a shorter length."
+            "Use a Markov target of about ten tokens or fewer, shorter bad words, or a shorter length.",
+            code="input.too-many-histories",
         )
     histories, after = _automaton(empty, tokens, reads, horizon)
     successor = (after[:, None] * contexts + chain.successor).reshape(-1, tokens)
@@ -113,7 +117,7 @@ def with_history(chain: Chain, reads: Reads, horizon: int, prompt: int) -> tuple
 
 @lru_cache(maxsize=64)
 def _automaton(empty: History, tokens: int, reads: Reads, horizon: int) -> tuple[list[History], np.ndarray]:
-    """Every history, and the number of the one that follows it, [histories, tokens]."""
+    """Return every history, and the number of the one that follows it, [histories, tokens]."""
     following: dict[History, list[History]] = {}
     pending = [empty]
     while pending:
@@ -127,7 +131,7 @@ def _automaton(empty: History, tokens: int, reads: Reads, horizon: int) -> tuple
 
 
 def reachable(successor: np.ndarray, first: int) -> np.ndarray:
-    """The contexts that some sequence of tokens leads to, in ascending order."""
+    """Return the contexts that some sequence of tokens leads to, in ascending order."""
     seen, newest = np.zeros(len(successor), dtype=bool), np.array([first])
     while len(newest):
         seen[newest] = True

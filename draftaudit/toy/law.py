@@ -1,4 +1,4 @@
-"""The exact law of what a case should generate, in float64, from raw logits and by no engine's code."""
+"""Computes the exact law of what a case should generate, in float64 and by no engine's code."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -23,7 +23,7 @@ OTHER = -1
 
 @dataclass(frozen=True)
 class Law:
-    """An automaton over symbols: the toy's tokens, then `OTHER` if the vocabulary has more."""
+    """Gives the exact law as an automaton over symbols: the toy's tokens, then `OTHER` if there are more."""
 
     probabilities: np.ndarray  # [kinds of request, contexts, symbols]
     successor: np.ndarray  # [contexts, symbols]
@@ -35,7 +35,7 @@ class Law:
     greedy_ties: bool = False
 
     def sequences(self, kind: int, length: int) -> np.ndarray:
-        """[symbols ** length]: the chance of each sequence, whose first token is its top digit."""
+        """Return the chance of each sequence, as [symbols ** length]. Its first token is its top digit."""
         chance, context = np.ones(1), np.array([self.first])
         for _ in range(length):
             chance = (chance[:, None] * self.probabilities[kind, context]).ravel()
@@ -43,7 +43,7 @@ class Law:
         return chance
 
     def occupancy(self, kind: int, length: int) -> np.ndarray:
-        """[length, contexts]: the law of the context that each token is drawn in."""
+        """Return the law of the context that each token is drawn in, as [length, contexts]."""
         table = np.zeros((length, len(self.successor)))
         table[0, self.first] = 1
         for position in range(1, length):
@@ -59,7 +59,7 @@ def validate(case: Case) -> None:
 
 
 def exact_law(case: Case, order: Sequence[str] = ORDER) -> tuple[Chain, Law]:
-    """The raw logits to serve and the law that they imply, over the same contexts and symbols."""
+    """Return the raw logits to serve and the law that they imply, over the same contexts and symbols."""
     chain, histories = _served_chain(case, order)
     names = chain.names or tuple(f"context {n}" for n in range(len(chain.logits)))
     shaped = [shape(chain.logits, histories, kind, case.prompt.token, order) for kind in case.mix]
@@ -74,7 +74,10 @@ def exact_law(case: Case, order: Sequence[str] = ORDER) -> tuple[Chain, Law]:
         # Drafts may be any tokens, so this holds even of contexts that the law never reaches.
         for context in reachable(chain.successor, chain.first) if rows.empty.any() else ():
             if rows.empty[context]:
-                raise InputError(f"no token is left after {names[context]}. Allow one that the target has.")
+                raise InputError(
+                    f"no token is left after {names[context]}. Allow one that the target has.",
+                    code="input.no-token-left",
+                )
         if isinstance(case.target, RecordedBlock):  # the `rows` check allows for its ties
             continue
         if any(tied.any() for tied in (*rows.ties.values(), rows.equal_best)):
@@ -84,7 +87,9 @@ def exact_law(case: Case, order: Sequence[str] = ORDER) -> tuple[Chain, Law]:
                 if (tied & met).any():
                     raise InputError(
                         f"{cut} lands on a tie after {names[(tied & met).argmax()]}, so correct engines may "
-                        "keep different tokens. Change its value, or the tied tokens' probabilities."
+                        "keep different tokens. Change its value, or the tied tokens' probabilities.",
+                        code="input.tie",
+                        cut=cut,
                     )
     stops = "stop_tokens" in in_use(case.mix)
     law = replace(law, unstopped=unstopped if stops else None, greedy_ties=greedy_ties)
@@ -116,7 +121,7 @@ def _stopping(rows: np.ndarray, kind: Parameters, histories: Histories) -> np.nd
 
 
 def _with_other(chain: Chain, law: Law) -> tuple[Chain, Law]:
-    """One more symbol, which is forbidden."""
+    """Add the forbidden symbol that stands for every token outside the toy."""
     column, zeros = ((0, 0), (0, 1)), partial(np.pad, pad_width=((0, 0), (0, 0), (0, 1)))
     successor = np.pad(chain.successor, column, mode="edge")
     chain = replace(chain, logits=np.pad(chain.logits, column, constant_values=-np.inf), successor=successor)

@@ -1,4 +1,4 @@
-"""Proposals and windows that are tables. They keep no state, so one serves every chunk of a case."""
+"""Provides proposals and windows that are tables. They keep no state, so one serves every chunk."""
 
 import numpy as np
 import torch
@@ -16,7 +16,7 @@ _MAX_BLOCKS = 2**13
 
 
 class FixedTable:
-    """Deterministic drafts, with no q."""
+    """Drafts a fixed token after each token, and gives no q."""
 
     def __init__(self, spec: FixedProposal, case: Case, target: Target) -> None:
         following = np.resize(spec.next, len(target.law.ids))
@@ -31,7 +31,7 @@ class FixedTable:
 
 
 class SampledTable:
-    """Drafts from an automaton whose states are the rows of a table of logits.
+    """Samples drafts from an automaton whose states are the rows of a table of logits.
 
     With fresh noise it samples from tables made beforehand instead of through `draw`, and takes the whole
     block in one draw when the possible blocks are few. That is most of the speed of a small case.
@@ -44,7 +44,7 @@ class SampledTable:
         target: Target,
         scale: float = 1.0,
     ) -> None:
-        """Drafts are sampled at each request's temperature times `scale`."""
+        """Build the tables for drafts that are sampled at each request's temperature times `scale`."""
         tokens, self._window = case.target.tokens, case.window.max
         self.by_context = not isinstance(spec, SampledProposal)
         if not isinstance(spec, SampledProposal):
@@ -93,7 +93,7 @@ class SampledTable:
         )
 
     def _tabulate_blocks(self, q: np.ndarray, successor: np.ndarray) -> np.ndarray:
-        """List every block and its logits from every state. Returns their law, [kinds, states, blocks]."""
+        """List every block and its logits from every state, and return their law, [kinds, states, blocks]."""
         blocks = np.indices((q.shape[2],) * self._window).reshape(self._window, -1)
         state = np.arange(self._states)[:, None].repeat(blocks.shape[1], axis=1)
         chance, visited = np.ones(1), []
@@ -106,14 +106,14 @@ class SampledTable:
 
 
 class GreedyTable(SampledTable):
-    """Its rows are one-hot, and the verifier isn't told them."""
+    """Drafts the likeliest token of each row, and gives the verifier no q."""
 
     def propose(self, requests: Requests, draw: Draw, noise: torch.Generator) -> Drafts:
         return super().propose(requests, draw, noise)._replace(logits=None)
 
 
 def _by_context(spec: PowerProposal | RecordedProposal, case: Case, target: Target) -> np.ndarray:
-    """[contexts, tokens]: the proposal's logits, as served."""
+    """Return the proposal's logits [contexts, tokens], as the verifier gets them."""
     if isinstance(spec, PowerProposal):
         return _raised(target.chain.logits[:, : case.target.tokens], spec.power, case)
     assert target.chain.drafts is not None
@@ -122,7 +122,7 @@ def _by_context(spec: PowerProposal | RecordedProposal, case: Case, target: Targ
 
 
 def _raised(logits: np.ndarray, power: float, case: Case) -> np.ndarray:
-    """The logits of p ** power. A token that the target forbids stays forbidden."""
+    """Return the logits of p ** power. A token that the target forbids stays forbidden."""
     with np.errstate(invalid="ignore"):
         return as_served(np.where(np.isinf(logits), -np.inf, (logits - case.logit_shift) * power), case)
 
@@ -166,10 +166,10 @@ class VaryingCut:
 
 
 class AliasTable:
-    """Walker's alias method: a draw from any row of a table, at a cost that doesn't grow with it."""
+    """Samples any row of a table by Walker's alias method, at a cost that doesn't grow with the row."""
 
     def __init__(self, probabilities: np.ndarray, device: str) -> None:
-        """`probabilities` is [rows, outcomes]."""
+        """Build the table from `probabilities` [rows, outcomes]."""
         self._outcomes = probabilities.shape[1]
         keep, alias = map(np.array, zip(*map(_pair_up, probabilities), strict=True))
         own = np.broadcast_to(np.arange(self._outcomes), alias.shape)
@@ -177,7 +177,7 @@ class AliasTable:
         self._choices = torch.tensor(np.stack([own, alias], axis=-1).ravel(), device=device)
 
     def sample(self, rows: Tensor, noise: torch.Generator) -> Tensor:
-        """One outcome [B] from each of `rows` [B]."""
+        """Sample one outcome [B] from each of `rows` [B]."""
         point = torch.rand(len(rows), dtype=torch.float64, device=rows.device, generator=noise)
         point *= self._outcomes
         cell = torch.add(point.long(), rows, alpha=self._outcomes)
@@ -186,7 +186,7 @@ class AliasTable:
 
 
 def _pair_up(row: np.ndarray) -> tuple[list[float], list[int]]:
-    """Top each light outcome's cell up from a heavy one. Returns each cell's own share, and its alias."""
+    """Top each light outcome's cell up from a heavy one, and return each cell's own share and its alias."""
     share = (row * len(row)).tolist()
     alias = list(range(len(row)))
     light = [i for i, value in enumerate(share) if value < 1]

@@ -1,4 +1,4 @@
-"""Recorded rows as a chain, and the tokens of a row that rounding may put on either side of a cut."""
+"""Turns recorded rows into a chain, and finds the tokens that rounding may put on either side of a cut."""
 
 from collections.abc import Sequence
 from itertools import islice
@@ -24,7 +24,7 @@ class Doubt(NamedTuple):
 
 
 def recorded_chain(spec: RecordedTarget, case: Case, order: Sequence[str]) -> Chain:
-    """Every token leads to the next row, and the last row to the first.
+    """Return a chain in which every token leads to the next row, and the last row to the first.
 
     A case's own trials are judged against one exact law, so they get the first rows that leave no doubt.
     """
@@ -41,7 +41,8 @@ def recorded_chain(spec: RecordedTarget, case: Case, order: Sequence[str]) -> Ch
         if not (numbers := list(islice(clear, case.length + case.window.max))):
             raise InputError(
                 f"a cut lands on a tie in every row of {spec.path.name}, so correct engines may keep "
-                "different tokens. Record more rows, or change the cut."
+                "different tokens. Record more rows, or change the cut.",
+                code="input.tie",
             )
     logits = {model: np.stack([file.logits(model, row) for row in numbers]) for model in file.tensors}
     successor = np.roll(np.arange(len(numbers)), -1)[:, None].repeat(file.tokens, axis=1)
@@ -50,7 +51,7 @@ def recorded_chain(spec: RecordedTarget, case: Case, order: Sequence[str]) -> Ch
 
 
 def doubt(logits: np.ndarray, kind: Parameters, order: Sequence[str]) -> Doubt:
-    """`logits` is one row [tokens], as served."""
+    """Find the tokens of one served row of `logits` [tokens] that a correct engine may keep or drop."""
     row, none = logits[None], np.zeros(len(logits), dtype=bool)
     if not np.isfinite(logits.max()) or (
         kind.temperature and (kind.top_k, kind.top_p, kind.min_p) == (0, 1, 0)

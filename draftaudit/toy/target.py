@@ -1,4 +1,4 @@
-"""A target on a device: raw logits for a batch of contexts, and the law that they should give."""
+"""Puts a target on a device, to give raw logits for a batch of contexts and the law that they imply."""
 
 from collections.abc import Sequence
 
@@ -12,12 +12,15 @@ from draftaudit.toy.law import OTHER, exact_law
 
 
 def rows_of(table: Tensor, index: Tensor) -> Tensor:
-    """`table[index]`, several times faster on a CPU."""
+    """Return `table[index]`, several times faster on a CPU."""
     return table.index_select(0, index.reshape(-1)).view(index.shape + table.shape[1:])
 
 
 class Target:
-    """Takes and gives tokens as ids of the verifier's vocabulary. Symbols number the columns of the law."""
+    """Serves a toy's logits.
+
+    Tokens are ids of the verifier's vocabulary, and symbols are columns of the law.
+    """
 
     def __init__(self, case: Case, device: str, order: Sequence[str] = ORDER) -> None:
         self.chain, self.law = exact_law(case, order)
@@ -40,18 +43,18 @@ class Target:
         self._first_order = bool((self.chain.successor == np.arange(len(self.law.ids))).all())
 
     def logits(self, context: Tensor) -> Tensor:
-        """[..., V], raw."""
+        """Return the raw logits [..., V] of these contexts."""
         return rows_of(self._logits, context)
 
     def follow(self, context: Tensor, tokens: Tensor) -> Tensor:
-        """The context after one more token."""
+        """Return the context after one more token."""
         if self._first_order:
             return self.symbols(tokens)
         cell = torch.add(self.symbols(tokens), context, alpha=self._successor.shape[1])
         return rows_of(self._successor.view(-1), cell)
 
     def walk(self, context: Tensor, tokens: Tensor) -> Tensor:
-        """[B, n + 1]: `context` [B], then the context after each of `tokens` [B, n]."""
+        """Return the contexts [B, n + 1]: `context` [B], then the one after each of `tokens` [B, n]."""
         if self._first_order:
             return torch.cat([context[:, None], self.symbols(tokens)], dim=1)
         contexts = [context]
@@ -60,7 +63,7 @@ class Target:
         return torch.stack(contexts, dim=1)
 
     def branch(self, context: Tensor, tokens: Tensor, parents: Tensor) -> Tensor:
-        """As `walk`, but node i + 1 holds token i and follows its parent, of `parents` [B, n + 1]."""
+        """Walk a tree, in which node i + 1 holds token i and follows its parent in `parents` [B, n + 1]."""
         contexts = self.walk(context, tokens)
         for node in range(2, parents.shape[1]) if not self._first_order else ():
             before = contexts.gather(1, parents[:, node, None])[:, 0]
@@ -78,10 +81,3 @@ class Target:
         table = torch.full((len(logits), self.vocabulary), -torch.inf, dtype=self.dtype, device=self.device)
         table[:, self.ids] = torch.tensor(logits, dtype=self.dtype, device=self.device)
         return table
-
-    def narrow(self, logits: Tensor) -> Tensor:
-        """[..., symbols]: the toy's columns of logits [..., V]."""
-        if self._symbols is None:
-            return logits
-        spare = len(self.law.ids) - len(self.ids)
-        return torch.nn.functional.pad(logits.index_select(-1, self.ids), (0, spare), value=-torch.inf)

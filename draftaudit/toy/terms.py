@@ -1,4 +1,4 @@
-"""Each sampling parameter's term in the exact law. Tables are [contexts, tokens], in float64."""
+"""Applies each sampling parameter to the exact law. Tables are [contexts, tokens], in float64."""
 
 from collections.abc import Sequence
 from functools import cache
@@ -12,8 +12,8 @@ from draftaudit.toy.history import Histories
 _MARGIN = 1e-5  # closer than this to a threshold, float32 rounding decides which side a token falls on
 
 
-class Shaped(NamedTuple):
-    """The law of one kind of request. All but the probabilities are flags, [contexts]."""
+class ShapedRows(NamedTuple):
+    """Holds the law of one kind of request. All but the probabilities are flags, [contexts]."""
 
     probabilities: np.ndarray
     ties: dict[str, np.ndarray]
@@ -26,7 +26,7 @@ class Shaped(NamedTuple):
 
 def shape(
     raw: np.ndarray, histories: Histories, kind: Parameters, prompt: int, order: Sequence[str]
-) -> Shaped:
+) -> ShapedRows:
     used, tokens = in_use([kind]), np.arange(raw.shape[1])
     logits = np.where(_forbidden(histories, kind, len(tokens)), -np.inf, raw)
     if kind.thinking_budget:  # it overrides the masks, and the target too
@@ -54,11 +54,13 @@ def shape(
                 logits, ties[f"{name} {value}"] = _truncate(logits, name, value)
     gap = logits - logits.max(axis=1, keepdims=True)
     if kind.temperature:
-        return Shaped(np.exp(gap) / np.exp(gap).sum(axis=1, keepdims=True), ties, np.zeros_like(empty), empty)
+        return ShapedRows(
+            np.exp(gap) / np.exp(gap).sum(axis=1, keepdims=True), ties, np.zeros_like(empty), empty
+        )
     best = logits.argmax(axis=1, keepdims=True)
     equal = (gap == 0) & (raw == np.take_along_axis(raw, best, axis=1))
     ties["temperature 0"] = ((gap > -_MARGIN) & ~equal).any(axis=1)
-    return Shaped((tokens == best).astype(np.float64), ties, equal.sum(axis=1) > 1, empty)
+    return ShapedRows((tokens == best).astype(np.float64), ties, equal.sum(axis=1) > 1, empty)
 
 
 def _forbidden(histories: Histories, kind: Parameters, tokens: int) -> np.ndarray:
@@ -79,7 +81,7 @@ def _forbidden(histories: Histories, kind: Parameters, tokens: int) -> np.ndarra
 
 
 def _truncate(logits: np.ndarray, name: str, value: float) -> tuple[np.ndarray, np.ndarray]:
-    """The logits after min-p, top-k or top-p, and the contexts in which that lands on a tie."""
+    """Return the logits after min-p, top-k or top-p, and the contexts in which that lands on a tie."""
     order, rank = np.argsort(-logits, axis=1, kind="stable"), np.arange(logits.shape[1])
     ranked = np.take_along_axis(logits, order, axis=1)
     weight = np.exp(ranked - ranked[:, :1])  # falling, from 1

@@ -1,4 +1,4 @@
-"""Trees of drafts. But for sampled siblings, a tree depends on the last token alone, so it is a table."""
+"""Drafts trees. Unless siblings are sampled, a tree depends on the last token alone, so it is a table."""
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
@@ -19,7 +19,7 @@ TokenPath = tuple[int, ...]
 
 
 class PickedTrees:
-    """Deterministic trees, with no q."""
+    """Drafts deterministic trees, and gives no q."""
 
     def __init__(self, spec: TreeProposal, case: Case, target: Target) -> None:
         self._target, window = target, case.window.max
@@ -43,7 +43,7 @@ class PickedTrees:
 
 
 class SampledTrees:
-    """A static shape, whose siblings are samples of their parent's q."""
+    """Drafts trees of a static shape, whose siblings are samples of their parent's q."""
 
     def __init__(self, spec: StaticTreeProposal, case: Case, target: Target) -> None:
         self._spec, self._target, self._window = spec, target, case.window.max
@@ -64,7 +64,8 @@ class SampledTrees:
             uniform = torch.rand(
                 (races, *logits.shape), dtype=logits.dtype, device=logits.device, generator=noise
             )
-            scores = logits - temperature * (spec.fault != "top-not-sampled") * uniform.log().neg().log()
+            scale = 0.0 if spec.fault == "top-not-sampled" else temperature
+            scores = logits - scale * uniform.log().neg().log()
             symbols += scores.topk(count // races).indices.transpose(1, 2).flatten(0, 1).unbind()
         spare = self._window - len(self._parents)
         nodes = torch.stack([*symbols, *symbols[:1] * spare], 1).clamp(max=self._logits.shape[1] - 1)
@@ -82,7 +83,7 @@ def greatest_depth(spec: TreeProposal) -> int:
 
 
 def _paths(spec: TreeProposal, last: int, case: Case) -> list[TokenPath]:
-    """The tree after this token, level by level."""
+    """Return the tree after this token, level by level."""
     if isinstance(spec, NgramProposal):
         starts = [(text, at + 1) for text in spec.corpus for at, token in enumerate(text) if token == last]
         ahead = [text[at : at + spec.depth] for text, at in starts]
@@ -117,5 +118,5 @@ def _static(branching: Sequence[int], children: Callable[[TokenPath], Sequence[i
 
 
 def _best(scores: Mapping[TokenPath, float], count: int) -> list[TokenPath]:
-    """No child scores above its parent, so the best nodes make a tree."""
+    """Return the best nodes, level by level. No child scores above its parent, so they make a tree."""
     return sorted(sorted(scores, key=lambda path: (-scores[path], len(path)))[:count], key=len)

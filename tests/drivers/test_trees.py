@@ -97,7 +97,7 @@ def test_an_engines_malformed_tree_is_named():
     looped = Drafts(
         torch.zeros(1, 4).long(), None, tree=TREE._replace(parents=torch.tensor([[-1, 0, 3, 2, 0]]))
     )
-    with pytest.raises(ContractBreach, match=r"\[-1, 0, 3, 2, 0\], a node has no earlier parent"):
+    with pytest.raises(ContractBreach, check=lambda error: error.code == "contract.malformed-tree"):
         OutcomeValidator(4, 3, "cpu").admit_tree(looped)
 
 

@@ -47,7 +47,7 @@ def test_a_huge_presence_penalty_leaves_only_permutations(make_case):
 
 @pytest.mark.parametrize("cut", [{"top_k": 2}, {"top_p": 0.75}, {"min_p": 0.5}])
 def test_a_cut_on_a_tie_is_refused(make_case, cut):
-    with pytest.raises(InputError, match="lands on a tie"):
+    with pytest.raises(InputError, check=lambda error: error.code == "input.tie"):
         exact_law(make_case(target={"rows": [[0.5, 0.25, 0.25]]}, **cut))
 
 

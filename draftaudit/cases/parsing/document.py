@@ -1,10 +1,10 @@
-"""Read a YAML file into dicts, lists and strings that remember where they stood.
+"""Reads a YAML file into dicts, lists and strings that remember their lines.
 
 No scalar but null is given a type here. The key that it belongs to decides what it is, so `no`, `010` and
 `0.30` are sound names, and `1e6` is a sound number.
 """
 
-import codecs
+import json
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -21,7 +21,7 @@ _PASTED_SPACE = re.compile(r"^[ -]*+(?:\w++:)?[\xa0\u2007\u202f\u3000]", re.MULT
 
 
 class Place(NamedTuple):
-    """Where something stands in a suite file."""
+    """The file and line at which something stands in a suite."""
 
     file: Path
     line: int
@@ -31,7 +31,7 @@ class Place(NamedTuple):
 
 
 class Scalar(str):
-    """A key or a value, as it was written."""
+    """A key or a value as it was written, with its place."""
 
     place: Place
     quoted: bool = False
@@ -44,7 +44,7 @@ class Items(list[Any]):
 
 
 class Entries(dict[str, Any]):
-    """A mapping. Its keys are `Scalar`s."""
+    """A mapping that knows its place. Its keys are `Scalar`s."""
 
     place: Place
 
@@ -54,7 +54,7 @@ def place_of(value: object) -> Place | None:
 
 
 def read_document(path: Path) -> Any:
-    """The one YAML document in a file, with its aliases and merge keys applied."""
+    """Return the one YAML document in a file, with its aliases and merge keys applied."""
     text = _read_text(path)
     try:
         return _DocumentBuilder(
@@ -75,7 +75,7 @@ def _read_text(path: Path) -> str:
             f"{path}: the file is over the limit of {limits.FILE_BYTES:,} bytes. "
             "Split it with `include`, or keep a large table in a .npy file."
         )
-    encoding = _encoding(content)
+    encoding = json.detect_encoding(content)  # YAML tells its encodings apart as JSON does
     try:
         text = content.decode(encoding)
     except UnicodeDecodeError as error:
@@ -89,16 +89,6 @@ def _read_text(path: Path) -> str:
         line = text.count("\n", 0, pasted.start()) + 1
         raise InputError(f"{path}:{line}: YAML takes a no-break space for a letter. Type a plain space.")
     return text
-
-
-def _encoding(content: bytes) -> str:
-    if content.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return "utf-32"
-    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    if 0 in content[:2]:  # UTF-16 with no BOM, opening on an ASCII character
-        return "utf-16-le" if content[0] else "utf-16-be"
-    return "utf-8-sig"
 
 
 def _syntax_error(path: Path, text: str, error: yaml.MarkedYAMLError) -> InputError:
@@ -230,7 +220,7 @@ class _DocumentBuilder:
 
 
 def comma_advice(written: str) -> str:
-    """What to say of a number with a comma in it."""
+    """Return advice on how to write a number that has a comma in it."""
     if re.fullmatch(r"[1-9]\d{0,2}(,\d{3})+", written):
         return f"{written} has a comma in it. Group digits with underscores, as in 1_000_000"
     return f"{written} has a decimal comma. Write {written.replace(',', '.')}"

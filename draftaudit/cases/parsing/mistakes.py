@@ -1,4 +1,4 @@
-"""Turn a failed validation into one message with the file, the line, the key and the fix."""
+"""Turns a failed validation into one message with the file, the line, the key and the fix."""
 
 import difflib
 from collections.abc import Iterable, Iterator, Sequence
@@ -25,7 +25,7 @@ _BOUNDS = {"ge": "at least", "gt": "above", "le": "at most", "lt": "below"}
 
 
 class Mistake(ValueError):
-    """Something wrong in a part. `keys` lead from that part to the value at fault."""
+    """Reports something wrong in a part. `keys` lead from that part to the value at fault."""
 
     def __init__(self, message: str, *keys: str | int) -> None:
         super().__init__(message)
@@ -33,7 +33,7 @@ class Mistake(ValueError):
 
 
 def shown(value: object) -> str:
-    """A user's value, short and on one line."""
+    """Return a user's value as it should appear in a message: short, and on one line."""
     if value is None:
         return "an empty value"
     if isinstance(value, dict | list | tuple):
@@ -67,7 +67,10 @@ def explained(data: object, place: Place, *keys: str | int) -> Iterator[None]:
 
 
 def _describe(errors: list[ErrorDetails]) -> tuple[str, Sequence[str | int]]:
-    """The first error. A key that takes a word or something else has failed twice, and gets one message."""
+    """Return the message and the path of the first error.
+
+    A key that takes either a word or something else fails twice, and still gets one message.
+    """
     error, words, branch = errors[0], "", None
     rivals = [other for other in errors if any(str(key).startswith("literal[") for key in other["loc"])]
     if rivals and len(errors) > 1 and rivals[0] in errors[:2]:
@@ -125,4 +128,5 @@ def _located(
     trail = "".join(
         f"[{key}]" if isinstance(key, int) else f".{shown(key)[1:-1]}" for key in (*keys, *path)
     ).removeprefix(".")
-    return InputError(f"{place}: {trail}: {message}" if trail else f"{place}: {message}")
+    text = f"{place}: {trail}: {message}" if trail else f"{place}: {message}"
+    return InputError(text, code="input.suite", file=str(place.file), line=place.line, key=trail)

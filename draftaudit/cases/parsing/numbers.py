@@ -1,4 +1,4 @@
-"""Read numbers as people write them: 1e6, 1_000_000, "0.5", 1/3."""
+"""Reads numbers as people write them: 1e6, 1_000_000, "0.5", 1/3."""
 
 import math
 import re

@@ -43,7 +43,7 @@ class AcceptanceCheck(Check):
 
 
 def _lengths(observed: np.ndarray, expected: np.ndarray, rounds: int, alpha: float) -> tuple[Cell, ...]:
-    """From the shares of rounds that accept at least n drafts, to those that accept exactly n."""
+    """Return the shares of rounds that accept exactly n drafts, given the shares that accept at least n."""
     observed, expected = (-np.diff([1, *survival, 0]).clip(-1, 0) for survival in (observed, expected))
     return tuple(
         Cell(

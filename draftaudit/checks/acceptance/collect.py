@@ -1,4 +1,4 @@
-"""Sets the number of drafts that each round accepted against the exact rule."""
+"""Compares the number of drafts that each round accepted with what the exact rule gives."""
 
 import torch
 from torch import Tensor
@@ -7,12 +7,15 @@ from draftaudit.drivers.scoring import ScoredRound, moments
 
 
 def collect(round: ScoredRound) -> dict[str, Tensor]:
-    """Whether 1, 2... K drafts or more were accepted, then the accepted share of K."""
+    """Sum the moments of accepting at least 1, 2... K drafts, and then those of the accepted share of K."""
     return {"survival": torch.cat([moments(round.survival), _moments_of_mean(round.survival)], 1)}
 
 
 def _moments_of_mean(nested: Tensor) -> Tensor:
-    """[3, 1]: `moments` for the share that happen of K events [2, K, B], each implying those before."""
+    """Return the `moments` [3, 1] of the share of K events [2, K, B] that happen.
+
+    Each event implies those before it.
+    """
     window = nested.shape[1]
     means = nested.mean(1)
     odd = torch.arange(1, 2 * window, 2, device=nested.device)[:, None]

@@ -1,4 +1,4 @@
-"""Sets each draft against the q that the verifier was told."""
+"""Compares each draft with the q that the verifier was told."""
 
 import torch
 from torch import Tensor
@@ -8,7 +8,7 @@ from draftaudit.toy.target import rows_of
 
 
 def collect(round: ScoredRound) -> dict[str, Tensor]:
-    """Which class of token was drafted after which, then whether the draft was q's favourite."""
+    """Count which class of token was drafted after which, and how often the draft was q's likeliest token."""
     loaded, requests, drafts, q = round.loaded, round.requests, round.drafts, round.q
     class_of = torch.tensor(loaded.layout.class_of, device=loaded.device)
     previous = torch.cat([loaded.target.symbols(requests.last)[None], drafts[:-1]])

@@ -33,7 +33,7 @@ _COMPARED = 8192  # texts, under each of several proposals
 
 
 class TracePlan(NamedTuple):
-    """How one variant of a case is traced."""
+    """Says how one variant of a case is traced."""
 
     least: int  # requests
     most: int  # requests, once one has re-read a key

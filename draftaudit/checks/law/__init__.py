@@ -20,7 +20,7 @@ _EVENTS = ("a draft to verify", "an accepted draft", "a rejection", "a second ro
 
 
 class Bias(NamedTuple):
-    """The strongest evidence of it."""
+    """Describes the strongest evidence of bias in a tally."""
 
     p_value: float
     reason: str
@@ -77,7 +77,10 @@ class LawCheck(Check):
 
 
 def find_bias(tally: Tally, law: Law, layout: TallyLayout) -> Bias:
-    """Its p-value allows for every test made. Strata are judged apart, since their biases may cancel."""
+    """Return the strongest evidence of bias, with a p-value that allows for every test made.
+
+    Strata are judged apart, since their biases may cancel.
+    """
     if forbidden := find_forbidden(tally, law):
         return forbidden
     found = [
@@ -89,7 +92,7 @@ def find_bias(tally: Tally, law: Law, layout: TallyLayout) -> Bias:
 
 
 def find_forbidden(tally: Tally, law: Law, among: Sequence[int] | None = None) -> Bias | None:
-    """In all the strata, or only `among` these."""
+    """Return evidence of a token that the target forbids, in any stratum or only `among` these."""
     transitions = tally.tables["transitions"]
     for stratum in range(len(transitions)) if among is None else among:
         seen = transitions[stratum] * (law.probabilities[stratum % len(law.probabilities)] == 0)
@@ -105,7 +108,11 @@ def find_forbidden(tally: Tally, law: Law, among: Sequence[int] | None = None) -
 
 
 def bias_bound(tally: Tally, law: Law, layout: TallyLayout, alpha: float) -> Bound:
-    """For the finest view that has a small table. The largest over the strata holds for each of them."""
+    """Bound the bias in the finest view of the output that has a small table.
+
+    The largest bound over the strata holds for each of them. Trials are taken to be independent, which the
+    `calls` check tests.
+    """
     whole = layout.prefix == layout.length and not layout.pooled
     by_transitions = not whole and law.successor.size <= _BOUNDED_CELLS
     bounds = []
@@ -125,7 +132,7 @@ def bias_bound(tally: Tally, law: Law, layout: TallyLayout, alpha: float) -> Bou
 
 
 def marginals(tally: Tally, law: Law, layout: TallyLayout) -> list[list[float]] | None:
-    """[position][token id], unless that table is large or the tally doesn't keep it."""
+    """Return the observed shares, [position][token id], or None if that table is large or isn't kept."""
     plain = not layout.pooled and OTHER not in law.ids
     if not plain or layout.length * layout.classes > _MARGINALS:
         return None
@@ -133,7 +140,7 @@ def marginals(tally: Tally, law: Law, layout: TallyLayout) -> list[list[float]] 
 
 
 def _test(tables: Tables, twins: np.ndarray, stratum: int) -> Bias:
-    """The tests come in the order in which their findings are easiest to read."""
+    """Run every test on one stratum. They come in the order in which their findings are easiest to read."""
     by_position = [_fit(tables.positions, slice(row, row + 1)) for row in range(len(tables.positions.counts))]
     first = min(by_position, key=lambda test: test[0])
     tests = [(bonferroni([p for p, _ in by_position]), first[1]), _fit(tables.pooled), _fit(tables.sequences)]
@@ -158,7 +165,7 @@ def _fit(table: Table, rows: slice = slice(0, None)) -> tuple[float, str]:
 
 
 def _unexercised(tally: Tally) -> str | None:
-    """The first thing that the toy allows, and that no scored round saw."""
+    """Return the first thing that the toy allows, and that no scored round saw."""
     if "events" not in tally.tables:
         return None
     observed, expected, _ = tally.tables["events"] / UNIT

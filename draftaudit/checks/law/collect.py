@@ -7,7 +7,7 @@ from draftaudit.drivers.scoring import ScoredRound, moments
 
 
 def collect(round: ScoredRound) -> dict[str, Tensor]:
-    """Whether a round had a live draft, accepted one, rejected one, and wasn't the last."""
+    """Count the rounds that had a live draft, accepted one, rejected one, and weren't their trial's last."""
     window, survival = len(round.drafts), round.survival
 
     def at_least(count: Tensor) -> Tensor:

@@ -1,4 +1,4 @@
-"""Takes the logprobs that a verifier reports with each round."""
+"""Compares the logprobs that a verifier reports in each round with the exact ones."""
 
 from typing import cast
 

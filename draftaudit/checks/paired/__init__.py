@@ -1,6 +1,6 @@
 """The `paired` check: on the verifier's own random words, does an exact sampler write the same text?
 
-docs/paired.md has the argument.
+docs/checks.md has the argument.
 """
 
 from collections.abc import Mapping
@@ -20,7 +20,7 @@ from draftaudit.checks.base import (
     linked_requests,
     unmodelled_settings,
 )
-from draftaudit.checks.finding import Finding, PartedRound
+from draftaudit.checks.finding import DivergedRound, Finding
 from draftaudit.checks.paired.tables import (
     BY_REQUEST,
     DISCORDANT,
@@ -33,9 +33,10 @@ from draftaudit.checks.statistics import mcnemar_p, most_by_chance, upper_limit
 from draftaudit.verifiers.traits import Traits
 
 _IDEAL = "with an ideal generator"
-# A lead is followed while it gives this many wide divergences a chunk, for so many chunks at most. Once it
-# has given enough to show a fault that cuts both ways, the test must also be heading for a failure.
-_LEAD, _FOLLOWED, _TELLING, _HEADING = 3, 64, 1500, 0.05
+# A divergence is wide if rounding can't explain it. Trials go on while each chunk has a few such.
+_WIDE_IN_A_CHUNK, _MOST_CHUNKS = 3, 64
+# So many would show even a fault that errs both ways. From then on, the test must have this p-value to go on.
+_ENOUGH_WIDE, _PROMISING = 1500, 0.05
 
 _CONTRADICTED = 1e-3  # the chance that small calls withdraw a true bound, at most
 _MOST_KINDS = 2**16
@@ -47,7 +48,10 @@ class _Imbalance(NamedTuple):
 
 
 def is_target_only(case: Case, traits: Traits) -> bool:
-    """Whether a draft is accepted by its p alone. For a chain without a q, the ratio test is that too."""
+    """Return whether a draft is accepted by its p alone.
+
+    For a chain without a q, the ratio test is that too.
+    """
     is_tree = isinstance(case.proposal, TreeProposal)
     return (case.verifier.rule or traits.rule) == "match" or (is_tree and not case.has_q)
 
@@ -64,11 +68,9 @@ class PairedCheck(Check):
         if case.greedy:
             return ALL_GREEDY
         if not isinstance(case.proposal, TableProposal):
-            return "not paired: the shadow needs drafts from a table or a tree, and not from a model"
+            return "not paired: the exact sampler needs drafts from a table or a tree, and not from a model"
         if isinstance(case.proposal, TreeProposal) and not is_target_only(case, traits):
-            return (
-                "not paired: on a tree the shadow is target-only, and the verifier tests siblings against q"
-            )
+            return "not paired: the verifier tests siblings against q, and the exact sampler uses p alone"
         if (case.verifier.rule or traits.rule) not in ("ratio", "match"):
             return "not paired: the verifier accepts neither by the ratio p/q nor by p alone"
         if request_kinds(case) > _MOST_KINDS:
@@ -78,7 +80,7 @@ class PairedCheck(Check):
     def goal(self, case: Case) -> float | None:
         return None if isinstance(case.paired, str) else case.paired or None
 
-    def pilot(self, planner: Planner) -> Study | str:
+    def preliminary_study(self, planner: Planner) -> Study | str:
         if planner.backend != "native":
             return "not paired: random words are captured only on the native backend"
         return Study(f"{__name__}.role_search:find_roles", ())
@@ -89,7 +91,7 @@ class PairedCheck(Check):
         bound = float(upper_limit(*_spoilt(counts, paired), alpha).max())
         diverged, trials = int(paired.diverged.sum()), int(paired.trials.sum())
         imbalance, exhibit = _imbalance(counts, paired, alpha), counts.tally.exhibits.get("paired")
-        witness = PartedRound.model_validate_json(exhibit.content) if exhibit else None
+        witness = DivergedRound.model_validate_json(exhibit.content) if exhibit else None
         finding = Finding(
             status="pass",
             p_value=imbalance.p_value,
@@ -125,19 +127,21 @@ class PairedCheck(Check):
         )
 
     def wants_more(self, counts: Counts, alpha: float) -> bool:
-        """To reach the bound that the case asks for, or to see whether rare, wide divergences are a bias."""
+        """Ask for trials to reach the case's goal, or to learn if rare, wide divergences are a bias."""
         if not (paired := PairedCounts.of(counts.tally)):
             return False
         wide, chunks = paired.beyond_rounding.sum(), paired.chunks[0]
-        is_lead = wide >= _LEAD * chunks and chunks < _FOLLOWED
+        suspicious = wide >= _WIDE_IN_A_CHUNK * chunks and chunks < _MOST_CHUNKS
         goal = counts.goals.get("paired")
         spoilt, trials = _spoilt(counts, paired)
         if goal and upper_limit(spoilt, trials, alpha).max() > goal:
             least = 1 - upper_limit(trials - spoilt, trials, alpha).min()
             if least <= goal:
                 return True
-            is_lead = wide > paired.diverged.sum() / 2  # the goal is out of reach, and the question is why
-        return is_lead and (wide < _TELLING or _imbalance(counts, paired, _HEADING).p_value <= _HEADING)
+            suspicious = wide > paired.diverged.sum() / 2  # the goal is out of reach, and the question is why
+        return suspicious and (
+            wide < _ENOUGH_WIDE or _imbalance(counts, paired, _PROMISING).p_value <= _PROMISING
+        )
 
 
 def _spoilt(counts: Counts, paired: PairedCounts) -> tuple[np.ndarray, np.ndarray]:
@@ -151,7 +155,9 @@ def _spoilt(counts: Counts, paired: PairedCounts) -> tuple[np.ndarray, np.ndarra
 
 
 def _imbalance(counts: Counts, paired: PairedCounts, alpha: float) -> _Imbalance:
-    """If both samplers are lossless, each event is as likely to be in only one text as in only the other.
+    """Test whether some event is more often in one sampler's text alone than in the other's alone.
+
+    If both are lossless, the two are equally likely.
 
     Rounding gives even a correct verifier a slight bias. So as many trials as that could account for are
     taken off the larger side, which may go wrong with half of alpha. The test has the other half.

@@ -1,4 +1,4 @@
-"""The events that the paired test compares. Each is a matter of one text alone, whoever wrote it."""
+"""Defines the events that the paired test compares. Each depends on one text alone, whoever wrote it."""
 
 from itertools import pairwise
 
@@ -12,14 +12,14 @@ from draftaudit.toy.proposals import SampledTable
 
 
 def discordant(loaded: LoadedCase, kinds: np.ndarray, verifier: np.ndarray, shadow: np.ndarray) -> np.ndarray:
-    """The table `DISCORDANT`, for trials of these `kinds` [n] and their two texts [n, length], as symbols."""
+    """Return the table `DISCORDANT` for trials of these `kinds` [n], from both their texts [n, length]."""
     one, other = (_events(loaded, kinds, text[:, :POSITIONS]) for text in (verifier, shadow))
     sides = one & ~other, other & ~one
     return np.array([[side[kinds == kind].sum(0) for side in sides] for kind in range(len(loaded.case.mix))])
 
 
 def stopped(loaded: LoadedCase, kinds: np.ndarray, text: np.ndarray) -> np.ndarray:
-    """A text that has reached a stop token repeats it."""
+    """Return the texts with each stop token repeated to the end, as the tally counts them."""
     stops = np.zeros((len(loaded.case.mix), len(loaded.target.law.ids)), bool)
     for row, kind in zip(stops, loaded.case.mix, strict=True):
         row[list(kind.stop_tokens)] = True
@@ -28,7 +28,7 @@ def stopped(loaded: LoadedCase, kinds: np.ndarray, text: np.ndarray) -> np.ndarr
 
 
 def _events(loaded: LoadedCase, kinds: np.ndarray, text: np.ndarray) -> np.ndarray:
-    """[n, positions, events], in the order of `event_name`."""
+    """Return whether each event happened, as [n, positions, events] in the order of `event_name`."""
     case, law, layout = loaded.case, loaded.target.law, loaded.layout
     context, last = np.full(len(text), law.first), np.full(len(text), case.prompt.token)
     likeliest, class_of, found = law.probabilities.argmax(2), layout.class_of, []
@@ -43,7 +43,7 @@ def _events(loaded: LoadedCase, kinds: np.ndarray, text: np.ndarray) -> np.ndarr
 def _favoured(
     loaded: LoadedCase, kinds: np.ndarray, context: np.ndarray, last: np.ndarray, token: np.ndarray
 ) -> np.ndarray:
-    """[n]: whether the proposal offers `token` more readily than the target."""
+    """Return whether the proposal offers each `token` [n] more readily than the target does."""
     spec, tokens = loaded.case.proposal, loaded.case.target.tokens
     p, column = loaded.target.law.probabilities[kinds, context, token], token.clip(max=tokens - 1)
     if isinstance(spec, FixedProposal):

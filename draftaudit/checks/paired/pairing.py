@@ -1,4 +1,4 @@
-"""Sets the shadow beside the verifier in every round of a chunk, and counts the trials in which they part."""
+"""Runs the exact sampler beside the verifier in every round of a chunk, and counts the divergences."""
 
 import json
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Plays rounds for the loop, and keeps the random words of each, from kernels and from torch."""
+"""Plays rounds for the round loop, and keeps the random words of each, from kernels and from torch."""
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -22,7 +22,7 @@ class Recorder:
         self._verifying: dict[str, Uniforms] = {}
 
     def words(self, purpose: Purpose) -> dict[str, Uniforms]:
-        """By site, what the last round drew while it drafted, or while it verified."""
+        """Return, by site, what the last round drew while it drafted, or while it verified."""
         return self._drafting if purpose is Purpose.DRAFT else self._verifying
 
     def draft(self, requests: Requests) -> DraftedRound:
@@ -50,13 +50,16 @@ class Recorder:
 def recording(
     loaded: LoadedCase, player: Player, columns: Callable[[str], int], torch: bool = True
 ) -> Iterator[Recorder]:
-    """`columns` says how many to keep of each site. Without `torch`, only kernels are watched."""
+    """Record the words that `player` draws, keeping as many `columns` of each site as that function says.
+
+    Without `torch`, only kernels are watched.
+    """
     with loaded.backend.capturing(columns) as kernels:
         yield Recorder(player, kernels, TorchDraws(columns) if torch else None, loaded.case.engine_noise)
 
 
 def _stacked(calls: list[Uniforms]) -> Uniforms:
-    """A site's later calls add rows, as when a verifier takes its requests one at a time."""
+    """Join a site's calls into one table of rows, as for a verifier that takes its requests one at a time."""
     first = calls[0]
     alike = [
         call.cells

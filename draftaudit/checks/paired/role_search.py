@@ -1,7 +1,7 @@
 """Finds the roles of a verifier's words by trying each on a few rounds of a toy. It knows no engine.
 
 The toy and its seed depend only on the case's modes. So all workers, shards and resumed runs find the same
-roles, and cases of the same modes share one pilot. A wrong role can only loosen the bound.
+roles, and cases of the same modes share one search. A wrong role can only loosen the bound.
 """
 
 from functools import partial
@@ -18,17 +18,20 @@ from draftaudit.checks.paired.recorder import Recorder, recording
 from draftaudit.checks.paired.roles import Form, Purpose, Role, Roles, RowLayout, candidates
 from draftaudit.checks.paired.shadow import AnsweredRound, Shadow
 from draftaudit.drivers.batch import Committed
-from draftaudit.drivers.chunks import Chunk, seed_for
+from draftaudit.drivers.chunks import Chunk
 from draftaudit.drivers.loaded_case import LoadedCase
 from draftaudit.drivers.round_loop import RoundLoop
 from draftaudit.rounds import Requests
 
 _REQUESTS = 256
+_SEED = (
+    4226252383660275883  # any will do, but another could find other roles, and change which trials diverge
+)
 _NARROW, _TOKENS = 32, 5  # a narrow case keeps its size, for which its kernels are compiled anyway
 _FEWEST_IN_A_TREE = 4  # two siblings must leave a choice of tokens
 _REACHING_THE_END = 0.4  # about this share of the toy's rounds accept every draft
 _EXPLAINED = 0.9  # of a role's choices
-_COINCIDENCES = 4  # equal words from different keys; chance gives 0.3 in the largest pilot
+_COINCIDENCES = 4  # equal words from different keys; chance gives 0.3 in the largest search
 _CHOICES = {
     Purpose.COIN: "how many drafts it accepts",
     Purpose.RESIDUAL: "its token after a rejection",
@@ -41,16 +44,19 @@ _found: WeakKeyDictionary[object, dict[str, Roles | str]] = WeakKeyDictionary()
 
 
 def find_roles(loaded: LoadedCase) -> Roles | str:
-    """Or the reason why the verifier can't be paired."""
+    """Return what the verifier uses its words for, or else the reason why it can't be paired."""
     target_only = is_target_only(loaded.case, RoundLoop(loaded, Chunk(0, 0, 1, 1, 0)).verifier.traits)
     toy, known = _toy(loaded.case, target_only), _found.setdefault(loaded.engine.adapter, {})
     if (key := repr(toy)) not in known:
-        known[key] = _fly(loaded.with_case(toy))
+        known[key] = _search(loaded.with_case(toy))
     return known[key]
 
 
 def _toy(case: Case, target_only: bool) -> Case:
-    """One round a trial, in which each way to end is common, and no token is in its place by rank."""
+    """Return a case of one round a trial, on which wrong roles stand out.
+
+    Each way for a round to end is common, and the tokens aren't in order of rank.
+    """
     is_tree, window = isinstance(case.proposal, TreeProposal), case.window.max
     fewest = _FEWEST_IN_A_TREE if is_tree else 0
     tokens = case.vocabulary_size if fewest <= case.vocabulary_size <= _NARROW else _TOKENS
@@ -71,7 +77,7 @@ def _toy(case: Case, target_only: bool) -> Case:
         noise = "engine" if case.engine_noise else "fresh"
         proposal = SampledProposal.model_construct(kind="sampled", rows=(tuple(q),), noise=noise)
     return Case.model_construct(
-        name="pilot",
+        name="role search",
         target=MarkovTarget.model_construct(rows=(tuple(p),)),
         proposal=proposal,
         length=1,
@@ -80,8 +86,8 @@ def _toy(case: Case, target_only: bool) -> Case:
     )
 
 
-def _fly(loaded: LoadedCase) -> Roles | str:
-    case, seed = loaded.case, seed_for(0, "pilot")
+def _search(loaded: LoadedCase) -> Roles | str:
+    case, seed = loaded.case, _SEED
     loop, rounds = RoundLoop(loaded, Chunk(0, 0, _REQUESTS, _REQUESTS, seed)), []
 
     def step(recorder: Recorder, requests: Requests) -> Committed:
@@ -111,7 +117,7 @@ def _fly(loaded: LoadedCase) -> Roles | str:
 
 
 def _coincidences(drawn: list[Uniforms]) -> int:
-    """Among the words of 31 bits or more that passed for new."""
+    """Count the repeats among the words of 31 bits or more whose keys were new."""
     fine = [words.cells for words in drawn if words.width <= 2.0**-31 and not words.exponential]
     values = np.concatenate([[], *(cells[: 2**14 // cells.shape[1]].ravel() for cells in fine)])
     values = values[values >= 0]

@@ -1,4 +1,7 @@
-"""What a verifier uses each of its random words for. A role is an address, so no word's value can move it."""
+"""Describes what a verifier uses each random word for.
+
+A role is an address, which no word's value can move.
+"""
 
 from collections.abc import Iterator
 from enum import IntEnum
@@ -20,7 +23,7 @@ class Purpose(IntEnum):
 
 
 class RowLayout(IntEnum):
-    """What a site has a row for. Packed rows leave out the drafts that a short window doesn't send."""
+    """Says what a site has a row for. Packed rows leave out the drafts that a short window doesn't send."""
 
     REQUEST = 0
     PACKED_DRAFT = 1
@@ -30,7 +33,7 @@ class RowLayout(IntEnum):
 
 
 class Form(IntEnum):
-    """How words become a token."""
+    """Says how words become a token."""
 
     RACE = 0
     INVERSE = 1
@@ -38,7 +41,7 @@ class Form(IntEnum):
 
 
 class Numbering(IntEnum):
-    """What tells the steps down a tree apart. In a chain these are all the same."""
+    """Says what tells the steps down a tree apart. In a chain these are all the same."""
 
     NODE = 0
     DEPTH = 1
@@ -68,8 +71,10 @@ Roles = dict[Purpose, Role]
 def candidates(
     purpose: Purpose, site: str, drawn: Uniforms, requests: int, window: int, is_tree: bool
 ) -> Iterator[Role]:
-    """The roles that a site could have, by the shape of what it drew. The plainest come first."""
-    numberings = [Numbering.NODE, Numbering.DEPTH] + [Numbering.FIRST_CHILD] * (purpose is Purpose.COIN)
+    """Yield the roles that a site could have, by the shape of what it drew. The plainest come first."""
+    numberings = [Numbering.NODE, Numbering.DEPTH]
+    if purpose is Purpose.COIN:
+        numberings.append(Numbering.FIRST_CHILD)
     for role in _in_a_chain(purpose, site, drawn, requests, window):
         moves = is_tree and (role.stride or role.layout is not RowLayout.REQUEST)
         yield from (role._replace(numbering=numbering) for numbering in numberings[: None if moves else 1])
@@ -87,7 +92,7 @@ def _in_a_chain(purpose: Purpose, site: str, drawn: Uniforms, requests: int, win
             yield Role(site, layout, batches, 0, 0, flipped, Form.RACE)
         cells = [(column, 0) for column in range(min(columns, window + 2))]
         if purpose is Purpose.COIN:
-            cells = cells[: 2 * bool(layout)]
+            cells = [] if layout is RowLayout.REQUEST else cells[:2]
         cells += [(column, 1) for column in range(2) if columns > 1 or window == 1]
         for (column, stride), form in product(cells, forms):
             yield Role(site, layout, batches, column, stride, flipped, form)

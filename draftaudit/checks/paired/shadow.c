@@ -1,4 +1,4 @@
-/* The shadow: speculative sampling as the papers give it, in float64, on the words that a verifier drew.
+/* The exact sampler, or shadow: speculative sampling as the papers give it, in float64, on the words that a verifier drew.
    p is the target's law and q the proposal's. shadow.py has the same structures. */
 
 #include <math.h>
@@ -419,7 +419,7 @@ void compare(Shadow *shadow, const Round *round) {
   }
 }
 
-/* For a pilot: the share of the verifier's choices that one role explains, given its other choices. */
+/* For the search of roles: the share of the verifier's choices that one role explains, given its other choices. */
 double agreement(Shadow *shadow, const Round *round, i64 purpose) {
   i64 tried = 0, agreed = 0;
   FOR_EACH_PLAY(play) {

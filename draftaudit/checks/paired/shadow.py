@@ -1,4 +1,4 @@
-"""Gives shadow.c the exact tables of a case, and each round with its words."""
+"""Calls shadow.c, the exact sampler that shadows a verifier, with a case's tables and each round's words."""
 
 import ctypes
 import functools
@@ -13,7 +13,7 @@ from torch import Tensor
 from draftaudit.backends.machine import find_compiler
 from draftaudit.backends.native.build import compiled
 from draftaudit.backends.tracing import Uniforms
-from draftaudit.checks.finding import PartedRound
+from draftaudit.checks.finding import DivergedRound
 from draftaudit.checks.paired import is_target_only
 from draftaudit.checks.paired.roles import Form, Purpose, Role, Roles
 from draftaudit.checks.paired.tables import REMEMBERED
@@ -63,7 +63,7 @@ class _ShadowStruct(ctypes.Structure):
 
 
 class AnsweredRound:
-    """A `Round` of shadow.c."""
+    """Holds a round and the verifier's answer, laid out as the `Round` of shadow.c."""
 
     def __init__(self, loaded: LoadedCase, drafted: DraftedRound, committed: Committed) -> None:
         symbols, window = loaded.target.symbols, drafted.round.window
@@ -79,7 +79,7 @@ class AnsweredRound:
 
 
 class Shadow:
-    """The exact sampler of one chunk."""
+    """Plays the rounds of one chunk in exact arithmetic, on the verifier's own random words."""
 
     def __init__(self, loop: RoundLoop) -> None:
         loaded, proposal, trials, seed = loop.loaded, loop.proposal, loop.chunk.trials, loop.chunk.seed
@@ -122,25 +122,25 @@ class Shadow:
         )
 
     def compare(self, round: AnsweredRound, roles: Roles, words: Mapping[Purpose, Uniforms | None]) -> None:
-        """Marks the trials that diverge. It erases the words that it reads."""
+        """Play the round, and mark the trials that diverge. This erases the words that it reads."""
         for purpose, role in roles.items():
             self._assign(purpose, role, words[purpose])
         _library().compare(ctypes.byref(self._struct), round.struct)
 
     def agreement(self, round: AnsweredRound, purpose: Purpose, role: Role, words: Uniforms) -> float:
-        """The share of the verifier's choices of this purpose that the role explains. -1 if it made none."""
+        """Return the share of the verifier's choices that the role explains, or -1 if it made none."""
         self._assign(purpose, role, spare := words._replace(cells=words.cells.copy()))
         share = _library().agreement(ctypes.byref(self._struct), round.struct, c_int64(purpose))
         self._assign(purpose, role, None)
         del spare
         return share
 
-    def witness(self, round: AnsweredRound) -> PartedRound | None:
-        """If the round just compared had the chunk's widest margin so far."""
+    def witness(self, round: AnsweredRound) -> DivergedRound | None:
+        """Return the divergence of the round just compared, if it has the chunk's widest margin so far."""
         found, choice = self._struct, self._struct.witness_choice
         if (request := found.witness) < 0:
             return None
-        return PartedRound(
+        return DivergedRound(
             seed=int(round.requests.seed[request]),
             round=int(round.requests.age[request]) + 1,
             start=int(round.requests.start[request]),
@@ -176,7 +176,7 @@ class Shadow:
 
 
 def rounding(loaded: LoadedCase) -> float:
-    """How far float32 may move a chance: a few units in the last place of the largest scaled logit."""
+    """Return how far float32 may move a chance: a few units in the last place of the largest scaled logit."""
     case, logits = loaded.case, loaded.target.chain.logits
     coldest = min((kind.temperature for kind in case.mix if kind.temperature), default=1)
     # A token that is far below the likeliest has too small a chance for its own error to count.

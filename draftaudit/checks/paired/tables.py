@@ -1,4 +1,4 @@
-"""What pairing adds to a tally. The main process reads it, so nothing here imports torch."""
+"""Names the tables that pairing adds to a tally. The main process reads them, so nothing imports torch."""
 
 import math
 from typing import NamedTuple
@@ -26,7 +26,7 @@ ROUNDING_UNIT = 2**-32
 
 
 class PairedCounts(NamedTuple):
-    """Each is [kinds of request]."""
+    """Counts the paired trials by how they came out. Each field is [kinds of request]."""
 
     trials: np.ndarray
     diverged: np.ndarray

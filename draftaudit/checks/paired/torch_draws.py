@@ -24,7 +24,7 @@ _BITS = {torch.float32: 24, torch.float64: 53}
 
 class TorchDraws:
     def __init__(self, columns: Callable[[str], int]) -> None:
-        """Nothing is kept of a site for which `columns` gives 0."""
+        """Keep as many columns of each site as `columns` gives, and nothing where that is 0."""
         self._columns = columns
         self._drawn: dict[str, list[Uniforms]] = defaultdict(list)
         self._ends: dict[int, int | None] = {}
@@ -36,7 +36,10 @@ class TorchDraws:
 
     @contextmanager
     def watching(self) -> Iterator[None]:
-        """Plain wrappers, since a `TorchFunctionMode` would slow every call of torch down."""
+        """Capture torch's draws inside the block.
+
+        It wraps the functions, since a `TorchFunctionMode` would slow every call of torch down.
+        """
         with ExitStack() as stack:
             for owner, names in _WATCHED:
                 for name in names:
@@ -54,7 +57,9 @@ class TorchDraws:
             site = f"torch's {name} in {caller.f_code.co_name}:{caller.f_lineno}, from line {outer.f_lineno}"
             if name not in _UNIFORM + _EXPONENTIAL or not self._columns(site):
                 return result
-            if name == "multinomial":  # It holds a race. From the same state, the waiting times are the same.
+            if (
+                name == "multinomial"
+            ):  # It samples by a race. From the same state, the waiting times are the same.
                 rewound = torch.Generator().set_state(before)
                 drawn = torch.empty_like(args[0] if args else kwargs["input"])
                 torch._C.TensorBase.exponential_(drawn, generator=rewound)
@@ -68,7 +73,7 @@ class TorchDraws:
         return call
 
     def _moves_on(self, seed: int, before: Tensor, after: Tensor) -> bool:
-        """Whether the call took up its stream where the last one left it, so that its numbers are new."""
+        """Return whether the call went on from where the last one ended, so that its numbers are new."""
         stream, start = seed % 2**32, hash(before.numpy().tobytes())  # a CPU's generator keeps 32 bits
         is_new = self._ends.get(stream, start) == start
         self._ends[stream] = hash(after.numpy().tobytes()) if is_new else None
@@ -76,14 +81,14 @@ class TorchDraws:
 
 
 def _is_standard(name: str, args: tuple, kwargs: dict[str, Any]) -> bool:
-    """Whether the law is the default one: uniform on [0, 1), or of rate 1."""
+    """Return whether the law is the default one: uniform on [0, 1), or of rate 1."""
     standard = {"from": 0, "to": 1} if name == "uniform_" else {"lambd": 1}
     given = dict(zip(standard, args, strict=False)) | kwargs
     return all(given.get(key, value) == value for key, value in standard.items())
 
 
 def _uniforms(drawn: Tensor, exponential: bool, is_new: bool) -> Uniforms:
-    """A flat tensor is taken for one race, or for a column of uniforms."""
+    """Lay a drawn tensor out as cells. A flat one is taken for one race, or for a column of uniforms."""
     columns = drawn.shape[-1] if drawn.dim() > (0 if exponential else 1) else 1
     cells = np.array(drawn.detach().numpy(), np.float64, order="C").reshape(-1, columns)
     if not is_new:

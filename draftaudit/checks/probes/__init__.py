@@ -15,7 +15,10 @@ class ProbesCheck(Check):
         return None if case.probes else "the case asks for no probes"
 
     def studies(self, planner: Planner, alpha: float) -> dict[str, Study]:
-        """On a GPU if there is one, but only the native backend can force draws."""
+        """Plan one study for each probe.
+
+        They run on a GPU if there is one, but only the native backend can force draws.
+        """
         probes, studies = planner.case.probes, {}
         for probe in probes:
             backend = "cuda" if planner.backend == "cuda" and probe != "forced-draws" else "native"

@@ -29,8 +29,8 @@ _FORCED_TRIALS = 2**9
 _REPEATS = {"cuda": 100, "cpu": 4}
 
 
-class Probed(NamedTuple):
-    """One run of a probe. No token of it may be forbidden, and the tokens in `sound` must follow the law."""
+class ProbeRun(NamedTuple):
+    """Holds one run of a probe. No token of it may be forbidden, and those in `sound` must follow the law."""
 
     circumstance: str
     law: Law
@@ -54,8 +54,11 @@ def study_probe(loaded: LoadedCase, chunk: Chunk, probe: Probe, alpha: float) ->
     return Finding(status="pass")
 
 
-def _run_probe(probe: Probe, loaded: LoadedCase, chunk: Chunk) -> list[Probed]:
-    """No runs, if the probe is of q and the case has none. `forced-draws` needs the native backend."""
+def _run_probe(probe: Probe, loaded: LoadedCase, chunk: Chunk) -> list[ProbeRun]:
+    """Play a probe and return its runs, of which there are none if it alters q and the case has no q.
+
+    `forced-draws` needs the native backend.
+    """
     loaded = loaded.with_case(shortened(loaded.case))
     if probe == "replay":
         return [_replay(loaded, chunk._replace(trials=min(chunk.trials, chunk.batch)))]
@@ -71,7 +74,7 @@ def _run_probe(probe: Probe, loaded: LoadedCase, chunk: Chunk) -> list[Probed]:
     return [_odd_row(probe, loaded, chunk, row) for row in sorted({0, 1, 2, window - 1}) if row < window]
 
 
-def _play(circumstance: str, loop: RoundLoop, step: Step | None = None, sound: int = 0) -> Probed:
+def _play(circumstance: str, loop: RoundLoop, step: Step | None = None, sound: int = 0) -> ProbeRun:
     loaded = loop.loaded
     tally, tokens = loop.play(step)
 
@@ -80,12 +83,12 @@ def _play(circumstance: str, loop: RoundLoop, step: Step | None = None, sound: i
         return tally.including(count_tokens(tokens[:, :length], loaded.target, layout)), layout
 
     whole, _ = counted(loaded.case.length)
-    return Probed(
+    return ProbeRun(
         circumstance, loaded.target.law, whole, counted(min(sound, loaded.case.length)) if sound else None
     )
 
 
-def _forced_draws(loaded: LoadedCase, chunk: Chunk) -> Iterator[Probed]:
+def _forced_draws(loaded: LoadedCase, chunk: Chunk) -> Iterator[ProbeRun]:
     chunk = chunk._replace(trials=_FORCED_TRIALS, batch=_FORCED_TRIALS // 4)
     for end, name in enumerate(("at the bottom of its range", "at the top of its range", "all ones")):
         loop = RoundLoop(loaded, chunk)
@@ -119,7 +122,7 @@ class ForcedUniforms(TorchFunctionMode):
         return result
 
 
-def _odd_row(probe: Probe, loaded: LoadedCase, chunk: Chunk, row: int) -> Probed:
+def _odd_row(probe: Probe, loaded: LoadedCase, chunk: Chunk, row: int) -> ProbeRun:
     loop = RoundLoop(loaded, chunk)
     if probe == "zero-q":
         # The engine's sampler would keep the true q. A block is judged by all its rows, so none stays sound.
@@ -135,7 +138,7 @@ def _odd_row(probe: Probe, loaded: LoadedCase, chunk: Chunk, row: int) -> Probed
 
 
 class SpoiltRow(NamedTuple):
-    """In each request's first round, one row of the draft logits holds nothing but `value`."""
+    """Fills one row of the draft logits with `value`, in each request's first round."""
 
     proposal: Proposal
     row: int
@@ -156,7 +159,7 @@ class SpoiltRow(NamedTuple):
 
 
 class ImpossibleDraft(NamedTuple):
-    """One draft is any of the toy's tokens, and q rules it out, unless q has no other."""
+    """Replaces one draft by a random token, and rules that token out of q, unless q has no other."""
 
     proposal: Proposal
     row: int
@@ -174,8 +177,11 @@ class ImpossibleDraft(NamedTuple):
         return drafts._replace(tokens=tokens, logits=logits)
 
 
-def _replay(loaded: LoadedCase, chunk: Chunk) -> Probed:
-    """A race between warps, or a read of memory that was never written, shows as an answer that varies."""
+def _replay(loaded: LoadedCase, chunk: Chunk) -> ProbeRun:
+    """Repeat each call, and record a breach if the answer varies.
+
+    That shows a race between warps, or a read of memory that was never written.
+    """
     loop, repeats = RoundLoop(loaded, chunk), _REPEATS[loaded.device]
     unstable = 0
 
@@ -191,10 +197,10 @@ def _replay(loaded: LoadedCase, chunk: Chunk) -> Probed:
         unstable += int(varies.sum())
         return answer
 
-    probed = _play(f"with each call repeated {repeats} times", loop, step)
+    run = _play(f"with each call repeated {repeats} times", loop, step)
     if not unstable:
-        return probed
+        return run
     breach = Breach(
         0, f"{unstable:,} requests got different answers to the same inputs", code="contract.unrepeatable"
     )
-    return probed._replace(whole=replace(probed.whole, breach=breach))
+    return run._replace(whole=replace(run.whole, breach=breach))

@@ -44,7 +44,7 @@ class RowsCheck(Check):
 
         stands_out = binomial_p(counts, samples, chances) <= _LEVEL / 2 / counts.size
         sampled = (stands_out * abs(counts / samples.clip(min=1) - chances)).max(axis=1)
-        reported = np.array([row.reported * (row.reported > row.doubt + _ROUNDING) for row in rows])
+        reported = np.array([row.reported if row.reported > row.doubt + _ROUNDING else 0 for row in rows])
         # A few dozen samples measure a row far less well than its logprobs, where those are wrong too.
         bias = np.where(reported > 0, reported, sampled)
         figures = RowFigures(
@@ -65,7 +65,10 @@ class RowsCheck(Check):
 
 
 def _trend(counts: np.ndarray, samples: int, expected: np.ndarray) -> str | None:
-    """A bias too small for any one row. Unequal chances only narrow a sum, so a binomial test is valid."""
+    """Describe a bias over all the rows that is too small for any one, if there is one.
+
+    Unequal chances only narrow a sum, so a binomial test is valid.
+    """
     chances = expected / max(samples, 1)
     if not (plain := binomial_p(counts, np.array(samples), chances) <= _LEVEL / 2 / len(EVENTS)).any():
         return None

@@ -1,4 +1,4 @@
-"""What a study of recorded rows sends back. The main process reads it, so nothing here imports torch."""
+"""Defines what a study of recorded rows sends back. The main process reads it, so nothing imports torch."""
 
 from draftaudit.checks.finding import Finding, Record
 
@@ -12,7 +12,10 @@ EVENTS = (
 
 
 class RowMeasure(Record):
-    """Tokens in doubt are left out, which leaves the same law for the rest whichever of them are kept."""
+    """Holds the counts of one recorded row.
+
+    Tokens at a tie are left out, which gives the rest the same law whichever of them the engine keeps.
+    """
 
     samples: int
     counts: tuple[int, ...]

@@ -21,7 +21,9 @@ from draftaudit.verifiers.protocol import ReportsLogprobs
 
 
 def measure(loaded: LoadedCase, chunk: Chunk, rows: tuple[int, ...]) -> Finding:
-    """Trials start at different rows, so that a batch is mixed, and each row gets its samples from some.
+    """Sample each of these recorded rows, and measure it.
+
+    Trials start at different rows, so that a batch is mixed.
 
     A token follows its row in whatever round it came, as the rows don't depend on the tokens.
     """
@@ -66,7 +68,7 @@ def measure(loaded: LoadedCase, chunk: Chunk, rows: tuple[int, ...]) -> Finding:
 def _measured(
     p: np.ndarray, q: np.ndarray | None, tie: Doubt, tokens: np.ndarray, logprobs: np.ndarray | None
 ) -> RowMeasure:
-    """`p` and `q` are [vocabulary], and the others [samples]."""
+    """Measure one row. `p` and `q` are [vocabulary], and `tokens` and `logprobs` are [samples]."""
     counted, sure = ~tie.tokens[tokens], p * ~tie.tokens
     ranked = np.argsort(-sure, kind="stable")[: np.count_nonzero(sure)]
     events = np.zeros((5, len(p)), dtype=bool)
