@@ -1,5 +1,5 @@
 # vLLM 0.35.0, paired with an exact sampler until its bias is bounded near one in a million. That bound assumes
-# an ideal generator: see docs/paired.md. It takes about two minutes of one core.
+# an ideal generator: see docs/checks.md. It takes about two minutes of one core.
 version: 1
 include: [../toys/markov.yaml]
 

@@ -1,5 +1,5 @@
 # Kinds of fault, most of which engines have shipped. Each is a small patch on the reference verifier, a negative
-# control, and follows its twin: the same case without the patch, which must pass. docs/faults.md lists the
+# control, and follows its twin: the same case without the patch, which must pass. docs/battery.md lists the
 # kinds by number. Those that need a GPU are in gpu.yaml.
 version: 1
 include: [../toys/markov.yaml]

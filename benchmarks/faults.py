@@ -44,7 +44,7 @@ HEADING = """\
 Written by `python benchmarks/faults.py DIR` on {device}.
 
 Each fault is a patch on the reference verifier, from `audits/controls.yaml` or `audits/gpu.yaml`, and
-[docs/faults.md](../docs/faults.md) describes it. A kind counts as caught if all its patches are.
+[docs/battery.md](../docs/battery.md) describes it. A kind counts as caught if all its patches are.
 Kinds that lie in a case's proposal, and not in a verifier, aren't listed.
 
 | Test | Kinds caught, of {kinds} |

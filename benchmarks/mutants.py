@@ -73,7 +73,7 @@ def render(results: MutateResults, harmless: Report) -> str:
         "",
         f"Written by `python benchmarks/mutants.py DIR` on {results.device}. It tried {len(results.mutants)} "
         f"mutants, drawn at random with seed {SEED} from the {results.possible:,} that are possible. "
-        "[docs/mutants.md](../docs/mutants.md) explains the method.",
+        "[docs/battery.md](../docs/battery.md#mutants) explains the method.",
         "",
         "| Fate | Mutants | Meaning |",
         "|---|--:|---|",

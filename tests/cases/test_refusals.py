@@ -59,6 +59,8 @@ CHECKS = "law, keys, contract, acceptance, drafts, window, probes"
         ("proposal: {kind: fixed, next: [0, 0, 0]}", "proposal.next", "one for all"),
         ("proposal: {kind: fixed, next: [0, 2]}", "proposal.next", "Give 0 to 1"),
         ("prompt: {token: 2}", "prompt.token", "Give 0 to 1"),
+        ("q_lacks: 1", "q_lacks", "kind sampled"),
+        ("q_lacks: 1\nproposal: {kind: sampled, rows: [[0.5, 0.5]]}", "q_lacks", "the probability 0"),
         ("window: 0", "window", "at least 1"),
         ("window: {kind: varying, min: 4, max: 3}", "window.min", "raise max"),
         ("vocabulary: {size: 9, ids: [5, 1]}", "vocabulary.ids", "must ascend"),
@@ -132,6 +134,13 @@ def test_a_mistake_is_placed_where_it_was_written(folder):
     parts = "{verifier: {adapter: reference}, target: coin, proposal: zeros, window: 1}"
     message = folder.refusal(folder.with_parts(f"include: {{file: other.yaml, set: {parts}}}"))
     assert message.startswith("other.yaml:2: cases.a.length: ")
+
+
+def test_a_mistake_has_a_code_and_its_place_as_facts(folder):
+    with pytest.raises(InputError) as caught:
+        folder.case("length: 0")
+    facts = {"file": str(folder.path / "suite.yaml"), "line": 6, "key": "cases.it.length"}
+    assert (caught.value.code, caught.value.facts) == ("input.suite", facts)
 
 
 def test_a_cycle_through_other_files(folder):

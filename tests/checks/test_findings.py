@@ -57,6 +57,7 @@ def test_a_key_that_is_drawn_twice_but_decides_once_passes(case):
         ("position * (1 if WIDE else count) + step", {"vocabulary": {"size": 100}}),
     ],
 )
+@pytest.mark.slow
 def test_a_reread_that_takes_a_long_text_or_a_wide_vocabulary_is_found(case, key, keys):
     edits = [
         (KEY, key),

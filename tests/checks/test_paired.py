@@ -26,6 +26,7 @@ def case(audited):
 
 
 @pytest.mark.parametrize("drafts", [known_bias.Chain, known_bias.Tree])
+@pytest.mark.slow
 def test_the_bound_covers_a_known_bias_and_only_biased_verifiers_fail(drafts):
     audits = list(known_bias.audits(drafts, verifiers=16, trials=8000))
     assert all(finding.bound >= bias for _, bias, finding in audits)
@@ -57,6 +58,7 @@ def test_the_bound_covers_a_known_bias_and_only_biased_verifiers_fail(drafts):
         {"proposal": PADDED | {"padding": "dead"}, "window": 5},
     ],
 )
+@pytest.mark.slow
 def test_the_reference_agrees_with_the_shadow(case, keys):
     result = case(verifier=REFERENCE, target=TARGET, tolerance=0.2, **keys)
     paired = result.checks["paired"]
@@ -80,6 +82,7 @@ def test_a_slight_bias_is_followed_up_and_has_a_witness(case):
     assert len(witness.verifier) > len(witness.exact)
 
 
+@pytest.mark.slow
 def test_a_slightly_lenient_tree_verifier_is_caught_at_the_sum_of_its_siblings(case):
     lenient = patched(REFERENCE, "trees.py", "< reached", "< reached * 1.002")
     result = case(verifier=lenient, target=TARGET, proposal=BEAM, window=6, trials="auto")
@@ -122,6 +125,7 @@ def test_numbers_that_torch_draws_twice_are_not_trusted(case):
     assert case((start, peek + start), function="stateful").paired_bound is None
 
 
+@pytest.mark.slow
 def test_keys_finds_a_reread_that_only_one_request_in_a_thousand_makes(case):
     rare = "tl.rand(seed, tl.where((seed & 1023) == 0, 0, position * count) + step)"
     result = case((DRAW, rare))
@@ -139,6 +143,7 @@ HASH = """
 
 
 @pytest.mark.parametrize(("stride", "code"), [(1, None), (0, "keys.reread")])
+@pytest.mark.slow
 def test_keys_that_alias_across_rounds_for_rare_seeds_are_found(case, stride, code):
     result = case((f"\n    tl.store(out + request * count + step, {DRAW})\n", HASH.format(stride=stride)))
     assert result.checks["keys"].code == code

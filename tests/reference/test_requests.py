@@ -97,6 +97,8 @@ on_each_verifier = pytest.mark.parametrize(
 
 
 @on_each_verifier
+@pytest.mark.slow
+@pytest.mark.network
 def test_verifiers_end_a_thought_when_its_budget_is_spent(audited, verifier):
     cases = (keys | {"thinking_budget": [keys["thinking_budget"], 0]} for keys in THOUGHTS.values())
     report = audited(suite(*cases, verifier=verifier, length=5, trials=2000, batch=200, tolerance=0.5))
@@ -106,6 +108,8 @@ def test_verifiers_end_a_thought_when_its_budget_is_spent(audited, verifier):
 @pytest.mark.parametrize(
     "release", ["vllm==0.28.0", "vllm==0.35.0"]
 )  # their samplers take the markers differently
+@pytest.mark.slow
+@pytest.mark.network
 def test_a_forced_token_leaves_vllms_processed_logprobs_right(audited, release):
     keys = THOUGHTS["opened by the prompt"] | {"logprobs": "processed", "trials": 500, "tolerance": 0.5}
     (case,) = audited(suite(verifier=VLLM | {"package": release}, **keys)).cases
@@ -113,6 +117,8 @@ def test_a_forced_token_leaves_vllms_processed_logprobs_right(audited, release):
 
 
 @on_each_verifier
+@pytest.mark.slow
+@pytest.mark.network
 def test_verifiers_follow_it_with_every_kind_in_one_batch(audited, verifier):
     off = {"repetition_penalty": 1, "logit_bias": {}} | dict.fromkeys(
         ("presence_penalty", "frequency_penalty", "min_tokens"), 0
@@ -189,6 +195,8 @@ def test_verifiers_follow_it_with_every_kind_in_one_batch(audited, verifier):
         ),
     ],
 )
+@pytest.mark.slow
+@pytest.mark.network
 def test_vllms_own_admission_counting_and_logprobs_run(audited, keys, file, find, replace, check):
     cases = {"verifier": VLLM}, {"verifier": patched(VLLM, f"{RUNNER}/{file}", find, replace)}
     released, edited = audited(
@@ -197,6 +205,8 @@ def test_vllms_own_admission_counting_and_logprobs_run(audited, keys, file, find
     assert (released.verdict, edited.checks[check].status) == ("pass", "fail")
 
 
+@pytest.mark.slow
+@pytest.mark.network
 def test_an_adapter_that_doesnt_declare_a_parameter_leaves_the_case_out(audited):
     lmdeploy = {"adapter": "lmdeploy", "package": "lmdeploy==0.18.0"}
     (left,) = audited(suite(verifier=lmdeploy, frequency_penalty=0.8, optional=True)).left_out

@@ -52,6 +52,7 @@ def test_an_engine_with_one_mode_and_a_fixed_window_meets_every_parameter(method
     )
 
 
+@pytest.mark.slow
 def test_there_is_a_control_of_every_kind_and_its_patch_applies():
     assert {int(case.name[:2]) for case in FAULTS if case.name[:2].isdigit()} == set(range(1, 55))
     assert all(load(case.verifier).source.patched or case.proposal.fault for case in FAULTS)
@@ -82,16 +83,19 @@ def test_every_control_has_a_twin_that_differs_only_by_the_patch():
         "54-target-cut-to-the-width-of-q",
     ],
 )
+@pytest.mark.slow
 def test_a_control_of_each_check_is_caught_and_its_twin_passes(workers, control):
     twin, faulty = run(CONTROLS, workers, f"{control[:2]}-twin", control)
     assert (twin.verdict, faulty.verdict, faulty.as_expected) == ("pass", "fail", True)
 
 
+@pytest.mark.slow
 def test_a_slightly_lenient_verifier_is_caught(workers):
     twin, faulty = run(CONTROLS, workers, "slightly-lenient-twin", "slightly-lenient")
     assert (twin.verdict, faulty.as_expected) == ("pass", True)
 
 
+@pytest.mark.slow
 def test_the_reference_passes_the_battery_s_probes(workers):
     for case in run(BATTERY, workers, "block-sampled", "standard-engine"):
         assert (case.verdict, case.checks["probes"].status) == ("pass", "pass")
