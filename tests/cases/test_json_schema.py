@@ -54,6 +54,6 @@ def test_it_has_descriptions_and_defaults_for_completion():
 
 
 def test_the_docs_name_every_key():
-    page = (Path(__file__).parents[2] / "docs/checks.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/suites.md").read_text()
     keys = {key for part in (SCHEMA, *SCHEMA["$defs"].values()) for key in part["properties"]}
     assert sorted(key for key in keys if f"`{key}`" not in page) == []

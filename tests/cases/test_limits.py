@@ -121,6 +121,6 @@ def test_ten_times_the_cases_take_ten_times_the_calls(folder):
 
 
 def test_the_docs_list_every_limit():
-    page = (Path(__file__).parents[2] / "docs/checks.md").read_text().partition("## Limits")[2]
+    page = (Path(__file__).parents[2] / "docs/suites.md").read_text().partition("## Limits")[2]
     values = [value for name, value in vars(limits).items() if name.isupper()]
     assert [value for value in values if f"| {value:,} |" not in page] == []

@@ -53,6 +53,7 @@ defaults:
   target: {rows: [[0.6, 0.4]]}
   proposal: {kind: fixed, next: [0]}
   trials: 70000
+  calls: 16
   length: 2
 cases:
   - {name: short, window: 2}

@@ -29,7 +29,7 @@ _LEVEL = 1e-9
 """The chance of a false alarm. That is too small to need a share of alpha, which every case would pay."""
 _FEWEST, _MOST = 128, 4096  # calls, unless the case gives a number
 # The trials for each call. An engine's call costs as much as a thousand trials, and a function's far less.
-_OF_OWN_CODE, _OF_AN_ENGINE = 16, 8192
+_OF_OWN_CODE, _OF_AN_ENGINE = 32, 8192
 _POSITIONS = 8
 _AT_ONCE, _CELLS_AT_ONCE = 512, 2**20  # the most calls in one chunk, and cells in their counts
 
