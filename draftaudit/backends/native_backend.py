@@ -10,6 +10,7 @@ from draftaudit.backends.machine import processor, replaced
 from draftaudit.backends.native.build import ProgramBuilder
 from draftaudit.backends.native.capture import KernelCapture
 from draftaudit.backends.native.program import Program, WordLog
+from draftaudit.backends.native.races import RaceWatcher
 from draftaudit.backends.on_cpu import in_place_of_a_gpu
 from draftaudit.backends.ptx.cpu import CpuRunner
 from draftaudit.backends.tracing import Captured, Frame, RandomWord, Tracer
@@ -27,9 +28,10 @@ class NativeBackend(Tracer):
         self._builder = ProgramBuilder(fold, self._count_build)
         self._trace: WordLog | None = None
         self._capture: KernelCapture | None = None
+        self._races: RaceWatcher | None = None
         self._programs: dict[Hashable, Program] = {}
         self._ran: set[Program] = set()
-        self._cuda = CpuRunner(self.launched.add, self._count_build, lambda: self._trace)
+        self._cuda = CpuRunner(self.launched.add, self._count_build, lambda: self._trace, lambda: self._races)
 
     def running(self) -> AbstractContextManager[None]:
         return in_place_of_a_gpu(self._launch, self._cuda)
@@ -49,6 +51,9 @@ class NativeBackend(Tracer):
         with closing(KernelCapture(columns)) as capture, replaced(self, "_capture", capture):
             yield capture.take
 
+    def watching_races(self) -> AbstractContextManager[None]:
+        return replaced(self, "_races", RaceWatcher(self._builder.plain_library))
+
     def take_reached(self) -> set[Frame]:
         ran, self._ran = self._ran, set()
         return self._cuda.take_reached().union(*(program.take_reached() for program in ran))
@@ -58,13 +63,20 @@ class NativeBackend(Tracer):
 
     def _launch(self, kernel: triton_api.Kernel, grid: Any, args: tuple, kwargs: dict[str, Any]) -> None:
         self.launched.add(kernel.__name__)
-        launch, traced = triton_api.Launch(kernel, args, kwargs), self._trace is not None
+        launch = triton_api.Launch(kernel, args, kwargs)
+        program = self._program(launch, traced=self._trace is not None)
+        self._ran.add(program)
+        grid = grid(launch.arguments) if callable(grid) else grid
+        program.run(grid, launch.values(), self._trace or self._capture, self._races)
+
+    def _program(self, launch: triton_api.Launch, traced: bool) -> Program:
         program = self._programs.get((launch.key, traced))
         if program is None:
-            program = self._programs[launch.key, traced] = self._builder.program(launch, traced)
-        self._ran.add(program)
-        watch = self._trace or self._capture
-        program.run(grid(launch.arguments) if callable(grid) else grid, launch.values(), watch)
+            program = self._builder.program(launch, traced)
+            if traced and not program.taps:  # There is nothing to trace, so it needs no second build.
+                program = self._program(launch, traced=False)
+            self._programs[launch.key, traced] = program
+        return program
 
     def _count_build(self, seconds: float) -> None:
         self.build_seconds += seconds

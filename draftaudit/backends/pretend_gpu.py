@@ -17,6 +17,7 @@ import torch
 import torch.utils._device
 from torch import Tensor
 
+from draftaudit.backends import poison
 from draftaudit.backends.gpu_objects import (
     DEFAULT_GENERATOR,
     DEVICE,
@@ -116,7 +117,7 @@ def _replacements() -> _Replacements:
     scope = torch.utils._device.DeviceContext
     torch.utils._device._device_constructors()  # It lists torch's own factories, once.
     make_scope = scope.__init__
-    factories = {name: _on_cpu(getattr(torch, name)) for name in _FACTORIES.split()}
+    factories = _factories(torch, _FACTORIES)
     return [
         (Tensor, _tensor_replacements()),
         (torch, factories | {"Stream": Stream, "Event": Event, "Generator": Generator}),
@@ -127,8 +128,13 @@ def _replacements() -> _Replacements:
     ]
 
 
+def _factories(owner: object, names: str) -> dict[str, Any]:
+    wrappers = {name: _on_cpu(getattr(owner, name)) for name in names.split()}
+    return {name: poison.allocating(each) if "empty" in name else each for name, each in wrappers.items()}
+
+
 def _tensor_replacements() -> dict[str, Any]:
-    methods: dict[str, Any] = {name: _on_cpu(getattr(Tensor, name)) for name in _METHODS.split()}
+    methods = _factories(Tensor, _METHODS) | poison.tensor_methods()
     methods["to"] = _moving_on_cpu(Tensor.to)
     methods |= dict.fromkeys(("cuda", "pin_memory"), lambda tensor, *args, **kwargs: tensor)
     methods |= _answering(record_stream=None, is_pinned=True) | _claiming(Tensor, get_device=0)

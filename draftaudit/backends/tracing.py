@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
@@ -72,6 +72,10 @@ class Tracer(Protocol):
         """
         return set()
 
+    def watching_races(self) -> AbstractContextManager[None]:
+        """Inside it, a launch whose programs race raises `ContractBreach`. Only `native` can tell."""
+        return nullcontext()
+
     def tracing(
         self, overrides: Mapping[tuple[str, int], int], everything: int | None = None, most: int = sys.maxsize
     ) -> AbstractContextManager[list[RandomWord]]:
@@ -81,7 +85,9 @@ class Tracer(Protocol):
         `everything` replaces every word instead, and logs none: 0 or 1 with that one of the word's `ends`,
         and 2 with all bits set. Each place in a kernel logs only its first `most` words of a launch.
         """
-        raise BackendError("This backend can't trace random words. Use `--backend native`.")
+        raise BackendError(
+            "This backend can't trace random words. Use `--backend native`.", code="backend.no-trace"
+        )
 
     def capturing(self, columns: Callable[[str], int]) -> AbstractContextManager[Captured]:
         """Inside it, kernels' words are captured, and nothing else changes. A key is new only once.
@@ -89,4 +95,6 @@ class Tracer(Protocol):
         A word's row is `program_id(0)`. Its column is its lane, plus a tile for each `program_id(1)` and for
         each turn of the innermost loop. `columns` says how many to keep of the site with a given name.
         """
-        raise BackendError("This backend can't capture random words. Use `--backend native`.")
+        raise BackendError(
+            "This backend can't capture random words. Use `--backend native`.", code="backend.no-trace"
+        )

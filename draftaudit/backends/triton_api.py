@@ -27,6 +27,14 @@ from draftaudit.errors import AuditError, BackendError
 VERSION: str = triton.__version__
 PHILOX = "triton.language.random.philox_impl"
 """How the names of Philox's functions begin in TTIR."""
+SORT = "draftaudit sort "
+"""How the inline assembly that stands for `tl.sort` begins. The order and the dtype follow."""
+_SORT_BODY = f"""
+core.static_assert(dim is None or dim == len(x.shape) - 1, "only minor dimension is currently supported")
+order: core.constexpr = "descending " if descending else "ascending "
+text: core.constexpr = "{SORT}" + order + x.dtype.name
+return core.inline_asm_elementwise(text, "=r,r", [x], x.dtype, True, 1)
+"""
 
 Kernel: TypeAlias = Any
 """What `@triton.jit` returns."""
@@ -41,7 +49,10 @@ TARGET = GPUTarget("cuda", 90, 32)
 def require_compiled_mode(backend: str) -> None:
     """Refuse a process whose Triton was imported for the interpreter, since it can't compile."""
     if not isinstance(tl.rand, JITFunction) or triton.knobs.runtime.interpret:
-        raise BackendError(f"TRITON_INTERPRET is set, so the {backend} backend can't compile. Unset it.")
+        raise BackendError(
+            f"TRITON_INTERPRET is set, so the {backend} backend can't compile. Unset it.",
+            code="backend.environment",
+        )
 
 
 # Reading a kernel
@@ -86,9 +97,9 @@ def is_own_file(file: str) -> bool:
     return file.startswith(_FOLDER)
 
 
-def debugging() -> bool:
-    """Whether TRITON_DEBUG turns on every kernel's assertions."""
-    return triton.knobs.runtime.debug
+def settings() -> tuple:
+    """Return what the environment changes in a kernel's TTIR: TRITON_DEBUG and TRITON_F32_DEFAULT."""
+    return triton.knobs.runtime.debug, triton.knobs.language.fp32_default
 
 
 # Binding and lowering
@@ -113,7 +124,7 @@ class Lowered(NamedTuple):
         for function in self.functions:
             first = function.starting_line_number
             if function.fn.__code__.co_filename == file and first <= line < first + len(function.raw_src):
-                return "tl." * is_own_file(file) + function.__name__
+                return f"tl.{function.__name__}" if is_own_file(file) else function.__name__
         return ""
 
 
@@ -164,7 +175,7 @@ class Launch:
         return [Parameter(name, type) for name, type, _ in leaves]
 
     def lower(self, edit: Edit | None = None) -> Lowered:
-        """Run Triton's front end and inline every call, but for Philox's, by which draws are found.
+        """Run Triton's front end. Philox stays a call, by which draws are found, and `tl.sort` is one op.
 
         `edit` is applied to each function that isn't Triton's own.
         """
@@ -173,7 +184,9 @@ class Launch:
         def parse_and_note(function: Kernel) -> Any:
             functions.append(function)
             tree = parse(function)
-            if edit and not is_own_file(function.fn.__code__.co_filename):
+            if function is tl.sort:
+                tree.body[0].body = ast.parse(_SORT_BODY).body
+            elif edit and not is_own_file(function.fn.__code__.co_filename):
                 edit(tree.body[0], source_of(function).line)
             return tree
 
@@ -192,11 +205,13 @@ class Launch:
             except AuditError:
                 raise
             except Exception as error:
-                raise BackendError(_why_not_compiled(self.kernel, error, functions)) from error
+                raise BackendError(
+                    _why_not_compiled(self.kernel, error, functions), code="backend.triton"
+                ) from error
 
     def _ttir(self) -> str:
         backend = gpu_backend()
-        debug = bool(self.options.get("debug", self.kernel.debug) or debugging())
+        debug = bool(self.options.get("debug", self.kernel.debug) or triton.knobs.runtime.debug)
         # Fusion is decided after TTIR. Naming it only keeps Triton 3.9 from warning about its default.
         keywords = {"enable_fp_fusion": False, **self.options, "debug": debug, "sanitize_overflow": False}
         options, signature, constants, _ = self.kernel._pack_args(
@@ -247,7 +262,8 @@ def _leaves(name: str, type: str | tuple, value: Any) -> Iterator[tuple[str, str
             yield from _leaves(f"{name}[{index}]", inner, item)
     elif type.startswith("tensordesc"):
         raise BackendError(
-            f"The native backend can't take {name}, a tensor descriptor. Use `--backend cuda`."
+            f"The native backend can't take {name}, a tensor descriptor. Use `--backend cuda`.",
+            code="backend.untranslatable",
         )
     elif type != "constexpr":
         yield name, type, value

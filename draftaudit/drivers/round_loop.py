@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 from draftaudit.backends.gpu_objects import DEFAULT_GENERATOR
+from draftaudit.backends.swallowed import despite_except
 from draftaudit.drivers.batch import Batch, Committed
 from draftaudit.drivers.chunks import Chunk
 from draftaudit.drivers.loaded_case import LoadedCase
@@ -45,7 +46,7 @@ class RoundLoop:
         self.window = loaded.window(slots)
         self.noise = torch.Generator(loaded.device).manual_seed(chunk.seed)
         seed_global_generator(chunk.seed + 1, loaded.device)
-        with loaded.backend.running():
+        with loaded.backend.running(), despite_except():
             self.verifier = loaded.engine.start(self.setup)
         self.draft_scale = self.verifier.traits.draft_temperature_scale
         if self.draft_scale != 1:  # a table samples by itself, so it must be told
@@ -64,7 +65,8 @@ class RoundLoop:
         try:
             with self.loaded.backend.running(), torch.no_grad():
                 while requests := batch.admit():
-                    committed = (step or self.step)(requests)
+                    with despite_except():
+                        committed = (step or self.step)(requests)
                     batch.commit(committed)
                     rounds += len(committed.counts)
                     tokens += committed.counts.sum()

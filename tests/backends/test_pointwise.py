@@ -119,8 +119,10 @@ def test_exact_ops_equal_the_interpreter(results, native, interpreter, dtype, da
 def test_functions_are_close_to_the_interpreter_and_the_same_for_scalars(
     results, native, interpreter, dtype, data
 ):
-    x, y = data.draw(tiles(dtype)), data.draw(tiles(dtype))
-    found, limits = results(native, FUNCTIONS, x, y), torch.finfo(dtype)
+    x, y, limits = data.draw(tiles(dtype)), data.draw(tiles(dtype)), torch.finfo(dtype)
+    if dtype == torch.float32:  # The interpreter keeps the subnormals that a GPU flushes.
+        x, y = (values.where(~(values.abs() < limits.tiny), 0) for values in (x, y))
+    found = results(native, FUNCTIONS, x, y)
     agree(FUNCTIONS, found, results(interpreter, FUNCTIONS, x, y), 4 * limits.eps, limits.tiny)
     agree(FUNCTIONS, results(native, FUNCTIONS, x, y, scalar=True), found)
 
@@ -154,6 +156,8 @@ def test_our_own_functions_are_within_two_ulps(mapped, name, dtype):
     found = mapped(f"libdevice.{name}(x)", torch.from_numpy(x)).numpy()
     with np.errstate(all="ignore"):
         exact = getattr(np, name)(x.astype(np.longdouble))
+        if (name, dtype) == ("log1p", np.float32):  # A GPU flushes its subnormals.
+            exact[abs(x) < np.finfo(dtype).tiny] = 0
         rounded = exact.astype(dtype)
     finite = np.isfinite(rounded)
     np.testing.assert_array_equal(found[~finite], rounded[~finite])
@@ -169,6 +173,26 @@ def test_half_precision_rounds_as_torch_does(mapped, dtype):
     agree(["widened"], [mapped("x.to(tl.float32)", every, torch.float32)], [every.float()])
     agree(["narrowed"], [mapped("x", wide, dtype)], [wide.to(dtype)])
     agree(["arithmetic"], [mapped("x * x + x", every)], [every * every + every])
+
+
+def test_nan_subnormals_and_approximations_come_out_as_on_a_hopper_gpu(results, native):
+    """The expected values were measured on an H200, with Triton 3.6."""
+    nan, inf, top = math.nan, math.inf, -(2.0**63)
+    x = torch.tensor([nan, 1e-40, -130, 1 - 2**-24]).repeat(4)
+    expected = {
+        "x.to(tl.int32)": [0, 0, -130, 0],
+        "x.to(tl.int64)": [top, 0, -130, 0],
+        "x.to(tl.float16).to(tl.int64)": [top, 0, -130, 1],
+        "tl.exp2(x)": [nan, 1, 0, 2],
+        "tl.rsqrt(x)": [nan, inf, nan, 1],
+        "tl.ceil(x)": [nan, 0, -130, 1],
+        "tl.log(x)": [nan, -92.10341, nan, -5.9604645e-08],
+        "libdevice.fast_logf(x)": [nan, -inf, nan, -8.200422e-09],
+        "libdevice.fast_expf(x)": [nan, 1, 0, math.e],
+    }
+    for scalar in (False, True):
+        found = results(native, expected, x, scalar=scalar)[:, :4]
+        agree(expected, found, torch.tensor(list(expected.values()), dtype=torch.float64), rtol=2e-3)
 
 
 def test_fmin_and_fmax_ignore_a_nan(results, native):

@@ -26,6 +26,8 @@ _HERE = Path(__file__).parent
 _HEADERS = ("lanes.h", "functions.h", "runtime.h")
 # Nothing here may change a result: no fused multiply-adds and no fast maths, and integers wrap.
 _FLAGS = ("-O2", "-ffp-contract=off", "-fwrapv", "-fno-math-errno", "-w", "-pipe", "-shared", "-fPIC")
+# Some systems harden code by default, in ways that fibers.h's stacks trip or make slow.
+_UNHARDENED = ("-U_FORTIFY_SOURCE", "-fno-stack-clash-protection")
 _FOR_THIS_CPU = "-march=native" if platform.machine() in ("x86_64", "AMD64") else "-mcpu=native"
 
 
@@ -39,24 +41,34 @@ class ProgramBuilder:
         with timing(self._count_seconds):
             translation = _cached_translation(launch, self._fold, traced)
         name = launch.kernel.__name__
-        capture = _header("capture.h") if translation.taps and not traced else ""
-        compile = functools.partial(self._library, name, capture + translation.source)
-        return Program(name, launch.parameters(), translation, compile)
+        headers = _header("fibers.h") if translation.pauses else ""
+        if translation.taps and not traced:
+            headers += _header("capture.h")
+        compile = functools.partial(self._library, name, headers + translation.source)
+        return Program(name, launch.parameters(), translation, compile, functools.partial(self._part, name))
+
+    def plain_library(self, name: str, source: str) -> Path:
+        with timing(self._count_seconds):
+            return compiled(name, source, self.compiler)
 
     def _library(self, name: str, source: str, variant: Variant) -> Path:
+        assumed = [f"-D{field.upper()}={value:d}" for field, value in variant._asdict().items()]
         with timing(self._count_seconds):
-            return with_runtime(name, source, self.compiler, variant)
+            return with_runtime(name, source, self.compiler, *assumed)
+
+    def _part(self, name: str, source: str) -> Path:
+        with timing(self._count_seconds):
+            return with_runtime(name, source, self.compiler, "-DPART")
 
 
-def with_runtime(name: str, source: str, compiler: Compiler, variant: Variant) -> Path:
-    """The library for a kernel's C, which follows this package's headers."""
-    assumed = [f"-D{field.upper()}={value:d}" for field, value in variant._asdict().items()]
-    return compiled(name, "".join(map(_header, _HEADERS)) + source, compiler, *assumed)
+def with_runtime(name: str, source: str, compiler: Compiler, *defines: str) -> Path:
+    """Return the library for a kernel's C, which is compiled after this package's headers."""
+    return compiled(name, "".join(map(_header, _HEADERS)) + source, compiler, *defines)
 
 
 def compiled(name: str, source: str, compiler: Compiler, *defines: str) -> Path:
     """The library for this C, from the cache if it is there."""
-    flags = (*_FLAGS, _FOR_THIS_CPU, *defines)
+    flags = (*_FLAGS, *_UNHARDENED, _FOR_THIS_CPU, *defines)
     key = (source, flags, compiler, processor(), platform.libc_ver())
     return cache.fetch(key, ".so", lambda: _compile(name, source, compiler, flags)).path
 
@@ -65,7 +77,7 @@ def _cached_translation(launch: Launch, fold: bool, traced: bool) -> Translation
     found = fingerprint(launch.kernel, launch.specialisation, sorted(launch.options.items()))
     if found is None:
         return _translation(launch, fold, traced)
-    key = (found.description, fold, traced, triton_api.VERSION, triton_api.debugging(), _own_version())
+    key = (found.description, fold, traced, triton_api.VERSION, triton_api.settings(), _own_version())
     entry = cache.fetch(key, ".json", lambda: _encode(_translation(launch, fold, traced), found.files))
     return _decode(entry.content, found.files)
 
@@ -84,7 +96,10 @@ def _translation(launch: Launch, fold: bool, traced: bool) -> Translation:
         place = "".join(f" ({file}:{line})" for file, line in _outside_triton(error.frames)[:1])
         raise BackendError(
             f"The native backend can't translate {error} in {launch.kernel.__name__}{place}. "
-            "Use `--backend cuda`, or `--backend interpreter` with few trials."
+            "Use `--backend cuda`, or `--backend interpreter` with few trials.",
+            code="backend.untranslatable",
+            kernel=launch.kernel.__name__,
+            what=str(error),
         ) from None
     return translation._replace(
         checks=[check._replace(frames=_outside_triton(check.frames)) for check in translation.checks],
@@ -106,9 +121,9 @@ def _encode(translation: Translation, files: list[str]) -> bytes:
     def encoded(sites: list[StopSite] | list[Tap]) -> list[dict[str, object]]:
         return [site._asdict() | {"frames": numbered(site.frames)} for site in sites]
 
-    source, checks, tapped, limits, marked = translation
+    fields = {"checks": encoded(translation.checks), "taps": encoded(translation.taps)}
     return json.dumps(
-        [source, encoded(checks), encoded(tapped), limits, list(map(numbered, marked))]
+        translation._asdict() | fields | {"marks": list(map(numbered, translation.marks))}
     ).encode()
 
 
@@ -118,15 +133,13 @@ def _decode(content: bytes, files: list[str]) -> Translation:
     def named(frames: list[list]) -> tuple[Frame, ...]:
         return tuple(Frame(names.get(file, file), line) for file, line in frames)
 
-    source, checks, tapped, limits, marked = json.loads(content)
-    for site in checks + tapped:
+    saved = Translation(**(fields := json.loads(content)))
+    for site in fields["checks"] + fields["taps"]:
         site["frames"] = named(site["frames"])
-    return Translation(
-        source,
-        [StopSite(**check) for check in checks],
-        [Tap(**tap | {"ends": tuple(tap["ends"])}) for tap in tapped],
-        limits,
-        list(map(named, marked)),
+    return saved._replace(
+        checks=[StopSite(**check) for check in fields["checks"]],
+        taps=[Tap(**tap | {"ends": tuple(tap["ends"])}) for tap in fields["taps"]],
+        marks=list(map(named, fields["marks"])),
     )
 
 
@@ -141,7 +154,8 @@ def _compile(name: str, source: str, compiler: Compiler, flags: tuple[str, ...])
         details = getattr(error, "stderr", "")[:1000].strip() or error
         raise BackendError(
             f"{compiler.version} couldn't compile the C for {name}. The native backend needs gcc or clang, "
-            f"with the C library's headers (`apt install gcc libc6-dev`). $CC can name another.\n{details}"
+            f"with the C library's headers (`apt install gcc libc6-dev`). $CC can name another.\n{details}",
+            code="backend.compiler",
         ) from None
 
 

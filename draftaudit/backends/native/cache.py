@@ -19,22 +19,36 @@ class Entry(NamedTuple):
 
 
 def fetch(key: object, suffix: str, make: Callable[[], bytes]) -> Entry:
-    """The entry for `key`, whose repr must say all that the content depends on. It is made if need be."""
-    name = hashlib.sha256(repr(key).encode()).hexdigest()[:40] + suffix
+    """Return the entry for `key`, and make it if need be. The key's repr must say all that it depends on."""
+    return find(key, suffix) or store(key, suffix, make())
+
+
+def find(key: object, suffix: str) -> Entry | None:
+    """Return the entry for `key`, unless it is missing or damaged."""
+    name = _name(key, suffix)
     with contextlib.suppress(OSError):
         path = cache_folder("native") / name
         found = path.read_bytes()
         if found[-_SEAL:] == _seal(name, found[:-_SEAL]):
             return Entry(path, found[:-_SEAL])
-    content = make()
+    return None
+
+
+def store(key: object, suffix: str, content: bytes) -> Entry:
+    name = _name(key, suffix)
     try:
         path = cache_folder("native") / name
         write_atomically(path, content + _seal(name, content))
     except OSError as error:
         raise BackendError(
-            f"Can't save a compiled kernel: {error}. Make room, or point DRAFTAUDIT_CACHE at another folder."
+            f"Can't save a compiled kernel: {error}. Make room, or point DRAFTAUDIT_CACHE at another folder.",
+            code="backend.cache",
         ) from None
     return Entry(path, content)
+
+
+def _name(key: object, suffix: str) -> str:
+    return hashlib.sha256(repr(key).encode()).hexdigest()[:40] + suffix
 
 
 def _seal(name: str, content: bytes) -> bytes:

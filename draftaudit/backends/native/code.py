@@ -24,7 +24,13 @@ def chunks(type: Type) -> int:
 
 
 class Code:
-    def __init__(self) -> None:
+    """The lines of one C function."""
+
+    def __init__(self, interleaved: bool = False) -> None:
+        self.interleaved = interleaved
+        """Whether programs take turns inside the function, so that each needs tiles of its own."""
+        self.stack_bytes = 0
+        """A bound on the room that its tiles take on the stack."""
         self._lines: list[str] = []
         self._depth = 0
         self._numbers = itertools.count()

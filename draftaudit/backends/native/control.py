@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from draftaudit.backends.native.code import Code, carrier
-from draftaudit.backends.native.ir import BasicBlock, Jump, Op, Type, Untranslatable, Value
+from draftaudit.backends.native.ir import BasicBlock, Jump, Op, Type, Untranslatable, Value, may_wait
 from draftaudit.backends.native.tiles import (
     Lazy,
     Tile,
@@ -123,6 +123,8 @@ class Control:
             results.write(passed)
             self._code.line(f"if (!{scalar(condition)}) break;")
             carried.overwrite(self._evaluate(body, results.read()))
+            if may_wait(op):
+                self._code.line("give_way();")
         return results.read()
 
     def call(self, op: Op, operands: Sequence[Tile]) -> list[Tile]:

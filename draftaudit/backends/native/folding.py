@@ -77,8 +77,8 @@ def rises(code: Code, tile: Tile, unsigned: bool = False) -> str:
     """The condition under which a ramp doesn't wrap around."""
     assert tile.ramp
     first, holds = tile.ramp
-    highest = 2 ** (tile.type.bits - 1) - tile.type.size
-    return code.let("int", f"{holds} && {first} <= {highest}" + f" && {first} >= 0" * unsigned)
+    below_the_top = f"{holds} && {first} <= {2 ** (tile.type.bits - 1) - tile.type.size}"
+    return code.let("int", f"{below_the_top} && {first} >= 0" if unsigned else below_the_top)
 
 
 def tail_of(code: Code, op: Op, operands: Sequence[Tile]) -> Tail | None:
@@ -151,7 +151,9 @@ def live_lanes(code: Code, mask: Tile) -> str:
 def _crossing(code: Code, ramp: Tile, relation: str, bound: Uniform, unsigned: bool) -> Tail:
     assert ramp.ramp
     inclusive, value = _CROSSINGS[relation]
-    ordered = rises(code, ramp, unsigned) + f" && {bound.scalar} >= 0" * unsigned
+    ordered = rises(code, ramp, unsigned)
+    if unsigned:
+        ordered += f" && {bound.scalar} >= 0"
     below = f"lanes_below({ramp.ramp.first}, {bound.scalar}, {inclusive}, {ramp.type.size})"
     return Tail(code.let("i64", f"{ordered} ? {below} : {ramp.type.size}"), value)
 

@@ -1,5 +1,5 @@
-/* Conversions, and the functions that sampling leans on. Those are written out, but for exp in 64 bits, so that
-   they run on whole chunks and give the same bits on every processor. They are within two ulps. */
+/* Conversions, a sort, and the functions that sampling leans on. The logarithms and exp in 32 bits are written
+   out, so that they run on whole chunks and give the same bits on every processor. They are within two ulps. */
 
 #define LIBM(name, x) _Generic(x, f32: __builtin_##name##f, f64: __builtin_##name)
 #define INFINITE __builtin_inff()
@@ -34,9 +34,39 @@ static inline f32 round_to_odd(long double x) {
   return f32_from_bits_f32((f32_to_bits_f32(near) - (__builtin_fabsl(near) > __builtin_fabsl(x))) | 1);
 }
 
-static inline i64 saturate(f64 x, i64 lowest, u64 highest) {
-  return x != x ? 0 : x <= (f64)lowest ? lowest : x >= (f64)highest ? (i64)highest : x < 0 ? (i64)x : (i64)(u64)x;
+static inline i64 saturate(f64 x, i64 lowest, u64 highest, i64 for_nan) {
+  return x != x ? for_nan : x <= (f64)lowest ? lowest : x >= (f64)highest ? (i64)highest : x < 0 ? (i64)x : (i64)(u64)x;
 }
+
+/* PTX's `.ftz` turns a subnormal into a zero of the same sign. */
+INLINE f32 flush_f32(f32 x) {
+  i32 bits = f32_to_bits_f32(x);
+  return f32_from_bits_f32(bits & 0x7F800000 ? bits : bits & INT32_MIN);
+}
+INLINE f32v flush_f32v(f32v x) { return (f32v)((i32v)x & ((((i32v)x & 0x7F800000) != 0) | INT32_MIN)); }
+
+/* PTX bounds only the absolute error of `lg2.approx`, so near 1 its relative error is large. These two
+   offsets are a Hopper GPU's. With them, the logarithm of the largest uniform is a seventh of its true size. */
+static inline f32 approximate_log2(f32 x) {
+  f64 offset = x == 1 || !(__builtin_fabsf(x - 1) < 0x1p-11f) ? 0 : x < 1 ? 0.622 : 0.9;
+  return __builtin_log2(x) + offset * 0x1p-23;
+}
+
+/* `div.approx` multiplies by the reciprocal, which it flushes. */
+INLINE f32 approximate_quotient(f32 a, f32 b) { return __builtin_fabsf(b) > 0x1p126f ? a * (0 / b) : a / b; }
+
+/* The bitonic network of `tl.sort`, on each row of `length` among `count` lanes. */
+#define SORT(T) \
+  __attribute__((noinline, unused)) static void sort_##T(T *lanes, i64 count, i64 length, int descending) { \
+    for (i64 run = 2; run <= length; run *= 2) \
+      for (i64 gap = run / 2; gap; gap /= 2) \
+        for (i64 left = 0; left < count; left = (left + gap + 1) & ~gap) { \
+          T a = lanes[left], b = lanes[left + gap]; \
+          int flip = run < length ? (left & run) != 0 : descending; \
+          lanes[left] = (a > b) != flip ? b : a, lanes[left + gap] = (b > a) == flip ? a : b; \
+        } \
+  }
+SORT(i32) SORT(u32) SORT(f32) SORT(i64) SORT(u64) SORT(f64)
 
 INLINE f32 fma_f32(f32 a, f32 b, f32 c) { return __builtin_fmaf(a, b, c); }
 INLINE f32v fma_f32v(f32v a, f32v b, f32v c) {

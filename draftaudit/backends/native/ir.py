@@ -102,6 +102,16 @@ def walk(op: Op) -> Iterator[Op]:
                 yield from walk(inner)
 
 
+def is_atomic(op: Op) -> bool:
+    """Return whether programs may use this access to tell each other something."""
+    return op.name in ("tt.atomic_rmw", "tt.atomic_cas") or op.attributes.get("isVolatile") == "true"
+
+
+def may_wait(op: Op) -> bool:
+    """Return whether `op` is a loop that may be waiting for another program."""
+    return op.name == "scf.while" and any(map(is_atomic, walk(op)))
+
+
 def handovers(kernel: Op) -> Iterator[tuple[Value, Value]]:
     """Each pair of a value and the block argument or result that control flow may turn it into."""
     for op in walk(kernel):

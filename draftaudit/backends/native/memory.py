@@ -6,7 +6,7 @@ from typing import Literal
 
 from draftaudit.backends.native import folding
 from draftaudit.backends.native.code import LANES, Code, carrier
-from draftaudit.backends.native.ir import Op, Type, Untranslatable, Value, handovers, walk
+from draftaudit.backends.native.ir import Op, Type, Untranslatable, Value, handovers, is_atomic, walk
 from draftaudit.backends.native.pointwise import arithmetic, from_bits, to_bits
 from draftaudit.backends.native.sites import StopSite
 from draftaudit.backends.native.tiles import Lazy, Sweep, Tile, Uniform, in_array, new_array, stored, sweeping
@@ -26,11 +26,39 @@ _UPDATES = {
 }
 
 
-class Memory:
-    def __init__(self, code: Code, kernel: Op, checks: list[StopSite]) -> None:
-        self._code = code
+class Accesses:
+    """Numbers a kernel's accesses to memory, and finds the argument that bounds each."""
+
+    def __init__(self, kernel: Op, checks: list[StopSite]) -> None:
         self._checks = checks
         self._origins = _origins(kernel)
+        self._used = {value for op in walk(kernel) for value in op.operands}
+        self.written: set[int] = set()
+        """The places of the arguments that may be written to. It has -1 if any tensor may be."""
+
+    def add(self, op: Op, kind: Literal["reads", "writes"]) -> tuple[int, str]:
+        """Return the number of a new check, and the C for the argument that bounds it."""
+        pointer = op.operands[0]
+        if pointer.type.pointee == "i1":
+            raise Untranslatable("an access to single bits")
+        origins = self._origins[pointer]
+        argument = min(origins) if len(origins) == 1 and _FROM_INTEGER not in origins else None
+        if kind == "writes":
+            self.written |= origins
+        site = StopSite(
+            "follows" if _FROM_INTEGER in origins else kind, op.frames, argument, pointer.type.stride
+        )
+        if is_atomic(op):
+            acquires = op.results[0] in self._used or op.attributes.get("sem") == "acquire"
+            site = site._replace(atomic=True, acquires=acquires)
+        self._checks.append(site)
+        return len(self._checks) - 1, _ANY_ARGUMENT if argument is None else f"&arguments[{argument}]"
+
+
+class Memory:
+    def __init__(self, code: Code, sites: Accesses) -> None:
+        self._code = code
+        self._site = sites.add
 
     def load(self, op: Op, operands: Sequence[Tile]) -> list[Tile]:
         """It happens now, since a later store may change the memory. With no `other`, masked lanes are 0."""
@@ -122,20 +150,6 @@ class Memory:
         self._code.line("  " + run.format(address))
         with sweep.branch("else"):
             self._code.line(by_lane.format(sweep.read(pointer)))
-
-    def _site(self, op: Op, kind: Literal["reads", "writes"]) -> tuple[int, str]:
-        """The number of a new check, and the C for the argument that bounds it."""
-        pointer = op.operands[0]
-        if pointer.type.pointee == "i1":
-            raise Untranslatable("an access to single bits")
-        origins = self._origins[pointer]
-        argument = min(origins) if len(origins) == 1 and _FROM_INTEGER not in origins else None
-        self._checks.append(
-            StopSite(
-                "follows" if _FROM_INTEGER in origins else kind, op.frames, argument, pointer.type.stride
-            )
-        )
-        return len(self._checks) - 1, _ANY_ARGUMENT if argument is None else f"&arguments[{argument}]"
 
 
 def _everywhere(type: Type) -> Tile:

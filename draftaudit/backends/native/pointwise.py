@@ -21,6 +21,8 @@ class _CExpression(NamedTuple):
     """The result fits a narrow type without wrapping or rounding."""
     scalar: bool = False
     """It has no vector form."""
+    flushes: bool = False
+    """In float32, a subnormal operand or result becomes zero."""
 
 
 _RULES = {
@@ -94,6 +96,15 @@ _FUNCTIONS = {
     "mul": _RULES["arith.mulf"],
     "div": _RULES["arith.divf"],
     "rcp": _CExpression("1 / {0}"),
+    "fast_log2": _CExpression("approximate_log2({0})", scalar=True),
+    "fast_log": _CExpression("approximate_log2({0}) * 0.693147182f", scalar=True),
+    "fast_log10": _CExpression("approximate_log2({0}) * 0.30103001f", scalar=True),
+    "fast_fdivide": _CExpression("approximate_quotient({0}, {1})", scalar=True),
+}
+# Triton builds libdevice to flush subnormals. These get round that, or are instructions that never flush.
+_KEEP_SUBNORMALS = {
+    *("math.exp", "math.log", "math.log2", "math.absf", "math.fma", "arith.remf", "tt.precise_sqrt"),
+    *("__nv_expf", "__nv_logf", "__nv_log2f", "__nv_log10f", "__nv_copysignf", "__nv_signbitf"),
 }
 _SYNONYMS = {
     "math.absf": "fabs",
@@ -156,7 +167,14 @@ def apply(code: Code, rule: _CExpression, type: Type, operands: list[tuple[str, 
         )
     c_type = carrier(type, vector)
     values = [zero_extended(x, of, vector) if rule.unsigned else f"({x})" for x, of in operands]
+    flushes = rule.flushes and type.element == "f32"
+    if flushes:
+        values = [
+            f"flush_{c_type}{x}" if of.is_float else x for x, (_, of) in zip(values, operands, strict=True)
+        ]
     result = f"({c_type})({rule.template.format(*values, T=c_type, U='u' + c_type[1:])})"
+    if flushes:
+        result = f"flush_{c_type}({result})"
     return result if rule.exact else narrowed(result, type, vector)
 
 
@@ -220,17 +238,18 @@ def _rule(op: Op) -> _CExpression:
         # libdevice marks precision with a letter at either end of a name, and rounding to nearest with _rn.
         name = what.removeprefix("__nv_").removeprefix("fast_")
         names = [
+            what.removeprefix("__nv_").removesuffix("f"),
             name,
             re.sub(r"(f|d|ll)$", "", name),
             re.sub(r"^[fd]?(add|sub|mul|div|rcp|r?sqrt)_rn$", r"\1", name),
         ]
         names.append(re.sub(r"^fmaf?_rn$", "fma", name))
     else:
-        what, names = f"the op {op.name}", [op.name, op.name.removeprefix("math.")]
+        what, names = op.name, [op.name, op.name.removeprefix("math.")]
     for name in names:
         if rule := _FUNCTIONS.get(_SYNONYMS.get(name, name)):
-            return rule
-    raise Untranslatable(what)
+            return rule._replace(flushes=what not in _KEEP_SUBNORMALS)
+    raise Untranslatable(f"the op {what}" if what == op.name else what)
 
 
 def _comparison(op: Op, operands: Sequence[str], vector: bool) -> str:
@@ -241,9 +260,18 @@ def _comparison(op: Op, operands: Sequence[str], vector: bool) -> str:
     if not type.is_float and predicate[0] == "u":
         c_type, operands = "u" + c_type[1:], [zero_extended(x, type, vector) for x in operands]
     negated = predicate[0] == "u" if type.is_float else relation == "ne"
-    return "~" * negated + _RELATIONS[_NEGATIONS[relation] if negated else relation].format(
-        *operands, T=c_type
-    )
+    template = "~" + _RELATIONS[_NEGATIONS[relation]] if negated else _RELATIONS[relation]
+    return template.format(*operands, T=c_type)
+
+
+def to_integer(value: str, source_bits: int, bits: int, signed: bool) -> str:
+    """Return the C for PTX's `cvt` of a float to an integer. It saturates, where a C cast may do anything.
+
+    NaN gives 0, unless either type has 64 bits. It then gives the integer that has only its top bit set.
+    """
+    limits = f"INT{bits}_MIN, INT{bits}_MAX" if signed else f"0, UINT{bits}_MAX"
+    top_bit = f"INT{bits}_MIN" if signed else f"1ull << {bits - 1}"
+    return f"saturate({value}, {limits}, {top_bit if 64 in (source_bits, bits) else 0})"
 
 
 def _cast(code: Code, op: Op, value: str, vector: bool) -> str:
@@ -252,11 +280,8 @@ def _cast(code: Code, op: Op, value: str, vector: bool) -> str:
     if rounding != "rtne":
         raise Untranslatable(f"a cast with the rounding {rounding}")
     if op.name in ("arith.fptosi", "arith.fptoui"):
-        # Out of range, a GPU saturates, and C may do anything.
-        lowest, highest = (0, 2**target.bits - 1)
-        if op.name == "arith.fptosi":
-            lowest, highest = -(2 ** (target.bits - 1)), 2 ** (target.bits - 1) - 1
-        template = f"saturate({{0}}, {constant(str(lowest), Type('i64'))}, {highest}ull)"
+        # A GPU has no cast to 8 bits. It saturates at 16, and keeps the low half.
+        template = to_integer("{0}", source.bits, max(target.bits, 16), signed=op.name == "arith.fptosi")
         return apply(code, _CExpression(template, scalar=True), target, [(value, source)], vector)
     if op.name in ("arith.extui", "arith.uitofp"):
         value = zero_extended(value, source, vector)

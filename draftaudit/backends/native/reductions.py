@@ -14,6 +14,7 @@ from draftaudit.backends.native.tiles import (
     in_array,
     new_array,
     seal,
+    sealed,
     stored,
     sweeping,
 )
@@ -86,6 +87,8 @@ def reduce(code: Code, op: Op, operands: Sequence[Tile], evaluate: Evaluate) -> 
     operands = [shapes.permuted(code, tile, order) for tile in operands]
     combiner, whole = _Combiner(code, op, evaluate), chunks(operands[0].type)
     indices = [_is_index(op, place) and bool(tile.ramp) for place, tile in enumerate(operands)]
+    if chunks(op.type) > 1 and (tail := folding.common_tail(code, operands)):
+        return _reduce_rows(code, op, operands, combiner, tail.start)
     start = _start_of_tail(code, operands, indices) if op.type.size == 1 else None
 
     count = code.let("i64", f"chunks_to_reduce({start}, {whole})" if start and whole > 1 else str(whole))
@@ -112,7 +115,19 @@ def reduce(code: Code, op: Op, operands: Sequence[Tile], evaluate: Evaluate) -> 
     return [Uniform(result.type, name) for result, name in zip(op.results, total, strict=True)]
 
 
-def _reduce_chunks(code: Code, combiner: _Combiner, arrays: list[str], count: str, wanted: int) -> None:
+def _reduce_rows(code: Code, op: Op, operands: Sequence[Tile], combiner: _Combiner, start: str) -> list[Tile]:
+    """Reduce the rows up to the first that lies in the tail. The later rows all give the same as that one."""
+    length = operands[0].type.size // op.type.size
+    rows = code.let("i64", f"({start} + {length - 1}) / {length}u")
+    wanted = code.let("i64", f"chunks_to_reduce({rows}, {chunks(op.type)})")
+    count, arrays = code.let("i64", f"{wanted} * {length}"), [new_array(code, tile.type) for tile in operands]
+    with sweeping(code, count, start) as sweep:
+        combiner.assign([f"{array}[{sweep.index}]" for array in arrays], [sweep.read(t) for t in operands])
+    _reduce_chunks(code, combiner, arrays, count, wanted)
+    return [sealed(code, result.type, array, rows) for result, array in zip(op.results, arrays, strict=True)]
+
+
+def _reduce_chunks(code: Code, combiner: _Combiner, arrays: list[str], count: str, wanted: int | str) -> None:
     left = code.name("left")
     with (
         code.block(f"for (i64 {left} = {count} / 2u; {left} >= {wanted}; {left} /= 2u)"),
@@ -211,7 +226,7 @@ def scan(code: Code, op: Op, operands: Sequence[Tile], evaluate: Evaluate) -> li
 
     with code.loop(type.size // length) as row:
         first = f"{row} / {inner} * {inner * length} + {row} % {inner}"
-        lane = code.let("i64", f"{first} + {(length - 1) * inner * reverse}")
+        lane = code.let("i64", f"{first} + {(length - 1) * inner if reverse else 0}")
         state = combiner.declare([source.lane(lane) for source in sources])
         write(lane)
         with code.loop(length - 1):
@@ -249,12 +264,15 @@ def dot(code: Code, op: Op, operands: Sequence[Tile]) -> list[Tile]:
 
 
 def histogram(code: Code, op: Op, operands: Sequence[Tile]) -> list[Tile]:
-    """Values outside the bins aren't counted."""
+    """Count the values in each bin, and ignore the others. The last empty bins are the result's tail."""
+    lanes = folding.live_lanes(code, operands[1]) if operands[1:] else operands[0].type.size
     values, *masks = (stored(code, tile) for tile in operands)
-    array = new_array(code, op.type)
+    array, start = new_array(code, op.type), code.let("i64", "0")
     code.line(f"__builtin_memset({array}, 0, sizeof {array});")
-    with code.loop(values.type.size) as at:
+    with code.loop(lanes) as at:
         value = code.let("u64", values.lane(at))
         counted = " && ".join([f"{value} < {op.type.size}", *(mask.lane(at) for mask in masks)])
-        code.line(f"if ({counted}) {array}[{value} / {LANES}][{value} % {LANES}]++;")
-    return [in_array(code, op.type, array)]
+        with code.block(f"if ({counted})"):
+            code.line(f"{array}[{value} / {LANES}][{value} % {LANES}]++;")
+            code.line(f"{start} = max_i64({start}, {value} + 1);")
+    return [in_array(code, op.type, array, start)]

@@ -5,7 +5,8 @@
 
 typedef struct {
   union { i64 integer; f64 real; };
-  u64 bytes; /* How far a tensor reaches from its address; 0 for a scalar. */
+  u64 bytes;     /* How far a tensor reaches from its address; 0 for a scalar. */
+  u64 unwatched; /* The same, or 0 if it is watched for races. Each access then takes the slow path. */
 } Argument;
 
 typedef struct {
@@ -21,14 +22,43 @@ typedef struct {
   i64 length, capacity; /* A length of -1 says that memory ran out. */
 } Trace;
 
-static struct {
+/* The start of races.c's structure. */
+typedef struct Watcher {
+  void (*note)(struct Watcher *, const i32 *program, i64 check, i64 address, u64 bytes, const void *stored);
+} Watcher;
+
+/* A part is a function of the kernel in a library of its own. `values` has its arguments, and then its results. */
+typedef union { i32 as_i32; i64 as_i64; f32 as_f32; f64 as_f64; } Scalar;
+struct Launch;
+typedef void Part(struct Launch *, const i32 *size, i32 *reached, Scalar *values);
+
+typedef struct Launch {
   const Argument *arguments;
   i64 count;
   Stop *fault;
   Trace *trace;
+  Watcher *watcher;
+  Part **parts;
+  void (*ask_for_part)(i64 number);
   i32 program[3];
   jmp_buf exit;
-} launch;
+} Launch;
+
+#define CALL_PART(number, values) \
+  if (!launch.parts[number]) launch.ask_for_part(number); \
+  launch.parts[number](&launch, size, reached, values)
+
+#ifdef PART
+static Launch *callers_launch;
+#define launch (*callers_launch)
+#define RUN_PART void part(Launch *caller, const i32 *restrict size, i32 *restrict reached, Scalar *values)
+#define BEGIN_PART \
+  callers_launch = caller; \
+  const Argument *restrict arguments = caller->arguments; \
+  const i32 size_x = size[0], size_y = size[1], size_z = size[2]; \
+  const i32 program_x = caller->program[0], program_y = caller->program[1], program_z = caller->program[2]
+#else
+static Launch launch;
 
 #define FOR_EACH(axis, place) \
   for (i32 program_##axis = 0; launch.program[place] = program_##axis, program_##axis < size_##axis; program_##axis++)
@@ -39,15 +69,24 @@ static struct {
                        void *capture)
 __attribute__((noinline)) RUN_GRID;
 
-/* Returns 1, with the fault filled in, if a check stopped the launch. `reached` has a flag for each mark.
-   `capture` is null, or a `Capture`. */
-int run(const Argument *arguments, i64 count, i32 x, i32 y, i32 z, Stop *fault, i32 *reached, Trace *trace,
-        void *capture) {
-  launch.arguments = arguments, launch.count = count, launch.fault = fault, launch.trace = trace;
-  if (_setjmp(launch.exit)) return 1;
+/* How a launch returns. If a check stopped it, the fault is filled in. */
+enum { FINISHED, STOPPED, NEEDS_PART, OUT_OF_MEMORY };
+
+/* `reached` has a flag for each mark. The last three may be null. `capture` is capture.h's `Capture`. */
+#define RUN_PARAMETERS \
+  const Argument *arguments, i64 count, i32 x, i32 y, i32 z, Stop *fault, i32 *reached, Trace *trace, \
+  void *capture, Watcher *watcher
+#define BEGIN_LAUNCH \
+  launch.arguments = arguments, launch.count = count, launch.fault = fault, launch.trace = trace, \
+  launch.watcher = watcher
+
+int run(RUN_PARAMETERS) {
+  BEGIN_LAUNCH;
+  if (_setjmp(launch.exit)) return STOPPED;
   run_grid(arguments, (i32[]){x, y, z}, reached, capture);
-  return 0;
+  return FINISHED;
 }
+#endif
 
 __attribute__((noreturn, noinline, cold, unused)) static void stop(i64 check, i64 address) {
   *launch.fault = (Stop){check, address, {launch.program[0], launch.program[1], launch.program[2]}};
@@ -56,19 +95,28 @@ __attribute__((noreturn, noinline, cold, unused)) static void stop(i64 check, i6
 
 /* Memory */
 
-INLINE int inside(const Argument *tensor, i64 address, u64 bytes) {
-  return (u64)(address - tensor->integer) < (tensor->bytes < bytes ? 0 : tensor->bytes - bytes + 1);
+INLINE int within(i64 start, u64 reach, i64 address, u64 bytes) {
+  return (u64)(address - start) < (reach < bytes ? 0 : reach - bytes + 1);
 }
 
-static inline int inside_any(i64 address, u64 bytes) {
-  for (i64 place = 0; place < launch.count; place++)
-    if (inside(&launch.arguments[place], address, bytes)) return 1;
-  return 0;
+INLINE int inside(const Argument *tensor, i64 address, u64 bytes) {
+  return within(tensor->integer, tensor->unwatched, address, bytes);
+}
+
+/* The slow path. If `start` is -1, any tensor of the launch will do. Processors here are little-endian. */
+__attribute__((noinline, unused))
+static void check_slowly(i64 check, i64 start, u64 reach, i64 address, u64 bytes, int writes, i64 value) {
+  int found = within(start, reach, address, bytes);
+  for (i64 place = 0; start == -1 && !found && place < launch.count; place++)
+    found = within(launch.arguments[place].integer, launch.arguments[place].bytes, address, bytes);
+  if (!found) stop(check, address);
+  if (launch.watcher) launch.watcher->note(launch.watcher, launch.program, check, address, bytes, writes ? &value : 0);
 }
 
 /* With no tensor named, any of the launch's will do. */
-INLINE void *checked(i64 check, const Argument *tensor, i64 address, u64 bytes) {
-  if (!LIKELY(tensor ? inside(tensor, address, bytes) : inside_any(address, bytes))) stop(check, address);
+INLINE void *checked(i64 check, const Argument *tensor, i64 address, u64 bytes, int writes, i64 value) {
+  if (!LIKELY(tensor && inside(tensor, address, bytes)))
+    check_slowly(check, tensor ? tensor->integer : -1, tensor ? tensor->bytes : 0, address, bytes, writes, value);
   return (void *)address;
 }
 
@@ -76,10 +124,10 @@ INLINE void *checked(i64 check, const Argument *tensor, i64 address, u64 bytes) 
   typedef i##bits loose##bits __attribute__((aligned(1), may_alias)); \
   typedef i##bits##v loose##bits##v __attribute__((aligned(1), may_alias)); \
   INLINE Carrier load##bits(i64 check, const Argument *tensor, i64 address) { \
-    return *(loose##bits *)checked(check, tensor, address, bits / 8); \
+    return *(loose##bits *)checked(check, tensor, address, bits / 8, 0, 0); \
   } \
   INLINE void store##bits(i64 check, const Argument *tensor, i64 address, Carrier value) { \
-    *(loose##bits *)checked(check, tensor, address, bits / 8) = value; \
+    *(loose##bits *)checked(check, tensor, address, bits / 8, 1, value) = value; \
   } \
   INLINE Carrier##v load_run##bits(i64 address) { \
     return __builtin_convertvector(*(loose##bits##v *)address, Carrier##v); \

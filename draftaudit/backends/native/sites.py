@@ -17,6 +17,10 @@ class StopSite(NamedTuple):
     """The argument that the pointer comes from, if that is always the same one."""
     stride: int = 0
     message: str = ""
+    atomic: bool = False
+    """The access is atomic or volatile, so it doesn't race with another that is."""
+    acquires: bool = False
+    """The program acts on what it reads here, so it may have waited for another."""
 
 
 class Tap(NamedTuple):
@@ -48,6 +52,12 @@ class Translation(NamedTuple):
     """The places of the arguments that a `Variant` may take to be short."""
     marks: list[tuple[Frame, ...]]
     """For each flag that a launch may set, the lines that it has then reached."""
+    written: list[int]
+    """The places of the arguments that the kernel may write to. It has -1 if any tensor may be written."""
+    parts: list[str]
+    """The C of the functions that are compiled only if a launch calls them."""
+    pauses: bool
+    """Whether a launch may pause, for a part or for another program. Its source then follows fibers.h."""
 
 
 class Variant(NamedTuple):

@@ -67,7 +67,7 @@ class _Flow:
     """Where each value goes, outside Philox."""
 
     def __init__(self, kernel: Op) -> None:
-        hidden = {inner for op in walk(kernel) if _is_philox(op) for inner in walk(op)}
+        hidden = {inner for op in walk(kernel) if is_philox(op) for inner in walk(op)}
         self.ops = [op for op in walk(kernel) if op not in hidden]
         self.users: dict[Value, list[Op]] = defaultdict(list)
         self._heirs: dict[Value, list[Value]] = defaultdict(list)
@@ -106,7 +106,7 @@ _Found = Iterator[tuple[Value, list[Value], Tap]]
 
 
 def _philox_words(flow: _Flow, function_at: Callable[[Frame], str]) -> _Found:
-    for call in filter(_is_philox, flow.ops):
+    for call in filter(is_philox, flow.ops):
         # The innermost frames are in Triton's module of generators. The last of them is the one called.
         own = [frame for frame in call.frames if function_at(frame).startswith("tl.")]
         name = function_at(own[-1]) if own else "tl.philox_impl"
@@ -138,7 +138,7 @@ def _all_equal(frames: tuple[Frame, ...]) -> bool:
     return len(set(frames)) == 1
 
 
-def _is_philox(op: Op) -> bool:
+def is_philox(op: Op) -> bool:
     return op.name == "tt.call" and PHILOX in op.attributes["callee"]
 
 
@@ -186,7 +186,8 @@ def _ingredients(last: Op, mixed: set[Value]) -> tuple[list[Op], list[Value]]:
         seen.add(value)
         op = value.source
         if op and op.name in _INTEGER_OPS and (value in mixed or _only_picks_bits(op)):
-            steps += [op] * _scrambles(op)
+            if _scrambles(op):
+                steps.append(op)
             pending += op.operands[::-1]
         elif _constant(value) is None and not value.type.is_float:
             arguments.append(value)

@@ -143,9 +143,14 @@ def unproven(tile: Tile) -> Tile:
 
 
 def new_array(code: Code, type: Type) -> str:
-    """Room for a tile and one more chunk. Large tiles would overflow the stack."""
+    """Declare room for a tile and one more chunk. It is static if possible, as tiles can be large."""
     name = code.name("tile")
-    code.line(f"{'static ' * (chunks(type) > 1)}{carrier(type, vector=True)} {name}[{chunks(type) + 1}];")
+    declaration = f"{carrier(type, vector=True)} {name}[{chunks(type) + 1}];"
+    if chunks(type) > 1 and not code.interleaved:
+        code.line(f"static {declaration}")
+    else:
+        code.line(declaration)
+        code.stack_bytes += (chunks(type) + 1) * LANES * 8
     return name
 
 
@@ -170,6 +175,12 @@ def fill(code: Code, array: str, tile: Tile) -> None:
 def seal(code: Code, array: str, type: Type, count: str) -> None:
     """Add the chunk that stands for all those after the first `count`."""
     code.line(f"{array}[{count}] = splat_{carrier(type)}({array}[{count} - 1][{LANES - 1}]);")
+
+
+def sealed(code: Code, type: Type, array: str, start: str) -> Stored | Uniform:
+    """Return the tile in `array`, whose chunks are written up to the one in which its tail begins."""
+    seal(code, array, type, _chunks_into_tail(code, type, start))
+    return in_array(code, type, array, start)
 
 
 def stored(code: Code, tile: Tile) -> Stored | Uniform:

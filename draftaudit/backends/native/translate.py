@@ -1,17 +1,23 @@
-"""Turns a kernel's IR into C: one function that runs every program of the grid in turn."""
+"""Turns a kernel's IR into C: one function that runs every program of the grid in turn.
+
+A large `noinline` function becomes a *part*, which is compiled when a launch first calls it. Such functions
+tend to hold a kernel's rare paths, and the C compiler's time grows faster than a function's length.
+"""
 
 import functools
 from collections.abc import Callable, Sequence
 
-from draftaudit.backends.native import folding, marks, pointwise, reductions, shapes
+from draftaudit.backends.native import folding, marks, pointwise, reductions, shapes, sorting
 from draftaudit.backends.native.code import LANES, Code, carrier
-from draftaudit.backends.native.control import Control
-from draftaudit.backends.native.ir import BasicBlock, Op, Type, Untranslatable, Value
-from draftaudit.backends.native.memory import Memory
+from draftaudit.backends.native.control import Control, scalar
+from draftaudit.backends.native.ir import BasicBlock, Op, Type, Untranslatable, Value, may_wait, walk
+from draftaudit.backends.native.memory import Accesses, Memory
 from draftaudit.backends.native.parser import unquote
 from draftaudit.backends.native.sites import GENERATORS, StopSite, Tap, Translation
+from draftaudit.backends.native.taps import is_philox
 from draftaudit.backends.native.tiles import Lazy, Ramp, Sweep, Tile, Uniform, by_lane, stored, unproven
 from draftaudit.backends.tracing import Frame
+from draftaudit.backends.triton_api import SORT
 
 # The attributes that the translation reads, and those that can't change a result. Any other is refused.
 _READ = """axis callee code end inputPrecision kind message order predicate propagateNan reverse rounding
@@ -21,26 +27,44 @@ _HINTS = """allow_reorder cache cacheModifier cachePolicy efficient_layout evict
     tt.disallow_acc_multi_buffer tt.divisibility tt.flatten tt.loop_unroll_factor tt.num_stages
     tt.warp_specialize"""
 _ATTRIBUTES = {*_READ.split(), *_HINTS.split()}
-# With one program running at a time and no warps, these change nothing.
+# A program has no warps here, so these change nothing.
 _WITHOUT_EFFECT = {"gpu.barrier", "ttg.barrier", "llvm.intr.assume", "tt.print"}
+_FEWEST_IN_A_PART = 200  # ops
+_BASE_STACK = 8 << 20  # bytes
 
 
 def translate(kernel: Op, taps: list[Tap], fold: bool) -> Translation:
-    """`taps` describes the ops that taps.py added to the kernel, if any."""
-    return _Translator(kernel, taps, fold).translation()
+    """Return the kernel's C. `taps` describes the ops that taps.py added to the kernel, if any."""
+    shared = _Kernel(kernel, taps, fold)
+    code, limits = Code(interleaved=any(map(may_wait, walk(kernel)))), folding.limits(kernel) if fold else []
+    _Function(shared, code).write_grid(kernel, limits)
+    if pauses := code.interleaved or bool(shared.parts):
+        code.line(f"static i64 stack_bytes = {_BASE_STACK + code.stack_bytes};")
+    written = sorted(shared.accesses.written)
+    return Translation(
+        str(code), shared.checks, taps, limits, list(shared.marks), written, shared.parts, pauses
+    )
 
 
-class _Translator:
+class _Kernel:
+    """What the C functions of one kernel share."""
+
     def __init__(self, kernel: Op, taps: list[Tap], fold: bool) -> None:
-        self._kernel = kernel
-        self._taps = taps
-        self._fold = fold
-        self._code = code = Code()
-        self._checks: list[StopSite] = []
-        self._marks: dict[tuple[Frame, ...], int] = {}
+        self.taps, self.fold = taps, fold
+        self.checks: list[StopSite] = []
+        self.marks: dict[tuple[Frame, ...], int] = {}
+        self.parts: list[str] = []
+        self.accesses = Accesses(kernel, self.checks)
+
+
+class _Function:
+    """Writes one C function: the kernel's own, or a part."""
+
+    def __init__(self, kernel: _Kernel, code: Code) -> None:
+        self._kernel, self._code, self._fold = kernel, code, kernel.fold
         self._tiles: dict[Value, Tile] = {}
-        self._control = control = Control(code, self._evaluate, self._tiles, fold)
-        memory = Memory(code, kernel, self._checks)
+        self._control = control = Control(code, self._evaluate, self._tiles, kernel.fold)
+        memory = Memory(code, kernel.accesses)
         self._handlers: dict[str, Callable[[Op, Sequence[Tile]], list[Tile]]] = {
             **{name: functools.partial(handler, code) for name, handler in shapes.HANDLERS.items()},
             "arith.constant": self._constant,
@@ -59,16 +83,15 @@ class _Translator:
             "scf.if": control.branch,
             "scf.for": control.for_loop,
             "scf.while": control.while_loop,
-            "tt.call": control.call,
+            "tt.call": self._call,
             "tt.reduce": functools.partial(reductions.reduce, code, evaluate=self._evaluate),
             "tt.scan": functools.partial(reductions.scan, code, evaluate=self._evaluate),
             "tt.dot": functools.partial(reductions.dot, code),
             "tt.histogram": functools.partial(reductions.histogram, code),
         }
 
-    def translation(self) -> Translation:
-        code, parameters = self._code, self._kernel.regions[0][0].arguments
-        limits = folding.limits(self._kernel) if self._fold else []
+    def write_grid(self, kernel: Op, limits: list[int]) -> None:
+        code, parameters = self._code, kernel.regions[0][0].arguments
         with code.block("RUN_GRID"):
             # Copies, which the compiler knows that no store can change.
             copies = ", ".join(f"given[{place}]" for place in range(len(parameters)))
@@ -78,8 +101,35 @@ class _Translator:
             code.line("const i32 size_x = size[0], size_y = FLAT_GRID ? 1 : size[1], size_z = size[2];")
             tiles = [self._parameter(place, value.type) for place, value in enumerate(parameters)]
             with code.block("FOR_EACH_PROGRAM"):
-                self._control.call(self._kernel, tiles)
-        return Translation(str(code), self._checks, self._taps, limits, list(self._marks))
+                self._control.call(kernel, tiles)
+
+    def write_part(self, call: Op) -> None:
+        code = self._code
+        with code.block("RUN_PART"):
+            code.line("BEGIN_PART;")
+            results = self._control.call(call, self._unpacked("values", call.operands))
+            self._pack("values", results)
+
+    def _call(self, op: Op, operands: Sequence[Tile]) -> list[Tile]:
+        if not _is_part(op):
+            return self._control.call(op, operands)
+        part, values = Code(), self._code.name("values")
+        _Function(self._kernel, part).write_part(op)
+        self._code.line(f"Scalar {values}[{max(len(operands), len(op.results), 1)}];")
+        self._pack(values, operands)
+        self._code.line(f"CALL_PART({len(self._kernel.parts)}, {values});")
+        self._kernel.parts.append(str(part))
+        return self._unpacked(values, op.results)
+
+    def _pack(self, array: str, tiles: Sequence[Tile]) -> None:
+        for place, tile in enumerate(tiles):
+            self._code.line(f"{array}[{place}].as_{carrier(tile.type)} = {scalar(tile)};")
+
+    def _unpacked(self, array: str, values: Sequence[Value]) -> list[Tile]:
+        return [
+            Uniform(type, self._code.let(carrier(type), f"{array}[{place}].as_{carrier(type)}"))
+            for place, type in enumerate(value.type for value in values)
+        ]
 
     def _parameter(self, place: int, type: Type) -> Tile:
         given = f"({carrier(type)})arguments[{place}].{'real' if type.is_float else 'integer'}"
@@ -149,14 +199,17 @@ class _Translator:
     def _assert(self, op: Op, operands: Sequence[Tile]) -> list[Tile]:
         condition = stored(self._code, operands[0])
         with self._code.loop(condition.type.size) as lane:
-            self._code.line(f"if (!{condition.lane(lane)}) stop({len(self._checks)}, 0);")
-        self._checks.append(StopSite("asserts", op.frames, message=unquote(op.attributes["message"])))
+            self._code.line(f"if (!{condition.lane(lane)}) stop({len(self._kernel.checks)}, 0);")
+        self._kernel.checks.append(StopSite("asserts", op.frames, message=unquote(op.attributes["message"])))
         return []
 
     def _assembly(self, op: Op, operands: Sequence[Tile]) -> list[Tile]:
         text = unquote(op.attributes["code"]).strip()
+        if text.startswith(SORT):
+            order, dtype = text.removeprefix(SORT).split()
+            return sorting.sort(self._code, operands, order == "descending", dtype.startswith("uint"))
         if lines := marks.lines_of(op):
-            self._code.line(f"reached[{self._marks.setdefault(lines, len(self._marks))}] = 1;")
+            self._code.line(f"reached[{self._kernel.marks.setdefault(lines, len(self._kernel.marks))}] = 1;")
         # Launches take turns, so none needs to wait for the one before or to release the next.
         elif text.partition(";")[0] not in ("griddepcontrol.wait", "griddepcontrol.launch_dependents"):
             raise Untranslatable(f"the inline assembly {text[:60]!r}")
@@ -168,7 +221,7 @@ class _Translator:
         The result claims no tail. So a tail further on is a proof that its lanes' draws don't matter.
         """
         number = op.number("tap")
-        tap = self._taps[number]
+        tap = self._kernel.taps[number]
         ends = f"(u64[]){{{tap.ends[0]}ull, {tap.ends[1]}ull, {2**tap.bits - 1}ull}}"
 
         def call(values: Sequence[str], live: str) -> str:
@@ -190,7 +243,7 @@ class _Translator:
     def _capture(self, op: Op, operands: Sequence[Tile]) -> list[Tile]:
         """If the launch has a capture, give it the word and its key. The result claims no tail either."""
         code, number = self._code, op.number("tap")
-        tap, first = self._taps[number], f"(program_y + {self._control.turns[-1]}) * {op.type.size}"
+        tap, first = self._kernel.taps[number], f"(program_y + {self._control.turns[-1]}) * {op.type.size}"
         shifts = [[max(tap.bits - 32, 0)], *(range(0, tile.type.bits, 32) for tile in operands[1:])]
         site, parts = code.name("site"), sum(map(len, shifts[1:]))
         generator, spare = GENERATORS.index(tap.generator), max(32 - tap.bits, 0)
@@ -216,6 +269,18 @@ class _Translator:
         with code.block("if (capture)"):
             compute(Sweep(code, "0", "1"))
         return [operands[0]]
+
+
+def _is_part(call: Op) -> bool:
+    """Return whether to compile a called function apart. One that draws or waits needs its caller's state."""
+    ops = list(walk(call))
+    return (
+        len(ops) >= _FEWEST_IN_A_PART
+        and not is_philox(call)
+        and all(value.type.size == 1 for value in (*call.operands, *call.results))
+        and any(op.name in ("tt.load", "tt.store") for op in ops)  # which rules out a combiner's functions
+        and not any(op.name in ("tap", "capture") or may_wait(op) for op in ops)
+    )
 
 
 def _scalars(tiles: Sequence[Tile]) -> list[str] | None:

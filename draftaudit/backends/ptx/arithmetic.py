@@ -3,11 +3,13 @@
 A register holds raw bits. In a template, `{a}` to `{d}` are the operands, read as the instruction's type,
 and `{A}` to `{D}` the same as unsigned 32 bits. `{U}` is the unsigned type to compute in, and `{W}` the type
 that is twice as wide. An approximate instruction is computed exactly, which is within its stated error.
+The exceptions are `lg2` near 1 and `div` by a huge number, where a GPU's answer is far from the exact one.
 """
 
 import re
 from collections.abc import Callable
 
+from draftaudit.backends.native.pointwise import to_integer
 from draftaudit.backends.ptx.parser import Instruction
 
 C_TYPES = {
@@ -51,6 +53,7 @@ FLOAT = {
     "sub": "{a} - {b}",
     "mul": "{a} * {b}",
     "div": "{a} / {b}",
+    "div.approx": "approximate_quotient({a}, {b})",
     "fma": "__builtin_fma{f}({a}, {b}, {c})",
     "neg": "-{a}",
     "abs": "__builtin_fabs{f}({a})",
@@ -61,7 +64,7 @@ FLOAT = {
     "sqrt": "__builtin_sqrt{f}({a})",
     "rsqrt": "1 / __builtin_sqrt({a})",
     "ex2": "__builtin_exp2({a})",
-    "lg2": "__builtin_log2({a})",
+    "lg2": "approximate_log2({a})",
     "sin": "__builtin_sin({a})",
     "cos": "__builtin_cos({a})",
     "tanh": "__builtin_tanh({a})",
@@ -96,7 +99,7 @@ def computed(instruction: Instruction, bits_of: Callable[[str], str]) -> Assignm
     if name == "mov" and not modifiers:
         return _moved(target, sources[0], width(kind), bits_of)
     raw = [bits_of(source) for source in sources]
-    flush = "ftz" in modifiers
+    flush = "ftz" in modifiers or name in ("sin", "cos")  # These two flush even without being asked.
     modifiers = [modifier for modifier in modifiers if modifier != "ftz"]
     if name == "cvt" and modifiers and len(raw) == 1:
         result = _converted(raw[0], kind, modifiers.pop(), set(modifiers), flush)
@@ -105,6 +108,7 @@ def computed(instruction: Instruction, bits_of: Callable[[str], str]) -> Assignm
     elif name == "setp" and len(modifiers) == 1 and modifiers[0] in COMPARISONS and "|" not in target:
         result = COMPARISONS[modifiers[0]].format(**_fields(raw, kind, flush))
     elif kind in _FLOATS:
+        name = "div.approx" if name == "div" and "approx" in modifiers else name
         result = _float(name, set(modifiers) - {"rn", "approx", "full"}, raw, kind, flush)
     else:
         templates = BITWISE | {"not": "{a} ^ 1"} if kind == "pred" else INTEGER
@@ -135,7 +139,7 @@ def _value(bits: str, kind: str, flush: bool) -> str:
     if kind in ("f16", "bf16"):
         return f"{kind}_from_bits_f32((u16)({bits}))"
     if kind in _FLOATS:
-        return f"AS_{kind}({f'FLUSHED({bits})' if flush and kind == 'f32' else bits})"
+        return f"AS_{kind}(FLUSHED_{kind}({bits}))" if flush else f"AS_{kind}({bits})"
     return f"(({C_TYPES[kind]})({bits}))"
 
 
@@ -143,7 +147,7 @@ def _float_bits(value: str, kind: str, flush: bool, saturate: bool) -> str:
     value = f"SATURATED({value})" if saturate else value
     if kind in ("f16", "bf16"):
         return f"{kind}_to_bits_f32(round_to_odd({value}))"
-    return f"FLUSHED(BITS_f32({value}))" if flush and kind == "f32" else f"BITS_{kind}({value})"
+    return f"FLUSHED_{kind}(BITS_{kind}({value}))" if flush else f"BITS_{kind}({value})"
 
 
 def _fields(raw: list[str], kind: str, flush: bool) -> dict[str, object]:
@@ -153,7 +157,7 @@ def _fields(raw: list[str], kind: str, flush: bool) -> dict[str, object]:
     for letter, operand in zip("abcd", raw, strict=False):
         fields |= {letter: _value(operand, kind, flush), letter.upper(): f"((u32)({operand}))"}
         fields[f"raw_{letter}"] = operand
-    return fields | {"T": kind, "f": "f" * (kind == "f32")}
+    return fields | {"T": kind, "f": "f" if kind == "f32" else ""}
 
 
 def _float(name: str, modifiers: set[str], raw: list[str], kind: str, flush: bool) -> str | None:
@@ -171,16 +175,13 @@ def _converted(bits: str, old: str, new: str, modifiers: set[str], flush: bool) 
     rounding = "".join(modifiers - {"sat"})
     if not {old, new} <= {*C_TYPES, *_FLOATS}:
         return None
-    value = _value(bits, old, flush)
+    value = _value(bits, old, flush and old == "f32")
     if rounding in TO_INTEGER:
         value = f"__builtin_{TO_INTEGER[rounding]}({value})"
     elif rounding not in ("", "rn"):
         return None
     if new in _FLOATS:
-        return _float_bits(value, new, flush, "sat" in modifiers)
+        return _float_bits(value, new, flush and new == "f32", "sat" in modifiers)
     if old in _FLOATS:
-        limit = f"INT{width(new)}"
-        return f"saturate({value}, " + (
-            f"{limit}_MIN, {limit}_MAX)" if new[0] == "s" else f"0, U{limit}_MAX)"
-        )
+        return to_integer(value, width(old), width(new), signed=new[0] == "s")
     return None if modifiers else f"({C_TYPES[new]}){value}"

@@ -20,7 +20,14 @@ from draftaudit.errors import BackendError
 
 _FAILED = 719  # cudaErrorLaunchFailure
 _MAJOR, _MINOR, _MOST_SHARED = 75, 76, 97
-_ATTRIBUTES = {1: 1024, 8: 48 << 10, 10: 32, 16: H100.multi_processor_count, 81: 228 << 10}
+_ATTRIBUTES = {
+    1: H100.max_threads_per_block,
+    8: H100.shared_memory_per_block,
+    10: H100.warp_size,
+    16: H100.multi_processor_count,
+    39: H100.max_threads_per_multi_processor,
+    81: H100.shared_memory_per_multiprocessor,
+}
 """An H100's answers, by the numbers of `cudaDeviceAttr`."""
 _DEVICE_TYPE_OFFSET, _ON_CUDA = 8, 2  # in a DLTensor
 
@@ -133,7 +140,11 @@ class Launchers:
         value[0] = self._kernels[symbol.decode()].shared_bytes
 
     def _refuse(self, what: bytes) -> None:
-        raise BackendError(f"A launcher uses {what.decode()}, which draftaudit's CUDA runtime doesn't have.")
+        raise BackendError(
+            f"A launcher uses {what.decode()}, which draftaudit's CUDA runtime doesn't have.",
+            code="backend.needs-gpu",
+            what=what.decode(),
+        )
 
 
 @functools.cache

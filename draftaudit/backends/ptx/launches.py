@@ -52,5 +52,8 @@ def launch_device() -> str | None:
 
 def current_runner() -> KernelRunner:
     if not _RUNNERS:
-        raise BackendError("CUDA C++ was called outside a round, or on a backend that can't run it.")
+        raise BackendError(
+            "CUDA C++ was called outside a round, or on a backend that can't run it.",
+            code="backend.not-running",
+        )
     return _RUNNERS[-1]

@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import json
 import os
 import platform
 import re
@@ -21,6 +22,8 @@ from draftaudit.errors import BackendError, SourceError
 from draftaudit.storage import cache_folder, write_atomically
 
 _RUNTIME = Path(__file__).with_name("runtime.c")
+_VARIABLES = ("CXX", "CPATH", "CPLUS_INCLUDE_PATH", "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS")
+"""The environment variables that change what the compilers build."""
 # Philox's words are marked where cuRAND hands them out. To a GPU the mark is a comment.
 _MARKS = f"""
 QUALIFIERS unsigned int marked(unsigned int word, const curandStatePhilox4_32_10_t &at, unsigned int ahead) {{
@@ -48,13 +51,15 @@ class CudaToolkit(Protocol):
     identity: str
 
     def root(self) -> Path:
-        """The folder with `bin/nvcc`. It is fetched if need be."""
+        """Return the folder with `bin/nvcc`, and fetch it if need be."""
 
 
 class BuildRecipe(NamedTuple):
+    """All that one library is built from."""
+
     name: str
     files: Mapping[str, bytes]
-    """By relative path: the units, and all that they include but for the compiler's and TVM FFI's headers."""
+    """The units and the source's own headers that they include, by their relative paths."""
     units: tuple[str, ...]
     """The files to compile. Those that end in .cu go to nvcc, and the rest to g++."""
     include: tuple[str, ...] = ()
@@ -65,6 +70,7 @@ class BuildRecipe(NamedTuple):
 
 
 def build(recipe: BuildRecipe, toolkit: CudaToolkit, capability: tuple[int, int]) -> Path:
+    """Return the library. The cache's is used only if every file that went into it is as it was."""
     digests = {path: hashlib.sha256(content).hexdigest() for path, content in sorted(recipe.files.items())}
     tools = (
         toolkit.identity,
@@ -73,22 +79,43 @@ def build(recipe: BuildRecipe, toolkit: CudaToolkit, capability: tuple[int, int]
         platform.libc_ver(),
         _own_version(),
     )
-    key = (recipe._replace(files={}), digests, capability, tools)
+    environment = [os.environ.get(name) for name in _VARIABLES]
+    key = (recipe._replace(files={}), digests, capability, tools, environment)
+    name = hashlib.sha256(repr(key).encode()).hexdigest()[:40]
     # A build takes many seconds, so one worker does it while the others wait.
-    with filelock.FileLock(
-        cache_folder("native") / f"{hashlib.sha256(repr(key).encode()).hexdigest()[:40]}.lock"
-    ):
-        return cache.fetch(key, ".so", lambda: _build(recipe, toolkit, "{}{}".format(*capability))).path
+    with filelock.FileLock(cache_folder("native") / f"{name}.lock"):
+        listing = cache.find(key, ".json")
+        if listing and (found := cache.find((key, _digests(json.loads(listing.content))), ".so")):
+            return found.path
+        library, included = _build(recipe, toolkit, "{}{}".format(*capability))
+        cache.store(key, ".json", json.dumps(included).encode())
+        return cache.store((key, _digests(included)), ".so", library).path
 
 
-def _build(recipe: BuildRecipe, toolkit: CudaToolkit, arch: str) -> bytes:
+def _digests(files: list[str]) -> dict[str, str]:
+    return {
+        file: hashlib.sha256(Path(file).read_bytes()).hexdigest() for file in files if Path(file).is_file()
+    }
+
+
+def _included(folder: Path, *known: Path) -> list[str]:
+    """Return the files that the compilers say they read, outside `folder` and the `known` folders."""
+    rules = "\n".join(path.read_text() for path in folder.glob("*.d"))
+    words = {re.sub(r"\\(.)|\$(\$)", r"\1\2", word) for word in re.findall(r"(?:\\.|[^\s\\])+", rules)}
+    paths = (folder / word for word in words if not word.endswith(":"))
+    return sorted(str(path) for path in paths if not any(map(path.is_relative_to, (folder, *known))))
+
+
+def _build(recipe: BuildRecipe, toolkit: CudaToolkit, arch: str) -> tuple[bytes, list[str]]:
+    """Return the library, and the files from outside the recipe and the toolkit that it includes."""
     from tvm_ffi import libinfo
 
     compiler = shutil.which(os.environ.get("CXX") or "g++")
     if not compiler:
         raise BackendError(
             f"{recipe.name} is C++, and {os.environ.get('CXX') or 'g++'} isn't on the path. "
-            "Install a compiler (`apt install g++`), or name one in $CXX."
+            "Install a compiler (`apt install g++`), or name one in $CXX.",
+            code="backend.compiler",
         )
     with tempfile.TemporaryDirectory(prefix="draftaudit-") as temporary:
         folder = Path(temporary).resolve()
@@ -106,16 +133,17 @@ def _build(recipe: BuildRecipe, toolkit: CudaToolkit, arch: str) -> bytes:
         objects, ptx = [], []
         for number, unit in enumerate(recipe.units):
             objects.append(str(folder / f"{number}.o"))
-            common = ["-c", "-w", str(tree / unit), "-o", objects[-1], *include]
+            # The recipe's copies of headers, which may be patched, come before any folder that a flag names.
+            common = ["-c", "-w", str(tree / unit), "-o", objects[-1], "-MD", "-MF", f"{number}.d", *include]
             if not unit.endswith(".cu"):
-                run(compiler, "-fPIC", "-fvisibility=hidden", "-O1", *recipe.host_flags, *common)
+                run(compiler, "-fPIC", "-fvisibility=hidden", "-O1", *common, *recipe.host_flags)
                 continue
             run(
                 str(toolkit.root() / "bin" / "nvcc"),
                 *("-ccbin", compiler, "-Xcompiler=-fPIC,-fvisibility=hidden", "-lineinfo", "--keep"),
                 f"-gencode=arch=compute_{arch},code=compute_{arch}",
-                *(flag.replace("{arch}", arch) for flag in recipe.cuda_flags),
                 *common,
+                *(flag.replace("{arch}", arch) for flag in recipe.cuda_flags),
             )
             ptx.append((folder / f"{Path(unit).stem}.ptx").read_text())
             ptx[-1] = re.sub(
@@ -138,7 +166,8 @@ def _build(recipe: BuildRecipe, toolkit: CudaToolkit, arch: str) -> bytes:
             "-pthread",
             *recipe.link_flags,
         )
-        return (folder / "library.so").read_bytes()
+        pinned = [toolkit.root()] if ptx else []
+        return (folder / "library.so").read_bytes(), _included(folder, *pinned)
 
 
 def _runtime(
@@ -149,6 +178,7 @@ def _runtime(
     objects: list[str],
     ptx: list[str],
 ) -> str:
+    """Compile the stand-in for CUDA's runtime, with the PTX inside it, and return the object file."""
     text = _RUNTIME.read_text()
     named = set(re.findall(r" U (_*cu[A-Zd]\w+)", run("nm", "-u", *objects)))
     text += "".join(f"REFUSE({name})\n" for name in sorted(named) if f"{name}(" not in text)
@@ -171,7 +201,7 @@ def _runtime(
 
 
 def _write_overlay(folder: Path, root: Path, recipe: BuildRecipe) -> None:
-    """Headers to be found before the toolkit's own."""
+    """Write the headers that are found before the toolkit's own."""
     curand = (root / "include" / "curand_kernel.h").read_text()
     before, *after = re.split(r"^(QUALIFIERS [\w ]+ )(curand4?\(curandStatePhilox)", curand, flags=re.M)
     renamed = "".join(f"unmarked_{part}" if place % 3 == 1 else part for place, part in enumerate(after))
@@ -186,10 +216,14 @@ def _run(name: str, folder: Path, *command: str) -> str:
     try:
         return subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True).stdout
     except OSError as error:
-        raise BackendError(f"Can't run {command[0]} to build {name}: {error.strerror}.") from None
+        raise BackendError(
+            f"Can't run {command[0]} to build {name}: {error.strerror}.", code="backend.compiler"
+        ) from None
     except subprocess.CalledProcessError as error:
         details = (error.stderr + error.stdout).replace(f"{folder}/source/", "")[:1500].strip()
-        raise SourceError(f"{Path(command[0]).name} couldn't compile {name}:\n{details}") from None
+        raise SourceError(
+            f"{Path(command[0]).name} couldn't compile {name}:\n{details}", code="source.extension"
+        ) from None
 
 
 @functools.cache

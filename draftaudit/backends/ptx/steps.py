@@ -30,6 +30,7 @@ _SPECIAL = {
 _HINTS = re.compile(
     r"\.(volatile|relaxed|acquire|release|acq_rel|weak|cta|gpu|sys|nc|c[agsv]|w[bt]|lu|L[12]::\w+)\b"
 )
+_ATOMIC = re.compile(r"^(atom|red)\.|\.(volatile|relaxed|acquire|release)\b")
 _WITHOUT_EFFECT = ("membar", "fence", "griddepcontrol", "prefetch")
 _ACCESS = re.compile(
     r"(ld|st|atom|red)(?:\.(global|shared|local|const|param))?(?:\.v[24]|\.(\w{2,4}))?\.(\w+)"
@@ -44,6 +45,8 @@ _VOTES = {
     "uni.pred": "!#0# | (#0# == #1#)",
 }
 _BLOCK_VOTES = {"popc.u32": "#0#", "or.pred": "#0# != 0", "and.pred": "#0# == #1#"}
+_BY_LANE = " + 0 * l"
+"""Makes an address depend on the lane, since each lane has local memory of its own there."""
 _CAST, _COUNT = "draftaudit.cast", "draftaudit.count"
 
 
@@ -58,6 +61,8 @@ class LaneStep(NamedTuple):
     call: str = ""
     guard: str = ""
     frames: tuple[Frame, ...] = ()
+    atomic: bool = False
+    """The access is atomic, volatile or ordered, so blocks may use it to tell each other something."""
 
 
 @dataclass
@@ -180,12 +185,13 @@ class LoweredKernel:
             return LaneStep([(operands[0], "#0#")], "lanes", call="active_lanes(m)")
         if match := re.fullmatch(r"cvta(\.to)?\.(global|const|param|shared|local)\.u64", opcode):
             start = f"START_{match[2]}" if match[2] in ("shared", "local") else "0"
-            by_lane = " + 0 * l" * (match[2] == "local")  # each lane has its own memory at that address
+            by_lane = _BY_LANE if match[2] == "local" else ""
             return LaneStep(
                 [(operands[0], f"{bits(operands[1])} {'-' if match[1] else '+'} {start}{by_lane}")]
             )
         if match := _ACCESS.fullmatch(_HINTS.sub("", opcode.replace("::cta", ""))):
-            return self._access(instruction, *match.groups())
+            step = self._access(instruction, *match.groups())
+            return step and step._replace(atomic=bool(_ATOMIC.search(opcode)))
         if name in ("shfl", "vote", "redux") or opcode == "bar.warp.sync":
             return _across_the_warp(
                 instruction, [bits(operand) for operand in operands[1:-1]], bits(operands[-1])
@@ -204,7 +210,7 @@ class LoweredKernel:
             return LaneStep([(operands[0], "0")]) if name == "ld" else None
         address = f"{self._bits(base, instruction)} + {offset or 0}"
         if space in ("shared", "local"):
-            address = f"START_{space} + (u32)({address}){' + 0 * l' * (space == 'local')}"
+            address = f"START_{space} + (u32)({address}){_BY_LANE if space == 'local' else ''}"
         size = width(kind) // 8
         if name == "ld":
             targets = elements(operands[0])
@@ -219,7 +225,8 @@ class LoweredKernel:
         if operation not in ATOMICS or size < 4:
             raise instruction.refusal()
         outputs = [(operands[0], _from_words(0, kind))] if name == "atom" else []
-        call = f"ATOMIC({C_TYPES[kind]}, {operation}, m, SITE)"
+        combination = "add_f32" if (operation, kind) == ("add", "f32") else operation
+        call = f"ATOMIC({C_TYPES[kind]}, {combination}, m, SITE)"
         return LaneStep(outputs, "lanes", tuple(_to_words(values, size)), address, size, call)
 
     def _bits(self, operand: str, instruction: Instruction) -> str:

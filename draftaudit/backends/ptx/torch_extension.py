@@ -16,6 +16,7 @@ from torch import Tensor
 from torch.utils import _pytree, cpp_extension
 from torch.utils._python_dispatch import TorchDispatchMode
 
+from draftaudit.backends.poison import poison
 from draftaudit.backends.ptx import nvcc
 from draftaudit.backends.ptx.extension import Extension, Launchers
 from draftaudit.errors import BackendError, SourceError
@@ -63,7 +64,8 @@ class _KeepingTensors(TorchDispatchMode):
         return False  # which would import it
 
     def __torch_dispatch__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        return self.keep(function(*args, **kwargs or {}))
+        result = function(*args, **kwargs or {})
+        return self.keep(poison(result) if "empty" in function.__name__ else result)
 
     def keep(self, values: Any) -> Any:
         for value in _pytree.tree_leaves(values):
@@ -77,7 +79,7 @@ def with_places_swapped(text: bytes) -> bytes:
 
     def swapped(match: re.Match[bytes]) -> bytes:
         name = str(match.lastgroup).encode()
-        return (match["test"] or b"") + b"c10::" * name.startswith(b"k") + name
+        return (match["test"] or b"") + (b"c10::" + name if name.startswith(b"k") else name)
 
     return _PLACES.sub(swapped, text)
 
@@ -87,7 +89,8 @@ def _for_a_cpu(recipe: nvcc.BuildRecipe) -> nvcc.BuildRecipe:
     if not Path(python, "Python.h").exists():
         raise BackendError(
             f"{recipe.name} is a Python module in C++, and {python} has no Python.h. "
-            "Install Python's headers (`apt install python3-dev`)."
+            "Install Python's headers (`apt install python3-dev`).",
+            code="backend.compiler",
         )
     files = {path: with_places_swapped(text) for path, text in recipe.files.items()}
     files[f"{_STAND_INS}/torch_cuda.h"] = Path(__file__).with_name("torch_cuda.h").read_bytes()
@@ -117,5 +120,7 @@ def _open(path: Path, name: str) -> Launchers:
         spec.loader.exec_module(module := importlib.util.module_from_spec(spec))
     except ImportError as error:
         reason = str(error).removeprefix(f"{path}: ")
-        raise SourceError(f"{name} can't be loaded without a GPU: {reason}. Use `--backend cuda`.") from None
+        raise SourceError(
+            f"{name} can't be loaded without a GPU: {reason}. Use `--backend cuda`.", code="source.extension"
+        ) from None
     return _TorchLaunchers(path, module)

@@ -8,6 +8,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
+from draftaudit.backends.native.sites import StopSite
 from draftaudit.backends.ptx.divergence import REGISTER, Divergence
 from draftaudit.backends.ptx.steps import LaneStep, LoweredKernel, StepBlock
 from draftaudit.backends.tracing import Frame
@@ -17,7 +18,7 @@ _WORD = re.compile(r"#(\d+)#")
 
 class WarpProgram(NamedTuple):
     source: str
-    sites: list[tuple[Frame, ...]]
+    sites: list[StopSite]
     """The places where a launch may stop, by the numbers that the C knows them by."""
     taps: list[tuple[Frame, ...]]
 
@@ -28,7 +29,7 @@ def translate(kernel: LoweredKernel) -> WarpProgram:
     kept = _WarpWriter(kernel, divergence, set()).fetched
     writer = _WarpWriter(kernel, divergence, kept)
     fields = [
-        f"u{kernel.registers[name]} {_field(name)}{'[32]' * (name in divergence.varying)};"
+        f"u{kernel.registers[name]} {_lanes(name, divergence, '[32]')};"
         for name in sorted(kept, key=lambda name: (name not in divergence.varying, name))
     ]
     cases = " ".join(f"case {writer.rank[number]}: goto B{number};" for number in sorted(writer.stops))
@@ -49,6 +50,18 @@ def translate(kernel: LoweredKernel) -> WarpProgram:
     )
 
 
+def _registers_read(blocks: list[StepBlock]) -> set[str]:
+    texts = [block.condition for block in blocks]
+    for step in (step for block in blocks for step in block.steps):
+        texts += [step.address, step.guard, *step.inputs, *(value for _, value in step.outputs)]
+    return set(REGISTER.findall(" ".join(texts)))
+
+
+def _lanes(register: str, divergence: Divergence, index: str) -> str:
+    """Return a register's field in a warp, with `index` after it if each lane has its own value."""
+    return _field(register) + index if register in divergence.varying else _field(register)
+
+
 def _field(register: str) -> str:
     return "r_" + re.sub(r"\W", "", register)
 
@@ -57,7 +70,7 @@ class _WarpWriter:
     def __init__(self, kernel: LoweredKernel, divergence: Divergence, kept: set[str]) -> None:
         self._bits, self._divergence, self._kept = kernel.registers, divergence, kept
         self.lines: list[str] = []
-        self.sites: list[tuple[Frame, ...]] = [()]
+        self.sites = [StopSite("asserts", ())]
         self.taps: list[tuple[Frame, ...]] = []
         self.fetched: set[str] = set()
         self.stops = {0}
@@ -68,6 +81,7 @@ class _WarpWriter:
         self._count, self._parted = 0, False
 
         blocks, graph = kernel.blocks, divergence.graph
+        self._read = _registers_read(blocks)
         patience = [self._patience(number, block) for number, block in enumerate(blocks)]
         order = sorted(range(len(blocks)), key=patience.__getitem__)
         self.rank = {number: rank for rank, number in enumerate(order)}
@@ -77,7 +91,8 @@ class _WarpWriter:
             if any(source >= number for source in graph.predecessors(number)):
                 frames = next((step.frames for step in block.steps if step.frames), block.frames)
                 self._scalars.append(f"COUNT_TURN({self._site(frames)});")
-            self._scalars += [f"blocks_reached[{number}] = 1;"] * bool(block.steps)
+            if block.steps:
+                self._scalars.append(f"blocks_reached[{number}] = 1;")
             for step in block.steps:
                 self._write(step, number)
             pauses = any(step.kind == "barrier" for step in block.steps)
@@ -94,7 +109,7 @@ class _WarpWriter:
 
     def _write(self, step: LaneStep, number: int) -> None:
         by_lane, words = self._divergence.by_lane(step), r"OUT[\1][l]"
-        site = self._site(step.frames) if step.address or step.kind == "warp" else 0
+        site = self._site(step.frames, step) if step.address or step.kind == "warp" else 0
         if step.kind == "barrier":
             self._flush()
             self.lines.append(f"BARRIER({self.rank[number + 1]});")
@@ -161,7 +176,7 @@ class _WarpWriter:
         if name in self._current:
             return self._current[name]
         self.fetched.add(name)
-        return f"w->{_field(name)}{'[l]' * (name in self._divergence.varying)}"
+        return f"w->{_lanes(name, self._divergence, '[l]')}"
 
     def _define(self, name: str, value: str) -> str:
         variable = self._fresh()
@@ -185,8 +200,14 @@ class _WarpWriter:
         self.lines.append(" ".join(["{", *self._scalars, *loop, *after, "}"]))
         self._scalars, self._loop, self._current = [], [], {}
 
-    def _site(self, frames: tuple[Frame, ...]) -> int:
-        self.sites.append(frames)
+    def _site(self, frames: tuple[Frame, ...], step: LaneStep | None = None) -> int:
+        site = StopSite("asserts", frames)
+        if step and step.address:
+            acquires = step.atomic and any(name in self._read for name, _ in step.outputs)
+            site = StopSite(
+                "reads" if step.kind == "load" else "writes", frames, atomic=step.atomic, acquires=acquires
+            )
+        self.sites.append(site)
         return len(self.sites) - 1
 
     def _fresh(self) -> str:

@@ -27,7 +27,8 @@ enum { READS, WRITES, MISALIGNED, FOLLOWS, WRITES_CONSTANT, ASSERTS, ENDLESS, ST
   INLINE T GREATEST_##T(T a, T b) { return -LEAST_##T(-a, -b); }
 FLOATS(f32, u32) FLOATS(f64, u64)
 
-INLINE u32 FLUSHED(u32 bits) { return bits & 0x7F800000 ? bits : bits & 0x80000000; }
+INLINE u32 FLUSHED_f32(u32 bits) { return bits & 0x7F800000 ? bits : bits & 0x80000000; }
+INLINE u64 FLUSHED_f64(u64 bits) { return bits & 0x7FFull << 52 ? bits : bits & 1ull << 63; }
 INLINE f64 SATURATED(f64 x) { return x > 1 ? 1 : x > 0 ? x : 0; }
 
 /* a * b + c, rounded down (-1), to zero (0) or up (1). The product is exact, and `lost` is the sum's error. */
@@ -105,16 +106,33 @@ INLINE u8 *reach(u64 address, u64 size, int writes, int site, u32 lane) {
   return regions[region].memory + offset + (FRAME && region == REGION_local ? lane * FRAME : 0);
 }
 
+/* Tell the watcher of races about an access to a tensor. `stored` is null for a read. */
+OUT_OF_LINE void watch(u64 address, u64 size, int site, const void *stored) {
+  if (address >> 48 >= FIRST_TENSOR)
+    launch.watcher->note(launch.watcher, launch.program, site, address & LOW_BITS(48), size, stored);
+}
+
+OUT_OF_LINE void watch_lanes(u32 m, u64 size, int site, int writes) {
+  EACH_OF(m) {
+    u32 words[8];
+    for (int word = 0; word < 8; word++) words[word] = IN[word][l];
+    watch(AT[l], size, site, writes ? words : 0);
+  }
+}
+
 #define LOAD(words, address, size, site) load_once_##size(words, address, site)
 #define STORE(words, address, size, site) store_once_##size(words, address, site)
 #define MOVES(size) \
   OUT_OF_LINE void load_once_##size(u32 *words, u64 address, int site) { \
+    if (launch.watcher) watch(address, size, site, 0); \
     __builtin_memcpy(words, reach(address, size, 0, site, 0), size); \
   } \
   OUT_OF_LINE void store_once_##size(const u32 *words, u64 address, int site) { \
+    if (launch.watcher) watch(address, size, site, words); \
     __builtin_memcpy(reach(address, size, 1, site, 0), words, size); \
   } \
   OUT_OF_LINE void load_lanes_##size(u32 m, int site) { \
+    if (launch.watcher) watch_lanes(m, size, site, 0); \
     EACH_OF(m) { \
       const u8 *memory = reach(AT[l], size, 0, site, l); \
       _Pragma("GCC unroll 8") for (int at = 0; at < size; at += 4) \
@@ -122,6 +140,7 @@ INLINE u8 *reach(u64 address, u64 size, int writes, int site, u32 lane) {
     } \
   } \
   OUT_OF_LINE void store_lanes_##size(u32 m, int site) { \
+    if (launch.watcher) watch_lanes(m, size, site, 1); \
     EACH_OF(m) { \
       u8 *memory = reach(AT[l], size, 1, site, l); \
       _Pragma("GCC unroll 8") for (int at = 0; at < size; at += 4) \
@@ -131,6 +150,8 @@ INLINE u8 *reach(u64 address, u64 size, int writes, int site, u32 lane) {
 MOVES(1) MOVES(2) MOVES(4) MOVES(8) MOVES(16) MOVES(32)
 
 #define COMBINE_add(a, b) (a + b)
+/* Adding float32 atomically flushes subnormals in global memory, and not in shared memory. */
+#define COMBINE_add_f32(a, b) (AT[l] >> 48 == REGION_shared ? a + b : flush_f32(flush_f32(a) + flush_f32(b)))
 #define COMBINE_min(a, b) (a < b ? a : b)
 #define COMBINE_max(a, b) (a > b ? a : b)
 #define COMBINE_and(a, b) (a & b)
@@ -147,6 +168,7 @@ MOVES(1) MOVES(2) MOVES(4) MOVES(8) MOVES(16) MOVES(32)
     union { u32 words[2]; T value; } old = {0}; \
     __builtin_memcpy(&old, memory, sizeof(T)); \
     T operand = OPERAND(T, 0), new = COMBINE_##operation(old.value, operand); \
+    if (launch.watcher) watch(AT[l], sizeof(T), site, 0), watch(AT[l], sizeof(T), site, &new); \
     __builtin_memcpy(memory, &new, sizeof new); \
     OUT[0][l] = old.words[0], OUT[1][l] = old.words[1]; \
   }

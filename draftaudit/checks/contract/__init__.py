@@ -1,4 +1,4 @@
-"""The `contract` check: things that a verifier must never do."""
+"""Defines the `contract` check, which fails a verifier that does what it must never do."""
 
 from draftaudit.checks.base import Check, Counts, Planner, Study
 from draftaudit.checks.finding import Finding, SourceLine
@@ -27,12 +27,15 @@ class ContractCheck(Check):
             return breached(counts.tally.breach)
         if strayed := find_forbidden(counts.tally, counts.law, counts.greedy):
             return Finding(
-                status="fail", reason=f"a greedy request got a token that isn't the argmax: {strayed.reason}"
+                status="fail",
+                reason=f"a greedy request got a token that isn't the argmax: {strayed.reason}",
+                code="contract.not-argmax",
             )
         return Finding(status="pass")
 
 
 def breached(breach: Breach) -> Finding:
+    """Return the failed finding for a breach, with its line of source if that is known."""
     finding = Finding(status="fail", reason=breach.reason, code=breach.code, facts=dict(breach.facts))
     if not breach.file:
         return finding

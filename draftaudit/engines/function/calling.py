@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, get_args
 import torch
 from torch import Tensor
 
+from draftaudit.backends.swallowed import despite_except
 from draftaudit.cases.parts import Rule
 from draftaudit.engines.function import Function
 from draftaudit.engines.function.extensions import loading_extensions
@@ -57,7 +58,7 @@ class FunctionAdapter(Function):
 
     def __init__(self, source: Source, options: Function.Options) -> None:
         super().__init__(source, options)
-        with loading_extensions(source):
+        with loading_extensions(source), despite_except():
             self._verify = _callee(source, options.function, VERIFY_ARGUMENTS)
         if not (self._verify.takes("draft_tokens") and self._verify.takes("target_probs", "target_logits")):
             raise SourceError(
@@ -123,7 +124,8 @@ class FunctionVerifier:
         applied_by = dict.fromkeys(parameters_in_use(setup), "draftaudit")
         if "temperature" in applied_by and verify.takes("temperature") and verify.takes("target_logits"):
             applied_by["temperature"] = verify.name
-        self._generators = kept_generators(vars(verify.module).values())
+        # Every worker would replay the same stream. Seeding for each call would hide a generator that sticks.
+        reseed(kept_generators(vars(verify.module).values()))
         self.traits = Traits(
             keyed=verify.takes("seeds") and getattr(verify.function, "keyed", True),
             rule=rule,
@@ -170,7 +172,12 @@ class FunctionVerifier:
             if round.draft_logits is None and verify.takes(name) and verify.parameters[name].default is None:
                 offers[name] = lambda: None
 
-        answer = self._call(verify, requests, offers)
+        try:
+            answer = self._call(verify, requests, offers)
+        except NotImplementedError as error:
+            if not self._declines_method(error, requests, offers):
+                raise
+            raise Unsupported(f"{verify.name} says: {str(error) or 'not implemented'}") from error
         tokens, counts = answer if isinstance(answer, tuple) and len(answer) == 2 else (answer, None)
         tokens = _integers(tokens, round.target_logits[..., 0], verify, "tokens")
         if counts is None:
@@ -185,19 +192,22 @@ class FunctionVerifier:
             **offers,
         }
         arguments = {name: _own_copy(offers[name]()) for name in callee.parameters}
-        reseed(self._generators)
+        with left_alone(self._setup, arguments), callee.source.running(), loading_extensions(callee.source):
+            return callee.function(**arguments)
+
+    def _declines_method(self, error: NotImplementedError, requests: Requests, offers: Offers) -> bool:
+        """Return whether the function lacks the case's method: it raised, and it plays the other method."""
+        verify, raiser = self._verify, traceback.extract_tb(error.__traceback__)[-1]
+        # torch raises it too, for a dtype that an op lacks.
+        is_own = verify.source.relative(raiser.filename) and re.search(r"\braise\b", raiser.line or "")
+        if not (is_own and verify.takes("method")):
+            return False
+        other = "block" if self._setup.method == "standard" else "standard"
         try:
-            with (
-                left_alone(self._setup, arguments),
-                callee.source.running(),
-                loading_extensions(callee.source),
-            ):
-                return callee.function(**arguments)
-        except NotImplementedError as error:
-            raiser = traceback.extract_tb(error.__traceback__)[-1]
-            if not (callee.source.relative(raiser.filename) and re.search(r"\braise\b", raiser.line or "")):
-                raise  # torch raises it too, for a dtype that an op lacks
-            raise Unsupported(f"{callee.name} says: {str(error) or 'not implemented'}") from error
+            self._call(verify, requests, {**offers, "method": lambda: other})
+        except NotImplementedError:
+            return False
+        return True
 
     def _draft_logits(self, round: Round, raw: bool) -> Tensor:
         if round.draft_logits is None:
@@ -236,7 +246,11 @@ def _integers(value: Any, like: Tensor, callee: Callee, what: str) -> Tensor:
     try:
         tensor = torch.as_tensor(value, device=like.device)
     except (TypeError, ValueError, RuntimeError):
-        raise ContractBreach(f"{wanted}, but returned {type(value).__name__}") from None
+        raise ContractBreach(
+            f"{wanted}, but returned {type(value).__name__}", code="contract.shape"
+        ) from None
     if tensor.shape != shape or tensor.is_floating_point():
-        raise ContractBreach(f"{wanted}, but returned {tensor.dtype} of shape {list(tensor.shape)}")
+        raise ContractBreach(
+            f"{wanted}, but returned {tensor.dtype} of shape {list(tensor.shape)}", code="contract.shape"
+        )
     return tensor.long()

@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import torch.utils.cpp_extension
@@ -95,7 +96,8 @@ def _load_for_torch(source: Source, loader: Callable[..., Any], *args: Any, **ke
     ):
         raise SourceError(
             f"{name} registers its launchers as operators of torch, which needs `--backend cuda`. "
-            "To run them on a CPU, export them with PYBIND11_MODULE, as examples/torch_kernel.cpp does."
+            "To run them on a CPU, export them with PYBIND11_MODULE, as examples/torch_kernel.cpp does.",
+            code="source.extension",
         )
     return _prebuilt(TorchExtension(recipe, PinnedToolkit()))
 
@@ -123,8 +125,14 @@ def _recipe(
     **unknown: object,
 ) -> BuildRecipe:
     if stray := [key for key, value in unknown.items() if value and key not in _WITHOUT_EFFECT]:
-        raise SourceError(f"{name} is loaded with `{stray[0]}`, which draftaudit can't build with.")
-    folders = tuple(map(source.path_of, _listed(extra_include_paths)))
+        raise SourceError(
+            f"{name} is loaded with `{stray[0]}`, which draftaudit can't build with.", code="source.extension"
+        )
+    flags = "\0".join(["", *_listed(extra_cuda_cflags), *_listed(extra_cflags)])
+    named = re.findall(r"\0(?:-I[ \0]?|(?:-isystem|--include-path)[= \0])([^\0]+)", flags)
+    # Headers from elsewhere, such as a library's, are left to the compiler, and the cache hashes them.
+    own = [folder for folder in named if Path(folder).resolve().is_relative_to(Path.cwd())]
+    folders = tuple(dict.fromkeys(map(source.path_of, [*_listed(extra_include_paths), *own])))
     cuda_flags, host_flags = (
         (*first_flags, *_listed(flags)) for flags in (_without_targets(extra_cuda_cflags), extra_cflags)
     )
