@@ -13,7 +13,7 @@ class AuditError(Exception):
     """The traceback of the exception in audited code that led to this error, for the report."""
 
     def __init__(self, message: str = "", *, code: str | None = None, **facts: str | int) -> None:
-        """A `code` refines the class's own, as "input.unknown-key" refines "input"."""
+        """Make an error. A `code` refines the class's own, as "input.unknown-key" refines "input"."""
         super().__init__(message)
         self.code = code or self.code
         self.facts = facts

@@ -55,6 +55,7 @@ class SuiteTests(pytest.File):
     """The tests of one suite file."""
 
     def collect(self) -> Iterator["CaseTest"]:
+        from draftaudit.plan.planner import without_unsuited_cases
         from draftaudit.plan.suites import open_suite, validate_suite
         from draftaudit.report.text import for_log
 
@@ -64,23 +65,19 @@ class SuiteTests(pytest.File):
         except AuditError as error:
             raise self.CollectError(for_log(str(error))) from None
         self._supported = not all(case.optional for case in self.suite.cases)
+        planned = without_unsuited_cases(self.suite, self._options())
+        dropped = {name: one.what for one in planned.omissions if one.kind == "loop" for name in one.cases}
         for case in self.suite.cases:
-            yield CaseTest.from_parent(self, name=for_log(case.name), case=case.name, tests=self)
+            test = CaseTest.from_parent(self, name=for_log(case.name), case=case.name, tests=self)
+            if case.name in dropped:
+                test.add_marker(pytest.mark.skip(reason=dropped[case.name]))
+            yield test
 
     def audit(self, name: str, trials: int | None = None) -> "Report":
         """Audit one case, with the seeds and the share of alpha that it has in the whole suite."""
         from draftaudit.run.audit import audit
 
-        option = self.config.option
-        options = RunOptions(
-            cases=(name,),
-            trials=trials or option.draftaudit_trials,
-            full=option.draftaudit_full,
-            seed=option.draftaudit_seed,
-            backend=option.draftaudit_backend,
-            baseline=option.draftaudit_baseline,
-        )
-        report = audit(self.suite, options, self._workers())
+        report = audit(self.suite, self._options(name, trials=trials), self._workers())
         self._supported |= bool(report.cases)
         return report
 
@@ -88,6 +85,17 @@ class SuiteTests(pytest.File):
         """Return whether the verifiers support any case at all, even one that isn't selected here."""
         return self._supported or any(
             self.audit(case.name, trials=case.group).cases for case in self.suite.cases
+        )
+
+    def _options(self, *cases: str, trials: int | None = None) -> RunOptions:
+        option = self.config.option
+        return RunOptions(
+            cases=cases,
+            trials=trials or option.draftaudit_trials,
+            full=option.draftaudit_full,
+            seed=option.draftaudit_seed,
+            backend=option.draftaudit_backend,
+            baseline=option.draftaudit_baseline,
         )
 
     def _workers(self) -> Workers:

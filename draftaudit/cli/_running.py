@@ -139,7 +139,9 @@ def run_suite(
     `closing` gives the lines that the terminal ends on.
     """
     assert options.out
-    with claimed(options.out, options.resume):
+    with claimed(options.out, options.resume) as kept_counts:
+        if kept_counts:
+            print("note: The last run here didn't finish. Its own command with --resume still takes it up.")
         with Workers(count, options.time_limit) as workers:
             workers.describe("native" if options.ray else options.backend)  # it imports torch while we go on
             suite = load(workers)

@@ -25,7 +25,7 @@ REPEAT_FOLDER = "reports/repeat"
 
 def make_plan(suite: Suite, options: RunOptions, executors: Executors) -> Plan:
     """Return the plan. A selected case has the trials, seeds and alpha that it has in the whole suite."""
-    sized = _without_unsuited_cases(suite, options)
+    sized = without_unsuited_cases(suite, options)
     selected = select_cases(sized, options)
     resolved, unreachable = _resolved(selected, suite.commits)
     is_slow = sizing.slowness(suite, executors)
@@ -122,7 +122,7 @@ def _is_selected(name: str, options: RunOptions) -> bool:
     return not options.matching or any(same_name(part) in name for part in options.matching)
 
 
-def _without_unsuited_cases(suite: Suite, options: RunOptions) -> Suite:
+def without_unsuited_cases(suite: Suite, options: RunOptions) -> Suite:
     """Take out the extra cases if a flag doesn't suit them, unless the user asks for those very cases."""
     selected = [case.name for case in suite.cases if _is_selected(case.name, options)]
     extra = tuple(name for name in selected if name in suite.extra)

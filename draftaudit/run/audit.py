@@ -150,10 +150,6 @@ class _Run:
             self.heading = self.heading.model_copy(update={"plan": save_plan(self._plan, self._out)})
         except OSError as error:
             self._listener.note(f"Can't save the plan in {self._out}: {error.strerror}.")
-        if folder.interrupted_runs(self._out) and not self._options.resume:
-            self._listener.note(
-                "An unfinished run's counts are kept. Its command with --resume takes them up."
-            )
 
     def _open(self, number: int, planned: PlannedCase, resume: bool) -> CaseRun:
         """Make a case ready to run, with its saved counts if they are to be resumed."""

@@ -31,20 +31,19 @@ def _number(folder: Path) -> int:
 
 
 @contextmanager
-def claimed(out: Path, resume: bool = False) -> Iterator[None]:
+def claimed(out: Path, resume: bool = False) -> Iterator[bool]:
     """Lock the folder for one run, and set the last run's reports aside.
 
     If that run didn't finish and this one doesn't `resume` it, its counts move to where `--resume` can still
-    find them.
+    find them. The value says whether any did.
     """
     with locked(out):
         set_aside(out)
         with _writing(out):
-            if unfinished(out).exists() and not resume:
-                _keep_counts(out)
+            kept = unfinished(out).exists() and not resume and _keep_counts(out)
             if (out / COUNTS).is_dir():
                 unfinished(out).touch()
-        yield
+        yield kept
 
 
 @contextmanager
@@ -81,16 +80,18 @@ def make_folder(out: Path, inside: str = "") -> None:
             raise PermissionError(0, "Permission denied")
 
 
-def _keep_counts(out: Path) -> None:
+def _keep_counts(out: Path) -> bool:
+    """Move the counts into a folder of their own, and return whether there were any."""
     files, earlier = list((out / COUNTS).glob("*.npz")), interrupted_runs(out)
     if not files:
-        return
+        return False
     folder = out / COUNTS / f"interrupted-{_number(earlier[-1]) + 1 if earlier else 1}"
     folder.mkdir()
     for file in files:
         file.rename(folder / file.name)
     for oldest in [*earlier, folder][:-_KEPT_RUNS]:
         shutil.rmtree(oldest)
+    return True
 
 
 @contextmanager

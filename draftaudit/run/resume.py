@@ -34,7 +34,11 @@ def resumed(fresh: Evidence, out: Path, dispatcher: Dispatcher, note: Callable[[
         except saved.Damaged as damage:
             note(f"{damage} Case {shown(name)} goes without them.")
     refusal = None
-    for path, earlier in sorted(found.items(), key=lambda pair: -pair[1].chunks):
+    # What the last run finished stands. A server has no hash, and may have changed since an older run.
+    for path in sorted(
+        found, key=lambda path: (path != latest or not found[path].finished, -found[path].chunks)
+    ):
+        earlier = found[path]
         try:
             difference = _difference_from_now(earlier, fresh, dispatcher)
         except AuditError as error:

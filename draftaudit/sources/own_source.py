@@ -83,10 +83,10 @@ class OwnSource(Source):
 
     def _shipment(self) -> tuple[set[str], dict[str, Any]]:
         """Return the files to ship, and where each package lies, as no editable install is there."""
-        tops = {
-            os.path.normpath(Path(path, *[".."] * (name.count(".") + 1 + path.endswith("__init__.py"))))
-            for name, path in self._named.items()
-        }
+        tops = set()
+        for name, path in self._named.items():
+            levels = len(name.split(".")) + (1 if path.endswith("__init__.py") else 0)
+            tops.add(os.path.normpath(Path(path, *[".."] * levels)))
         return self._in_use(), {"layout": self._layout._replace(last=[*self._layout.last, *sorted(tops)])}
 
     @functools.cached_property

@@ -48,11 +48,11 @@ class Project:
         read: Callable[[str], bytes],
         opened: Callable[[str], None],
     ) -> None:
-        """`file` is the module `name`. `read` gives a module's code, and `opened` is told of other files."""
+        """Make `file` the module `name`. `read` gives a module's code, and `opened` hears of other files."""
         self.name, self._file, self._read, self._opened = name, file, read, opened
         self.lines: dict[str, Any] = {}
         """Each file's patched lines, for linecache, through which Triton and tracebacks read code."""
-        self._top = file.rsplit(os.sep, name.count(".") + file.endswith("__init__.py"))[0]
+        self._top = file.rsplit(os.sep, name.count(".") + (1 if file.endswith("__init__.py") else 0))[0]
         self._path = [*first, *sys.path, *last]
         self._modules: dict[str, ModuleType] = {}
         own = pkgutil.iter_modules([folder for folder in first if not is_installed(folder)])

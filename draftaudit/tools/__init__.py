@@ -1,1 +1,1 @@
-"""The tools that build on a run: bisect, ledger, mutate and reproduce."""
+"""Holds the tools that build on a run: bisect, ledger, mutate and reproduce."""

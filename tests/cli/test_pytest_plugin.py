@@ -94,6 +94,15 @@ def test_a_known_failure_is_an_expected_one_and_a_new_one_stops_the_session(sess
     assert outcomes == {"known": "skipped", "new": "failure"} and "1 xfailed" in out
 
 
+def test_a_number_of_trials_skips_the_engines_loop_as_it_does_for_check(session, tmp_path):
+    for name in ("v1/worker/gpu/spec_decode/rejection_sampler.py", "v1/engine/llm_engine.py"):
+        (tmp_path / "fork/vllm" / name).parent.mkdir(parents=True)
+        (tmp_path / "fork/vllm" / name).touch()
+    files = {"draftaudit.yaml": "include: [{file: builtin:battery, verifier: {adapter: vllm, path: fork}}]"}
+    _, outcomes = session(files, "--draftaudit-trials=1e6", "-k", "vllm-engine/grammar")
+    assert set(outcomes.values()) == {"skipped"}
+
+
 def test_a_session_without_suites_imports_nothing_heavy(session):
     test = (
         "import sys\ndef test_light(): assert not {'torch', 'numpy', 'pydantic', 'yaml'} & set(sys.modules)"

@@ -148,6 +148,8 @@ def test_an_unfinished_run_outlives_a_run_that_forgot_to_resume_it(audited, tmp_
     folder.unfinished(tmp_path).touch()
     run(trials=1000)
     assert run(resume=True).cases == first.cases  # with the very same seconds, so nothing was counted again
+    again = run()
+    assert run(resume=True).cases == again.cases != first.cases
 
 
 def test_a_folder_serves_one_run_at_a_time(tmp_path):

@@ -138,7 +138,9 @@ class LiteralWriter:
         slots = (slot for base in type(value).__mro__ for slot in getattr(base, "__slots__", ()))
         attributes |= {slot: getattr(value, slot) for slot in slots if hasattr(value, slot)}
         if isinstance(value, Given):
-            del attributes["_what"]
+            attributes = {
+                name: held for name, held in attributes.items() if name not in ("_what", "_lacking")
+            }
         if isinstance(value, torch.nn.Module):
             attributes = {
                 name: held for name, held in attributes.items() if name not in vars(torch.nn.Module())
