@@ -3,7 +3,7 @@ version: 1
 include: [../toys/engine-loop.yaml]
 
 defaults:
-  verifier: {adapter: vllm-engine, package: vllm==0.35.0}
+  verifier: {adapter: vllm-engine, package: vllm==0.36.0}
   target: second-order
   proposal: sampled
   window: 3
@@ -22,3 +22,21 @@ cases:
   - {name: mtp, engine: {speculator: mtp, events: *disturbed}, temperature: *mixed, length: 6}
   - {name: dflash, engine: {speculator: dflash, events: *disturbed}, temperature: *mixed, length: 6}
   - {name: dspark, engine: {speculator: dspark, events: *disturbed}, temperature: *mixed, length: 6}
+  - {name: dflash2, engine: {speculator: dflash2, events: *disturbed}, temperature: *mixed, length: 6}
+  - {name: single-forward, engine: {speculator: single-forward, events: *disturbed}, temperature: *mixed, length: 6}
+  - {name: double-forward, engine: {speculator: double-forward, events: *disturbed}, temperature: *mixed, length: 6}
+
+  # Drafts are drawn at a lower temperature than the request's, and must be verified against that q.
+  - name: draft-temperature
+    engine: {settings: {speculative_config: {draft_temperature_scale: 0.3}}}
+    temperature: *mixed
+
+  # A prefill instance runs its drafter and verifies nothing. No draft may reach its output.
+  - name: prefill-skips-verification
+    engine:
+      speculator: eagle
+      verifies: false
+      settings:
+        speculative_config: {prefill_skip_draft_verification: true}
+        kv_transfer_config: {kv_connector: PrefillBenchConnector, kv_role: kv_producer}
+    temperature: *mixed

@@ -34,5 +34,7 @@ class EngineSpec(Part):
     """Trials that each request asks for."""
     stop_strings: tuple[Annotated[tuple[Token, ...], Field(min_length=1)], ...] = ()
     """Each as the tokens that spell it."""
+    verifies: bool = True
+    """Whether the engine must verify drafts. A prefill instance may run its drafter and verify none."""
     settings: FreeForm = {}
     """The engine's own arguments, by their names."""

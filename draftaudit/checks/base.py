@@ -53,6 +53,8 @@ class Planner(NamedTuple):
     """Plans chunks for a label, which decides their seed, and for a backend."""
     tally: Tally = Tally()
     """What has been counted. Studies come after the trials."""
+    shows: frozenset[View] = frozenset()
+    """What the case's driver lets a study see."""
     biased: bool = False
     """Whether those counts fail `law`."""
     failed: bool = False
@@ -94,6 +96,8 @@ class Check:
     """Its weight when the checks divide a case's alpha. An exact check needs none."""
     needs: View = "rounds"
     """What it must see of the engine. With a driver that doesn't show this, the check is skipped."""
+    studies_need: View = "rounds"
+    """With a driver that doesn't show this, the check runs without its studies."""
     collector: str | None = None
     """The `module:name` of a `scoring.Collector`, whose sums reach `judge` as tables of the tally."""
     watcher: str | None = None

@@ -23,10 +23,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    from draftaudit.backends.pretend_gpu import pretending_gpu  # it imports torch
 
     for release in [pins.release(text) for text in arguments.releases]:
         specs = detect.detect(str(release), arguments.adapter)
-        hashes = {spec.adapter: _hashes(loading.load(spec).source) for spec in specs}
+        with pretending_gpu():
+            hashes = {spec.adapter: _hashes(loading.load(spec).source) for spec in specs}
         file = arguments.out / pins.file_name(release)
         try:
             storage.write_atomically(file, pins.render(release, hashes))

@@ -51,10 +51,10 @@ class Driver(ABC):
         return tally.including(count_tokens(tokens, self.loaded.target, self.loaded.layout))
 
 
-class LoopDriver(Driver):
+class RoundLoopDriver(Driver):
     """draftaudit's own round loop calls the engine's verifier."""
 
-    shows = frozenset({"tokens", "rounds"})
+    shows = frozenset({"tokens", "keys", "rounds"})
 
     def __init__(self, case: Case, engine: LoadedEngine, backend: Backend) -> None:
         _refuse_engine_key(case, engine)

@@ -28,7 +28,7 @@ _COMPARED = 64  # greedy trials, with those of the engine that doesn't speculate
 
 
 class EngineLoopDriver(Driver):
-    shows = frozenset({"tokens"})
+    shows = frozenset({"tokens", "keys"})
 
     def __init__(self, case: Case, engine: LoadedEngine, backend: Backend) -> None:
         self._case, self._spec = case, case.engine or EngineSpec()
@@ -55,7 +55,9 @@ class EngineLoopDriver(Driver):
 
         events = reader.events + Counter(served.events)
         tables = {EVENT + event: np.array([events[event]]) for event in self._spec.events}
-        if speculates:  # as for a server, `law` requires that drafts were verified and accepted
+        if (
+            speculates and self._spec.verifies
+        ):  # as for a server, `law` requires that drafts were verified and accepted
             seen = [[served.drafted, served.accepted, 0, 0], [served.drafted, served.drafted, 0, 0], [0] * 4]
             tables["events"] = np.array(seen) * UNIT
         if case.logprobs:
@@ -73,7 +75,7 @@ class EngineLoopDriver(Driver):
         return [by_trial[trial] for trial in range(most or chunk.trials)], served
 
     def _ask(self, case: Case, workload: Workload) -> Replies:
-        receipt = self._adapter.serve(case, workload)
-        self.loaded.backend.launched |= receipt.kernels
-        self.loaded.backend.build_seconds += receipt.overhead
-        return receipt.replies
+        served = self._adapter.serve(case, workload)
+        self.loaded.backend.launched |= served.kernels
+        self.loaded.backend.build_seconds += served.overhead
+        return served.replies

@@ -118,5 +118,5 @@ class Tally:
         return replace(self, tables=self.tables | tables)
 
 
-View = Literal["tokens", "rounds"]
-"""What can be seen of an engine: each trial's output, or also every round, which can then be replayed."""
+View = Literal["tokens", "keys", "rounds"]
+"""What can be seen of an engine: each trial's output, the random words of a request, or every round."""

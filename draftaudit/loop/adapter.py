@@ -11,13 +11,15 @@ from draftaudit.cases.sampling import in_use
 from draftaudit.cases.schema import Case
 from draftaudit.errors import SourceError, Unsupported
 from draftaudit.loop import EngineLoop, toy
-from draftaudit.loop.messages import LONGEST, BootSettings, Receipt, Workload
+from draftaudit.loop.messages import LONGEST, BootSettings, Served, Workload
 from draftaudit.loop.processes import EngineHost, WontBoot
+from draftaudit.omissions import sentence
 from draftaudit.sources import unpacking
 from draftaudit.sources.source import Source
 from draftaudit.verifiers.known_faults import files_with_signs
 from draftaudit.verifiers.traits import Traits
 
+_WITHOUT_THE_LOOP = "`check --adapter NAME` audits the verifier alone, and says that the loop didn't run."
 _NOT_RUN = ("CUDA graphs and torch.compile", "the HTTP server", "the models and their attention")
 
 
@@ -28,6 +30,8 @@ class EngineLoopAdapter(EngineLoop):
     """The name of its `messages.EngineModule`."""
     speculators: Sequence[str]
     """The default first."""
+    keyed: ClassVar[bool] = False
+    """Whether a seeded request's randomness is a function of its seed, so that its keys can be traced."""
     variable_prefix: ClassVar[str | tuple[str, ...]]
     """Of the engine's environment variables."""
     environment: ClassVar[Mapping[str, str]] = {}
@@ -40,6 +44,7 @@ class EngineLoopAdapter(EngineLoop):
     def __init__(self, source: Source, options: Any) -> None:
         super().__init__(source, options)
         self._code = unpacking.code_of(source)
+        self.root = self._code.root
         self._host = EngineHost(self.runs_in, self._code, self.environment, self.variable_prefix)
         # A published wheel is known by one hash, so its thousand files needn't be listed in each case.
         telling = (*source.patched, *filter(source.has, files_with_signs()))
@@ -63,7 +68,7 @@ class EngineLoopAdapter(EngineLoop):
         if reason := self.uses_toys(case) and _unfit_for_toys(case):
             raise Unsupported(f"An engine's own loop {reason}")
         return Traits(
-            keyed=case.seeds != "none",
+            keyed=self.keyed and case.seeds != "none",
             applied_by=dict.fromkeys(in_use(case.mix), "the engine"),
             not_run=tuple(self.not_run),
             notes=(f"The engine's loop has stand-ins for {'; for '.join((STAND_IN, *self.stand_ins))}.",),
@@ -92,19 +97,19 @@ class EngineLoopAdapter(EngineLoop):
             settings=json.dumps(spec.settings, sort_keys=True),
         )
 
-    def serve(self, case: Case, workload: Workload) -> Receipt:
+    def serve(self, case: Case, workload: Workload) -> Served:
         try:
-            receipt = self._host.serve(self.boot_settings(case), workload)
+            served = self._host.serve(self.boot_settings(case), workload)
         except WontBoot as error:
             message = f"The own loop of {self.source.label} doesn't boot here: {error}"
-            failure = SourceError(message, code="source.wont-boot")
+            failure = SourceError(f"{sentence(message)} {_WITHOUT_THE_LOOP}", code="source.wont-boot")
             failure.traceback = error.traceback
             raise failure from None
-        for path in self.source.patched.keys() - receipt.files.keys():
+        for path in self.source.patched.keys() - served.files.keys():
             raise SourceError(f"The patch on {path} changes nothing: the engine doesn't load that file.")
         if not self._code.digests:
-            self.source.files |= {path: sha for path, sha in receipt.files.items() if self.source.has(path)}
-        return receipt
+            self.source.files |= {path: sha for path, sha in served.files.items() if self.source.has(path)}
+        return served
 
 
 def _unfit_for_toys(case: Case) -> str | None:

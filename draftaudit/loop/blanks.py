@@ -1,9 +1,11 @@
-"""Blank modules, for what an engine imports and a text-only run in one process never needs.
+"""Supplies blank modules for what an engine imports and a text-only run in one process never needs.
 
 While the engine starts, their names can be subclassed, called and used as decorators. Once it has booted, a
 call raises, so that no result can depend on one.
 """
 
+import dis
+import inspect
 import sys
 from collections.abc import Iterator
 from importlib.abc import Loader, MetaPathFinder
@@ -19,18 +21,24 @@ _sealed = False
 
 
 def leave_blank(*modules: str) -> None:
-    """These modules, and all below them, whether they are installed or not."""
+    """Leave these modules blank, and all below them, whether they are installed or not."""
     sys.meta_path.insert(0, _BlankFinder(modules))
 
 
+def leave_missing_blank(engine: str) -> None:
+    """Leave blank any package that isn't installed, and that `engine` can't be imported without."""
+    sys.meta_path.append(_MissingFinder(engine))
+
+
 def seal() -> None:
+    """Make every later call of a blank name an error."""
     global _sealed
     _sealed = True
 
 
 def _refuse_once_sealed(name: str) -> None:
     # A module that is imported late may still declare things.
-    if _sealed and sys._getframe(2).f_code.co_flags & 1:  # CO_OPTIMIZED: the caller is a function
+    if _sealed and sys._getframe(2).f_code.co_flags & inspect.CO_OPTIMIZED:  # the caller is a function
         raise SourceError(f"The engine calls {name}, which is left blank here.")
 
 
@@ -85,3 +93,23 @@ class _BlankFinder(MetaPathFinder, Loader):
         return _BlankModule(spec.name)
 
     def exec_module(self, module: ModuleType) -> None: ...
+
+
+class _MissingFinder(_BlankFinder):
+    """Python asks it last. An import inside a function or a `try` is left to fail, as the engine expects."""
+
+    def __init__(self, engine: str) -> None:
+        self._engine = engine
+
+    def find_spec(self, name: str, path: Any, target: Any = None) -> ModuleSpec | None:
+        frame = sys._getframe(1)
+        while frame.f_code.co_filename.startswith("<frozen importlib._") and frame.f_back:
+            frame = frame.f_back
+        importer = frame.f_globals.get("__name__", "").partition(".")[0]
+        if "." in name or importer != self._engine or frame.f_code.co_flags & inspect.CO_OPTIMIZED:
+            return None
+        handlers = dis.Bytecode(frame.f_code).exception_entries  # type: ignore[attr-defined]
+        if any(handler.start <= frame.f_lasti < handler.end for handler in handlers):
+            return None
+        leave_blank(name)
+        return ModuleSpec(name, self, is_package=True)

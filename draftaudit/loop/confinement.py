@@ -5,6 +5,7 @@ It guards against an engine's habits, and is no sandbox: compiled code doesn't p
 
 import ipaddress
 import os
+import socket
 from typing import Any
 
 ENVIRONMENT = {
@@ -15,8 +16,25 @@ ENVIRONMENT = {
 }
 
 
+def keep_to_loopback() -> None:
+    """Redirect an engine that looks for a free port on every interface, or meets itself at a TCP store."""
+    import torch.distributed
+
+    bind, join = socket.socket.bind, torch.distributed.init_process_group
+
+    def bind_loopback(self: socket.socket, address: Any) -> None:
+        every_interface = isinstance(address, tuple) and not address[0]
+        bind(self, ("127.0.0.1", address[1]) if every_interface else address)
+
+    def join_alone(*args: Any, init_method: str | None = None, store: Any = None, **kwargs: Any) -> None:
+        join(*args, store=store or torch.distributed.HashStore(), **kwargs)
+
+    socket.socket.bind = bind_loopback  # type: ignore[method-assign, assignment]
+    torch.distributed.init_process_group = join_alone
+
+
 def vet(event: str, arguments: tuple[Any, ...]) -> None:
-    """An audit hook, which Python calls before the deed."""
+    """Refuse a connection or a signal that would leave the engine. Python calls it as an audit hook."""
     if event in ("socket.connect", "socket.bind", "socket.sendto", "socket.sendmsg"):
         if isinstance(address := arguments[1], tuple):  # any other is a file's
             _require_loopback(address[0])

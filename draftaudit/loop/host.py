@@ -1,4 +1,4 @@
-"""The process that imports an engine, and its forks, which each boot it and serve one worker."""
+"""Runs the process that imports an engine, and its forks, which each boot it and serve one worker."""
 
 import gc
 import importlib
@@ -10,6 +10,7 @@ import time
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 from multiprocessing.connection import Connection
 from multiprocessing.reduction import recv_handle
 from pathlib import Path
@@ -24,22 +25,25 @@ from draftaudit.errors import AuditError
 from draftaudit.loop import blanks, confinement
 from draftaudit.loop.messages import (
     EngineModule,
-    Receipt,
+    Question,
     RunningEngine,
+    Served,
     Workload,
 )
+from draftaudit.loop.tracing import tracing_rounds
 from draftaudit.sources import whole_engine
 from draftaudit.sources.unpacking import EngineCode
 
 
 def main() -> None:
-    """Every answer is a pair, of a result and an error. A process ends when its connection does."""
+    """Import the engine, then fork for each way of booting that the worker sends, until it hangs up."""
     connection = Connection(int(sys.argv[1]))
     name, code, arguments = connection.recv()
     gc.disable()
     torch.set_num_threads(1)
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # nothing waits for the forks
     importlib.import_module("transformers")  # It looks for packages, and must not find the blank ones.
+    confinement.keep_to_loopback()
     sys.addaudithook(confinement.vet)
     backend = open_backend("native")
     with backend.running():
@@ -52,21 +56,18 @@ def main() -> None:
                 with Connection(recv_handle(connection)) as own:
                     if not os.fork():
                         connection.close()
-                        _live(own, code, backend, lambda: module.boot(settings, folder))  # noqa: B023
+                        _run_engine(own, code, backend, partial(module.boot, settings, folder))
     os._exit(0)
 
 
-def _live(connection: Connection, code: EngineCode, backend: Backend, boot: Callable[[], Any]) -> None:
-    engines: list[RunningEngine] = []
+def _run_engine(connection: Connection, code: EngineCode, backend: Backend, boot: Callable[[], Any]) -> None:
+    """In a fork, boot the engine and answer the worker until it hangs up."""
+    engines: list[Any] = []
 
-    def serve(workload: Workload) -> Receipt:
-        for seed in (random.seed, np.random.seed, torch.manual_seed):
-            seed(workload.seed % 2**32)
-        backend.launched.clear()
-        built, start = backend.build_seconds, time.process_time()
-        replies = engines[0].serve(workload)
-        spent = time.process_time() - start
-        return Receipt(replies, whole_engine.loaded, backend.launched, backend.build_seconds - built, spent)
+    def respond(request: Workload | Question) -> object:
+        if isinstance(request, Question):
+            return engines[0].answer(request)
+        return _serve(engines[0], request, backend)
 
     try:
         signal.signal(signal.SIGCHLD, signal.SIG_DFL)
@@ -74,10 +75,21 @@ def _live(connection: Connection, code: EngineCode, backend: Backend, boot: Call
             blanks.seal()
             gc.freeze()
             gc.enable()
-            for workload in _messages(connection):
-                _answer(connection, code, lambda: serve(workload))  # noqa: B023
+            for request in _messages(connection):
+                _answer(connection, code, partial(respond, request))
     finally:
         os._exit(0)  # an engine's own way out may wait for its threads
+
+
+def _serve(engine: RunningEngine, workload: Workload, backend: Backend) -> Served:
+    for seed in (random.seed, np.random.seed, torch.manual_seed):
+        seed(workload.seed % 2**32)
+    backend.launched.clear()
+    built, start = backend.build_seconds, time.process_time()
+    with tracing_rounds(backend, workload.trace) as draws:
+        replies = engine.serve(workload)
+    building, spent = backend.build_seconds - built, time.process_time() - start
+    return Served(replies, whole_engine.loaded, backend.launched, building, spent, draws)
 
 
 def _messages(connection: Connection) -> Iterator[Any]:
@@ -87,6 +99,7 @@ def _messages(connection: Connection) -> Iterator[Any]:
 
 
 def _answer(connection: Connection, code: EngineCode, work: Callable[[], object]) -> bool:
+    """Send the worker a pair of the work's result and its error, and return whether it succeeded."""
     try:
         connection.send((work(), None))
     except (Exception, SystemExit) as error:
@@ -96,7 +109,7 @@ def _answer(connection: Connection, code: EngineCode, work: Callable[[], object]
 
 
 def _explained(error: BaseException, root: Path) -> AuditError:
-    """With the engine's line that raised it, and paths from the engine's root."""
+    """Return the error as the worker should show it, with the engine's line and paths from its root."""
     if isinstance(error, AuditError):
         failure = error
         failure.args = (str(error).replace(f"{root}/", ""),)

@@ -1,19 +1,20 @@
-"""What a worker and an engine's process say to each other."""
+"""Defines what a worker and an engine's process say to each other."""
 
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
+from draftaudit.backends.tracing import RandomWord
 from draftaudit.cases.sampling import Parameters
 from draftaudit.cases.schema import LogprobsMode, Method
 from draftaudit.loop.toy import ToyTables
 
 LONGEST = 256
-"""Tokens in a request's context. A toy keeps positions in the KV cache, and bfloat16 is exact this far."""
+"""The most tokens in a context. A toy keeps positions in the KV cache, and bfloat16 is exact this far."""
 
 
 class BootSettings(NamedTuple):
-    """All that can't change once an engine runs. Cases that agree on it share an engine."""
+    """The settings that can't change once an engine runs. Cases that agree on it share an engine."""
 
     speculator: str
     window: int
@@ -41,10 +42,26 @@ class EngineRequest(NamedTuple):
     abort_after: int | None = None  # tokens. Such a request gets no reply
 
 
+class Trace(NamedTuple):
+    """Asks for the random words of a workload to be logged, and says which of them to replace."""
+
+    overrides: Mapping[int, Mapping[tuple[str, int], int]] = {}  # by the engine's step, from 0
+    everything: int | None = None  # as in `Tracer.tracing`
+
+
 class Workload(NamedTuple):
+    """Requests that are submitted together, and served to their end."""
+
     requests: list[EngineRequest]
     toy: ToyTables | None  # None: the adapter booted with real models
     seed: int  # for the engine's global generators
+    trace: Trace | None = None
+
+
+class Question(NamedTuple):
+    """Asks for a value among a booted engine's objects."""
+
+    path: tuple[Any, ...]
 
 
 class TokenLogprobs(NamedTuple):
@@ -80,14 +97,15 @@ class EngineModule(Protocol):
         """Put the engine's stand-ins in place, and import it. It may start no thread, as a fork follows."""
 
     def boot(self, settings: BootSettings, folder: Path) -> RunningEngine:
-        """`folder` is empty, and lasts as long as the engine. Raises `Unsupported` for a mode it lacks."""
+        """Start the engine, or raise `Unsupported`. `folder` is empty, and lasts as long as the engine."""
 
 
-class Receipt(NamedTuple):
-    """An engine's replies, with what it ran to give them."""
+class Served(NamedTuple):
+    """An engine's replies to a workload, with what it ran to give them."""
 
     replies: Replies
     files: dict[str, str]  # loaded so far, with their SHA-256 before patches
     kernels: set[str]
     overhead: float  # seconds spent booting and compiling
     cpu_seconds: float  # that the engine's process spent on this workload
+    draws: list[list[RandomWord]]  # the random words of each step, if they were traced

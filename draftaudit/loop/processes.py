@@ -1,4 +1,4 @@
-"""A worker's side of an engine's processes. They are in its process group, so they end with it."""
+"""Starts an engine's processes and talks to them. They are in the worker's process group, and end with it."""
 
 import os
 import socket
@@ -11,12 +11,12 @@ from collections.abc import Hashable, Mapping
 from multiprocessing.connection import Connection
 from multiprocessing.reduction import send_handle
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from draftaudit import backends, storage
 from draftaudit.errors import AuditError, Unsupported
 from draftaudit.loop import booting, confinement
-from draftaudit.loop.messages import BootSettings, Receipt, Workload
+from draftaudit.loop.messages import BootSettings, Question, Served, Workload
 from draftaudit.sources.unpacking import EngineCode
 
 _KEPT = 3  # booted engines. They share most of their memory with the host.
@@ -25,18 +25,29 @@ _ENVIRONMENT |= dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_N
 
 
 class WontBoot(AuditError):
-    """The engine can't be imported or started here."""
+    """The engine raised an error while it was imported or started."""
+
+    code = "loop.wont-boot"
+
+
+class EngineDied(AuditError):
+    """An engine's process ended without an answer, as when it is killed. The next request starts another."""
+
+    code = "loop.died"
 
 
 class EngineHost:
-    """It starts when it is first needed. Starting one stops the last, as each takes much memory."""
+    """A process that has imported an engine, and forks once for each way of booting it.
 
-    _latest: "EngineHost | None" = None
+    It starts when it is first needed. Starting one stops the last, as each takes much memory.
+    """
+
+    _latest: ClassVar["EngineHost | None"] = None
 
     def __init__(
         self, module: str, code: EngineCode, environment: Mapping[str, str], prefix: str | tuple[str, ...]
     ) -> None:
-        """The user's variables that begin with `prefix` are the engine's, and don't reach it."""
+        """The user's variables that begin with `prefix` are the engine's settings, and are kept from it."""
         self._module, self._code = module, code
         self._environment = {name: value for name, value in os.environ.items() if not name.startswith(prefix)}
         self._environment |= _ENVIRONMENT | backends.environment("native") | dict(environment)
@@ -44,22 +55,19 @@ class EngineHost:
         self._engines: OrderedDict[BootSettings, Connection] = OrderedDict()
         self._refusals: dict[Hashable, AuditError] = {}
 
-    def serve(self, settings: BootSettings, workload: Workload) -> Receipt:
-        start = time.perf_counter()
-        engine = self._engines.pop(settings, None) or self._boot(settings)
-        waited = time.perf_counter() - start
-        try:
-            receipt: Receipt = self._ask(engine, workload)
-        except BaseException:
-            engine.close()  # it stopped in the middle of a step
-            raise
-        self._engines[settings] = engine
-        return receipt._replace(overhead=receipt.overhead + waited)
+    def serve(self, settings: BootSettings, workload: Workload) -> Served:
+        """Have the engine that is booted with these settings serve a workload."""
+        served, waited = self._request(settings, workload)
+        return served._replace(overhead=served.overhead + waited)
+
+    def ask(self, settings: BootSettings, question: Question) -> Any:
+        """Return the answer of the engine that is booted with these settings to a question on its objects."""
+        return self._request(settings, question)[0]
 
     def call(self, *arguments: object) -> Any:
-        """What the module's `load` returns for these. No engine is booted."""
+        """Return what the module's `load` returns for these arguments. No engine is booted."""
         try:
-            return self._ask(self._spawn(), (self._module, self._code, arguments))
+            return self._exchange(self._spawn(), (self._module, self._code, arguments))
         finally:
             self.stop()
 
@@ -72,32 +80,57 @@ class EngineHost:
             self._process.wait()
             self._sweeper.communicate()
 
+    def _request(self, settings: BootSettings, request: object) -> tuple[Any, float]:
+        """Return the engine's answer, and the seconds spent waiting for it to boot."""
+        start = time.perf_counter()
+        engine = self._engines.pop(settings, None) or self._boot(settings)
+        waited = time.perf_counter() - start
+        try:
+            answer = self._exchange(engine, request)
+        except BaseException:
+            engine.close()  # it stopped in the middle of a step
+            raise
+        self._engines[settings] = engine
+        return answer, waited
+
     @booting.announced()
     def _boot(self, settings: BootSettings) -> Connection:
+        """Fork an engine. A refusal is remembered, by its settings or, if the import failed, for all."""
         if refusal := self._refusals.get(None) or self._refusals.get(settings):
             raise refusal
+        if self._connection and self._process.poll() is not None:
+            self.stop()
         while len(self._engines) >= _KEPT:
             self._engines.popitem(last=False)[1].close()
         failing: Hashable = None
         try:
             host = self._connection or self._start()
             failing = settings
-            ours, theirs = socket.socketpair()
-            with ours, theirs:
-                host.send((settings, Path(tempfile.mkdtemp(dir=self._folder))))
-                send_handle(host, theirs.fileno(), self._process.pid)
-                engine = Connection(ours.detach())
-            self._receive(engine)
+            return self._fork(host, settings)
+        except EngineDied:
+            self.stop()
+            raise
         except AuditError as error:
             refusal = error if isinstance(error, Unsupported) else WontBoot(str(error))
             refusal.traceback = error.traceback
             self._refusals[failing] = refusal
             raise refusal from None
-        return engine
 
     def _start(self) -> Connection:
-        self._ask(connection := self._spawn(), (self._module, self._code, ()))
+        self._exchange(connection := self._spawn(), (self._module, self._code, ()))
         return connection
+
+    def _fork(self, host: Connection, settings: BootSettings) -> Connection:
+        ours, theirs = socket.socketpair()
+        with ours, theirs:
+            try:
+                host.send((settings, Path(tempfile.mkdtemp(dir=self._folder))))
+                send_handle(host, theirs.fileno(), self._process.pid)
+            except OSError:
+                raise self._death() from None
+            engine = Connection(ours.detach())
+        self._receive(engine)
+        return engine
 
     def _spawn(self) -> Connection:
         if EngineHost._latest:
@@ -124,9 +157,9 @@ class EngineHost:
             self._connection = Connection(ours.detach())
         return self._connection
 
-    def _ask(self, connection: Connection, question: object) -> Any:
+    def _exchange(self, connection: Connection, message: object) -> Any:
         try:
-            connection.send(question)
+            connection.send(message)
         except OSError:
             raise self._death() from None
         return self._receive(connection)
@@ -140,6 +173,8 @@ class EngineHost:
             raise error
         return result
 
-    def _death(self) -> AuditError:
-        words = (self._folder / "log").read_bytes()[-1000:].decode(errors="replace").strip()
-        return AuditError("The engine's process ended." + f" Its last output:\n{words}" * bool(words))
+    def _death(self) -> EngineDied:
+        message = "The engine's process ended."
+        if words := (self._folder / "log").read_bytes()[-1000:].decode(errors="replace").strip():
+            message += f" Its last output:\n{words}"
+        return EngineDied(message)

@@ -1,4 +1,4 @@
-"""A Markov table as a model that has a KV cache. Engines' toy models keep the cache, and this reads it.
+"""Makes a Markov table into a model that reads its context from an engine's KV cache.
 
 A toy writes each token, and its position plus one, into the token's KV slot. It then reads the whole context
 back through the engine's own tables. The latest tokens choose the row of logits, so a wrong rollback changes
@@ -6,9 +6,9 @@ the law. The rest is checked: positions must count up, and a prompt's filler tok
 whose context fails that answers with the `alarm` token, which the request can't otherwise get.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 import torch
@@ -16,12 +16,21 @@ from tokenizers import Tokenizer, decoders, models
 from torch import Tensor
 
 ORDER = 4
-"""The highest that a table may have."""
+"""The highest order that a table may have."""
 FILLERS = 13  # a prime, for the checksum
 SPARE = FILLERS + 1
 FEATURES = ORDER + 1
-"""Of a hidden state: the latest tokens, the newest first, and whether the context is damaged."""
+"""The width of a hidden state, which holds the latest tokens and whether the context is damaged."""
 _FIRST_LETTER = 0x100  # from here on, no character is a space
+
+Call = Literal["context", "target logits", "draft logits"]
+listeners: list[Callable[[Call], None]] = []
+"""Each is told whenever a toy reads a context or gives logits."""
+
+
+def _announce(call: Call) -> None:
+    for listener in listeners:
+        listener(call)
 
 
 def letter(token: int) -> str:
@@ -40,7 +49,7 @@ def write_tokenizer(folder: Path, vocabulary: int) -> None:
 
 
 def vocabulary_for(tokens: int) -> int:
-    """The spare tokens are the last of it."""
+    """Return the size of a vocabulary that holds the toy's tokens, and the spare ones at its end."""
     return -(-(tokens + SPARE) // 32) * 32
 
 
@@ -60,10 +69,11 @@ def seal(prompts: np.ndarray, vocabulary: int) -> None:
 
 
 def read_context(tokens: Tensor, positions: Tensor, request: Tensor, place: Tensor, size: int) -> Tensor:
-    """[T, FEATURES], for T rows that are each at a `place` of a `request`.
+    """Return the hidden states [T, FEATURES] of T rows, each at a `place` of a `request`.
 
     `tokens` and `positions` [B, L] are what each request's KV slots hold, and `size` is the vocabulary's.
     """
+    _announce("context")
     places = tokens.shape[1]
     place = place.clamp(0, places - 1)
     values = tokens - (size - SPARE)
@@ -75,18 +85,20 @@ def read_context(tokens: Tensor, positions: Tensor, request: Tensor, place: Tens
 
 
 class ToyTables(NamedTuple):
-    """Logits [contexts, the toy's tokens]. A context is the latest tokens, as a number, the oldest first."""
+    """The logits [contexts, tokens] of both models. A context is the latest tokens, read as a number."""
 
     target: np.ndarray
     draft: np.ndarray
 
     def target_logits(self, hidden: Tensor, size: int) -> Tensor:
-        """[T, size], from hidden states [T, FEATURES or more]."""
+        """Return logits [T, size] for hidden states [T, FEATURES or more]."""
+        _announce("target logits")
         alarming = torch.full((size,), -torch.inf, dtype=hidden.dtype)
         alarming[alarm(size)] = 0
         return torch.where(hidden[:, FEATURES - 1, None] != 0, alarming, _rows(self.target, hidden, size))
 
     def draft_logits(self, hidden: Tensor, size: int) -> Tensor:
+        _announce("draft logits")
         return _rows(self.draft, hidden, size)
 
 

@@ -13,6 +13,7 @@ from draftaudit.execution.messages import Machine
 from draftaudit.execution.workers import Workers
 from draftaudit.faults.baseline import KnownFailures
 from draftaudit.omissions import Omission
+from draftaudit.plan.fallback import is_misfit, through_the_loop
 from draftaudit.plan.model import Plan, PlannedCase, save_plan
 from draftaudit.plan.options import WHOLE, RunOptions
 from draftaudit.plan.planner import make_plan, select_cases
@@ -24,7 +25,7 @@ from draftaudit.run.case_run import CaseRun
 from draftaudit.run.coverage import CaseReach, coverage_of, save_coverage
 from draftaudit.run.evidence import Evidence, Failure
 from draftaudit.run.patches import unreached_patches
-from draftaudit.run.resume import resumed
+from draftaudit.run.resume import as_it_was_counted, resumed
 from draftaudit.run.verdict import assemble, outcome_of
 
 Outcome = CaseResult | LeftOut | None
@@ -153,18 +154,37 @@ class _Run:
 
     def _open(self, number: int, planned: PlannedCase, resume: bool) -> CaseRun:
         """Make a case ready to run, with its saved counts if they are to be resumed."""
+        if resume and self._options.out:
+            planned = as_it_was_counted(planned, self._options.out)
         dispatcher = Dispatcher(planned.case, self._executors, number)
         evidence = Evidence.none_yet(planned, self._options.shard or WHOLE)
         if resume and self._options.out:
             evidence = resumed(evidence, self._options.out, dispatcher, self._listener.note)
         return CaseRun(dispatcher, evidence, self._record)
 
+    def _fallen_back(self, planned: PlannedCase, run: CaseRun) -> CaseRun:
+        """Run the case through the engine's own loop, if its adapter didn't fit the source."""
+        misfit = run.evidence.error
+        if not misfit or run.evidence.chunks or not is_misfit(misfit.code, misfit.facts):
+            return run
+        if not (substitute := through_the_loop(planned, misfit.message)):
+            return run
+        fallback = self._open(run.dispatcher.priority, substitute, resume=False)
+        try:
+            fallback.dispatcher.prepared  # noqa: B018
+        except AuditError as error:
+            if error.code != "unsupported.feature":  # only what the engine itself lacks may be left out
+                return run
+        fallback.gather()
+        return fallback
+
     def _play(self, planned: PlannedCase, run: CaseRun) -> Outcome:
         """Run one case to its outcome, on a thread of its own."""
         run.gather()
+        run = self._fallen_back(planned, run)
         evidence = run.evidence
         self._reached[planned.case.name] = CaseReach(
-            planned.case.verifier, evidence.provenance, evidence.reach
+            run.dispatcher.case.verifier, evidence.provenance, evidence.reach
         )
         if self._options.shard and not (evidence.error or evidence.left_out):
             return None

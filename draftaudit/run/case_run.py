@@ -30,7 +30,7 @@ class CaseRun:
     ) -> None:
         """Start from `evidence`, which may be an interrupted run's, and call `record` as it grows."""
         self.evidence = evidence
-        self._dispatcher, self._record = dispatcher, record
+        self.dispatcher, self._record = dispatcher, record
         self._earlier_seconds = evidence.seconds
         self._next_record = 0.0
 
@@ -39,7 +39,7 @@ class CaseRun:
 
         With `until_failure`, only the verdict matters: Python isn't traced, and failing counts end the case.
         """
-        evidence, dispatcher = self.evidence, self._dispatcher
+        evidence, dispatcher = self.evidence, self.dispatcher
         if evidence.finished and not (evidence.error or evidence.left_out or _unsure(evidence.findings)):
             self._record(evidence)  # under this run's heading, which `merge` reads
             return
@@ -53,10 +53,10 @@ class CaseRun:
                 seed_for(evidence.settings.seed, evidence.settings.name)
             )
             self._count(evidence.plan)
-            if evidence.shard.number == 1 and "rounds" in prepared.shows:
+            if evidence.shard.number == 1:
                 if not (until_failure and self._has_failed()):
                     self._study()
-                if not (until_failure or evidence.settings.expected_failures):
+                if "rounds" in prepared.shows and not (until_failure or evidence.settings.expected_failures):
                     self._trace_python()
         except AuditError as error:
             if isinstance(error, Unsupported) and (evidence.chunks or dispatcher.has_played):
@@ -80,7 +80,7 @@ class CaseRun:
         new = set(result.failures) - set(result.known_failures)
         if result.error or not new:
             return result
-        return result.model_copy(update={"causes": diagnose(self._dispatcher, self.evidence, new)})
+        return result.model_copy(update={"causes": diagnose(self.dispatcher, self.evidence, new)})
 
     def _count(self, plan: ChunkPlan) -> None:
         evidence = self.evidence
@@ -90,7 +90,7 @@ class CaseRun:
         for look in looks(evidence):
             if look < evidence.chunks or evidence.tally.cut_short:
                 continue
-            for counted in self._dispatcher.count(
+            for counted in self.dispatcher.count(
                 map(plan.chunk, numbers[evidence.chunks : look]), collectors, watchers
             ):
                 evidence.add_provenance(counted.provenance)
@@ -105,7 +105,7 @@ class CaseRun:
                 return
 
     def _skipped(self) -> dict[str, Finding]:
-        case, prepared, skipped = self._dispatcher.case, self._dispatcher.prepared, {}
+        case, prepared, skipped = self.dispatcher.case, self.dispatcher.prepared, {}
         for name in self.evidence.settings.shares:
             check = check_named(name)
             if check.needs not in prepared.shows:
@@ -134,7 +134,7 @@ class CaseRun:
             if isinstance(plan, Study):
                 code = UNPREPARED
                 try:
-                    plan = self._dispatcher.study(plan).result().answer
+                    plan = self.dispatcher.study(plan).result().answer
                 except AuditError as error:  # if that is the verifier's fault, the case will meet it too
                     plan, code = f"its preliminary study couldn't be run: {error}", PREPARATION_FAILED
             if isinstance(plan, str):
@@ -144,19 +144,22 @@ class CaseRun:
         return watchers
 
     def _planner(self) -> Planner:
-        dispatcher, settings = self._dispatcher, self.evidence.settings
+        dispatcher, settings = self.dispatcher, self.evidence.settings
 
         def plan(label: str, backend: str) -> ChunkPlan:
             return dispatcher.plan(seed_for(settings.seed, settings.name, label), backend)
 
-        return Planner(dispatcher.case, settings.backend, plan, self.evidence.tally)
+        shows = dispatcher.prepared.shows
+        return Planner(dispatcher.case, settings.backend, plan, self.evidence.tally, shows)
 
     def _study(self) -> None:
-        dispatcher, settings = self._dispatcher, self.evidence.settings
+        dispatcher, settings = self.dispatcher, self.evidence.settings
         failed = [name for name, found in judge(self.evidence).findings.items() if found.status == "fail"]
         planner = self._planner()._replace(biased="law" in failed, failed=bool(failed), alpha=settings.alpha)
         running = {}
         for name, check in self._active().items():
+            if check.studies_need not in planner.shows:
+                continue
             if studies := check.studies(planner, settings.alpha * settings.shares[name]):
                 running[name] = {label: dispatcher.study(study) for label, study in studies.items()}
         for name, futures in running.items():
@@ -165,8 +168,8 @@ class CaseRun:
 
     def _trace_python(self) -> None:
         """Trace a few trials for the coverage. If that fails, the lines just count as unreached."""
-        chunk = self._planner().chunk("trace", trials=_TRACED * self._dispatcher.case.group, batch=_AT_ONCE)
-        future = self._dispatcher.study(Study("draftaudit.drivers.coverage:trace_python", (chunk,)))
+        chunk = self._planner().chunk("trace", trials=_TRACED * self.dispatcher.case.group, batch=_AT_ONCE)
+        future = self.dispatcher.study(Study("draftaudit.drivers.coverage:trace_python", (chunk,)))
         with suppress(AuditError):
             self.evidence.add_reach(self._answer(future.result()))
 
@@ -184,7 +187,7 @@ class CaseRun:
 
     def _save(self) -> None:
         start = time.monotonic()
-        self.evidence.seconds = self._earlier_seconds + self._dispatcher.seconds
+        self.evidence.seconds = self._earlier_seconds + self.dispatcher.seconds
         self._record(self.evidence)
         self._next_record = start + max(_PAUSE, 50 * (time.monotonic() - start))  # a large tally waits longer
 

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,7 +10,9 @@ from draftaudit.cases.parsing.mistakes import shown
 from draftaudit.errors import AuditError, InputError
 from draftaudit.execution.dispatch import Dispatcher
 from draftaudit.faults.baseline import KnownFailures
+from draftaudit.plan.fallback import through_the_loop
 from draftaudit.plan.fingerprints import former_fingerprint
+from draftaudit.plan.model import PlannedCase
 from draftaudit.plan.options import WHOLE
 from draftaudit.report.model import Provenance, Report
 from draftaudit.run import saved
@@ -18,6 +21,16 @@ from draftaudit.run.evidence import Evidence, changed_file
 from draftaudit.run.folder import COUNTS, interrupted_runs, unfinished
 from draftaudit.run.verdict import assemble, outcome_of
 from draftaudit.sources.trees import Folder
+
+
+def as_it_was_counted(planned: PlannedCase, out: Path) -> PlannedCase:
+    """Return the case's fallback if that is what its saved counts are from, and otherwise the case."""
+    path, fallback = saved.file_of(out, planned.case.name), through_the_loop(planned)
+    with suppress(saved.Damaged):  # `resumed` says so
+        if fallback and path.exists() and (earlier := saved.load(path)[1]).chunks:
+            if earlier.provenance.adapter == fallback.case.verifier.adapter:
+                return fallback.model_copy(update={"omissions": earlier.settings.omissions})
+    return planned
 
 
 def resumed(fresh: Evidence, out: Path, dispatcher: Dispatcher, note: Callable[[str], None]) -> Evidence:

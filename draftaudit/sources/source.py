@@ -5,7 +5,7 @@ import inspect
 import json
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from types import ModuleType
@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 from draftaudit.cases.parts import Patch
 from draftaudit.errors import Misfit, SourceError
 from draftaudit.omissions import Omission
+from draftaudit.sources.cache import CachedWheel
 from draftaudit.sources.importer import Importer
 from draftaudit.sources.side_effects import meddling
 from draftaudit.sources.trees import Bundle, Folder, Release, Tree, Wheel, is_inside
@@ -35,13 +36,22 @@ class Origin(NamedTuple):
     """In a fork that has renamed the engine's package: its usual name, and the fork's."""
     plugin_files: Sequence[str] = ()
     """The Python files of a plug-in that lies over the engine."""
+    attachments: Mapping[str, bytes] = {}
+    """What an adapter had shipped along with the files, by the names that it chose."""
+
+    @property
+    def is_published(self) -> bool:
+        """Whether it is a release from the package index, which never changes."""
+        return isinstance(self.tree, CachedWheel)
 
     @classmethod
     def unbundle(cls, shipped: Mapping[str, bytes]) -> "Origin":
         manifest = json.loads(shipped[_MANIFEST])
         root, release = manifest["root"], manifest["release"]
         return cls(
-            Bundle({path: file for path, file in shipped.items() if path != _MANIFEST}, manifest["paths"]),
+            Bundle(
+                {path: file for path, file in shipped.items() if not path.startswith("/")}, manifest["paths"]
+            ),
             manifest["name"],
             root and Path(root),
             release and Release(*release),
@@ -49,6 +59,7 @@ class Origin(NamedTuple):
             manifest.get("layout"),
             manifest.get("renamed"),
             manifest.get("plugin_files", ()),
+            {path[1:]: content for path, content in shipped.items() if path.startswith("/")},
         )
 
 
@@ -68,6 +79,8 @@ class Source:
         self.notes: list[str] = []
         self.omissions: list[Omission] = []
         """What the adapter leaves out or substitutes in every case of this source."""
+        self.attachments: dict[str, Callable[[], bytes]] = {}
+        """What to ship along with the files, by name. It arrives as `origin.attachments`."""
         self.origin = origin
         self._pins = pins
         self._originals: dict[str, bytes] = {}
@@ -209,7 +222,9 @@ class Source:
         pinned = {path for pin in self._pins for path in pin if self.has(path)}
         spare, extras = (set(), {}) if self.origin.release and pinned else self._shipment()
         files = {path: self.original(path) for path in {*self._originals, *pinned, *spare}}
-        manifest = self.origin._asdict() | {"tree": None, "root": self.root and str(self.root)} | extras
+        files |= {f"/{name}": content() for name, content in self.attachments.items()}
+        root = self.root and str(self.root)
+        manifest = self.origin._asdict() | {"tree": None, "attachments": None, "root": root} | extras
         return files | {_MANIFEST: json.dumps(manifest | {"paths": sorted(self._seen)}).encode()}
 
     def _shipment(self) -> tuple[set[str], dict[str, Any]]:

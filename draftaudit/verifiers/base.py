@@ -4,6 +4,7 @@ from collections.abc import Sequence, Set
 from pathlib import Path
 from typing import Any, ClassVar, Literal, NamedTuple
 
+from draftaudit.cases.engine import EngineSpec
 from draftaudit.cases.fields import Part
 from draftaudit.cases.sampling import ORDER, in_use
 from draftaudit.cases.schema import Case
@@ -70,7 +71,7 @@ class DriverSpec(NamedTuple):
     """Whether the engine also runs the verifiers that other adapters audit, and so shows their faults."""
 
 
-ROUND_LOOP = DriverSpec("rounds", "draftaudit.drivers.base:LoopDriver", diagnosis="one-change")
+ROUND_LOOP = DriverSpec("rounds", "draftaudit.drivers.base:RoundLoopDriver", diagnosis="one-change")
 FROM_OUTSIDE = DriverSpec("outside", "draftaudit.drivers.base:OutsideDriver")
 
 
@@ -141,5 +142,14 @@ class BaseAdapter:
         return case
 
     @classmethod
+    def fallback(cls, case: Case) -> tuple[str, EngineSpec] | None:
+        """Return the adapter of the engine's own loop, and how to set the engine as the case's options would.
+
+        The case runs there if this adapter doesn't fit its source. Return None if the loop can't stand in.
+        """
+        return None
+
+    @classmethod
     def recognises(cls, source: Source) -> bool:
+        """Return whether the source has a file that this adapter looks for."""
         return any(source.has(marker) for marker in cls.markers)

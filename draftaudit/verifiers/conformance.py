@@ -58,14 +58,16 @@ def check_adapter(verifier: VerifierSpec | Mapping[str, Any], backend: str | Non
     `verifier` is written as in a suite, and should name a release that is free of faults.
     """
     spec = VerifierSpec.model_validate(verifier)
-    first = loading.load(spec)
-    # Workers on other machines have nothing but the bundle.
-    engine = loading.load(spec, first.source.bundle())
+    runner = open_backend(backend or fastest())
+    with runner.running():
+        first = loading.load(spec)
+        # Workers on other machines have nothing but the bundle.
+        engine = loading.load(spec, first.source.bundle())
     if isinstance(engine.adapter, WholeEngine):
         _check_whole_engine(engine.adapter, Case.model_validate(_CYCLE | {"verifier": spec}))
         return ["whole engine"]
     loaded = set(engine.source.files)
-    supported = list(_check_modes(engine, open_backend(backend or fastest())))
+    supported = list(_check_modes(engine, runner))
     _expect(bool(supported), "it supports no mode at all")
     late = sorted(set(engine.source.files) - loaded)
     _expect(not late, f"{', '.join(late)} wasn't loaded by its constructor, so no pin or patch can cover it")

@@ -43,9 +43,8 @@ class LoadedEngine(NamedTuple):
         """Raise `Unsupported` if the setup needs a feature that the adapter doesn't declare."""
         for feature, description in needed_features(setup).items():
             if feature not in self.adapter.supported_features:
-                raise Unsupported(
-                    f"{self.source.label}, through the adapter {self.name}, has no {description}"
-                )
+                message = f"{self.source.label}, through the adapter {self.name}, has no {description}"
+                raise Unsupported(message, code="unsupported.feature", feature=feature)
 
     def start(self, setup: Setup) -> "Verifier":
         self.require(setup)

@@ -20,6 +20,7 @@ _COINCIDENCE = 1e-12  # the chance that equal words are taken for a fault
 
 class KeysCheck(Check):
     weight = 1
+    needs = studies_need = "keys"
 
     def reason_to_skip(self, case: Case, traits: Traits) -> str | None:
         if case.greedy:
@@ -30,6 +31,8 @@ class KeysCheck(Check):
 
     def studies(self, planner: Planner, alpha: float) -> dict[str, Study]:
         case = planner.case
+        if "rounds" not in planner.shows:
+            return {"trace": Study(f"{__name__}.in_loop:study_keys", (planner.chunk("keys").seed, alpha))}
         if case.trials == "auto":
             traced = min(_USUALLY_TRACED, max(_FEWEST_TRACED, case.max_trials // 1000))
         else:

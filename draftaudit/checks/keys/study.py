@@ -3,7 +3,7 @@
 import random
 import sys
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -45,25 +45,32 @@ class TracePlan(NamedTuple):
 def study_keys(loaded: LoadedCase, seed: int, requests: int, alpha: float) -> Finding:
     """Trace about this many `requests` of a case in the round loop, and judge their keys."""
     traces = trace_keys(loaded, seed, requests)
-    if any(reread.same_token for trace in traces for reread in trace.rereads) and _ignores_drafts(
-        loaded, seed
-    ):
-        # Such a verifier only works out the same token twice, as it would without speculation.
-        for trace in traces:
-            trace.rereads = [reread for reread in trace.rereads if not reread.same_token]
+    excuse_same_tokens(traces, shortened(narrowed(loaded.case)), seed, partial(_texts, loaded, seed))
     return judge_traces(traces, loaded.engine.source, alpha)
 
 
-def _ignores_drafts(loaded: LoadedCase, seed: int) -> bool:
-    """Return whether each seed gives the same text whatever is drafted."""
-    case = changed(shortened(narrowed(loaded.case)), seeds=SteppedSeeds(first=seed))
+def excuse_same_tokens(
+    traces: Sequence[KeyTrace], case: Case, seed: int, texts: Callable[[Case], list[list[int]]]
+) -> None:
+    """Drop the re-reads that decide the same token twice, if each seed gives one text whatever is drafted.
+
+    Such a verifier only works out the token that it would have sampled without speculation.
+    """
+    if not any(reread.same_token for trace in traces for reread in trace.rereads):
+        return
+    case = changed(case, seeds=SteppedSeeds(first=seed))
     others: list[TableProposal] = [PowerProposal(kind="power", power=power) for power in (0, 1)]
     if not case.has_q:
         others = [FixedProposal(kind="fixed", next=(token,)) for token in (0, case.target.tokens - 1)]
+    first = texts(case)
+    if first and all(texts(with_proposal(case, proposal)) == first for proposal in others):
+        for trace in traces:
+            trace.rereads = [reread for reread in trace.rereads if not reread.same_token]
+
+
+def _texts(loaded: LoadedCase, seed: int, case: Case) -> list[list[int]]:
     chunk = Chunk(0, 0, _COMPARED * case.group, _COMPARED * case.group, seed)
-    variants = (case, *(with_proposal(case, proposal) for proposal in others))
-    first, *texts = (RoundLoop(loaded.with_case(variant), chunk).play()[1] for variant in variants)
-    return len(first) > 0 and all(map(first.equal, texts))
+    return RoundLoop(loaded.with_case(case), chunk).play()[1].tolist()
 
 
 def trace_keys(loaded: LoadedCase, seed: int, requests: int) -> list[KeyTrace]:

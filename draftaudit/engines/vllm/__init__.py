@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any, Literal
 
 from draftaudit.cases import limits
+from draftaudit.cases.engine import EngineSpec
 from draftaudit.cases.fields import Part
 from draftaudit.cases.parts import VaryingWindow
 from draftaudit.cases.schema import Case
@@ -31,7 +32,7 @@ def looks_drafts_up(config: Mapping[str, Any]) -> bool:
 
 def samples_drafts(config: Mapping[str, Any]) -> bool | None:
     """Whether a `speculative_config` has drafts sampled, and verified against q. None if it is silent."""
-    if looks_drafts_up(config):
+    if looks_drafts_up(config) or config.get("draft_temperature_scale") == 0:
         return False
     if drafts := config.get("draft_sample_method"):
         return drafts != "greedy"
@@ -40,7 +41,15 @@ def samples_drafts(config: Mapping[str, Any]) -> bool | None:
 
 class _Runner(BaseAdapter):
     terms = {"the engine's drafts": "probabilistic drafts", "fixed drafts": "greedy drafts"}
-    support_code = ("/envs.py", "/utils/", "/model_executor/warmup/")
+    support_code = (
+        "/envs.py",
+        "/utils/",
+        "/platforms/",
+        "/config/",
+        "/sampling_params",
+        "/buffer_utils.py",
+        "/model_executor/warmup/",
+    )
     launched_by = f"{__name__}.launch:read_launch"
 
     @classmethod
@@ -59,9 +68,8 @@ class _Runner(BaseAdapter):
 
 class Vllm(_Runner):
     class Options(RunnerOptions):
-        entry: Literal["sampler", "kernel"] | None = None
-        """Enter at `RejectionSampler`, or below it at the function that launches the kernels. By default,
-        as high as the source has files for."""
+        entry: Literal["sampler", "kernel"] | None = "sampler"
+        """Enter at `RejectionSampler`, or below it at the function that launches the kernels."""
         q: Literal["logits", "tempered-logits", "probabilities"] | None = None
         """What the kernel reads from the q cache. By default, what the source's draft sampler writes."""
         draft_sampler: Literal["speculator", "dspark", "dflash2"] = "speculator"
@@ -69,16 +77,30 @@ class Vllm(_Runner):
         split_batches: bool = False
         """Lower the engine's limit of 1 GB of logits, so that it verifies every batch in parts."""
 
-    markers = (f"{_FOLDER}/rejection_sampler_utils.py", f"{_FOLDER}/rejection_sampler.py")
-    verified = tuple(f"vllm==0.{minor}.0" for minor in range(18, 36))
+    markers = tuple(
+        f"{_FOLDER}/{name}.py" for name in ("rejection_sampler_utils", "speculator", "rejection_sampler")
+    )
+    verified = tuple(f"vllm==0.{minor}.0" for minor in range(18, 37))
     title = "the V2 model runner"
     variants = {name: {"draft_sampler": name} for name in ("dspark", "dflash2")} | {
         "fp64": {"fp64_noise": True},
+        "draft-temperature": {
+            "speculative_config": {"draft_sample_method": "probabilistic", "draft_temperature_scale": 0.3}
+        },
         "split": {"split_batches": True},
     }
     way_out = "the option `entry: kernel` in a suite"
     finds_renamed = True
-    implemented_by = f"{__name__}.v2:V2Adapter"
+    implemented_by = f"{__name__}.rounds:V2Adapter"
+
+    @classmethod
+    def fallback(cls, case: Case) -> tuple[str, EngineSpec] | None:
+        options = cls.Options.model_validate(case.verifier.options)
+        settings: dict[str, Any] = {"use_fp64_gumbel": True} if options.fp64_noise else {}
+        if options.speculative_config:
+            settings["speculative_config"] = options.speculative_config
+        speculator = None if options.draft_sampler == "speculator" else options.draft_sampler
+        return "vllm-engine", EngineSpec(speculator=speculator, settings=settings)
 
 
 class VllmV1(_Runner):

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from draftaudit.engines.vllm import SHAPING, Vllm, VllmV1, looks_drafts_up, samples_drafts
-from draftaudit.engines.vllm.platform import idle_fields, methods, speculative_config
-from draftaudit.errors import InputError, SourceError
+from draftaudit.engines.vllm.platform import check_config
+from draftaudit.errors import InputError, SourceError, Unsupported
 from draftaudit.loop.launching import parse_by_engine
 from draftaudit.sources.source import Source
 from draftaudit.verifiers.deployment import (
@@ -75,14 +75,17 @@ def _for_the_verifier(source: Source, written: dict[str, Any], v2: bool) -> tupl
     """The fields, which go to it as they are, so that a lossy method is audited as one; and the doubts."""
     caller = Vllm.markers[-1] if v2 else VllmV1.markers[0]
     fields = {name: value for name, value in written.items() if name not in ("method", "model")}
-    doubts = list(unhonoured(idle_fields(fields, source.read(caller)), ()))
+    code = source.read(caller)
+    doubts = list(
+        unhonoured([name for name in fields if name not in SHAPING and f"config.{name}" not in code], ())
+    )
     method = fields.get("rejection_sample_method")
-    if method and not v2 and method not in methods(source, caller):
+    if method and not v2 and method != "standard" and f'"{method}"' not in code:
         del fields["rejection_sample_method"]
         doubts += [f"the V1 runner isn't seen to read the method {method}."] * (method not in _ONLY_IN_V2)
     try:
-        speculative_config(source, caller, fields)
-    except SourceError as error:
+        check_config(source, fields)
+    except (SourceError, Unsupported) as error:
         raise InputError(f"--serve: {error}") from None
     return fields, doubts
 

@@ -11,15 +11,15 @@ from draftaudit.cases.sampling import PENALTIES
 from draftaudit.engines.vllm import VllmV1, v1_early
 from draftaudit.engines.vllm.platform import (
     TRUNCATION,
-    config_notes,
+    check_config,
+    config_traits,
     refuse_contradictions,
-    speculative_config,
     stand_in_for_the_platform,
-    tests_for_dead_rows,
     truncation_not_run,
 )
-from draftaudit.engines.vllm.requests import reported_logprobs, request_fields
-from draftaudit.errors import ContractBreach
+from draftaudit.engines.vllm.requests import no_logprobs, reported_logprobs, request_fields
+from draftaudit.engines.vllm.settings import rejection_methods
+from draftaudit.engines.vllm.unbooted import DeclaredConfig
 from draftaudit.rounds import Logprobs, Outcome, Requests, Round
 from draftaudit.sources.source import Source
 from draftaudit.verifiers.base import BASIC, offered
@@ -32,7 +32,7 @@ from draftaudit.verifiers.shared import (
     ragged_rows,
     reseed,
 )
-from draftaudit.verifiers.standins import Given, by_name, defines, parameters, path_of
+from draftaudit.verifiers.standins import Given, by_name, defines, parameters
 from draftaudit.verifiers.traits import Setup, Traits
 
 _CALLER = "vllm.v1.sample.rejection_sampler"
@@ -70,12 +70,14 @@ class V1Adapter(VllmV1):
         self.sampler = source.require("vllm.v1.sample.sampler", "Sampler")
         self.layout = source.require("vllm.v1.spec_decode.metadata", "SpecDecodeMetadata")
         self.metadata = source.require("vllm.v1.sample.metadata", "SamplingMetadata")
-        self.config = speculative_config(source, path_of(_CALLER), options.speculative_config)
+        check_config(source, options.speculative_config)
+        self.fields_read: set[str] = set()
         parse = getattr(self.rejection_sampler, "parse_output", None)
         self.packs_logprobs = parse is not None and "logprobs_tensors" not in parameters(parse)
-        """It gives logprobs only for the tokens that it emits, so the runner has none to filter out."""
-        caller = source.read(path_of(_CALLER))
-        has_min_tokens = "MinTokens" in caller or defines(source, _PROCESSORS, "apply_with_spec_decode")
+        """Whether it gives logprobs only for the tokens that it emits."""
+        has_min_tokens = hasattr(source.module(_CALLER), "MinTokensLogitsProcessor") or defines(
+            source, _PROCESSORS, "apply_with_spec_decode"
+        )
         if has_min_tokens:
             self.min_tokens = source.require(_PROCESSORS, "MinTokensLogitsProcessor")
             source.follow(self.min_tokens)
@@ -93,7 +95,8 @@ class V1Adapter(VllmV1):
             | (set(_APPLIED_BY) - {"min_tokens"})
             | {"greedy", "greedy_ties", "ragged", "capped", "unseeded", "logit_padding"}
             | offered(raw_logprobs=not self.is_early, processed_logprobs=not self.is_early)
-            | offered(dead_rows=tests_for_dead_rows(caller), engine_noise=bool(self.sample_draft))
+            | offered(engine_noise=bool(self.sample_draft))
+            | offered(dead_rows="block" in rejection_methods(source))  # the marker came in with that method
             | offered(min_tokens=has_min_tokens)
         )
 
@@ -116,7 +119,9 @@ class V1Verifier:
         mode = {"logprobs_mode": f"{setup.logprobs}_logprobs"} if setup.logprobs else {}
         offers = {
             "sampler": by_name(engine.sampler, self._fp64 | mode)(),
-            "spec_config": Given("SpeculativeConfig", **engine.config),
+            "spec_config": DeclaredConfig(
+                engine.source, engine.options.speculative_config, engine.fields_read
+            ),
             "device": engine_device(setup.device),
         }
         self._verify = by_name(engine.rejection_sampler, offers)()
@@ -125,22 +130,27 @@ class V1Verifier:
         slots = setup.slots if setup.engine_q else 0
         self._kept_q = torch.zeros(slots, setup.window, setup.vocabulary, device=setup.device)
         seeded = engine.options.seeded and setup.seeded
-        self._generators = [torch.Generator(setup.device) for _ in range(setup.slots * seeded)]
+        self._generators = [torch.Generator(setup.device) for _ in range(setup.slots if seeded else 0)]
         not_run = [
             "the scheduler and the model runner, which lay out the batch, gather q and end a request",
             "FlashInfer's sampler",
             f"the proposers' code around {_SAMPLE_DRAFT}",
             *truncation_not_run(engine.options.truncation, self._used),
-            *[v1_early.NOT_RUN] * engine.is_early,
         ]
+        if engine.is_early:
+            not_run.append(v1_early.NOT_RUN)
         if "repetition_penalty" in self._used and engine.has_repetition_operator:
             not_run.append("the CUDA operator for repetition, in whose place the engine's torch code ran")
         applied_by = {name: _APPLIED_BY[name] for name in self._used}
         slow = seeded or "bad_words" in self._used
-        notes = config_notes(engine.source, engine.options.speculative_config)
-        notes += (v1_early.PENALTIES_NOTE,) * (engine.is_early and not set(PENALTIES).isdisjoint(self._used))
+        penalised = not set(PENALTIES).isdisjoint(self._used)
         self.traits = Traits(
-            keyed=False, slow=slow, applied_by=applied_by, not_run=tuple(not_run), notes=notes
+            keyed=False,
+            slow=slow,
+            applied_by=applied_by,
+            not_run=tuple(not_run),
+            notes=(v1_early.PENALTIES_NOTE,) if engine.is_early and penalised else (),
+            **config_traits(engine.options.speculative_config, engine.fields_read, setup),
         )
 
     def draft(self, requests: Requests, logits: Tensor, step: int) -> Tensor:
@@ -166,7 +176,7 @@ class V1Verifier:
     def logprobs(self) -> Logprobs:
         tokens, tensors = self._last.sampled_token_ids, self._last.logprobs_tensors
         if tensors is None:
-            raise ContractBreach("the requests asked for logprobs, and got none")
+            raise no_logprobs()
         first_rows = torch.arange(len(tokens), device=tokens.device) * tokens.shape[1]
         if self._engine.packs_logprobs:
             counts = (tokens != -1).sum(1)
@@ -202,7 +212,7 @@ class V1Verifier:
         return temperature.masked_fill(temperature == 0, self._engine.greedy_temperature)
 
     def _q(self, round: Round) -> Tensor | None:
-        """[B, K, V] float32 probabilities."""
+        """Return q as float32 probabilities [B, K, V], or None if the verifier gets none."""
         if round.draft_logits is None or self._moods["all_greedy"]:
             return None
         if self._setup.engine_q:
@@ -249,7 +259,7 @@ class V1Verifier:
         return by_name(self._engine.metadata, offers)()
 
     def _histories(self, round: Round, counts: list[int]) -> dict[str, Any]:
-        """The fields of `SamplingMetadata` for the parameters that read a request's output."""
+        """Return the fields of `SamplingMetadata` for the parameters that read a request's output."""
         history, requests = round.requests.history(), round.requests
         outputs = _lists(history[:, 1:], requests.generated.tolist())
         kinds = [self._kinds[trial % len(self._kinds)] for trial in requests.trial.tolist()]

@@ -2,9 +2,20 @@
 
 from draftaudit.loop import EngineLoop
 
+ENVIRONMENT = {
+    "VLLM_ENABLE_V1_MULTIPROCESSING": "0",
+    "VLLM_USE_V2_MODEL_RUNNER": "1",
+    "VLLM_HOST_IP": "127.0.0.1",
+    "VLLM_NO_USAGE_STATS": "1",
+    "VLLM_USE_FLASHINFER_SAMPLER": "0",
+    "VLLM_PLUGINS": "driverless",
+    "VLLM_LOGGING_LEVEL": "ERROR",
+}
+"""The variables with which the engine boots in one process, with the V2 runner and without a driver."""
+
 
 class VllmEngine(EngineLoop):
     markers = ("vllm/v1/engine/llm_engine.py",)
-    verified = tuple(f"vllm==0.{minor}.0" for minor in range(30, 36))
+    verified = tuple(f"vllm==0.{minor}.0" for minor in range(18, 37))
     own_cases = "engine-loop-vllm"
     implemented_by = f"{__name__}.adapter:VllmEngineAdapter"

@@ -1,18 +1,24 @@
-"""What a worker knows of vLLM's own loop."""
+"""Tells a worker what vLLM's own loop can be asked for, and how its process is started."""
 
+from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 from draftaudit.cases.sampling import Parameters
-from draftaudit.engines.vllm.loop import VllmEngine
+from draftaudit.cases.schema import Case
+from draftaudit.engines.vllm.loop import ENVIRONMENT, VllmEngine
+from draftaudit.engines.vllm.settings import features_lacking, unaudited
 from draftaudit.loop.adapter import EngineLoopAdapter
 from draftaudit.sources.source import Source
 from draftaudit.verifiers.base import BASIC
+from draftaudit.verifiers.traits import Traits
 
 _SPECULATORS = {
-    **dict.fromkeys(("standalone_ar", "draft_model"), "draft-model"),
-    **{name: name for name in ("eagle", "mtp", "ngram", "dflash", "dspark")},
+    **dict.fromkeys(("standalone_ar", "draft_model"), ("draft-model",)),
+    **{name: (name,) for name in ("eagle", "mtp", "ngram", "dflash", "dflash2", "dspark")},
+    "single_forward": ("single-forward", "double-forward"),
 }
-"""By their packages in the V2 runner."""
+"""The speculators that each package of the V2 runner holds."""
 
 
 class VllmEngineAdapter(EngineLoopAdapter, VllmEngine):
@@ -23,15 +29,8 @@ class VllmEngineAdapter(EngineLoopAdapter, VllmEngine):
         *("n", "stop_strings", "sync", "async"),
     }
     variable_prefix = "VLLM_"
-    environment = {
-        "VLLM_ENABLE_V1_MULTIPROCESSING": "0",
-        "VLLM_USE_V2_MODEL_RUNNER": "1",
-        "VLLM_HOST_IP": "127.0.0.1",
-        "VLLM_NO_USAGE_STATS": "1",
-        "VLLM_USE_FLASHINFER_SAMPLER": "0",
-        "VLLM_PLUGINS": "driverless",
-        "VLLM_LOGGING_LEVEL": "ERROR",
-    }
+    environment = ENVIRONMENT
+    keyed = True
     not_run = (*EngineLoopAdapter.not_run, "the V1 runner's loop", "FlashInfer's sampler")
     stand_ins = (
         "the platform: vLLM's CUDA platform without its driver, and with Gloo for NCCL",
@@ -43,8 +42,21 @@ class VllmEngineAdapter(EngineLoopAdapter, VllmEngine):
 
     def __init__(self, source: Source, options: Any) -> None:
         super().__init__(source, options)
-        file = "vllm/v1/worker/gpu/spec_decode/{}/speculator.py"
-        offered = [name for package, name in _SPECULATORS.items() if source.has(file.format(package))]
-        self.speculators = list(
-            dict.fromkeys(offered or _SPECULATORS.values())
-        )  # if all moved, booting tells
+        folder = "vllm/v1/worker/gpu/spec_decode"
+        offered = [
+            name
+            for package, names in _SPECULATORS.items()
+            if source.has(f"{folder}/{package}/")
+            for name in names
+        ]
+        # If they have all moved, booting tells which there are.
+        self.speculators = list(dict.fromkeys(offered or chain(*_SPECULATORS.values())))
+        self.supported_features = self.supported_features - features_lacking(source)
+        source.omissions += unaudited(source)
+
+    def describe(self, case: Case) -> Traits:
+        traits = super().describe(case)
+        if self.boot_settings(case).speculator in _SPECULATORS["single_forward"]:
+            fused = "the fused FP8 sampler of ZAYA's draft head, in whose place its speculator's own loop ran"
+            return replace(traits, not_run=(*traits.not_run, fused))
+        return traits

@@ -1,25 +1,36 @@
-"""The arguments of vLLM's `LLM` for a way of booting, and the checkpoints that they name."""
+"""Makes the arguments of vLLM's `LLM` for a way of booting, and writes the checkpoints that they name."""
 
+import dataclasses
 import json
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
+
+import vllm.config
+from vllm import EngineArgs
 
 from draftaudit.cases.engine import NO_SPECULATOR
 from draftaudit.engines.vllm.loop.models import WIDTH
+from draftaudit.engines.vllm.settings import method_name
+from draftaudit.errors import Unsupported
 from draftaudit.loop import toy
 from draftaudit.loop.messages import LONGEST, BootSettings
 
 _SLOTS, _BLOCK = 256, 16
+_SPELT_TOKENS = 1024  # the most that a tokenizer is written for
+_METHODS = {"dflash2": "dflash"}  # where the checkpoint, and not the method, chooses the speculator
+_SELF_DRAFTING = ("single-forward", "double-forward")
 
 
 def arguments_for(settings: BootSettings, folder: Path) -> dict[str, Any]:
-    arguments: dict[str, Any] = dict(
-        model=_checkpoint(folder / "target", "ToyTarget", settings),
+    """Return the arguments. Those of ours that a release doesn't have are left out."""
+    tuning = [name for name in _fields("KernelConfig") if name.endswith(("_warmup", "_autotune"))]
+    ours: dict[str, Any] = dict(
+        model=_target(folder / "target", settings),
         load_format="dummy",
         dtype=settings.dtype,
         enforce_eager=True,
         attention_backend="TRITON_ATTN",
-        kernel_config={"enable_jit_warmup": False, "enable_flashinfer_autotune": False},
+        kernel_config=dict.fromkeys(tuning, False),
         max_model_len=LONGEST,
         max_num_seqs=_SLOTS,
         max_num_batched_tokens=8192,
@@ -32,34 +43,62 @@ def arguments_for(settings: BootSettings, folder: Path) -> dict[str, Any]:
     )
     if settings.thinking_markers:
         start, end = map(toy.spelt, settings.thinking_markers)
-        arguments["reasoning_config"] = {"reasoning_start_str": start, "reasoning_end_str": end}
-    own = json.loads(settings.settings)
-    speculative = own.pop("speculative_config", {})
+        ours["reasoning_config"] = {"reasoning_start_str": start, "reasoning_end_str": end}
+    chosen = json.loads(settings.settings)
+    speculative = chosen.pop("speculative_config", {})
     if settings.speculator != NO_SPECULATOR:
-        arguments["speculative_config"] = _speculative(settings, folder / "draft") | speculative
-    return arguments | own
+        ours["speculative_config"] = _speculative(settings, folder / "draft", speculative)
+    known = {field.name for field in dataclasses.fields(EngineArgs)}
+    return {name: value for name, value in ours.items() if name in known and value is not None} | chosen
 
 
-def _speculative(settings: BootSettings, folder: Path) -> dict[str, Any]:
-    config = {"num_speculative_tokens": settings.window, "rejection_sample_method": settings.method}
+def _fields(config: str) -> dict[str, Any]:
+    """Return the type of each field of one of the engine's configs, if this release has that config."""
+    owner = getattr(vllm.config, config, None)
+    return {field.name: field.type for field in dataclasses.fields(owner)} if owner else {}
+
+
+def _speculative(settings: BootSettings, folder: Path, chosen: dict[str, Any]) -> dict[str, Any]:
+    """Return the `speculative_config`, with the case's `chosen` fields laid over ours."""
+    fields = _fields("SpeculativeConfig")
+    if lacking := [name for name in chosen if name not in fields]:
+        raise Unsupported(f"this release's SpeculativeConfig has no field {lacking[0]}")
+    methods = get_args(fields["rejection_sample_method"])
+    if (method := method_name(methods, settings.method, settings.sampled)) not in methods:
+        raise Unsupported(f"this release has no {settings.method} verification")
+    ours = _drafter(settings, folder) | {
+        "method": _METHODS.get(settings.speculator, settings.speculator.replace("-", "_")),
+        "num_speculative_tokens": settings.window,
+        "rejection_sample_method": method,
+    }
+    return {name: value for name, value in ours.items() if name in fields} | chosen
+
+
+def _drafter(settings: BootSettings, folder: Path) -> dict[str, Any]:
     if settings.speculator == "ngram":
-        return config | {"method": "ngram", "prompt_lookup_min": 1, "prompt_lookup_max": 2}
-    mask = toy.alarm(settings.vocabulary)
-    blocks = {"mask_token_id": mask, "target_layer_ids": [0]}
+        return {"prompt_lookup_min": 1, "prompt_lookup_max": 2}
+    sampling = {"draft_sample_method": "probabilistic" if settings.sampled else "greedy"}
+    if settings.speculator in _SELF_DRAFTING:
+        return sampling
+    blocks = {"mask_token_id": toy.alarm(settings.vocabulary), "target_layer_ids": [0]}
     checkpoints: dict[str, tuple[str, dict[str, Any]]] = {
         "draft-model": ("ToyDraft", {}),
         "eagle": ("EagleToy", {}),
         "mtp": ("MiMoForCausalLM", {"num_nextn_predict_layers": 1}),
         "dflash": ("DFlashToy", {"dflash_config": blocks}),
+        "dflash2": ("DFlash2DraftModel", {"dflash_config": blocks | {"selector_top_k": 3}}),
         "dspark": ("Qwen3DSparkModel", blocks),
     }
     architecture, more = checkpoints[settings.speculator]
-    return config | {
-        "method": settings.speculator.replace("-", "_"),
-        "model": _checkpoint(folder, architecture, settings, **more),
-        "attention_backend": "TRITON_ATTN",
-        "draft_sample_method": "probabilistic" if settings.sampled else "greedy",
-    }
+    model = _checkpoint(folder, architecture, settings, **more)
+    return sampling | {"model": model, "attention_backend": "TRITON_ATTN"}
+
+
+def _target(folder: Path, settings: BootSettings) -> str:
+    if settings.speculator in _SELF_DRAFTING:
+        canvas = {"block_size": 2 * (settings.window + 1)}
+        return _checkpoint(folder, "ToyCanvasTarget", settings, single_forward=canvas)
+    return _checkpoint(folder, "ToyTarget", settings)
 
 
 def _checkpoint(folder: Path, architecture: str, settings: BootSettings, **more: Any) -> str:
@@ -72,11 +111,11 @@ def _checkpoint(folder: Path, architecture: str, settings: BootSettings, **more:
         num_attention_heads=1,
         num_key_value_heads=1,
         num_hidden_layers=1,
-        max_position_embeddings=4096,
+        max_position_embeddings=2**14,
         bos_token_id=None,
         eos_token_id=None,
     )
     folder.mkdir()
     (folder / "config.json").write_text(json.dumps(config | more))
-    toy.write_tokenizer(folder, settings.vocabulary)
+    toy.write_tokenizer(folder, min(settings.vocabulary, _SPELT_TOKENS))
     return str(folder)

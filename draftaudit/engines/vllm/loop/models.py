@@ -1,6 +1,8 @@
-"""The toys as vLLM models. Each owns an attention layer, to get paged KV memory, and never calls it."""
+"""Defines the toys as vLLM models. Each has an attention layer, only to get paged KV memory."""
 
 from contextlib import suppress
+from functools import partial
+from types import SimpleNamespace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -8,8 +10,8 @@ import torch
 from torch import Tensor, nn
 from vllm import ModelRegistry
 from vllm.forward_context import get_forward_context
-from vllm.model_executor.layers.attention import Attention
 from vllm.model_executor.models.interfaces import SupportsEagle3
+from vllm.model_executor.models.opt import Attention  # wherever it lives, the plainest model imports it
 
 from draftaudit.loop import toy
 
@@ -17,10 +19,10 @@ WIDTH = 32
 
 
 class ToyModel(nn.Module):
-    """As it is, it serves as a draft model, and as the head of EAGLE or MTP."""
+    """A toy that gives the draft table's logits. It serves as a draft model, and as the head of MTP."""
 
     tables: ClassVar[toy.ToyTables] = toy.ToyTables(np.zeros((1, 8)), np.zeros((1, 8)))
-    """Those of the workload at hand. The first serve the engine's warm-up."""
+    """The tables of the workload at hand. The first serve the engine's warm-up."""
 
     def __init__(self, *, vllm_config: Any, prefix: str = "") -> None:
         super().__init__()
@@ -28,10 +30,11 @@ class ToyModel(nn.Module):
         self._dtype, self._size = vllm_config.model_config.dtype, self.config.vocab_size
         self._layer = f"{prefix}.{type(self).__name__}.layers.0.attn".lstrip(".")
         self.attn = Attention(1, WIDTH, 1.0, cache_config=vllm_config.cache_config, prefix=self._layer)
+        self.embed_tokens, self.lm_head = nn.Embedding(1, WIDTH), nn.Embedding(1, WIDTH)  # only to be shared
 
     @property
     def model(self) -> nn.Module:
-        """Where a speculator looks for embeddings to share."""
+        """The inner model, in which a speculator looks for embeddings to share."""
         return self
 
     def embed_input_ids(self, input_ids: Tensor, **unused: Any) -> Tensor:
@@ -40,8 +43,9 @@ class ToyModel(nn.Module):
     def forward(self, input_ids: Tensor, positions: Tensor, **unused: Any) -> Any:
         hidden, context = self.embed_input_ids(input_ids), get_forward_context()
         if context.attn_metadata:  # there is none while the engine profiles
-            self.remember(input_ids, positions, context.slot_mapping[self._layer])
-            hidden[:, : toy.FEATURES] = self._recall(context.attn_metadata[self._layer], len(input_ids))
+            batch, slots = context.attn_metadata[self._layer], getattr(context, "slot_mapping", None)
+            self.remember(input_ids, positions, slots[self._layer] if slots else batch.slot_mapping)
+            hidden[:, : toy.FEATURES] = self._recall(batch, len(input_ids))
         return hidden
 
     def remember(self, tokens: Tensor, positions: Tensor, slots: Tensor) -> None:
@@ -50,7 +54,7 @@ class ToyModel(nn.Module):
         memory[slots // size, slots % size] = torch.stack([tokens, positions + 1], 1)[live].to(memory.dtype)
 
     def _recall(self, batch: Any, rows: int) -> Tensor:
-        """As attention does, it places a row by its sequence's length, and not by its position."""
+        """Read each row's context from the KV cache. Like attention, go by lengths, not by positions."""
         memory, lengths, ends = self._memory(), batch.seq_lens.long(), batch.query_start_loc[1:].long()
         request = torch.searchsorted(ends, torch.arange(rows), right=True).clamp(max=len(lengths) - 1)
         place = lengths[request] - (ends[request] - torch.arange(rows))
@@ -59,14 +63,23 @@ class ToyModel(nn.Module):
         return toy.read_context(tokens, positions, request, place, self._size)
 
     def _memory(self) -> Tensor:
-        """[blocks, places in a block, 2]."""
-        return self.attn.kv_cache[:, 0, :, :2]
+        """Return the KV cache as [blocks, places in a block, 2], whichever way a release orders its axes."""
+        cache = self.attn.kv_cache[0] if isinstance(self.attn.kv_cache, list) else self.attn.kv_cache
+        return cache[tuple(0 if size <= 2 else slice(None) for size in cache.shape)][..., :2]
 
     def compute_logits(self, hidden_states: Tensor, *unused: Any, **more: Any) -> Tensor:
         return self.tables.draft_logits(hidden_states, self._size)
 
     def load_weights(self, weights: Any) -> set[str]:
         return set()
+
+
+class ToyEagle(ToyModel):
+    """An EAGLE head, which returns one hidden state for the logits and one for its next step."""
+
+    def forward(self, input_ids: Tensor, positions: Tensor, **unused: Any) -> Any:
+        hidden = super().forward(input_ids, positions)
+        return hidden, hidden
 
 
 class ToyTarget(ToyModel, SupportsEagle3):
@@ -86,8 +99,60 @@ class ToyTarget(ToyModel, SupportsEagle3):
         return self.tables.target_logits(hidden_states, self._size)
 
 
+class ToyCanvasTarget(ToyTarget):
+    """A target that drafts by itself, from a canvas of masked rows, for single and double forward.
+
+    Canvas row i counts as the anchor's token plus i, so the drafts depend on which rows the speculator takes.
+    """
+
+    single_forward = True
+    canvas_skipped = False
+
+    def __init__(self, *, vllm_config: Any, prefix: str = "") -> None:
+        super().__init__(vllm_config=vllm_config, prefix=prefix)
+        self.double_forward = vllm_config.speculative_config.method == "double_forward"
+        self.canvas = SimpleNamespace(rows=self.config.single_forward["block_size"])
+        self.single_forward_head = ToyCanvasHead(self)
+
+    def forward(self, input_ids: Tensor, positions: Tensor, **unused: Any) -> Any:
+        hidden, metadata = super().forward(input_ids, positions), get_forward_context().attn_metadata
+        if metadata:
+            starts = metadata[self._layer].query_start_loc.long()
+            # A round is anchored at its last verified token, and a part of a prompt at its last token.
+            anchors = starts[1:] - 1 - self._drafts_of(starts.diff())
+            self.canvas_anchor_positions = positions[anchors]
+            self.canvas_hidden = self._canvas(input_ids[anchors], self.canvas.rows)
+        return hidden
+
+    def _drafts_of(self, rows: Tensor) -> Tensor:
+        window = self.canvas.rows // 2 - 1
+        return torch.where(rows == window + 1, window, 0)
+
+    def double_forward_draft(self, tokens: Tensor, *unused: Any, **more: Any) -> Tensor:
+        return self._canvas(tokens, 1 + self.canvas.rows)
+
+    def _canvas(self, tokens: Tensor, rows: int) -> Tensor:
+        """Return hidden states [B, rows, WIDTH] for the canvases after `tokens` [B]."""
+        counted = tokens[:, None] + torch.arange(rows)
+        return nn.functional.pad(counted[..., None].to(self._dtype), (0, WIDTH - 1))
+
+
+class ToyCanvasHead(nn.Module):
+    """The draft head of a `ToyCanvasTarget`. It adds the row of the draft before to the canvas's logits."""
+
+    def __init__(self, target: ToyModel) -> None:
+        super().__init__()
+        self._logits = partial(ToyModel.compute_logits, target)
+
+    def compute_draft_logits(self, hidden_states: Tensor) -> Tensor:
+        return self._logits(hidden_states) / 4
+
+    def add_markov_bias(self, logits: Tensor, tokens: Tensor) -> Tensor:
+        return logits + self._logits(nn.functional.pad(tokens[:, None].to(logits.dtype), (0, WIDTH - 1)))
+
+
 class ToyDFlash(ToyModel):
-    """It drafts a block at once. A masked place counts as the block's first token plus its distance."""
+    """A toy that drafts a block at once. A masked place counts as the first token plus its distance."""
 
     def combine_hidden_states(self, hidden_states: Tensor) -> Tensor:
         return hidden_states
@@ -104,8 +169,21 @@ class ToyDFlash(ToyModel):
         return super().forward(input_ids[anchor] + rows - anchor, positions)
 
 
+class ToyDFlash2(ToyDFlash):
+    """A block drafter that offers a few candidates for each place, scored by the candidate before."""
+
+    def compute_candidates(self, hidden_states: Tensor) -> tuple[Tensor, Tensor]:
+        best = self.compute_logits(hidden_states).topk(self.config.dflash_config["selector_top_k"])
+        return best.indices, best.values
+
+    def candidate_selector(self, candidates: Tensor, logits: Tensor, *unused: Tensor) -> Tensor:
+        """Return scores [B, K, previous candidate, candidate]. Each previous one sharpens them differently."""
+        sharpness = 1 + torch.arange(candidates.shape[-1])[:, None] / 2
+        return logits[:, :, None, :].float() * sharpness
+
+
 class ToyDSpark(ToyDFlash):
-    """Its Markov head adds the row of the draft before to a fainter copy of the block's logits."""
+    """A block drafter whose Markov head adds the row of the draft before to the block's logits."""
 
     draft_id_to_target_id = confidence_head = None
 
@@ -130,10 +208,12 @@ with suppress(ImportError):  # where a release has such classes, a model names i
 # vLLM tells a speculator's kind by the architecture, so some toys take a real model's name.
 for _name, _model in {
     "ToyTarget": ToyTarget,
+    "ToyCanvasTarget": ToyCanvasTarget,
     "ToyDraft": ToyModel,
-    "EagleToy": ToyModel,
+    "EagleToy": ToyEagle,
     "MiMoMTPModel": ToyModel,
     "DFlashToy": ToyDFlash,
+    "DFlash2DraftModel": ToyDFlash2,
     "Qwen3DSparkModel": ToyDSpark,
 }.items():
     ModelRegistry.register_model(_name, _model)

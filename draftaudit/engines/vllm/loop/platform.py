@@ -12,7 +12,11 @@ from draftaudit.loop.messages import BootSettings, RunningEngine
 _BLANK = (
     *("vllm._C", "vllm._C_stable_libtorch", "vllm._moe_C", "vllm._moe_C_stable_libtorch"),
     "vllm.vllm_flash_attn",
-    "vllm.compilation.passes.pass_manager",  # it names compiled operators when it is imported
+    *(
+        "vllm.compilation.pass_manager",
+        "vllm.compilation.passes.pass_manager",
+    ),  # they name compiled operators
+    "vllm.v1.worker.gpu.warmup",  # it would compile kernels that no case needs
     "vllm.model_executor.warmup.kernel_warmup",  # it imports vision models, and tunes GPU libraries
     *("aiohttp", "multidict", "yarl", "fastapi", "starlette", "uvicorn", "uvloop"),
     *("openai", "openai_harmony", "anthropic", "mcp", "mistral_common", "partial_json_parser", "ijson"),
@@ -24,6 +28,7 @@ _OPERATORS = torch.library.Library("_C", "FRAGMENT")
 
 def stand_in() -> None:
     blanks.leave_blank(*_BLANK)
+    blanks.leave_missing_blank("vllm")
     _OPERATORS.define("get_cuda_view_from_cpu_tensor(Tensor(a) x) -> Tensor(a)")
     _OPERATORS.impl("get_cuda_view_from_cpu_tensor", lambda x: x.view(x.shape), "CPU")
     for question in (*_CUTLASS, "group_gemm_supported"):
@@ -42,7 +47,10 @@ def load() -> None:
     stand_in()
     # Every boot needs these, and a fork gets them for nothing.
     import vllm.v1.worker.gpu.model_runner
-    import vllm.v1.worker.gpu_worker  # noqa: F401
+    import vllm.v1.worker.gpu_worker
+
+    # It only measures memory, and would compile top-k and top-p for cases that use neither.
+    vllm.v1.worker.gpu.model_runner.GPUModelRunner._dummy_sampler_run = lambda *args, **kwargs: None
 
     from draftaudit.engines.vllm.loop import serving  # noqa: F401
 

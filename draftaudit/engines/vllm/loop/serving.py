@@ -1,4 +1,4 @@
-"""A booted vLLM: it takes requests as `LLM.generate` does, and is watched at its scheduler."""
+"""Serves requests on a booted vLLM as `LLM.generate` does, and watches its scheduler."""
 
 from collections import Counter, defaultdict
 from pathlib import Path
@@ -39,6 +39,7 @@ class RunningVllm:
         watch.reset()
         names = [
             engine.add_request(str(number), {"prompt_token_ids": request.prompt}, _sampling(request))
+            or str(number)  # later releases return the name that they give it
             for number, request in enumerate(requests)
         ]
         finished, idle = {}, 0
@@ -98,20 +99,18 @@ class SchedulerWatch:
         self.in_flight -= 1
         drafts, rounds, drafted, accepted = step.scheduled_spec_decode_tokens, 0, 0, 0
         for name, tokens in zip(output.req_ids, output.sampled_token_ids or (), strict=False):
-            if tokens:
-                self.rounds[name].append(len(tokens))
-                if name in drafts:
-                    rounds, drafted, accepted = (
-                        rounds + 1,
-                        drafted + len(drafts[name]),
-                        accepted + len(tokens) - 1,
-                    )
+            self.rounds[name].append(len(tokens))
+            if tokens and name in drafts:
+                rounds += 1
+                drafted += len(drafts[name])
+                accepted += len(tokens) - 1
         self.counts.update(rounds=rounds, drafted=drafted, accepted=accepted)
         return self._update(step, output, *args, **kwargs)
 
 
 def _sampling(request: EngineRequest) -> SamplingParams:
     kind = request.parameters
+    budget = {"thinking_token_budget": kind.thinking_budget} if kind.thinking_budget else {}
     return SamplingParams(
         n=request.n,
         seed=request.seed,
@@ -130,9 +129,9 @@ def _sampling(request: EngineRequest) -> SamplingParams:
         structured_outputs=grammars.as_request(kind.grammar) if kind.grammar else None,
         stop_token_ids=list(kind.stop_tokens),
         stop=list(request.stop_strings),
-        thinking_token_budget=kind.thinking_budget or None,
         logprobs=request.logprobs,
         output_kind=RequestOutputKind.CUMULATIVE if request.abort_after else RequestOutputKind.FINAL_ONLY,
+        **budget,
     )
 
 

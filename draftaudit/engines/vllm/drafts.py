@@ -1,13 +1,14 @@
-"""vLLM's draft samplers, and the cache in which they keep q for the verifier."""
+"""Calls vLLM's draft samplers, and holds the cache in which they keep q for the verifier."""
 
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import torch
 from torch import Tensor
 
 from draftaudit.backends.pretend_gpu import engine_device
-from draftaudit.engines.vllm.v2_code import V2Code
+from draftaudit.engines.vllm.layout import V2Layout
+from draftaudit.engines.vllm.runner import Shape
 from draftaudit.rounds import Requests, Round
 from draftaudit.verifiers.shared import draft_probabilities
 from draftaudit.verifiers.standins import Given, by_name, parameters
@@ -15,13 +16,14 @@ from draftaudit.verifiers.traits import Setup
 
 
 class QCache:
-    """[slots, K, V + padding], holding `logits`, `tempered-logits` or `probabilities`."""
+    """The cache of q, [slots, K, V + padding], which holds `logits`, `tempered-logits` or `probabilities`."""
 
-    def __init__(self, engine: V2Code, setup: Setup, holds: str) -> None:
+    def __init__(self, engine: V2Layout, setup: Setup, holds: str) -> None:
         self._holds = holds
         sparse = engine.options.draft_sampler == "dflash2"
         dtype = getattr(torch, setup.dtype) if holds == "logits" and not sparse else torch.float32
-        shape = (setup.slots, setup.window, setup.vocabulary + setup.q_padding)
+        self._width = setup.q_vocabulary or setup.vocabulary
+        shape = (setup.slots, setup.window, self._width + setup.q_padding)
         self.argument: Any
         """The cache as the engine passes it around."""
         if engine.cache_class:
@@ -31,7 +33,7 @@ class QCache:
             self.values = self.argument.values
         else:
             self.argument = self.values = torch.zeros(shape, dtype=dtype, device=setup.device)
-        self.unpadded = self.values[..., : setup.vocabulary]
+        self.unpadded = self.values[..., : self._width]
 
     def write(self, round: Round) -> None:
         q = round.draft_logits
@@ -41,22 +43,22 @@ class QCache:
         elif self._holds == "tempered-logits":
             temperature = round.requests.sampling.temperature
             q = q / temperature.masked_fill(temperature == 0, 1)[:, None, None]
-        self.unpadded.index_copy_(0, round.requests.slot, q.to(self.values.dtype))
+        self.unpadded.index_copy_(0, round.requests.slot, q[..., : self._width].to(self.values.dtype))
 
 
 class DraftSampler:
-    """That of the draft model, EAGLE and MTP."""
+    """Calls the sampler that the draft model, EAGLE and MTP share."""
 
-    def __init__(self, engine: V2Code, setup: Setup, cache: QCache) -> None:
-        self._engine, self._cache = engine, cache
+    def __init__(self, engine: V2Layout, setup: Setup, shape: Shape, cache: QCache) -> None:
+        self._engine, self._shape, self._cache = engine, shape, cache
         self._dtype = getattr(torch, setup.dtype)
         self._steps = torch.arange(setup.window, device=setup.device)
 
     def draft(self, requests: Requests, logits: Tensor, step: int, tables: dict[str, Tensor]) -> Tensor:
-        """`tables` has each slot's `temperature` and `seed`."""
+        """Sample draft `step` [B] from `logits` [B, V]. `tables` has each slot's temperature and seed."""
         logits, slots, column = logits.to(self._dtype).contiguous(), requests.slot.int(), self._steps[step]
         verified_at = requests.start + step
-        offers = {"logits": logits, "temperature": tables["temperature"]}
+        offers = {"logits": logits, "temperature": tables["draft_temperature"]}
         if self._engine.speculator is None:
             offers |= {"expanded_idx_mapping": slots, "seed": tables["seed"], "pos": verified_at}
             return by_name(self._engine.gumbel_sample, offers | self._without_speculator(step))()
@@ -74,7 +76,7 @@ class DraftSampler:
         return by_name(sample, offers)()
 
     def _without_speculator(self, step: int) -> dict[str, Any]:
-        """The rest of what the speculators pass to `gumbel_sample`."""
+        """Return the rest of what the speculators pass to `gumbel_sample`."""
         values = self._cache.values
         return {
             "apply_temperature": True,
@@ -86,24 +88,26 @@ class DraftSampler:
         }
 
     def _speculator(self, owner: type, tables: dict[str, Tensor]) -> Any:
-        """One whose draft model's hidden states are its logits."""
+        """Return a speculator whose draft model's hidden states are its logits."""
         speculator: Any = object.__new__(_concrete(owner))
         vars(speculator).update(
             model=Given("the draft model", compute_logits=lambda hidden_states: hidden_states),
             device=engine_device(self._steps.device.type),
-            temperature=tables["temperature"],
+            temperature=tables["draft_temperature"],
             seeds=tables["seed"],
             draft_logits=self._cache.argument,
             num_speculative_steps=len(self._steps),
             use_fp64_gumbel=self._engine.options.fp64_noise,
-            use_local_argmax_reduction=False,
             _step_cols=self._steps,
-            **dict.fromkeys(("draft_watermarker", "acceptance_estimator", "_d2t_scatter_index")),
+            _d2t_scatter_index=None,
+            _attribute=partial(self._engine.runner.speculator_attribute, shape=self._shape),
         )
         return speculator
 
 
 class DsparkSampler(DraftSampler):
+    """Calls DSpark's own sampler."""
+
     def draft(self, requests: Requests, logits: Tensor, step: int, tables: dict[str, Tensor]) -> Tensor:
         sample = self._speculator(self._engine.model_samplers["dspark"], tables)._sample_logits
         logits = logits.to(self._dtype).contiguous()
@@ -114,11 +118,11 @@ class DsparkSampler(DraftSampler):
 
 
 class CandidateWalk(DraftSampler):
-    """DFlash2's and LiLiCorr's. It draws a whole block at once, so each step draws the earlier ones again."""
+    """Calls the sampler of DFlash2 and LiLiCorr. It draws whole blocks, so each step redraws the earlier."""
 
-    def __init__(self, engine: V2Code, setup: Setup, cache: QCache) -> None:
-        super().__init__(engine, setup, cache)
-        sizes = setup.slots, setup.window, setup.vocabulary
+    def __init__(self, engine: V2Layout, setup: Setup, shape: Shape, cache: QCache) -> None:
+        super().__init__(engine, setup, shape, cache)
+        sizes = setup.slots, setup.window, setup.q_vocabulary or setup.vocabulary
         self._walk = engine.model_samplers["dflash2"](*sizes, engine_device(setup.device))
 
     def draft(self, requests: Requests, logits: Tensor, step: int, tables: dict[str, Tensor]) -> Tensor:
@@ -137,7 +141,7 @@ class CandidateWalk(DraftSampler):
             "num_reqs": count,
             "sample_pos": requests.start[:, None] + self._steps + 1,
             "idx_mapping": requests.slot.int().repeat_interleave(window),
-            "temperature": tables["temperature"],
+            "temperature": tables["draft_temperature"],
             "seeds": tables["seed"],
             "draft_tokens": drafts,
             "draft_logits": self._cache.argument,
@@ -153,6 +157,7 @@ DRAFT_SAMPLERS = {"speculator": DraftSampler, "dspark": DsparkSampler, "dflash2"
 
 @lru_cache(maxsize=8)
 def _concrete(owner: type) -> type:
-    concrete: Any = type(owner.__name__, (owner,), {})
+    """Return a subclass that can be made, and has from the runner's own speculator what it isn't given."""
+    concrete: Any = type(owner.__name__, (owner,), {"__getattr__": lambda self, name: self._attribute(name)})
     concrete.__abstractmethods__ = frozenset()
     return concrete
