@@ -15,7 +15,7 @@ PIP = (sys.executable, "-m", "pip")
 
 
 def install_cpu_torch() -> None:
-    """From pip's own indexes if they have it, and else from PyTorch's, whose address uv knows."""
+    """Install torch for the CPU, from pip's own indexes or else, through uv, from PyTorch's."""
     listing = subprocess.run([*PIP, "index", "versions", "torch"], capture_output=True, text=True).stdout
     if newest := re.search(r"2\.[1-9]\d\.\d+\+cpu", listing):
         subprocess.run([*PIP, "install", "--quiet", f"torch=={newest[0]}"])
@@ -29,6 +29,6 @@ def install_cpu_torch() -> None:
 if __name__ == "__main__":
     if not find_spec("torch") and not shutil.which("nvidia-smi"):
         install_cpu_torch()
-    extras = f"[{','.join(sys.argv[1:])}]" * bool(sys.argv[1:])
+    extras = f"[{','.join(sys.argv[1:])}]" if sys.argv[1:] else ""
     here = Path(__file__).resolve().parent
     sys.exit(subprocess.run([*PIP, "install", "--quiet", "--editable", f"{here}{extras}"]).returncode)

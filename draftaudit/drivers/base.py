@@ -1,4 +1,4 @@
-"""The ways to get a chunk of trials out of an engine. Checks apply by what each lets them see."""
+"""Defines the ways to get a chunk of trials out of an engine. What each shows decides which checks apply."""
 
 import pkgutil
 from abc import ABC, abstractmethod
@@ -36,13 +36,13 @@ class Driver(ABC):
 
     @abstractmethod
     def chunk_limit(self, backend: str) -> int | None:
-        """The most trials that a chunk should have on that backend, if they are slow."""
+        """Return the most trials that a chunk should have on that backend, or None if they aren't slow."""
 
     @abstractmethod
     def play(
         self, chunk: Chunk, collectors: Sequence[Collector], watches: Sequence[Watch] = ()
     ) -> tuple[Tally, Tensor]:
-        """The counts of the rounds, and each trial's tokens, [trials, length]."""
+        """Play a chunk, and return the counts of its rounds and each trial's tokens, [trials, length]."""
 
     def count(
         self, chunk: Chunk, collectors: Sequence[Collector] = (), watches: Sequence[Watch] = ()
@@ -52,7 +52,7 @@ class Driver(ABC):
 
 
 class RoundLoopDriver(Driver):
-    """draftaudit's own round loop calls the engine's verifier."""
+    """Calls the engine's verifier from draftaudit's own round loop."""
 
     shows = frozenset({"tokens", "keys", "rounds"})
 
@@ -93,7 +93,7 @@ class RoundLoopDriver(Driver):
 
 
 class OutsideDriver(Driver):
-    """The engine runs its own rounds, as a server does, and is asked for whole trials."""
+    """Asks for whole trials from an engine that runs its own rounds, as a server does."""
 
     shows = frozenset({"tokens"})
 
@@ -125,7 +125,10 @@ class OutsideDriver(Driver):
 
 @contextmanager
 def playing_on(has_played: Callable[[], bool]) -> Iterator[None]:
-    """A verifier may decline a case in its first round."""
+    """Turn `Unsupported` into an error once a round has been played.
+
+    A verifier may decline only before that.
+    """
     try:
         yield
     except Unsupported as error:
@@ -135,7 +138,7 @@ def playing_on(has_played: Callable[[], bool]) -> Iterator[None]:
 
 
 def open_driver(case: Case, engine: LoadedEngine, backend: Backend) -> Driver:
-    """Raises `Unsupported` if the engine can't play this case."""
+    """Return the driver that the engine's adapter declares. Raise `Unsupported` if it can't play the case."""
     return pkgutil.resolve_name(engine.adapter.driver.implemented_by)(case, engine, backend)
 
 

@@ -1,4 +1,4 @@
-"""The driver for an engine that runs its own loop, in a process beside the worker."""
+"""Drives an engine that runs its own loop, in a process beside the worker."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -57,7 +57,7 @@ class EngineLoopDriver(Driver):
         tables = {EVENT + event: np.array([events[event]]) for event in self._spec.events}
         if (
             speculates and self._spec.verifies
-        ):  # as for a server, `law` requires that drafts were verified and accepted
+        ):  # `events` then requires that drafts were verified and accepted
             seen = [[served.drafted, served.accepted, 0, 0], [served.drafted, served.drafted, 0, 0], [0] * 4]
             tables["events"] = np.array(seen) * UNIT
         if case.logprobs:
@@ -66,7 +66,7 @@ class EngineLoopDriver(Driver):
         return Tally(chunk.trials, served.rounds, served.accepted, tables=tables, breach=found), tokens
 
     def _serve(self, case: Case, chunk: Chunk, most: int | None = None) -> tuple[list[Reply], Replies]:
-        """The replies in the order of the trials: of them all, or of the first `most`."""
+        """Serve the chunk's trials, or its first `most`, and return the replies in their order."""
         workload, trials = workload_of(case, chunk, self._adapter.uses_toys(case), most)
         served = self._ask(case, workload)
         if len(served.replies) != len(trials):

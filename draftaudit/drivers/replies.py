@@ -50,7 +50,7 @@ class ReplyReader:
         return Breach(chunk, "; and ".join(self._breaches.values()), code=code, facts=facts)
 
     def tokens(self, replies: list[Reply], seed: int) -> Tensor:
-        """[trials, length], from a reply for each trial.
+        """Check a reply for each trial, and return their tokens as [trials, length].
 
         A trial that ends early, as at a stop string, goes on by the exact law. That adds no bias, and hides
         none in the tokens that the engine gave.
@@ -69,7 +69,7 @@ class ReplyReader:
         return torch.from_numpy(table)
 
     def compare_greedy(self, replies: list[Reply], plain: list[Reply]) -> None:
-        """`plain` are the first of the same trials, from the engine with speculation off."""
+        """Note a breach if a greedy reply differs from its match in `plain`, which had speculation off."""
         for trial, (reply, other) in enumerate(zip(replies, plain, strict=False)):
             if not self._mix[trial % len(self._mix)].temperature and reply.tokens != other.tokens:
                 self._refuse(
@@ -78,7 +78,7 @@ class ReplyReader:
                 )
 
     def logprobs(self, replies: list[Reply]) -> Tensor:
-        """The table of the `logprobs` check, by the row of a round."""
+        """Return the table that the `logprobs` check judges, with a line for each row of a round."""
         law, width, rounds = self._law, self._case.window.max + 1, []
         tops = self._case.wanted_logprobs
         for trial, reply in enumerate(replies):
@@ -148,7 +148,7 @@ class ReplyReader:
         return tokens[:end]
 
     def _ending(self, tokens: list[int], kind: Parameters) -> tuple[int, str, int]:
-        """After how many tokens the reply should end, why, and how many of them its text should spell."""
+        """Return the number of tokens at which the reply should end, why, and how many its text spells."""
         length = self._case.length
         for end in (
             range(1, min(len(tokens), length) + 1) if kind.stop_tokens or self._spec.stop_strings else ()

@@ -1,4 +1,4 @@
-"""The requests that make up a chunk's trials, for an engine that runs its own loop."""
+"""Makes the requests for a chunk's trials, for an engine that runs its own loop."""
 
 from typing import cast
 
@@ -21,7 +21,10 @@ _FAMILIES = 16  # of prompts that begin alike
 
 
 def workload_of(case: Case, chunk: Chunk, with_toys: bool, most: int | None) -> tuple[Workload, list[int]]:
-    """For the first `most` trials, or all; and the trial of each reply, which may be a further one."""
+    """Return the requests for the chunk's trials, or for the first `most`, and the trial of each reply.
+
+    A request for several samples may add later trials.
+    """
     spec, mix, tops = case.engine or EngineSpec(), case.mix, case.wanted_logprobs
     rng, kinds = np.random.default_rng(chunk.seed), len(mix)
     # A request's `n` trials are of one kind, and neighbours in it, where the law looks for twins.
@@ -51,7 +54,7 @@ def workload_of(case: Case, chunk: Chunk, with_toys: bool, most: int | None) -> 
 
 
 def _filled(prompts: np.ndarray, case: Case, spec: EngineSpec, rng: np.random.Generator) -> np.ndarray:
-    """What the law doesn't read of a prompt is random, so that one request can't pass for another."""
+    """Randomise the part of each prompt that the law ignores, so that no request passes for another."""
     vocabulary, (count, length) = toy.vocabulary_for(case.target.tokens), prompts.shape
     free = length - toy.ORDER
     if free > 0:

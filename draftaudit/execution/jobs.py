@@ -1,4 +1,4 @@
-"""All that a worker can be asked to do. Each job's answer is a function of its arguments."""
+"""Defines the jobs that a worker can do. Each job's answer is a function of its arguments."""
 
 import ctypes
 import functools
@@ -7,11 +7,11 @@ import pkgutil
 import platform
 import time
 import traceback
-from collections import OrderedDict
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
+from cachetools import LRUCache
 
 from draftaudit import backends
 from draftaudit.backends import triton_api
@@ -39,12 +39,10 @@ from draftaudit.verifiers.known_faults import faults_with_code_in
 from draftaudit.verifiers.launch_line import LaunchLine
 from draftaudit.version import VERSION
 
-Thing = TypeVar("Thing")
-
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 _KEPT = 8
-_drivers: OrderedDict[Hashable, Driver] = OrderedDict()
-_engines: OrderedDict[Hashable, loading.LoadedEngine] = OrderedDict()
+_drivers: LRUCache[Hashable, Driver] = LRUCache(_KEPT)
+_engines: LRUCache[Hashable, loading.LoadedEngine] = LRUCache(_KEPT)
 _backend = functools.cache(backends.open_backend)
 
 
@@ -60,7 +58,7 @@ def settle_in(backend: str, number: int) -> None:
 
 
 def call(function: str, arguments: tuple) -> Any:
-    """Whatever goes wrong comes out as an `AuditError`, with the line that raised it."""
+    """Run a job. Whatever goes wrong comes out as an `AuditError`, with the line that raised it."""
     try:
         return _JOBS[function](*arguments)
     except AuditError as error:
@@ -86,7 +84,7 @@ def _traceback(error: BaseException) -> str:
 
 
 def _with_known_paths(message: str) -> str:
-    for engine in reversed(_engines.values()):
+    for engine in _engines.values():
         if engine.source.root:
             message = message.replace(f"{engine.source.root}/", "")
     return with_plain_paths(message)
@@ -122,7 +120,7 @@ def prepare(packed: PackedCase) -> PreparedCase:
 
 
 def digests(packed: PackedCase, paths: Sequence[str]) -> dict[str, str | None]:
-    """The SHA-256 that each file has now, loaded or not. None if it is gone."""
+    """Return the SHA-256 that each file has now, loaded or not, or None for a file that is gone."""
     source = _driver(packed).loaded.engine.source
     return {path: source.digest(path) if source.has(path) else None for path in paths}
 
@@ -154,29 +152,17 @@ def examine(packed: PackedCase, function: str, *arguments: object) -> Examined:
 
 
 def _driver(packed: PackedCase) -> Driver:
-    backend = _backend(packed.backend)
-
-    def make() -> Driver:
+    """Return the case's driver, which is made and its engine loaded if they haven't been lately."""
+    backend, key = _backend(packed.backend), (packed.run, packed.key, packed.backend)
+    if key not in _drivers:
         case: Case = pickle.loads(packed.case)
-        with backend.running():
-            engine = _recent(
-                _engines, (packed.run, case.verifier), lambda: loading.load(case.verifier, packed.shipped)
-            )
-        return open_driver(case, engine, backend)
-
-    driver = _recent(_drivers, (packed.run, packed.key, packed.backend), make)
+        if (packed.run, case.verifier) not in _engines:
+            with backend.running():
+                _engines[packed.run, case.verifier] = loading.load(case.verifier, packed.shipped)
+        _drivers[key] = open_driver(case, _engines[packed.run, case.verifier], backend)
     backend.launched.clear()
     backend.take_reached()  # a job that failed leaves its lines behind
-    return driver
-
-
-def _recent(kept: OrderedDict[Hashable, Thing], key: Hashable, make: Callable[[], Thing]) -> Thing:
-    if key not in kept:
-        kept[key] = make()
-        if len(kept) > _KEPT:
-            kept.popitem(last=False)
-    kept.move_to_end(key)
-    return kept[key]
+    return _drivers[key]
 
 
 def _provenance(driver: Driver) -> Provenance:

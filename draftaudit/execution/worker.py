@@ -1,4 +1,4 @@
-"""A worker process: it runs the jobs that it is sent, one at a time, for as long as its parent lives."""
+"""Runs a worker process, which does the jobs that it is sent, one at a time, while its parent lives."""
 
 import gc
 import os

@@ -1,4 +1,7 @@
-"""Worker processes. Kernels run only in them, so that a crash or a hang costs one case, not the run."""
+"""Manages the worker processes.
+
+Kernels run only in them, so a crash or a hang costs one case, not the run.
+"""
 
 import itertools
 import os
@@ -26,7 +29,7 @@ PATIENCE = 10  # times the time limit, to start a worker, fetch an engine or int
 
 
 class Job(NamedTuple):
-    """A call of a function in `jobs.py`. It goes by its name, since that module imports torch."""
+    """Describes a call of a function in `jobs.py`. It gives the name, since that module imports torch."""
 
     function: str
     arguments: tuple
@@ -43,14 +46,14 @@ class Executor(Protocol):
     def submit(self, job: Job) -> Future: ...
 
     def capacity(self, backend: str) -> int:
-        """How many jobs it runs at once."""
+        """Return how many jobs it runs at once."""
 
 
 class Workers:
-    """A pool of processes for each backend, started as they are needed. Several runs may share it."""
+    """Keeps a pool of processes for each backend, started as they are needed. Several runs may share it."""
 
     def __init__(self, count: int | None = None, time_limit: float = TIME_LIMIT) -> None:
-        """By default there is a worker for each core, and one for the GPU."""
+        """Start no process yet. By default there will be a worker for each core, and one for the GPU."""
         self._count, self._time_limit = count, time_limit
         self._pools: dict[str, _Pool] = {}
         self._lock = threading.Lock()
@@ -69,7 +72,7 @@ class Workers:
         return self._count or (1 if backend == "cuda" else usable_cores())
 
     def describe(self, backend: str) -> Future:
-        """The result is a `Machine`. This starts a worker, which takes longer than reading a suite."""
+        """Ask a worker to describe its `Machine`. Starting one takes longer than reading a suite."""
         return self.submit(Job("machine", (backend,), "native" if backend == "auto" else backend, slow=True))
 
     def submit(self, job: Job) -> Future:
@@ -100,7 +103,7 @@ class _Pool:
         return future
 
     def close(self) -> None:
-        """Every job that is waiting or running raises `Stopped`."""
+        """End the workers. Every job that is waiting or running raises `Stopped`."""
         for worker, _ in self._workers:
             worker.dismiss()
             self._queue.put((sys.maxsize, next(self._order), None, 0, None))
@@ -133,7 +136,7 @@ class _Process(NamedTuple):
 
 
 class _Worker:
-    """One process at a time: after a crash or a hang, the next job starts another."""
+    """Runs jobs in one process at a time. After a crash or a hang, the next job starts another."""
 
     def __init__(self, backend: str, number: int) -> None:
         self._backend, self._number = backend, number
@@ -162,7 +165,7 @@ class _Worker:
         return result
 
     def dismiss(self) -> None:
-        """Any thread may call this."""
+        """End the process. Any thread may call this."""
         with self._lock:
             self._dismissed = True
             self._kill()
@@ -217,7 +220,7 @@ class _Worker:
 
 
 def _receive(connection: Connection, limit: float) -> Any:
-    """The clock stops while the worker says that an engine is booting."""
+    """Wait for a job's answer until the time limit. The clock stops while an engine is booting."""
     deadline = time.monotonic() + limit
     while connection.poll(min(deadline - time.monotonic(), 1e6)):
         if (message := pickle.loads(connection.recv_bytes())) is not True:
@@ -229,7 +232,7 @@ def _receive(connection: Connection, limit: float) -> Any:
 
 
 def usable_cores() -> int:
-    """How many workers this process can keep busy and hold in memory, within its container's limits too."""
+    """Return how many workers fit in this process's cores and memory, and in its container's limits."""
     cores = len(os.sched_getaffinity(0))
     memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     with suppress(OSError, ValueError):  # no such file, or no limit in it

@@ -1,4 +1,4 @@
-"""What the adapters for an engine's own loop share. This file declares them, and doesn't import torch.
+"""Declares the adapters for an engine's own loop. This file doesn't import torch.
 
     worker:  adapter -> processes ==> host: importing, blanks, device, confinement -> fork: the engine, toy
 

@@ -1,4 +1,4 @@
-"""The half of an engine-loop adapter that lives in the worker."""
+"""Implements the half of an engine-loop adapter that runs in the worker."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -24,7 +24,10 @@ _NOT_RUN = ("CUDA graphs and torch.compile", "the HTTP server", "the models and 
 
 
 class EngineLoopAdapter(EngineLoop):
-    """Besides the usual features, it may declare `n`, `stop_strings`, `sync` and `async`."""
+    """Has an engine serve workloads in a process of its own.
+
+    Besides the usual features, a subclass may declare `n`, `stop_strings`, `sync` and `async`.
+    """
 
     runs_in: ClassVar[str]
     """The name of its `messages.EngineModule`."""
@@ -53,7 +56,10 @@ class EngineLoopAdapter(EngineLoop):
             source.read(record)
 
     def describe(self, case: Case) -> Traits:
-        """Raises `Unsupported` if the engine can't be asked for this case. It doesn't boot yet."""
+        """Return the case's traits, or raise `Unsupported` if the engine can't play it.
+
+        Nothing is booted yet.
+        """
         spec = case.engine or EngineSpec()
         needs = {"n": spec.n > 1, "stop_strings": spec.stop_strings}
         for feature, needed in (needs | {spec.scheduling: spec.scheduling != "default"}).items():
@@ -75,7 +81,10 @@ class EngineLoopAdapter(EngineLoop):
         )
 
     def uses_toys(self, case: Case) -> bool:
-        """If not, prompts are the case's own, and `boot_settings` must say where the models are."""
+        """Return whether the engine's models are toys.
+
+        If they aren't, the prompts are the case's own, and `boot_settings` must say where the models are.
+        """
         return True
 
     def boot_settings(self, case: Case) -> BootSettings:

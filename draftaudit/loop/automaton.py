@@ -1,4 +1,4 @@
-"""A case's grammar as a matcher, for the place where an engine has xgrammar's."""
+"""Matches a case's grammar, in the place where an engine has xgrammar's matcher."""
 
 import json
 
@@ -8,12 +8,12 @@ from draftaudit.cases.sampling import Grammar
 
 
 def as_text(grammar: Grammar) -> str:
-    """What a request gives as its grammar."""
+    """Return the text that a request gives as its grammar."""
     return json.dumps([list(state.items()) for state in grammar])
 
 
 class AutomatonMatcher:
-    """Its methods are those of xgrammar's `GrammarMatcher`."""
+    """Follows one request through a case's automaton, with the methods of xgrammar's `GrammarMatcher`."""
 
     def __init__(self, text: str, **unused: object) -> None:
         self._states: list[dict[int, int]] = [dict(state) for state in json.loads(text)]

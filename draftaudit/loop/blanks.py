@@ -96,7 +96,10 @@ class _BlankFinder(MetaPathFinder, Loader):
 
 
 class _MissingFinder(_BlankFinder):
-    """Python asks it last. An import inside a function or a `try` is left to fail, as the engine expects."""
+    """Supplies a blank module for a package that isn't installed, after every other finder has failed.
+
+    An import inside a function or a `try` is left to fail, as the engine expects.
+    """
 
     def __init__(self, engine: str) -> None:
         self._engine = engine

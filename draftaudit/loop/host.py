@@ -61,7 +61,7 @@ def main() -> None:
 
 
 def _run_engine(connection: Connection, code: EngineCode, backend: Backend, boot: Callable[[], Any]) -> None:
-    """In a fork, boot the engine and answer the worker until it hangs up."""
+    """Boot the engine in a fork, and answer the worker until it hangs up."""
     engines: list[Any] = []
 
     def respond(request: Workload | Question) -> object:

@@ -14,7 +14,7 @@ LONGEST = 256
 
 
 class BootSettings(NamedTuple):
-    """The settings that can't change once an engine runs. Cases that agree on it share an engine."""
+    """Holds the settings that can't change once an engine runs. Cases that agree on them share an engine."""
 
     speculator: str
     window: int
@@ -50,7 +50,7 @@ class Trace(NamedTuple):
 
 
 class Workload(NamedTuple):
-    """Requests that are submitted together, and served to their end."""
+    """Holds requests that are submitted together, and served to their end."""
 
     requests: list[EngineRequest]
     toy: ToyTables | None  # None: the adapter booted with real models
@@ -91,7 +91,7 @@ class RunningEngine(Protocol):
 
 
 class EngineModule(Protocol):
-    """The module that an adapter names in `runs_in`. Only the engine's own process imports it."""
+    """Describes the module that an adapter names in `runs_in`. Only the engine's own process imports it."""
 
     def load(self) -> None:
         """Put the engine's stand-ins in place, and import it. It may start no thread, as a fork follows."""
@@ -101,7 +101,7 @@ class EngineModule(Protocol):
 
 
 class Served(NamedTuple):
-    """An engine's replies to a workload, with what it ran to give them."""
+    """Holds an engine's replies to a workload, and says what it ran to give them."""
 
     replies: Replies
     files: dict[str, str]  # loaded so far, with their SHA-256 before patches

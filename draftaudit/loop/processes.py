@@ -25,19 +25,19 @@ _ENVIRONMENT |= dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_N
 
 
 class WontBoot(AuditError):
-    """The engine raised an error while it was imported or started."""
+    """Raised when the engine fails while it is imported or started."""
 
     code = "loop.wont-boot"
 
 
 class EngineDied(AuditError):
-    """An engine's process ended without an answer, as when it is killed. The next request starts another."""
+    """Raised when an engine's process ends without an answer. The next request starts another."""
 
     code = "loop.died"
 
 
 class EngineHost:
-    """A process that has imported an engine, and forks once for each way of booting it.
+    """Controls a process that has imported an engine, and that forks once for each way of booting it.
 
     It starts when it is first needed. Starting one stops the last, as each takes much memory.
     """
@@ -47,7 +47,10 @@ class EngineHost:
     def __init__(
         self, module: str, code: EngineCode, environment: Mapping[str, str], prefix: str | tuple[str, ...]
     ) -> None:
-        """The user's variables that begin with `prefix` are the engine's settings, and are kept from it."""
+        """Prepare the process's environment.
+
+        The user's variables that begin with `prefix` are the engine's settings, and are kept from it.
+        """
         self._module, self._code = module, code
         self._environment = {name: value for name, value in os.environ.items() if not name.startswith(prefix)}
         self._environment |= _ENVIRONMENT | backends.environment("native") | dict(environment)

@@ -85,7 +85,10 @@ def read_context(tokens: Tensor, positions: Tensor, request: Tensor, place: Tens
 
 
 class ToyTables(NamedTuple):
-    """The logits [contexts, tokens] of both models. A context is the latest tokens, read as a number."""
+    """Holds the logits [contexts, tokens] of both models.
+
+    A context is the latest tokens, read as a number.
+    """
 
     target: np.ndarray
     draft: np.ndarray

@@ -43,7 +43,7 @@ def through_the_loop(planned: PlannedCase, misfit: str = "") -> PlannedCase | No
     omission = Omission(
         kind="verifier",
         cause="substituted",
-        what="The fast rounds don't fit this source, so cases ran in the engine's own loop, for wider bounds.",
+        what="The fast rounds don't fit this source, so the engine's own loop ran, with wider bounds.",
         remedy="The loop has fixed windows, small vocabularies and whole batches, and can't see inside a "
         f"round. {sentence(misfit)}",
     )

@@ -27,9 +27,9 @@ def as_it_was_counted(planned: PlannedCase, out: Path) -> PlannedCase:
     """Return the case's fallback if that is what its saved counts are from, and otherwise the case."""
     path, fallback = saved.file_of(out, planned.case.name), through_the_loop(planned)
     with suppress(saved.Damaged):  # `resumed` says so
-        if fallback and path.exists() and (earlier := saved.load(path)[1]).chunks:
-            if earlier.provenance.adapter == fallback.case.verifier.adapter:
-                return fallback.model_copy(update={"omissions": earlier.settings.omissions})
+        earlier = saved.load(path)[1] if fallback and path.exists() else None
+        if fallback and earlier and earlier.provenance.adapter == fallback.case.verifier.adapter:
+            return fallback.model_copy(update={"omissions": earlier.settings.omissions})
     return planned
 
 

@@ -16,7 +16,9 @@ if TYPE_CHECKING:
 
 
 class CachedWheel:
-    """A `Tree` of a release. The wheel's own checksums show damage, and the caller checks the pins.
+    """Reads a release's files from the cache, and fetches those that it lacks.
+
+    The wheel's own checksums show damage, and the caller checks the pins.
 
     Every write is atomic, so reading takes no lock. `wanted` files come along with any other that has to be
     fetched, so that one run with a network is enough for all later ones.

@@ -82,7 +82,10 @@ def _files() -> Iterator[Path]:
 
 
 class OpenWheel:
-    """A release's wheel for Linux on x86-64, whatever this machine is: only its source files matter."""
+    """Reads a release's wheel from the index.
+
+    It takes the wheel for Linux on x86-64 on every machine, since only the source files matter.
+    """
 
     def __init__(self, release: Release) -> None:
         self._release = release

@@ -388,7 +388,7 @@ def _view(module: ModuleType) -> ModuleType:
 
 
 class _Unreadable(SourceError):
-    """A file can't be fetched, or differs from its pin."""
+    """Raised when a file can't be fetched, or differs from its pin."""
 
 
 @contextmanager

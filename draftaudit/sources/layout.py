@@ -1,4 +1,4 @@
-"""Where a user's Python file stands among its packages, and which modules a file names. Nothing is run."""
+"""Finds where a user's Python file stands among its packages, and which modules it names. Nothing is run."""
 
 import os
 import re
@@ -18,7 +18,7 @@ _IMPORT_CALL = re.compile(rb"(?:import_module|__import__)\(\s*[\"']([\w.]+)[\"']
 
 
 class Layout(NamedTuple):
-    """Folders are relative to that of the file."""
+    """Says how a user's file is imported. Its folders are relative to the file's own."""
 
     module: str
     """The file's dotted name."""
@@ -28,7 +28,7 @@ class Layout(NamedTuple):
 
 
 def layout_of(file: Path) -> Layout:
-    """As `python -m` would import a file of a package, and as `python FILE` would run any other."""
+    """Return how Python would run the file: with `-m` if it is in a package, and otherwise by its path."""
     folder, here = file.parent, Path.cwd()
     above = [folder, *folder.parents]
     marked = next((one for one in above if any((one / marker).exists() for marker in _MARKERS)), None)
@@ -41,7 +41,10 @@ def layout_of(file: Path) -> Layout:
 
 
 def _top(file: Path, roots: list[Path]) -> Path:
-    """The folder that holds the file's outermost package. `roots` are those above it, the nearest first."""
+    """Return the folder that holds the file's outermost package.
+
+    `roots` are the projects' roots above it, the nearest first.
+    """
     above, names = list(file.parents), list(imported_names(file.read_bytes()))
     packages = [(folder / "__init__.py").is_file() for folder in above[:-1]] + [False]
     highest = above.index(roots[-1]) if roots else 0
@@ -59,7 +62,10 @@ def _top(file: Path, roots: list[Path]) -> Path:
 
 
 def _is_module(name: str, top: Path) -> bool:
-    """Whether the name is taken already. A folder of kernels may be called "triton"."""
+    """Return whether an installed module has this name already.
+
+    A folder of kernels may be called "triton".
+    """
     if (top / name).is_dir() or (top / f"{name}.py").is_file():
         return True
     spec = PathFinder.find_spec(name)
@@ -67,7 +73,7 @@ def _is_module(name: str, top: Path) -> bool:
 
 
 def imported_names(code: bytes) -> Iterator[str]:
-    """Every dotted name that an import statement may stand for. A relative one keeps its dots."""
+    """Yield every dotted name that the code's imports may stand for. A relative one keeps its dots."""
     yield from (name.decode() for name in _IMPORT_CALL.findall(code))
     for home, listed in _IMPORT.findall(code):
         names = [

@@ -25,7 +25,7 @@ from draftaudit.sources.trees import LARGEST_FILE, Bundle
 
 
 class OwnSource(Source):
-    """A user's own Python file, imported as Python would import it for the user."""
+    """Imports a user's own Python file, as Python would import it for the user."""
 
     def __init__(
         self, origin: Origin, pins: Sequence[Mapping[str, str]] = (), patches: Sequence[Patch] = ()
@@ -91,7 +91,7 @@ class OwnSource(Source):
 
     @functools.cached_property
     def _named(self) -> dict[str, str]:
-        """The path of each module of the project that import statements lead to, whether they run or not."""
+        """Return the path of each module of the project that an import leads to, even if it never runs."""
         self.module(str(self.entry))  # it may add to the search path
         found: dict[str, str] = {}
         folders: dict[str, list[str]] = {}

@@ -1,4 +1,4 @@
-"""Pins: the SHA-256 of each file of a release that an audit loads.
+"""Reads and writes pins, which give the SHA-256 of each file of a release that an audit loads.
 
 A pin is a suite file that defines one verifier for each adapter, so any suite can include it.
 """
@@ -17,7 +17,10 @@ FOLDER = storage.DATA / "kernels" / "pins"
 
 
 def release(text: str) -> Release:
-    """NAME==VERSION, spelt as its pin spells it: an index takes 0.32 and 0.32.0 for the same release."""
+    """Parse NAME==VERSION, and spell it as its pin does.
+
+    An index takes 0.32 and 0.32.0 for the same release.
+    """
     named = Release.parse(text)
     spellings = (file.stem.rpartition("-") for file in FOLDER.glob(f"{named.name}-*.yaml"))
     pinned = (Release(name, version) for name, _, version in spellings if name == named.name)
@@ -34,7 +37,7 @@ def verifier_name(adapter: str, release: Release) -> str:
 
 
 def shipped(release: Release) -> dict[str, str]:
-    """The hashes that come with draftaudit; none if it has no pin for this release."""
+    """Return the hashes that draftaudit ships for this release, which are none if it has no pin."""
     file = FOLDER / file_name(release)
     if not file.is_file():
         return {}
@@ -46,7 +49,7 @@ def shipped(release: Release) -> dict[str, str]:
 
 
 def render(release: Release, hashes: Mapping[str, Mapping[str, str]]) -> str:
-    """The text of a pin, from each adapter's hashes."""
+    """Return the text of a pin, given the hashes of the files that each adapter loads."""
     verifiers = {
         verifier_name(adapter, release): {
             "adapter": adapter,

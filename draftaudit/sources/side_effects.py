@@ -14,7 +14,9 @@ _SUSPECT = re.compile(rb"^[ \t]*(?:(?!self\b|cls\b)\w+(?:\.\w+)+ *= |setattr\((?
 
 
 def meddling(importer: Importer, read: Callable[[str], bytes]) -> Iterator[tuple[str, int, str]]:
-    """The file, line and target of each top-level assignment to a module that ran, in a file that didn't.
+    """Yield each assignment to a loaded module that was skipped, because its own file never ran.
+
+    Each is given as its file, its line and its target.
 
     The files searched are those that the loaded ones import, their packages, and what those packages import.
     """
@@ -40,7 +42,7 @@ def meddling(importer: Importer, read: Callable[[str], bytes]) -> Iterator[tuple
 
 
 def assignments(tree: ast.Module, package: str) -> Iterator[tuple[int, str]]:
-    """To attributes of imported names, each with its full dotted name."""
+    """Yield the line and the full dotted target of each assignment to an attribute of an imported name."""
     imported: dict[str, str] = {}
     for statement in _on_import(tree):
         for found in imports_of(statement, package):

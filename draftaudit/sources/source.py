@@ -1,4 +1,4 @@
-"""An engine's source as an adapter sees it: checked against its pins, patched, and imported in isolation."""
+"""Gives an adapter an engine's source: checked against its pins, patched, and imported in isolation."""
 
 import hashlib
 import inspect
@@ -23,7 +23,7 @@ _MANIFEST = "/manifest"  # no file has this path
 
 
 class Origin(NamedTuple):
-    """Where a source comes from."""
+    """Says where a source comes from."""
 
     tree: Tree
     name: str
@@ -41,7 +41,7 @@ class Origin(NamedTuple):
 
     @property
     def is_published(self) -> bool:
-        """Whether it is a release from the package index, which never changes."""
+        """Whether the source is a release from the package index, which never changes."""
         return isinstance(self.tree, CachedWheel)
 
     @classmethod
@@ -91,14 +91,17 @@ class Source:
             self._apply(patch, number)
 
     def spelt(self, name: str) -> str:
-        """The path or the module as this source calls it. The other methods take either spelling."""
+        """Return a path or a module's name as a renamed fork spells it.
+
+        The other methods take either spelling.
+        """
         if not self.origin.renamed:
             return name
         usual, own = self.origin.renamed
         return re.sub(rf"^{usual}(?=$|[./])", own, name)
 
     def has(self, path: str) -> bool:
-        """Whether the source has this file. Nothing is fetched."""
+        """Return whether the source has this file. Nothing is fetched."""
         return self._has(self.spelt(path))
 
     def _has(self, path: str) -> bool:
@@ -109,19 +112,19 @@ class Source:
         return found
 
     def read(self, path: str) -> str:
-        """A file's text, patched. It then counts as loaded."""
+        """Return a file's text, with its patches. The file then counts as loaded."""
         return self._load(self.spelt(path)).decode(errors="replace")
 
     def digest(self, path: str) -> str:
-        """A file's SHA-256, before patches. It doesn't count as loaded."""
+        """Return a file's SHA-256, before patches. The file doesn't count as loaded."""
         return _sha256(self.original(path))
 
     def identity(self) -> str:
-        """A hash of the code loaded so far."""
+        """Return a hash of the code that has been loaded so far."""
         return digest_of(self.files)
 
     def running(self) -> AbstractContextManager[None]:
-        """Inside it, the source's code can import the rest of the source."""
+        """Return a context in which the source's code can import the rest of the source."""
         return nullcontext()
 
     def module(self, name: str) -> ModuleType:
@@ -134,7 +137,9 @@ class Source:
         return self._importer.load(name)
 
     def require(self, module: str, name: str, *parameters: str) -> Any:
-        """The function, class or `Class.method` of that name, which must take these parameters.
+        """Return the function, class or `Class.method` of that name.
+
+        Raise `Misfit` unless it takes these parameters.
 
         The files that a function needs are loaded now, so that they are pinned, patched and shipped with it.
         """
@@ -169,11 +174,11 @@ class Source:
 
     @property
     def stand_ins(self) -> Mapping[str, Mapping[str, Any]]:
-        """All that `stand_in` has given, by module."""
+        """The names that `stand_in` has supplied, by module."""
         return self._importer.stand_ins
 
     def excerpt(self, module: str, *names: str | int) -> None:
-        """When this module is imported, run only the definitions of these names, and those that they use.
+        """Have this module run only the definitions of these names, and those that they use.
 
         It is for a module that does things on import, such as registering compiled operators. A number
         stands for the top-level statement that begins on that line. Any other definition runs when its name
@@ -189,11 +194,11 @@ class Source:
         return self._importer.exposed()
 
     def relative(self, filename: str) -> str | None:
-        """The path behind a file name in a traceback or a kernel; None if it isn't the engine's."""
+        """Return the path in the source for a file name in a traceback, or None if it isn't the engine's."""
         return filename if filename in self.files else self._importer.paths.get(filename)
 
     def path_of(self, file: str) -> str:
-        """The path in the source of a file on this machine, as the source's own code names it."""
+        """Return the path in the source of a file on this machine, as the source's own code names it."""
         return os.path.relpath(file, self.root)
 
     def check_patches(self) -> None:
@@ -218,7 +223,7 @@ class Source:
             )
 
     def bundle(self) -> dict[str, bytes]:
-        """All that `loading.load` needs on a machine with neither the network nor the checkout."""
+        """Return all that `loading.load` needs on a machine with neither the network nor the checkout."""
         pinned = {path for pin in self._pins for path in pin if self.has(path)}
         spare, extras = (set(), {}) if self.origin.release and pinned else self._shipment()
         files = {path: self.original(path) for path in {*self._originals, *pinned, *spare}}
@@ -228,7 +233,7 @@ class Source:
         return files | {_MANIFEST: json.dumps(manifest | {"paths": sorted(self._seen)}).encode()}
 
     def _shipment(self) -> tuple[set[str], dict[str, Any]]:
-        """The files that may yet be needed, and further keys for the manifest."""
+        """Return the files that a bundle may need, and further keys for its manifest."""
         return self._importer.pending_paths(), {}
 
     def _in_use(self) -> set[str]:
@@ -238,7 +243,7 @@ class Source:
         return self._edited.get(self.spelt(path)) or self.original(path)
 
     def original(self, path: str) -> bytes:
-        """A file as published, checked against its pins. It doesn't count as loaded."""
+        """Return a file as it was published, checked against its pins. It doesn't count as loaded."""
         path = self.spelt(path)
         if path not in self._originals:
             if not self.has(path):

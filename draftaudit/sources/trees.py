@@ -31,7 +31,7 @@ class Release(NamedTuple):
 
 
 class Tree(Protocol):
-    """A set of files that can be read. Paths are relative, with forward slashes, and pass `is_inside`."""
+    """Gives access to a set of files. Paths are relative, with forward slashes, and pass `is_inside`."""
 
     def has(self, path: str) -> bool:
         """Return whether there is such a file or, if `path` ends in a slash, such a folder."""
@@ -116,7 +116,7 @@ class Wheel:
 
 
 class Bundle:
-    """Files that another machine shipped. `paths` may name more of them than came along."""
+    """Holds the files that another machine shipped. `paths` may name more files than came along."""
 
     def __init__(self, files: Mapping[str, bytes], paths: Iterable[str] = ()) -> None:
         self.files = files
@@ -135,7 +135,7 @@ class Bundle:
 
 
 class Overlay:
-    """An engine, with the Python files of a plug-in laid over it."""
+    """Lays the Python files of a plug-in over those of an engine."""
 
     def __init__(self, engine: Tree, plugin: Tree, files: Iterable[str]) -> None:
         self._engine, self._plugin = engine, plugin

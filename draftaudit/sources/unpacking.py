@@ -17,7 +17,7 @@ from draftaudit.sources.trees import Bundle, Release, Wheel, needed_members
 
 
 class EngineCode(NamedTuple):
-    """The files of a whole engine, ready to be imported."""
+    """Says where a whole engine's files are, and how they are patched and checked when imported."""
 
     root: Path
     digests: Mapping[str, str]

@@ -1,4 +1,4 @@
-"""What an adapter declares about itself. It has the features that it names, and no others."""
+"""Defines what an adapter declares about itself. It has the features that it names, and no others."""
 
 from collections.abc import Sequence, Set
 from pathlib import Path
@@ -21,7 +21,10 @@ VERSION_1 = BASIC | {
 
 
 def needed_features(setup: Setup) -> dict[str, str]:
-    """Each with the words for it in a message. Every sampling parameter is a feature too."""
+    """Return the features that a setup needs, each with its words for a message.
+
+    Every sampling parameter is a feature too.
+    """
     features = [
         ("block", "block verification", setup.method == "block"),
         ("trees", "verification of trees", setup.siblings),
@@ -51,12 +54,12 @@ def needed_features(setup: Setup) -> dict[str, str]:
 
 
 def offered(**features: bool) -> set[str]:
-    """Those that a release turns out to have, as in `BASIC | offered(block=has_blocks)`."""
+    """Return the names of the features that are true, as in `BASIC | offered(block=has_blocks)`."""
     return {name for name, present in features.items() if present}
 
 
 class DriverSpec(NamedTuple):
-    """What the planner and the run need to know of a driver, which gets trials out of an engine."""
+    """Tells the planner and the run about a driver, which gets trials out of an engine."""
 
     name: str
     implemented_by: str
@@ -76,7 +79,9 @@ FROM_OUTSIDE = DriverSpec("outside", "draftaudit.drivers.base:OutsideDriver")
 
 
 class BaseAdapter:
-    """A subclass adds the methods of `protocol.Adapter` or of `protocol.WholeEngine`.
+    """Connects draftaudit to one engine.
+
+    A subclass adds the methods of `protocol.Adapter` or of `protocol.WholeEngine`.
 
     Its constructor loads the engine's code, every mode's, and raises `SourceError` if the source lacks the
     interface that it expects. `source.require` does both.
@@ -138,7 +143,7 @@ class BaseAdapter:
 
     @classmethod
     def shaped(cls, case: Case) -> Case:
-        """The case as its verifier's options would have it, where they are the engine's own settings."""
+        """Return the case, changed to match the engine's own settings among its verifier's options."""
         return case
 
     @classmethod

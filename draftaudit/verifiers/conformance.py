@@ -1,4 +1,4 @@
-"""The one test that every adapter must pass, ours and other people's: call `check_adapter` from a test.
+"""Tests that an adapter keeps to the protocol. Call `check_adapter` from a test of your own adapter.
 
 It is a test of the adapter, not an audit of the engine. The rounds have only one right answer, since all of
 a row's probability is on one token, so a wrong answer means that something was put in the wrong place.
@@ -75,7 +75,7 @@ def check_adapter(verifier: VerifierSpec | Mapping[str, Any], backend: str | Non
 
 
 def made_up_round(setup: Setup, requests: int, seed: int = 0) -> Round:
-    """A round on the CPU that uses everything the setup allows, with random logits and random drafts."""
+    """Return a round on the CPU that uses everything the setup allows, with random logits and drafts."""
     noise = torch.Generator().manual_seed(seed)
     window, vocabulary = setup.window, setup.vocabulary
 
@@ -156,7 +156,7 @@ def _check_known_answers(verifier: Verifier, setup: Setup) -> None:
 
 
 def _check_replay(verifier: Verifier, setup: Setup) -> None:
-    """A round can be played again and, with a keyed verifier, by some of its requests in another order."""
+    """Check that a round can be played again, and by a keyed verifier in part and in another order."""
 
     def play(round: Round) -> list[list[int]]:
         torch.manual_seed(0)
@@ -194,7 +194,10 @@ def _drafted(verifier: Verifier, round: Round, setup: Setup) -> Tensor:
 
 
 def _peaked(tokens: Tensor, setup: Setup) -> Tensor:
-    """Finite, since what an engine makes of -inf is a matter for the audit."""
+    """Return logits that all but force these tokens.
+
+    They are finite, since what an engine makes of -inf is a matter for the audit.
+    """
     return (torch.nn.functional.one_hot(tokens, setup.vocabulary) * 30).to(getattr(torch, setup.dtype))
 
 

@@ -13,7 +13,7 @@ APPLIED = frozenset({*PENALTIES, *MASKS, "logit_bias", "temperature", "min_p", "
 
 
 def apply_sampling(round: Round, *, temperature: bool = True) -> Tensor:
-    """The target's logits [B, K + 1, V] in float32 after every sampling parameter, in new memory.
+    """Return the target's logits [B, K + 1, V] after every sampling parameter, in float32 and new memory.
 
     Greedy requests are left untempered. Without
     `temperature`, truncation is still decided on tempered logits, but the engine is left to divide.
@@ -38,7 +38,7 @@ def apply_sampling(round: Round, *, temperature: bool = True) -> Tensor:
 
 
 def along_paths(by_row: Callable[[Round], Tensor], round: Round) -> Tensor:
-    """[B, K + 1, V] from a function that gives that for a chain. In a tree, each node ends a chain."""
+    """Extend a function that gives [B, K + 1, V] for a chain to a tree, where each node ends a chain."""
     reads_output = any(getattr(round.requests.sampling, name) is not None for name in (*PENALTIES, *MASKS))
     if round.tree is None or not reads_output:
         return by_row(round)
@@ -64,7 +64,7 @@ def along_paths(by_row: Callable[[Round], Tensor], round: Round) -> Tensor:
 
 
 def output_counts(requests: Requests, vocabulary: int) -> Tensor:
-    """[B, V] int32: how often each request has generated each token before this round."""
+    """Return how often each request has generated each token before this round, as int32 [B, V]."""
     output = requests.history()[:, 1:]
     committed = torch.arange(output.shape[1], device=output.device) < requests.generated[:, None]
     counts = output.new_zeros(len(output), vocabulary, dtype=torch.int32)
@@ -72,7 +72,10 @@ def output_counts(requests: Requests, vocabulary: int) -> Tensor:
 
 
 def _penalised(round: Round) -> Tensor:
-    """Row i is penalised for the committed tokens and for the i drafts before it."""
+    """Return the logits with penalties.
+
+    Row i is penalised for the committed tokens and the i drafts before it.
+    """
     sampling, logits = round.requests.sampling, _biased_and_masked(round)
     if all(getattr(sampling, name) is None for name in PENALTIES):
         return logits
@@ -119,13 +122,19 @@ def _biased_and_masked(round: Round) -> Tensor:
 
 
 def by_token(ids: Tensor, vocabulary: int, values: Tensor | None = None) -> Tensor:
-    """[..., V] from lists of ids [..., n] that are padded with -1: their `values`, or True, and else zero."""
+    """Spread lists of ids [..., n], padded with -1, over the vocabulary.
+
+    The result [..., V] has their `values`, or True, at those ids, and zero elsewhere.
+    """
     values = torch.ones_like(ids, dtype=torch.bool) if values is None else values
     return values.new_zeros(*ids.shape[:-1], 1 + vocabulary).scatter_(-1, 1 + ids, values)[..., 1:]
 
 
 def grammar_allows(round: Round) -> Tensor:
-    """[B, K + 1, V]: what each request's grammar allows in each row. With no grammar, that is everything."""
+    """Return which tokens each request's grammar allows in each row, as [B, K + 1, V].
+
+    With no grammar, it allows all.
+    """
     grammar, text = round.requests.sampling.grammar, _output_and_drafts(round)
     requests = torch.arange(len(grammar), device=grammar.device)
     states = [torch.zeros_like(requests)]
@@ -139,7 +148,7 @@ def grammar_allows(round: Round) -> Tensor:
 
 
 def _ending_a_bad_word(round: Round) -> Tensor:
-    """[B, K + 1, V]."""
+    """Return which tokens would complete a bad word in each row, as [B, K + 1, V]."""
     words, (_, rows, vocabulary) = round.requests.sampling.bad_words, round.target_logits.shape
     longest = words.shape[2]
     # Words are moved to the right, so that their last tokens line up.
@@ -153,7 +162,7 @@ def _ending_a_bad_word(round: Round) -> Tensor:
 
 
 def _ending_a_thought(round: Round) -> Tensor:
-    """[B, K + 1]: the token that a spent thinking budget forces in each row, or -1."""
+    """Return the token that a spent thinking budget forces in each row, or else -1, as [B, K + 1]."""
     requests, rows = round.requests, round.target_logits.shape[1]
     start, end = (marker[marker >= 0] for marker in requests.sampling.thinking_markers[0])
     text = _output_and_drafts(round, with_prompt=True)
@@ -171,7 +180,7 @@ def _ending_a_thought(round: Round) -> Tensor:
 
 
 def _output_and_drafts(round: Round, with_prompt: bool = False) -> Tensor:
-    """[B, n + K]: each request's output, with -1 in front to fill it up, and then its drafts."""
+    """Return each request's output and then its drafts, as [B, n + K], padded in front with -1."""
     requests = round.requests
     longest = int(requests.generated.max())
     first = 0 if with_prompt else 1

@@ -18,7 +18,7 @@ class PluginFiles(NamedTuple):
 
 
 def open_plugin(text: str) -> PluginFiles:
-    """`text` is NAME==VERSION, git+URL@REVISION, or the absolute path of a checkout or a wheel."""
+    """Open a plug-in: NAME==VERSION, git+URL@REVISION, or the absolute path of a checkout or a wheel."""
     name, top = _unpacked(text)
     if (top / "__init__.py").is_file():
         return PluginFiles(name, Folder(top.parent), sorted(Folder(top.parent).python_files(top.name)))

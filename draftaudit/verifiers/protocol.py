@@ -1,4 +1,4 @@
-"""The seam between the round loop and an engine."""
+"""Defines the interfaces through which draftaudit calls an engine."""
 
 from typing import NamedTuple, Protocol, runtime_checkable
 
@@ -10,7 +10,7 @@ from draftaudit.verifiers.traits import Setup, Traits
 
 
 class Verifier(Protocol):
-    """An engine's verifier, with fresh state for one chunk.
+    """Plays rounds through an engine's verifier, with fresh state for one chunk.
 
     A round may be played several times over, and with any subset of its requests in any order, so state such
     as a q cache is kept by slot.
@@ -28,28 +28,37 @@ class Verifier(Protocol):
 
 
 class DraftsFromCorpus(Protocol):
-    """What a verifier adds if its adapter declares `ngram_drafter`."""
+    """Drafts from a corpus. A verifier does this too if its adapter declares `ngram_drafter`."""
 
     def draft_tree(self, requests: Requests) -> Drafts:
-        """The trees that the engine's own drafter makes from `Setup.corpus`. Every token is a valid id."""
+        """Return the trees that the engine's own drafter makes from `Setup.corpus`.
+
+        Every token is a valid id.
+        """
 
 
 class ReportsLogprobs(Protocol):
-    """What a verifier adds if its adapter declares `raw_logprobs` or `processed_logprobs`."""
+    """Reports logprobs.
+
+    A verifier does this too if its adapter declares `raw_logprobs` or `processed_logprobs`.
+    """
 
     def logprobs(self) -> Logprobs:
-        """Those of the last call of `verify`."""
+        """Return the logprobs of the tokens that the last call of `verify` gave."""
 
 
 class Adapter(Protocol):
-    """An engine's code, loaded once."""
+    """Holds an engine's code, which is loaded once, and starts a verifier for each chunk."""
 
     def start(self, setup: Setup) -> Verifier:
-        """Cheap. Raises `Unsupported`, with the reason, if the engine has no such mode."""
+        """Return a new verifier, which should be quick.
+
+        Raise `Unsupported`, with the reason, if the engine has no such mode.
+        """
 
 
 class Generated(NamedTuple):
-    """Whole trials from a running engine, with its evidence that it speculated."""
+    """Holds whole trials from a running engine, with the evidence that it speculated."""
 
     tokens: Tensor  # [trials, length]
     drafted: int  # draft tokens that it verified
@@ -59,10 +68,13 @@ class Generated(NamedTuple):
 
 @runtime_checkable
 class WholeEngine(Protocol):
-    """An adapter for an engine that runs its own rounds, and is judged from outside."""
+    """Gets whole trials from an engine that runs its own rounds, and is judged from outside."""
 
     def describe(self, case: Case) -> Traits:
-        """Raises `Unsupported`, with the reason, if the engine can't be asked for this case."""
+        """Return the case's traits.
+
+        Raise `Unsupported`, with the reason, if the engine can't play the case.
+        """
 
     def generate(self, case: Case, seeds: list[int]) -> Generated:
-        """One trial for each seed. Anything short of that raises an `AuditError`."""
+        """Return one trial for each seed, or raise an `AuditError` if any is missing."""

@@ -1,4 +1,4 @@
-"""Tensor code that several adapters need."""
+"""Provides the tensor code that several adapters need."""
 
 import random
 from collections.abc import Iterable, Iterator, Mapping
@@ -18,7 +18,7 @@ from draftaudit.verifiers.traits import Setup
 
 
 class Rows(NamedTuple):
-    """The R rows that a batch sends to a ragged verifier, request after request."""
+    """Indexes the R rows that a batch sends to a ragged verifier, request after request."""
 
     ends: Tensor  # [B + 1] int32: request b has the rows from ends[b] up to ends[b + 1]
     request: Tensor  # [R] int32
@@ -26,16 +26,16 @@ class Rows(NamedTuple):
     dense: Tensor  # [R] int32: its index in a [B, width] layout, flattened
 
     def take(self, dense: Tensor) -> Tensor:
-        """[B, width, ...] to [R, ...], in new memory."""
+        """Return the rows [R, ...] of a dense tensor [B, width, ...], in new memory."""
         return dense.flatten(0, 1).index_select(0, self.dense)
 
     def spread(self, values: Tensor) -> Tensor:
-        """[B, ...] to [R, ...]."""
+        """Repeat each request's value [B, ...] for each of its rows, which gives [R, ...]."""
         return values.index_select(0, self.request)
 
 
 def ragged_rows(counts: Tensor, width: int) -> Rows:
-    """The first `counts` [B] of each request's `width` rows."""
+    """Return the index of the first `counts` [B] of each request's `width` rows."""
     counts = counts.int()
     ends = counts.new_zeros(len(counts) + 1)
     torch.cumsum(counts, 0, out=ends[1:])
@@ -46,7 +46,7 @@ def ragged_rows(counts: Tensor, width: int) -> Rows:
 
 
 def parameters_in_use(setup: Setup | Case) -> tuple[str, ...]:
-    """The sampling parameters that some request sets: the keys of `Traits.applied_by`."""
+    """Return the names of the sampling parameters that some request sets, as keys for `Traits.applied_by`."""
     return in_use(setup.mix)
 
 
@@ -59,7 +59,10 @@ def refuse_together(setup: Setup | Case, name: str, others: tuple[str, ...], rea
 
 
 def draft_probabilities(round: Round) -> Tensor:
-    """q [B, K, V] in float32, in new memory: one-hot if the drafts have no logits, untempered if greedy."""
+    """Return q [B, K, V] in float32, in new memory.
+
+    It is one-hot if the drafts have no logits, and untempered for a greedy request.
+    """
     if round.draft_logits is None:
         q = torch.zeros_like(round.target_logits[:, 1:], dtype=torch.float32)
         return q.scatter_(2, round.draft_tokens[..., None], 1)
@@ -68,7 +71,7 @@ def draft_probabilities(round: Round) -> Tensor:
 
 
 def parents_of(round: Round) -> Tensor:
-    """[B, K + 1], for a tree or a chain."""
+    """Return the parent of each row [B, K + 1], for a tree or a chain."""
     if round.tree:
         return round.tree.parents
     batch, window = round.draft_tokens.shape
@@ -76,7 +79,10 @@ def parents_of(round: Round) -> Tensor:
 
 
 def padded_logits(logits: Tensor, setup: Setup) -> Tensor:
-    """The same logits [..., V] as a slice of wider rows, if asked. A read of the padding would show."""
+    """Return the logits [..., V] as a slice of wider rows, if the setup asks.
+
+    A read of the padding would show.
+    """
     if not setup.logit_padding:
         return logits
     return torch.nn.functional.pad(logits, (0, setup.logit_padding), value=2e4)[..., : logits.shape[-1]]
@@ -84,7 +90,7 @@ def padded_logits(logits: Tensor, setup: Setup) -> Tensor:
 
 @contextmanager
 def left_alone(setup: Setup, tensors: Mapping[str, object]) -> Iterator[None]:
-    """In a careful setup, raise `ContractBreach` if the block changes any of these tensors."""
+    """Raise `ContractBreach` if the block changes any of these tensors. Only a careful setup is watched."""
     if not setup.careful:
         yield
         return
@@ -98,7 +104,7 @@ def left_alone(setup: Setup, tensors: Mapping[str, object]) -> Iterator[None]:
 
 
 def _bytes(tensor: Tensor) -> bytes:
-    """A copy to compare bit by bit, so that a NaN equals itself."""
+    """Return the tensor's bytes. They are compared bit by bit, so that a NaN equals itself."""
     flat = tensor.detach().cpu().contiguous().as_strided((tensor.numel(),), (1,))
     return flat.view(torch.uint8).numpy().tobytes()
 
@@ -111,7 +117,7 @@ def kept_generators(values: Iterable[object]) -> list[Any]:
 
 
 def reseed(generators: Iterable[Any]) -> None:
-    """From torch's global generator, so that they follow the chunk's seed as it does."""
+    """Seed these generators from torch's global one, so that they follow the chunk's seed as it does."""
     for generator in generators:
         seed = int(torch.randint(2**32, ()))
         if isinstance(generator, torch.Generator):

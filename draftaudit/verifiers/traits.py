@@ -1,4 +1,4 @@
-"""What the harness and an adapter tell each other before the first round. Nothing here imports torch."""
+"""Defines what draftaudit and an adapter tell each other before the first round. It doesn't import torch."""
 
 from dataclasses import dataclass, field
 
@@ -11,7 +11,7 @@ from draftaudit.omissions import Omission
 
 @dataclass(frozen=True)
 class Setup:
-    """What a chunk's rounds will look like."""
+    """Tells an adapter what a chunk's rounds will look like."""
 
     method: Method
     vocabulary: int
@@ -44,13 +44,13 @@ class Setup:
         return self.top_logprobs[trial % len(self.top_logprobs)]
 
     def most_logprobs(self, trials: list[int]) -> int | None:
-        """The longest list of likeliest tokens that one of them wants. None: they want no such logprobs."""
+        """Return how many of the likeliest tokens these trials want listed at most, or None for no list."""
         return max((top for top in map(self.wants, trials) if isinstance(top, int)), default=None)
 
 
 @dataclass(frozen=True)
 class Traits:
-    """What a verifier says of itself, for one `Setup`."""
+    """Holds what a verifier says of itself, for one `Setup`."""
 
     keyed: bool
     """Its randomness is a function of the request's seed. False: it reads torch's stateful generator."""

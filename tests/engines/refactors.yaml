@@ -163,3 +163,63 @@ transformers==5.27.1:
     - file: *utils
       find: "\nimport torch\n"
       replace: "\nimport draftaudit_absent_package\nimport torch\n"
+
+vllm==0.35.0:
+  a new speculative field:
+    - file: vllm/config/speculative.py
+      find: "    prefill_context_kv_only: bool = False\n"
+      replace: "    label_rounds: int = 3\n    \"\"\"Unused.\"\"\"\n\n    prefill_context_kv_only: bool = False\n"
+    - file: &vllm_sampler vllm/v1/worker/gpu/sample/sampler.py
+      find: &in_sampler "        self.req_states = req_states\n"
+      replace: |2
+                self.req_states = req_states
+                spec = vllm_config.speculative_config
+                assert spec is None or spec.label_rounds == 3
+  another config is read:
+    - file: *vllm_sampler
+      find: *in_sampler
+      replace: |2
+                self.req_states = req_states
+                assert vllm_config.parallel_config.tensor_parallel_size == 1
+  a constructor takes a new argument:
+    - file: &vllm_caller vllm/v1/worker/gpu/spec_decode/rejection_sampler.py
+      find: "        watermark_key: int | None = None,\n"
+      replace: "        on_last_stage: bool,\n        watermark_key: int | None = None,\n"
+    - file: vllm/v1/worker/gpu/model_runner.py
+      find: "watermark_key=speculative_target_watermark_key("
+      replace: "on_last_stage=self.is_last_pp_rank, watermark_key=speculative_target_watermark_key("
+  another field of the batch is read:
+    - file: *vllm_caller
+      find: "        draft_sampled, pos = gather_draft_sampled(\n"
+      replace: |2
+                assert input_batch.num_scheduled_tokens.sum() == input_batch.num_tokens
+                draft_sampled, pos = gather_draft_sampled(
+  a property of the request is read:
+    - file: &vllm_states vllm/v1/worker/gpu/sample/states.py
+      find: "        seed = sampling_params.seed\n"
+      replace: "        seed = sampling_params.seed\n        self.latest_type = sampling_params.sampling_type\n"
+  a class and its file are renamed:
+    - {word: BadWordsState, replace: BannedWords}
+    - {word: gumbel, replace: gumbel_noise}
+  the platform is asked something new:
+    - file: *vllm_caller
+      find: "        self.sampler = sampler\n"
+      replace: |2
+                from vllm.platforms import current_platform
+
+                assert current_platform.supports_fp8()
+                self.sampler = sampler
+  a package is imported that isn't installed:
+    - file: *vllm_states
+      find: "NO_LOGPROBS = -1\n"
+      replace: "import an_absent_package\n\nNO_LOGPROBS = -1\n"
+  a compiled kernel is inspected:
+    - {file: *vllm_caller, find: "    _gather_draft_sampled_kernel[(", replace: "    kernel = _gather_draft_sampled_kernel[("}
+    - file: *vllm_caller
+      find: "    return draft_sampled, pos\n"
+      replace: |2
+            kernel._init_handles()
+            assert kernel.n_regs * torch.cuda.get_device_properties(0).warp_size > 0
+            return draft_sampled, pos
+  a table is used in another way:
+    - {file: *vllm_states, find: "self.top_p.np.fill(1.0)", replace: "self.top_p.cpu.fill_(1.0)"}

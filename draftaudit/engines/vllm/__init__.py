@@ -1,4 +1,7 @@
-"""The adapters for vLLM's two model runners. They go by what a source offers, since forks backport."""
+"""Declares the adapters for vLLM's two model runners.
+
+They go by what a source offers, since forks backport.
+"""
 
 from collections.abc import Mapping
 from typing import Any, Literal
@@ -31,7 +34,7 @@ def looks_drafts_up(config: Mapping[str, Any]) -> bool:
 
 
 def samples_drafts(config: Mapping[str, Any]) -> bool | None:
-    """Whether a `speculative_config` has drafts sampled, and verified against q. None if it is silent."""
+    """Return whether a `speculative_config` has its drafts sampled from q, or None if it doesn't say."""
     if looks_drafts_up(config) or config.get("draft_temperature_scale") == 0:
         return False
     if drafts := config.get("draft_sample_method"):
@@ -54,7 +57,10 @@ class _Runner(BaseAdapter):
 
     @classmethod
     def shaped(cls, case: Case) -> Case:
-        """What can't be reshaped is left for `platform.refuse_contradictions`."""
+        """Give the case the window and the drafts that its `speculative_config` sets.
+
+        What can't be changed to match is refused later, by `platform.refuse_contradictions`.
+        """
         config = case.verifier.options.get("speculative_config", {})
         changes: dict[str, object] = {}
         window = config.get("num_speculative_tokens")

@@ -54,7 +54,7 @@ def shape_of(setup: Setup, method: str) -> Shape:
 
 
 class Admission(ABC):
-    """The engine's request state and samplers for one chunk, which follow the round loop's requests."""
+    """Keeps the engine's request state and samplers for one chunk in step with the round loop's requests."""
 
     def __init__(self, engine: V2Layout, setup: Setup, shape: Shape) -> None:
         self._engine, self._setup, self._slots = engine, setup, shape.slots

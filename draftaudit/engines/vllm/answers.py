@@ -33,7 +33,7 @@ _SHIPPED = "vllm-runner"
 
 
 class Answer(NamedTuple):
-    """What the booted engine has at a path."""
+    """Describes what the booted engine has at a path."""
 
     kind: Literal["value", "named", "device", "part", "method", "object", "opaque", "absent"]
     detail: Any = None
@@ -47,7 +47,7 @@ class _Notes(NamedTuple):
 
 
 class RunnerAnswers:
-    """The answers for one source."""
+    """Answers questions on one source's runner, from the cache or else by booting it."""
 
     def __init__(self, source: Source) -> None:
         self._source = source

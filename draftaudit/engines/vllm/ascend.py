@@ -1,4 +1,4 @@
-"""What vllm-ascend's samplers ask of an Ascend device, of its dialect of Triton, and of their settings."""
+"""Supplies what vllm-ascend's samplers ask of an Ascend device, of its Triton, and of their settings."""
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -34,7 +34,7 @@ def _get_element(vector, index):  # type: ignore[no-untyped-def]
 
 
 def _without_hints(launcher: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
-    """`multibuffer` is an option of Ascend's compiler, which any other refuses."""
+    """Return a launcher that drops `multibuffer`, an option that only Ascend's compiler takes."""
 
     def at(kernel: Any, grid: Any) -> Any:
         return lambda *arguments, multibuffer=None, **named: launcher(kernel, grid)(*arguments, **named)
@@ -83,7 +83,7 @@ class Ascend:
         )
 
     def serving(self, setup: Setup) -> Callable[[], AbstractContextManager[None]]:
-        """A context in which the plug-in has this setup's settings, and finds its device."""
+        """Return a context in which the plug-in has this setup's settings, and finds its device."""
         block = setup.method == "block"
         if self._chosen.get(_BLOCK, block) != block:
             raise Unsupported(f"`{_BLOCK}` is {not block}, so there is no {setup.method} verification")

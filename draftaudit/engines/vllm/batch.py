@@ -12,7 +12,7 @@ from draftaudit.rounds import Round
 
 
 class RaggedBatch(NamedTuple):
-    """A round in vLLM's ragged layout and under its names: B requests, with R rows between them."""
+    """Holds a round in vLLM's ragged layout and under its names: B requests, with R rows between them."""
 
     target_logits: Tensor  # [R, V]
     draft_sampled: Tensor  # [R] int32: each request's last token, then its drafts
@@ -59,7 +59,10 @@ def input_batch(owner: type, round: Round, batch: RaggedBatch, after_a_prefill: 
 
 
 class _DerivedFields:
-    """The fields that today's samplers don't read. Each is worked out when it is first read."""
+    """Supplies the batch's fields that today's samplers don't read.
+
+    Each is worked out when it is first read.
+    """
 
     has_prefill, decode_graph_eligible = False, True
     dcp_local_seq_lens = prompt_lens = None

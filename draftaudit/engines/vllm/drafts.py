@@ -16,7 +16,7 @@ from draftaudit.verifiers.traits import Setup
 
 
 class QCache:
-    """The cache of q, [slots, K, V + padding], which holds `logits`, `tempered-logits` or `probabilities`."""
+    """Caches q as [slots, K, V + padding], in `logits`, `tempered-logits` or `probabilities`."""
 
     def __init__(self, engine: V2Layout, setup: Setup, holds: str) -> None:
         self._holds = holds

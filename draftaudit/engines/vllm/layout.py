@@ -62,7 +62,7 @@ _CANDIDATES = 64  # the most that DFlash2's walk is given
 
 
 class V2Layout(Vllm):
-    """The V2 runner's code, loaded from `RejectionSampler` down, or with `entry: kernel` only its kernels."""
+    """Loads the V2 runner's code from `RejectionSampler` down, or with `entry: kernel` only its kernels."""
 
     def __init__(self, source: Source, options: Vllm.Options) -> None:
         super().__init__(source, options)

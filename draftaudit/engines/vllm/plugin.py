@@ -94,7 +94,7 @@ class _Change(NamedTuple):
 
 
 def _changes(source: Source) -> Iterator[_Change]:
-    """The plug-in's subclasses of the samplers, and what it assigns in their modules."""
+    """Yield the plug-in's subclasses of the samplers, and its assignments to names in their modules."""
     sampling = source.spelt(_SAMPLING)
     roles = {source.spelt(base): role for role, base in _BASES.items()}
     for path in source.origin.plugin_files:
@@ -118,7 +118,7 @@ def _changes(source: Source) -> Iterator[_Change]:
 
 
 def _bases(tree: ast.Module, package: str) -> Iterator[tuple[str, str]]:
-    """Each class of a module, with the full name of each base that it imports."""
+    """Yield each class of a module, with the full name of each base that it imports."""
     imported = {
         one.name: one.name if one.binds_top else ".".join(filter(None, (one.module, one.attribute)))
         for statement in tree.body

@@ -40,7 +40,7 @@ from draftaudit.verifiers.traits import Setup, Traits
 
 
 class EngineCall(NamedTuple):
-    """The call of the engine that verifies one round."""
+    """Holds the call of the engine that verifies one round."""
 
     run: Callable[[], Any]
     inputs: dict[str, Any]

@@ -25,7 +25,7 @@ from draftaudit.verifiers.standins import Given
 
 
 class Shape(NamedTuple):
-    """The sizes and modes of an engine that serves one setup."""
+    """Holds the sizes and modes of an engine that serves one setup."""
 
     slots: int
     vocabulary: int

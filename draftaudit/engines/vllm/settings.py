@@ -23,7 +23,7 @@ _LATER_FEATURES = {"thinking_budget": THINKING, "logprob_token_ids": ("chosen_lo
 
 
 class Field(NamedTuple):
-    """A field of one of the engine's classes of settings, as its source declares it."""
+    """Describes a field of one of the engine's classes of settings, as its source declares it."""
 
     default: Any
     """None unless it is a literal."""

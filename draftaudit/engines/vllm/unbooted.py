@@ -32,7 +32,7 @@ _OFF_BY_DEFAULT = (
 
 
 class DeclaredConfig(Given):
-    """A `SpeculativeConfig` with the given fields, and the source's defaults for the rest."""
+    """Stands for a `SpeculativeConfig` with the given fields, and the source's defaults for the rest."""
 
     def __init__(self, source: Source, chosen: Mapping[str, Any], fields_read: set[str]) -> None:
         defaults = {name: field.default for name, field in declared(source, "SpeculativeConfig").items()}
@@ -46,7 +46,7 @@ class DeclaredConfig(Given):
 
 
 class UnbootedRunner:
-    """It has the methods of `BootedRunner`."""
+    """Stands for a `BootedRunner`, with the constructors' arguments that recent releases take."""
 
     def __init__(self, source: Source, options: RunnerOptions) -> None:
         self._source, self._options = source, options

@@ -1,4 +1,4 @@
-"""For a V1 runner that samples the bonus token itself, and gives its `RejectionSampler` only the drafts."""
+"""Adapts an early V1 runner, which samples the bonus token itself and has only the drafts verified."""
 
 import re
 from typing import Any
@@ -15,7 +15,10 @@ PENALTIES_NOTE = "In this engine the n-gram proposer doesn't draft for a request
 
 
 def greedy_temperature(source: Source) -> float:
-    """What the runner writes for a greedy request, which need not be what its `RejectionSampler` expects."""
+    """Return the temperature that the runner gives a greedy request.
+
+    Its `RejectionSampler` may expect another.
+    """
     written = re.search(r"temperature_cpu\[req_index\] = (-?\d+\.?\d*)\s", source.read(_BATCH))
     if not written:
         raise SourceError(f"{_BATCH} of {source.label} doesn't say what temperature a greedy request has.")
@@ -31,7 +34,7 @@ def verify(
     logits: Tensor,
     sampling_metadata: Any,
 ) -> Any:
-    """It takes and returns what a later `RejectionSampler` does."""
+    """Verify a round as the early runner does, taking and returning what a later `RejectionSampler` does."""
     output = sampler(logits=logits[metadata.bonus_logits_indices], sampling_metadata=sampling_metadata)
     output.sampled_token_ids = rejection_sampler(
         metadata,

@@ -1,4 +1,4 @@
-"""The adapter for vLLM's own loop: its scheduler, V2 runner, speculators, samplers and detokenizer."""
+"""Declares the adapter for vLLM's own loop: its scheduler, V2 runner, speculators and samplers."""
 
 from draftaudit.loop import EngineLoop
 

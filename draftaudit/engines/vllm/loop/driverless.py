@@ -1,4 +1,7 @@
-"""vLLM's CUDA platform, less what needs a driver. Its CPU platform would take other paths."""
+"""Defines vLLM's CUDA platform without the parts that need a driver.
+
+Its CPU platform would take other paths.
+"""
 
 from vllm.platforms.cuda import NonNvmlCudaPlatform
 

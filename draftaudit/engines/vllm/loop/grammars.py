@@ -1,4 +1,4 @@
-"""A case's automaton in the place of xgrammar. vLLM's scheduler and runner handle it as any grammar."""
+"""Puts a case's automaton in the place of xgrammar. vLLM's scheduler and runner treat it as any grammar."""
 
 from itertools import takewhile
 from typing import Any

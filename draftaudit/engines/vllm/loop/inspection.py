@@ -67,7 +67,7 @@ def _record_arguments(owner: Any, arguments: dict[int, dict[str, Any]]) -> None:
 
 
 class InspectedRunner:
-    """A loaded model runner, whose objects are described as plain data."""
+    """Describes the objects of a loaded model runner as plain data."""
 
     def __init__(self, runner: Any, module: Any, arguments: dict[int, dict[str, Any]]) -> None:
         self._runner, self._module, self._arguments = runner, module, arguments

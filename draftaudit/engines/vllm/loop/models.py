@@ -19,7 +19,7 @@ WIDTH = 32
 
 
 class ToyModel(nn.Module):
-    """A toy that gives the draft table's logits. It serves as a draft model, and as the head of MTP."""
+    """Gives the draft table's logits. It serves as a draft model, and as the head of MTP."""
 
     tables: ClassVar[toy.ToyTables] = toy.ToyTables(np.zeros((1, 8)), np.zeros((1, 8)))
     """The tables of the workload at hand. The first serve the engine's warm-up."""
@@ -75,7 +75,7 @@ class ToyModel(nn.Module):
 
 
 class ToyEagle(ToyModel):
-    """An EAGLE head, which returns one hidden state for the logits and one for its next step."""
+    """Acts as an EAGLE head, which returns one hidden state for the logits and one for its next step."""
 
     def forward(self, input_ids: Tensor, positions: Tensor, **unused: Any) -> Any:
         hidden = super().forward(input_ids, positions)
@@ -100,7 +100,7 @@ class ToyTarget(ToyModel, SupportsEagle3):
 
 
 class ToyCanvasTarget(ToyTarget):
-    """A target that drafts by itself, from a canvas of masked rows, for single and double forward.
+    """Acts as a target that drafts by itself from a canvas of masked rows, for single and double forward.
 
     Canvas row i counts as the anchor's token plus i, so the drafts depend on which rows the speculator takes.
     """
@@ -138,7 +138,7 @@ class ToyCanvasTarget(ToyTarget):
 
 
 class ToyCanvasHead(nn.Module):
-    """The draft head of a `ToyCanvasTarget`. It adds the row of the draft before to the canvas's logits."""
+    """Drafts for a `ToyCanvasTarget`, by adding the row of the draft before to the canvas's logits."""
 
     def __init__(self, target: ToyModel) -> None:
         super().__init__()
@@ -152,7 +152,7 @@ class ToyCanvasHead(nn.Module):
 
 
 class ToyDFlash(ToyModel):
-    """A toy that drafts a block at once. A masked place counts as the first token plus its distance."""
+    """Drafts a block at once. A masked place counts as the first token plus its distance."""
 
     def combine_hidden_states(self, hidden_states: Tensor) -> Tensor:
         return hidden_states
@@ -165,25 +165,25 @@ class ToyDFlash(ToyModel):
 
     def forward(self, input_ids: Tensor, positions: Tensor, **unused: Any) -> Any:
         rows = torch.arange(len(input_ids))
-        anchor = (rows * (input_ids != toy.alarm(self._size))).cummax(0).values
+        anchor = rows.where(input_ids != toy.alarm(self._size), 0).cummax(0).values
         return super().forward(input_ids[anchor] + rows - anchor, positions)
 
 
 class ToyDFlash2(ToyDFlash):
-    """A block drafter that offers a few candidates for each place, scored by the candidate before."""
+    """Offers a few candidates for each place of a block, and scores them by the candidate before."""
 
     def compute_candidates(self, hidden_states: Tensor) -> tuple[Tensor, Tensor]:
         best = self.compute_logits(hidden_states).topk(self.config.dflash_config["selector_top_k"])
         return best.indices, best.values
 
     def candidate_selector(self, candidates: Tensor, logits: Tensor, *unused: Tensor) -> Tensor:
-        """Return scores [B, K, previous candidate, candidate]. Each previous one sharpens them differently."""
+        """Return the scores [B, K, previous, candidate]. Each previous one sharpens them differently."""
         sharpness = 1 + torch.arange(candidates.shape[-1])[:, None] / 2
         return logits[:, :, None, :].float() * sharpness
 
 
 class ToyDSpark(ToyDFlash):
-    """A block drafter whose Markov head adds the row of the draft before to the block's logits."""
+    """Drafts a block with a Markov head, which adds the row of the draft before to the block's logits."""
 
     draft_id_to_target_id = confidence_head = None
 

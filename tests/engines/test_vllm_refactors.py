@@ -1,0 +1,71 @@
+"""vLLM's adapters survive harmless edits, still see harmful ones, and fall back on the engine's own loop."""
+
+import json
+import shutil
+
+import pytest
+
+from tests.engines.test_sglang_refactors import SMALL, new_settings, outcomes, refactored_copy, suite
+
+pytestmark = [pytest.mark.slow, pytest.mark.network]
+RUNNER = "vllm/v1/worker/gpu"
+ACCEPTS_TOO_OFTEN = {
+    "file": f"{RUNNER}/spec_decode/rejection_sampler_utils.py",
+    "find": "tl.log(u) + draft_logprob",
+    "replace": "tl.log(u) + draft_logprob - 3",
+}
+TREE = {"kind": "tree", "rows": [[0.5, 0.3, 0.2]], "branching": [2, 1]}
+NEEDS_THE_LIVE_RUNNER = [
+    {
+        "file": f"{RUNNER}/spec_decode/rejection_sampler.py",
+        "find": "on_last_stage: bool,",
+        "replace": "on_last_stage: bool,\n        buffers: object,",
+    },
+    {
+        "file": f"{RUNNER}/model_runner.py",
+        "find": "on_last_stage=",
+        "replace": "buffers=self.input_buffers, on_last_stage=",
+    },
+]
+
+
+@pytest.fixture(scope="module")
+def vllm(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("refactored") / "checkout"
+    refactored_copy("vllm==0.35.0", folder)
+    yield str(folder)
+    shutil.rmtree(folder)
+
+
+def test_the_fast_rounds(audited, vllm):
+    report = audited(suite({"adapter": "vllm", "path": vllm}, ACCEPTS_TOO_OFTEN, **SMALL))
+    assert outcomes(report) == [("pass", "vllm", None), ("fail", "vllm", None)]
+    assert "label_rounds" in new_settings(report)
+    assert [omission.what for omission in report.omissions if omission.cause == "substituted"] == []
+
+
+def test_cases_that_the_fast_rounds_cannot_play_run_in_the_loop_and_can_be_resumed(audited, vllm, tmp_path):
+    verifier = {"adapter": "vllm", "path": vllm, "patches": NEEDS_THE_LIVE_RUNNER}
+    harmful = verifier | {"patches": [*NEEDS_THE_LIVE_RUNNER, ACCEPTS_TOO_OFTEN]}
+    cases = [
+        {"name": "harmless", "verifier": verifier, "q_padding": 2, "window": "ragged"},
+        {"name": "trees", "verifier": verifier, "optional": True, "proposal": TREE},
+        {"name": "harmful", "verifier": harmful},
+    ]
+    defaults = SMALL | {"trials": 1024}
+    text = json.dumps(
+        {"version": 1, "include": ["builtin:toys/markov"], "defaults": defaults, "cases": cases}
+    )
+    report = audited(text, out=tmp_path / "out")
+    assert outcomes(report) == [("pass", "vllm-engine", None), ("fail", "vllm-engine", None)]
+    assert [left.name for left in report.left_out] == ["trees"]
+    assert report.cases[0].checks["keys"].status == "pass"
+    gravest = report.omissions[0]
+    assert (gravest.kind, gravest.cause, gravest.cases) == (
+        "verifier",
+        "substituted",
+        ("harmless", "harmful"),
+    )
+
+    again = audited(text, out=tmp_path / "out", resume=True, cases=("harmful",))
+    assert (again.cases[0].marginals, again.omissions[0].what) == (report.cases[1].marginals, gravest.what)
