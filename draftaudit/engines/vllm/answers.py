@@ -27,8 +27,11 @@ MODULE = "<module>"
 """A step to the runner's module."""
 PARTS = ("req_states", "sampler", "rejection_sampler", "structured_outputs_worker")
 """The runner's attributes that a round needs."""
+Function = tuple[str, str]
+"""A file, and the name of a function or of a `Class.method` in it."""
 
-_INSPECTION = Path(__file__).with_name("loop") / "inspection.py"
+_BOOTING_CODE = Path(__file__).with_name("loop")
+_OUTSIDE = "<outside any function>"
 _SHIPPED = "vllm-runner"
 
 
@@ -42,19 +45,28 @@ class Answer(NamedTuple):
 
 class _Notes(NamedTuple):
     files: dict[str, str]
-    """The SHA-256 of each file that the boots ran, by which the answers are known to be current."""
+    """The SHA-256 of each file that the boots loaded, by which the answers are known to be current."""
+    called: set[Function]
     answers: dict[BootSettings, dict[ObjectPath, Answer]]
 
 
 class RunnerAnswers:
-    """Answers questions on one source's runner, from the cache or else by booting it."""
+    """Answers questions on one source's runner, from the cache or else by booting it.
+
+    A patched source shares the answers of the unpatched one, unless the patches edit code that a boot runs.
+    """
 
     def __init__(self, source: Source) -> None:
         self._source = source
-        self._host: EngineHost | None = None
-        self._file = storage.cache_folder("runners") / _key(source)
-        shipped = source.origin.attachments.get(_SHIPPED)
-        self._notes = pickle.loads(shipped) if shipped else self._cached()
+        self._patched = {path: source.as_patched(path) for path in source.patched}
+        self._edited = {
+            (path, name)
+            for path, code in self._patched.items()
+            for name in _edited_functions(source.original(path), code)
+        }
+        self._open(with_patches=any(name == _OUTSIDE for _, name in self._edited))
+        if shipped := source.origin.attachments.get(_SHIPPED):
+            self._notes, self._edited = pickle.loads(shipped), set()
         source.attachments[_SHIPPED] = lambda: pickle.dumps(self._notes)
 
     def ask(self, settings: BootSettings, path: ObjectPath) -> Answer:
@@ -66,54 +78,60 @@ class RunnerAnswers:
                 self._notes = self._cached()
                 if path not in self._notes.answers.get(settings, ()):
                     self._ask_engine(settings, path)
+        if not self._applied and self._edited & self._notes.called:
+            self._open(with_patches=True)
+            return self.ask(settings, path)
         return self._notes.answers[settings][path]
+
+    def _open(self, with_patches: bool) -> None:
+        origin = self._source.origin
+        self._applied = self._patched if with_patches else {}
+        where = origin.release if origin.is_published else origin.root or origin.name
+        ours = sorted(file.read_bytes() for file in _BOOTING_CODE.glob("*.py"))
+        key = hashlib.sha256(repr((where, self._applied, ours)).encode()).hexdigest()[:32]
+        self._file = storage.cache_folder("runners") / key
+        self._host: EngineHost | None = None
+        self._notes = self._cached()
 
     def _cached(self) -> _Notes:
         if content := storage.read_checked(self._file):
             notes: _Notes = pickle.loads(content)
             if all(self._digest(path) == digest for path, digest in notes.files.items()):
                 return notes
-        return _Notes({}, {})
+        return _Notes({}, set(), {})
 
     def _digest(self, path: str) -> str | None:
         tree = self._source.origin.tree
         return hashlib.sha256(tree.read(path)).hexdigest() if tree.has(path) else None
 
     def _ask_engine(self, settings: BootSettings, path: ObjectPath) -> None:
+        code = unpacking.code_of(self._source)._replace(patched=self._applied)
         if self._host is None:
-            code = unpacking.code_of(self._source)._replace(patched=_telling_patches(self._source))
             self._host = EngineHost(f"{__package__}.loop.inspection", code, ENVIRONMENT, "VLLM_")
-        answers, files = self._host.ask(settings, Question(path))
+        answers, files, called = self._host.ask(settings, Question(path))
         self._notes.answers.setdefault(settings, {}).update(answers)
+        root = f"{code.root}/"
+        self._notes.called.update((file.removeprefix(root), name) for file, name in called if root in file)
         if not self._source.origin.is_published:
             self._notes.files.update(files)
         storage.write_checked(self._file, pickle.dumps(self._notes))
 
 
-def _key(source: Source) -> str:
-    origin = source.origin
-    where = origin.release if origin.is_published else origin.root or origin.name
-    inspection = sorted(file.read_bytes() for file in _INSPECTION.parent.glob("*.py"))
-    return hashlib.sha256(repr((where, _telling_patches(source), inspection)).encode()).hexdigest()[:32]
-
-
-def _telling_patches(source: Source) -> dict[str, bytes]:
-    """Return the patched files, unless only kernels were edited, which can't change what the runner makes."""
-    patched = {path: source.as_patched(path) for path in source.patched}
-    same = all(
-        _outside_kernels(code) == _outside_kernels(source.original(path)) for path, code in patched.items()
-    )
-    return {} if same else patched
-
-
-def _outside_kernels(code: bytes) -> list[str] | bytes:
+def _edited_functions(before: bytes, after: bytes) -> set[str]:
+    """Return the names of the functions whose bodies differ, and `_OUTSIDE` if anything else does."""
     try:
-        statements = ast.parse(code).body
+        return {name for name, _ in _bodies(before) ^ _bodies(after)}
     except SyntaxError:
-        return code
-    for node in statements:
-        if isinstance(node, ast.FunctionDef) and any(
-            "triton.jit" in ast.unparse(d) for d in node.decorator_list
-        ):
-            node.body = []
-    return list(map(ast.dump, statements))
+        return {_OUTSIDE}
+
+
+def _bodies(code: bytes) -> set[tuple[str, str]]:
+    """Return each function's and method's name with its body, and `_OUTSIDE` with the rest of the module."""
+    module, bodies = ast.parse(code), set()
+    scopes = [(f"{node.name}.", node.body) for node in module.body if isinstance(node, ast.ClassDef)]
+    for prefix, statements in (("", module.body), *scopes):
+        for node in statements:
+            if isinstance(node, ast.FunctionDef):
+                bodies.add((prefix + node.name, ast.dump(node)))
+                node.body = []
+    return {*bodies, (_OUTSIDE, ast.dump(module))}

@@ -7,14 +7,15 @@ import dataclasses
 import enum
 import functools
 import inspect
+import sys
 from collections.abc import Iterator
 from pathlib import Path
-from types import SimpleNamespace
+from types import CodeType, SimpleNamespace
 from typing import Any
 
 import torch
 
-from draftaudit.engines.vllm.answers import ARGUMENTS, MODULE, PARTS, Answer, ObjectPath
+from draftaudit.engines.vllm.answers import ARGUMENTS, MODULE, PARTS, Answer, Function, ObjectPath
 from draftaudit.engines.vllm.loop import platform
 from draftaudit.loop.messages import BootSettings, Question
 from draftaudit.sources import whole_engine
@@ -22,6 +23,7 @@ from draftaudit.sources import whole_engine
 load = platform.load
 
 _AHEAD = 3  # levels of attributes that come along with an object, to spare later questions
+_called: dict[int, CodeType] = {}
 
 
 class _RunnerLoaded(BaseException):
@@ -31,6 +33,7 @@ class _RunnerLoaded(BaseException):
 def boot(settings: BootSettings, folder: Path) -> "InspectedRunner":
     from vllm.v1.worker.gpu import model_runner
 
+    sys.settrace(_note_call)
     arguments: dict[int, dict[str, Any]] = {}
     for owner in list(vars(model_runner).values()):
         if isinstance(owner, type) and owner.__module__.startswith("vllm.") and "__init__" in vars(owner):
@@ -47,6 +50,10 @@ def boot(settings: BootSettings, folder: Path) -> "InspectedRunner":
     except _RunnerLoaded as loaded:
         return InspectedRunner(loaded.args[0], model_runner, arguments)
     raise RuntimeError("the engine started without its V2 model runner")
+
+
+def _note_call(frame: Any, event: str, argument: object) -> None:
+    _called[id(frame.f_code)] = frame.f_code  # by its id, as the hash of a code object is slow
 
 
 def _record_arguments(owner: Any, arguments: dict[int, dict[str, Any]]) -> None:
@@ -72,13 +79,21 @@ class InspectedRunner:
     def __init__(self, runner: Any, module: Any, arguments: dict[int, dict[str, Any]]) -> None:
         self._runner, self._module, self._arguments = runner, module, arguments
 
-    def answer(self, question: Question) -> tuple[dict[ObjectPath, Answer], dict[str, str]]:
-        """Describe the value at a path, with its attributes if it holds settings. Name the files that ran."""
+    def answer(self, question: Question) -> tuple[dict[ObjectPath, Answer], dict[str, str], set[Function]]:
+        """Describe the value at a path, with its attributes if it holds settings.
+
+        Also return the files that have been loaded and the functions that have been called.
+        """
         try:
             value = functools.reduce(self._step, question.path, self._runner)
         except AttributeError:
-            return {question.path: Answer("absent")}, whole_engine.loaded
-        return dict(self._described(question.path, value, _AHEAD)), whole_engine.loaded
+            answers = {question.path: Answer("absent")}
+        else:
+            answers = dict(self._described(question.path, value, _AHEAD))
+        codes = list(_called.values())
+        _called.clear()
+        called = {(code.co_filename, code.co_qualname.partition(".<locals>")[0]) for code in codes}
+        return answers, whole_engine.loaded, called
 
     def _step(self, owner: Any, step: Any) -> Any:
         if step == MODULE:
