@@ -30,7 +30,6 @@ from draftaudit.verifiers.shared import (
     padded_logits,
     parameters_in_use,
     ragged_rows,
-    reseed,
 )
 from draftaudit.verifiers.standins import Given, by_name, defines, parameters
 from draftaudit.verifiers.traits import Setup, Traits
@@ -131,6 +130,7 @@ class V1Verifier:
         self._kept_q = torch.zeros(slots, setup.window, setup.vocabulary, device=setup.device)
         seeded = engine.options.seeded and setup.seeded
         self._generators = [torch.Generator(setup.device) for _ in range(setup.slots if seeded else 0)]
+        self._generator_states: dict[int, tuple[int, Tensor]] = {}  # by slot, before a round of that age
         not_run = [
             "the scheduler and the model runner, which lay out the batch, gather q and end a request",
             "FlashInfer's sampler",
@@ -225,9 +225,6 @@ class V1Verifier:
         top_k, presence, repetition = sampling.top_k, sampling.presence_penalty, sampling.repetition_penalty
         if top_k is not None:
             top_k = top_k.masked_fill((top_k == 0) | (top_k > vocabulary), vocabulary).int()
-        slots = round.requests.slot.tolist() if self._generators else []
-        generators = {row: self._generators[slot] for row, slot in enumerate(slots) if slot % 2 == 0}
-        reseed(generators.values())
         offers: dict[str, Any] = self._moods | {
             "temperature": None if self._moods["all_greedy"] else self._temperature(round.requests),
             "top_k": top_k,
@@ -240,7 +237,7 @@ class V1Verifier:
             else sampling.frequency_penalty.clone(),
             "prompt_token_ids": None,
             "output_token_ids": [],
-            "generators": generators,
+            "generators": self._own_generators(round.requests) if self._generators else {},
             "max_num_logprobs": self._setup.most_logprobs(round.requests.trial.tolist())
             if self._setup.logprobs
             else None,
@@ -257,6 +254,21 @@ class V1Verifier:
         if {*PENALTIES, "bad_words", "min_tokens"} & set(self._used):
             offers |= self._histories(round, counts)
         return by_name(self._engine.metadata, offers)()
+
+    def _own_generators(self, requests: Requests) -> dict[int, torch.Generator]:
+        """Return by row the generators of every other request. As in the runner, each is seeded only once."""
+        generators = {}
+        rows = zip(requests.slot.tolist(), requests.seed.tolist(), requests.age.tolist(), strict=True)
+        for row, (slot, seed, age) in enumerate(rows):
+            if slot % 2:
+                continue
+            generators[row] = generator = self._generators[slot]
+            if age == 0 or slot not in self._generator_states:
+                generator.manual_seed(seed)
+            elif age == self._generator_states[slot][0]:  # a check plays the round again
+                generator.set_state(self._generator_states[slot][1])
+            self._generator_states[slot] = age, generator.get_state()
+        return generators
 
     def _histories(self, round: Round, counts: list[int]) -> dict[str, Any]:
         """Return the fields of `SamplingMetadata` for the parameters that read a request's output."""
