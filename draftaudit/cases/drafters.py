@@ -77,9 +77,9 @@ class FlashMapProposal(DrafterProposal):
     block: Annotated[Positive, Field(le=limits.WINDOW)] | None = None
     """How many tokens it drafts, of which the window takes the first. By default the window's `max`."""
     target_width: Size | None = None
-    """Of a table target's hidden states. By default the drafter's own `width`."""
+    """The width of a table target's hidden states. By default the drafter's own `width`."""
     jumps: Positive | None = None
-    """By default the config's `num_steps`, which is 1 for a seeded drafter."""
+    """How many jumps it makes. By default the config's `num_steps`, which is 1 for a seeded drafter."""
     bank: Bank | None = None
     draft_vocab_size: Token = 0
     """Draft only this many of the most frequent tokens. 0, or as many as there are, means all."""
@@ -103,14 +103,14 @@ class ScheduledWindow(Part):
     group: Annotated[Positive, Field(le=64)] = 1
     """How many requests share one budget."""
     threshold: Probability = 0.5
-    """Of `threshold`: stop before the first draft whose confidence is below this."""
+    """A `threshold` window stops before the first draft whose confidence is below this."""
     speeds: Annotated[Some[Annotated[Number, Field(gt=0)]], NoDecimalCommas] | None = None
     """Rounds per second when a group has 1, 2, 3... rows verified; the last holds from there on.
     By default a round takes 1 + rows / (4 * group) seconds."""
     lag: Annotated[Positive, Field(le=64)] = 2
-    """Of `lagged-budget`: how many rounds old the confidences are that set the budget."""
+    """How many rounds old the confidences are that set a `lagged-budget` window's budget."""
     confidence: Some[Annotated[Some[Probability], NoDecimalCommas]] | None = None
-    """In place of the proposal's own. For each draft: one value, or one for each token before that draft."""
+    """Replaces the proposal's confidences. Each draft has one value, or one for each token before it."""
     capped: bool = False
     """Verify every draft, and cut the accepted ones to the window afterwards."""
     dead_rows: bool = False

@@ -26,14 +26,14 @@ NO_SPECULATOR = "none"
 
 class EngineSpec(Part):
     speculator: str | None = None
-    """One of the adapter's, by default its first; or `none`."""
+    """The adapter's speculator to use, by default its first; or `none`."""
     scheduling: Literal["default", "sync", "async"] = "default"
     events: Annotated[tuple[EngineEvent, ...], BeforeValidator(listed)] = ()
     """The engine is set up to bring these about. If one never happens, the case is inconclusive."""
     n: Annotated[Positive, Field(le=64)] = 1
     """Trials that each request asks for."""
     stop_strings: tuple[Annotated[tuple[Token, ...], Field(min_length=1)], ...] = ()
-    """Each as the tokens that spell it."""
+    """The strings that end a reply, each as the tokens that spell it."""
     verifies: bool = True
     """Whether the engine must verify drafts. A prefill instance may run its drafter and verify none."""
     settings: FreeForm = {}

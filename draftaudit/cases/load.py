@@ -84,7 +84,7 @@ class _File:
     is_battery: bool
     includes: list[tuple[Include, "_File"]] = field(default_factory=list)
     named: dict[tuple[str, str], list[tuple[Part, Place]]] = field(default_factory=dict)
-    """By role and name: its own part, or else each one that an include brings."""
+    """The parts by role and name: the file's own, or else each one that an include brings."""
 
 
 class _Imposed(NamedTuple):

@@ -32,7 +32,7 @@ class RowsFile(NamedTuple):
     rows: int
     tokens: int
     tensors: dict[str, _StoredTensor]
-    """Under "target", and "draft" if it has that."""
+    """The tensor of the "target", and that of the "draft" if the file has one."""
 
     def logits(self, model: str, row: int) -> "np.ndarray":
         """Return one row of the target or of the draft model, as float64 logits [tokens]."""

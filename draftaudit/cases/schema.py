@@ -163,11 +163,11 @@ class Case(SamplingKeys):
     batch: Annotated[Positive, Field(le=limits.BATCH)] | None = None
     """Requests in one call of the verifier. By default, as many as suit the backend."""
     engine: EngineSpec | None = None
-    """For an adapter that runs the engine's own loop."""
+    """The settings for an adapter that runs the engine's own loop."""
 
     trials: Trials | Literal["auto"] = "auto"
     max_trials: Trials = 100_000_000
-    """Where `trials: auto` gives up."""
+    """The number of trials at which `trials: auto` gives up."""
     calls: Annotated[Positive, Field(le=limits.CALLS)] | None = None
     """How many small calls the `calls` check makes. By default 128 to 4,096, as the trials grow."""
     tolerance: Annotated[Number, Field(gt=0, le=1)] = 0.05
@@ -247,7 +247,7 @@ class Suite:
     alpha: float
     cases: tuple[Case, ...]
     places: dict[str, Place]
-    """By case name."""
+    """Where each case was written, by its name."""
     notes: tuple[str, ...] = ()
     """What the loader mended, such as rows that missed 1 by rounding."""
     omissions: tuple[Omission, ...] = ()

@@ -31,14 +31,14 @@ class Counts(NamedTuple):
     bound: Bound
     tolerance: float
     goals: Mapping[str, float] = {}
-    """By check, the `goal` that the case sets it."""
+    """The bound that the case asks of each check, by the check's name."""
 
 
 class Study(NamedTuple):
     """Describes a small extra run, in which a check may replay rounds or change their inputs."""
 
     function: str
-    """As `module:name`. A worker calls it with the `LoadedCase` and the arguments, and gets a `Finding`."""
+    """The `module:name` that a worker calls with the `LoadedCase` and the arguments, for a `Finding`."""
     arguments: tuple
     backend: str = "native"
 

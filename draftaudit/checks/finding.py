@@ -14,7 +14,7 @@ class Record(BaseModel):
 
 class SourceLine(Record):
     file: str
-    """Relative to the root of the verifier's source."""
+    """The path, relative to the root of the verifier's source."""
     line: int
 
 
@@ -22,9 +22,9 @@ class Cell(Record):
     """One cell of a table: its share of the samples, as observed and as it should be."""
 
     where: str
-    """Such as "token 2" or "after 0 1"."""
+    """The table's row, such as "token 2" or "after 0 1"."""
     outcome: str
-    """Such as "0", or "tokens 512 to 1023" where they are pooled."""
+    """The table's column, such as "0", or "tokens 512 to 1023" where they are pooled."""
     observed: float
     expected: float
     samples: int
@@ -38,10 +38,10 @@ class Witness(Record):
     """Describes one random key that decided two rounds of a request."""
 
     key: str
-    """Such as "tl.rand(seed, 38)"."""
+    """The draw as the source writes it, such as "tl.rand(seed, 38)"."""
     seed: int
     rounds: tuple[int, int]
-    """Counted from 1."""
+    """The two rounds, counted from 1."""
     positions: tuple[int, int]
     """Where those two rounds started."""
     frames: tuple[SourceLine, ...]
@@ -61,7 +61,7 @@ class DivergedRound(Record):
 
     seed: int
     round: int
-    """Counted from 1."""
+    """The round's number in its request, from 1."""
     start: int
     drafts: tuple[int, ...]
     verifier: tuple[int, ...]
@@ -102,11 +102,11 @@ class RowFigures(Record):
     positions: int
     affected: int
     mean_bias: float
-    """Over all the positions."""
+    """The mean over all the positions, affected or not."""
     largest_bias: float
     worst_row: int | None = None
     samples: int
-    """Of each row."""
+    """The number of tokens drawn from each row."""
     by_logprobs: bool
     """Whether the verifier's processed logprobs were read too, which show far smaller faults of p."""
     tied: int

@@ -8,7 +8,7 @@ from draftaudit.checks.finding import Record
 class Branch(Record):
     line: int
     way: str
-    """Such as "if top_k is None is false"."""
+    """The branch in words, such as "if top_k is None is false"."""
     apart: Literal["other hardware", "raises"] | None = None
     """Why no audit on one NVIDIA GPU is expected to take it."""
 
@@ -49,7 +49,7 @@ class Coverage(Record):
 
     label: str
     functions: tuple[FunctionCoverage, ...]
-    """In the order of their files and lines."""
+    """The functions in scope, in the order of their files and lines."""
 
     def __add__(self, other: "Coverage") -> "Coverage":
         """Return what either of two shards reached."""

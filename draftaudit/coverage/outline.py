@@ -18,11 +18,11 @@ class Outline:
 
     file: str
     name: str
-    """Such as "Sampler.sample"."""
+    """The qualified name, such as "Sampler.sample"."""
     line: int
     statements: list[int] = field(default_factory=list)
     branches: dict[int, Branch] = field(default_factory=dict)
-    """By the line of a `Reach` that shows it to be taken."""
+    """Each branch, by the line of a `Reach` that shows it to be taken."""
     apart: list[Branch] = field(default_factory=list)
     mentions: set[str] = field(default_factory=set)
     """The names that it reads. An attribute has a leading dot."""

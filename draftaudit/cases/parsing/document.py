@@ -36,7 +36,7 @@ class Scalar(str):
     place: Place
     quoted: bool = False
     joined: str | None = None
-    """Such as "0,5", if these digits follow other digits and a comma with no space."""
+    """The whole number, such as "0,5", if these digits follow other digits and a comma with no space."""
 
 
 class Items(list[Any]):

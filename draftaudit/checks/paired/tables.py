@@ -31,9 +31,9 @@ class PairedCounts(NamedTuple):
     trials: np.ndarray
     diverged: np.ndarray
     beyond_rounding: np.ndarray
-    """Diverged on the verifier's own words, and by no close call."""
+    """The trials that diverged on the verifier's own words, and by no close call."""
     rereading: np.ndarray
-    """Needed a word whose key had been drawn before."""
+    """The trials that needed a word whose key had been drawn before."""
     rounding: np.ndarray
     """The trials times the bias that rounding may give an event, in `ROUNDING_UNIT`s."""
     chunks: np.ndarray

@@ -20,7 +20,7 @@ class RowMeasure(Record):
     samples: int
     counts: tuple[int, ...]
     chances: tuple[float, ...]
-    """Of the `EVENTS`."""
+    """The exact chance of each of the `EVENTS`, which `counts` counts."""
     reported: float
     """The total variation between p and what the verifier's logprobs say that it drew from."""
     doubt: float
