@@ -135,10 +135,6 @@ class Check:
         """
         return None
 
-    def judge_without_law(self, tally: Tally) -> Finding:
-        """Judge the counts of a case that has no exact law, as when its reference is a model."""
-        return Finding(status="skipped", reason="it needs an exact law, and the case has none")
-
     def contradiction(self, finding: Finding, findings: Mapping[str, Finding]) -> str | None:
         """Return why the bound of `finding` must be withdrawn in view of the other checks, if it must."""
         return None

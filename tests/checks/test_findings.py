@@ -164,19 +164,19 @@ def test_drafts_from_another_law_are_blamed_on_the_drafter(case):
 
 
 @pytest.mark.parametrize(
-    ("edit", "keys", "reason"),
+    ("edit", "keys", "code"),
     [
-        ((ANSWER, "return tokens, accepted"), {}, "gave 0 tokens"),
-        ((ANSWER, f"p.zero_()\n    {ANSWER}"), {}, "changed its input target_probs"),
-        (("seeds + request)", "seeds + request + 1)"), {}, "subjects.py:"),
-        ((KEY, f"{KEY} + 1000 * request"), {}, "when the batch was shuffled"),
-        ((TEST, "u[:, :-1] < 2"), {"temperature": 0}, "isn't the argmax"),
+        ((ANSWER, "return tokens, accepted"), {}, "contract.count"),
+        ((ANSWER, f"p.zero_()\n    {ANSWER}"), {}, "contract.changed-input"),
+        (("seeds + request)", "seeds + request + 1)"), {}, "contract.out-of-bounds"),
+        ((KEY, f"{KEY} + 1000 * request"), {}, "contract.batch-dependence"),
+        ((TEST, "u[:, :-1] < 2"), {"temperature": 0}, "contract.not-argmax"),
     ],
 )
-def test_a_breach_of_the_contract_is_named(case, edit, keys, reason):
+def test_a_breach_of_the_contract_is_named(case, edit, keys, code):
     result = case(edit, function="keyed", **keys)
     assert (result.verdict, result.checks["contract"].status) == ("fail", "fail")
-    assert reason in result.checks["contract"].reason
+    assert result.checks["contract"].code == code
 
 
 def test_a_biased_case_gains_no_failure_from_rearranged_batches(case):

@@ -24,7 +24,8 @@ def verify(target_probs, draft_tokens):
 verify.rule = "match"
 """
 SUITE = """\
-defaults: {verifier: {adapter: function, path: kernel.py}, window: 2, trials: 20000, optional: true}
+defaults:
+  {verifier: {adapter: function, path: kernel.py}, window: 2, trials: 20000, calls: 16, optional: true}
 cases:
   - {name: coin, target: {rows: [[0.6, 0.4]]}, proposal: {kind: fixed, next: [0]}}
   - {name: unsupported, method: block, target: {rows: [[0.6, 0.4]]}, proposal: {kind: fixed, next: [0]}}

@@ -20,6 +20,7 @@ SUITE = """
       proposal: {{kind: sampled, rows: [[0.1, 0.2, 0.7]]}}
       window: 2
       trials: 20000
+      calls: 16
       optional: true
     cases: [{{name: only, {keys}}}]
 """

@@ -30,6 +30,7 @@ _LEVEL = 1e-9
 _FEWEST, _MOST = 128, 4096  # calls, unless the case gives a number
 # The trials for each call. An engine's call costs as much as a thousand trials, and a function's far less.
 _OF_OWN_CODE, _OF_AN_ENGINE = 32, 8192
+_ADMITTED = 48  # the most requests in an engine's call, since it admits each of them in Python
 _POSITIONS = 8
 _AT_ONCE, _CELLS_AT_ONCE = 512, 2**20  # the most calls in one chunk, and cells in their counts
 
@@ -50,7 +51,7 @@ class _Calls(NamedTuple):
 
 
 def study_calls(loaded: LoadedCase, chunk: Chunk, trials: int, is_paired: bool, alpha: float) -> Finding:
-    """Judge calls of `chunk.batch` requests, for a case that has counted this many `trials`."""
+    """Judge calls of up to `chunk.batch` requests, for a case that has counted this many `trials`."""
     loaded = loaded.with_case(shortened(loaded.case))
     roles = find_roles(loaded) if is_paired else None
     made = _make_calls(loaded, chunk, trials, None if isinstance(roles, str) else roles)
@@ -62,7 +63,7 @@ def study_calls(loaded: LoadedCase, chunk: Chunk, trials: int, is_paired: bool, 
     if not bias.forbidden and (odd := _odd_call(loaded, made)):
         return finding.turned("fail", odd, WHOLE_CALL)
     if bias.p_value <= _LEVEL / 2:
-        return finding.turned("fail", f"in calls of {chunk.batch} requests, {bias.reason}", bias.code)
+        return finding.turned("fail", f"in small calls, {bias.reason}", bias.code)
     return finding.model_copy(update={"bound": made.by_call.bound(alpha)})
 
 
@@ -90,7 +91,10 @@ def _odd_call(loaded: LoadedCase, made: _Calls) -> str | None:
 
 def _make_calls(loaded: LoadedCase, chunk: Chunk, trials: int, roles: Roles | None) -> _Calls:
     """Make the case's calls, or stop at a breach of the contract."""
-    afforded = trials // (_OF_OWN_CODE if loaded.engine.adapter.own_code else _OF_AN_ENGINE)
+    afforded, group = trials // _OF_OWN_CODE, loaded.case.group
+    if not loaded.engine.adapter.own_code:
+        afforded = trials // _OF_AN_ENGINE
+        chunk = chunk._replace(batch=min(chunk.batch, max(1, _ADMITTED // group) * group))
     calls = loaded.case.calls or min(max(afforded, _FEWEST), _MOST)
     law = loaded.target.law
     layout = TallyLayout.of(law, loaded.layout.strata, _positions(loaded, chunk))

@@ -4,7 +4,6 @@ from draftaudit.cases.engine import EVENT
 from draftaudit.cases.schema import Case
 from draftaudit.checks.base import Check, Counts
 from draftaudit.checks.finding import Finding
-from draftaudit.drivers.tally import Tally
 from draftaudit.verifiers.traits import Traits
 
 
@@ -15,10 +14,7 @@ class EventsCheck(Check):
         return None if case.engine and case.engine.events else "the case awaits no event of an engine's loop"
 
     def judge(self, counts: Counts, alpha: float) -> Finding:
-        return self.judge_without_law(counts.tally)
-
-    def judge_without_law(self, tally: Tally) -> Finding:
-        tables = tally.tables
+        tables = counts.tally.tables
         events = {name.removeprefix(EVENT): int(tables[name][0]) for name in tables if name.startswith(EVENT)}
         finding = Finding(status="pass", events=events)
         if missing := [name for name, count in events.items() if not count]:
