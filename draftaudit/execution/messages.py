@@ -42,7 +42,8 @@ class Machine(NamedTuple):
 class PreparedCase(NamedTuple):
     """What a worker knows of a case once it has loaded it."""
 
-    law: Law
+    law: Law | None
+    """None if the case's reference is something other than an exact law."""
     traits: Traits
     shows: frozenset[View]
     chunk_limits: dict[str, int | None]

@@ -230,7 +230,8 @@ def _widened(written: WrittenSuite, further: Callable[[VerifierSpec], Sequence[V
         others += [(f"{prefix}{verifier.adapter}/{name}", verifier, case) for verifier in verifiers]
         if _takes_variants(name):
             for label, varied in _variants((case.verifier, *verifiers)):
-                variants.append((f"{prefix}{label}/{name}", varied, case))
+                shaped = adapter_class(varied.adapter).shaped(changed(case, verifier=varied))
+                variants.append((f"{prefix}{label}/{name}", varied, shaped))
     cases, places = list(suite.cases), dict(suite.places)
     for name, verifier, case in others + variants:
         if name not in places:

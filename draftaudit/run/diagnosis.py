@@ -37,6 +37,7 @@ def diagnose(dispatcher: Dispatcher, evidence: Evidence, failures: Set[str]) -> 
 
 def _rerun_with_changes(dispatcher: Dispatcher, evidence: Evidence) -> tuple[Cause, ...]:
     case, law = dispatcher.case, dispatcher.prepared.law
+    assert law  # the case has failed `law`
     strength = find_bias(evidence.tally, law, TallyLayout.of(law, strata(case), case.length)).strength
     counted = evidence.tally.trials
 
@@ -95,6 +96,7 @@ def _law_of(dispatcher: Dispatcher, seed: int) -> Status:
     case, tally = dispatcher.case, Tally()
     try:
         law, plan = dispatcher.prepared.law, dispatcher.plan(seed)
+        assert law
         layout = TallyLayout.of(law, strata(case), case.length)
         for done, counted in enumerate(dispatcher.count(map(plan.chunk, range(plan.chunks))), 1):
             tally += counted.tally

@@ -15,7 +15,7 @@ from draftaudit.run.coverage import CaseReach, readable
 
 def unreached_patches(cases: Iterable[tuple[str, CaseReach]]) -> Iterator[Omission]:
     """Yield an omission for each patched file whose changes none of these named cases reached."""
-    patched = defaultdict(dict[str, CaseReach])
+    patched: dict[object, dict[str, CaseReach]] = defaultdict(dict)
     for name, case in cases:
         if case.verifier.patches and case.provenance.files:
             patched[case.verifier.model_copy(update={"adapter": "", "options": {}})][name] = case

@@ -18,6 +18,9 @@ from draftaudit.report.omissions import HIDDEN, with_omissions
 from draftaudit.run.evidence import Evidence, Failure
 from draftaudit.run.saved import RunHeader
 
+_NO_REFERENCE = ("contract", "events")
+"""The checks that compare tokens with no reference, and so can't make a pass by themselves."""
+
 
 class Judgement(NamedTuple):
     """What the checks make of the evidence so far."""
@@ -74,7 +77,19 @@ def judge(evidence: Evidence) -> Judgement:
                         "law.too-few-trials",
                     )
                 findings[name] = check.combine({"counts": finding, "studies": studied or finding})
-    elif tally.breach:
+    elif tally.trials:
+        for name in settings.shares:
+            check, studied = check_named(name), findings.get(name)
+            if not studied or studied.status != "skipped":
+                finding = check.judge_without_law(tally)
+                counted.add(name)
+                findings[name] = check.combine({"counts": finding, "studies": studied or finding})
+        if all(
+            finding.status == "skipped" for name, finding in findings.items() if name not in _NO_REFERENCE
+        ):
+            reason = "the case has no exact law, and no other check compared its tokens with a reference"
+            findings["law"] = Finding(status="inconclusive", reason=reason, code="case.no-reference")
+    if tally.breach and not (law and tally.trials):
         findings["contract"] = breached(tally.breach)
     unfinished = Finding(status="inconclusive", reason=stopped, code="case.unfinished")
     later = Finding(status="skipped", reason="these counts were saved before the check existed", code=HIDDEN)
@@ -113,7 +128,8 @@ def is_settled(evidence: Evidence) -> bool:
     findings, bound, counted, wanting = judge(evidence)
     failed = {name for name in counted if findings[name].status == "fail"}
     awaited = counted & set(evidence.settings.expected_failures) - failed
-    within = bound is not None and bound.value <= min(evidence.settings.tolerance, EMPTY_BOUND)
+    tolerance = min(evidence.settings.tolerance, EMPTY_BOUND)
+    within = evidence.law is None or (bound is not None and bound.value <= tolerance)
     decisive = any(check_named(name).cuts_short or name in evidence.settings.goals for name in failed)
     return (within and not wanting) or (decisive and not awaited)
 

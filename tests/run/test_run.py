@@ -6,10 +6,15 @@ import pytest
 
 import draftaudit
 from draftaudit.cases.load import load_suite
+from draftaudit.checks.finding import Finding
+from draftaudit.drivers.tally import Breach, Tally
 from draftaudit.errors import InputError
 from draftaudit.execution.workers import Workers
 from draftaudit.plan.options import RunOptions
+from draftaudit.plan.planner import plan_case
 from draftaudit.run.audit import audit
+from draftaudit.run.evidence import Evidence
+from draftaudit.run.verdict import conclude
 from tests.suites import counts, subject, suite
 
 STATEFUL = subject("stateful")
@@ -47,6 +52,19 @@ def test_exit_codes(audited, cases, code):
 def test_a_patch_that_no_case_reaches_is_an_omission(audited, edit, unreached):
     report = audited(suite(verifier=subject("stateful", edit)))
     assert report.ok and any(one.kind == "verifier" for one in report.omissions) == unreached
+
+
+@pytest.mark.parametrize(
+    ("breach", "compared", "verdict"),
+    [(None, True, "pass"), (None, False, "inconclusive"), (Breach(0, "it strayed"), True, "fail")],
+)
+def test_a_case_without_an_exact_law_is_judged_by_its_other_checks(breach, compared, verdict):
+    cases = load_suite("builtin:battery")
+    evidence = Evidence.none_yet(plan_case(cases.cases[0], cases, RunOptions(), "native"))
+    evidence.tally = Tally(trials=10, breach=breach)
+    evidence.findings = {"logprobs": Finding(status="pass")} if compared else {}
+    result = conclude(evidence)
+    assert (result.verdict, result.bias_bound) == (verdict, None)
 
 
 def test_a_bound_of_one_is_no_pass_whatever_the_tolerance(audited):

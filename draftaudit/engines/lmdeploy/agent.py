@@ -136,7 +136,9 @@ class LmdeployVerifier:
     def logprobs(self) -> Logprobs:
         tokens, reported = self._last.output_token_ids, self._last.logprobs
         if reported is None:
-            raise ContractBreach("the requests asked for logprobs, and got none", code="contract.no-logprobs")
+            raise ContractBreach(
+                "the requests asked for logprobs, and got none", code="contract.missing-logprobs"
+            )
         ids, values = (part.view(*tokens.shape, -1) for part in (reported.indices, reported.vals))
         own = values[..., 0].masked_fill(ids[..., 0] != tokens, torch.nan)
         return Logprobs(own, top_ids=ids[..., 1:], top_values=values[..., 1:])
