@@ -18,9 +18,6 @@ from draftaudit.report.omissions import HIDDEN, with_omissions
 from draftaudit.run.evidence import Evidence, Failure
 from draftaudit.run.saved import RunHeader
 
-_NO_REFERENCE = ("contract", "events")
-"""The checks that compare tokens with no reference, and so can't make a pass by themselves."""
-
 
 class Judgement(NamedTuple):
     """What the checks make of the evidence so far."""
@@ -77,18 +74,8 @@ def judge(evidence: Evidence) -> Judgement:
                         "law.too-few-trials",
                     )
                 findings[name] = check.combine({"counts": finding, "studies": studied or finding})
-    elif tally.trials:
-        for name in settings.shares:
-            check, studied = check_named(name), findings.get(name)
-            if not studied or studied.status != "skipped":
-                finding = check.judge_without_law(tally)
-                counted.add(name)
-                findings[name] = check.combine({"counts": finding, "studies": studied or finding})
-        if all(
-            finding.status == "skipped" for name, finding in findings.items() if name not in _NO_REFERENCE
-        ):
-            reason = "the case has no exact law, and no other check compared its tokens with a reference"
-            findings["law"] = Finding(status="inconclusive", reason=reason, code="case.no-reference")
+    elif tally.trials and not evidence.error:
+        findings = _without_a_law(findings) | findings
     if tally.breach and not (law and tally.trials):
         findings["contract"] = breached(tally.breach)
     unfinished = Finding(status="inconclusive", reason=stopped, code="case.unfinished")
@@ -98,6 +85,15 @@ def judge(evidence: Evidence) -> Judgement:
     }
     qualified = {name: _qualified(name, ordered, evidence) for name in ordered}
     return Judgement(qualified, None if linked_requests(ordered) else bound, counted, wanting)
+
+
+def _without_a_law(studied: dict[str, Finding]) -> dict[str, Finding]:
+    """Return the findings of the counts of a case that has no exact law, and so rests on its studies."""
+    law = Finding(status="skipped", reason="the case has no exact law", code=HIDDEN)
+    if all(finding.status == "skipped" for name, finding in studied.items() if name != "contract"):
+        reason = "the case has no exact law, and no other check compared its tokens with a reference"
+        law = Finding(status="inconclusive", reason=reason, code="case.no-reference")
+    return {"law": law, "contract": Finding(status="pass")}
 
 
 def _qualified(name: str, findings: dict[str, Finding], evidence: Evidence) -> Finding:

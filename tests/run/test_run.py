@@ -12,6 +12,7 @@ from draftaudit.errors import InputError
 from draftaudit.execution.workers import Workers
 from draftaudit.plan.options import RunOptions
 from draftaudit.plan.planner import plan_case
+from draftaudit.registry import CHECKS
 from draftaudit.run.audit import audit
 from draftaudit.run.evidence import Evidence
 from draftaudit.run.verdict import conclude
@@ -62,7 +63,9 @@ def test_a_case_without_an_exact_law_is_judged_by_its_other_checks(breach, compa
     cases = load_suite("builtin:battery")
     evidence = Evidence.none_yet(plan_case(cases.cases[0], cases, RunOptions(), "native"))
     evidence.tally = Tally(trials=10, breach=breach)
-    evidence.findings = {"logprobs": Finding(status="pass")} if compared else {}
+    evidence.findings = dict.fromkeys(set(CHECKS) - {"law", "contract"}, Finding(status="skipped"))
+    if compared:
+        evidence.findings["logprobs"] = Finding(status="pass")
     result = conclude(evidence)
     assert (result.verdict, result.bias_bound) == (verdict, None)
 
