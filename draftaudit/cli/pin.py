@@ -10,7 +10,6 @@ from draftaudit import storage
 from draftaudit.errors import InputError
 from draftaudit.sources import pins
 from draftaudit.sources.source import Source
-from draftaudit.sources.unpacking import record_of
 from draftaudit.verifiers import detect, loading
 
 
@@ -41,5 +40,4 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _hashes(source: Source) -> dict[str, str]:
     """Return the hashes of the loaded files, and of the wheel's RECORD, which covers all the others."""
-    record = record_of(source)
-    return source.files | ({record: source.digest(record)} if record else {})
+    return source.files | ({source.record: source.digest(source.record)} if source.record else {})

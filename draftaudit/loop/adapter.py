@@ -52,8 +52,8 @@ class EngineLoopAdapter(EngineLoop):
         # A published wheel is known by one hash, so its thousand files needn't be listed in each case.
         telling = (*source.patched, *filter(source.has, files_with_signs()))
         source.files |= {path: source.digest(path) for path in telling}
-        if self._code.digests and (record := unpacking.record_of(source)):
-            source.read(record)
+        if self._code.digests and source.record:
+            source.read(source.record)
 
     def describe(self, case: Case) -> Traits:
         """Return the case's traits, or raise `Unsupported` if the engine can't play it.

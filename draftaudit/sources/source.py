@@ -1,5 +1,7 @@
 """Gives an adapter an engine's source: checked against its pins, patched, and imported in isolation."""
 
+import base64
+import csv
 import hashlib
 import inspect
 import json
@@ -7,6 +9,7 @@ import os
 import re
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from functools import cached_property
 from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
@@ -225,7 +228,7 @@ class Source:
     def bundle(self) -> dict[str, bytes]:
         """Return all that `loading.load` needs on a machine with neither the network nor the checkout."""
         pinned = {path for pin in self._pins for path in pin if self.has(path)}
-        spare, extras = (set(), {}) if self.origin.release and pinned else self._shipment()
+        spare, extras = self._shipment()
         files = {path: self.original(path) for path in {*self._originals, *pinned, *spare}}
         files |= {f"/{name}": content() for name, content in self.attachments.items()}
         root = self.root and str(self.root)
@@ -250,8 +253,8 @@ class Source:
                 raise Misfit(f"{self.origin.name} has no file {path}.")
             content = self.origin.tree.read(path)
             found = _sha256(content)
-            for pin in self._pins:
-                if pin.get(path, found).lower() != found:
+            for pin in self._pins_with(path):
+                if pin[path].lower() != found:
                     raise SourceError(
                         f"{path} of {self.origin.name} differs from its pin, so it wasn't run: "
                         f"its SHA-256 is {found}, and the pin says {pin[path]}."
@@ -259,12 +262,34 @@ class Source:
             self._originals[path] = content
         return self._originals[path]
 
+    @cached_property
+    def record(self) -> str | None:
+        """The path of a wheel's RECORD. It has the hash of each file, so pinning it pins them all."""
+        paths = (f"{folder}/RECORD" for folder in sorted(self.origin.tree.packages()))
+        return next((path for path in paths if path.endswith(".dist-info/RECORD") and self.has(path)), None)
+
+    @cached_property
+    def recorded_digests(self) -> dict[str, str]:
+        """The SHA-256 of each of a wheel's files, by its RECORD."""
+        rows = csv.reader(self.original(self.record).decode().splitlines()) if self.record else ()
+        return {
+            path: base64.urlsafe_b64decode(digest.removeprefix("sha256=") + "==").hex()
+            for path, digest, _ in filter(None, rows)
+            if digest.startswith("sha256=")
+        }
+
+    def _pins_with(self, path: str) -> list[Mapping[str, str]]:
+        """Return the pins that have this file. If none lists it, a RECORD that is pinned may."""
+        if (pins := [pin for pin in self._pins if path in pin]) or path in self.origin.plugin_files:
+            return pins
+        has_record = any(self._pins) and any(self.record in pin for pin in self._pins)
+        return [self.recorded_digests] if has_record and path in self.recorded_digests else []
+
     def _load(self, path: str) -> bytes:
         original = self.original(path)
         if path not in self.files:
             self.files[path] = _sha256(original)
-            is_covered = path in self.origin.plugin_files or any(path in pin for pin in self._pins)
-            if any(self._pins) and not is_covered:
+            if any(self._pins) and not (path in self.origin.plugin_files or self._pins_with(path)):
                 self.notes.append(f"The pin doesn't cover {path}.")
         return self._edited.get(path, original)
 

@@ -1,10 +1,8 @@
 """Makes a release, a wheel or a checkout into a folder from which a whole engine can be imported."""
 
-import base64
 import hashlib
 import zipfile
 from collections.abc import Mapping
-from importlib.metadata import Distribution
 from pathlib import Path
 from typing import NamedTuple
 
@@ -33,7 +31,9 @@ def code_of(source: Source) -> EngineCode:
         return EngineCode(unpack_file(origin.tree.file), {}, patched)
     if isinstance(origin.tree, CachedWheel):
         root = origin.tree.unpacked()
-        return EngineCode(root, _recorded_digests(source, root), patched)
+        if not source.record:
+            raise SourceError(f"The wheel of {origin.name} has no RECORD, so its files can't be checked.")
+        return EngineCode(root, source.recorded_digests, patched)
     if isinstance(origin.tree, Bundle) or not origin.root:
         raise SourceError(f"All of {origin.name} is needed, and can't be shipped. Run the case locally.")
     return EngineCode(origin.root, {}, patched)
@@ -57,20 +57,3 @@ def unpack_file(file: Path) -> Path:
     except OSError as error:
         raise unwritable(error) from None
     return folder
-
-
-def record_of(source: Source) -> str | None:
-    """Return the path of a wheel's RECORD. It has the hash of each file, so pinning it pins them all."""
-    paths = (f"{folder}/RECORD" for folder in sorted(source.origin.tree.packages()))
-    return next((path for path in paths if path.endswith(".dist-info/RECORD") and source.has(path)), None)
-
-
-def _recorded_digests(source: Source, root: Path) -> dict[str, str]:
-    if not (record := record_of(source)):
-        raise SourceError(f"The wheel of {source.origin.name} has no RECORD, so its files can't be checked.")
-    source.original(record)  # which checks it against the pin
-    return {
-        file.as_posix(): base64.urlsafe_b64decode(file.hash.value + "==").hex()
-        for file in Distribution.at((root / record).parent).files or ()
-        if file.hash
-    }

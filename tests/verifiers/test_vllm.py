@@ -10,7 +10,7 @@ from draftaudit.backends import open_backend
 from draftaudit.cases.load import load_suite
 from draftaudit.cases.parts import VerifierSpec
 from draftaudit.cases.sampling import Parameters
-from draftaudit.errors import SourceError, Unsupported
+from draftaudit.errors import Misfit, SourceError, Unsupported
 from draftaudit.sources import pins
 from draftaudit.storage import DATA
 from draftaudit.verifiers import loading
@@ -19,6 +19,7 @@ from draftaudit.verifiers.loading import adapter_class
 from draftaudit.verifiers.traits import Setup
 from tests.suites import patched
 
+pytestmark = [pytest.mark.slow, pytest.mark.network]
 RUNNER = "vllm/v1/worker/gpu"
 KERNELS = f"{RUNNER}/spec_decode/rejection_sampler_utils.py"
 CALLER = f"{RUNNER}/spec_decode/rejection_sampler.py"
@@ -168,15 +169,15 @@ def test_the_bare_call_does_the_work_of_the_round():
         assert verifier.prepare(round)().num_sampled.tolist() == verifier.verify(round).counts.tolist()
 
 
-def test_a_checkout_of_the_kernels_alone_is_entered_there_and_says_so(tmp_path):
+def test_a_checkout_of_the_kernels_alone_is_entered_there_only_if_the_suite_says_so(tmp_path):
     source = load(LATEST, options={"entry": "kernel"}).source
     for path in source.files:
         if path.startswith(RUNNER) and not path.endswith(("/sampler.py", "/speculator.py")):
             (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
             (tmp_path / path).write_bytes(source.original(path))
-    adapter = load({"adapter": "vllm", "path": tmp_path})
-    verifier = adapter.start(PLAIN)
-    assert "only the kernels were audited" in adapter.source.notes[0]
+    with pytest.raises(Misfit, match="entry: kernel"):
+        load({"adapter": "vllm", "path": tmp_path})
+    verifier = load({"adapter": "vllm", "path": tmp_path, "options": {"entry": "kernel"}}).start(PLAIN)
     assert any("RejectionSampler" in layer for layer in verifier.traits.not_run)
     with open_backend("native").running():
         round = made_up_round(PLAIN, 256)
@@ -232,12 +233,16 @@ def test_every_verified_release_has_a_pin(name):
         assert pin["verifiers"][pins.verifier_name(name, release)]["sha256"]
 
 
-def test_a_forks_own_setting_has_its_default_and_can_be_set():
+def test_a_forks_own_setting_can_be_set_and_is_read_by_its_sampler():
+    """test_vllm_refactors.py has such a setting at its default."""
     field, caller = "    fly_entropy_top_k: int", "        self.sampler = sampler\n"
     patches = [
         {"file": "vllm/config/speculative.py", "find": field, "replace": f"    mine: int = 3\n{field}"},
-        {"file": CALLER, "find": caller, "replace": f"{caller}        raise KeyError(spec_config.mine)\n"},
+        {"file": CALLER, "find": caller, "replace": f"{caller}        self.mine = spec_config.mine\n"},
+        {"file": CALLER, "find": "num_rejected=num_rejected", "replace": "num_rejected=self.mine"},
     ]
-    for config, value in (({}, "3"), ({"mine": 4}, "4")):
-        with pytest.raises(KeyError, match=value):
-            load(LATEST, patches=patches, options={"speculative_config": config}).start(PLAIN)
+    with open_backend("native").running():
+        verifier = load(LATEST, patches=patches, options={"speculative_config": {"mine": 4}}).start(PLAIN)
+        assert verifier.prepare(made_up_round(PLAIN, 8))().num_rejected == 4
+    assert verifier.traits.unmodelled == ("mine",)
+    assert verifier.traits.omissions == ()

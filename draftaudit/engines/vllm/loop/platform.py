@@ -12,10 +12,9 @@ from draftaudit.loop.messages import BootSettings, RunningEngine
 _BLANK = (
     *("vllm._C", "vllm._C_stable_libtorch", "vllm._moe_C", "vllm._moe_C_stable_libtorch"),
     "vllm.vllm_flash_attn",
-    *(
-        "vllm.compilation.pass_manager",
-        "vllm.compilation.passes.pass_manager",
-    ),  # they name compiled operators
+    "vllm.compilation.pass_manager",  # the passes name compiled operators
+    "vllm.compilation.passes.pass_manager",
+    *("torch._inductor.compile_fx", "torch._inductor.pattern_matcher"),  # they take seconds to import
     "vllm.v1.worker.gpu.warmup",  # it would compile kernels that no case needs
     "vllm.model_executor.warmup.kernel_warmup",  # it imports vision models, and tunes GPU libraries
     *("aiohttp", "multidict", "yarl", "fastapi", "starlette", "uvicorn", "uvloop"),
