@@ -5,13 +5,23 @@ verifiers:
     adapter: vllm
     package: vllm==0.18.0
     sha256:
+      vllm-0.18.0.dist-info/RECORD: c732228222b6b401fa2b67994eb50a4da04de1f00ab0873b54ad91f471bd7219
       vllm/config/speculative.py: 1ac6e781b58d6838e0dabb93191261c38a3fabe96a5493191a89b62290af897d
       vllm/envs.py: 34adae037709253e5a123873dbb3336aa7aa45dd96bab2b98bd4a74f11b7c45f
+      vllm/multimodal/inputs.py: cdc261522a9a88b5772803404602d12b6bb6504a4f8fa2cdd2a6fc21747e0f59
+      vllm/multimodal/media/__init__.py: cecf1ccf8f9ae6e47a1f83c7fa3394f155579ae134149c87c7a1da72fdeea11c
+      vllm/multimodal/media/base.py: b4c63716199afec62fe9115175c7e6ccf2a9076f7f04a6f50280b06ede8be5ec
+      vllm/platforms/cuda.py: 9950edf08119b9c37505450812da0f559030ddc42604f50da65292a970f15747
+      vllm/platforms/interface.py: 4bbd95d049cbe674466b0f17e684ba81eb02faf5a21c3aae8ae153225d3d3999
       vllm/sampling_params.py: b4cec6df516e594ef3d2024ceddd8773e885d520eba5efc15ec352d28f7558a0
+      vllm/utils/import_utils.py: 2bf495f6dd99a380f8c1c6d4a99ee669403dab51006408089ec9020f48d55db6
       vllm/utils/math_utils.py: dc71c58f2d7a0fd88fa9b3ddff8c5d060350ae05cb67e3b74dc647a9910568be
+      vllm/utils/platform_utils.py: 674b7c0f64cdec541f589a2f0b0271e907091819d001380c04a2abdc9c01efbc
       vllm/v1/outputs.py: 1aafe477be51c2129faa46ad58472d58df5ec0434ecfb708bfce23e1009d7df1
       vllm/v1/sample/ops/topk_topp_sampler.py: be6c3aa3ee35f4f03435a77653187028ceb0775c4100a1b23c905fea4505939f
       vllm/v1/sample/ops/topk_topp_triton.py: 8fbbc906ffea8827339978079d622d0ea8cf2c0e7819a7256248422b677e3a04
+      vllm/v1/serial_utils.py: d8751cda4ad2004b712359990b72c42b151cb069f7e71444451802b9559ce2e6
+      vllm/v1/worker/gpu/buffer_utils.py: bdfea8d7a38afad0ca7e50f89a32c67a51d11e094b323145197c661fb4f3ed5d
       vllm/v1/worker/gpu/input_batch.py: 5e50b7a5d008a4933fccb6a4e4b56025e7fb7271eb4ffe08a0ec27107206e85d
       vllm/v1/worker/gpu/sample/bad_words.py: e9959cae335293f0d9e62a2c4438eb0524630b7c3f540722b3aaf7499ac9e794
       vllm/v1/worker/gpu/sample/gumbel.py: cb7b1366a5973dec721b9763c04aa8d9c562cdbfe9564d453fbcafa64a87adf3
@@ -29,14 +39,16 @@ verifiers:
     adapter: vllm-v1
     package: vllm==0.18.0
     sha256:
+      vllm-0.18.0.dist-info/RECORD: c732228222b6b401fa2b67994eb50a4da04de1f00ab0873b54ad91f471bd7219
       vllm/_custom_ops.py: 45d66bf62d3385b15e6a004783f58dd46d4fe03f5d1cf4a1a55f389e15f7b2ea
       vllm/config/speculative.py: 1ac6e781b58d6838e0dabb93191261c38a3fabe96a5493191a89b62290af897d
       vllm/envs.py: 34adae037709253e5a123873dbb3336aa7aa45dd96bab2b98bd4a74f11b7c45f
       vllm/model_executor/layers/utils.py: 1d908a5cf4ff519fdd987b7a8798070f57510d9031f8f9c2e013149cdb060cad
       vllm/platforms/__init__.py: 1aa215b361b0e7384e3b64d8524ae86a03fb3e89da3ceabb6f4d1f0d14c5dfb6
+      vllm/platforms/cuda.py: 9950edf08119b9c37505450812da0f559030ddc42604f50da65292a970f15747
       vllm/platforms/interface.py: 4bbd95d049cbe674466b0f17e684ba81eb02faf5a21c3aae8ae153225d3d3999
-      vllm/sampling_params.py: b4cec6df516e594ef3d2024ceddd8773e885d520eba5efc15ec352d28f7558a0
       vllm/utils/math_utils.py: dc71c58f2d7a0fd88fa9b3ddff8c5d060350ae05cb67e3b74dc647a9910568be
+      vllm/utils/platform_utils.py: 674b7c0f64cdec541f589a2f0b0271e907091819d001380c04a2abdc9c01efbc
       vllm/utils/torch_utils.py: b8c0a763d52c0eabb7b34c14b648b6f5e43f67d806f2819755b0ea23f4250221
       vllm/v1/outputs.py: 1aafe477be51c2129faa46ad58472d58df5ec0434ecfb708bfce23e1009d7df1
       vllm/v1/sample/logits_processor/builtin.py: 37e06af8d93f373736c60af1ecb74f2c9a68bdd99f962326c9cd23e7f61f18f3

@@ -1,0 +1,58 @@
+# Written by `draftaudit pin vllm==0.36.0`.
+version: 1
+verifiers:
+  vllm-0.36.0:
+    adapter: vllm
+    package: vllm==0.36.0
+    sha256:
+      vllm-0.36.0.dist-info/RECORD: ed201ee43c9a79620cc69a35fbe841a0c7576a60f8f1dd8778185a74a2bc6e27
+      vllm/config/compilation.py: e4df0e7a0182fcef7c4713f722b652e4efb9f00e26389cd4033c81599f661c09
+      vllm/config/model.py: 4c13c695d764dee81c87d986a5a4ee95204d99d700ba6d824329a65242c55864
+      vllm/config/speculative.py: 3e65dace788c5483fbbf6d2c701e757d7af20feea3f5f0c803aa235bbbd2c49a
+      vllm/envs.py: a72960c5eace7b0ae48e369fce79d54c54b8c6e8b94dfa98228b607007a310b7
+      vllm/model_executor/warmup/jit_warmup.py: f246d6a79805194e7a2522a98b1ab2b9bce35c1fe18d7ef9f607115ad3913911
+      vllm/model_executor/warmup/jit_warmup_triton_helper.py: 832ad541f4d7a007a42d51c57e8a9d703535ca8cfc3b9c07b7378472b826625a
+      vllm/multimodal/inputs.py: cdbcc1f1357bd8e332c314746070adf7e7c162b1a7278bafc7e599a2b069730c
+      vllm/multimodal/media/__init__.py: be64cfc80ad90b98ddf437c9a97c0f1530b25825a779f62940dae1fbc72fa5cb
+      vllm/multimodal/media/base.py: 7a7e19cc7a687ad34e7b5cdc39126f6087ebf1d59bea9a2e605c612743ba8f11
+      vllm/platforms/__init__.py: 5460e7a751717eca51983d05891b33b1796963a419343a9c16f0a5858e014440
+      vllm/platforms/cuda.py: df28aabfb712c6868e8461b133d08510e538b5dd92c1f50f1568697b665cc573
+      vllm/platforms/interface.py: 30621ac1216ca9f41eecdfaad4ab0f8f3e62910950a17bcd42ce29d793728913
+      vllm/sampling_params.py: 4b4fcaf65d016e76b87b7faaf026c8df42e346bf5edfa099d758fe230c946eea
+      vllm/utils/import_utils.py: 16f9fb0eb8ed9f90a71f9738f8eaaf5d488dd89cab346e5f41d73a6fa58bd5f6
+      vllm/utils/math_utils.py: 2e0c831ea789923d17c06956f708361ccc318535d924bcf0a70c0bb504317231
+      vllm/utils/platform_utils.py: 19ddb21f8c7e21b07a23a55cc7aaf2dab87ee903671d050ae18d1de35c8ca1a3
+      vllm/utils/torch_utils.py: d853706ddac6bfea69461936b31abff9490b471331c6167432c1895023ce6350
+      vllm/v1/outputs.py: 6decbd122a20a16951c8f96f69c402fa97a3d461f699646abf4b83affef62255
+      vllm/v1/sample/ops/topk_topp_sampler.py: fcba976c5863679b0640ff36cbb06665fce069336bf46e76dc920db00a31eced
+      vllm/v1/sample/ops/topk_topp_triton.py: d9d71e34e6539e75ad59027cc0eb5421a5258b0674b40ed8fb68b289821fe8ea
+      vllm/v1/serial_utils.py: 384b11f7d9b961f905f4c3b1ea7186c4d7de356f031494dba95a5031480e9f32
+      vllm/v1/watermarking/gpu_sampler.py: 0f7dba59a0d38b6ace971f88e85e6c6fa79292690152829eec6e9a50d25a77a2
+      vllm/v1/watermarking/prfs/base.py: 1228cc2d7245c4df4e0ef13b922655f5c22d659f6839f29c02fc43ed909c2072
+      vllm/v1/watermarking/prfs/philox.py: 9468a4bb045008d4507ae5757da1fdcccd2730b9328ebf8ff909d89109bc8620
+      vllm/v1/worker/gpu/buffer_utils.py: fe4b47b28a8bd9de8c1e3e0b9ec8d061419b2775a765350db464803ae2cda6e0
+      vllm/v1/worker/gpu/input_batch.py: 23ab89182ab320fd27df9ea1c510ca39f8fb42f00fa59a9157898babd082369c
+      vllm/v1/worker/gpu/sample/bad_words.py: 85c2f1a4a34eac0f1784cd75bd9ed317e1ef3b82a953c07de02a548a48b4aad4
+      vllm/v1/worker/gpu/sample/batch_shard.py: c59154826da412fed1208b09f4b76e9f7b79b8b7a59d2af96cefc4a9d09b3403
+      vllm/v1/worker/gpu/sample/greedy_argmax.py: 75c59c9563eea6351f6b8a2b7f8fbcc995d512578b7281bc5cf1efef9262260a
+      vllm/v1/worker/gpu/sample/gumbel.py: 820184641a0e4ea48bd837d66724a85f1f6fc2edc3bc1354577e2d635c0a68f1
+      vllm/v1/worker/gpu/sample/logit_bias.py: 39dc683f5dc58ee7a266702b1ddcd1e1e1f44457d5ff689a88bae3401305f5c2
+      vllm/v1/worker/gpu/sample/logits_processor/interface.py: a5f483282b3df1f818f466fed7fee70533437341187c9edf57394c311b80fa63
+      vllm/v1/worker/gpu/sample/logprob.py: 3e79cfcf98e9db4cbd2d2fe84bfd92e011db36928d8c54eb7048d54a1da56d85
+      vllm/v1/worker/gpu/sample/min_p.py: b64db5b5b6a39002e0b6299ffb661497be1c0cc73f87855b9d3b1ae91d223ad1
+      vllm/v1/worker/gpu/sample/output.py: 5dc9c33525508bd18231865d148bc22df1e2e85bda1f2f8720279d62aa48e4a0
+      vllm/v1/worker/gpu/sample/penalties.py: 8e309d1e042bc299d38a699250d380675af329698f603437f3372f5b8789ed23
+      vllm/v1/worker/gpu/sample/sampler.py: 561f9087ae18aa692be772a2aeac8f1d1541ad29678f332d1ef351e7e484cdce
+      vllm/v1/worker/gpu/sample/states.py: aa85bd10a549d172245926199d13ad2ccf94facc33ee2b4bc39938efd635f817
+      vllm/v1/worker/gpu/sample/thinking_budget.py: 89d4255450c1659c6d3f49dbfc0e8af5035904cdd98e3e8fc0a1bd21650203d0
+      vllm/v1/worker/gpu/sample/trace_replay.py: 311b0d27c783b499f311e226287e33f4c8ddd0e5a93a38edf8e3855e3989897d
+      vllm/v1/worker/gpu/sample/watermark.py: 97e6c0e5298eb9b5fa369678037c382dbbc7789e1bfb939e3ed103e560509df9
+      vllm/v1/worker/gpu/spec_decode/dflash2/speculator.py: 957e4b0da8271e33dbdde780ef5997a0867133c1e1d8a309a8654d4188be0ee9
+      vllm/v1/worker/gpu/spec_decode/draft_logits.py: 5a0edde7f879c4727901b20c2d482794efe968d6480918bba4492bfcafadd647
+      vllm/v1/worker/gpu/spec_decode/dspark/speculator.py: 4ab7eb77e010d9e224dfcfd4c52622a7dea757956503b974b0cbcbd80c459052
+      vllm/v1/worker/gpu/spec_decode/fly.py: 477553afe571ebfc22278fdaffc8a67a9e67fe223b653c109232f1e53fb04d99
+      vllm/v1/worker/gpu/spec_decode/rejection_sampler.py: 33e5c54edd5877daae0df0640d80a0f09f0d3be09c688629bfbb59871fed5ce2
+      vllm/v1/worker/gpu/spec_decode/rejection_sampler_utils.py: b698df923a5e51b3693cb3ab2da86a2b7ce7e8dbd0f95649f62491cb115611f3
+      vllm/v1/worker/gpu/spec_decode/speculator.py: c007f29735e808d0614c636b4a59882fb5854b44611a90931aa3abbb2ddb8f8b
+      vllm/v1/worker/gpu/states.py: 3a80134c79365e8ce711f79b1e1c8fbb926663eb1090c8690204c6dfb1c3515e
+      vllm/v1/worker/gpu/structured_outputs.py: b4d7bbc913704906b85499199b67fe9ce34573346ef25b4e85e7dcc27cc3642b
