@@ -88,7 +88,7 @@ def run_case(
     report = run_suite(suite, cases=[name], trials=trials, seed=seed, backend=backend, workers=workers)
     if not report.cases:
         raise Unsupported(f"Case {name!r} was left out: {report.left_out[0].reason}")
-    return report.cases[0]
+    return report.worst_case
 
 
 def _whole(name: str, value: float, low: int, high: int) -> int:

@@ -136,7 +136,7 @@ class CaseTest(pytest.Item):
             if self._tests.is_supported():
                 pytest.skip(text.for_log(left.reason))
             pytest.fail(text.for_log(f"every case of this suite is left out: {left.reason}"), pytrace=False)
-        (result,) = report.cases
+        result = report.worst_case
         self.user_properties += result.model_dump(include={"verdict", "trials", "bias_bound"}).items()
         if result.known:
             pytest.xfail(text.for_log(f"known failure: {text.summary(result)}"))

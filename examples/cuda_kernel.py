@@ -1,4 +1,4 @@
-"""A verifier of trees in CUDA C++. It needs no GPU: draftaudit check examples/cuda_kernel.py:verify"""
+"""Verifies trees in CUDA C++. It needs no GPU: draftaudit check examples/cuda_kernel.py:verify"""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""A small verifier in Triton. Audit it with: draftaudit check examples/my_kernel.py:verify"""
+"""Verifies drafts in Triton. Audit it with: draftaudit check examples/my_kernel.py:verify"""
 
 import torch
 import triton
@@ -8,7 +8,7 @@ from torch import Tensor
 
 @triton.jit
 def _sample(p, q, seed, key, V, TILE: tl.constexpr):
-    """The winner of a race between the tokens where p - q is positive, or -1. A NaN is never positive."""
+    """Sample a token in proportion to p - q where that is positive, or return -1. NaN isn't positive."""
     best, token = -1.0, -1
     for first in range(0, V, TILE):
         ids = first + tl.arange(0, TILE)
@@ -60,7 +60,7 @@ def verify(
     seeds: Tensor,  # [B]
     positions: Tensor,  # [B]
 ) -> Tensor:
-    """[B, K + 1]: each request's accepted drafts and one more token, then -1."""
+    """Return [B, K + 1]: each request's accepted drafts and one more token, then -1."""
     batch, window, vocabulary = draft_probs.shape
     out = torch.full((batch, window + 1), -1, device=draft_tokens.device)
     _verify_kernel[(batch,)](

@@ -1,4 +1,4 @@
-"""A small verifier in plain torch. Audit it with: draftaudit check examples/plain_python.py:verify"""
+"""Verifies drafts in plain torch. Audit it with: draftaudit check examples/plain_python.py:verify"""
 
 import torch
 from torch import Tensor
@@ -9,7 +9,7 @@ def verify(
     draft_tokens: Tensor,  # [B, K]
     draft_probs: Tensor,  # [B, K, V]
 ) -> tuple[Tensor, Tensor]:
-    """The tokens [B, K + 1], and how many of each request's count [B]."""
+    """Return the tokens [B, K + 1], and how many of them count for each request [B]."""
     p = target_probs[:, :-1].gather(2, draft_tokens[..., None]).squeeze(2)
     q = draft_probs.gather(2, draft_tokens[..., None]).squeeze(2)
     accepted = (torch.rand_like(p) * q < p).cumprod(1).sum(1)

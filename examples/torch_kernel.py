@@ -1,4 +1,4 @@
-"""CUDA C++ that torch loads. It needs no GPU: draftaudit check examples/torch_kernel.py:verify"""
+"""Loads CUDA C++ with torch. It needs no GPU: draftaudit check examples/torch_kernel.py:verify"""
 
 from pathlib import Path
 

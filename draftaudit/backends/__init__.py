@@ -1,4 +1,4 @@
-"""The ways to run `@triton.jit` launches. Importing this package loads neither torch nor Triton."""
+"""Defines the backends, which run an engine's kernels. Importing this loads neither torch nor Triton."""
 
 import pkgutil
 from contextlib import AbstractContextManager
@@ -22,21 +22,23 @@ class Backend(Tracer, Protocol):
     """A running total of the time spent translating and compiling kernels."""
 
     def running(self) -> AbstractContextManager[None]:
-        """Inside it, every `@triton.jit` launch runs on this backend."""
+        """Return a context inside which every launch of a kernel runs on this backend."""
 
     def describe(self) -> str:
-        """The hardware and tools that produce the results, for a report."""
+        """Name the hardware and the tools that produce the results, for a report."""
 
 
 def open_backend(name: str) -> Backend:
-    """The backend of that name, or a `BackendError` that says what this machine lacks."""
+    """Return the backend of that name, or raise a `BackendError` that says what this machine lacks."""
     if name not in BACKENDS:
-        raise BackendError(f"There is no backend {name!r}. Choose from: {', '.join(NAMES)}.")
+        raise BackendError(
+            f"There is no backend {name!r}. Choose from: {', '.join(NAMES)}.", code="backend.unknown"
+        )
     return pkgutil.resolve_name(BACKENDS[name])()
 
 
 def fastest() -> str:
-    """The name of the fastest backend here. It is never the interpreter, on which a run takes hours."""
+    """Return the name of the fastest backend here. It is never the interpreter, which takes hours."""
     import torch
 
     if torch.cuda.is_available():
@@ -46,5 +48,5 @@ def fastest() -> str:
 
 
 def environment(name: str) -> dict[str, str]:
-    """The variables that a worker process must start with, whatever the user's shell has set."""
+    """Return the variables that a worker must start with, whatever the user's shell has set."""
     return {"TRITON_INTERPRET": "1" if name == "interpreter" else "0", "TRITON_DISABLE_LINE_INFO": "0"}

@@ -1,4 +1,4 @@
-"""The backend that leaves launches to Triton, the driver and the GPU."""
+"""Runs kernels on a real GPU, by leaving each launch to Triton and the driver."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -21,7 +21,8 @@ class CudaBackend(Tracer):
         if not torch.cuda.is_available():
             raise BackendError(
                 f"The cuda backend needs a GPU, and torch {torch.__version__} sees none. "
-                "Check the driver and that torch is a CUDA build, or pass `--backend native`."
+                "Check the driver and that torch is a CUDA build, or pass `--backend native`.",
+                code="backend.no-gpu",
             )
         triton_api.require_compiled_mode(self.name)
         self.launched: set[str] = set()

@@ -1,4 +1,4 @@
-"""The pretended GPU's own objects: its properties, device, streams, events and generators.
+"""Defines the pretended GPU's own objects: its properties, device, streams, events and generators.
 
 Each has the public interface of the torch class that it stands for. `pretend_gpu.py` puts them in place.
 """
@@ -47,7 +47,7 @@ def cannot_pretend(what: str) -> BackendError:
 
 @dataclass(frozen=True)
 class DeviceProperties:
-    """What `torch.cuda.get_device_properties` says of an H100 SXM."""
+    """Holds what `torch.cuda.get_device_properties` says of an H100 SXM."""
 
     name: str = "NVIDIA H100"
     gcnArchName: str = "NVIDIA H100"
@@ -78,7 +78,7 @@ H100 = DeviceProperties()
 
 
 class _Scope:
-    """Can be entered by `with`, which changes nothing, as there is one device and all work is in order."""
+    """Lets `with` enter an object. That changes nothing, as there is one device and all work is in order."""
 
     def __enter__(self) -> Self:
         return self
@@ -87,7 +87,7 @@ class _Scope:
 
 
 class _Device(str, _Scope):
-    """A device that Python code takes for cuda:0. torch's C++ reads the string that it holds, "cpu"."""
+    """Passes for cuda:0 in Python code. torch's C++ reads the string that it holds, which is "cpu"."""
 
     __class__: Any = torch.device
     type = "cuda"
@@ -105,7 +105,7 @@ class _Device(str, _Scope):
     __hash__ = str.__hash__
 
 
-DEVICE = _Device("cpu")
+DEVICE: Any = _Device("cpu")
 
 
 class Event:
@@ -206,7 +206,7 @@ class Generator(_CpuGenerator, metaclass=_GeneratorType):
     def graphsafe_get_state(self) -> Self:
         return self
 
-    def graphsafe_set_state(self, other: "Generator") -> Self:
+    def graphsafe_set_state(self, other: Any) -> Self:
         return self._move_to(other._seed, other.get_offset())
 
     def cuda_state(self) -> Tensor:
@@ -239,7 +239,7 @@ class Generator(_CpuGenerator, metaclass=_GeneratorType):
 
 
 class _DefaultGenerator(Generator):
-    """The GPU's default generator. Operators that are given no generator draw from torch's CPU default."""
+    """Stands for the GPU's default generator. It also steers torch's CPU default, which operators use."""
 
     def _streams(self, seed: int, offset: int) -> list[tuple[torch.Generator, int]]:
         [(_, start)] = super()._streams(seed, offset)

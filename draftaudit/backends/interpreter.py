@@ -1,4 +1,4 @@
-"""The backend that runs Triton's own interpreter: slow, but a second opinion on the native backend."""
+"""Runs kernels on Triton's own interpreter, which is slow, but a second opinion on the native backend."""
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
@@ -68,5 +68,8 @@ class InterpreterBackend(Tracer):
 def _libdevice(name: str) -> Callable[..., np.ndarray]:
     function = _LIBDEVICE.get(name) or getattr(np, name, None) or getattr(special, name, None)
     if function is None:
-        raise BackendError(f"The interpreter has no libdevice.{name}. Use `--backend native` or `cuda`.")
+        raise BackendError(
+            f"The interpreter has no libdevice.{name}. Use `--backend native` or `cuda`.",
+            code="backend.untranslatable",
+        )
     return function

@@ -1,4 +1,4 @@
-"""What this machine offers the backends: its processor, its C compiler and its clock."""
+"""Finds what this machine offers the backends: its processor, its C compiler and its clock."""
 
 import functools
 import os
@@ -29,17 +29,21 @@ class Processor(NamedTuple):
 
 
 def find_compiler() -> Compiler:
-    """The compiler that `$CC` names, or else the first of cc, gcc and clang on the path."""
+    """Return the compiler that `$CC` names, or else the first of cc, gcc and clang on the path."""
     if chosen := os.environ.get("CC", "").strip():
         if compiler := _probe(chosen):
             return compiler
-        raise BackendError(f"$CC is {chosen!r}, which doesn't run. Point it at gcc or clang, {_WAY_OUT}")
+        raise BackendError(
+            f"$CC is {chosen!r}, which doesn't run. Point it at gcc or clang, {_WAY_OUT}",
+            code="backend.compiler",
+        )
     for name in ("cc", "gcc", "clang"):
         if compiler := _probe(name):
             return compiler
     raise BackendError(
         "The native backend needs a C compiler, and none of cc, gcc and clang is on the path. "
-        f"Install one (`apt install gcc`), name one in $CC, {_WAY_OUT}"
+        f"Install one (`apt install gcc`), name one in $CC, {_WAY_OUT}",
+        code="backend.compiler",
     )
 
 
@@ -55,7 +59,7 @@ def _probe(command_line: str) -> Compiler | None:
 
 @functools.cache
 def processor() -> Processor:
-    """The CPU's name, and the instruction sets that code compiled for it may use."""
+    """Return the CPU's name, and the instruction sets that code compiled for it may use."""
     listing = Path("/proc/cpuinfo")
     first_core = listing.read_text().partition("\n\n")[0] if listing.exists() else ""
     pairs = (line.partition(":") for line in first_core.splitlines())

@@ -1,4 +1,4 @@
-"""The backend that runs compiled kernels on the CPU: Triton's by `native/`, and CUDA's by `ptx/`."""
+"""Runs compiled kernels on the CPU: Triton's with `native/`, and CUDA's with `ptx/`."""
 
 import sys
 from collections.abc import Callable, Hashable, Iterator, Mapping
@@ -21,7 +21,7 @@ class NativeBackend(Tracer):
     device = "cpu"
 
     def __init__(self, fold: bool = True) -> None:
-        """Without `fold`, every lane of every tile is computed. The results are the same, bit for bit."""
+        """Find the C compiler. Without `fold`, every lane is computed, which gives the same bits."""
         triton_api.require_compiled_mode(self.name)
         self.launched: set[str] = set()
         self.build_seconds = 0.0

@@ -1,4 +1,4 @@
-"""What both CPU backends put around the code that they run."""
+"""Sets up what both CPU backends put around the code that they run."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

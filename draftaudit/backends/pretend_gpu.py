@@ -270,7 +270,8 @@ def _whole_engine_replacements() -> _Replacements:
 def _untouched_zeros(like: Tensor) -> Tensor:
     """Return zeros in fresh pages, which the operating system provides when they are first written."""
     pages = mmap.mmap(-1, like.nbytes, flags=mmap.MAP_PRIVATE)
-    return like.new_empty(0).set_(torch.frombuffer(pages, dtype=torch.uint8).untyped_storage(), 0, like.shape)
+    storage = torch.frombuffer(pages, dtype=torch.uint8).untyped_storage()
+    return like.new_empty(0).set_(storage, 0, like.shape, like.stride())
 
 
 def _copy(tensor: Tensor) -> Tensor:

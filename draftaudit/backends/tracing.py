@@ -1,4 +1,4 @@
-"""How a backend shows what kernels do: the lines they reach, and the random words, which may be replaced."""
+"""Defines how a backend shows what kernels do: their lines, their races and their random words."""
 
 import sys
 from collections.abc import Callable, Mapping
@@ -13,7 +13,7 @@ if TYPE_CHECKING:  # `--help` imports this file
 
 
 class Frame(NamedTuple):
-    """A line of a kernel's source."""
+    """Names a line of a kernel's source."""
 
     file: str
     line: int
@@ -21,7 +21,7 @@ class Frame(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class RandomWord:
-    """One word from a keyed generator. Two draws share a key when `generator` and `word` agree."""
+    """Records a word from a keyed generator. Two draws share a key if `generator` and `word` agree."""
 
     generator: str
     """Either "philox" or "hash"."""
@@ -42,7 +42,7 @@ class RandomWord:
 
     @property
     def key(self) -> str:
-        """The arguments in short, such as "seed, 38". A number too long to read is taken for the seed."""
+        """Return the arguments in short, as in "seed, 38". A very long number is taken for the seed."""
         return ", ".join("seed" if abs(value) >> 31 else str(value) for value in self.arguments)
 
 
@@ -51,7 +51,7 @@ NOT_DRAWN, DRAWN_BEFORE = -1.0, -2.0
 
 
 class Uniforms(NamedTuple):
-    """What one site drew in one call, for a whole batch."""
+    """Holds what one site drew in one call, for a whole batch."""
 
     cells: "np.ndarray"
     """[rows, columns] float64. A word stands for the uniforms from its cell's value to `width` above."""
@@ -66,20 +66,20 @@ Captured = Callable[[], dict[str, list[Uniforms]]]
 
 class Tracer(Protocol):
     def take_reached(self) -> set[Frame]:
-        """The statements that kernels have begun since the last call, each by its first line.
+        """Return the statements that kernels have begun since the last call, each by its first line.
 
         A negative line says that the test of the `if` there was false. A backend that can't tell gives none.
         """
         return set()
 
     def watching_races(self) -> AbstractContextManager[None]:
-        """Inside it, a launch whose programs race raises `ContractBreach`. Only `native` can tell."""
+        """Return a context in which a launch that races raises `ContractBreach`, if the backend can tell."""
         return nullcontext()
 
     def tracing(
         self, overrides: Mapping[tuple[str, int], int], everything: int | None = None, most: int = sys.maxsize
     ) -> AbstractContextManager[list[RandomWord]]:
-        """Gives a list, to which each launch adds the random words that it draws, for a batch of any size.
+        """Give a list, to which each launch adds the random words that it draws, for a batch of any size.
 
         `overrides` maps a generator and a word to the word to return in its place, wherever it occurs.
         `everything` replaces every word instead, and logs none: 0 or 1 with that one of the word's `ends`,
@@ -90,7 +90,7 @@ class Tracer(Protocol):
         )
 
     def capturing(self, columns: Callable[[str], int]) -> AbstractContextManager[Captured]:
-        """Inside it, kernels' words are captured, and nothing else changes. A key is new only once.
+        """Return a context that captures kernels' words and changes nothing. A key is new only once.
 
         A word's row is `program_id(0)`. Its column is its lane, plus a tile for each `program_id(1)` and for
         each turn of the innermost loop. `columns` says how many to keep of the site with a given name.

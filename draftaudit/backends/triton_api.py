@@ -85,7 +85,7 @@ def source_of(function: Kernel) -> FunctionSource:
 
 
 def unwrapped(value: Any) -> Any:
-    """A `tl.constexpr` as a tuple that says so, and anything else as it is."""
+    """Return a `tl.constexpr` as a tuple that says so, and anything else as it is."""
     return ("constexpr", value.value) if isinstance(value, tl.constexpr) else value
 
 
@@ -106,7 +106,7 @@ def settings() -> tuple:
 
 
 class Parameter(NamedTuple):
-    """An argument that is passed at run time. A tuple has one for each of its items."""
+    """Describes an argument that is passed at run time. A tuple has one for each of its items."""
 
     name: str
     type: str
@@ -119,7 +119,7 @@ class Lowered(NamedTuple):
     functions: list[Kernel]
 
     def function_at(self, place: tuple[str, int]) -> str:
-        """The name of the function that has this line. Triton's own begin with "tl."."""
+        """Return the name of the function that has this line. Triton's own begin with "tl."."""
         file, line = place
         for function in self.functions:
             first = function.starting_line_number
@@ -129,7 +129,7 @@ class Lowered(NamedTuple):
 
 
 class Assembly(ast.stmt):
-    """A statement for an `Edit` to insert. It becomes inline assembly that has a side effect."""
+    """Stands for inline assembly with a side effect, as a statement that an `Edit` can insert."""
 
     _fields = ("text",)
 
@@ -142,7 +142,7 @@ Edit: TypeAlias = Callable[[ast.FunctionDef, int], None]
 
 
 class Launch:
-    """A launch's arguments, bound and typed as they would be for a GPU."""
+    """Binds a launch's arguments, and gives them the types that they would have on a GPU."""
 
     def __init__(self, kernel: Kernel, args: tuple, kwargs: dict[str, Any]) -> None:
         self.kernel = kernel
@@ -160,7 +160,7 @@ class Launch:
         """Equal for two launches that can run the same code."""
 
     def values(self) -> list[Any]:
-        """What to pass for each of the `parameters`."""
+        """Return what to pass for each of the `parameters`."""
         values = []
         for (type, _), value in zip(self.specialisation, self.arguments.values(), strict=True):
             if isinstance(type, tuple):
@@ -244,12 +244,12 @@ class Launch:
 
 @functools.cache
 def gpu_backend() -> Any:
-    """It needs no driver to make TTIR."""
+    """Return Triton's backend for an H100, which needs no driver to make TTIR."""
     return make_backend(TARGET)
 
 
 def _binder(kernel: Kernel) -> Callable[..., tuple[dict[str, Any], list[tuple], dict[str, Any]]]:
-    """Alignment can't change a result, so it gets no code of its own."""
+    """Return Triton's function that binds arguments. It ignores alignment, which changes no result."""
     parameters = [copy.copy(parameter) for parameter in kernel.params]
     for parameter in parameters:
         parameter.do_not_specialize_on_alignment = True
@@ -270,7 +270,7 @@ def _leaves(name: str, type: str | tuple, value: Any) -> Iterator[tuple[str, str
 
 
 def _why_not_compiled(kernel: Kernel, error: BaseException, functions: list[Kernel]) -> str:
-    """Triton wraps an error once for each call. The innermost has the reason, and the place that matters."""
+    """Say why Triton failed, and where. It wraps an error once a call, and the innermost has both."""
     place, sources = "", {function.src: source_of(function) for function in functions}
     while True:
         source = sources.get(getattr(error, "src", None))
@@ -353,7 +353,7 @@ def _is_libdevice(value: Any) -> bool:
 
 
 def _supplied(name: str, libdevice: Callable[[str], Callable]) -> Callable[..., Any]:
-    """A libdevice function with CUDA's rules for types, and values from NumPy."""
+    """Return a libdevice function that has CUDA's rules for types, and takes its values from NumPy."""
 
     def compute(library: str, path: str, symbol: str, operands: list, result: Any, pure: bool) -> Any:
         values = libdevice(name)(*(operand.data for operand in operands))

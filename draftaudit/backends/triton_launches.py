@@ -10,10 +10,10 @@ import torch
 import triton
 from triton.backends.nvidia.driver import CudaDriver
 from triton.compiler import CompiledKernel
-from triton.runtime.autotuner import Autotuner
 from triton.runtime.interpreter import InterpretedFunction
 from triton.runtime.jit import JITFunction
 
+from draftaudit.backends.autotuning import choosing
 from draftaudit.backends.gpu_objects import DEVICE, H100, cannot_pretend
 from draftaudit.backends.machine import replaced, timing
 from draftaudit.backends.triton_api import TARGET, Kernel, gpu_backend
@@ -34,7 +34,7 @@ def intercepting(launch: Launcher, on_gpu: bool = False) -> Iterator[None]:
         compiled = None if warmup else launch(kernel, grid, args, kwargs)
         return compiled or PretendedKernel(kernel, args, kwargs)
 
-    with replaced(JITFunction, "run", run), replaced(InterpretedFunction, "run", run):
+    with replaced(JITFunction, "run", run), replaced(InterpretedFunction, "run", run), choosing():
         yield
 
 
@@ -143,7 +143,4 @@ def driver_replacements() -> list[tuple[object, dict[str, Any]]]:
     return [
         (triton.runtime.driver, dict.fromkeys(("_active", "_default"), _PretendedDriver())),
         (CudaDriver, {"is_active": staticmethod(lambda: True)}),
-        # Timings need a GPU, and don't repeat.
-        (Autotuner, {"_bench": lambda *args, **kwargs: [0.0]}),
-        (Autotuner, {"check_disk_cache": lambda self, key, configs, choose: choose()}),
     ]

@@ -162,6 +162,8 @@ class Case(SamplingKeys):
     seeds: Literal["random", "each-round", "none"] | SteppedSeeds = "random"
     batch: Annotated[Positive, Field(le=limits.BATCH)] | None = None
     """Requests in one call of the verifier. By default, as many as suit the backend."""
+    autotune: Positive | None = None
+    """Which configuration of `@triton.autotune` to take, from 1. By default each gets a case of its own."""
     engine: EngineSpec | None = None
     """The settings for an adapter that runs the engine's own loop."""
 

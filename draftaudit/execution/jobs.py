@@ -14,7 +14,7 @@ import torch
 from cachetools import LRUCache
 
 from draftaudit import backends
-from draftaudit.backends import triton_api
+from draftaudit.backends import autotuning, triton_api
 from draftaudit.cases.parts import VerifierSpec
 from draftaudit.cases.schema import Case
 from draftaudit.drivers.base import Driver, open_driver
@@ -160,6 +160,7 @@ def _driver(packed: PackedCase) -> Driver:
             with backend.running():
                 _engines[packed.run, case.verifier] = loading.load(case.verifier, packed.shipped)
         _drivers[key] = open_driver(case, _engines[packed.run, case.verifier], backend)
+    autotuning.choose(_drivers[key].loaded.case.autotune or 1)
     backend.launched.clear()
     backend.take_reached()  # a job that failed leaves its lines behind
     return _drivers[key]
@@ -179,7 +180,7 @@ def _provenance(driver: Driver) -> Provenance:
         kernels=tuple(sorted(loaded.backend.launched)),
         applied_by=traits.applied_by,
         not_run=traits.not_run,
-        omissions=(*source.omissions, *traits.omissions),
+        omissions=(*source.omissions, *traits.omissions, *autotuning.omissions(loaded.case.autotune)),
         notes=(*source.notes, *traits.notes),
     )
 

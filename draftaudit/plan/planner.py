@@ -14,6 +14,7 @@ from draftaudit.errors import InputError, SourceError
 from draftaudit.execution.dispatch import Executors
 from draftaudit.omissions import Omission, gravest_first
 from draftaudit.plan import sizing
+from draftaudit.plan.autotuning import with_each_configuration
 from draftaudit.plan.fingerprints import fingerprint
 from draftaudit.plan.model import Plan, PlannedCase, ResolvedSource
 from draftaudit.plan.options import RunOptions
@@ -48,7 +49,7 @@ def make_plan(suite: Suite, options: RunOptions, executors: Executors) -> Plan:
             _source_name(written): ResolvedSource(package=found.package, path=found.path, plugin=found.plugin)
             for written, found in resolved.items()
         },
-        cases=tuple(cases),
+        cases=tuple(with_each_configuration(cases, executors)),
         unselected=tuple(case.name for case in suite.cases if case.name not in names),
         omissions=gravest_first((*_omissions(sized, options, selected), *unreachable)),
         notes=suite.notes,

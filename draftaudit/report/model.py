@@ -207,6 +207,13 @@ class Report(Record):
     device: str = ""
 
     @property
+    def worst_case(self) -> CaseResult:
+        """The first of the gravest results. One selected case has several if its kernels are autotuned."""
+        return max(
+            self.cases, key=lambda case: (not case.acceptable, case.contradicted, not case.as_expected)
+        )
+
+    @property
     def exit_code(self) -> int:
         if self.ok:
             return 0

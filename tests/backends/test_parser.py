@@ -58,6 +58,7 @@ def test_a_module_is_read_with_its_regions_jumps_calls_and_places():
     assert {(n, middle.arguments[0]), (ops["tt.call"].results[0], loop.results[1])} <= set(handovers(kernel))
 
 
+@pytest.mark.slow
 @generated
 @given(st.text(st.characters(codec="utf-8"), min_size=1))
 def test_any_text_survives_as_a_file_name_and_as_a_message(text):

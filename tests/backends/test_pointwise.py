@@ -100,6 +100,7 @@ def agree(expressions, found, expected, rtol=0, atol=0):
         )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dtype", [*INTEGERS, torch.float16, torch.float32, torch.float64], ids=str)
 @generated
 @given(data=st.data())
@@ -113,6 +114,7 @@ def test_exact_ops_equal_the_interpreter(results, native, interpreter, dtype, da
     agree(expressions, results(native, expressions, x, y, scalar=True), expected)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64], ids=str)
 @generated
 @given(data=st.data())

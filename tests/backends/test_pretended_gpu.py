@@ -137,3 +137,22 @@ assert resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before < 64 << 10
 assert table.cpu().count_nonzero() == 1
 """
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda x: torch.empty(3, dtype=x.dtype, device="cuda"),
+        lambda x: torch.empty_like(x),
+        lambda x: torch.empty_strided((3,), (2,), dtype=x.dtype),
+        lambda x: x.new_empty(3),
+        lambda x: x.new_empty_strided((3,), (1,)),
+        lambda x: x.new(3),
+        lambda x: x.resize_(9)[3:],
+    ],
+)
+def test_every_kind_of_empty_is_poisoned(make):
+    with pretending_gpu():
+        assert make(torch.zeros(3)).isnan().all()
+        assert (make(torch.zeros(3, dtype=torch.int32)) > 2**30).all()
+        assert make(torch.zeros(3, dtype=torch.bool)).all()

@@ -2,6 +2,7 @@
 
 import math
 
+import pytest
 import torch
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -133,6 +134,7 @@ def generated(examples):
     )
 
 
+@pytest.mark.slow
 @generated(10)
 @given(kernels(exact=True), st.sampled_from([16, 32, 1, 4, 8]))
 def test_integer_kernels_equal_the_interpreter(module_of, launched, native, interpreter, text, size):
@@ -150,12 +152,14 @@ def assert_same_bits(launched, backends, kernel, size, rows=2):
         assert found == expected, arguments[1:]
 
 
+@pytest.mark.slow
 @generated(10)
 @given(kernels(exact=False), st.sampled_from([128, 1024, 16, 4]))
 def test_folded_code_equals_unfolded_code_bit_for_bit(module_of, launched, native, unfolded, text, size):
     assert_same_bits(launched, (native, unfolded), module_of(text).kernel, size)
 
 
+@pytest.mark.slow
 def test_every_mask_and_every_reduction_folds_to_the_same_bits(module_of, launched, native, unfolded):
     """The generated kernels may miss one."""
     tiles = [f"tl.where({mask}, noise, b)" for mask in MASKS] + [

@@ -241,3 +241,29 @@ def test_constants_that_python_calls_equal_get_their_own_code(module_of, launche
     """).kernel
     products = [launched(native, kernel, torch.tensor([2**24 + 1]), ONE=one)[0].item() for one in (1, 1.0)]
     assert products == [2**24 + 1, 2**24]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("dtype", [torch.int64, torch.uint8, torch.float32], ids=str)
+def test_sorts_histograms_and_rows_with_a_tail_equal_the_interpreter(
+    module_of, launched, native, interpreter, dtype
+):
+    kernel = module_of("""
+        @triton.jit(do_not_specialize=["count", "other"])
+        def kernel(out, xs, count, other):
+            at = tl.arange(0, 64)
+            x = tl.load(xs + at, mask=at < count, other=other)
+            tl.store(out + at, tl.sort(x))
+            tl.store(out + 64 + at, tl.sort(x, descending=True))
+            tl.store(out + 128 + at, tl.reshape(tl.sort(tl.reshape(x, [16, 4])), [64]))
+            whole = tl.where(x == x, x, 0).to(tl.int32)
+            tl.store(out + 192 + at, tl.cumsum(tl.histogram(whole % 64, 64, mask=at < count)))
+            tl.store(out + 256 + tl.arange(0, 32), tl.sum(tl.reshape(whole, [32, 2]), 1))
+    """).kernel
+    xs = torch.randint(1, 200, (64,), generator=torch.Generator().manual_seed(0)).to(dtype)
+    if dtype.is_floating_point:
+        xs[5] = torch.nan
+    for count, other in [(3, 250), (8, 0), (17, 100), (64, 0)]:
+        arguments = (kernel, torch.zeros(288), xs, count, other)
+        found, expected = (launched(backend, *arguments)[0] for backend in (native, interpreter))
+        torch.testing.assert_close(found, expected, equal_nan=True)

@@ -1,8 +1,11 @@
+import functools
 import struct
 
 import pytest
 import torch
 
+from draftaudit.backends.native.build import ProgramBuilder
+from draftaudit.backends.native.races import RaceWatcher
 from draftaudit.backends.ptx.cpu import CpuRunner
 from draftaudit.backends.ptx.gpu import GpuRunner
 from draftaudit.backends.ptx.launches import KernelLaunch
@@ -33,7 +36,9 @@ def launch():
 
     def run(body, first, second, blocks=1, threads=32, module="", on_cpu=False):
         device = "cuda" if torch.cuda.is_available() and not on_cpu else "cpu"
-        runner = {"cuda": GpuRunner, "cpu": CpuRunner}[device](set().add, [].append)
+        races = RaceWatcher(ProgramBuilder(True, [].append).plain_library) if on_cpu else None
+        cpu = functools.partial(CpuRunner, races=lambda: races)
+        runner = {"cuda": GpuRunner, "cpu": cpu}[device](set().add, [].append)
         tensors = [first.to(device), second.to(device)]
         arguments = [struct.pack("Q", tensor.data_ptr()) for tensor in tensors]
         kernel = kernels_of(FRAME.format(body=body, module=module))["kernel"]

@@ -229,12 +229,13 @@ def float_cases(kind):
     }.items():
         one[f"cvt.{name}.{kind}"] = function
         for other, low, high in (("s32", -(2**31), 2**31 - 1), ("u64", 0, 2**64 - 1)):
+            for_nan = 0 if (kind, other) == ("f32", "s32") else low or 2**63
             yield (
                 f"cvt.{name}.{other}.{kind}",
                 other,
                 [kind],
-                lambda a, f=function, low=low, high=high: (
-                    int(min(max(float(f(a)), low), high)) if a == a else None
+                lambda a, f=function, low=low, high=high, nan=for_nan: (
+                    int(min(max(float(f(a)), low), high)) if a == a else nan
                 ),
             )
     yield f"fma.rn.{kind}", kind, [kind] * 3, rounded(fused, "rn", dtype)

@@ -7,6 +7,8 @@ from draftaudit.backends import open_backend
 from draftaudit.engines.flashinfer.library import SamplingLibrary, open_release
 from draftaudit.engines.flashinfer.renorm import RENORM_UNITS, Renorm, runs_top_k
 
+pytestmark = [pytest.mark.slow, pytest.mark.network]
+
 
 @pytest.fixture
 def renorm():

@@ -1,5 +1,7 @@
 """A user's CUDA C++, from the compiler's wheels to a verdict."""
 
+import ctypes
+import importlib
 import shutil
 import zipfile
 from pathlib import Path
@@ -13,6 +15,8 @@ from draftaudit.sources import toolkit
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
+@pytest.mark.slow
+@pytest.mark.network
 def test_the_example_passes_and_a_patch_that_rereads_a_key_is_traced_to_its_line(audited, tmp_path):
     for suffix in (".py", ".cu"):
         shutil.copy(EXAMPLES / f"cuda_kernel{suffix}", tmp_path)
@@ -51,6 +55,24 @@ def test_a_missing_compiler_and_an_error_in_the_code_are_explained(monkeypatch):
     monkeypatch.setenv("CXX", "no-such-compiler")
     with pytest.raises(BackendError, match=r"no-such-compiler isn't on the path.*apt install g\+\+"):
         nvcc.build(recipe, toolkit.PinnedToolkit(), (9, 0))
+
+
+def test_a_library_is_built_again_when_any_header_that_it_included_changes(tmp_path):
+    (folder := tmp_path / "my headers").mkdir()
+    unit = (
+        b'#include <outer.h>\nextern "C" __attribute__((visibility("default"))) int value() { return VALUE; }'
+    )
+    recipe = nvcc.BuildRecipe("mine", {"mine.cpp": unit}, ("mine.cpp",), host_flags=(f"-I{folder}",))
+    importlib.import_module("tvm_ffi")  # which the library is linked to
+
+    def value_with(name, text):
+        (folder / name).write_text(text)
+        return ctypes.CDLL(nvcc.build(recipe, toolkit.PinnedToolkit(), (9, 0))).value()
+
+    assert value_with("outer.h", "#define VALUE 1") == 1
+    (folder / "inner.h").write_text("#define VALUE 2")
+    assert value_with("outer.h", "#include <inner.h>") == 2
+    assert value_with("inner.h", "#define VALUE 3") == 3
 
 
 def test_a_wheel_that_differs_from_its_pin_is_never_unpacked(tmp_path, monkeypatch):

@@ -11,6 +11,8 @@ from draftaudit.verifiers import loading
 KERNELS = "sglang.kernels.ops.speculative"
 LARGEST_COIN = 1 - 2**-24
 
+pytestmark = [pytest.mark.slow, pytest.mark.network]
+
 
 @pytest.fixture(scope="module")
 def source():

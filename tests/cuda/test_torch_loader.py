@@ -15,12 +15,16 @@ from tests.suites import suite
 EXAMPLE = Path(__file__).parents[2] / "examples" / "torch_kernel.py"
 
 
+@pytest.mark.slow
+@pytest.mark.network
 def test_the_example_passes_and_is_paired(audited):
     (case,) = audited(suite(verifier={"adapter": "function", "path": str(EXAMPLE)})).cases
     assert (case.verdict, case.verifier.kernels) == ("pass", ("accept_chain",))
     assert case.checks["paired"].status == "pass"
 
 
+@pytest.mark.slow
+@pytest.mark.network
 def test_a_tensor_that_the_launcher_made_bounds_the_kernel():
     """The launcher copies a p that isn't contiguous. It has one row here, and the kernel needs a second."""
     p, q = torch.full((1, 1, 1), 0.5).expand(1, 1, 2), torch.full((1, 1, 2), 0.5)

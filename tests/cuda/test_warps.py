@@ -11,6 +11,7 @@ import torch
 from draftaudit.backends.ptx import steps
 from draftaudit.errors import BackendError, ContractBreach
 
+UNKNOWN = "backend.untranslatable"
 OWN = "mad.wide.u32 %d1, %thread, 4, %x; mad.wide.u32 %d2, %thread, 4, %y; ld.global.u32 %r1, [%d1];"
 VALUES = random.Random(0).sample(range(-500, 500), 128)
 COMBINE = {
@@ -184,43 +185,43 @@ def test_threads_that_leave_early_hold_nobody_up(launch):
 
 
 @pytest.mark.parametrize(
-    ("body", "error", "words"),
+    ("body", "code", "facts"),
     [
-        (
-            "ld.global.u32 %r0, [%x+512];",
-            ContractBreach,
-            "reads out of bounds: element 128 of the launcher's tensor 1",
-        ),
-        (
-            f"{OWN} st.global.u32 [%d2+-4], 1;",
-            ContractBreach,
-            "writes out of bounds: element -1 of the launcher's tensor 2",
-        ),
-        (".shared .b8 row[8]; st.shared.u32 [row+8], 1;", ContractBreach, "outside shared memory"),
-        ("ld.global.u64 %d1, [%x+4];", ContractBreach, "misaligned"),
-        ("setp.eq.u32 %p1, %thread, 9; @%p1 trap;", ContractBreach, "fails an assertion"),
-        (
-            "$again: ld.global.u32 %r1, [%x]; setp.eq.u32 %p1, %r1, 0; @%p1 bra $again;",
-            BackendError,
-            "loops for ever",
-        ),
-        (
-            "match.any.sync.b32 %r0, %r1, -1;",
-            BackendError,
-            r"the instruction match.any.sync.b32 \(kernel.cu:7\)",
-        ),
-        ("add.sat.s32 %r0, %r1, %r1;", BackendError, "the instruction add.sat.s32"),
-        ("max.NaN.f32 %r0, %r1, %r1;", BackendError, "the instruction max.NaN.f32"),
-        ("mov.u32 %r0, %clock;", BackendError, "the operand %clock"),
-        ("call.uni helper, ();", BackendError, "a call to helper"),
+        ("ld.global.u32 %r0, [%x+512];", "contract.out-of-bounds", {"access": "reads", "index": 128}),
+        (f"{OWN} st.global.u32 [%d2+-4], 1;", "contract.out-of-bounds", {"access": "writes", "index": -1}),
+        (".shared .b8 row[8]; st.shared.u32 [row+8], 1;", "contract.out-of-bounds", {}),
+        ("ld.global.u64 %d1, [%x+4];", "contract.misaligned", {}),
+        ("setp.eq.u32 %p1, %thread, 9; @%p1 trap;", "contract.assertion", {}),
+        ("$again: ld.global.u32 %r1, [%x]; setp.eq.u32 %p1, %r1, 0; @%p1 bra $again;", "backend.endless", {}),
+        ("match.any.sync.b32 %r0, %r1, -1;", UNKNOWN, {"what": "the instruction match.any.sync.b32"}),
+        ("add.sat.s32 %r0, %r1, %r1;", UNKNOWN, {"what": "the instruction add.sat.s32"}),
+        ("max.NaN.f32 %r0, %r1, %r1;", UNKNOWN, {"what": "the instruction max.NaN.f32"}),
+        ("mov.u32 %r0, %clock;", UNKNOWN, {"what": "the operand %clock of mov.u32"}),
+        ("call.uni helper, ();", UNKNOWN, {}),
     ],
 )
-def test_what_goes_wrong_is_named(launch, zeros, body, error, words):
-    with pytest.raises(error, match=words) as raised:
+def test_what_goes_wrong_is_named(launch, zeros, body, code, facts):
+    with pytest.raises((BackendError, ContractBreach)) as raised:
         launch(body, zeros, zeros.clone(), on_cpu=True)
-    assert error is BackendError or (raised.value.file, raised.value.line) == ("kernel.cu", 7)
+    error = raised.value
+    assert error.code == code and facts.items() <= error.facts.items()
+    assert isinstance(error, BackendError) or (error.file, error.line) == ("kernel.cu", 7)
 
 
 def test_an_overrun_into_the_next_tensor_is_still_out_of_bounds(launch, zeros):
-    with pytest.raises(ContractBreach, match="element 64 of the launcher's tensor 1"):
+    with pytest.raises(ContractBreach) as raised:
         launch("ld.global.u32 %r0, [%x+256];", zeros[:64], zeros[64:], on_cpu=True)
+    assert (raised.value.facts["tensor"], raised.value.facts["index"]) == ("the launcher's tensor 1", 64)
+
+
+def test_blocks_that_race_are_named_and_blocks_that_cooperate_are_not(launch, zeros):
+    def watched(body):
+        return launch(body, zeros, zeros.clone(), blocks=2, on_cpu=True)
+
+    assert watched("st.global.u32 [%y], 7; atom.global.add.u32 %r3, [%y+4], 1;")[:2].tolist() == [7, 64]
+    with pytest.raises(ContractBreach) as raised:
+        watched(
+            f"{OWN} st.global.u32 [%d2], 1;\n.loc 1 9 1\nld.global.u32 %r3, [%y+8]; st.global.u32 [%d2], %r3;"
+        )
+    expected = {"index": 2, "first": "kernel.cu:9", "second": "kernel.cu:9"}
+    assert raised.value.code == "contract.race" and expected.items() <= raised.value.facts.items()

@@ -44,6 +44,7 @@ def wrapped(code):
     return PLAIN.replace("def verify(", "def plain(") + textwrap.dedent(code)
 
 
+@pytest.mark.slow
 def test_the_triton_example_passes_with_its_keys_traced(judged):
     keys = "window: {kind: varying, max: 3, dead_rows: true}, temperature: [0.7, 0], top_k: 2"
     case = judged((EXAMPLES / "my_kernel.py").read_text(), keys)
@@ -51,6 +52,7 @@ def test_the_triton_example_passes_with_its_keys_traced(judged):
     assert case.verifier.kernels == ("_verify_kernel",)
 
 
+@pytest.mark.slow
 def test_a_patch_on_the_triton_example_is_caught(judged):
     patch = "{file: kernel.py, find: '(position + i) * (V + 1) + V', replace: 'i * (V + 1) + V'}"
     case = judged((EXAMPLES / "my_kernel.py").read_text(), patch=patch)
@@ -68,6 +70,7 @@ def test_a_patch_on_the_python_example_is_caught(judged):
     assert case.checks["law"].status == "fail"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("example", ["my_kernel.py", "plain_python.py"])
 def test_the_examples_pass_the_probes(judged, example):
     keys = "probes: all, target: {rows: [[0, 0.6, 0.4], [0, 0.3, 0.7], [0.5, 0.5, 0]]}"
@@ -79,6 +82,7 @@ def test_a_kernel_that_does_not_compile_is_named_by_its_own_path(judged):
     assert "(kernel.py:" in judged((EXAMPLES / "my_kernel.py").read_text(), patch=patch).error
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("example", ["my_kernel.py", "plain_python.py"])
 def test_the_examples_conform(example, tmp_path):
     path = shutil.copy(EXAMPLES / example, tmp_path)
@@ -128,20 +132,30 @@ def test_a_mode_that_the_signature_lacks_is_left_out(judged, keys, reason):
     assert reason in judged(PLAIN, keys)
 
 
-def test_a_function_may_decline_a_mode(judged):
-    code = (
-        "def verify(target_probs, draft_tokens, draft_probs, method):\n    raise NotImplementedError(method)"
-    )
-    assert judged(code, "method: block") == "kernel.py:verify says: block"
+def test_a_function_may_decline_a_method(judged):
+    code = """
+        def verify(target_probs, draft_tokens, draft_probs, method):
+            if method != "standard":
+                raise NotImplementedError(method)
+            return plain(target_probs, draft_tokens, draft_probs)
+    """
+    assert judged(wrapped(code), "method: block") == "kernel.py:verify says: block"
+
+
+@pytest.mark.parametrize("more", ["", ", method"])
+def test_an_abstract_method_that_was_never_overridden_is_an_error(judged, more):
+    code = f"def verify(target_probs, draft_tokens, draft_probs{more}):\n    raise NotImplementedError"
+    assert judged(code).verdict == "error"
 
 
 @pytest.mark.parametrize("calls", [1, 2, 3, 30])
 def test_a_function_that_has_played_cannot_decline(judged, calls):
     code = f"""
+        from draftaudit.errors import Unsupported
         CALLS = iter(range({calls}))
         def verify(target_probs, draft_tokens, draft_probs):
             if next(CALLS, None) is None:
-                raise NotImplementedError("rare")
+                raise Unsupported("rare")
             return plain(target_probs, draft_tokens, draft_probs)
     """
     assert "gave up on the case" in judged(wrapped(code), "trials: 1e6").error
@@ -169,6 +183,7 @@ def test_code_for_a_gpu_takes_its_gpu_path(judged):
     assert judged(wrapped(code)).checks["law"].status == "fail"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("generator", "draw"),
     [
@@ -183,6 +198,61 @@ def test_a_generator_that_the_file_keeps_follows_the_seed_of_the_run(judged, gen
     assert first.verdict == "pass" and first.marginals == again.marginals
 
 
+def test_a_generator_that_never_advances_fails_even_in_large_batches(judged):
+    draws = PLAIN.replace("torch.rand_like(p)", "torch.rand(p.shape, generator=(own := restarted()))")
+    code = draws.replace("multinomial(residual, 1)", "multinomial(residual, 1, generator=own)")
+    code += "OWN = torch.Generator()\nrestarted = lambda: torch.Generator().manual_seed(OWN.initial_seed())"
+    assert judged(code, "length: 1").checks["contract"].code == "contract.stuck-generator"
+
+
+def test_an_answer_that_is_right_only_for_the_poison_fails(judged):
+    code = """
+        def verify(target_probs, draft_tokens, draft_probs):
+            tokens, counts = plain(target_probs, draft_tokens, draft_probs)
+            return tokens, counts.minimum(torch.empty_like(counts).clamp(min=1))
+    """
+    case = judged(wrapped(code))
+    assert (case.checks["law"].status, case.checks["contract"].code) == ("pass", "contract.unwritten-memory")
+
+
+TRITON = (EXAMPLES / "my_kernel.py").read_text().replace("def verify(", "def fast(")
+FALLBACK = """
+def verify(target_probs, draft_tokens, draft_probs, depths, seeds, positions):
+    try:
+        return fast(target_probs, draft_tokens, draft_probs, depths, seeds, positions)
+    except BaseException:
+        return plain(target_probs, draft_tokens, draft_probs)
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("edit", "verdict"),
+    [
+        ("tl.load(depths + request + 1)", "fail"),
+        ("tl.inline_asm_elementwise('nop', '=r,r', [request], tl.int32, True, 1)", "error"),
+    ],
+)
+def test_a_fallback_does_not_hide_what_went_wrong_in_the_kernel(judged, edit, verdict):
+    code = wrapped(TRITON.replace("tl.load(depths + request)", edit) + FALLBACK)
+    assert judged(code).verdict == verdict
+
+
+@pytest.mark.slow
+def test_each_autotune_configuration_is_a_case(audited, tmp_path):
+    """The noise repeats in every tile, which is a bias once a row has two. A GPU would skip the tile of 4."""
+    tuning = "@triton.autotune([triton.Config({'TILE': tile}) for tile in (4, 8, 2)], key=['V'])"
+    code = (EXAMPLES / "my_kernel.py").read_text().replace(", TILE=1024", "")
+    code = code.replace("@triton.jit\ndef _verify_kernel", f"{tuning}\n@triton.jit\ndef _verify_kernel")
+    code = code.replace("tl.rand(seed, key + ids)", "tl.rand(seed, key + tl.arange(0, TILE))")
+    code = code.replace(
+        "    request = tl.program_id", "    tl.static_assert(TILE != 4)\n    request = tl.program_id"
+    )
+    (tmp_path / "kernel.py").write_text(code)
+    verdicts = {case.name: case.verdict for case in audited(SUITE.format(patch="", keys="")).cases}
+    assert verdicts == {"only": "pass", "only-autotune-2": "pass", "only-autotune-3": "fail"}
+
+
 def test_a_function_whose_keys_cannot_be_traced_may_say_so(judged):
     code = """
         def verify(target_probs, draft_tokens, draft_probs, seeds):
@@ -194,18 +264,17 @@ def test_a_function_whose_keys_cannot_be_traced_may_say_so(judged):
 
 
 @pytest.mark.parametrize(
-    ("body", "complaint"),
+    ("body", "code"),
     [
-        ("return None", "but returned NoneType"),
-        ("return draft_tokens", "must return tokens as integers of shape"),
-        ("return target_probs[..., 0]", "but returned torch.float32"),
-        ("return plain(target_probs, draft_tokens, draft_probs.add_(1e-7))", "changed its input draft_probs"),
+        ("return None", "contract.shape"),
+        ("return draft_tokens", "contract.shape"),
+        ("return target_probs[..., 0]", "contract.shape"),
+        ("return plain(target_probs, draft_tokens, draft_probs.add_(1e-7))", "contract.changed-input"),
     ],
 )
-def test_a_breach_of_the_contract(judged, body, complaint):
+def test_a_breach_of_the_contract(judged, body, code):
     case = judged(wrapped(f"def verify(target_probs, draft_tokens, draft_probs):\n    {body}\n"))
-    assert case.checks["contract"].status == "fail"
-    assert complaint in case.checks["contract"].reason
+    assert (case.checks["contract"].status, case.checks["contract"].code) == ("fail", code)
 
 
 @pytest.mark.parametrize(

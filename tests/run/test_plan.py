@@ -34,7 +34,11 @@ def in_a_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def plan_of(suite, workers=None, **options):
+UNTUNED = SimpleNamespace(submit=lambda job: SimpleNamespace(result=lambda: (False, 1)))
+"""Workers that say of any source that it has no autotuned kernel."""
+
+
+def plan_of(suite, workers=UNTUNED, **options):
     return make_plan(suite, RunOptions(**options), Executors(workers, None, MACHINE, run=hash(Path.cwd())))
 
 

@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -55,7 +56,8 @@ def test_a_run_stays_on_one_commit_while_its_branch_moves(repository, toy_adapte
         suite({}, {}, verifier={"adapter": toy_adapter, "package": f"{url}@main"})
     )
     opened = open_suite(tmp_path / "s.yaml")
-    executors = Executors(None, None, Machine("native", "a CPU", None, {}), run=0)
+    untuned = SimpleNamespace(submit=lambda job: SimpleNamespace(result=lambda: (False, 1)))
+    executors = Executors(untuned, None, Machine("native", "a CPU", None, {}), run=0)
     for name in ("case-0", "case-1"):  # as the pytest plugin plans them
         plan = make_plan(opened, RunOptions(cases=(name,)), executors)
         assert plan.cases[0].case.verifier.package == plan.sources[f"{url}@main"].package == f"{url}@{before}"

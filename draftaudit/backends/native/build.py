@@ -1,4 +1,4 @@
-"""From a kernel to a loaded program. Both steps are cached: Python to C, and C to a library."""
+"""Builds a program from a kernel in two steps, both cached: Python to C, and C to a library."""
 
 import functools
 import hashlib
@@ -67,7 +67,7 @@ def with_runtime(name: str, source: str, compiler: Compiler, *defines: str) -> P
 
 
 def compiled(name: str, source: str, compiler: Compiler, *defines: str) -> Path:
-    """The library for this C, from the cache if it is there."""
+    """Compile this C, and return the library. It comes from the cache if it is there."""
     flags = (*_FLAGS, *_UNHARDENED, _FOR_THIS_CPU, *defines)
     key = (source, flags, compiler, processor(), platform.libc_ver())
     return cache.fetch(key, ".so", lambda: _compile(name, source, compiler, flags)).path
@@ -112,7 +112,7 @@ def _outside_triton(frames: tuple[Frame, ...]) -> tuple[Frame, ...]:
 
 
 def _encode(translation: Translation, files: list[str]) -> bytes:
-    """Files are saved by their number in the fingerprint."""
+    """Return a translation as JSON. Files are saved by their numbers, so a checkout can move."""
     numbers = {file: number for number, file in enumerate(files)}
 
     def numbered(frames: tuple[Frame, ...]) -> list[tuple[int | str, int]]:
@@ -166,6 +166,6 @@ def _header(name: str) -> str:
 
 @functools.cache
 def _own_version() -> str:
-    """Any change to the translator makes its old translations stale."""
+    """Return a hash of the translator, since any change to it makes old translations stale."""
     files = [*sorted(_HERE.glob("*.py")), Path(triton_api.__file__)]
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()

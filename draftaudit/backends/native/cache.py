@@ -1,4 +1,4 @@
-"""Files on disk that are named for what they were made from. Runs may share them, and damage is noticed."""
+"""Keeps files that are named for what they were made from. Runs may share them, and damage is noticed."""
 
 import contextlib
 import hashlib

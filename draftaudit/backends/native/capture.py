@@ -12,7 +12,7 @@ from draftaudit.backends.tracing import NOT_DRAWN, Uniforms
 
 
 class _KeysStruct(ctypes.Structure):
-    """`Keys` in capture.h."""
+    """Mirrors `Keys` in capture.h."""
 
     _fields_ = (
         ("pages", ctypes.c_void_p),
@@ -41,7 +41,7 @@ class KernelCapture:
     def recording(
         self, library: ctypes.CDLL, kernel: str, rows: int, taps: Sequence[Tap]
     ) -> Iterator[object]:
-        """Gives the `Capture` of capture.h, to pass to one launch."""
+        """Give the `Capture` of capture.h, to pass to one launch."""
         self._library, fields = library, [ctypes.addressof(self._keys)]
         for number, tap in enumerate(taps):
             self._choose_counter(tap.generator, taps)
@@ -56,7 +56,7 @@ class KernelCapture:
             library.settle_runs(ctypes.byref(self._keys))
 
     def _choose_counter(self, generator: str, taps: Sequence[Tap]) -> None:
-        """Any part of a key will do, if it stays the same. The one that varies along a tile is fastest."""
+        """Choose the part of a key that counts up. One that varies along a tile is the fastest."""
         if self._keys.counter[place := GENERATORS.index(generator)] < 0:
             varying = (tap.counter for tap in taps if tap.generator == generator and tap.counter >= 0)
             self._keys.counter[place] = next(varying, 0)

@@ -1,4 +1,4 @@
-"""C source under construction, and the C types that carry the IR's."""
+"""Collects the lines of C source, and names the C types that carry the IR's."""
 
 import itertools
 from collections.abc import Iterator
@@ -11,7 +11,7 @@ LANES = 8
 
 
 def carrier(type: Type, vector: bool = False) -> str:
-    """The C type that holds a lane of `type`, or a chunk of them.
+    """Return the C type that holds a lane of `type`, or a chunk of them.
 
     Narrow types ride in 32 bits: integers sign-extended, so that true is -1, and floats already rounded.
     """
@@ -19,12 +19,12 @@ def carrier(type: Type, vector: bool = False) -> str:
 
 
 def chunks(type: Type) -> int:
-    """How many chunks a tile takes. In a tile smaller than one, the spare lanes hold junk."""
+    """Return how many chunks a tile takes. In a tile smaller than one, the spare lanes hold junk."""
     return -(-type.size // LANES)
 
 
 class Code:
-    """The lines of one C function."""
+    """Collects the lines of one C function."""
 
     def __init__(self, interleaved: bool = False) -> None:
         self.interleaved = interleaved

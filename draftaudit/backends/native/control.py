@@ -1,4 +1,4 @@
-"""Branches, loops and calls, and the variables that carry tiles across them."""
+"""Translates branches, loops and calls, with the variables that carry tiles across them."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -18,7 +18,7 @@ from draftaudit.backends.native.tiles import (
 
 
 class _Variables:
-    """Where several paths leave their values for a block's arguments or an op's results."""
+    """Holds the values that several paths may leave for a block's arguments or an op's results."""
 
     def __init__(self, code: Code, values: Sequence[Value | Tile], fold: bool) -> None:
         self._code = code
@@ -31,7 +31,7 @@ class _Variables:
         return new_array(self._code, type) if type.size > 1 else self._code.let(carrier(type), "0")
 
     def write(self, tiles: Sequence[Tile]) -> None:
-        """The tiles must not depend on these variables."""
+        """Assign the tiles to these variables, on which they must not depend."""
         for name, start, tile in zip(self._names, self._starts, tiles, strict=True):
             if not start:
                 self._code.line(f"{name} = {scalar(tile)};")
@@ -41,7 +41,7 @@ class _Variables:
             self._code.line(f"{start} = {tail_start(tile)};")
 
     def overwrite(self, tiles: Sequence[Tile]) -> None:
-        """All at once, as a loop needs."""
+        """Assign tiles that may depend on these variables, as a loop's do, by way of spare ones."""
         spare = _Variables(self._code, tiles, self._fold)
         spare.write(tiles)
         self.write(spare.read())
@@ -67,7 +67,7 @@ class Control:
         tiles: dict[Value, Tile],
         fold: bool,
     ) -> None:
-        """`evaluate` translates a block but for its last op, and returns that op's operands."""
+        """Take `evaluate`, which translates a block but for its last op, and returns that op's operands."""
         self._code = code
         self._evaluate = evaluate
         self._tiles = tiles
@@ -96,7 +96,7 @@ class Control:
         return results.read()
 
     def _both_branches(self, op: Op, condition: Tile) -> list[Tile]:
-        """In a combiner, each lane takes its own branch."""
+        """Compute both branches and select between them, since in a combiner each lane takes its own."""
 
         def choose(chosen: Tile, other: Tile) -> Tile:
             inputs, select = (condition, chosen, other), f"select_{carrier(chosen.type, vector=True)}"
@@ -128,7 +128,7 @@ class Control:
         return results.read()
 
     def call(self, op: Op, operands: Sequence[Tile]) -> list[Tile]:
-        """A function's body, in place. Early returns give it several blocks."""
+        """Translate a function's body in place. It has several blocks if it returns early."""
         code, (entry, *others) = self._code, op.regions[0]
         if not others:
             return self._evaluate(entry, list(operands))

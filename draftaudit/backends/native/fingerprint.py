@@ -1,4 +1,4 @@
-"""Everything that Triton's front end would read to compile a kernel, as a key for the cache.
+"""Describes everything that Triton's front end would read to compile a kernel, as a key for the cache.
 
 Triton's own key misses some of it, such as a constant reached through a module or a default argument. A stale
 entry would audit the wrong code, so whatever can't be described here is never cached.
@@ -27,7 +27,7 @@ class _Indescribable(Exception):
 
 
 def fingerprint(*values: Any) -> Fingerprint | None:
-    """Of a kernel and the constants that it is launched with."""
+    """Describe a kernel and the constants that it is launched with. Return None if that can't be done."""
     describer = _Describer()
     try:
         return Fingerprint(describer.describe(values), describer.files)
@@ -77,12 +77,12 @@ class _Describer:
 
 
 def _is_fixed(module: str | None) -> bool:
-    """Whether the versions of Python and Triton say what is in it."""
+    """Return whether the versions of Python and Triton determine what is in a module."""
     return (module or "").partition(".")[0] in _FIXED_MODULES
 
 
 def _paths(node: ast.AST) -> set[tuple[str, ...]]:
-    """Each name that is read, with the attributes that follow it."""
+    """Return each name that is read, with the attributes that follow it."""
     attributes: list[str] = []
     while isinstance(node, ast.Attribute):
         attributes.insert(0, node.attr)

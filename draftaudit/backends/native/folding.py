@@ -31,7 +31,7 @@ _MIRRORED = {"lt": "gt", "le": "ge", "gt": "lt", "ge": "le", "eq": "eq", "ne": "
 
 
 def limits(kernel: Op) -> list[int]:
-    """The kernel's arguments that tiles are compared with, as with the size of the vocabulary."""
+    """Return the places of the arguments that tiles are compared with, such as the vocabulary's size."""
     compared = set()
     for op in walk(kernel):
         for value in op.operands if op.name == "arith.cmpi" and op.type.size > LANES else ():
@@ -74,7 +74,7 @@ def ramp_of(code: Code, op: Op, operands: Sequence[Tile]) -> Ramp | None:
 
 
 def rises(code: Code, tile: Tile, unsigned: bool = False) -> str:
-    """The condition under which a ramp doesn't wrap around."""
+    """Return the C condition under which a ramp doesn't wrap around."""
     assert tile.ramp
     first, holds = tile.ramp
     below_the_top = f"{holds} && {first} <= {2 ** (tile.type.bits - 1) - tile.type.size}"
@@ -82,7 +82,7 @@ def rises(code: Code, tile: Tile, unsigned: bool = False) -> str:
 
 
 def tail_of(code: Code, op: Op, operands: Sequence[Tile]) -> Tail | None:
-    """The tail of a pointwise op's result."""
+    """Return the tail of a pointwise op's result, if one can be proved."""
     predicate = op.attributes.get("predicate", "")
     match op.name, operands:
         case "arith.cmpi", [Tile(ramp=Ramp()) as ramp, Uniform() as bound]:
@@ -103,7 +103,7 @@ def tail_of(code: Code, op: Op, operands: Sequence[Tile]) -> Tail | None:
 
 
 def common_tail(code: Code, tiles: Sequence[Tile]) -> Tail | None:
-    """Where all of these have reached their tails."""
+    """Return the tail that begins where all of these tiles have reached theirs."""
     if not all(tile.tail for tile in tiles):
         return None
     return Tail(
@@ -112,7 +112,7 @@ def common_tail(code: Code, tiles: Sequence[Tile]) -> Tail | None:
 
 
 def tail_of_choice(code: Code, condition: Tile, chosen: Tile, other: Tile) -> Tail | None:
-    """In the condition's tail one operand is ignored. This is what drops the noise of masked lanes."""
+    """Return the tail of a select. In its condition's tail one operand is ignored, with any noise in it."""
     if not condition.tail or not (chosen.tail or other.tail):
         return None
     if condition.tail.value is None and chosen.tail and other.tail:
@@ -125,7 +125,7 @@ def tail_of_choice(code: Code, condition: Tile, chosen: Tile, other: Tile) -> Ta
 
 
 def drowned_noise(code: Code, op: Op, operands: Sequence[Tile]) -> dict[Tile, str]:
-    """For a random operand, the lane from which on the other leaves it no say, as a logit of -inf does.
+    """Find the lane from which a random operand no longer matters, as beside logits of -inf.
 
     Noise that is NaN would still show. So this only keeps those lanes out of the trace, and folds nothing.
     """
@@ -144,7 +144,7 @@ def drowned_noise(code: Code, op: Op, operands: Sequence[Tile]) -> dict[Tile, st
 
 
 def live_lanes(code: Code, mask: Tile) -> str:
-    """A lane from which on the mask is false."""
+    """Return a lane from which on the mask is false."""
     return _reaches(code, mask, FALSE) if mask.tail else str(mask.type.size)
 
 
@@ -159,7 +159,7 @@ def _crossing(code: Code, ramp: Tile, relation: str, bound: Uniform, unsigned: b
 
 
 def _absorbed(code: Code, masks: Sequence[Tile], absorbing: str) -> Tail | None:
-    """False in either operand's tail decides an `and`, and true an `or`."""
+    """Return the tail of an `and` or an `or`, which one operand's tail may decide alone."""
     tails = [mask.tail for mask in masks if mask.tail]
     if not tails or (len(tails) == len(masks) and all(tail.value != absorbing for tail in tails)):
         return common_tail(code, masks)
@@ -168,12 +168,12 @@ def _absorbed(code: Code, masks: Sequence[Tile], absorbing: str) -> Tail | None:
 
 
 def _reaches(code: Code, mask: Tile, wanted: str) -> str:
-    """The start of the mask's tail if that holds `wanted`, or else the mask's size."""
+    """Return the start of the mask's tail if that holds `wanted`, or else the mask's size."""
     return code.let("i64", f"{_tail_value(code, mask)} == {wanted} ? {tail_start(mask)} : {mask.type.size}")
 
 
 def _tail_value(code: Code, tile: Tile) -> str:
-    """As a last resort, compute the tile and look."""
+    """Return the value in a tile's tail. If it isn't known, compute the tile and read its last lane."""
     assert tile.tail
     return tile.tail.value or stored(code, tile).lane(str(tile.type.size - 1))
 

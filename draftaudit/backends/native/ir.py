@@ -1,4 +1,4 @@
-"""A kernel's TTIR as plain Python objects, and the ways that values flow through it."""
+"""Represents a kernel's TTIR as plain Python objects, and follows the ways that values flow through it."""
 
 import math
 from collections.abc import Iterator
@@ -12,7 +12,7 @@ BITS = {"i1": 1, "i8": 8, "i16": 16, "i32": 32, "i64": 64, "f16": 16, "bf16": 16
 
 
 class Type(NamedTuple):
-    """A scalar or a tile. A pointer is an i64 address that knows its `pointee`."""
+    """Describes a scalar or a tile. A pointer is an i64 address that knows its `pointee`."""
 
     element: str
     shape: tuple[int, ...] = ()
@@ -20,7 +20,7 @@ class Type(NamedTuple):
 
     @property
     def size(self) -> int:
-        """The number of lanes, which is a power of two."""
+        """Return the number of lanes, which is a power of two."""
         return math.prod(self.shape)
 
     @property
@@ -33,7 +33,7 @@ class Type(NamedTuple):
 
     @property
     def stride(self) -> int:
-        """The bytes from one of a pointer's elements to the next."""
+        """Return the bytes from one of a pointer's elements to the next."""
         return (BITS[self.pointee or self.element] + 7) // 8
 
 
@@ -72,12 +72,12 @@ class Op:
         return self.results[0].type
 
     def number(self, attribute: str) -> int:
-        """An integer attribute, which the text gives as "8 : i32"."""
+        """Return an integer attribute, which the text gives as "8 : i32"."""
         return int(self.attributes[attribute].partition(":")[0])
 
 
 class Untranslatable(BackendError):
-    """Something in the IR that the translator doesn't know. Its message is a noun phrase."""
+    """Reports something in the IR that the translator doesn't know. Its message is a noun phrase."""
 
     def __init__(self, what: str) -> None:
         super().__init__(what)
@@ -85,7 +85,7 @@ class Untranslatable(BackendError):
 
 
 def blocks(op: Op) -> Iterator[BasicBlock]:
-    """Every block inside `op`, at any depth."""
+    """Yield every block inside `op`, at any depth."""
     for region in op.regions:
         for block in region:
             yield block
@@ -94,7 +94,7 @@ def blocks(op: Op) -> Iterator[BasicBlock]:
 
 
 def walk(op: Op) -> Iterator[Op]:
-    """Every op inside `op`, each after those that define its operands."""
+    """Yield every op inside `op`, each after those that define its operands."""
     for region in op.regions:
         for block in region:
             for inner in block.ops:
@@ -113,7 +113,7 @@ def may_wait(op: Op) -> bool:
 
 
 def handovers(kernel: Op) -> Iterator[tuple[Value, Value]]:
-    """Each pair of a value and the block argument or result that control flow may turn it into."""
+    """Yield each value with a block argument or a result that control flow may turn it into."""
     for op in walk(kernel):
         entries = [region[0].arguments for region in op.regions]
         exits = [

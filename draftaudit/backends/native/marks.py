@@ -20,7 +20,7 @@ _WITH_EFFECT = {"tt.store", "tt.atomic_rmw", "tt.atomic_cas", "tt.assert", "cf.c
 
 
 def marked_kernel(launch: triton_api.Launch) -> Op:
-    """With no marks at all if they would change what it reads. Its lines then seem never to be reached."""
+    """Return the kernel's IR with marks. It gets none if they would make it read what a GPU doesn't."""
 
     def lowered(edit: triton_api.Edit | None) -> Op:
         return parse(launch.lower(edit=edit).text)
@@ -35,7 +35,7 @@ def marked_kernel(launch: triton_api.Launch) -> Op:
 
 
 def lines_of(op: Op) -> tuple[Frame, ...]:
-    """What a launch has reached if it passes this op, as `take_reached` gives it. Empty if it is no mark."""
+    """Return the lines that a launch has reached if it passes this op. An op that is no mark has none."""
     text = unquote(op.attributes["code"]) if op.name == "tt.elementwise_inline_asm" else ""
     lines = text.removeprefix(_PREFIX).split() if text.startswith(_PREFIX) else []
     return tuple(Frame(op.frames[0].file, int(line)) for line in lines)
@@ -65,7 +65,7 @@ def _insert(function: ast.FunctionDef, first_line: int, without: Set[str] = froz
 
 
 def _has_idle_load(kernel: Op) -> bool:
-    """Whether a load serves only to choose between marks. A GPU never makes it, so it can't be at fault."""
+    """Return whether a load serves only to choose between marks. A GPU would never make that load."""
     needs: dict[Op | Value, list[Op | Value]] = defaultdict(list)
     for value, heir in handovers(kernel):
         needs[heir].append(value)

@@ -1,4 +1,4 @@
-"""Loads, stores and atomics, each checked against the bounds of the tensor that its pointer comes from."""
+"""Translates loads, stores and atomics. Each is checked against the tensor that its pointer comes from."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -61,7 +61,7 @@ class Memory:
         self._site = sites.add
 
     def load(self, op: Op, operands: Sequence[Tile]) -> list[Tile]:
-        """It happens now, since a later store may change the memory. With no `other`, masked lanes are 0."""
+        """Load now, since a later store may change the memory. With no `other`, masked lanes are 0."""
         code, type = self._code, op.type
         pointer, mask, other = *operands, *(_everywhere(type), Uniform(type, "0"))[len(operands) - 1 :]
         site, span = self._site(op, "reads")
@@ -105,7 +105,7 @@ class Memory:
         return []
 
     def atomic(self, op: Op, operands: Sequence[Tile]) -> list[Tile]:
-        """Programs and lanes take turns, so plain reads and writes will do."""
+        """Translate an atomic into a plain read and write, which suffice as programs and lanes take turns."""
         code, type = self._code, op.type
         swapping = op.name == "tt.atomic_cas"
         masks = [] if swapping else operands[2:]
@@ -140,7 +140,7 @@ class Memory:
         return arithmetic(self._code, _UPDATES[kind], op.type, old, operand)
 
     def _access(self, sweep: Sweep, pointer: Tile, span: str, run: str, by_lane: str) -> None:
-        """Consecutive addresses that are all in bounds need one check, whatever the mask says."""
+        """Write one chunk's access. If its addresses are consecutive and in bounds, one check covers them."""
         if not pointer.ramp or span == _ANY_ARGUMENT:
             self._code.line(by_lane.format(sweep.read(pointer)))
             return
@@ -163,7 +163,7 @@ def _live(sweep: Sweep, mask: Tile) -> str:
 
 
 def _origins(kernel: Op) -> dict[Value, set[int]]:
-    """For each pointer, the kernel's arguments that it may be derived from."""
+    """Return, for each pointer, the kernel's arguments that it may be derived from."""
     heirs = defaultdict(list)
     for value, heir in handovers(kernel):
         heirs[value].append(heir)

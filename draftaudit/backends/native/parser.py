@@ -39,19 +39,19 @@ Scope = MutableMapping[str, Value]
 
 @dataclass
 class _Statement:
-    """An op's text without its regions, and each region's statements. A label counts as a statement."""
+    """Holds an op's text without its regions, and each region's statements. A label is a statement too."""
 
     text: str
     regions: list[list["_Statement"]] = field(default_factory=list)
 
 
 def parse(text: str) -> Op:
-    """The module's kernel, as a `tt.func` op."""
+    """Return the module's kernel, as a `tt.func` op."""
     return _Parser(text).kernel()
 
 
 def unquote(literal: str) -> str:
-    """The text of an MLIR string, which escapes bytes."""
+    """Return the text of an MLIR string, which escapes bytes."""
     escapes = {b"n": b"\n", b"t": b"\t"}
 
     def unescape(match: re.Match[bytes]) -> bytes:
@@ -98,7 +98,7 @@ def _split(pieces: list[str], *separators: str) -> list[list[str]]:
 
 
 def _items(group: str) -> list[list[str]]:
-    """The comma-separated items inside a piece's outermost brackets."""
+    """Return the comma-separated items inside a piece's outermost brackets."""
     inside = re.sub(r"^<?\{(.*)\}>?$|^[^(]*\((.*)\)$", r"\1\2", group)
     return [item for item in _split(_pieces(inside), ",") if item]
 
@@ -109,7 +109,7 @@ def _types(pieces: list[str]) -> list[Type]:
 
 
 def _nest(lines: Iterator[str]) -> tuple[list[_Statement], str]:
-    """The statements up to the line that closes the region, and the rest of that line."""
+    """Return the statements up to the line that closes the region, and the rest of that line."""
     statements: list[_Statement] = []
     for line in lines:
         if line.startswith("}"):
@@ -143,7 +143,7 @@ class _Parser:
         return self._region(function.regions[0], parameters, {}, callers)
 
     def _frames(self, location: str) -> tuple[Frame, ...]:
-        """A call site lists the callee before the caller, so the order of the text is the one wanted."""
+        """Return a location's lines, innermost first, which is the order in which a call site lists them."""
         if location not in self._places:
             frames: tuple[Frame, ...] = ()
             for file, line, alias in _PLACE.findall(location):
@@ -208,7 +208,7 @@ class _Parser:
 
 
 def _symbol(text: str) -> str:
-    """Triton 3.6 quotes some of them."""
+    """Return the first symbol that the text names. Triton 3.6 quotes some of them."""
     return re.findall(rf"@({_STRING}|[^\s(]+)", text)[0]
 
 
@@ -264,7 +264,7 @@ def _read_head(op: Op, head: list[str], scope: Scope, blocks: dict[str, BasicBlo
 
 
 def _assignments(pieces: list[str]) -> Iterator[tuple[str, str | None]]:
-    """Each piece, with the one that `=` gives it. Lists in parentheses are opened."""
+    """Yield each piece, with the one that `=` gives it. Lists in parentheses are opened."""
     for index, piece in enumerate(pieces):
         if piece.startswith(("(", "iter_args(")):
             for item in _items(piece):
@@ -283,7 +283,7 @@ def _result_names(text: str) -> list[str]:
 
 
 def _result_types(op: Op, count: int, signature: list[str]) -> list[Type]:
-    """Most ops print their results' types last. The others leave them to be inferred."""
+    """Return the types of an op's results. Most ops print them last, and the others imply them."""
     if op.name == "arith.constant" and not signature:
         return [Type("i1")]
     types = _types(_split(signature, "->", "to")[-1])

@@ -1,4 +1,4 @@
-"""The C for each op that works lane by lane, on scalars and on chunks alike."""
+"""Writes the C for each op that works lane by lane, on scalars and on chunks alike."""
 
 import re
 import struct
@@ -12,7 +12,7 @@ from draftaudit.backends.native.tiles import by_lane
 
 
 class _CExpression(NamedTuple):
-    """In `template`, {0} is the first operand, {T} the result's C type, and {U} its unsigned twin."""
+    """Holds an op's C, in which {0} is the first operand, {T} the result's type, and {U} that unsigned."""
 
     template: str
     unsigned: bool = False
@@ -142,7 +142,7 @@ def is_pointwise(op: Op) -> bool:
 
 
 def expression(code: Code, op: Op, operands: Sequence[str], vector: bool) -> str:
-    """The op's result from its operands, which are all scalars or all chunks."""
+    """Return the C for the op's result. Its operands are all scalars or all chunks."""
     types = [operand.type for operand in op.operands]
     if op.name in _CASTS:
         return _cast(code, op, operands[0], vector)
@@ -156,7 +156,7 @@ def expression(code: Code, op: Op, operands: Sequence[str], vector: bool) -> str
 
 
 def arithmetic(code: Code, name: str, type: Type, left: str, right: str) -> str:
-    """A binary op of the `arith` dialect, on scalars."""
+    """Return the C for a binary op of the `arith` dialect, on scalars."""
     return apply(code, _RULES[f"arith.{name}"], type, [(left, type), (right, type)], vector=False)
 
 
@@ -179,7 +179,7 @@ def apply(code: Code, rule: _CExpression, type: Type, operands: list[tuple[str, 
 
 
 def constant(text: str, type: Type) -> str:
-    """The C for an `arith.constant`, which has the same value in every lane."""
+    """Return the C for an `arith.constant`, which has the same value in every lane."""
     literal = text.removeprefix("dense<").removesuffix(">")
     if not re.fullmatch(r"true|false|0x[0-9A-F]+|-?\d[\d.eE+-]*", literal):
         raise Untranslatable(f"the constant {text[:40]}")
@@ -195,14 +195,14 @@ def constant(text: str, type: Type) -> str:
 
 
 def integer(literal: str, type: Type) -> int:
-    """An integer constant's value, signed."""
+    """Return an integer constant's value, signed."""
     literal = literal.removeprefix("dense<").removesuffix(">")
     half = 1 << (type.bits - 1)
     return (int({"true": "1", "false": "0"}.get(literal, literal), 0) + half) % (2 * half) - half
 
 
 def to_bits(value: str, type: Type, vector: bool) -> str:
-    """The integer of the same width and bits."""
+    """Return the C for the integer that has the same width and bits as a value."""
     return f"{type.element}_to_bits_{carrier(type, vector)}({value})" if type.is_float else value
 
 

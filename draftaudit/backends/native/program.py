@@ -1,4 +1,4 @@
-"""A compiled kernel, loaded: it runs a launch, explains a stop, and reads the log of random words."""
+"""Launches a compiled kernel, explains why a launch stopped, and reads the log of its random words."""
 
 import ctypes
 import functools
@@ -23,7 +23,7 @@ from draftaudit.errors import AuditError, BackendError, ContractBreach
 
 
 class _TraceStruct(ctypes.Structure):
-    """`Trace` in runtime.h."""
+    """Mirrors `Trace` in runtime.h."""
 
     _fields_ = (
         ("everything", ctypes.c_int64),
@@ -48,7 +48,7 @@ class WordLog:
 
     @contextmanager
     def recording(self, library: ctypes.CDLL, taps: Sequence[Tap]) -> Iterator[object]:
-        """Gives the pointer to pass to one launch."""
+        """Give the pointer to pass to one launch, and read its log afterwards."""
         state = _TraceStruct(*self._settings, (ctypes.c_int64 * len(taps))(*[self._most] * len(taps)))
         try:
             yield ctypes.byref(state)
@@ -62,7 +62,7 @@ class WordLog:
 
 
 def _draws(log: list[int], taps: Sequence[Tap], launch: int) -> list[RandomWord]:
-    """A tile that two loops use is computed in both, so records can repeat."""
+    """Return the distinct draws in a log. Records repeat when two loops compute the same tile."""
     records, at = [], 0
     while at < len(log):
         end = at + 3 + taps[log[at + 1]].arity
@@ -89,7 +89,7 @@ ONE_AT_A_TIME = threading.Lock()
 
 
 class Stop(ctypes.Structure):
-    """`Stop` in runtime.h."""
+    """Mirrors `Stop` in runtime.h."""
 
     _fields_ = (("check", ctypes.c_int64), ("address", ctypes.c_int64), ("program", ctypes.c_int64 * 3))
 
@@ -99,7 +99,7 @@ POINTED_AT: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary(
 
 
 class Program:
-    """One specialisation of a kernel. Its variants and parts are compiled when a launch first needs them."""
+    """Runs one specialisation of a kernel. Its variants and parts are compiled when first needed."""
 
     def __init__(
         self,
@@ -172,7 +172,9 @@ class Program:
     def _watch(self, fields: list[Any], pointed_at: list[Any]) -> list[Watched]:
         """Return the tensors that the launch may write, and send all accesses to them down the slow path."""
         tensors = {
-            place: Watched(parameter.name, *fields[3 * place : 3 * place + 2], _element_size(parameter.type))
+            place: Watched(
+                parameter.name, fields[3 * place], fields[3 * place + 1], _element_size(parameter.type)
+            )
             for place, parameter in enumerate(self._parameters)
             if self._is_tensor[place]
         }
@@ -189,7 +191,7 @@ class Program:
         return watched
 
     def take_reached(self) -> set[Frame]:
-        """The lines that its launches have reached since the last call."""
+        """Return the lines that its launches have reached since the last call."""
         reached = set().union(*itertools.compress(self._translation.marks, self._reached))
         ctypes.memset(self._reached, 0, ctypes.sizeof(self._reached))
         return reached
@@ -264,5 +266,5 @@ def _element_size(pointer_type: str) -> int:
 
 
 def _format(type: str) -> str:
-    """How `struct` packs an argument of this Triton type into 8 bytes."""
+    """Return the `struct` format that packs an argument of this Triton type into 8 bytes."""
     return {"*": "Q", "u": "Q", "i": "q"}.get(type[0], "d")

@@ -22,7 +22,7 @@ _MOST_ACCESSES = 1 << 22
 
 
 class Watched(NamedTuple):
-    """A tensor that a launch may write to."""
+    """Describes a tensor that a launch may write to."""
 
     name: str
     address: int
@@ -47,7 +47,7 @@ class _WatcherStruct(ctypes.Structure):
 
 class RaceWatcher:
     def __init__(self, compile: Callable[[str, str], Path]) -> None:
-        """`compile` takes a name and C source, and returns the library."""
+        """Take `compile`, which turns a name and C source into a library."""
         self._compile = compile
         self._accesses: Counter[Hashable] = Counter()
 

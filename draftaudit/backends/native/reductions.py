@@ -1,4 +1,4 @@
-"""Ops that combine lanes. Reductions and scans run the kernel's own combiner, and assume no identity."""
+"""Translates the ops that combine lanes. Reductions and scans run the kernel's own combiner."""
 
 from collections.abc import Callable, Sequence
 
@@ -34,7 +34,7 @@ _IN_COMBINERS = {
 
 
 class _Combiner:
-    """Each call writes the combiner's code once more. A state is one C expression for each operand."""
+    """Writes a reduction's or a scan's combiner, anew at each call. A state has one C value an operand."""
 
     def __init__(self, code: Code, op: Op, evaluate: Evaluate) -> None:
         for inner in walk(op):
@@ -63,7 +63,7 @@ class _Combiner:
             self._code.line(f"{variable} = {value};")
 
     def same(self, one: Sequence[str], other: Sequence[str]) -> str:
-        """Bit for bit."""
+        """Return the C condition that two states have the same bits."""
         triples = zip(self.types, one, other, strict=True)
         return " && ".join(
             f"{to_bits(a, type, False)} == {to_bits(b, type, False)}" for type, a, b in triples
@@ -193,7 +193,7 @@ def _start_of_tail(code: Code, operands: Sequence[Tile], indices: list[bool]) ->
 
 
 def _is_index(op: Op, place: int) -> bool:
-    """Whether the combiner only compares this operand's two values and returns one, as argmax does."""
+    """Return whether the combiner only compares this operand's two values and picks one, like argmax."""
     block = op.regions[0][0]
     pair = {block.arguments[place], block.arguments[place + len(op.operands)]}
     end = block.ops[-1]
@@ -210,7 +210,7 @@ def _is_index(op: Op, place: int) -> bool:
 
 
 def scan(code: Code, op: Op, operands: Sequence[Tile], evaluate: Evaluate) -> list[Tile]:
-    """Lane after lane. A forward scan stops in the tail, as soon as its state stands still."""
+    """Scan lane after lane. A forward scan stops in the tail, as soon as its state stands still."""
     type, axis = operands[0].type, op.number("axis")
     length, inner = type.shape[axis], Type("i1", type.shape[axis + 1 :]).size
     if length == 1:
@@ -247,7 +247,7 @@ def scan(code: Code, op: Op, operands: Sequence[Tile], evaluate: Evaluate) -> li
 
 
 def dot(code: Code, op: Op, operands: Sequence[Tile]) -> list[Tile]:
-    """A product of matrices, or of a batch of them, summed in the result's type."""
+    """Multiply two matrices, or two batches of them, and sum in the result's type."""
     if operands[0].type.element == "f32" and op.attributes.get("inputPrecision", "ieee") != "ieee":
         raise Untranslatable('a tl.dot of float32 without input_precision="ieee"')
     left, right, initial = (stored(code, tile) for tile in operands)

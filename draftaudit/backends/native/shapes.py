@@ -1,4 +1,4 @@
-"""Ops that move lanes about: broadcasts, transposes, joins, splits and gathers."""
+"""Translates the ops that move lanes about: broadcasts, transposes, joins, splits and gathers."""
 
 import dataclasses
 from collections.abc import Callable, Sequence
@@ -15,7 +15,7 @@ lane, lowest first, this is the bit that it sets in the source's lane, if any.""
 
 
 def reshape(code: Code, op: Op, operands: Sequence[Tile]) -> list[Tile]:
-    """Lanes keep their order, and a scalar is already in all of them."""
+    """Give a tile its new type. Nothing moves, as lanes keep their order and a scalar is in them all."""
     return [retyped(operands[0], op.type)]
 
 
@@ -67,7 +67,7 @@ def concatenate(code: Code, op: Op, operands: Sequence[Tile]) -> list[Tile]:
 
 
 def picked(code: Code, type: Type, lane: Callable[[str], str]) -> Tile:
-    """The tile whose lane of each number is what `lane` says."""
+    """Return a tile that is made lane by lane. `lane` gives the C for the lane of a given number."""
     if type.size == 1:
         return Uniform(type, code.let(carrier(type), lane("0")))
 
@@ -78,7 +78,7 @@ def picked(code: Code, type: Type, lane: Callable[[str], str]) -> Tile:
 
 
 def gather(code: Code, op: Op, operands: Sequence[Tile]) -> list[Tile]:
-    """An index out of range wraps around. On a GPU its lane would hold junk."""
+    """Pick lanes by index. An index out of range wraps around, where a GPU's lane would hold junk."""
     source, indices = (stored(code, tile) for tile in operands)
     axis = op.number("axis")
     length, taken = source.type.shape[axis], op.type.shape[axis]
@@ -92,7 +92,7 @@ def gather(code: Code, op: Op, operands: Sequence[Tile]) -> list[Tile]:
 
 
 def _axes(type: Type) -> list[list[int]]:
-    """For each axis, its bits in a lane's number."""
+    """Return, for each axis, its bits in a lane's number."""
     axes: list[list[int]] = []
     low = 0
     for length in reversed(type.shape):

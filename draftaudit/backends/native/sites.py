@@ -1,4 +1,4 @@
-"""What translation leaves for run time: the C, and the places in the kernel that it refers to by number."""
+"""Defines what a translation consists of: the C, and the places in the kernel that it knows by number."""
 
 from typing import Literal, NamedTuple
 
@@ -8,7 +8,7 @@ GENERATORS = ("philox", "hash")
 
 
 class StopSite(NamedTuple):
-    """A place where a launch may stop."""
+    """Describes an access or an assertion, at which a launch may stop."""
 
     kind: Literal["reads", "writes", "asserts", "follows"]
     """An access "follows" an address that was made from an integer, and so belongs to no known argument."""
@@ -24,7 +24,7 @@ class StopSite(NamedTuple):
 
 
 class Tap(NamedTuple):
-    """A place where a generator returns a word. The fields are those of its `RandomWord`s."""
+    """Describes a place where a generator returns a word. The fields are those of its `RandomWord`s."""
 
     generator: str
     frames: tuple[Frame, ...]
@@ -40,7 +40,7 @@ class Tap(NamedTuple):
 
     @property
     def is_folded(self) -> bool:
-        """Whether the negative words stand for the same uniforms as the others, as in `tl.rand`."""
+        """Return whether negative words stand for the same uniforms as the others, as in `tl.rand`."""
         return self.ends[-1] < 2**self.bits - 1
 
 
@@ -61,7 +61,7 @@ class Translation(NamedTuple):
 
 
 class Variant(NamedTuple):
-    """What the C compiler may assume about a launch. With a toy vocabulary, it can then drop every loop."""
+    """Says what the C compiler may assume of a launch. With a toy vocabulary, it can then drop loops."""
 
     short_limits: int
     """Bit i says that limit i is less than the lanes of a chunk, and not negative."""

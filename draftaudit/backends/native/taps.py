@@ -43,7 +43,7 @@ def insert(kernel: Op, function_at: Callable[[Frame], str]) -> list[Tap]:
 
 
 def insert_captures(kernel: Op) -> list[Tap]:
-    """Likewise, with ops named "capture". Their operands after the word are exactly what determines it."""
+    """Add an op named "capture" after each draw. Its operands are the word and all that determines it."""
     flow, found = _Flow(kernel), []
     for word, key, tap in (*_philox_words(flow, lambda _: ""), *_hash_words(flow, lambda _: "")):
         assert word.source
@@ -64,7 +64,7 @@ def _insert(kernel: Op, name: str, found: list[tuple[Value, list[Value], Tap]]) 
 
 
 class _Flow:
-    """Where each value goes, outside Philox."""
+    """Follows where each value goes, outside Philox."""
 
     def __init__(self, kernel: Op) -> None:
         hidden = {inner for op in walk(kernel) if is_philox(op) for inner in walk(op)}
@@ -81,7 +81,7 @@ class _Flow:
         """The states that a hash may go through."""
 
     def downstream(self, values: list[Value], through: Callable[[Op], bool]) -> set[Value]:
-        """These, and all that is made from them by control flow and by such ops."""
+        """Return these values, and all that control flow and the ops that pass `through` make from them."""
         reached, pending = set(), list(values)
         while pending:
             if (value := pending.pop()) not in reached:
@@ -90,12 +90,12 @@ class _Flow:
         return reached
 
     def is_drawn(self, word: Value) -> bool:
-        """Whether the word is put to any use but as a generator's input."""
+        """Return whether the word is put to any use but as a generator's input."""
         reached = self.downstream([word], lambda op: op.name in _INTEGER_OPS and not _scrambles(op))
         return any(op.name not in _INTEGER_OPS | _HANDING_OVER for v in reached for op in self.users[v])
 
     def is_folded_by_sign(self, word: Value) -> bool:
-        """`tl.rand` maps the negative words onto the others, so the largest signed word is its top end."""
+        """Return whether negative words are mapped onto the others, as `tl.rand` does."""
         users = (
             op for v in self.downstream([word], lambda op: op.name == "tt.bitcast") for op in self.users[v]
         )
@@ -143,7 +143,7 @@ def is_philox(op: Op) -> bool:
 
 
 def _constant(value: Value) -> int | None:
-    """Unsigned."""
+    """Return an integer constant's value, unsigned, or None if the value is no such constant."""
     op = value.source
     if not op or op.name != "arith.constant" or value.type.is_float:
         return None
@@ -158,7 +158,7 @@ def _scrambles(op: Op) -> bool:
 
 
 def _xor_shifted(op: Op) -> Value | None:
-    """The h of `h ^ (h >> n)`. A signed shift may be masked to act as an unsigned one."""
+    """Return h if the op is `h ^ (h >> n)`. A signed shift may be masked to act as an unsigned one."""
     if op.name == "arith.xori":
         for state, other in (op.operands, op.operands[::-1]):
             shift = other.source
@@ -170,7 +170,7 @@ def _xor_shifted(op: Op) -> Value | None:
 
 
 def _significant_bits(state: Value) -> int:
-    """A 32-bit hash may be computed in 64 bits."""
+    """Return the width of a hash's state, which is 32 for a 32-bit hash that is computed in 64 bits."""
     op = state.source
     if op and op.name == "arith.andi" and (mask := _constant(op.operands[1])):
         return mask.bit_length()
@@ -178,7 +178,7 @@ def _significant_bits(state: Value) -> int:
 
 
 def _ingredients(last: Op, mixed: set[Value]) -> tuple[list[Op], list[Value]]:
-    """A hash's last step and its multiplications, and the integers that went into it, in their order."""
+    """Return a hash's last step and multiplications, and the integers that went into it, in order."""
     steps, arguments, seen, pending = [last], [], set(), [last.results[0]]
     while pending:
         if (value := pending.pop()) in seen:
@@ -195,7 +195,7 @@ def _ingredients(last: Op, mixed: set[Value]) -> tuple[list[Op], list[Value]]:
 
 
 def _inputs(word: Value, mixed: set[Value]) -> tuple[list[Value], set[int]]:
-    """The integers that enter a hash's state, after any bits have been dropped, and its constants."""
+    """Return the integers that enter a hash's state, after any bits are dropped, and its constants."""
     inputs, constants, seen, pending = [], set(), set(), [word]
     while pending:
         if (value := pending.pop()) in seen:

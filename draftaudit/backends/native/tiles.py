@@ -1,4 +1,4 @@
-"""The values of a kernel while it is being translated, and the loops that compute their lanes.
+"""Represents a kernel's values while it is translated, and writes the loops that compute their lanes.
 
 A tile's lanes are numbered in row-major order. Every string here is a C expression.
 """
@@ -16,7 +16,7 @@ _serials = itertools.count()
 
 
 class Tail(NamedTuple):
-    """A proof that the lanes from `start` on are all equal. It says nothing if `start` is the tile's size."""
+    """Records that the lanes from `start` on are all equal. It says nothing if `start` is the tile's size."""
 
     start: str
     value: str | None = None
@@ -24,7 +24,7 @@ class Tail(NamedTuple):
 
 
 class Ramp(NamedTuple):
-    """A proof that, if `holds`, lane i is `first + i`. Integers wrap, and a pointer steps by elements."""
+    """Records that, if `holds`, lane i is `first + i`. Integers wrap, and a pointer steps by elements."""
 
     first: str
     holds: str = "1"
@@ -41,13 +41,13 @@ class Tile:
     serial: int = field(default_factory=_serials.__next__, kw_only=True)
 
     def chunk(self, sweep: "Sweep") -> str:
-        """The lanes of the sweep's current chunk. The sweep has read the `inputs` already."""
+        """Return the C for the sweep's current chunk. The sweep has read the `inputs` already."""
         raise NotImplementedError
 
 
 @dataclass(eq=False)
 class Uniform(Tile):
-    """A scalar, or a tile that holds one scalar in every lane."""
+    """Stands for a scalar, or for a tile that holds one scalar in every lane."""
 
     scalar: str
 
@@ -63,7 +63,7 @@ class Uniform(Tile):
 
 @dataclass(eq=False)
 class Lazy(Tile):
-    """A tile that is computed only inside the loops that use it, and only for the lanes that they need."""
+    """Stands for a tile that is computed only in the loops that use it, and only where they need it."""
 
     compute: Callable[["Sweep"], str]
 
@@ -73,7 +73,7 @@ class Lazy(Tile):
 
 @dataclass(eq=False)
 class Stored(Tile):
-    """A tile in an array: `count` chunks that reach into its tail, then one that stands for the rest."""
+    """Stands for a tile in an array: `count` chunks that reach into its tail, and one for all the rest."""
 
     array: str
     count: str
@@ -89,7 +89,7 @@ class Stored(Tile):
 
 
 class Sweep:
-    """The body of a loop over chunks, in which each tile is computed at most once."""
+    """Writes the body of a loop over chunks, in which each tile is computed at most once."""
 
     def __init__(self, code: Code, index: str, live: str) -> None:
         self.code = code
@@ -103,7 +103,7 @@ class Sweep:
         return f"lane_numbers({self.index})"
 
     def read(self, tile: Tile) -> str:
-        """A variable that holds the tile's current chunk."""
+        """Return a variable that holds the tile's current chunk."""
         # An unrolled loop makes chains too long for recursion.
         needed, pending = set(), [tile]
         while pending:
@@ -115,12 +115,12 @@ class Sweep:
         return self._names[tile]
 
     def up_to(self, live: str) -> "Sweep":
-        """The same chunk, for an operand that stops mattering sooner."""
+        """Return a sweep over the same chunk, for an operand whose draws stop mattering sooner."""
         return Sweep(self.code, self.index, f"min_i64({self.live}, {live})")
 
     @contextmanager
     def branch(self, header: str) -> Iterator[None]:
-        """A C block, whose variables are forgotten at its end."""
+        """Open a C block, whose variables are forgotten at its end."""
         known = dict(self._names)
         with self.code.block(header):
             yield
@@ -138,7 +138,7 @@ def tail_start(tile: Tile) -> str:
 
 
 def unproven(tile: Tile) -> Tile:
-    """The same tile, with no tail and no ramp."""
+    """Return the same tile, with no tail and no ramp."""
     return Lazy(tile.type, lambda sweep: sweep.read(tile), inputs=[tile]) if tile.tail or tile.ramp else tile
 
 
@@ -155,7 +155,7 @@ def new_array(code: Code, type: Type) -> str:
 
 
 def in_array(code: Code, type: Type, array: str, start: str | None = None) -> Stored | Uniform:
-    """The tile that `fill` left in `array`, whose tail, if it has one, begins at `start`."""
+    """Return the tile that `fill` left in `array`. Its tail, if it has one, begins at `start`."""
     if type.size == 1:
         return Uniform(type, code.let(carrier(type), f"{array}[0][0]"))
     if start is None:
@@ -184,7 +184,7 @@ def sealed(code: Code, type: Type, array: str, start: str) -> Stored | Uniform:
 
 
 def stored(code: Code, tile: Tile) -> Stored | Uniform:
-    """The same tile, computed now, so that its lanes can be read in any order."""
+    """Compute the tile now, and return it in a form whose lanes can be read in any order."""
     if isinstance(tile, Stored | Uniform):
         return tile
     array = new_array(code, tile.type)
@@ -193,7 +193,7 @@ def stored(code: Code, tile: Tile) -> Stored | Uniform:
 
 
 def by_lane(code: Code, type: Type, lane: Callable[[str], str]) -> str:
-    """A chunk made one lane at a time, from the expression that `lane` gives for a place in the chunk."""
+    """Make a chunk one lane at a time. `lane` gives the C for a place in the chunk."""
     result = code.let(carrier(type, vector=True), "{0}")
     with code.loop(LANES) as index:
         code.line(f"{result}[{index}] = {lane(index)};")
@@ -201,7 +201,7 @@ def by_lane(code: Code, type: Type, lane: Callable[[str], str]) -> str:
 
 
 def _chunks_into_tail(code: Code, type: Type, start: str) -> str:
-    """Enough chunks that their last lane belongs to the tail. So no tail needs code of its own."""
+    """Return a count of chunks whose last lane belongs to the tail, which then needs no code."""
     return (
         code.let("i64", f"min_i64((u64){start} / {LANES} + 1, {chunks(type)})") if chunks(type) > 1 else "1"
     )

@@ -47,7 +47,7 @@ def translate(kernel: Op, taps: list[Tap], fold: bool) -> Translation:
 
 
 class _Kernel:
-    """What the C functions of one kernel share."""
+    """Holds what the C functions of one kernel share."""
 
     def __init__(self, kernel: Op, taps: list[Tap], fold: bool) -> None:
         self.taps, self.fold = taps, fold
@@ -241,7 +241,7 @@ class _Function:
         return [Lazy(op.type, compute, inputs=operands, draws=True)]
 
     def _capture(self, op: Op, operands: Sequence[Tile]) -> list[Tile]:
-        """If the launch has a capture, give it the word and its key. The result claims no tail either."""
+        """Give the word and its key to the launch's capture, if it has one. The result has no tail."""
         code, number = self._code, op.number("tap")
         tap, first = self._kernel.taps[number], f"(program_y + {self._control.turns[-1]}) * {op.type.size}"
         shifts = [[max(tap.bits - 32, 0)], *(range(0, tile.type.bits, 32) for tile in operands[1:])]

@@ -1,4 +1,4 @@
-"""The instructions that only compute, each as a C expression. Functions in capitals are in warp.h.
+"""Writes each instruction that only computes as a C expression. Functions in capitals are in warp.h.
 
 A register holds raw bits. In a template, `{a}` to `{d}` are the operands, read as the instruction's type,
 and `{A}` to `{D}` the same as unsigned 32 bits. `{U}` is the unsigned type to compute in, and `{W}` the type
@@ -90,7 +90,7 @@ Assignments = list[tuple[str, str]]
 
 
 def computed(instruction: Instruction, bits_of: Callable[[str], str]) -> Assignments:
-    """`bits_of` gives the C for an operand."""
+    """Return the registers that an instruction sets, with their C. `bits_of` gives an operand's C."""
     name, *modifiers = instruction.opcode.split(".")
     target, *sources = instruction.operands or [""]
     kind = modifiers.pop() if modifiers else ""
@@ -123,7 +123,7 @@ def width(kind: str) -> int:
 
 
 def elements(operand: str) -> list[str]:
-    """The members of a vector in braces, or the operand alone."""
+    """Return the members of a vector in braces, or the operand alone."""
     return re.findall(r"[^{},\s]+", operand)
 
 

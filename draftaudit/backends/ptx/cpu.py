@@ -131,13 +131,13 @@ class _LoadedKernel:
                 raise self._explain(launch, stop)
 
     def take_reached(self) -> set[Frame]:
-        """The lines that its launches have reached since the last call, as far as the optimiser kept them."""
+        """Return the lines reached since the last call, as far as nvcc's optimiser kept them."""
         blocks = list(itertools.compress(self._lowered.blocks, self._reached))
         ctypes.memset(self._reached, 0, ctypes.sizeof(self._reached))
         return {frame for block in blocks for step in block.steps for frame in step.frames}
 
     def _parameters(self, launch: KernelLaunch, spans: list[tuple[int, int]]) -> array.array:
-        """A word that points into a tensor is tagged with that tensor's number."""
+        """Pack the kernel's parameters, and tag each word that points into a tensor with its number."""
         packed = bytearray(-(-self._lowered.sizes["param"] // 8) * 8)
         for offset, argument in zip(self._lowered.offsets, launch.arguments, strict=True):
             packed[offset : offset + len(argument)] = argument

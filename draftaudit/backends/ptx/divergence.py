@@ -61,7 +61,7 @@ class Divergence:
 
 
 def _flow_graph(blocks: list[StepBlock]) -> networkx.DiGraph:
-    """Lanes that leave while others go on make no edge: nobody waits for them."""
+    """Return the graph of blocks. Lanes that leave early make no edge, as nobody waits for them."""
     graph = networkx.DiGraph()
     for number, block in enumerate(blocks):
         if block.condition != "1":

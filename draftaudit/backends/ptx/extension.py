@@ -1,4 +1,4 @@
-"""A library of launchers, built on first use. TVM FFI exports them, as it does SGLang's and FlashInfer's."""
+"""Builds a library of launchers on first use, and calls them through TVM FFI, as SGLang and FlashInfer do."""
 
 import ctypes
 import functools
@@ -44,7 +44,7 @@ _HOOKS = {
 
 
 class Extension:
-    """Its attributes are the library's functions."""
+    """Stands for a library of launchers. Its attributes are the library's functions."""
 
     def __init__(self, recipe: Callable[[], nvcc.BuildRecipe], toolkit: nvcc.CudaToolkit) -> None:
         self._recipe, self._toolkit = recipe, toolkit
@@ -56,7 +56,7 @@ class Extension:
         return functools.partial(self._call, name)
 
     def prebuild(self) -> "Launchers":
-        """Loading and starting a verifier have more time than a round."""
+        """Build and load the library. It is best called early, as a round has less time than a start."""
         runner = current_runner()
         if runner.capability not in self._built:
             with timing(runner.count_build):
@@ -72,7 +72,7 @@ class Extension:
 
 
 class Launchers:
-    """A loaded library, with its stand-in for the runtime hooked up. There is one for each file."""
+    """Calls a loaded library, and answers its stand-in for CUDA's runtime. There is one for each file."""
 
     def __init__(self, path: Path, module: Any) -> None:
         self._module = module
@@ -103,7 +103,7 @@ class Launchers:
                 raise failure
 
     def _invoke(self, launcher: Callable[..., Any], arguments: tuple, options: dict[str, Any]) -> Any:
-        """It lists in `_tensors` what the launcher's kernels may touch."""
+        """Call the launcher, and list in `_tensors` what its kernels may touch."""
         self._tensors = [argument for argument in arguments if isinstance(argument, Tensor)]
         return launcher(*(map(_as_on_a_gpu, arguments) if self._kernels else arguments), **options)
 
@@ -153,7 +153,7 @@ def _open(path: Path) -> Launchers:
 
 
 def _as_on_a_gpu(argument: Any) -> Any:
-    """Launchers check where a tensor is."""
+    """Return a tensor that says it is on a GPU, since launchers check that."""
     if not isinstance(argument, Tensor):
         return argument
     capsule = torch.utils.dlpack.to_dlpack(argument)

@@ -1,4 +1,4 @@
-"""How a launcher's request to start a kernel gets to the backend whose turn it is."""
+"""Passes a launcher's request to start a kernel on to the backend that is running."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -46,7 +46,7 @@ def launching(runner: KernelRunner) -> Iterator[None]:
 
 
 def launch_device() -> str | None:
-    """None while no backend is running."""
+    """Return the device that kernels run on, or None while no backend is running."""
     return _RUNNERS[-1].device if _RUNNERS else None
 
 

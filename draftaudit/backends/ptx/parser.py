@@ -24,7 +24,7 @@ _NAME = re.compile(r"(?<![\w.$%])[%$A-Za-z_][\w$]*")
 
 class UnknownPtx(Exception):
     def __init__(self, what: str, frames: tuple[Frame, ...]) -> None:
-        """`what` is a noun phrase."""
+        """Record `what` isn't known, as a noun phrase, and where."""
         super().__init__(what)
         self.frames = frames
 
@@ -75,7 +75,7 @@ class PtxKernel:
         self._start = entry.end()
 
     def body(self) -> KernelBody:
-        """Registers and labels that an inner scope declares get names of their own."""
+        """Parse the kernel's body. Registers and labels of an inner scope get names of their own."""
         files = dict(re.findall(r'\.file\s+(\d+) "([^"]*)"', self.module))
         text = self.module[self._start :].partition(".entry ")[0]
         text = re.sub(r"//.*", "", text.replace(f"// {TAP}", TAP))
@@ -111,7 +111,7 @@ class PtxKernel:
 
     @functools.cached_property
     def shared_bytes(self) -> int:
-        """Its static shared memory."""
+        """Return the size of the kernel's static shared memory."""
         end = 0
         for variable in self.body().variables:
             if variable.space == "shared":
@@ -127,7 +127,7 @@ class PtxKernel:
 
 @functools.cache
 def kernels_of(module: str) -> dict[str, PtxKernel]:
-    """By their symbols."""
+    """Return the kernels of a PTX module, by their symbols."""
     return {entry[1]: PtxKernel(module, entry) for entry in _ENTRY.finditer(module)}
 
 
@@ -146,7 +146,7 @@ def _registers(statement: str, frames: tuple[Frame, ...]) -> Iterator[tuple[str,
 
 
 def _plain_name(symbol: str) -> str:
-    """A mangled name begins with its namespaces and the function, each after its length."""
+    """Return a function's name from its symbol, which gives each namespace and name after its length."""
     name, rest = symbol, re.sub(r"^_ZN?", "", symbol)
     while length := re.match(r"L?(\d+)", rest):
         end = length.end() + int(length[1])

@@ -91,7 +91,7 @@ class LoweredKernel:
         self.blocks = self._blocks(simple)
 
     def _with_plain_copies(self, instructions: list[Instruction]) -> Iterator[Instruction]:
-        """An asynchronous copy to shared memory is made at once, so there is nothing to wait for."""
+        """Replace each asynchronous copy to shared memory with a load and a store, and drop the waits."""
         for number, instruction in enumerate(instructions):
             opcode, operands = _HINTS.sub("", instruction.opcode.replace("::cta", "")), instruction.operands
             if opcode == "cp.async.shared.global" and operands[2:] in (["4"], ["8"], ["16"]):
@@ -247,7 +247,7 @@ class LoweredKernel:
 
 
 def _in_parts(instruction: Instruction) -> list[Instruction]:
-    """A barrier that takes a vote becomes three instructions, with a plain barrier in the middle."""
+    """Split a barrier that takes a vote into three instructions, with a plain barrier in the middle."""
     match, operands = re.fullmatch(r"bar(?:rier)?\.red\.(\w+\.\w+)", instruction.opcode), instruction.operands
     if not match or match[1] not in _BLOCK_VOTES or operands[1:-1] != ["0"]:
         return [instruction]

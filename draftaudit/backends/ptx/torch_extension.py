@@ -37,7 +37,7 @@ _PLACES = re.compile(
 
 class TorchExtension(Extension):
     def __init__(self, recipe: nvcc.BuildRecipe, toolkit: nvcc.CudaToolkit) -> None:
-        """The recipe's name is the module's, and it has only the user's own files and flags."""
+        """Take a recipe that has the module's name, and only the user's own files and flags."""
         super().__init__(functools.partial(_for_a_cpu, recipe), toolkit)
         self._name = recipe.name
 
@@ -75,7 +75,7 @@ class _KeepingTensors(TorchDispatchMode):
 
 
 def with_places_swapped(text: bytes) -> bytes:
-    """C++ in which a CPU's tensors pass for a GPU's. Its lines keep their numbers."""
+    """Return C++ in which a CPU's tensors pass for a GPU's. Its lines keep their numbers."""
 
     def swapped(match: re.Match[bytes]) -> bytes:
         name = str(match.lastgroup).encode()

@@ -102,7 +102,7 @@ class _WarpWriter:
                 self._leave(number, block)
 
     def _patience(self, number: int, block: StepBlock) -> int:
-        """0 for a block that any lanes may run, 1 if it names those that it needs, and 2 if it needs all."""
+        """Return 0 if any lanes may run a block, 1 if it names those that it needs, and 2 if it needs all."""
         if number not in self._divergence.parted:
             return 2
         return {"warp": 1, "barrier": 2}.get(block.steps[0].kind, 0) if block.steps else 0

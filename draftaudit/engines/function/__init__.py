@@ -1,4 +1,4 @@
-"""The adapter for a function of the user's own. docs/own-kernel.md gives its signature."""
+"""Declares the adapter for a function of the user's own. docs/own-kernel.md gives its signature."""
 
 from draftaudit.cases.fields import Part
 from draftaudit.verifiers.base import BaseAdapter

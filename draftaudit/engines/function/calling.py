@@ -40,7 +40,7 @@ SAMPLER_ARGUMENTS = ("draft_probs", "draft_logits", "temperature", "seeds", "pos
 
 
 class Callee(NamedTuple):
-    """A function of the user's, and the arguments that it asks for by naming them."""
+    """Holds a function of the user's, and the arguments that it asks for by naming them."""
 
     name: str
     function: Callable[..., Any]
@@ -226,7 +226,7 @@ class FunctionVerifier:
 
 
 def _only(tokens: Tensor, vocabulary: int) -> Tensor:
-    """[..., V]: the logits that allow nothing but `tokens` [...]."""
+    """Return the logits [..., V] that allow nothing but `tokens` [...]."""
     logits = torch.full((*tokens.shape, vocabulary), -torch.inf, device=tokens.device)
     return logits.scatter_(-1, tokens[..., None], 0.0)
 
@@ -240,7 +240,7 @@ def _own_copy(value: Any) -> Any:
 
 
 def _integers(value: Any, like: Tensor, callee: Callee, what: str) -> Tensor:
-    """The answer as an int64 tensor, with the shape and the device of `like`."""
+    """Return the answer as an int64 tensor, with the shape and the device of `like`."""
     shape = like.shape
     wanted = f"{callee.name} must return {what} as integers of shape {list(shape)}"
     try:

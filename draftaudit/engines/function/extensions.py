@@ -81,7 +81,7 @@ def _extension(source: Source, name: str, units: Mapping[str, bytes], **options:
 
 
 def _load_for_torch(source: Source, loader: Callable[..., Any], *args: Any, **keywords: Any) -> Any:
-    """On a GPU, and for plain C++, torch's own loader does the work."""
+    """Stand in for torch's loader. The real one does the work on a GPU, and for plain C++."""
     options = inspect.signature(loader).bind(*args, **keywords).arguments
     name, files = options.pop("name"), _listed(options.pop("sources", None))
     if launch_device() == "cuda" or not (
@@ -103,7 +103,7 @@ def _load_for_torch(source: Source, loader: Callable[..., Any], *args: Any, **ke
 
 
 def _torchs_inline_units(name: str, options: dict[str, Any]) -> dict[str, bytes]:
-    """It takes the options that it reads out of `options`."""
+    """Return the files that torch's `load_inline` would write, and take their options out of `options`."""
     texts = {".cpp": _listed(options.pop("cpp_sources")), ".cu": _listed(options.pop("cuda_sources"))}
     if not options.pop("no_implicit_headers", False):
         for suffix, headers in _IMPLICIT_HEADERS.items():
@@ -141,7 +141,7 @@ def _recipe(
 
 
 def _without_targets(flags: Texts) -> list[str]:
-    """The backend says which GPU to compile for."""
+    """Return the flags without those that name a GPU, as the backend says which to compile for."""
     target = r"(?:^|\0)--?(?:gencode|generate-code|arch|gpu-architecture|code|gpu-code)[= \0][^\0]*"
     return list(filter(None, re.sub(target, "", "\0".join(_listed(flags))).split("\0")))
 

@@ -53,7 +53,7 @@ class Examiner(NamedTuple):
             return Tried(None, str(error))
         if not report.cases:
             return Tried(None, report.left_out[0].reason)
-        return judged(report.cases[0], sought)
+        return judged(report.worst_case, sought)
 
     def _aimed_at(self, candidate: Candidate) -> Suite:
         [case] = select_cases(self.suite, replace(self.options, trials=None, tolerance=None))
