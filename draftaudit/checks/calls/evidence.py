@@ -12,7 +12,7 @@ class OddCall(NamedTuple):
 
     p_value: float
     cell: tuple[int, ...]  # stratum, position and class of token
-    count: int
+    hits: int
     requests: int
     usual: float  # the cell's share in all the calls
 

@@ -81,10 +81,10 @@ def _odd_call(loaded: LoadedCase, made: _Calls) -> str | None:
     """Describe a call that differs from the others by more than chance, if there is one."""
     if not made.by_call.calls or (odd := made.by_call.oddest).p_value > _LEVEL / 2:
         return None
-    (_, position, column), (_, usual) = odd.cell, shares(odd.count / odd.requests, odd.usual)
+    (_, position, column), (_, usual) = odd.cell, shares(odd.hits / odd.requests, odd.usual)
     return (
         f"in one call of {made.by_call.calls:,}, token {position + 1} was "
-        f"{class_name(loaded.target.law, made.layout, column)} for {odd.count} of {odd.requests} like "
+        f"{class_name(loaded.target.law, made.layout, column)} for {odd.hits} of {odd.requests} like "
         f"requests, against {usual} over all calls"
     )
 
