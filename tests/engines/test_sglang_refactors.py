@@ -91,6 +91,17 @@ def test_sglangs_fast_adapters(audited, sglang, adapter):
     assert {"label", "speculative_label_rounds"} <= set(re.findall(r"\w+", new_settings(report)))
 
 
+def test_sglangs_own_loop(audited, sglang):
+    case = SMALL | {
+        "trials": 256,
+        "tolerance": 0.9,
+        "engine": {"speculator": "eagle"},
+        "prompt": {"position": 5},
+    }
+    report = audited(suite({"adapter": "sglang-engine", "path": sglang}, ACCEPTS_TOO_OFTEN, **case))
+    assert outcomes(report) == [("pass", "sglang-engine", None), ("fail", "sglang-engine", None)]
+
+
 def test_lmdeploy(audited, tmp_path):
     refactored_copy("lmdeploy==0.18.0", tmp_path / "checkout")
     harm = {

@@ -5,10 +5,14 @@ import textwrap
 
 import pytest
 
+from draftaudit.cases.engine import EngineSpec
 from draftaudit.cases.load import load_suite
 from draftaudit.cli import main
 from draftaudit.errors import Unsupported
 from draftaudit.verifiers import loading
+from tests.suites import suite
+
+pytestmark = pytest.mark.network
 
 # Each patch is a fault of one kind of Markov head, and changes nothing for the others.
 SUITE = """
@@ -82,28 +86,67 @@ WITH_CUDA = """
         proposal: {kind: fixed, next: [0]}
         window: 11
         length: 2
+      - name: keyed
+        proposal: sampled
+        engine: {speculator: eagle, settings: {enable_deterministic_inference: true}}
 """
 
 
+@pytest.mark.slow
 def test_served_drafters_and_toys_pass_and_faults_of_the_worker_dont(tmp_path):
-    suite = tmp_path / "suite.yaml"
-    suite.write_text(textwrap.dedent(SUITE))
-    main([str(suite), "--workers", "1", "--time-limit", "600", "--no-diagnosis", "--out", str(tmp_path)])
+    file = tmp_path / "suite.yaml"
+    file.write_text(textwrap.dedent(SUITE))
+    main([str(file), "--workers", "1", "--time-limit", "600", "--no-diagnosis", "--out", str(tmp_path)])
     cases = {case["name"]: case for case in json.loads((tmp_path / "report.json").read_text())["cases"]}
     assert [cases[name]["verdict"] for name in ("dspark", "flashmap", "disturbed")] == ["pass"] * 3
     assert cases["other-q-reported"]["checks"]["law"]["status"] == "fail"
-    assert "q isn't draftaudit's" in cases["other-q-drafted"]["error"]
-    assert "which the target forbids" in cases["min-tokens"]["checks"]["law"]["reason"]
+    assert cases["other-q-drafted"]["error_code"] == "served.another-q"
+    assert cases["min-tokens"]["checks"]["law"]["code"] == "law.forbidden-token"
 
 
+@pytest.mark.slow
 def test_the_speculators_that_verify_in_cuda_run_and_show_the_releases_faults(audited):
     report = audited(WITH_CUDA)
-    assert [case.failures for case in report.cases] == [[], [], ["contract"], ["law"]]
+    assert [case.failures for case in report.cases] == [[], [], ["contract"], ["law"], []]
+    assert report.cases[-1].checks["keys"].status == "pass"
     assert [case.verdict for case in report.cases[:2]] == ["pass"] * 2
     assert {fault.recognised.name for fault in report.faults} == {
         "later stop string wins",
         "NGRAM inflates token 0",
     }
+
+
+@pytest.mark.slow
+def test_the_oldest_loop_boots(audited):
+    verifier = {"adapter": "sglang-engine", "package": "sglang==0.5.17"}
+    (case,) = audited(suite(verifier=verifier, length=3, trials=192, tolerance=0.9)).cases
+    assert case.verdict == "pass"
+
+
+@pytest.mark.parametrize(
+    ("adapter", "options", "has_q", "engine"),
+    [
+        ("sglang", {}, True, {"speculator": "eagle"}),
+        ("sglang", {"sampler": "dflash"}, False, {"speculator": "dflash"}),
+        (
+            "sglang",
+            {"sampler": "tree", "threshold_acc": 0.5},
+            False,
+            {"speculator": "eagle", "settings": {"speculative_accept_threshold_acc": 0.5}},
+        ),
+        ("sglang", {"sampler": "chain"}, False, None),
+        ("sglang", {"sampler": "target-only"}, False, None),
+        ("sglang-dspark", {}, True, {"speculator": "dspark"}),
+        ("sglang-dspark", {"blockwise": True}, True, None),
+    ],
+)
+def test_the_loop_stands_in_only_where_it_runs_the_same_verifier(make_case, adapter, options, has_q, engine):
+    proposal = {} if has_q else {"proposal": {"kind": "fixed", "next": [0]}}
+    case = make_case(
+        verifier={"adapter": adapter, "package": "sglang==1.0.1", "options": options}, **proposal
+    )
+    fallback = loading.adapter_class(adapter).fallback(case)
+    assert fallback == (engine and ("sglang-engine", EngineSpec(**engine)))
 
 
 @pytest.mark.parametrize(

@@ -1,22 +1,25 @@
-"""The adapters for SGLang: its EAGLE, NGRAM and DFLASH verifiers, and DSpark's accept path."""
+"""Declares the adapters for SGLang: its EAGLE, NGRAM and DFLASH verifiers, and DSpark's accept path."""
 
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
+from draftaudit.cases.engine import EngineSpec
 from draftaudit.cases.fields import Number, Part
+from draftaudit.cases.schema import Case
 from draftaudit.engines.sglang.layout import CHAINS, DSPARK, DSPARK_WORKER, EAGLE_WORKERS, VERIFY_INPUT
 from draftaudit.verifiers.base import BaseAdapter
 from draftaudit.verifiers.standins import path_of
 
+_LOOP = "sglang-engine"
 Threshold = Annotated[Number, Field(ge=0, le=1)]
 
 
 class Sglang(BaseAdapter):
     class Options(Part):
         sampler: Literal["chain", "tree", "target-only", "dflash"] | None = None
-        """Rejection sampling against q; the CUDA tree verifier, which ignores q; its Triton port for AMD; or
-        the CUDA one as DFLASH calls it.
+        """Chooses the kernel that verifies: rejection sampling against q; the CUDA tree verifier, which
+        ignores q; its Triton port for AMD; or the CUDA one as DFLASH calls it.
 
         With none named, a case that a default server meets runs as it does there, with the tree verifier and
         unseeded coins. Drafts with a q and block verification exist only with the chain sampler.
@@ -46,6 +49,22 @@ class Sglang(BaseAdapter):
     }
     implemented_by = f"{__name__}.eagle:EagleAdapter"
 
+    @classmethod
+    def fallback(cls, case: Case) -> tuple[str, EngineSpec] | None:
+        """Choose the speculator for the case's sampler. A server runs the chain sampler only with a q."""
+        options = cls.Options.model_validate(case.verifier.options)
+        if options.sampler == "target-only" or (
+            options.sampler and (options.sampler == "chain") != case.has_q
+        ):
+            return None
+        thresholds = options.model_dump(include={"threshold_single", "threshold_acc"}, exclude_defaults=True)
+        settings = {f"speculative_accept_{name}": value for name, value in thresholds.items()}
+        if options.deterministic:
+            settings["enable_deterministic_inference"] = True
+        return _LOOP, EngineSpec(
+            speculator="dflash" if options.sampler == "dflash" else "eagle", settings=settings
+        )
+
 
 class SglangDspark(BaseAdapter):
     class Options(Part):
@@ -58,3 +77,7 @@ class SglangDspark(BaseAdapter):
     oldest = "sglang==0.5.16"
     rank = 1
     implemented_by = f"{__name__}.dspark:DsparkAdapter"
+
+    @classmethod
+    def fallback(cls, case: Case) -> tuple[str, EngineSpec] | None:
+        return None if case.verifier.options.get("blockwise") else (_LOOP, EngineSpec(speculator="dspark"))

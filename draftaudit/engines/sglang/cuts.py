@@ -1,4 +1,4 @@
-"""The top-k and top-p that SGLang's verifiers call: FlashInfer's kernels, or the engine's portable code."""
+"""Gives SGLang's verifiers their top-k and top-p: FlashInfer's kernels, or the engine's portable code."""
 
 from functools import cached_property
 
@@ -27,7 +27,7 @@ _PORTABLE = {
 
 class Cuts:
     def __init__(self, source: Source, portable_top_k: Cut, portable_top_p: Cut) -> None:
-        """The portable code serves the releases from before the engine had one table of these kernels."""
+        """Choose FlashInfer's kernels if the release's table names them, or else portable code."""
         self._source, self._portable_top_k, self._portable_top_p = source, portable_top_k, portable_top_p
         calls_it = source.has(_BY_PLATFORM) and b'"flashinfer.sampling"' in source.original(_BY_PLATFORM)
         self._flashinfer = wanted_flashinfer(source) if calls_it else None
@@ -57,10 +57,10 @@ class Cuts:
         }
 
     def not_run(self, setup: Setup, may_select: bool) -> list[str]:
-        """With `may_select`, the verifier gathers the k likeliest tokens instead, where it can."""
+        """Name the cuts that were replaced. `may_select` is for a verifier that may gather the top k."""
         used = _in_use(setup)
         replaced = [name.replace("_", "-") for name in used if not self._runs(name, setup.vocabulary)]
-        layers = repeated_rows(setup.device) * (len(replaced) < len(used))
+        layers = repeated_rows(setup.device) if len(replaced) < len(used) else []
         if replaced:
             layers.append(
                 f"FlashInfer's {' and '.join(replaced)}, in whose place the engine's portable code ran"
@@ -78,7 +78,9 @@ class Cuts:
 
 
 def _in_use(setup: Setup) -> list[str]:
-    """A greedy request has a top-k of 1, unless the whole batch is greedy."""
+    """Return the cuts that the engine applies. A greedy request has a top-k of 1, unless all are greedy."""
     sampled = [bool(kind.temperature) for kind in setup.mix]
-    used = {*parameters_in_use(setup), *["top_k"] * (not all(sampled))}
+    used = set(parameters_in_use(setup))
+    if not all(sampled):
+        used.add("top_k")
     return [name for name in _PORTABLE if name in used and any(sampled)]

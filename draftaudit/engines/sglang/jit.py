@@ -13,7 +13,7 @@ from torch import Tensor
 from draftaudit.backends.ptx.extension import Extension
 from draftaudit.backends.ptx.nvcc import BuildRecipe
 from draftaudit.engines.flashinfer.library import open_release
-from draftaudit.errors import SourceError
+from draftaudit.errors import Misfit
 from draftaudit.sources.source import Source, digest_of
 from draftaudit.sources.toolkit import PinnedToolkit
 from draftaudit.verifiers.cuda_code import FFI_PRELUDE, exports, read_files, with_includes
@@ -39,19 +39,19 @@ _corpus_classes: dict[str, Any] = {}
 
 
 def has_cuda_source(source: Source) -> bool:
-    """Releases before 0.5.21 ship these kernels only as machine code, in another package."""
-    return source.has(f"{_ROOT}/csrc/speculative/sampling.cuh")
+    """Return whether the release builds its tree kernels. Before 0.5.21 they are only machine code."""
+    return source.has(path_of(f"{KERNELS}.sampling")) or source.has(f"{_ROOT}/csrc/speculative/sampling.cuh")
 
 
 def wanted_flashinfer(source: Source) -> str | None:
-    """The release that the engine asks for when it starts."""
+    """Return the release of FlashInfer that the engine asks for when it starts."""
     wanted = re.search(r'"flashinfer_python",\s*"([^"]+)"', source.read(_LAUNCH_CHECKS))
     return f"flashinfer-python=={wanted[1]}" if wanted else None
 
 
 def narrowing(setup: Setup) -> list[str]:
-    """A line of `Traits.not_run`, if `_NarrowWhereExact` applies."""
-    return [NARROWED] * (setup.device == "cpu" and setup.vocabulary <= _ONE_WARP)
+    """Return a line of `Traits.not_run`, if `_NarrowWhereExact` applies."""
+    return [NARROWED] if setup.device == "cpu" and setup.vocabulary <= _ONE_WARP else []
 
 
 class JitModules:
@@ -93,7 +93,7 @@ class JitModules:
         **unknown: object,
     ) -> Any:
         if stray := [*unknown, *set(extra_dependencies) - {"flashinfer"}]:
-            raise SourceError(f"The engine builds {name} with {stray[0]}, which the adapter doesn't supply.")
+            raise Misfit(f"The engine builds {name} with {stray[0]}, which the adapter doesn't supply.")
         files = self._gather([*cpp_files, *cuda_files])
         files = {
             path: text.replace(CORPUS_TYPE.encode(), self.corpus_type.encode())
@@ -130,13 +130,13 @@ class JitModules:
 
     def _dependency(self) -> Source:
         if not self._flashinfer:
-            raise SourceError(
-                f"{_LAUNCH_CHECKS} of {self._source.label} names no version of flashinfer_python."
-            )
+            raise Misfit(f"{_LAUNCH_CHECKS} of {self._source.label} names no version of flashinfer_python.")
         return open_release(self._flashinfer)
 
 
 class JitCode(JitModules):
+    """Gives the fast adapter's source those modules, in place of the engine's own compiler."""
+
     def __init__(self, source: Source) -> None:
         super().__init__(source)
         source.excerpt("sglang.kernels.jit.utils")
@@ -156,9 +156,8 @@ class JitCode(JitModules):
         )
 
     def prebuild_sampler(self, vocabulary: int) -> None:
-        self._source.require(f"{KERNELS}.sampling", "_jit_sampling_module")(
-            math.gcd(4, vocabulary), True
-        ).prebuild()
+        module = self._source.require(f"{KERNELS}.sampling", "_jit_sampling_module")
+        module(math.gcd(4, vocabulary), True).prebuild()
 
     def prebuild_tree_kernels(self) -> None:
         self._source.require(f"{KERNELS}.tree", "_jit_tree_module")().prebuild()
@@ -169,7 +168,7 @@ def _path(name: str) -> str:
 
 
 class _NarrowWhereExact:
-    """On a CPU, a toy's rows go to blocks of one warp, which run many times faster than blocks of 32.
+    """Gives a toy's rows to blocks of one warp, which a CPU runs many times faster than blocks of 32.
 
     The first requests of each launch are played at full width too. If the two ever differ, it stays so.
     """

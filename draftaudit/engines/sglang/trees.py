@@ -43,7 +43,7 @@ class TreeCode:
         self.corpus = find(source, "NgramCorpus", _CORPUS, _NGRAM_WORKER)
 
     def eagle(self, tokens: Tensor, parents: Tensor, start: Tensor, depth: int) -> TreeLinks:
-        """`tokens` and `parents` are [B, N], and `start` counts the tokens before the root."""
+        """Link trees with EAGLE's builder. `tokens` and `parents` are [B, N], and the root is at `start`."""
         slices = zip(*(tensor.split(_SERVED_BATCH) for tensor in (tokens, parents, start)), strict=True)
         built = [self._build_slice(depth, *tensors) for tensors in slices]
         for number, links in enumerate(built):
@@ -51,16 +51,17 @@ class TreeCode:
         return TreeLinks(*map(torch.cat, zip(*built, strict=True)))
 
     def check_chains(self, tokens: Tensor, parents: Tensor, start: Tensor) -> None:
-        """Every chain has the same links, so a few show whether the builder makes them."""
+        """Require the builder to link a few chains rightly. Every chain has the same links."""
         tokens, parents, start = tokens[:4], parents[:4], start[:4]
         built = self.eagle(tokens, parents, start, tokens.shape[1] - 1)
         for found, plain in zip(built[2:], TreeLinks.of_chains(tokens)[2:], strict=True):
             _require(torch.as_tensor(found == plain), "links", parents)
 
     def _build_slice(self, depth: int, tokens: Tensor, parents: Tensor, start: Tensor) -> TreeLinks:
-        """The builder knows a draft as a child of one of its level's top-k beams. A chain has a top-k of 1.
+        """Describe some trees to the builder, and check the mask and the positions that it makes.
 
-        A tree gets a beam for each node, on every level.
+        The builder knows a draft as a child of one of its level's top-k beams. A chain has a top-k of 1, and
+        a tree gets a beam for each node, on every level.
         """
         lineage = _lineage(parents)
         levels, (batch, nodes) = lineage.sum(2) - 1, tokens.shape
@@ -69,9 +70,10 @@ class TreeCode:
         beams = (1 + (levels - 1) * top_k + ranks).masked_fill(levels == 0, 0)
         chosen = beams.gather(1, parents[:, 1:]) * top_k + ranks[1:]
         table = chosen.new_full((batch, 1 + depth * top_k), -1).scatter_(1, beams[:, 1:], chosen)
+        parents_listed = 1 + (depth - 1) * top_k if depth > 1 else 0
         offers = {
             **dict.fromkeys(("bonus_tokens", "verified_id"), tokens[:, 0]),
-            "parent_list": table[:, : (1 + (depth - 1) * top_k) * (depth > 1)].contiguous(),
+            "parent_list": table[:, :parents_listed].contiguous(),
             "top_scores_index": chosen,
             "draft_tokens": tokens[:, 1:],
             "seq_lens": start.clone(),
@@ -95,7 +97,7 @@ class TreeCode:
 
 
 class NgramDrafter:
-    """The corpus holds the case's texts, and learns nothing from the trials."""
+    """Drafts trees from the engine's corpus, which holds the case's texts and learns nothing from trials."""
 
     def __init__(self, code: TreeCode, setup: Setup) -> None:
         self._nodes = setup.window + 1
@@ -124,7 +126,7 @@ class NgramDrafter:
 
 
 def _lineage(parents: Tensor) -> Tensor:
-    """[B, N, N]: whether node j is on the path to node i."""
+    """Return [B, N, N], which says whether node j is on the path to node i."""
     batch, nodes = parents.shape
     lineage = torch.eye(nodes, dtype=torch.bool, device=parents.device).repeat(batch, 1, 1)
     requests = torch.arange(batch, device=parents.device)
@@ -134,7 +136,7 @@ def _lineage(parents: Tensor) -> Tensor:
 
 
 def _own_columns(start: Tensor, nodes: int) -> Tensor:
-    """[B, N, N]: where the flat mask says whether node i sees node j."""
+    """Return the places [B, N, N] at which the flat mask says whether node i sees node j."""
     widths, steps = start + nodes, torch.arange(nodes, device=start.device)
     first = (widths.cumsum(0) - widths) * nodes + start
     return (first[:, None] + widths[:, None] * steps)[..., None] + steps
@@ -147,6 +149,7 @@ def _with_sound_positions(links: TreeLinks, lineage: Tensor, start: Tensor, pare
 
 
 def _require(right: Tensor, what: str, parents: Tensor) -> None:
-    """The toy target never reads the mask or the positions, but a model's rows would be wrong."""
+    """Raise `ContractBreach` unless all is right. A toy never reads the mask, but a model would."""
     if (wrong := ~right.flatten(1).all(1)).any():
-        raise ContractBreach(f"the engine made the wrong {what} for the tree {parents[wrong][0].tolist()}")
+        message = f"the engine made the wrong {what} for the tree {parents[wrong][0].tolist()}"
+        raise ContractBreach(message, code="contract.wrong-tree", part=what)

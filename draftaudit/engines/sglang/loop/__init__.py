@@ -1,4 +1,4 @@
-"""The adapter for SGLang's own loop: its scheduler, its workers and their samplers.
+"""Declares the adapter for SGLang's own loop: its scheduler, its workers and their samplers.
 
 `adapter` runs in the worker. The other modules run in the engine's process, where `engine` is the way in.
 """
@@ -8,6 +8,7 @@ from draftaudit.loop import EngineLoop
 
 class SglangEngine(EngineLoop):
     markers = ("sglang/srt/managers/scheduler.py",)
+    oldest = "sglang==0.5.17"
     verified = ("sglang==0.5.20", "sglang==0.5.23", "sglang==1.0.1")
     slower_by = 2
     own_cases = "engine-loop-sglang"

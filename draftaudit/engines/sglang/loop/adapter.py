@@ -14,19 +14,21 @@ from draftaudit.drafters.building import DrafterSpec
 from draftaudit.drafters.export import export
 from draftaudit.engines.sglang.jit import NARROWED, JitModules, has_cuda_source
 from draftaudit.engines.sglang.loop import SglangEngine
-from draftaudit.engines.sglang.loop.extras import FLASHMAP, Extras, Served
+from draftaudit.engines.sglang.loop.extras import DETERMINISTIC, FLASHMAP, Extras, ServedDrafter
 from draftaudit.engines.sglang.platform import CUTS
+from draftaudit.engines.sglang.settings import CATALOGUE
 from draftaudit.errors import Unsupported
 from draftaudit.loop import toy
 from draftaudit.loop.adapter import EngineLoopAdapter
-from draftaudit.loop.messages import LONGEST, BootSettings
+from draftaudit.loop.messages import LONGEST, BootSettings, Question, Served, Workload
 from draftaudit.sources import unpacking
 from draftaudit.sources.source import Source
 from draftaudit.verifiers.base import BASIC, offered
+from draftaudit.verifiers.catalogue import unaudited
 from draftaudit.verifiers.shared import refuse_together
 from draftaudit.verifiers.traits import Traits
 
-_FLAGS = "sglang/srt/arg_groups/fields/spec.py"
+_ARGUMENTS = ("sglang/srt/arg_groups/fields/spec.py", "sglang/srt/server_args.py")
 _exported = functools.lru_cache(maxsize=4)(export)
 
 
@@ -61,8 +63,8 @@ class SglangEngineAdapter(EngineLoopAdapter, SglangEngine):
     def __init__(self, source: Source, options: Any) -> None:
         super().__init__(source, options)
         self._jit = JitModules(source) if has_cuda_source(source) else None
-        has_block = source.has(_FLAGS) and b"speculative_use_block_verification" in source.original(_FLAGS)
-        self.supported_features = self.supported_features | offered(block=has_block)
+        self.supported_features = self.supported_features | offered(block=not _lacks_block(source))
+        self._has_named_settings = False
 
     def describe(self, case: Case) -> Traits:
         traits = super().describe(case)
@@ -76,15 +78,28 @@ class SglangEngineAdapter(EngineLoopAdapter, SglangEngine):
             traits = replace(traits, not_run=(*traits.not_run, NARROWED))
         if self._jit:
             self._jit.fetch()  # the engine's process may not use the network
-        notes = ["Requests carry no seed: SGLang reads one only in its deterministic mode."]
+        is_deterministic = bool(case.engine and case.engine.settings.get(DETERMINISTIC))
+        notes = []
+        if not is_deterministic:
+            notes.append("Requests carry no seed: SGLang reads one only in its deterministic mode.")
         if spec := _drafter(case):
             if reason := _unfit_for_serving(case, spec, speculator):
                 raise Unsupported(f"To serve a drafter, {label} {reason}")
             notes.append("In each chunk, the served drafter's q is required to match draftaudit's own.")
         if isinstance(spec, FlashMapProposal):
             unpacking.unpack_release(FLASHMAP)
-            notes.append(f"The plug-in is {FLASHMAP}. A stand-in for FlashAttention: torch's attention.")
-        return replace(traits, keyed=False, notes=(*traits.notes, *notes))
+            notes.append(f"The plug-in is {FLASHMAP}.")
+            traits = replace(traits, not_run=(*traits.not_run, "FlashAttention, in whose place torch's ran"))
+        keyed = is_deterministic and case.seeds != "none" and speculator == "eagle"
+        return replace(traits, keyed=keyed, notes=(*traits.notes, *notes))
+
+    def serve(self, case: Case, workload: Workload) -> Served:
+        served = super().serve(case, workload)
+        if not self._has_named_settings:
+            settings = self._host.ask(self.boot_settings(case), Question(()))
+            self.source.omissions += unaudited(self.source.origin.name, settings, CATALOGUE)
+            self._has_named_settings = True
+        return served
 
     def uses_toys(self, case: Case) -> bool:
         return not _drafter(case)
@@ -96,7 +111,7 @@ class SglangEngineAdapter(EngineLoopAdapter, SglangEngine):
         if settings.speculator == "eagle" and isinstance(beam := case.proposal, BeamProposal):
             extras = extras._replace(beam=(beam.width, beam.depth))
         if spec := _drafter(case):
-            extras = extras._replace(served=Served(_exported(case, spec), spec))
+            extras = extras._replace(served=ServedDrafter(_exported(case, spec), spec))
             settings = settings._replace(vocabulary=case.target.tokens)
         if settings.speculator == "dspark" and not isinstance(case.window, FixedWindow):
             extras = extras._replace(
@@ -108,8 +123,18 @@ class SglangEngineAdapter(EngineLoopAdapter, SglangEngine):
         return (case.engine and case.engine.speculator) or ("eagle" if case.is_tree else self.speculators[0])
 
 
+def _lacks_block(source: Source) -> bool:
+    """Return whether the file that declares the speculative settings lacks that of block verification.
+
+    If that file has moved, the setting is taken to be there, and the boot will tell.
+    """
+    texts = (source.as_patched(path) for path in _ARGUMENTS if source.has(path))
+    declared = next((text for text in texts if b"speculative_algorithm:" in text), None)
+    return declared is not None and b"block_verification" not in declared
+
+
 def _has_another_law(case: Case) -> str | None:
-    """With speculation off too."""
+    """Return why the engine doesn't follow the case's law even without speculation, if it doesn't."""
     used = set(in_use(case.mix))
     if case.logprobs == "processed" and used & CUTS:
         return "takes its logprobs before top_k, top_p and min_p"

@@ -1,4 +1,4 @@
-"""The server's arguments and environment for a way of booting, with the model folders that they name."""
+"""Makes the server's arguments and environment for a way of booting, and writes the models they name."""
 
 import json
 from pathlib import Path
@@ -128,7 +128,7 @@ def _write_model(folder: Path, architecture: str, settings: BootSettings, **chan
 
 
 def _write_speeds(path: Path, window: int) -> Path:
-    """Steps a second by the rows of a batch. They fall so fast that DSpark's planner leaves drafts out."""
+    """Write a table of steps a second by rows. It falls so fast that DSpark's planner leaves drafts out."""
     rows = range(1, _RUNNING * (window + 1) + 1)
     speeds = [1 / (1 + count / (_RUNNING / 2)) for count in rows]
     table = {"sample_batch_tokens": list(rows), "sample_steps_per_sec": speeds, "max_batch_tokens": rows[-1]}

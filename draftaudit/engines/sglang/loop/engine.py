@@ -10,8 +10,8 @@ from pathlib import Path
 
 from draftaudit.cases.drafters import FlashMapProposal
 from draftaudit.cases.engine import NO_SPECULATOR
-from draftaudit.engines.sglang.loop import platform
-from draftaudit.engines.sglang.loop.extras import FLASHMAP
+from draftaudit.engines.sglang.loop import grammars, platform
+from draftaudit.engines.sglang.loop.extras import DETERMINISTIC, FLASHMAP
 from draftaudit.errors import Unsupported
 from draftaudit.loop.messages import BootSettings, RunningEngine
 from draftaudit.sources import unpacking, whole_engine
@@ -21,6 +21,7 @@ def load() -> None:
     platform.import_engine()
     for module in ("models.registry", "speculative.dspark_components.dspark_worker_v2"):
         import_module(f"sglang.srt.{module}")  # here, so that the forks share them
+    grammars.mask_as_on_a_gpu()
 
 
 def boot(settings: BootSettings, folder: Path) -> RunningEngine:
@@ -35,13 +36,16 @@ def boot(settings: BootSettings, folder: Path) -> RunningEngine:
     os.environ.update(arguments.environment(settings, folder))
     sampler.SGLANG_RETURN_ORIGINAL_LOGPROB = settings.logprobs == "raw"  # it read the variable on import
     ModelRegistry.models.update(models.MODELS)
-    models.Stage.sampled = settings.sampled
+    models.ModelState.sampled = settings.sampled
     if served:
-        models.Stage.exported = served.export.target()
+        models.ModelState.exported = served.export.target()
         if isinstance(served.spec, FlashMapProposal):
             _plug_in_flashmap()
     scheduler.TEST_RETRACT = settings.scarce_memory  # the engine's own switch: it also retracts on a timer
-    server = ServerArgs(**arguments.server_arguments(settings, folder))
+    chosen = arguments.server_arguments(settings, folder)
+    if chosen.get(DETERMINISTIC):
+        platform.leave_out_batch_invariance()
+    server = ServerArgs(**chosen)
     ports = PortArgs.init_new(server)
     if hasattr(scheduler, "SpawnRanks"):
         scheduler.publish(
@@ -52,7 +56,8 @@ def boot(settings: BootSettings, folder: Path) -> RunningEngine:
     ranks = [None if name == "dp_rank" else 0 for name in list(signature(scheduler.Scheduler).parameters)[2:]]
     engine = scheduler.Scheduler(server, ports, *ranks)
     compared = served and settings.speculator != NO_SPECULATOR
-    return serving.Client(engine, ports, parity.Parity(served, engine.draft_worker) if compared else None)
+    watcher = parity.Parity(served, engine.draft_worker) if compared else None
+    return serving.Client(engine, ports, watcher, bool(chosen.get(DETERMINISTIC)))
 
 
 def _plug_in_flashmap() -> None:

@@ -1,4 +1,4 @@
-"""What SGLang's process is told beyond the usual `BootSettings`."""
+"""Defines what SGLang's process is told beyond the usual `BootSettings`."""
 
 from typing import Literal, NamedTuple
 
@@ -6,17 +6,18 @@ from draftaudit.drafters.building import DrafterSpec
 from draftaudit.drafters.export import Export
 from draftaudit.sources.trees import Release
 
+DETERMINISTIC = "enable_deterministic_inference"
 FLASHMAP = Release.parse("flashmap==0.1.0")
 
 
-class Served(NamedTuple):
-    """One of our drafters, in place of the toys."""
+class ServedDrafter(NamedTuple):
+    """One of our drafters, which the engine serves in place of the toys."""
 
     export: Export
     spec: DrafterSpec
 
 
 class Extras(NamedTuple):
-    served: Served | None
+    served: ServedDrafter | None
     windows: Literal["static", "cap-accept", "compact"]  # DSpark's, by SGLang's names
     beam: tuple[int, int] | None = None  # the width and depth of EAGLE's tree

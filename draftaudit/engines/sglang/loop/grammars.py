@@ -1,4 +1,4 @@
-"""A case's automaton in the place of xgrammar. SGLang's own backend for xgrammar drives it."""
+"""Puts a case's automaton in the place of xgrammar. SGLang's own backend for xgrammar drives it."""
 
 from concurrent.futures import Executor, Future
 from importlib import import_module
@@ -6,8 +6,8 @@ from types import SimpleNamespace
 from typing import Any
 
 import torch
-from torch import Tensor
 
+from draftaudit.engines.sglang.loop.operators import OnGpu
 from draftaudit.loop.automaton import AutomatonMatcher
 
 
@@ -21,7 +21,7 @@ class _AutomatonCompiler:
 
 
 class _AtOnce(Executor):
-    """A thread would make the order of requests a race."""
+    """Runs each task as it is submitted, since a thread would make the order of requests a race."""
 
     def submit(self, function: Any, /, *args: Any, **kwargs: Any) -> Future:
         future: Future = Future()
@@ -30,18 +30,21 @@ class _AtOnce(Executor):
 
 
 def stand_in() -> None:
-    """Call it once xgrammar is blank, and before the engine takes names from it."""
+    """Fill in the blank xgrammar. Call it before the engine takes names from it."""
     vars(import_module("xgrammar")).update(
         GrammarCompiler=_AutomatonCompiler,
         GrammarMatcher=AutomatonMatcher,
         TokenizerInfo=SimpleNamespace(from_huggingface=lambda *args, **kwargs: None),
         bitmask_dtype=torch.int32,
         get_bitmask_shape=lambda rows, tokens: (rows, -(-tokens // 32)),
-        apply_token_bitmask_inplace=_apply_mask,
     )
     vars(import_module("sglang.srt.constrained.base_grammar_backend")).update(ThreadPoolExecutor=_AtOnce)
 
 
-def _apply_mask(logits: Tensor, mask: Tensor, backend: str) -> None:
-    """The engine sees that the logits are on a CPU. This is the kernel that it would take on a GPU."""
-    import_module("sglang.srt.constrained.xgrammar_backend").apply_token_bitmask_inplace_triton(logits, mask)
+def mask_as_on_a_gpu() -> None:
+    """Have the engine mask logits with its Triton kernel. It chooses that by the device of the logits."""
+    grammar = import_module("sglang.srt.constrained.xgrammar_backend").XGrammarGrammar
+    apply = grammar.apply_vocab_mask
+    grammar.apply_vocab_mask = lambda self, logits, vocab_mask: apply(
+        self, logits.as_subclass(OnGpu), vocab_mask
+    )

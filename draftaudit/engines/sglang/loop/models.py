@@ -1,4 +1,4 @@
-"""The toys as SGLang's models. They keep their context in the engine's KV pool, and never attend to it.
+"""Makes the toys into SGLang's models, which keep their context in the engine's KV pool.
 
 Each row reads the slots that the Triton attention kernel would read, from that kernel's own arguments.
 """
@@ -23,23 +23,23 @@ HEAD_SIZE = 16
 _NEVER = -1e4  # stands for -inf, which a product with a zero would turn into NaN
 
 
-class Stage:
-    """What the models play. The engine builds them, so it can't be handed to them."""
+class ModelState:
+    """Holds what the models need. The engine constructs them, so nothing can be passed to them."""
 
     tables: ClassVar[toy.ToyTables]
     sampled: ClassVar[bool] = True
     exported: ClassVar[ExportedTarget]
     drafted: ClassVar[int] = 0
-    """Rows that the target has verified, but for the anchors."""
+    """The number of drafts that the target has verified."""
 
 
 def memory_of(pool: Any) -> Tensor:
-    """[slots, 2]: each slot's token, and its position plus one."""
+    """Return each KV slot's token, and its position plus one, as [slots, 2]."""
     return pool.get_key_buffer(0)[:, 0, :2]
 
 
 def _read_context(tokens: Tensor, positions: Tensor, batch: Any, vocabulary: int) -> Tensor:
-    """[T, toy.FEATURES]"""
+    """Write the rows' tokens to the KV pool, and return their hidden states [T, toy.FEATURES]."""
     memory, given = memory_of(get_token_to_kv_pool()), get_attn_backend().forward_metadata
     own = torch.stack([tokens, positions + 1], dim=1).to(memory.dtype)
     memory[batch.out_cache_loc] = own
@@ -69,7 +69,7 @@ def _read_context(tokens: Tensor, positions: Tensor, batch: Any, vocabulary: int
 
 
 def _cached(memory: Tensor, given: Any, request: Tensor) -> tuple[Tensor, Tensor]:
-    """What the slots of each row's `request` hold, [T, L, 2], and how many they are."""
+    """Return what the slots of each row's `request` hold, [T, L, 2], and how many they are."""
     starts = given.kv_indptr.long()
     counts = starts[request + 1] - starts[request]
     places = torch.arange(int(counts.max()))
@@ -78,7 +78,7 @@ def _cached(memory: Tensor, given: Any, request: Tensor) -> tuple[Tensor, Tensor
 
 
 class _Lookup(LogitsProcessor):
-    """The engine picks the rows and keeps the hidden states, as ever. Only the head's product is replaced."""
+    """Replaces the head's product by a table. The engine still picks the rows and keeps hidden states."""
 
     def _compute_lm_head(self, hidden_states: Tensor, lm_head: Any, *args: Any, **kwargs: Any) -> Tensor:
         return self.look_up(hidden_states.float())
@@ -112,7 +112,7 @@ class PooledTarget(nn.Module):
     @torch.no_grad()
     def forward(self, input_ids: Tensor, positions: Tensor, forward_batch: Any, **unused: Any) -> Any:
         if forward_batch.forward_mode.is_target_verify():
-            Stage.drafted += len(input_ids) - forward_batch.batch_size
+            ModelState.drafted += len(input_ids) - forward_batch.batch_size
         features = _read_context(input_ids, positions, forward_batch, self._vocabulary)
         hidden = functional.pad(features, (0, max(0, self.config.hidden_size - toy.FEATURES)))
         hidden = hidden.to(self.lm_head.weight.dtype)
@@ -120,30 +120,33 @@ class PooledTarget(nn.Module):
         return self.logits_processor(input_ids, hidden, self.lm_head, forward_batch, captured)
 
     def _logits(self, hidden: Tensor) -> Tensor:
-        return Stage.tables.target_logits(hidden, self._vocabulary)
+        logits = ModelState.tables.target_logits(hidden, self._vocabulary)
+        # The engine samples after each chunk of a prompt, where the toy raises its alarm. A grammar would
+        # leave such a row no token.
+        return torch.where(hidden[:, toy.FEATURES - 1, None] != 0, logits.clamp(min=_NEVER), logits)
 
     def _output(self, layer: int, hidden: Tensor) -> Tensor:
         return hidden
 
 
 class ServedTarget(PooledTarget):
-    """It has the embedding, the head and the hidden states that one of our drafters was fitted on."""
+    """A target with the embedding, head and hidden states that one of our drafters was fitted on."""
 
     def load_weights(self, weights: Iterable[tuple[str, Tensor]]) -> None:
-        self.embed_tokens.weight.data.copy_(Stage.exported.embedding)
-        self.lm_head.weight.data.copy_(Stage.exported.head)
+        self.embed_tokens.weight.data.copy_(ModelState.exported.embedding)
+        self.lm_head.weight.data.copy_(ModelState.exported.head)
 
     def _logits(self, hidden: Tensor) -> Tensor:
-        return Stage.exported.logits[self._context(hidden)]
+        return ModelState.exported.logits[self._context(hidden)]
 
     def _output(self, layer: int, hidden: Tensor) -> Tensor:
-        layers = Stage.exported.layers.tolist()
-        outputs = Stage.exported.features[self._context(hidden)].chunk(len(layers), dim=1)
+        layers = ModelState.exported.layers.tolist()
+        outputs = ModelState.exported.features[self._context(hidden)].chunk(len(layers), dim=1)
         return outputs[layers.index(layer)].to(hidden.dtype)
 
     def _context(self, hidden: Tensor) -> Tensor:
         digits = hidden[:, : toy.ORDER].long() * self._vocabulary ** torch.arange(toy.ORDER)
-        return digits.sum(1) % len(Stage.exported.logits)
+        return digits.sum(1) % len(ModelState.exported.logits)
 
 
 class PooledEagle(PooledTarget):
@@ -152,11 +155,11 @@ class PooledEagle(PooledTarget):
     def set_embed_and_head(self, embedding: Tensor, head: Tensor) -> None: ...
 
     def _logits(self, hidden: Tensor) -> Tensor:
-        return Stage.tables.draft_logits(hidden, self._vocabulary)
+        return ModelState.tables.draft_logits(hidden, self._vocabulary)
 
 
 class BigramDSpark(Qwen3DSparkModel):
-    """The engine's own model and heads. Its backbone gives nothing, and its Markov head holds the table."""
+    """The engine's own DSpark model, with a backbone that gives zeros and the table in its Markov head."""
 
     def load_weights(self, weights: Iterable[tuple[str, Tensor]]) -> None:
         for weight in self.parameters():
@@ -175,7 +178,7 @@ class BigramDSpark(Qwen3DSparkModel):
 
 
 class BigramDFlash(DFlashDraftModel):
-    """The engine's own model, whose KV it fills. The target's head turns its rows into the table's argmax."""
+    """The engine's own DFLASH model, whose rows the target's head turns into the table's argmax."""
 
     def load_weights(self, weights: Iterable[tuple[str, Tensor]]) -> None:
         for weight in self.parameters():
@@ -192,10 +195,10 @@ class BigramDFlash(DFlashDraftModel):
 
 
 def _bigram_logits(vocabulary: int) -> Tensor:
-    """[V, V]: the draft table's row after each token, where the tokens before that are the same."""
+    """Return the draft table's row after each token, [V, V], where the tokens before it are the same."""
     hidden = torch.arange(float(vocabulary))[:, None].expand(-1, toy.FEATURES)
-    logits = Stage.tables.draft_logits(hidden, vocabulary)
-    if not Stage.sampled:
+    logits = ModelState.tables.draft_logits(hidden, vocabulary)
+    if not ModelState.sampled:
         logits = functional.one_hot(logits.argmax(1), vocabulary).log()
     return logits.clamp(min=_NEVER)
 

@@ -1,6 +1,7 @@
-"""The CUDA operators that SGLang's speculation calls: built from its C++, or else its own portable code."""
+"""Supplies the CUDA operators that SGLang's speculation calls, from its C++ or else its portable code."""
 
 import functools
+import sys
 from collections.abc import Callable
 from importlib import import_module
 from typing import Any
@@ -10,16 +11,29 @@ import tvm_ffi
 from torch import Tensor
 from torch.nn import functional
 
+from draftaudit.backends.gpu_objects import DEVICE
 from draftaudit.engines.sglang.jit import CORPUS_TYPE, JitModules, has_cuda_source
 from draftaudit.errors import Unsupported
 from draftaudit.sources.source import Origin, Source
 from draftaudit.sources.whole_engine import EngineFiles
+from draftaudit.verifiers.standins import path_of
 
 _PORTS = "sglang.srt.speculative.eagle_utils"
+_HASH = "sglang.kernels.ops.sampling.murmur_hash"
+
+
+class OnGpu(Tensor):
+    """Tells the engine that it is on a GPU, for code that chooses its kernel by a tensor's device."""
+
+    __torch_function__: Any = torch._C._disabled_torch_function_impl
+
+    @property
+    def device(self) -> Any:  # type: ignore[override]
+        return DEVICE if sys._getframe(1).f_globals["__name__"].startswith("sglang.") else torch.device("cpu")
 
 
 def stand_in() -> None:
-    """Call it once their packages are blank, and before the engine takes names from them."""
+    """Put the operators into their blank packages. Call it before the engine takes names from them."""
     source = Source(Origin(EngineFiles(), "the engine"))
     if has_cuda_source(source):
         _build_on_demand(source)
@@ -35,6 +49,12 @@ def stand_in() -> None:
         flash_attn_with_kvcache=_paged_attention,
         get_scheduler_metadata=lambda **shapes: torch.zeros(1),
     )
+    if source.has(path_of(_HASH)):
+        hashed = import_module(_HASH).murmur_hash32
+        _put(
+            _HASH,
+            murmur_hash32=lambda seed, *args, **kwargs: hashed(seed.as_subclass(OnGpu), *args, **kwargs),
+        )
     if not has_cuda_source(source):  # the tree kernels are then in sgl_kernel
         verify = _late(_PORTS, "verify_tree_greedy_triton")
         _put(
@@ -77,7 +97,7 @@ def _paged_attention(
     causal: bool,
     scheduler_metadata: Tensor,
 ) -> Tensor:
-    """As FlashMap calls FlashAttention: `q` is [B, K, heads, size], and a page holds one token."""
+    """Stand in for FlashAttention as FlashMap calls it: `q` is [B, K, heads, size], with pages of 1."""
     if causal or k_cache.shape[1] != 1:
         raise NotImplementedError("the stand-in for FlashAttention has no causal mask, and no longer pages")
     slots = page_table[:, : int(cache_seqlens.max())].long()

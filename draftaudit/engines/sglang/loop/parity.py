@@ -7,19 +7,19 @@ from torch import Tensor
 
 from draftaudit.cases.drafters import FlashMapProposal
 from draftaudit.drafters.replay import DSparkReplay, FlashMapReplay
-from draftaudit.engines.sglang.loop.extras import Served
+from draftaudit.engines.sglang.loop.extras import ServedDrafter
 from draftaudit.engines.sglang.loop.models import memory_of
 from draftaudit.errors import AuditError
 
 TOLERANCE = 0.02
-"""Of the mean total variation. The engine computes in 16 bits, and we do in 32."""
+"""The most that the mean total variation may be. The engine computes in 16 bits, and we do in 32."""
 _ROUNDS = 6  # of each workload
 
 
 class Parity:
-    """It watches the engine's draft model, and changes nothing."""
+    """Watches the engine's draft model, and compares its q with ours. It changes nothing."""
 
-    def __init__(self, served: Served, worker: Any) -> None:
+    def __init__(self, served: ServedDrafter, worker: Any) -> None:
         export, spec = served
         self._runner, model = worker.target_worker.model_runner, worker.draft_model
         self._gaps: list[Tensor] = []
@@ -38,15 +38,19 @@ class Parity:
             self._watch(model.noise_norm, "forward", lambda args, *_: setattr(self, "_noise", args))
 
     def settle(self, sampled: bool) -> None:
-        """Raises `AuditError` unless the rounds since the last call agreed. Greedy ones may have no q."""
+        """Raise `AuditError` unless the rounds since the last call agreed. Greedy ones may have no q."""
         gaps, self._gaps = self._gaps, []
         if sampled and not gaps:
-            raise AuditError("The served drafter's q couldn't be compared: its Markov head drew no block.")
+            raise AuditError(
+                "The served drafter's q couldn't be compared: its Markov head drew no block.",
+                code="served.no-q",
+            )
         gap = float(torch.cat(gaps).mean()) if gaps else 0
         if not gap <= TOLERANCE:
             raise AuditError(
                 f"The served drafter's q isn't draftaudit's: their total variation is {gap:.3f} on average, "
-                f"where rounding explains {TOLERANCE}. That costs speed, and needn't bias the output."
+                f"where rounding explains {TOLERANCE}. That costs speed, and needn't bias the output.",
+                code="served.another-q",
             )
 
     @staticmethod

@@ -10,6 +10,7 @@ from typing import Any
 
 import orjson
 import zmq
+from transformers import AutoConfig
 
 from draftaudit.backends.gpu_objects import H100
 from draftaudit.engines.sglang.loop import grammars, operators
@@ -30,7 +31,7 @@ _ON_CUDA = (
     "sglang.srt.sampling",
     "sglang.srt.speculative",
 )
-"""These take the branches of an NVIDIA GPU. The layers see no GPU, and so take their torch code."""
+"""The modules that take the branches of an NVIDIA GPU. The layers see no GPU, so they take torch code."""
 
 
 class Mailbox:
@@ -55,12 +56,15 @@ class Mailbox:
 
 
 mailboxes: defaultdict[str, Mailbox] = defaultdict(Mailbox)
-"""By the address of the socket."""
+"""The stand-ins for the engine's sockets, by their addresses."""
 
 
 def import_engine() -> None:
     blanks.leave_blank(*_BLANK.split())
+    blanks.leave_missing_blank("sglang")
+    _allow_known_configs()
     sys.modules["meteorjson"] = orjson  # which has the same interface
+    vars(import_module("uvloop")).update(EventLoopPolicy=lambda: None)  # which asks asyncio for its own
     utilities = import_module("sglang.srt.utils")
     for module in (sys.modules[utilities.is_cuda.__module__], utilities):
         vars(module).update(is_cuda=_is_cuda, get_device_sm=_capability)
@@ -70,17 +74,28 @@ def import_engine() -> None:
     operators.stand_in()
     grammars.stand_in()
 
-    _replace("distributed.bootstrap", _resolve_backend=lambda device: "gloo")
+    _replace("distributed.bootstrap", _resolve_backend=lambda *args, **kwargs: "gloo")
     _replace(
         "managers.scheduler_components.ipc_channels",
-        get_zmq_socket=lambda context, kind, address, bind: mailboxes[address],
+        get_zmq_socket=lambda context, kind, endpoint, *args, **kwargs: mailboxes[endpoint],
     )
     # The watchdog sends SIGQUIT to the parent process, and load snapshots go to shared memory.
     _replace("managers.scheduler", create_scheduler_watchdog=_nothing, create_load_snapshot_writer=_nothing)
 
 
+def leave_out_batch_invariance() -> None:
+    """Keep the deterministic mode from replacing the layers' CUDA kernels, which the toys don't use."""
+    _replace("batch_invariant_ops", enable_batch_invariant_mode=_nothing)
+
+
+def _allow_known_configs() -> None:
+    """Let the engine register a model's config that the installed transformers has gained since."""
+    register = AutoConfig.register
+    AutoConfig.register = lambda name, config, exist_ok=True: register(name, config, exist_ok=True)  # type: ignore[method-assign]
+
+
 def _replace(module: str, **values: object) -> None:
-    """It fails if a name has moved, rather than let the real thing run."""
+    """Replace names in a module. If one has moved this fails, rather than let the real thing run."""
     found = import_module(f"sglang.srt.{module}")
     for name, value in values.items():
         getattr(found, name)

@@ -1,4 +1,4 @@
-"""Stands where SGLang's tokenizer manager does: it sends requests to the scheduler, and reads its outputs."""
+"""Sends requests to SGLang's scheduler and reads its outputs, as the tokenizer manager would."""
 
 from array import array
 from collections import Counter
@@ -9,12 +9,14 @@ import torch
 from sglang.srt.managers import io_struct
 from sglang.srt.sampling.sampling_params import SamplingParams
 
-from draftaudit.engines.sglang.loop.models import Stage
+from draftaudit.engines.sglang.loop.models import ModelState
 from draftaudit.engines.sglang.loop.parity import Parity
 from draftaudit.engines.sglang.loop.platform import mailboxes
+from draftaudit.engines.sglang.settings import offered_settings
 from draftaudit.errors import AuditError, Unsupported
 from draftaudit.loop import automaton
-from draftaudit.loop.messages import EngineRequest, Replies, Reply, TokenLogprobs, Workload
+from draftaudit.loop.messages import EngineRequest, Question, Replies, Reply, TokenLogprobs, Workload
+from draftaudit.verifiers.standins import fields_of, made
 
 _BAD_REQUEST = 400
 _IN_FLIGHT = ("result_queue", "inflight_steps")  # the steps that are launched, as releases name them
@@ -23,8 +25,8 @@ _new_tokens = getattr(io_struct, "row_output_ids", lambda output, row: output.ou
 
 
 class Client:
-    def __init__(self, scheduler: Any, ports: Any, parity: Parity | None) -> None:
-        self._scheduler, self._parity = scheduler, parity
+    def __init__(self, scheduler: Any, ports: Any, parity: Parity | None, is_deterministic: bool) -> None:
+        self._scheduler, self._parity, self._is_deterministic = scheduler, parity, is_deterministic
         self._inbox = mailboxes[ports.scheduler_input_ipc_name]
         self._outboxes = [mailboxes[ports.detokenizer_ipc_name], mailboxes[ports.tokenizer_ipc_name]]
         self._on_idle, scheduler.on_idle = scheduler.on_idle, self._leave
@@ -32,8 +34,8 @@ class Client:
 
     def serve(self, workload: Workload) -> Replies:
         if workload.toy:
-            Stage.tables = workload.toy
-        Stage.drafted = self._accepted = self._rounds = 0
+            ModelState.tables = workload.toy
+        ModelState.drafted = self._accepted = self._rounds = 0
         self._requests = {f"request-{number:08}": request for number, request in enumerate(workload.requests)}
         self._replies = {name: Reply([], [], logprobs=[]) for name in self._requests}
         self._events: Counter[str] = Counter()
@@ -49,7 +51,12 @@ class Client:
             kinds = (request.parameters for request in workload.requests)
             self._parity.settle(sampled=any(kind.temperature and kind.top_k != 1 for kind in kinds))
         replies = [self._replies[name] for name, request in self._requests.items() if not request.abort_after]
-        return Replies(replies, Stage.drafted, self._accepted, self._rounds, self._events)
+        return Replies(replies, ModelState.drafted, self._accepted, self._rounds, self._events)
+
+    def answer(self, question: Question) -> list[str]:
+        """Return the settings that the release offers, which is all that the adapter ever asks."""
+        algorithms = type(self._scheduler.spec_algorithm)
+        return offered_settings(type(self._scheduler.server_args), SamplingParams, algorithms)
 
     def _message(self, name: str, request: EngineRequest) -> Any:
         kind = request.parameters
@@ -66,6 +73,7 @@ class Client:
             stop_token_ids=set(kind.stop_tokens) or None,
             min_new_tokens=kind.min_tokens,
             stop=list(request.stop_strings) or None,
+            sampling_seed=request.seed if self._is_deterministic else None,
             ebnf=automaton.as_text(kind.grammar) if kind.grammar else None,
         )
         sampling.normalize(self._scheduler.tokenizer)
@@ -73,18 +81,16 @@ class Client:
             sampling.verify(self._scheduler.model_config.vocab_size)
         except ValueError as error:
             raise Unsupported(f"The engine refuses the request: {error}") from None
-        return io_struct.TokenizedGenerateReqInput(
+        message = io_struct.TokenizedGenerateReqInput
+        return made(
+            message,
+            {field: None for field, is_required in fields_of(message).items() if is_required},
             rid=name,
-            input_text=None,
             input_ids=array("q", request.prompt),
-            input_embeds=None,
-            mm_inputs=None,
-            token_type_ids=None,
             sampling_params=sampling,
             return_logprob=request.logprobs is not None,
             logprob_start_len=-1,
             top_logprobs_num=request.logprobs or 0,
-            token_ids_logprob=None,
             stream=False,
         )
 
@@ -95,11 +101,12 @@ class Client:
         )
 
     def _watch(self, batch: Any, result: Any) -> None:
-        """Counts what happened in a step, and aborts the requests whose time has come."""
+        """Count what happened in a step, and abort the requests whose time has come."""
         live = [(row, request) for row, request in enumerate(batch.reqs) if not request.finished()]
         before = [len(request.output_ids) for _, request in live]
         for _, request in live:
-            if (slot := request.kv.req_pool_idx) is not None:
+            holder = request if hasattr(request, "req_pool_idx") else request.kv
+            if (slot := holder.req_pool_idx) is not None:
                 self._events["reused-slot"] += self._owners.get(slot, request.rid) != request.rid
                 self._owners[slot] = request.rid
         self._events["overlap"] += any(getattr(self._scheduler, queue, None) for queue in _IN_FLIGHT)
@@ -148,7 +155,7 @@ class Client:
 
 
 def _logprobs(output: Any, row: int) -> list[TokenLogprobs]:
-    """The engine gives no ranks, and writes -inf as the lowest float."""
+    """Read a request's logprobs. The engine gives no ranks, and writes -inf as the lowest float."""
     values = output.output_token_logprobs_val[row]
     lists = output.output_top_logprobs_idx[row], output.output_top_logprobs_val[row]
     tops = zip(*(rows or [[]] * len(values) for rows in lists), strict=True)
