@@ -175,7 +175,7 @@ cases:
     trials: 2048
     expect: {fail: [law]}
 
-  # The whole of assisted generation, on real checkpoints. It needs the package: draftaudit[transformers].
+  # The whole of assisted generation, on real checkpoints.
   - {name: assisted-generation, verifier: {adapter: transformers-generate}, length: 2, trials: 1024, tolerance: 0.15}
   - name: assisted-generation-ensemble
     verifier: {adapter: transformers-generate, options: {ensemble_weight: 0.7}}

@@ -1,1 +1,1 @@
-"""The DSpark and FlashMap drafters, and what puts them under audit."""
+"""Implements the DSpark and FlashMap drafters, and puts them under audit."""

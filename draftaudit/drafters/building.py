@@ -1,54 +1,53 @@
-"""From a case's description of a drafter to its weights: seeded, fitted or read from a checkpoint."""
+"""Builds the drafter that a case describes, with weights that are seeded, fitted or read from a folder."""
 
 import hashlib
 from pathlib import Path
 from typing import NamedTuple
 
 import torch
-from filelock import FileLock
 
 from draftaudit.cases.drafters import DSparkProposal, FlashMapProposal, ScheduledWindow
 from draftaudit.cases.schema import Case
 from draftaudit.drafters import checkpoint, distil
-from draftaudit.drafters.distil import Course, Teacher
+from draftaudit.drafters.distil import Distiller, TrainingSetup
 from draftaudit.drafters.dspark import Calibration, DSpark, DSparkConfig
 from draftaudit.drafters.flashmap import DraftVocabulary, FlashMap, FlashMapConfig, NoiseBank
 from draftaudit.drafters.flashmap.vocabulary import save_ranking
-from draftaudit.drafters.host import Host, make_host, model_of
+from draftaudit.drafters.target_view import TargetView, model_of, view_of
 from draftaudit.errors import InputError
 from draftaudit.models.enumeration import randomise
-from draftaudit.storage import cache_folder
+from draftaudit.storage import cached_folder
 
 CALIBRATION = "calibration.json"
-_LONGEST_TAUGHT = 16
+_LONGEST_TRAINED = 16
 
 DrafterSpec = DSparkProposal | FlashMapProposal
 
 
-class Built(NamedTuple):
+class BuiltDrafter(NamedTuple):
     """A drafter on a device, in float32, with all that is the same for every chunk."""
 
     model: DSpark | FlashMap
-    host: Host
+    view: TargetView
     calibration: Calibration | None = None
     vocabulary: DraftVocabulary | None = None
     bank: NoiseBank | None = None
 
 
 class FitResult(NamedTuple):
-    """Accepted drafts per round, at temperature 1."""
+    """Holds the accepted drafts per round at temperature 1, before and after fitting."""
 
     before: float
     after: float
     calibration: Calibration | None
 
 
-def build(case: Case, spec: DrafterSpec, device: str) -> Built:
+def build(case: Case, spec: DrafterSpec, device: str) -> BuiltDrafter:
     folder = spec.checkpoint or (_cached_fit(case, spec) if spec.fit else None)
     model = _load(case, spec, folder) if folder else _seeded(case, spec)
     with checkpoint.about(folder / checkpoint.CONFIG if folder else Path(spec.kind)):
-        host = _host(case, spec, model)
-    built = Built(model.to(device, torch.float32), host.to(device))
+        view = _view(case, spec, model)
+    built = BuiltDrafter(model.to(device, torch.float32), view.to(device))
     if isinstance(spec, DSparkProposal):
         path = spec.calibration or (folder / CALIBRATION if folder and spec.fit else None)
         return built._replace(calibration=Calibration.load(path, case.window.max) if path else None)
@@ -57,11 +56,11 @@ def build(case: Case, spec: DrafterSpec, device: str) -> Built:
     if 0 < size < tokens and folder:
         built = built._replace(vocabulary=DraftVocabulary.load(folder, size, tokens, device))
     elif 0 < size < tokens:
-        ranking = _teacher(case, spec, model, host).count_tokens().argsort(descending=True, stable=True)
+        ranking = _distiller(case, spec, model, view).count_tokens().argsort(descending=True, stable=True)
         built = built._replace(vocabulary=DraftVocabulary.most_frequent(ranking.to(device), size, tokens))
     if spec.bank and isinstance(model, FlashMap):
         bank = NoiseBank(
-            built.host.weights.embedding, model.config.grid(spec.jumps), **spec.bank.model_dump()
+            built.view.weights.embedding, model.config.grid(spec.jumps), **spec.bank.model_dump()
         )
         built = built._replace(bank=bank)
     return built
@@ -70,14 +69,14 @@ def build(case: Case, spec: DrafterSpec, device: str) -> Built:
 def fit(case: Case, spec: DrafterSpec, steps: int, folder: Path) -> FitResult:
     """Distil the case's seeded drafter on its target, and write it to `folder` as a checkpoint."""
     model = _seeded(case, spec)
-    teacher = _teacher(case, spec, model, _host(case, spec, model))
-    before, _ = teacher.examine()
-    teacher.teach(steps)
-    after, calibration = teacher.examine()
+    distiller = _distiller(case, spec, model, _view(case, spec, model))
+    before, _ = distiller.evaluate()
+    distiller.train(steps)
+    after, calibration = distiller.evaluate()
     if calibration:
         calibration.save(folder / CALIBRATION)
     else:
-        save_ranking(folder, teacher.count_tokens())
+        save_ranking(folder, distiller.count_tokens())
     model.save(folder)
     return FitResult(before, after, calibration)
 
@@ -87,18 +86,14 @@ def prompt_rows(case: Case, spec: DrafterSpec) -> int:
 
 
 def _cached_fit(case: Case, spec: DrafterSpec) -> Path:
-    """Made once and shared, so that every worker drafts with the same weights."""
+    """Return the folder of the fitted drafter. It is made once, so that all workers share its weights."""
     model = _seeded(case, spec)
-    host = _host(case, spec, model)
+    view = _view(case, spec, model)
     key = hashlib.sha256(Path(distil.__file__).read_bytes())
-    key.update(repr((model.config, _course(case, spec), host.first, spec.seed, spec.fit)).encode())
-    for tensor in (host.law, host.successor, host.features, *host.weights, *model.parameters()):
+    key.update(repr((model.config, _training(case, spec), view.first, spec.seed, spec.fit)).encode())
+    for tensor in (view.law, view.successor, view.features, *view.weights, *model.parameters()):
         key.update(tensor.numpy().tobytes())
-    folder = cache_folder("fits") / key.hexdigest()[:32]
-    with FileLock(folder.with_suffix(".lock")):
-        if not (folder / checkpoint.CONFIG).exists():  # which is written last
-            fit(case, spec, spec.fit, folder)
-    return folder
+    return cached_folder("fits", key.hexdigest()[:32], lambda folder: fit(case, spec, spec.fit, folder))
 
 
 def _load(case: Case, spec: DrafterSpec, folder: Path) -> DSpark | FlashMap:
@@ -140,8 +135,8 @@ def _seeded(case: Case, spec: DrafterSpec) -> DSpark | FlashMap:
     return randomise(model, spec.seed)
 
 
-def _host(case: Case, spec: DrafterSpec, model: DSpark | FlashMap) -> Host:
-    """Raises `InputError` if the drafter doesn't fit the case."""
+def _view(case: Case, spec: DrafterSpec, model: DSpark | FlashMap) -> TargetView:
+    """Return the case's target as this drafter sees it, or raise `InputError` if they don't fit."""
     config, target = model.config, model_of(case)
     if config.vocab_size != case.target.tokens:
         raise InputError(
@@ -151,18 +146,20 @@ def _host(case: Case, spec: DrafterSpec, model: DSpark | FlashMap) -> Host:
         reads_confidence = isinstance(case.window, ScheduledWindow) and not case.window.confidence
         if reads_confidence and not config.enable_confidence_head:
             raise InputError("enable_confidence_head is false, and the window reads confidences.")
-        return make_host(case, config.hidden_size, config.target_layer_ids)
+        return view_of(case, config.hidden_size, config.target_layer_ids)
     config.grid(getattr(spec, "jumps", None))
     if config.block_size < case.window.max:
         raise InputError(f"block_size is {config.block_size}, and the window takes {case.window.max} drafts.")
     if target and max(config.target_layer_ids) >= (last := target.hidden.shape[1] - 1):
         raise InputError(f"target_layer_ids must be below the target's last layer, {last}.")
-    return make_host(case, config.target_hidden_size, config.target_layer_ids)
+    return view_of(case, config.target_hidden_size, config.target_layer_ids)
 
 
-def _course(case: Case, spec: DrafterSpec) -> Course:
-    return Course(case.prompt.token, prompt_rows(case, spec), spec.context, min(case.length, _LONGEST_TAUGHT))
+def _training(case: Case, spec: DrafterSpec) -> TrainingSetup:
+    return TrainingSetup(
+        case.prompt.token, prompt_rows(case, spec), spec.context, min(case.length, _LONGEST_TRAINED)
+    )
 
 
-def _teacher(case: Case, spec: DrafterSpec, model: DSpark | FlashMap, host: Host) -> Teacher:
-    return Teacher(model, host, _course(case, spec), spec.seed)
+def _distiller(case: Case, spec: DrafterSpec, model: DSpark | FlashMap, view: TargetView) -> Distiller:
+    return Distiller(model, view, _training(case, spec), spec.seed)

@@ -1,4 +1,4 @@
-"""Read and write a drafter's folder: config.json and safetensors."""
+"""Reads and writes a drafter's folder, which holds config.json and safetensors."""
 
 import json
 from collections.abc import Callable, Iterator, Mapping
@@ -47,7 +47,7 @@ def write_json(path: Path, content: Mapping[str, Any]) -> None:
 
 
 def validated(model: type[Model], values: Mapping[str, Any]) -> Model:
-    """Raises `InputError`, naming the first key that is wrong."""
+    """Validate the values, or raise an `InputError` that names the first key that is wrong."""
     try:
         return model.model_validate(values)
     except ValidationError as error:

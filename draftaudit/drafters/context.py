@@ -1,4 +1,4 @@
-"""The keys and values that a drafter keeps of the committed tokens."""
+"""Keeps a drafter's keys and values for the committed tokens."""
 
 from typing import NamedTuple
 
@@ -9,30 +9,30 @@ from draftaudit.errors import InputError
 
 
 class Context(NamedTuple):
-    """What a batch of requests attends to. Keys are already rotated, so the order of rows is free."""
+    """Holds what a batch of requests attends to. Keys are already rotated, so the order of rows is free."""
 
     memory: Tensor  # [B, M, layers, 2, heads, head size]
     present: Tensor  # [B, M] bool
     length: Tensor  # [B]: rows committed so far, which is the anchor's position
 
     def positions(self, rows: int) -> Tensor:
-        """[B, rows], from the anchor's on."""
+        """Return the positions [B, rows] of a block, beginning with the anchor's."""
         return self.length[:, None] + torch.arange(rows, device=self.length.device)
 
 
-class Reader(nn.Module):
+class ContextEncoder(nn.Module):
     """A drafter that turns the target's hidden states into keys and values."""
 
     def encode(self, features: Tensor, positions: Tensor) -> Tensor:
-        """[B, N, layers, 2, heads, head size], from hidden states [B, N, target layers * H] at [B, N]."""
+        """Turn hidden states [B, N, target layers * H] into memory [B, N, layers, 2, heads, size]."""
         raise NotImplementedError
 
 
 class Cache:
-    """A context for each slot. Drafting only reads it, so a rejected draft leaves nothing behind."""
+    """Keeps a context for each slot. Drafting only reads it, so a rejected draft leaves nothing behind."""
 
-    def __init__(self, drafter: Reader, slots: int, capacity: int, *, sliding: bool = False) -> None:
-        """Past `capacity` rows, a `sliding` cache forgets the oldest, and any other raises `InputError`."""
+    def __init__(self, drafter: ContextEncoder, slots: int, capacity: int, *, sliding: bool = False) -> None:
+        """Make an empty cache. Past `capacity` rows, it forgets the oldest if `sliding`, and else raises."""
         self._drafter, self._capacity, self._sliding = drafter, capacity, sliding
         self._length = torch.zeros(slots, dtype=torch.int64, device=next(drafter.parameters()).device)
         self._memory: Tensor | None = None

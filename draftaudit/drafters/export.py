@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 import torch
-from filelock import FileLock
 from torch import Tensor
 
 from draftaudit.cases.schema import Case
@@ -13,12 +12,12 @@ from draftaudit.drafters import checkpoint
 from draftaudit.drafters.building import DrafterSpec, build
 from draftaudit.drafters.flashmap import FlashMap
 from draftaudit.drafters.flashmap.vocabulary import save_ranking
-from draftaudit.storage import cache_folder
+from draftaudit.storage import cached_folder
 from draftaudit.toy.chain import as_served, build_chain
 
 
 class ExportedTarget(NamedTuple):
-    """A Markov target. A context is the latest tokens, as a number, the oldest first."""
+    """Holds a Markov target. A context is the latest tokens, the oldest first, read as a number."""
 
     logits: Tensor  # [contexts, V]
     features: Tensor  # [contexts, layers * H]: the outputs of `layers`
@@ -36,7 +35,7 @@ class Export(NamedTuple):
 
     @property
     def calibration(self) -> Path:
-        """It exists if the drafter has one."""
+        """The path of the confidence head's calibration, which exists only if the drafter has one."""
         return self.folder / "calibration.json"
 
     def target(self) -> ExportedTarget:
@@ -44,21 +43,19 @@ class Export(NamedTuple):
 
 
 def export(case: Case, spec: DrafterSpec) -> Export:
-    """Into the cache, under a name that only equal exports share."""
+    """Write the drafter and its target into the cache, under a name that only equal exports share."""
     with torch.inference_mode(False):  # it may have to be fitted
-        model, host, calibration, vocabulary, _ = build(case, spec, "cpu")
+        model, view, calibration, vocabulary, _ = build(case, spec, "cpu")
     logits = torch.from_numpy(as_served(build_chain(case).logits, case)).float()
-    target = ExportedTarget(logits, host.features, torch.tensor(model.config.target_layer_ids), *host.weights)
+    target = ExportedTarget(logits, view.features, torch.tensor(model.config.target_layer_ids), *view.weights)
     drafted = vocabulary.ids.tolist() if vocabulary else []
     key = hashlib.sha256(Path(__file__).read_bytes() + repr((model.config, calibration, drafted)).encode())
     for tensor in (*target, *model.parameters()):
         key.update(tensor.numpy().tobytes())
 
-    result = Export(cache_folder("exports") / key.hexdigest()[:32])
-    with FileLock(result.folder.with_suffix(".lock")):
-        if (result.drafter / checkpoint.CONFIG).exists():  # which is written last
-            return result
-        checkpoint.write_tensors(result.folder / "target.safetensors", target._asdict())
+    def write(folder: Path) -> None:
+        result = Export(folder)
+        checkpoint.write_tensors(folder / "target.safetensors", target._asdict())
         if calibration:
             calibration.save(result.calibration)
         if vocabulary:
@@ -67,4 +64,5 @@ def export(case: Case, spec: DrafterSpec) -> Export:
             model.save(result.drafter, len(drafted))
         else:
             model.save(result.drafter)
-    return result
+
+    return Export(cached_folder("exports", key.hexdigest()[:32], write))

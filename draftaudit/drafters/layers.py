@@ -1,4 +1,4 @@
-"""What both drafters are built from. B is requests, N rows, V the vocabulary and H the target's width."""
+"""Defines the layers that both drafters share. B is requests, N rows, V tokens and H the target's width."""
 
 from typing import NamedTuple
 
@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from draftaudit.drafters.yarn import Yarn
+from draftaudit.drafters.yarn import Yarn, stretched
 from draftaudit.errors import InputError
 
 
@@ -17,7 +17,7 @@ class TargetWeights(NamedTuple):
     head: Tensor
 
     def fitted_to(self, vocabulary: int, width: int) -> "TargetWeights":
-        """Without the padding. Raises `InputError` if the drafter was made for another target."""
+        """Return the matrices without padding, or raise `InputError` if they are of another shape."""
         for name, matrix in zip(self._fields, self, strict=True):
             if matrix.ndim != 2 or len(matrix) < vocabulary or matrix.shape[1] != width:
                 raise InputError(
@@ -33,18 +33,21 @@ class Rotation:
     def __init__(
         self, positions: Tensor, size: int, theta: float, *, neighbours: bool, yarn: Yarn | None = None
     ) -> None:
-        """`positions` is [B, N]."""
+        """Compute the angles for `positions` [B, N]."""
         channel = torch.arange(size, device=positions.device)
         pair, upper = (
             (channel // 2, channel % 2) if neighbours else (channel % (size // 2), channel * 2 // size)
         )
-        slowing, gain = (yarn.slowing(pair, size, theta), yarn.gain) if yarn else (1, 1)
-        angle = positions[..., None, None].float() * (slowing / theta ** (2 * pair.float() / size))
+        frequencies, gain = 1 / theta ** (2 * pair.float() / size), 1.0
+        if yarn:
+            by_pair, gain = stretched(yarn, size, theta)
+            frequencies = by_pair.to(pair.device)[pair]
+        angle = positions[..., None, None].float() * frequencies
         self._cos, self._sin = gain * angle.cos(), gain * angle.sin() * (2 * upper - 1)
         self._halves, self._axis = ((-1, 2), -1) if neighbours else ((2, -1), -2)
 
     def __call__(self, heads: Tensor) -> Tensor:
-        """`heads` is [B, N, heads, size]."""
+        """Rotate `heads` [B, N, heads, size]."""
         partner = heads.unflatten(-1, self._halves).flip(self._axis).flatten(-2)
         return (heads * self._cos + partner * self._sin).to(heads.dtype)
 
@@ -63,14 +66,14 @@ class Attention(nn.Module):
         self._heads, self._shared = (heads, size), (shared_heads, size)
 
     def remember(self, rows: Tensor, rotation: Rotation) -> Tensor:
-        """[B, N, 2, shared heads, size]: the keys and the values of `rows` [B, N, width]."""
+        """Return the keys and the values [B, N, 2, shared heads, size] of `rows` [B, N, width]."""
         keys = rotation(self.k_norm(self.k_proj(rows).unflatten(-1, self._shared)))
         return torch.stack([keys, self.v_proj(rows).unflatten(-1, self._shared)], dim=2)
 
     def forward(
         self, rows: Tensor, rotation: Rotation, memory: Tensor, present: Tensor | None = None
     ) -> Tensor:
-        """Each of `rows` [B, N, width] sees every row of `memory` that is `present` [B, M]."""
+        """Have each of `rows` [B, N, width] attend to every row of `memory` that is `present` [B, M]."""
         queries = rotation(self.q_norm(self.q_proj(rows).unflatten(-1, self._heads))).transpose(1, 2)
         keys, values = memory.permute(2, 0, 3, 1, 4)
         mask = None if present is None else present[:, None, None]

@@ -15,7 +15,7 @@ from draftaudit.drafters.layers import TargetWeights
 
 
 class _Replay:
-    """`history` [B, L] holds the tokens before each anchor, of which there are `lengths` [B]."""
+    """Rebuilds a drafter's context from `history` [B, L], the `lengths` [B] tokens before each anchor."""
 
     def __init__(self, export: Export, model: DSpark | FlashMap) -> None:
         self._target, self._reader = export.target(), model
@@ -41,7 +41,7 @@ class DSparkReplay(_Replay):
         super().__init__(export, self._model)
 
     def logits(self, history: Tensor, lengths: Tensor, anchors: Tensor, drafts: Tensor) -> Tensor:
-        """[B, gamma, V], given that `drafts` [B, gamma] were drawn."""
+        """Return the logits [B, gamma, V], given that `drafts` [B, gamma] were drawn."""
         return self._model.score(self._context(history, lengths), anchors, self._weights, drafts).logits
 
 
@@ -56,7 +56,10 @@ class FlashMapReplay(_Replay):
             self._vocabulary = DraftVocabulary.load(export.drafter, draft_vocab_size, tokens)
 
     def logits(self, history: Tensor, lengths: Tensor, anchors: Tensor, noise: tuple[Tensor, ...]) -> Tensor:
-        """[B, K, V]. `noise` is the bank's rows and seeds [B, K], or else noise times embedding [B, K, H]."""
+        """Return the logits [B, K, V] for the engine's noise.
+
+        That is the bank's rows and seeds [B, K], or else the noise times the embedding [B, K, H].
+        """
         embedding = self._weights.embedding
         state: State
         if self._bank:

@@ -1,4 +1,4 @@
-"""What the round loop asks for, once a chunk: a drafter as a proposal, and a scheduler as a window."""
+"""Gives the round loop a drafter as its proposal, and a scheduler as its window, once for each chunk."""
 
 import functools
 
@@ -8,7 +8,7 @@ from torch import Tensor
 
 from draftaudit.cases.drafters import DSparkProposal, FlashMapProposal, ScheduledWindow
 from draftaudit.cases.schema import Case
-from draftaudit.drafters.building import Built, DrafterSpec, build, prompt_rows
+from draftaudit.drafters.building import BuiltDrafter, DrafterSpec, build, prompt_rows
 from draftaudit.drafters.context import Cache, Context
 from draftaudit.drafters.dspark import DSpark, schedule
 from draftaudit.drafters.flashmap import FlashMap
@@ -21,11 +21,13 @@ _AVERAGED_DRAWS = 4
 
 
 class Feed:
-    """Stands where the engine would: it passes on the target's hidden states, and translates token ids."""
+    """Passes the target's hidden states to a drafter and translates token ids, as an engine would."""
 
-    def __init__(self, case: Case, spec: DrafterSpec, built: Built, target: Target, slots: int) -> None:
-        self._host, self._target = built.host, target
-        self._prompt = built.host.features[built.host.first].expand(prompt_rows(case, spec), -1)
+    def __init__(
+        self, case: Case, spec: DrafterSpec, built: BuiltDrafter, target: Target, slots: int
+    ) -> None:
+        self._view, self._target = built.view, target
+        self._prompt = built.view.features[built.view.first].expand(prompt_rows(case, spec), -1)
         capacity = min(spec.context, len(self._prompt) + case.length)
         self._cache = Cache(built.model, slots, capacity, sliding=True)
         # By slot: whose it is, how many tokens it had generated when last seen, and the target's state then.
@@ -36,7 +38,7 @@ class Feed:
         slots = requests.slot
         known = (self._trial[slots] == requests.trial) & (self._generated[slots] <= requests.generated)
         new = slots[~known | (requests.age == 0)]
-        self._generated[new], self._state[new] = 0, self._host.first
+        self._generated[new], self._state[new] = 0, self._view.first
         self._cache.clear(new)
         self._cache.commit(new, self._prompt.expand(len(new), -1, -1))
 
@@ -44,18 +46,18 @@ class Feed:
         counts = requests.generated - seen
         columns = seen[:, None] + 1 + torch.arange(int(counts.max()), device=slots.device)
         tokens = requests.transcript[requests.trial[:, None], columns.minimum(requests.generated[:, None])]
-        states = self._host.walk(self._state[slots], self.own(tokens))
-        self._cache.commit(slots, self._host.features[states[:, :-1]], counts)
+        states = self._view.walk(self._state[slots], self.own(tokens))
+        self._cache.commit(slots, self._view.features[states[:, :-1]], counts)
         self._trial[slots], self._generated[slots] = requests.trial, requests.generated
         self._state[slots] = states.gather(1, counts[:, None])[:, 0]
         return self._cache.read(slots)
 
     def own(self, tokens: Tensor) -> Tensor:
-        """The drafter's tokens, from the verifier's ids. Only a broken verifier emits one outside the toy."""
+        """Turn the verifier's ids into the drafter's. Only a broken verifier emits one outside the toy."""
         return self._target.symbols(tokens).clamp(max=len(self._target.ids) - 1)
 
     def served(self, logits: Tensor) -> Tensor:
-        """Over the verifier's vocabulary, in the case's dtype. Drafts are drawn from these very numbers."""
+        """Spread logits over the verifier's vocabulary, in the case's dtype. Drafts are drawn from these."""
         target = self._target
         wide = logits.new_full((*logits.shape[:-1], target.vocabulary), -torch.inf)
         return wide.index_copy_(-1, target.ids, logits).to(target.dtype)
@@ -65,7 +67,7 @@ class Feed:
 
 
 class DSparkDrafts:
-    def __init__(self, spec: DSparkProposal, model: DSpark, built: Built, feed: Feed) -> None:
+    def __init__(self, spec: DSparkProposal, model: DSpark, built: BuiltDrafter, feed: Feed) -> None:
         self._fault, self._model, self._built, self._feed = spec.fault, model, built, feed
 
     def propose(self, requests: Requests, draw: Draw, noise: torch.Generator) -> Drafts:
@@ -73,7 +75,7 @@ class DSparkDrafts:
         tokens, logits, base, confidence = self._model.draft(
             feed.catch_up(requests),
             feed.own(requests.last),
-            self._built.host.weights,
+            self._built.view.weights,
             lambda logits, step: feed.own(draw(feed.served(logits), step)),
         )
         if confidence is not None:
@@ -87,7 +89,7 @@ class DSparkDrafts:
 
 class FlashMapDrafts:
     def __init__(
-        self, spec: FlashMapProposal, model: FlashMap, built: Built, feed: Feed, window: int
+        self, spec: FlashMapProposal, model: FlashMap, built: BuiltDrafter, feed: Feed, window: int
     ) -> None:
         self._spec, self._model, self._built, self._feed, self._window = spec, model, built, feed, window
 
@@ -109,25 +111,25 @@ class FlashMapDrafts:
         return Drafts(tokens, logits)
 
     def _flow(self, context: Context, anchors: Tensor, noise: torch.Generator) -> Tensor:
-        """The served logits [B, K, V] for a new draw of noise."""
-        model, (_, host, _, vocabulary, bank) = self._model, self._built
+        """Return the served logits [B, K, V] for a new draw of noise."""
+        model, (_, view, _, vocabulary, bank) = self._model, self._built
         shape = len(anchors), model.config.block_size
         state = (
-            bank.draw(shape, noise) if bank else model.start(shape[0], host.weights, self._spec.jumps, noise)
+            bank.draw(shape, noise) if bank else model.start(shape[0], view.weights, self._spec.jumps, noise)
         )
-        logits = model.draft(context, anchors, host.weights, state, vocabulary)[:, : self._window]
+        logits = model.draft(context, anchors, view.weights, state, vocabulary)[:, : self._window]
         return self._feed.served(vocabulary.spread(logits) if vocabulary else logits)
 
 
 def _temperature(requests: Requests) -> Tensor:
-    """[B, 1, 1], with 1 for a greedy request."""
+    """Return the temperatures [B, 1, 1], with 1 for a greedy request."""
     temperature = requests.sampling.temperature
     return temperature.where(temperature > 0, 1)[:, None, None]
 
 
 class Scheduled:
     def __init__(self, spec: ScheduledWindow, ids: np.ndarray, slots: int, device: str) -> None:
-        """`ids` holds the id that each of the toy's tokens has in the verifier's vocabulary."""
+        """Make a scheduler. `ids` holds the id of each of the toy's tokens in the verifier's vocabulary."""
         self._spec = spec
         rows = range(1, spec.group * (spec.max + 1) + 1)
         speeds = spec.speeds or [1 / (1 + count / (4 * spec.group)) for count in rows]
@@ -148,7 +150,7 @@ class Scheduled:
         return Window(full if self._spec.dead_rows else depth, depth)
 
     def _confidence(self, requests: Requests, drafts: Drafts) -> Tensor:
-        """[B, K]"""
+        """Return the confidences [B, K], from the window's table or else from the drafter."""
         if self._table is not None:
             previous = torch.cat([requests.last[:, None], drafts.tokens[:, :-1]], dim=1)
             own = torch.searchsorted(self._ids, previous).clamp(max=len(self._ids) - 1)
@@ -177,7 +179,7 @@ class Scheduled:
         return schedule.budgeted(seated(confidence), seated(forecast), self._speeds, present)[seat]
 
     def _lagged(self, requests: Requests, confidence: Tensor) -> Tensor:
-        """The confidences of `lag` rounds ago, or ones for a request that is too new to have them."""
+        """Return the confidences of `lag` rounds ago, or ones for a request that is too new to have them."""
         lag, age = self._spec.lag, requests.age
         self._past[requests.slot, age % (lag + 1)] = confidence
         return self._past[requests.slot, (age - lag) % (lag + 1)].where(age[:, None] >= lag, 1)
@@ -187,7 +189,7 @@ _built = functools.lru_cache(maxsize=4)(build)
 
 
 def make_proposal(case: Case, target: Target, slots: int) -> Proposal:
-    """For a case whose proposal is of kind dspark or flashmap."""
+    """Make the proposal of a case whose proposal is of kind dspark or flashmap."""
     spec = case.proposal
     assert isinstance(spec, DSparkProposal | FlashMapProposal)
     with torch.inference_mode(False):  # it may have to be fitted
@@ -201,6 +203,6 @@ def make_proposal(case: Case, target: Target, slots: int) -> Proposal:
 
 
 def make_window(case: Case, slots: int, device: str) -> WindowPolicy:
-    """For a case whose window is scheduled."""
+    """Make the window policy of a case whose window is scheduled."""
     assert isinstance(case.window, ScheduledWindow)
     return Scheduled(case.window, token_ids(case.target.tokens, case.vocabulary), slots, device)

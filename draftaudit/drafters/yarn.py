@@ -1,15 +1,14 @@
-"""YaRN, which stretches a rotary embedding over a longer context than it was trained on."""
+"""Describes YaRN, which stretches a rotary embedding over a longer context than it was trained on."""
 
-import math
+import functools
 from typing import Annotated, Literal
 
-import torch
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt
 from torch import Tensor
 
 
 class Yarn(BaseModel):
-    """Fields bear their names in config.json."""
+    """Holds YaRN's settings, under their names in config.json."""
 
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
@@ -23,29 +22,16 @@ class Yarn(BaseModel):
     mscale: float | None = None
     mscale_all_dim: float | None = None
 
-    def slowing(self, pair: Tensor, size: int, theta: float) -> Tensor:
-        """What each pair of channels has its frequency multiplied by.
 
-        A pair that turns more than `beta_fast` times over the original context keeps its frequency. One that
-        turns fewer than `beta_slow` times is slowed by `factor`, and those between are blended.
-        """
-        first, last = (
-            size
-            * math.log(self.original_max_position_embeddings / (math.tau * turns))
-            / (2 * math.log(theta))
-            for turns in (self.beta_fast, self.beta_slow)
-        )
-        if self.truncate:
-            first, last = math.floor(first), math.ceil(last)
-        first, last = max(first, 0), min(last, size - 1)
-        return 1 - torch.clamp((pair - first) / (last - first or 0.001), 0, 1) * (1 - 1 / self.factor)
+@functools.lru_cache(maxsize=8)
+def stretched(yarn: Yarn, size: int, theta: float) -> tuple[Tensor, float]:
+    """Return the frequency of each pair of channels, and the factor on both queries and keys."""
+    from transformers import Qwen3Config  # slow to import, and few drafters use YaRN
+    from transformers.modeling_rope_utils import ROPE_INIT_FUNCTIONS
 
-    @property
-    def gain(self) -> float:
-        """Queries and keys are both multiplied by it."""
-        growth = 0.1 * math.log(self.factor)
-        if self.attention_factor:
-            return self.attention_factor
-        if self.mscale and self.mscale_all_dim:
-            return (1 + growth * self.mscale) / (1 + growth * self.mscale_all_dim)
-        return 1 + growth
+    settings = {
+        "head_dim": size,
+        "max_position_embeddings": round(yarn.factor * yarn.original_max_position_embeddings),
+        "rope_parameters": yarn.model_dump(exclude_none=True) | {"rope_theta": theta},
+    }
+    return ROPE_INIT_FUNCTIONS["yarn"](Qwen3Config.from_dict(settings))

@@ -1,1 +1,1 @@
-"""Real language models: running them as targets, recording their logits, and writing toys as checkpoints."""
+"""Runs real language models as targets, records their logits, and writes toys as checkpoints."""

@@ -1,4 +1,4 @@
-"""A case's target and proposal as real checkpoints, which any engine can serve.
+"""Writes a case's target and proposal as real checkpoints, which any engine can serve.
 
 Each is a one-layer Llama whose attention and MLP add nothing. The embedding of token i is 8 times the i-th
 unit vector, which the final norm leaves as it is, so column i of the head holds an eighth of the logits that
@@ -55,7 +55,7 @@ _GGUF_NAMES = dict([_EMBEDDING, _HEAD]) | _NORMS | _PROJECTIONS
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """A Markov chain of order 1 as a language model."""
+    """Holds a Markov chain of order 1, and writes it as a language model."""
 
     logits: Tensor  # [V, V], in the case's dtype: row i follows token i
 
@@ -89,7 +89,7 @@ class Checkpoint:
         }
 
     def weights(self) -> dict[str, Tensor]:
-        """By their Hugging Face names."""
+        """Return the weights by their Hugging Face names."""
         tokens, size = len(self.logits), len(self.pieces)
         head = torch.zeros(size, _HIDDEN)
         head[:tokens, :tokens] = self.logits.T
@@ -100,7 +100,7 @@ class Checkpoint:
         return {f"{name}.weight": weight.to(self.logits.dtype) for name, weight in weights.items()}
 
     def write_folder(self, folder: Path) -> None:
-        """A Hugging Face folder, with its tokenizer."""
+        """Write a Hugging Face folder, with its tokenizer."""
         vocabulary = {piece: index for index, piece in enumerate(self.pieces)}
         documents = {
             "config.json": self.config(),
@@ -120,7 +120,7 @@ class Checkpoint:
         (folder / "model.safetensors").write_bytes(save(self.weights(), metadata={"format": "pt"}))
 
     def write_gguf(self, path: Path) -> None:
-        """One file for llama.cpp, in float32. It holds the logits as the case's dtype rounds them."""
+        """Write one file for llama.cpp, in float32. It holds the logits as the case's dtype rounds them."""
         import gguf
 
         tokens = len(self.logits)

@@ -1,8 +1,7 @@
-"""A real, tiny causal language model as the target. Its contexts are the tree of all continuations."""
+"""Runs a tiny causal language model on every continuation of a prompt, so that it can be a target."""
 
 import copy
 import functools
-import importlib.util
 import itertools
 from typing import Any, NamedTuple
 
@@ -30,7 +29,7 @@ class Enumeration(NamedTuple):
 
 @functools.lru_cache(maxsize=4)
 def run_model(spec: ModelTarget, prompt: Prompt, horizon: int) -> Enumeration:
-    """The logits of each of the first `horizon` tokens, after every sequence that can come before it."""
+    """Compute the logits of the first `horizon` tokens, each after every sequence that can precede it."""
     tokens = spec.tokens
     contexts = (tokens**horizon - 1) // (tokens - 1) if tokens > 1 else horizon
     if contexts > _MAX_CONTEXTS:
@@ -56,9 +55,7 @@ def run_model(spec: ModelTarget, prompt: Prompt, horizon: int) -> Enumeration:
 
 
 def load_model(spec: ModelTarget) -> Any:
-    """The transformers model, in float32 on the CPU. Nothing is downloaded, and no folder's code is run."""
-    if importlib.util.find_spec("transformers") is None:
-        raise InputError("a target of kind model needs transformers: pip install 'draftaudit[transformers]'")
+    """Load the model in float32 on the CPU. Nothing is downloaded, and no folder's code is run."""
     from transformers import AutoConfig, AutoModelForCausalLM
 
     if spec.checkpoint is None:
@@ -105,7 +102,7 @@ def randomise(model: nn.Module, seed: int) -> Any:
 
 
 def _forward_tree(model: Any, tokens: int, prompt: Prompt, depth: int) -> tuple[Tensor, Tensor]:
-    """Logits and hidden states for every context of at most `depth` tokens after the prompt."""
+    """Return the logits and hidden states of every context of at most `depth` tokens after the prompt."""
     start = model(
         torch.full((1, prompt.position + 1), prompt.token), use_cache=True, output_hidden_states=True
     )
@@ -126,5 +123,5 @@ def _forward_tree(model: Any, tokens: int, prompt: Prompt, depth: int) -> tuple[
 
 
 def _outputs(result: Any) -> Tensor:
-    """[B, N, tokens + layers * H]"""
+    """Join a model's logits and hidden states into [B, N, tokens + layers * H]."""
     return torch.cat([result.logits, *result.hidden_states[1:]], dim=-1)

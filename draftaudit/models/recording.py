@@ -21,7 +21,7 @@ class Continuation(NamedTuple):
 
 class RowRecorder:
     def __init__(self, target: str, draft: str | None, dtype: str) -> None:
-        """Each is a folder, or a name on the hub. No code of theirs is run."""
+        """Load the models, each from a folder or by its name on the hub. No code of theirs is run."""
         self._device = "cuda" if torch.cuda.is_available() else "cpu"
         self._tokenizer = _loaded("AutoTokenizer", target)
         if draft and _loaded("AutoTokenizer", draft).get_vocab() != self._tokenizer.get_vocab():
@@ -30,7 +30,7 @@ class RowRecorder:
         self._models = {role: _model(name, dtype).to(self._device).eval() for role, name in names.items()}
 
     def encoded(self, prompt: PromptText, place: str, more: int) -> list[int]:
-        """Its ids. The models must have room for `more` tokens after them."""
+        """Return the prompt's token ids, if the models have room for `more` tokens after them."""
         if isinstance(prompt, str):
             ids = self._tokenizer(prompt)["input_ids"]
         elif not self._tokenizer.chat_template:
@@ -52,7 +52,7 @@ class RowRecorder:
     def rows(
         self, prompt: list[int], how: Continuation, noise: torch.Generator
     ) -> Iterator[dict[str, Tensor]]:
-        """For each position: each model's raw logits, and the `tokens` that the target went on with."""
+        """Yield each model's raw logits at each position, with the token that the target went on with."""
         target = self._models["target"]
         ends = torch.tensor(target.generation_config.eos_token_id or []).flatten().tolist()
         ids = torch.tensor([prompt], device=self._device)

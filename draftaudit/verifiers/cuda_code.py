@@ -9,7 +9,7 @@ from draftaudit.sources.source import Source
 _INCLUDE = re.compile(rb'^[ \t]*#[ \t]*include[ \t]*[<"]([^>"\n]+)', re.M)
 _FFI_HEADERS = ("container/tensor.h", "dtype.h", "error.h", "extra/c_env_api.h", "function.h")
 FFI_PRELUDE = "".join(f"#include <tvm/ffi/{header}>\n" for header in _FFI_HEADERS)
-"""What TVM FFI's loaders put before the code that they are given."""
+"""The lines that TVM FFI's loaders put before the code that they are given."""
 
 
 def read_files(source: Source, paths: Iterable[str]) -> dict[str, bytes]:
@@ -17,7 +17,7 @@ def read_files(source: Source, paths: Iterable[str]) -> dict[str, bytes]:
 
 
 def with_includes(source: Source, files: Mapping[str, bytes], folders: Sequence[str]) -> dict[str, bytes]:
-    """These files, and every file of the source that they may include, whatever an `#if` decides."""
+    """Add to these files every file of the source that they may include, whatever an `#if` decides."""
     found, pending = dict(files), list(files)
     while pending:
         path = pending.pop()
@@ -31,5 +31,5 @@ def with_includes(source: Source, files: Mapping[str, bytes], folders: Sequence[
 
 
 def exports(functions: Iterable[tuple[str, str]]) -> str:
-    """C++ that gives Python each function under a name. The name comes first."""
+    """Write the C++ that exports functions to Python, from pairs of a name and a function."""
     return "".join(f"TVM_FFI_DLL_EXPORT_TYPED_FUNC({name}, ({function}));\n" for name, function in functions)

@@ -1,4 +1,4 @@
-"""For an engine whose plain sampler applies the sampling parameters in an order of its own."""
+"""Tells the user when an engine's plain sampler applies the sampling parameters in an order of its own."""
 
 from collections.abc import Sequence
 
@@ -6,7 +6,7 @@ from draftaudit.cases.sampling import ORDER, Parameters, in_use
 
 
 def order_notes(order: Sequence[str], mix: Sequence[Parameters]) -> tuple[str, ...]:
-    """For `Traits.notes`: one for each kind of request whose parameters come in another order than usual."""
+    """Return a note for each kind of request whose parameters come in another order than usual."""
     notes = []
     for kind in mix:
         own, usual = ([name for name in names if name in in_use([kind])] for names in (order, ORDER))

@@ -32,7 +32,7 @@ def greedy(logits, step):
 
 def test_the_cache_follows_each_request_through_replays_and_reused_slots():
     case = case_of({"kind": "dspark", "head": "gated", "context": 5})
-    model, host, *_ = building.build(case, case.proposal, "cpu")
+    model, view, *_ = building.build(case, case.proposal, "cpu")
     proposal = make_proposal(case, Target(case, "cpu"), slots=3)
     transcript = torch.randint(5, (3, 12)) * (torch.arange(12) > 0)
     rounds = [
@@ -47,8 +47,8 @@ def test_the_cache_follows_each_request_through_replays_and_reused_slots():
             tokens = [0] * 6 + transcript[trial, : generated + 1].tolist()
             states = [5 * tokens[i - 1] + tokens[i] for i in range(len(tokens) - 6, len(tokens) - 1)]
             cache, slot = Cache(model, 1, 5), torch.tensor([0])
-            cache.commit(slot, host.features[None, states])
-            alone = model.draft(cache.read(slot), torch.tensor(tokens[-1:]), host.weights, greedy)
+            cache.commit(slot, view.features[None, states])
+            alone = model.draft(cache.read(slot), torch.tensor(tokens[-1:]), view.weights, greedy)
             torch.testing.assert_close(drafts.logits[index], alone.logits[0], atol=1e-4, rtol=0)
 
 

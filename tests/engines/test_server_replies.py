@@ -146,14 +146,32 @@ def test_drafts_are_read_from_replies(server, make_case, proof):
     assert (tokens.tolist(), drafted, accepted) == ([[2, 0, 1, 1]] * 2, 6, 2)
 
 
-@pytest.mark.parametrize("each", [0, 3])
-def test_counters_prove_only_what_they_gain(server, make_case, each):
+@pytest.mark.parametrize(
+    ("drafts", "requests", "tokens", "proven"),
+    [(3, 1, 6, (12, 6)), (0, 1, 6, (0, 0)), (3, 2, 6, (0, 0)), (3, 1, 7, (0, 0)), (3, 0, 6, (0, 0))],
+    ids=[
+        "alone",
+        "no drafts",
+        "another's requests",
+        "another's unfinished request",
+        "requests aren't counted",
+    ],
+)
+def test_counters_prove_only_what_they_gain_by_our_requests(
+    server, make_case, drafts, requests, tokens, proven
+):
+    gains = {
+        "spec_decode_num_draft_tokens": 2 * drafts,
+        "spec_decode_num_accepted_tokens": drafts,
+        "request_success": requests,
+        "generation_tokens": tokens,
+    }
     server.reply = lambda body: completion(fair(body))
-    server.metrics = lambda: (
-        f'vllm:spec_decode_num_draft_tokens_total{{engine="0"}} {1e3 + 2 * each * len(server.seen)}\n'
-        f'vllm:spec_decode_num_accepted_tokens_total{{engine="0"}} {1e2 + each * len(server.seen)}\n'
+    server.metrics = lambda: "".join(
+        f'# TYPE vllm:{name}_total counter\nvllm:{name}_total{{engine="0"}} {1e3 + gain * len(server.seen)}\n'
+        for name, gain in gains.items()
     )
-    assert adapter(server.url).generate(make_case(), [1, 2])[1:3] == (4 * each, 2 * each)
+    assert adapter(server.url).generate(make_case(), [1, 2])[1:3] == proven
 
 
 def test_each_trial_has_its_own_seed_and_parameters(server, make_case):

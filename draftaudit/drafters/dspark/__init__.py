@@ -1,4 +1,4 @@
-"""DSpark: a parallel backbone, a Markov head, a confidence head and the schedulers that read it."""
+"""Implements DSpark: a parallel backbone, a Markov head, a confidence head and its schedulers."""
 
 from draftaudit.drafters.dspark.calibration import Calibration
 from draftaudit.drafters.dspark.config import DSparkConfig

@@ -1,4 +1,4 @@
-"""Sequential temperature scaling of the confidence head. It changes speed, and never the output's law."""
+"""Calibrates the confidence head by sequential temperature scaling, which changes speed and no law."""
 
 from pathlib import Path
 from typing import Annotated, Self
@@ -38,7 +38,7 @@ class Calibration(BaseModel):
 
     @classmethod
     def fit(cls, logits: Tensor, accepted: Tensor) -> Self:
-        """From the head's `logits` [rounds, gamma], and how many drafts each round `accepted` [rounds]."""
+        """Fit the temperatures to the head's `logits` [rounds, gamma] and the `accepted` counts [rounds]."""
         if not len(logits):
             raise InputError("there are no rounds to calibrate on.")
         logits = logits.double()
@@ -61,12 +61,12 @@ class Calibration(BaseModel):
         )
 
     def confidence(self, logits: Tensor) -> Tensor:
-        """[B, gamma], from the head's logits."""
+        """Turn the head's logits [B, gamma] into calibrated confidences."""
         return (logits / logits.new_tensor(self.temperatures)).sigmoid()
 
 
 def calibration_error(predicted: Tensor, happened: Tensor) -> Tensor:
-    """[...]: the expected calibration error of `predicted` [..., N] against `happened` [N], in equal bins."""
+    """Return the expected calibration error of `predicted` [..., N] against `happened` [N]."""
     bins = (predicted * _BINS).long().clamp(max=_BINS - 1)
     gaps = predicted.new_zeros(*predicted.shape[:-1], _BINS)
     gaps.scatter_add_(-1, bins, predicted - happened.to(predicted.dtype))

@@ -1,4 +1,4 @@
-"""A DSpark config.json, in the layout of DeepSpec, SpecForge or speculators, or bundled with its target's."""
+"""Reads a DSpark config.json of DeepSpec, SpecForge or speculators, or one bundled with its target's."""
 
 import warnings
 from collections.abc import Mapping
@@ -40,7 +40,7 @@ _PLAIN = {
 
 
 class DSparkConfig(BaseModel):
-    """Fields bear their names in config.json. `block_size` is gamma, the number of drafts."""
+    """Holds the settings, under their names in config.json. `block_size` is gamma, the number of drafts."""
 
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
@@ -77,7 +77,7 @@ class DSparkConfig(BaseModel):
 
     @classmethod
     def parse(cls, config: Json, num_draft_tokens: int | None = None) -> Self:
-        """`num_draft_tokens` is the server's setting: gamma + 1. It overrides the config, with a warning."""
+        """Read a config. A server's `num_draft_tokens`, which is gamma + 1, overrides it with a warning."""
         if "transformer_layer_config" in config or "speculators_model_type" in config:
             config = _from_speculators(config)
         text, nested = _section(config, "text_config") or config, _section(config, "dflash_config")
@@ -114,12 +114,15 @@ class DSparkConfig(BaseModel):
 
 
 def is_bundled(config: Json) -> bool:
-    """Whether this is a target's config, with the drafter's settings under prefixed keys."""
+    """Return whether this is a target's config, with the drafter's settings under prefixed keys."""
     return any(config.get(key) is not None for key in _BUNDLE_KEYS)
 
 
 def _from_speculators(config: Json) -> Json:
-    """That library nests the decoder's keys, numbers layers from the embedding, and sizes a block in rows."""
+    """Translate a config of the speculators library.
+
+    It nests the decoder's keys, numbers layers from the embedding, and sizes a block in rows.
+    """
     if (kind := config.get("speculators_model_type", "dspark")) != "dspark":
         raise InputError(f"speculators_model_type is {kind!r}. Give a checkpoint of type 'dspark'.")
     decoder = _section(config, "transformer_layer_config")
@@ -141,7 +144,7 @@ def _from_speculators(config: Json) -> Json:
 
 
 def _rope(text: Json) -> Json:
-    """The rotary embedding's settings, under their new name or their old one."""
+    """Return the rotary embedding's settings, under their new name or their old one."""
     scaling, rope = _section(text, "rope_scaling"), _section(text, "rope_parameters")
     rope = _section(rope, "full_attention") or rope  # they may be given for each kind of layer
     kind = scaling.get("rope_type") or scaling.get("type") or rope.get("rope_type") or rope.get("type")
@@ -159,7 +162,7 @@ def _scaling(rope: Json, text: Json) -> Json | None:
 
 
 def _confidence_head(config: Json, nested: Json) -> Json:
-    """SpecForge builds the head from `dflash_config` alone, and its defaults aren't the engines'."""
+    """Return the confidence head's settings. SpecForge keeps them in `dflash_config`, with other defaults."""
     written = {**config, **nested, **_section(config, "dspark_config")}
     if "markov_rank" in nested and "markov_rank" not in config:
         trained = bool(nested.get("confidence_head_alpha"))
@@ -205,7 +208,7 @@ def _refuse_variants(settings: Json) -> None:
 
 
 def _check_mask(dflash: Json) -> None:
-    """The engine refuses these even where another key takes precedence."""
+    """Refuse a malformed mask token, as the engine does even where another key takes precedence."""
     text, token = dflash.get("mask_token"), dflash.get("mask_token_id")
     if text is not None and not (text and isinstance(text, str)):
         raise InputError(f"mask_token is {text!r}. It should be the token's text.")

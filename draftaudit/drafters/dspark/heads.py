@@ -1,4 +1,4 @@
-"""DSpark's Markov heads, which correct each draft's logits by the draft before it, and its confidence head.
+"""Defines DSpark's confidence head, and its Markov heads, which correct a draft by the one before it.
 
 `hidden` is the backbone's output for a draft, and `previous` is the token before that draft.
 """
@@ -11,7 +11,7 @@ from draftaudit.rounds import Draw
 
 
 class VanillaHead(nn.Module):
-    """A bias of low rank that depends on the previous token alone."""
+    """Adds a bias of low rank that depends on the previous token alone."""
 
     def __init__(self, vocabulary: int, rank: int, width: int) -> None:
         super().__init__()
@@ -19,13 +19,13 @@ class VanillaHead(nn.Module):
         self.markov_w2 = nn.Linear(rank, vocabulary, bias=False)
 
     def step(self, previous: Tensor, hidden: Tensor, state: Tensor | None = None) -> tuple[Tensor, Tensor]:
-        """The bias [B, V] of one draft, and the state for the next. A block starts with no state."""
+        """Return the bias [B, V] of one draft, and the state for the next. A block starts with no state."""
         embedded = self.markov_w1(previous)
         latent, after = self._mix(embedded, hidden, torch.zeros_like(embedded) if state is None else state)
         return self.markov_w2(latent), after
 
     def sample(self, base: Tensor, anchors: Tensor, hidden: Tensor, draw: Draw) -> tuple[Tensor, Tensor]:
-        """Drafts [B, gamma], and the corrected logits that they were drawn from. `base` is [B, gamma, V]."""
+        """Draw drafts [B, gamma] from `base` [B, gamma, V], and return them with their corrected logits."""
         tokens, corrected, state = [anchors], [], None
         for step in range(base.shape[1]):
             bias, state = self.step(tokens[-1], hidden[:, step], state)
@@ -34,7 +34,7 @@ class VanillaHead(nn.Module):
         return torch.stack(tokens[1:], dim=1), torch.stack(corrected, dim=1)
 
     def forward(self, base: Tensor, previous: Tensor, hidden: Tensor) -> Tensor:
-        """Teacher forcing: the corrected logits [B, gamma, V] of a block whose `previous` are known."""
+        """Return the corrected logits [B, gamma, V] of a block whose `previous` tokens are known."""
         embedded = self.markov_w1(previous)
         state, latents = torch.zeros_like(embedded[:, 0]), []
         for step in range(base.shape[1]):
@@ -43,12 +43,12 @@ class VanillaHead(nn.Module):
         return base + self.markov_w2(torch.stack(latents, dim=1))
 
     def _mix(self, embedded: Tensor, hidden: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
-        """What `markov_w2` is applied to, and the next state. Both are [B, rank]."""
+        """Return what `markov_w2` is applied to, and the next state. Both are [B, rank]."""
         return embedded, state
 
 
 class GatedHead(VanillaHead):
-    """The backbone decides how much each channel of the previous token counts."""
+    """Lets the backbone decide how much each channel of the previous token counts."""
 
     def __init__(self, vocabulary: int, rank: int, width: int) -> None:
         super().__init__(vocabulary, rank, width)
@@ -59,7 +59,7 @@ class GatedHead(VanillaHead):
 
 
 class RnnHead(VanillaHead):
-    """A gated recurrence over all the earlier drafts of the block."""
+    """Runs a gated recurrence over all the earlier drafts of the block."""
 
     def __init__(self, vocabulary: int, rank: int, width: int) -> None:
         super().__init__(vocabulary, rank, width)
@@ -74,15 +74,15 @@ HEADS = {"vanilla": VanillaHead, "gated": GatedHead, "rnn": RnnHead}
 
 
 class ConfidenceHead(nn.Module):
-    """The logit of the chance that a draft is accepted, given the earlier ones. It never sees that draft."""
+    """Predicts whether a draft is accepted, given that the earlier ones are. It never sees that draft."""
 
     def __init__(self, width: int, rank: int) -> None:
-        """With rank 0 it reads the backbone alone."""
+        """Make the head. With rank 0 it reads the backbone alone."""
         super().__init__()
         self.proj = nn.Linear(width + rank, 1)
         self._with_markov = rank > 0
 
     def forward(self, hidden: Tensor, embedded: Tensor) -> Tensor:
-        """[B, gamma] float32. `embedded` [B, gamma, rank] is `markov_w1` of the previous tokens."""
+        """Return float32 logits [B, gamma]. `embedded` [B, gamma, rank] embeds the previous tokens."""
         inputs = torch.cat([hidden, embedded], dim=-1) if self._with_markov else hidden
         return functional.linear(inputs.float(), self.proj.weight.float(), self.proj.bias.float())[..., 0]

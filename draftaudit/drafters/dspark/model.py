@@ -1,4 +1,4 @@
-"""The whole DSpark drafter, with its tensors under their released names."""
+"""Defines the whole DSpark drafter, with its tensors under their released names."""
 
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from draftaudit.drafters import checkpoint
-from draftaudit.drafters.context import Context, Reader
+from draftaudit.drafters.context import Context, ContextEncoder
 from draftaudit.drafters.dspark.config import DSparkConfig
 from draftaudit.drafters.dspark.heads import HEADS, ConfidenceHead
 from draftaudit.drafters.layers import Attention, Rotation, TargetWeights
@@ -44,7 +44,7 @@ class DecoderLayer(nn.Module):
         return rows + self.mlp(self.post_attention_layernorm(rows))
 
 
-class Backbone(Reader):
+class Backbone(ContextEncoder):
     def __init__(self, config: DSparkConfig) -> None:
         super().__init__()
         self.config = config
@@ -59,7 +59,7 @@ class Backbone(Reader):
         return torch.stack([layer.self_attn.remember(rows, rotation) for layer in self.layers], dim=2)
 
     def forward(self, context: Context, anchors: Tensor, embedding: Tensor) -> Tensor:
-        """[B, gamma, H]: the hidden state that predicts each draft after `anchors` [B]."""
+        """Return the hidden states [B, gamma, H] that predict the drafts after `anchors` [B]."""
         gamma = self.config.block_size
         masks = gamma - 1 if self.config.sample_from_anchor else gamma
         tokens = functional.pad(anchors[:, None], (0, masks), value=self.config.mask_token_id)
@@ -98,7 +98,7 @@ class DSpark(Backbone):
 
     @classmethod
     def load(cls, folder: str | Path, num_draft_tokens: int | None = None) -> Self:
-        """On the CPU, in the checkpoint's dtype. Raises `InputError`, naming the key or tensor at fault."""
+        """Load a checkpoint onto the CPU, in its dtype. An `InputError` names the key or tensor at fault."""
         path = Path(folder, checkpoint.CONFIG)
         with checkpoint.about(path):
             config = DSparkConfig.parse(checkpoint.read_json(path), num_draft_tokens)
@@ -125,7 +125,7 @@ class DSpark(Backbone):
         return Block(tokens, logits, base, self._confidence(hidden, _previous(anchors, tokens)))
 
     def score(self, context: Context, anchors: Tensor, target: TargetWeights, tokens: Tensor) -> Block:
-        """Teacher forcing: the block that `draft` gives when it happens to draw `tokens` [B, gamma]."""
+        """Return the block that `draft` gives when it happens to draw `tokens` [B, gamma]."""
         hidden, base = self._base(context, anchors, target)
         previous = _previous(anchors, tokens)
         return Block(

@@ -1,4 +1,4 @@
-"""DSpark's schedulers: from confidences to how many drafts each request has verified.
+"""Defines DSpark's schedulers, which choose from confidences how many drafts of each request to verify.
 
 G groups of R requests each share a budget. `confidence` is [G, R, gamma], and a window is [G, R]. `speeds`
 [S] holds the rounds per second with 1, 2, ... S rows verified in a group; the last holds from there on. Where
@@ -36,7 +36,7 @@ def budgeted(confidence: Tensor, forecast: Tensor, speeds: Tensor, present: Tens
 
 
 class _Queue(NamedTuple):
-    """A group's drafts in the order of admission: by falling chance of survival, then step, then request."""
+    """Orders a group's drafts for admission: by falling chance of survival, then step, then request."""
 
     survival: Tensor  # [G, gamma * R] float64; 0 where a draft can't be admitted
     owner: Tensor  # [G, gamma * R]
@@ -53,7 +53,7 @@ class _Queue(NamedTuple):
         return cls(survival.double(), order % confidence.shape[1], present)
 
     def throughput(self, speeds: Tensor) -> Tensor:
-        """[G, 1 + gamma * R]: the expected tokens per second with 0, 1, 2... drafts admitted."""
+        """Return the expected tokens per second [G, 1 + gamma * R] with 0, 1, 2... drafts admitted."""
         requests = self.present.sum(dim=1, keepdim=True)
         admitted = functional.pad((self.survival > 0).cumsum(dim=1), (1, 0))
         tokens = requests + functional.pad(self.survival.cumsum(dim=1), (1, 0))
@@ -66,5 +66,5 @@ class _Queue(NamedTuple):
 
 
 def _leading(flags: Tensor) -> Tensor:
-    """How many are true before the first that is false, along the last axis."""
+    """Count how many are true before the first that is false, along the last axis."""
     return flags.long().cumprod(dim=-1).sum(dim=-1)

@@ -1,4 +1,4 @@
-"""FlashMap: a flow map that jumps from Gaussian noise to a block of drafts."""
+"""Implements FlashMap, a flow map that jumps from Gaussian noise to a block of drafts."""
 
 from draftaudit.drafters.flashmap.config import FlashMapConfig
 from draftaudit.drafters.flashmap.model import FlashMap

@@ -1,4 +1,4 @@
-"""A FlashMap config.json. The defaults are the released drafter's."""
+"""Reads a FlashMap config.json. The defaults are the released drafter's."""
 
 from itertools import pairwise
 from typing import Annotated, Literal, Self
@@ -57,7 +57,7 @@ class FlashMapConfig(BaseModel):
         return self.hidden_size // self.num_attention_heads
 
     def grid(self, jumps: int | None = None) -> Grid:
-        """By default, that of `num_steps` jumps."""
+        """Return the times of this many jumps, by default `num_steps`."""
         jumps = self.num_steps if jumps is None else jumps
         if jumps not in self.jump_grids:
             raise InputError(f"jump_grids has no grid for {jumps} jumps. It has {sorted(self.jump_grids)}.")

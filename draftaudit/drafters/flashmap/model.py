@@ -1,4 +1,4 @@
-"""The whole FlashMap drafter, with its tensors under their released names."""
+"""Defines the whole FlashMap drafter, with its tensors under their released names."""
 
 import math
 from collections import deque
@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from draftaudit.drafters import checkpoint
-from draftaudit.drafters.context import Context, Reader
+from draftaudit.drafters.context import Context, ContextEncoder
 from draftaudit.drafters.flashmap.config import FlashMapConfig
 from draftaudit.drafters.flashmap.state import ExactState, State
 from draftaudit.drafters.flashmap.vocabulary import DraftVocabulary
@@ -41,7 +41,7 @@ class AdaptiveNorm(nn.Module):
         self._eps = config.layer_norm_eps
 
     def forward(self, rows: Tensor, times: Tensor) -> tuple[Tensor, Tensor]:
-        """The normed rows, and the gate for the branch that reads them."""
+        """Return the normed rows, and the gate for the branch that reads them."""
         scale, shift, gate = self.linear(functional.silu(times)).chunk(3)
         return functional.layer_norm(rows, rows.shape[-1:], 1 + scale, shift, self._eps), gate
 
@@ -76,7 +76,7 @@ class FlowLayer(nn.Module):
         return rows + gate * self.mlp(normed)
 
 
-class FlashMap(Reader):
+class FlashMap(ContextEncoder):
     def __init__(self, config: FlashMapConfig) -> None:
         super().__init__()
         self.config = config
@@ -97,7 +97,7 @@ class FlashMap(Reader):
 
     @classmethod
     def load(cls, folder: str | Path) -> Self:
-        """On the CPU, in the checkpoint's dtype. Raises `InputError`, naming the key or tensor at fault."""
+        """Load a checkpoint onto the CPU, in its dtype. An `InputError` names the key or tensor at fault."""
         path = Path(folder, checkpoint.CONFIG)
         with checkpoint.about(path):
             config = checkpoint.validated(FlashMapConfig, checkpoint.read_json(path))
@@ -131,7 +131,7 @@ class FlashMap(Reader):
         jumps: int | None = None,
         noise: torch.Generator | None = None,
     ) -> ExactState:
-        """Fresh noise over the whole vocabulary. `NoiseBank.draw` is the cheap way."""
+        """Draw fresh noise over the whole vocabulary. `NoiseBank.draw` is cheaper."""
         config = self.config
         embedding = target.fitted_to(config.vocab_size, config.target_hidden_size).embedding
         point = torch.randn(
@@ -147,7 +147,7 @@ class FlashMap(Reader):
         state: State,
         vocabulary: DraftVocabulary | None = None,
     ) -> Tensor:
-        """Logits [B, K, V], or over the draft vocabulary, for the block after `anchors` [B].
+        """Return logits [B, K, V], or over the draft vocabulary, for the block after `anchors` [B].
 
         Given the noise in `state` the drafts are independent. Draw each from softmax(logits / temperature),
         and give the verifier that very q.
@@ -162,7 +162,7 @@ class FlashMap(Reader):
         state: State,
         vocabulary: DraftVocabulary | None = None,
     ) -> Iterator[Tensor]:
-        """The logits that each jump predicts. The last are those of `draft`."""
+        """Yield the logits that each jump predicts. The last are those of `draft`."""
         embedding, head = target.fitted_to(self.config.vocab_size, self.config.target_hidden_size)
         if vocabulary:
             head = head[vocabulary.ids]
@@ -184,7 +184,7 @@ class FlashMap(Reader):
                 state = state.after(logits, vocabulary)
 
     def jump_input(self, state: State, start: float, end: float) -> Tensor:
-        """[B, K, H]: what the jump from time `start` to `end` reads of the state."""
+        """Return what the jump from time `start` to `end` reads of the state, as [B, K, H]."""
         posterior, linear = state.embedded()
         gate = self.noise_gate * (end - start if self.config.noise_gate == "jump" else 1)
         return self.state_norm(posterior) + gate * self.noise_norm(linear)

@@ -1,4 +1,4 @@
-"""FlashMap's state between jumps: exact, or from a bank of noise that was computed beforehand."""
+"""Keeps FlashMap's state between jumps, exactly or from a bank of noise that was computed beforehand."""
 
 import math
 from collections.abc import Callable
@@ -20,20 +20,20 @@ class State(Protocol):
     def grid(self) -> Grid: ...
 
     def embedded(self) -> tuple[Tensor, Tensor]:
-        """Both [B, K, H]: the posterior over clean tokens, and x itself, each times the embedding."""
+        """Return the posterior over clean tokens, and x itself, each times the embedding: [B, K, H]."""
 
     def after(self, logits: Tensor, vocabulary: DraftVocabulary | None = None) -> Self:
-        """The state where a jump lands that predicts `logits` [B, K, V], or those of a draft vocabulary."""
+        """Return the state after a jump that predicts `logits` [B, K, V], or those of a draft vocabulary."""
 
 
 def evidence(time: float) -> float:
-    """The posterior over clean tokens at this time is softmax(evidence * x)."""
+    """Return the scale for which the posterior over clean tokens at this time is softmax(scale * x)."""
     return time / max(1 - time, 1e-3) ** 2
 
 
 @dataclass(frozen=True)
 class ExactState:
-    """All of x. It starts as standard normal noise."""
+    """Holds all of x, which starts as standard normal noise."""
 
     point: Tensor  # [B, K, V] float32
     embedding: Tensor  # [V, H]
@@ -64,7 +64,7 @@ _ROWS_AT_ONCE = 128
 
 
 def jump_coefficients(grid: Grid, jump: int) -> tuple[float, list[float]]:
-    """Alpha, and each earlier jump's beta, for the state that `jump` (from 0) starts at."""
+    """Return alpha, and each earlier jump's beta, for the state that `jump` (from 0) starts at."""
     alpha = 1 - grid[jump]
     return alpha, [
         alpha * (end - start) / ((1 - start) * (1 - end)) for start, end in pairwise(grid[: jump + 1])
@@ -72,7 +72,7 @@ def jump_coefficients(grid: Grid, jump: int) -> tuple[float, list[float]]:
 
 
 def token_normals(seeds: Tensor, tokens: Tensor) -> Tensor:
-    """[..., N] float32: a standard normal fixed by each of `seeds` [...] and `tokens` [..., N]."""
+    """Return a float32 standard normal that is fixed by each of `seeds` [...] and `tokens` [..., N]."""
     first = _scramble(_scramble(tokens % _WORD ^ 0x9E3779B9) ^ seeds[..., None] % _WORD)
     second = _scramble(first ^ 0x68E31DA4)
     radius = (-2 * ((first.float() + 1) / float(_WORD + 1)).log()).sqrt()
@@ -88,7 +88,7 @@ def _scramble(word: Tensor) -> Tensor:
 def top_predictions(
     logits: Tensor, top_k: int, vocabulary: DraftVocabulary | None = None
 ) -> tuple[Tensor, Tensor]:
-    """The likeliest tokens [..., top_k] and their probabilities, which are not normalised again."""
+    """Return the likeliest tokens [..., top_k] and their probabilities, which are not normalised again."""
     chances, indices = logits.softmax(dim=-1, dtype=torch.float32).topk(min(top_k, logits.shape[-1]))
     return vocabulary.ids[indices] if vocabulary else indices, chances
 
@@ -104,16 +104,16 @@ class NoiseBank:
         seed: int = 0,
         temperature: float = 1.0,
     ) -> None:
-        """`embedding` is the target's, [V, H]. `temperature` scales the noise, and is no request's."""
+        """Fill the bank for the target's `embedding` [V, H]. `temperature` scales the noise alone."""
         self.embedding, self.grid, self.top_k, self.temperature = embedding, grid, top_k, temperature
         self.uniform = embedding.mean(dim=0)
         self.slopes = [evidence(time) * (1 - time) for time in grid[1:-1]]
         self.linear = embedding.new_empty(size, embedding.shape[1])
-        """z times the embedding."""
+        """The noise z times the embedding."""
         self.posterior = embedding.new_empty(len(self.slopes), size, embedding.shape[1])
         """For each jump but the first: softmax(slope * z) times the embedding."""
         self.log_mass = embedding.new_empty(len(self.slopes), size, dtype=torch.float32)
-        """And logsumexp(slope * z)."""
+        """For each jump but the first: logsumexp(slope * z)."""
 
         generator = torch.Generator(embedding.device).manual_seed(seed)
         for rows in torch.arange(size, device=embedding.device).split(_ROWS_AT_ONCE):
@@ -130,7 +130,7 @@ class NoiseBank:
         return self.linear.nbytes + self.posterior.nbytes + self.log_mass.nbytes
 
     def draw(self, shape: tuple[int, ...], generator: torch.Generator | None = None) -> "BankedState":
-        """A starting state for each of `shape` [B, K] drafts."""
+        """Draw a starting state for each of `shape` [B, K] drafts."""
         below = partial(torch.randint, size=shape, generator=generator, device=self.linear.device)
         return BankedState(self, below(len(self.linear)), partial(token_normals, below(2**31 - 1)))
 

@@ -1,4 +1,4 @@
-"""A restricted draft vocabulary: the drafter scores only the most frequent tokens."""
+"""Restricts a drafter to the most frequent tokens."""
 
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -16,7 +16,7 @@ class DraftVocabulary(NamedTuple):
 
     @classmethod
     def most_frequent(cls, ranking: Tensor, size: int, total: int) -> Self:
-        """The first `size` of `ranking`, which lists tokens by falling frequency."""
+        """Keep the first `size` of `ranking`, which lists tokens by falling frequency."""
         ids = ranking[:size].long().unique()
         if len(ids) != size or not size or ids[0] < 0 or ids[-1] >= total:
             raise InputError(f"the ranking doesn't start with {size} different tokens from 0 to {total - 1}.")
@@ -32,7 +32,7 @@ class DraftVocabulary(NamedTuple):
             return cls.most_frequent(ranking.to(device), size, total)
 
     def spread(self, values: Tensor, elsewhere: float = -torch.inf) -> Tensor:
-        """[..., V] from [..., D]. Spread logits give the q that the verifier must be told."""
+        """Spread values [..., D] over the whole vocabulary. The verifier's q is made from spread logits."""
         return values.new_full((*values.shape[:-1], self.total), elsewhere).index_copy(-1, self.ids, values)
 
 

@@ -1,4 +1,4 @@
-"""The adapter for FlashInfer's chain verifier."""
+"""Declares the adapter for FlashInfer's chain verifier."""
 
 from draftaudit.verifiers.base import BaseAdapter
 

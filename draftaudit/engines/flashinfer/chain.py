@@ -36,23 +36,24 @@ class FlashinferVerifier:
         # The offset then moves as FlashInfer moves it, so words that two rounds share would show.
         self._generator = _PhiloxState(int(torch.randint(2**62, ())))
         self._offsets: dict[int, int] = {}
-        used, fits = parameters_in_use(setup), runs_top_k(setup.vocabulary)
-        self._cuts = [name for name in ("top_k",) * fits + ("top_p",) if name in used]
+        used = parameters_in_use(setup)
+        self._cuts = [name for name in ("top_k", "top_p") if name in used]
+        not_run = [
+            f"the engine that calls {_FUNCTION}, and the seeds that it may pass",
+            "FlashInfer's softmax",
+        ]
+        if "top_k" in used and not runs_top_k(setup.vocabulary):
+            self._cuts.remove("top_k")
+            not_run.append("FlashInfer's top-k, which spreads so wide a row over blocks")
         if self._cuts:
             engine.renorm.prebuild()
+            not_run += repeated_rows(setup.device)
         self.traits = Traits(
             keyed=False,
             applied_by={
                 name: f"sampling.{name}_renorm_probs" if name in self._cuts else "draftaudit" for name in used
             },
-            not_run=(
-                f"the engine that calls {_FUNCTION}, and the seeds that it may pass",
-                "FlashInfer's softmax",
-                *["FlashInfer's top-k, which spreads so wide a row over blocks"]
-                * ("top_k" in used and not fits),
-                *repeated_rows(setup.device) * bool(self._cuts),
-                "FlashInfer's own copy of CUB, in whose place the compiler's ran",
-            ),
+            not_run=(*not_run, "FlashInfer's own copy of CUB, in whose place the compiler's ran"),
         )
 
     def verify(self, round: Round) -> Outcome:
@@ -70,7 +71,7 @@ class FlashinferVerifier:
         return Outcome(tokens.long(), emitted.long() + 1)
 
     def _target_probabilities(self, round: Round) -> Tensor:
-        """[B, K + 1, V]. Top-k and then top-p come last, so they can be left to FlashInfer."""
+        """Return p [B, K + 1, V]. Top-k and then top-p come last, so they can be left to FlashInfer."""
         sampling = round.requests.sampling
         uncut = round.requests._replace(sampling=sampling._replace(**dict.fromkeys(self._cuts)))
         probs = apply_sampling(round._replace(requests=uncut)).softmax(-1).contiguous()

@@ -25,17 +25,17 @@ _ONLY_FLOAT32 = (
 
 
 def open_release(requirement: str) -> Source:
-    """The FlashInfer that another engine depends on, as NAME==VERSION."""
+    """Open the release of FlashInfer that another engine depends on, given as NAME==VERSION."""
     release = pins.release(requirement)
     return Source(Origin(CachedWheel(release), str(release), release=release), [pins.shipped(release)])
 
 
 class SamplingLibrary:
     def __init__(self, source: Source, units: Mapping[str, tuple[str, ...]]) -> None:
-        """`units` has the functions to load, by the file of their launchers. Each is built on first use."""
+        """Load the functions in `units`, by the file of their launchers. Each is built on first use."""
         self.source = source
         self.generator: Any = None
-        """What the functions get in place of torch's CUDA generator."""
+        """The object that the functions get in place of torch's CUDA generator."""
         self._extensions = {unit: _extension(source, unit, names) for unit, names in units.items()}
         launchers = {name: getattr(self._extensions[unit], name) for unit in units for name in units[unit]}
         module = Given("the sampling module", **launchers)
@@ -72,7 +72,7 @@ class SamplingLibrary:
 
 
 def _extension(source: Source, name: str, functions: tuple[str, ...]) -> Extension:
-    """The file's other launchers are left out, since their hundreds of kernels take minutes to compile."""
+    """Describe how to build these launchers. The file's others would take minutes to compile."""
     top = "flashinfer/data/" if source.has("flashinfer/data/csrc/sampling.cu") else ""
     unit, folders = f"{top}csrc/{name}", (f"{top}include",)
     files = with_includes(source, read_files(source, [unit]), folders)

@@ -1,4 +1,4 @@
-"""FlashInfer's top-k and top-p, which cut rows of probabilities [n, V] and normalise what is left."""
+"""Calls FlashInfer's top-k and top-p, which cut rows of probabilities [n, V] and normalise what is left."""
 
 from collections.abc import Callable
 
@@ -14,7 +14,7 @@ RENORM_UNITS = {_UNIT: ("top_k_renorm_probs", "top_p_renorm_probs")}
 _BESIDE_THE_ROW = 4096  # bytes of shared memory, at most, that top-k needs for its histograms
 
 Cut = Callable[[Tensor, Tensor], Tensor]
-"""Takes the rows, and each row's k or p."""
+"""A function that cuts rows, given each row's k or p."""
 
 
 class Renorm:
@@ -34,19 +34,19 @@ class Renorm:
 
 
 def runs_top_k(vocabulary: int) -> bool:
-    """A wider row than one block's shared memory holds is spread over blocks that wait for each other."""
+    """Return whether a row fits one block's shared memory. A wider one needs blocks that wait for others."""
     return 4 * vocabulary + _BESIDE_THE_ROW <= current_runner().most_shared
 
 
 def repeated_rows(device: str) -> list[str]:
-    """A line of `Traits.not_run`, if `_by_distinct_rows` leaves any out."""
-    return ["FlashInfer's cuts on a row that repeats in a batch: the first one's answer served"] * (
-        device == "cpu"
-    )
+    """Return a line of `Traits.not_run`, if `_by_distinct_rows` leaves any out."""
+    if device != "cpu":
+        return []
+    return ["FlashInfer's cuts on a row that repeats in a batch: the first one's answer served"]
 
 
 def _by_distinct_rows(cut: Cut, probs: Tensor, limits: Tensor) -> Tensor:
-    """A row takes a block of 1,024 threads, which is slow on a CPU, and a toy has few different rows."""
+    """Cut each distinct row once. A row takes 1,024 threads, which is slow on a CPU, and a toy has few."""
     if not probs.is_cpu:
         return cut(probs, limits)
     rows = np.hstack([part.contiguous().view(len(probs), -1).view(torch.uint8) for part in (probs, limits)])

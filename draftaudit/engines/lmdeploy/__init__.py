@@ -1,4 +1,4 @@
-"""The adapter for lmdeploy's PyTorch engine, entered above its logits processor."""
+"""Declares the adapter for lmdeploy's PyTorch engine, entered above its logits processor."""
 
 from typing import Literal
 

@@ -1,4 +1,4 @@
-"""The adapter for a running OpenAI-compatible server, which serves the checkpoints that `export` wrote."""
+"""Declares the adapter for a running OpenAI-compatible server of the checkpoints that `export` wrote."""
 
 from typing import Annotated, Any
 from urllib.parse import urlsplit

@@ -1,16 +1,22 @@
 """Asks an OpenAI-compatible server for completions, and reads the tokens and the proof of drafts in them."""
 
+import hashlib
+import math
 import os
 import re
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, nullcontext
 from itertools import cycle
 from typing import Any
 
 import requests
 import torch
+from filelock import FileLock
+from prometheus_client.parser import text_string_to_metric_families
 from requests.adapters import HTTPAdapter
 
+from draftaudit import storage
 from draftaudit.cases.sampling import Parameters
 from draftaudit.cases.schema import Case
 from draftaudit.engines.openai_server import OpenaiServer
@@ -28,12 +34,15 @@ _COUNTS_IN_REPLIES = (
     (("metrics", "speculative_decoding"), "num_draft_tokens", "num_accepted_draft_tokens"),  # vLLM
     (("sglext", "spec_tokens_details"), "spec_num_proposed_drafts", "spec_num_correct_drafts"),  # SGLang
 )
-_COUNTERS = ("spec_decode_num_draft_tokens_total", "spec_decode_num_accepted_tokens_total")
+# The counters that vLLM publishes at /metrics.
+_DRAFTED, _ACCEPTED = "spec_decode_num_draft_tokens_total", "spec_decode_num_accepted_tokens_total"
+_REQUESTS, _TOKENS = "request_success_total", "generation_tokens_total"
 
 
 class ServerClient(OpenaiServer):
     # Servers differ on whether a penalty counts the prompt, so its law isn't known.
     supported_features = BASIC | {"block", "greedy", "engine_noise", "min_p", "top_k", "top_p"}
+    _replies_count_drafts = False
 
     def describe(self, case: Case) -> Traits:
         refuse_together(
@@ -60,16 +69,27 @@ class ServerClient(OpenaiServer):
                 )
                 return server.tokens(reply, case), _drafts_in(reply)
 
-            before = server.counters()
-            tokens, counts = zip(*pool.map(trial, seeds, cycle(case.mix)), strict=True)
-            drafted, accepted = map(sum, zip(*counts, strict=True))
-            if not drafted and before and (after := server.counters()):
-                drafted, accepted = (max(0, new - old) for old, new in zip(before, after, strict=True))
+            needs_counters = not self._replies_count_drafts and _DRAFTED in server.counters()
+            with self._turn() if needs_counters else nullcontext():
+                before = server.counters() if needs_counters else {}
+                tokens, counts = zip(*pool.map(trial, seeds, cycle(case.mix)), strict=True)
+                drafted, accepted = map(sum, zip(*counts, strict=True))
+                self._replies_count_drafts = bool(drafted)
+                if before and not drafted:
+                    drafted, accepted = _own_drafts(
+                        before, server.counters(), len(seeds), case.length + _SPARE
+                    )
         return Generated(torch.tensor(tokens), drafted, accepted, None)
+
+    def _turn(self) -> FileLock:
+        """Return a lock on the server's counters, so that one worker doesn't count another's requests."""
+        return FileLock(
+            storage.cache_folder("servers") / hashlib.sha256(self.options.url.encode()).hexdigest()
+        )
 
 
 class _Server:
-    """Its connections go to the user's address and no other: no proxy, and no redirect."""
+    """Talks to the server at the user's address and to no other, so it follows no proxy or redirect."""
 
     def __init__(self, options: OpenaiServer.Options) -> None:
         self._options = options
@@ -87,7 +107,7 @@ class _Server:
         self._session.close()
 
     def model_for(self, case: Case) -> str:
-        """`export` names a target after its chain, which tells a stale export from a biased engine."""
+        """Return the model to ask for. Its name tells a stale export from a biased engine."""
         expected = target_checkpoint(case).name
         if self._options.model:
             return self._options.model
@@ -125,15 +145,18 @@ class _Server:
             )
         return [letters.index(letter) for letter in text[: case.length]]
 
-    def counters(self) -> tuple[int, ...] | None:
-        """The drafts and the accepted drafts so far, if the server publishes them as vLLM does."""
+    def counters(self) -> dict[str, int]:
+        """Read the server's Prometheus metrics, summed over their labels and named without their prefix."""
+        totals: Counter[str] = Counter()
         try:
             response = self._request("GET", self._options.url.removesuffix("/v1") + "/metrics")
-        except AuditError:  # the page is optional, and a server that is down will show it soon enough
-            return None
-        number = r"\d{1,18}(?:\.\d+)?(?:e\+?\d\d?)?"
-        found = [re.findall(rf"(?m)^\w+:{name}(?:{{.*}})? ({number})\b", response.text) for name in _COUNTERS]
-        return tuple(int(sum(map(float, values))) for values in found) if all(found) else None
+            for family in text_string_to_metric_families(response.text):
+                for sample in family.samples:
+                    if math.isfinite(sample.value):
+                        totals[sample.name.rpartition(":")[2]] += int(sample.value)
+        except (AuditError, ValueError):  # the page is optional, and a server that is down shows it soon
+            return {}
+        return totals
 
     def _json(self, method: str, path: str, body: dict[str, Any] | None = None) -> Any:
         response = self._request(method, self._options.url + path, body)
@@ -165,16 +188,16 @@ class _Server:
             raise self._error(problem) from None
 
     def _quoted(self, text: str) -> str:
-        """The start of what the server said, without the key, which an error may echo."""
+        """Quote the start of what the server said, without the key, which an error may echo."""
         text = text.replace(self._key, "KEY") if self._key else text
         return repr(text if len(text) <= 200 else text[:200] + "...")
 
     def _error(self, problem: str) -> AuditError:
-        return AuditError(f"The server at {self._options.url} {problem}")
+        return AuditError(f"The server at {self._options.url} {problem}", code="server")
 
 
 def _sampling(kind: Parameters) -> dict[str, Any]:
-    """Every cut is spelt out, since a server's defaults may truncate. A server ignores fields it lacks."""
+    """Return a request's sampling fields. Every cut is spelt out, since a server's defaults may truncate."""
     return {
         "temperature": kind.temperature,
         "top_k": kind.top_k or -1,
@@ -183,6 +206,17 @@ def _sampling(kind: Parameters) -> dict[str, Any]:
         "samplers": ["temperature", "min_p", "top_k", "top_p"],  # llama.cpp would temper last
         "return_spec_tokens_details": True,  # for SGLang
     }
+
+
+def _own_drafts(before: dict[str, int], after: dict[str, int], requests: int, each: int) -> tuple[int, int]:
+    """Return the drafts and the accepted drafts that the counters gained, if only our requests were served.
+
+    Otherwise they may be another client's, and prove nothing.
+    """
+    gain = {name: count - before.get(name, 0) for name, count in after.items()}
+    if not 0 < gain.get(_REQUESTS, 0) <= requests or gain.get(_TOKENS, 0) > requests * each:
+        return 0, 0
+    return max(0, gain.get(_DRAFTED, 0)), max(0, gain.get(_ACCEPTED, 0))
 
 
 def _drafts_in(reply: Any) -> tuple[int, int]:

@@ -1,4 +1,4 @@
-"""The adapters for transformers' assisted generation: its verifier alone, and the whole of it."""
+"""Declares the adapters for transformers' assisted generation: its verifier alone, and the whole of it."""
 
 from typing import Annotated
 
@@ -19,7 +19,7 @@ class Transformers(BaseAdapter):
 
 
 class TransformersGenerate(BaseAdapter):
-    """The whole of assisted generation, as installed, judged from outside."""
+    """Runs the whole of the installed release's assisted generation, which is judged from outside."""
 
     class Options(Transformers.Options):
         pass
