@@ -9,6 +9,8 @@ from draftaudit.cli import main
 from draftaudit.errors import InputError
 from draftaudit.storage import DATA
 
+pytestmark = pytest.mark.slow
+
 SUITE = """
 version: 1
 defaults:

@@ -82,6 +82,8 @@ def resolved_by_sglang(engine, config, num_draft_tokens):
 
 @settings(max_examples=1000, derandomize=True, deadline=None, database=None)
 @given(CONFIGS, st.sampled_from([None, None, None, 2, 8, 8, 1]), st.sampled_from([True, False, None, 0]))
+@pytest.mark.network
+@pytest.mark.slow
 def test_it_agrees_with_sglang(sglang, config, num_draft_tokens, from_anchor):
     engine = sglang.module("sglang.srt.speculative.dspark_components.dspark_config")
     config = config if from_anchor is True else config | {"sample_from_anchor": from_anchor}

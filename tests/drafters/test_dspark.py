@@ -27,6 +27,7 @@ def greedy(logits, step):
 
 
 @pytest.mark.parametrize("kind", HEADS)
+@pytest.mark.network
 def test_markov_head_matches_sglang(sglang, make_dspark, kind):
     ours = make_dspark(markov_head_type=kind).markov_head
     width = {} if kind == "vanilla" else {"hidden_size": 16}
@@ -52,6 +53,7 @@ def test_markov_head_matches_sglang(sglang, make_dspark, kind):
 
 
 @pytest.mark.parametrize("with_markov", [True, False])
+@pytest.mark.network
 def test_confidence_head_matches_sglang(sglang, make_dspark, with_markov):
     ours = make_dspark(confidence_head_with_markov=with_markov).confidence_head
     head = sglang.require("sglang.srt.models.dspark", "DSparkConfidenceHead")
@@ -64,6 +66,7 @@ def test_confidence_head_matches_sglang(sglang, make_dspark, with_markov):
     assert_close(calibration.confidence(ours(hidden, embedded)), theirs.apply_sts(theirs(hidden, embedded)))
 
 
+@pytest.mark.network
 def test_calibration_matches_sglang(sglang):
     upstream = sglang.module("sglang.benchmark.dspark_sts_fit")
     logits = 1 + 2 * torch.randn(4000, 4)
@@ -90,6 +93,7 @@ YARN = {"rope_type": "yarn", "rope_theta": 500.0, "factor": 16.0, "original_max_
         (True, YARN | {"attention_factor": 0.7, "beta_slow": 2.0}),
     ],
 )
+@pytest.mark.network
 def test_backbone_matches_dflash(dflash, make_dspark, dspark_json, target, from_anchor, rope):
     from transformers import Qwen3Config
 

@@ -30,6 +30,7 @@ def context_of(model, features, counts=None):
 
 
 @pytest.mark.parametrize(("jumps", "gate"), [*((jumps, "jump") for jumps in JUMPS), (2, "constant")])
+@pytest.mark.network
 def test_model_matches_upstream(flashmap, make_flashmap, target, jumps, gate):
     upstream, ours = flashmap.module("flashmap.modeling_flashmap"), make_flashmap(noise_gate=gate)
     settings = ours.config.model_dump(mode="json", exclude={"jump_grids", "model_type"})
@@ -50,6 +51,7 @@ def test_model_matches_upstream(flashmap, make_flashmap, target, jumps, gate):
         assert_close(logits[request], expected[0])
 
 
+@pytest.mark.network
 def test_config_defaults_match_upstream(flashmap):
     theirs = flashmap.require("flashmap.configuration_flashmap", "FlashMapConfig")().to_dict()
     ours = FlashMapConfig().model_dump(mode="json")

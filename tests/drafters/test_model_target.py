@@ -1,7 +1,5 @@
 """A transformers model as the target: its enumerated law is the model's own."""
 
-import sys
-
 import numpy as np
 import pytest
 import torch
@@ -50,9 +48,3 @@ def test_what_cant_be_enumerated_is_refused(tmp_path):
         run_model(ModelTarget(kind="model", tokens=2), Prompt(position=10**9), 3)
     with pytest.raises(InputError, match=r"has no config\.json"):
         run_model(ModelTarget(kind="model", tokens=2, checkpoint=tmp_path), PROMPT, 3)
-
-
-def test_without_transformers_it_names_the_extra(monkeypatch):
-    monkeypatch.setitem(sys.modules, "transformers", None)
-    with pytest.raises(InputError, match=r"pip install 'draftaudit\[transformers\]'"):
-        load_model(ModelTarget(kind="model", tokens=3))

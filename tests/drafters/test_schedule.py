@@ -72,6 +72,7 @@ def test_the_other_policies_are_exact(policy, speeds, capped):
     assert first_two_tokens(policy, speeds, capped) == EXACT
 
 
+@pytest.mark.network
 def test_the_budget_and_its_shares_match_sglang(sglang):
     planner = sglang.module("sglang.srt.speculative.dspark_components.dspark_planner")
     share = sglang.require(

@@ -104,6 +104,7 @@ def test_a_checkpoint_for_another_case_is_refused(tmp_path, proposal, keys, mess
         building.build(case, case.proposal, "cpu")
 
 
+@pytest.mark.slow
 def test_a_fit_is_made_once_and_shared(tmp_path, monkeypatch):
     monkeypatch.setenv("DRAFTAUDIT_CACHE", str(tmp_path))
     case = case_of({"kind": "dspark", "fit": 2})

@@ -14,6 +14,8 @@ from draftaudit.verifiers.conformance import check_adapter, committed, made_up_r
 from draftaudit.verifiers.detect import detect
 from draftaudit.verifiers.traits import Setup
 
+pytestmark = [pytest.mark.slow, pytest.mark.network]
+
 OLD, MIDDLE, NEW = (f"sglang=={version}" for version in ("0.5.20", "0.5.23", "1.0.1"))
 LMDEPLOY, TRANSFORMERS = "lmdeploy==0.18.0", "transformers==5.27.1"
 SETUP = Setup("standard", 5, 3, 64, "cpu", "float32", (Parameters(),), has_q=True)

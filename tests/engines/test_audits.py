@@ -7,6 +7,8 @@ from draftaudit.cases.load import load_suite
 from draftaudit.plan.options import RunOptions
 from draftaudit.run.audit import audit
 
+pytestmark = [pytest.mark.slow, pytest.mark.network]
+
 
 @pytest.mark.parametrize(
     ("released", "faulty"),

@@ -6,6 +6,8 @@ import pytest
 
 from draftaudit.verifiers.detect import detect
 
+pytestmark = [pytest.mark.slow, pytest.mark.network]
+
 V1 = "vllm/v1/sample/rejection_sampler.py"
 
 

@@ -14,6 +14,8 @@ from draftaudit.drivers.base import open_driver
 from draftaudit.errors import Unsupported
 from draftaudit.verifiers import loading
 
+pytestmark = pytest.mark.slow
+
 TARGET = [[0.5, 0.5, 0], [0.2, 0.5, 0.3], [0.3, 0.2, 0.5]]
 SUITE = f"""
 version: 1

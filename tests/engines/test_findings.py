@@ -15,6 +15,8 @@ from draftaudit.verifiers import loading
 from draftaudit.verifiers.conformance import committed, made_up_round
 from draftaudit.verifiers.traits import Setup
 
+pytestmark = [pytest.mark.slow, pytest.mark.network]
+
 
 def answer_to(adapter, drafts, **parameters):
     """For a new request, whose target and q are (0.6, 0.3, 0.1) in every row."""

@@ -10,6 +10,8 @@ from draftaudit.plan.suites import battery
 from draftaudit.run.audit import audit
 from tests.suites import patched
 
+pytestmark = [pytest.mark.slow, pytest.mark.network]
+
 SGLANG = {"adapter": "sglang", "package": "sglang==1.0.1"}
 V1 = {"adapter": "vllm-v1", "package": "vllm==0.33.0"}
 LMDEPLOY = {"adapter": "lmdeploy", "package": "lmdeploy==0.18.0"}

@@ -10,6 +10,8 @@ from draftaudit.cases.sampling import Parameters
 from draftaudit.verifiers.conformance import committed, made_up_round
 from draftaudit.verifiers.traits import Setup
 
+pytestmark = [pytest.mark.slow, pytest.mark.network]
+
 SGLANG, LMDEPLOY = "sglang==1.0.1", "lmdeploy==0.18.0"
 MIXED = (Parameters(), Parameters(temperature=0.7), Parameters(temperature=0))
 GREEDY = (Parameters(temperature=0),)

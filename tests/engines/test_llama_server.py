@@ -15,6 +15,8 @@ import requests
 from draftaudit.cli import main
 from draftaudit.verifiers.conformance import check_adapter
 
+pytestmark = [pytest.mark.slow, pytest.mark.network]
+
 STICKY = """
   target: {rows: [[0.5, 0.3, 0.2], [0.2, 0.5, 0.3], [0.3, 0.2, 0.5]]}
   proposal: {kind: fixed, next: [0, 2, 2]}

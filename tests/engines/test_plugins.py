@@ -26,6 +26,8 @@ import vllm.v1.sample.rejection_sampler as verifier
 from vllm.v1.worker import gpu_model_runner
 from my_device import Runner
 
+pytestmark = [pytest.mark.slow, pytest.mark.network]
+
 def unconstrained(logits, *_):
     return logits * 2
 
