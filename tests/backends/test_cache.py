@@ -104,3 +104,18 @@ def test_a_cache_that_cant_be_written_says_how_to_move_it(module_of, stored_by, 
     monkeypatch.setenv("DRAFTAUDIT_CACHE", str(tmp_path / "file"))
     with pytest.raises(BackendError, match="DRAFTAUDIT_CACHE"):
         stored_by(module_of(KERNEL).kernel)
+
+
+def test_the_default_precision_of_a_product_is_part_of_the_key(module_of, launched, monkeypatch):
+    kernel = module_of("""
+        @triton.jit
+        def kernel(xs):
+            at = xs + tl.arange(0, 16)[:, None] * 16 + tl.arange(0, 16)
+            tl.store(at, tl.dot(tl.load(at), tl.load(at)))
+    """).kernel
+    monkeypatch.setenv("TRITON_F32_DEFAULT", "ieee")
+    assert (launched(NativeBackend(), kernel, torch.ones(256))[0] == 16).all()
+    monkeypatch.delenv("TRITON_F32_DEFAULT")
+    with pytest.raises(BackendError) as refused:
+        launched(NativeBackend(), kernel, torch.ones(256))
+    assert refused.value.code == "backend.untranslatable"
