@@ -30,7 +30,7 @@ def keep_to_loopback() -> None:
         join(*args, store=store or torch.distributed.HashStore(), **kwargs)
 
     socket.socket.bind = bind_loopback  # type: ignore[method-assign, assignment]
-    torch.distributed.init_process_group = join_alone
+    torch.distributed.init_process_group = join_alone  # type: ignore[assignment]
 
 
 def vet(event: str, arguments: tuple[Any, ...]) -> None:

@@ -1,4 +1,4 @@
-"""Applies the sampling parameters in torch, for an engine whose own code for them can't be loaded."""
+"""Applies in torch the sampling parameters that read a request's output: penalties, masks and biases."""
 
 from collections.abc import Callable
 
@@ -7,34 +7,6 @@ from torch import Tensor
 
 from draftaudit.cases.sampling import MASKS, PENALTIES
 from draftaudit.rounds import Requests, Round
-
-APPLIED = frozenset({*PENALTIES, *MASKS, "logit_bias", "temperature", "min_p", "top_k", "top_p"})
-"""The sampling parameters that `apply_sampling` knows."""
-
-
-def apply_sampling(round: Round, *, temperature: bool = True) -> Tensor:
-    """Return the target's logits [B, K + 1, V] after every sampling parameter, in float32 and new memory.
-
-    Greedy requests are left untempered. Without
-    `temperature`, truncation is still decided on tempered logits, but the engine is left to divide.
-    """
-    sampling = round.requests.sampling
-    raw = along_paths(_penalised, round)
-    logits = raw / _column(sampling.temperature.masked_fill(sampling.temperature == 0, 1))
-    if sampling.min_p is not None:
-        floor = logits.amax(-1, keepdim=True) + _column(sampling.min_p).log()
-        logits.masked_fill_(logits < floor, -torch.inf)
-    if sampling.top_k is not None:
-        vocabulary = logits.shape[-1]
-        rank = torch.where(sampling.top_k > 0, sampling.top_k, vocabulary).clamp(max=vocabulary) - 1
-        floor = logits.sort(descending=True).values.gather(-1, _column(rank).expand(-1, logits.shape[1], 1))
-        logits.masked_fill_(logits < floor, -torch.inf)
-    if sampling.top_p is not None:
-        ranked, order = logits.softmax(-1).sort(descending=True, stable=True)
-        beyond = (ranked.cumsum(-1) - ranked >= _column(sampling.top_p)) & _column(sampling.top_p < 1)
-        beyond[..., 0] = False
-        logits.masked_fill_(beyond.scatter(-1, order, beyond), -torch.inf)
-    return logits if temperature else raw.masked_fill(logits == -torch.inf, -torch.inf)
 
 
 def along_paths(by_row: Callable[[Round], Tensor], round: Round) -> Tensor:
@@ -71,7 +43,7 @@ def output_counts(requests: Requests, vocabulary: int) -> Tensor:
     return counts.scatter_add_(1, output * committed, committed.int())
 
 
-def _penalised(round: Round) -> Tensor:
+def penalised(round: Round) -> Tensor:
     """Return the logits with penalties.
 
     Row i is penalised for the committed tokens and the i drafts before it.
@@ -86,13 +58,13 @@ def _penalised(round: Round) -> Tensor:
     counts = arrivals.cumsum(1, dtype=torch.int32)
     in_output = counts > 0
     if sampling.repetition_penalty is not None:
-        seen = in_output | (_column(round.requests.history()[:, 0]) == tokens)
-        penalty = torch.where(seen, _column(sampling.repetition_penalty), 1.0)
+        seen = in_output | (per_request(round.requests.history()[:, 0]) == tokens)
+        penalty = torch.where(seen, per_request(sampling.repetition_penalty), 1.0)
         logits = torch.where(logits > 0, logits / penalty, logits * penalty)
     if sampling.presence_penalty is not None:
-        logits = logits - in_output * _column(sampling.presence_penalty)
+        logits = logits - in_output * per_request(sampling.presence_penalty)
     if sampling.frequency_penalty is not None:
-        logits = logits - counts * _column(sampling.frequency_penalty)
+        logits = logits - counts * per_request(sampling.frequency_penalty)
     return logits
 
 
@@ -189,5 +161,5 @@ def _output_and_drafts(round: Round, with_prompt: bool = False) -> Tensor:
     return torch.cat([output, round.draft_tokens], 1)
 
 
-def _column(values: Tensor) -> Tensor:
+def per_request(values: Tensor) -> Tensor:
     return values[:, None, None]

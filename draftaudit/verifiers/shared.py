@@ -9,12 +9,42 @@ import numpy
 import torch
 from torch import Tensor
 
-from draftaudit.cases.sampling import Parameters, in_use
+from draftaudit.cases.sampling import MASKS, PENALTIES, Parameters, in_use
 from draftaudit.cases.schema import Case
 from draftaudit.errors import ContractBreach, Unsupported
 from draftaudit.rounds import Round
-from draftaudit.verifiers.parameters import apply_sampling as apply_sampling
+from draftaudit.verifiers.parameters import along_paths, penalised, per_request
 from draftaudit.verifiers.traits import Setup
+
+APPLIED = frozenset({*PENALTIES, *MASKS, "logit_bias", "temperature", "min_p", "top_k", "top_p"})
+"""The sampling parameters that `apply_sampling` knows."""
+
+
+def apply_sampling(round: Round, *, temperature: bool = True) -> Tensor:
+    """Return the target's logits [B, K + 1, V] after every sampling parameter, in float32 and new memory.
+
+    It serves an engine whose own code for them can't be loaded. Greedy requests are left untempered. Without
+    `temperature`, truncation is still decided on tempered logits, but the engine is left to divide.
+    """
+    sampling = round.requests.sampling
+    raw = along_paths(penalised, round)
+    logits = raw / per_request(sampling.temperature.masked_fill(sampling.temperature == 0, 1))
+    if sampling.min_p is not None:
+        floor = logits.amax(-1, keepdim=True) + per_request(sampling.min_p).log()
+        logits.masked_fill_(logits < floor, -torch.inf)
+    if sampling.top_k is not None:
+        vocabulary = logits.shape[-1]
+        rank = torch.where(sampling.top_k > 0, sampling.top_k, vocabulary).clamp(max=vocabulary) - 1
+        floor = logits.sort(descending=True).values.gather(
+            -1, per_request(rank).expand(-1, logits.shape[1], 1)
+        )
+        logits.masked_fill_(logits < floor, -torch.inf)
+    if sampling.top_p is not None:
+        ranked, order = logits.softmax(-1).sort(descending=True, stable=True)
+        beyond = (ranked.cumsum(-1) - ranked >= per_request(sampling.top_p)) & per_request(sampling.top_p < 1)
+        beyond[..., 0] = False
+        logits.masked_fill_(beyond.scatter(-1, order, beyond), -torch.inf)
+    return logits if temperature else raw.masked_fill(logits == -torch.inf, -torch.inf)
 
 
 class Rows(NamedTuple):

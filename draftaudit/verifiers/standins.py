@@ -118,7 +118,7 @@ def parameters(function: Callable[..., Any]) -> Mapping[str, inspect.Parameter]:
     return inspect.signature(function).parameters
 
 
-def by_name(function: Callable[..., Any], offers: Mapping[str, Any]) -> Callable[..., Any]:
+def by_name(function: Callable[..., Any], offers: Mapping[str, Any]) -> partial[Any]:
     """Bind those of the offers that `function` has parameters for. Releases and forks differ in which."""
     wanted = parameters(function)
     for name, parameter in wanted.items():

@@ -12,7 +12,7 @@ from draftaudit.drivers.validator import OutcomeValidator
 from draftaudit.errors import ContractBreach, InputError
 from draftaudit.rounds import Drafts, DraftTree, Outcome, Round, TreeOutcome, Window
 from draftaudit.verifiers.loading import load
-from draftaudit.verifiers.parameters import apply_sampling
+from draftaudit.verifiers.shared import apply_sampling
 from tests.suites import suite
 
 Q = [[0.1, 0.6, 0.3], [0.5, 0.1, 0.4], [0.2, 0.1, 0.7]]

@@ -1,5 +1,6 @@
 """The common part of the engine-loop adapters, with no engine."""
 
+import base64
 import functools
 import hashlib
 import os
@@ -20,13 +21,15 @@ from draftaudit.drivers.chunks import Chunk
 from draftaudit.drivers.loaded_case import LoadedCase
 from draftaudit.drivers.replies import ReplyReader
 from draftaudit.drivers.workloads import workload_of
-from draftaudit.errors import SourceError
+from draftaudit.errors import AuditError, SourceError
 from draftaudit.execution import workers
 from draftaudit.loop import blanks, confinement, toy
-from draftaudit.loop.messages import Reply
+from draftaudit.loop.messages import Question, Reply
+from draftaudit.loop.processes import EngineHost
 from draftaudit.plan.suites import battery
 from draftaudit.sources import unpacking, whole_engine
-from draftaudit.sources.trees import Release
+from draftaudit.sources.source import Origin, Source
+from draftaudit.sources.trees import Folder, Release
 from draftaudit.sources.unpacking import EngineCode
 from draftaudit.verifiers import loading
 
@@ -182,6 +185,52 @@ def test_a_wheel_that_differs_from_its_pin_is_refused(tmp_path, monkeypatch):
     monkeypatch.setenv("PIP_NO_INDEX", "1")
     with pytest.raises(SourceError, match="differs from its pin"):
         unpacking.unpack_release(Release("vllm", "0.35.0"))
+
+
+def test_a_file_that_no_pin_lists_is_checked_against_the_pinned_record(tmp_path):
+    digest = base64.urlsafe_b64encode(hashlib.sha256(b"x = 1").digest()).decode().rstrip("=")
+    record = f"tiny/sound.py,sha256={digest},5\ntiny/swapped.py,sha256={digest},5\n".encode()
+    files = {"tiny-1.dist-info/RECORD": record, "tiny/sound.py": b"x = 1", "tiny/swapped.py": b"x = 2"}
+    for path, content in files.items():
+        (tmp_path / path).parent.mkdir(exist_ok=True)
+        (tmp_path / path).write_bytes(content)
+    pin = {"tiny-1.dist-info/RECORD": hashlib.sha256(record).hexdigest()}
+    source = Source(Origin(Folder(tmp_path), "tiny 1"), [pin])
+    assert (source.read("tiny/sound.py"), source.notes) == ("x = 1", [])
+    with pytest.raises(SourceError, match="differs from its pin"):
+        source.read("tiny/swapped.py")
+
+
+MOCK_ENGINE = """
+import os
+from types import SimpleNamespace
+
+def load():
+    pass
+
+def boot(settings, folder):
+    if settings == "dies once" and not os.path.exists(marker := __file__ + ".died"):
+        open(marker, "w").close()
+        os._exit(1)
+    return SimpleNamespace(answer=lambda question: os.getppid())
+"""
+
+
+@pytest.mark.slow
+def test_a_host_that_is_killed_or_a_boot_that_dies_is_started_again(tmp_path):
+    (tmp_path / "mock_engine.py").write_text(MOCK_ENGINE)
+    host = EngineHost("mock_engine", EngineCode(tmp_path, {}, {}), {}, "MOCK_")
+    try:
+        first = host.ask("first", Question(()))
+        os.kill(first, signal.SIGKILL)
+        os.waitid(os.P_PID, first, os.WEXITED | os.WNOWAIT)
+        assert host.ask("second", Question(())) != first
+        with pytest.raises(AuditError) as caught:
+            host.ask("dies once", Question(()))
+        assert caught.value.code == "loop.died"
+        assert host.ask("dies once", Question(())) > 0
+    finally:
+        host.stop()
 
 
 def test_no_planted_fault_has_a_case_written_for_it():

@@ -1,7 +1,10 @@
 """vLLM's own loop. Booting is costly, so one engine shows all that it can."""
 
+import pytest
+
 from draftaudit.report.text import explained
 
+pytestmark = [pytest.mark.slow, pytest.mark.network]
 SUITE = """
     version: 1
     include: ["builtin:toys/engine-loop"]
@@ -47,7 +50,8 @@ def test_faults_are_found_and_blamed_and_an_event_that_never_happens_is_no_pass(
     assert "context that isn't its own" in grown.checks["contract"].reason
     assert "the plain sampler or its loop is at fault" in explained(grown)
 
-    assert coin.failures == ["law"]
+    assert coin.failures == ["law", "keys"]
+    assert coin.checks["keys"].facts["caller"] == "rejection_sampler_utils.py"
     assert abs(coin.marginals[2][0] - 5 / 12) < 0.05  # prefill gives the first token
     assert coin.checks["events"].events == {"reused-slot": 1024 - 256}
     assert "speculation is at fault" in explained(coin)
@@ -60,7 +64,7 @@ def test_faults_are_found_and_blamed_and_an_event_that_never_happens_is_no_pass(
 def test_an_engine_that_does_not_boot_is_never_a_pass(audited, tmp_path):
     (tmp_path / "fork/vllm/v1/engine").mkdir(parents=True)
     (tmp_path / "fork/vllm/v1/engine/llm_engine.py").touch()
-    (tmp_path / "fork/vllm/__init__.py").write_text("import a_missing_piece")
+    (tmp_path / "fork/vllm/__init__.py").write_text("import vllm.a_missing_piece")
     report = audited(
         SUITE
         + """

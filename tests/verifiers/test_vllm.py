@@ -10,6 +10,7 @@ from draftaudit.backends import open_backend
 from draftaudit.cases.load import load_suite
 from draftaudit.cases.parts import VerifierSpec
 from draftaudit.cases.sampling import Parameters
+from draftaudit.engines.vllm import answers
 from draftaudit.errors import Misfit, SourceError, Unsupported
 from draftaudit.sources import pins
 from draftaudit.storage import DATA
@@ -231,6 +232,19 @@ def test_every_verified_release_has_a_pin(name):
         release = pins.release(text)
         pin = yaml.safe_load((pins.FOLDER / pins.file_name(release)).read_text())
         assert pin["verifiers"][pins.verifier_name(name, release)]["sha256"]
+
+
+@pytest.mark.parametrize(
+    ("find", "replace", "edited"),
+    [
+        ("return 1", "return 2", {"A.f"}),
+        ("g(): pass", "g(): 0", {"g"}),
+        ("x = 1", "x = 2", {answers._OUTSIDE}),
+    ],
+)
+def test_a_patch_is_traced_to_the_functions_that_it_edits(find, replace, edited):
+    code = "x = 1\ndef g(): pass\nclass A:\n    def f(self):\n        return 1\n"
+    assert answers._edited_functions(code.encode(), code.replace(find, replace).encode()) == edited
 
 
 def test_a_forks_own_setting_can_be_set_and_is_read_by_its_sampler():

@@ -9,8 +9,13 @@ from draftaudit.engines.flashinfer.renorm import RENORM_UNITS, Renorm, repeated_
 from draftaudit.rounds import Outcome, Round
 from draftaudit.sources.source import Source
 from draftaudit.verifiers.base import BASIC
-from draftaudit.verifiers.parameters import APPLIED, apply_sampling
-from draftaudit.verifiers.shared import draft_probabilities, left_alone, parameters_in_use
+from draftaudit.verifiers.shared import (
+    APPLIED,
+    apply_sampling,
+    draft_probabilities,
+    left_alone,
+    parameters_in_use,
+)
 from draftaudit.verifiers.traits import Setup, Traits
 
 _UNIT, _FUNCTION = "sampling.cu", "chain_speculative_sampling"

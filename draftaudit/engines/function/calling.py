@@ -19,8 +19,15 @@ from draftaudit.errors import ContractBreach, SourceError, Unsupported
 from draftaudit.rounds import Outcome, Requests, Round
 from draftaudit.sources.source import Source
 from draftaudit.verifiers.base import VERSION_1
-from draftaudit.verifiers.parameters import APPLIED, apply_sampling
-from draftaudit.verifiers.shared import kept_generators, left_alone, parameters_in_use, parents_of, reseed
+from draftaudit.verifiers.shared import (
+    APPLIED,
+    apply_sampling,
+    kept_generators,
+    left_alone,
+    parameters_in_use,
+    parents_of,
+    reseed,
+)
 from draftaudit.verifiers.traits import Setup, Traits
 
 Offers = Mapping[str, Callable[[], Any]]

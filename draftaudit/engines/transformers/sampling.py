@@ -12,8 +12,13 @@ from draftaudit.rounds import Outcome, Round
 from draftaudit.sources.source import Source
 from draftaudit.verifiers.base import BASIC
 from draftaudit.verifiers.lookup import home_of
-from draftaudit.verifiers.parameters import APPLIED, apply_sampling
-from draftaudit.verifiers.shared import draft_probabilities, left_alone, parameters_in_use
+from draftaudit.verifiers.shared import (
+    APPLIED,
+    apply_sampling,
+    draft_probabilities,
+    left_alone,
+    parameters_in_use,
+)
 from draftaudit.verifiers.standins import by_name, fitting
 from draftaudit.verifiers.traits import Setup, Traits
 

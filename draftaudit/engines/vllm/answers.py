@@ -6,6 +6,7 @@ A boot takes seconds, so a source is booted only for questions that no earlier r
 import ast
 import hashlib
 import pickle
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -27,6 +28,12 @@ MODULE = "<module>"
 """A step to the runner's module."""
 PARTS = ("req_states", "sampler", "rejection_sampler", "structured_outputs_worker")
 """The runner's attributes that a round needs."""
+Q_CACHE = ("speculator", "draft_logits", "__class__")
+USUAL = (
+    *((part, step) for part in PARTS for step in ("__class__", ARGUMENTS)),
+    *(("speculator",), Q_CACHE, (MODULE, "post_update"), (MODULE, "InputBatch")),
+)
+"""The paths that every audit asks about. A boot answers them unasked, so that no other worker has to boot."""
 Function = tuple[str, str]
 """A file, and the name of a function or of a `Class.method` in it."""
 
@@ -69,19 +76,22 @@ class RunnerAnswers:
             self._notes, self._edited = pickle.loads(shipped), set()
         source.attachments[_SHIPPED] = lambda: pickle.dumps(self._notes)
 
-    def ask(self, settings: BootSettings, path: ObjectPath) -> Answer:
-        """Return what an engine with these settings has at the path, or raise `WontBoot`."""
-        if path not in self._notes.answers.get(settings, ()):
+    def ask(self, path: ObjectPath, *boots: BootSettings) -> list[Answer]:
+        """Return what the engine has at the path when it is booted in each way, or raise `WontBoot`."""
+        if self._unanswered(path, boots):
             if isinstance(self._source.origin.tree, Bundle):
                 raise WontBoot(f"{self._source.label} can't be booted on this machine. Run the case locally.")
             with filelock.FileLock(f"{self._file}.lock"):  # one worker boots, and the others wait for it
                 self._notes = self._cached()
-                if path not in self._notes.answers.get(settings, ()):
+                for settings in self._unanswered(path, boots):
                     self._ask_engine(settings, path)
         if not self._applied and self._edited & self._notes.called:
             self._open(with_patches=True)
-            return self.ask(settings, path)
-        return self._notes.answers[settings][path]
+            return self.ask(path, *boots)
+        return [self._notes.answers[settings][path] for settings in boots]
+
+    def _unanswered(self, path: ObjectPath, boots: Sequence[BootSettings]) -> list[BootSettings]:
+        return [settings for settings in boots if path not in self._notes.answers.get(settings, ())]
 
     def _open(self, with_patches: bool) -> None:
         origin = self._source.origin

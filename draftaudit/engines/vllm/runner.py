@@ -14,8 +14,9 @@ from typing import Any, NamedTuple
 import torch
 
 from draftaudit.backends.pretend_gpu import engine_device
+from draftaudit.cases.schema import LogprobsMode
 from draftaudit.engines.vllm import RunnerOptions, samples_drafts
-from draftaudit.engines.vllm.answers import ARGUMENTS, MODULE, Answer, ObjectPath, RunnerAnswers
+from draftaudit.engines.vllm.answers import ARGUMENTS, MODULE, Q_CACHE, Answer, ObjectPath, RunnerAnswers
 from draftaudit.engines.vllm.settings import method_name, rejection_methods
 from draftaudit.errors import Misfit
 from draftaudit.loop.messages import BootSettings
@@ -34,7 +35,7 @@ class Shape(NamedTuple):
     method: str
     """The release's own word."""
     sampled: bool
-    logprobs: str
+    logprobs: LogprobsMode
     dtype: str
     thinking_markers: tuple[tuple[int, ...], ...] = ()
 
@@ -87,7 +88,7 @@ class BootedRunner:
 
     def q_cache_class(self) -> Any:
         """Return the class in which a speculator keeps q, or None if it keeps a plain tensor."""
-        match self._ask(self._references[0], ("speculator", "draft_logits", "__class__")):
+        match self._ask(Q_CACHE, self._references[0])[0]:
             case Answer("named", (module, name)) if module.startswith("vllm."):
                 return self._source.require(module, name)
         return None
@@ -148,13 +149,13 @@ class BootedRunner:
         if shape.thinking_markers:
             first = first._replace(thinking_markers=((1,), (2, 3)))
             second = second._replace(thinking_markers=((4, 5), (6,)))
-        one, other = self._ask(first, path), self._ask(second, path)
+        one, other = self._ask(path, first, second)
         if one == other:
             return one
         for in_first, in_second, own in zip(*map(Shape.quantities, (first, second, shape)), strict=True):
             if (one, other) == (Answer("value", in_first), Answer("value", in_second)):
                 return Answer("value", own)
-        return self._ask(shape, path)
+        return self._ask(path, shape)[0]
 
     def _as_chosen(self, shape: Shape) -> Shape:
         """Return the shape with what the user's `speculative_config` settles."""
@@ -166,10 +167,9 @@ class BootedRunner:
             sampled=shape.sampled if sampled is None else sampled,
         )
 
-    def _ask(self, shape: Shape, path: ObjectPath) -> Answer:
-        if shape not in self._boots:
-            self._boots[shape] = self._boot_settings(shape)
-        return self._answers.ask(self._boots[shape], path)
+    def _ask(self, path: ObjectPath, *shapes: Shape) -> list[Answer]:
+        self._boots |= {shape: self._boot_settings(shape) for shape in shapes if shape not in self._boots}
+        return self._answers.ask(path, *(self._boots[shape] for shape in shapes))
 
     def _boot_settings(self, shape: Shape) -> BootSettings:
         arguments = {

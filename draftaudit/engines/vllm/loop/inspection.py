@@ -15,7 +15,7 @@ from typing import Any
 
 import torch
 
-from draftaudit.engines.vllm.answers import ARGUMENTS, MODULE, PARTS, Answer, Function, ObjectPath
+from draftaudit.engines.vllm.answers import ARGUMENTS, MODULE, PARTS, USUAL, Answer, Function, ObjectPath
 from draftaudit.engines.vllm.loop import platform
 from draftaudit.loop.messages import BootSettings, Question
 from draftaudit.sources import whole_engine
@@ -84,12 +84,14 @@ class InspectedRunner:
 
         Also return the files that have been loaded and the functions that have been called.
         """
-        try:
-            value = functools.reduce(self._step, question.path, self._runner)
-        except AttributeError:
-            answers = {question.path: Answer("absent")}
-        else:
-            answers = dict(self._described(question.path, value, _AHEAD))
+        answers: dict[ObjectPath, Answer] = {}
+        for path in (question.path, *USUAL):
+            try:
+                value = functools.reduce(self._step, path, self._runner)
+            except AttributeError:
+                answers[path] = Answer("absent")
+            else:
+                answers.update(self._described(path, value, _AHEAD))
         codes = list(_called.values())
         _called.clear()
         called = {(code.co_filename, code.co_qualname.partition(".<locals>")[0]) for code in codes}
