@@ -19,7 +19,8 @@ MANY = 20_000  # a share's standard error is then under 0.004
 @functools.cache
 def module(minor, name):
     adapter = "vllm-v1" if name == "sample.rejection_sampler" else "vllm"
-    spec = loading.VerifierSpec(adapter=adapter, package=f"vllm==0.{minor}.0")
+    options = {"entry": "kernel"} if adapter == "vllm" else {}  # which needs no boot
+    spec = loading.VerifierSpec(adapter=adapter, package=f"vllm==0.{minor}.0", options=options)
     return loading.load(spec).source.module(f"vllm.v1.{name}")
 
 
