@@ -6,6 +6,8 @@ It exits 1 if a failure isn't explained by a confirmed fault of the plan, or a r
 import argparse
 from pathlib import Path
 
+from pydantic import TypeAdapter, ValidationError
+
 from draftaudit import storage
 from draftaudit.cli._running import add_flags
 from draftaudit.errors import InputError
@@ -14,6 +16,8 @@ from draftaudit.report.text import for_log, totals
 from draftaudit.tools.ledger import table
 from draftaudit.tools.ledger.plan import LedgerPlan, RowAudit
 from draftaudit.verifiers.known_faults import LEDGER
+
+_ENTRIES = TypeAdapter(dict[str, table.Entry])
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -27,7 +31,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--out", metavar="DIR", type=Path, default=Path("reports"), help="where ledger.md goes (%(default)s)")
     add("--resume", action="store_true", help="keep the rows that an earlier run saved in DIR/latest/ledger")
-    add("-k", metavar="SUBSTRING", action="append", help="audit only these rows, and take the rest as saved")
+    add(
+        "-k",
+        metavar="SUBSTRING",
+        action="append",
+        help="audit only these rows, and keep the rest as they are",
+    )
     add_flags(parser, "--workers", "--backend")
 
 
@@ -36,20 +45,29 @@ def run(arguments: argparse.Namespace) -> int:
     chosen = [row for row in plan.rows() if any(part in row.name for part in arguments.k or [""])]
     if not chosen:
         raise InputError(f"No row is selected. They are {', '.join(row.name for row in plan.rows())}.")
-    reports, complete = {}, True
+    kept = arguments.out / "ledger.json"
+    entries = _read_entries(kept)
     with Workers(arguments.workers) as workers:
         for row in plan.rows():
             job = RowAudit(plan, row, arguments.out / "latest" / "ledger", arguments.backend)
             report = job.saved() if arguments.resume or row not in chosen else None
-            if report is None and row in chosen:
+            if report is None and row not in chosen:
+                continue
+            if report is None:
                 report = job.run(workers)
                 print(f"{row.name}: {totals(report)}", flush=True)
-            loose = list(table.loose_ends(plan, row, report)) if report else ["not run"]
-            for line in loose if row in chosen else ():
+            for line in table.loose_ends(plan, row, report):
                 print(for_log(f"{row.name}: {line}"), flush=True)
-            complete &= not loose
-            if report:
-                reports[row] = report
-    storage.write_atomically(arguments.out / "ledger.md", table.render(plan, reports))
+            entries[row.name] = table.entry_of(plan, row, report)
+            storage.write_atomically(kept, _ENTRIES.dump_json(entries, indent=1) + b"\n")
+    storage.write_atomically(arguments.out / "ledger.md", table.render(plan, entries))
+    complete = all(row.name in entries and entries[row.name].complete for row in plan.rows())
     print(f"Wrote {arguments.out / 'ledger.md'}{'' if complete else ', which is incomplete'}.")
     return 0 if complete else 1
+
+
+def _read_entries(path: Path) -> dict[str, table.Entry]:
+    try:
+        return _ENTRIES.validate_json(path.read_bytes()) if path.exists() else {}
+    except (OSError, ValidationError):
+        raise InputError(f"{path} is damaged. Restore it, or delete it and run every row.") from None

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from draftaudit.cases.load import load_suite
@@ -42,7 +44,7 @@ def report(verdict, bias_bound=0.0123, error=None, **statuses):
 
 
 def cells(plan, report, release="0.33.0"):
-    lines = table.render(plan, {ROW: report}).splitlines()
+    lines = table.render(plan, {ROW.name: table.entry_of(plan, ROW, report)}).splitlines()
     return next(line for line in lines if line.startswith(f"| {release} ")).strip("| ").split(" | ")[1:]
 
 
@@ -84,6 +86,14 @@ def test_a_row_is_audited_once_and_kept(workers, tmp_path):
         RowAudit(plan().model_copy(update={"probed": ("standard-fixed",)}), ROW, tmp_path, "native").saved()
         is None
     )
+
+
+def test_the_shipped_page_is_that_of_its_entries_and_has_every_verified_release():
+    shipped = LedgerPlan.read(DATA / "reports/ledger.yaml")
+    entries = json.loads((DATA / "reports/ledger.json").read_text())
+    page = table.render(shipped, {name: table.Entry(**entry) for name, entry in entries.items()})
+    assert page == (DATA / "reports/ledger.md").read_text()
+    assert "| not run |" not in page
 
 
 def test_the_plan_names_cases_and_suites_that_exist():

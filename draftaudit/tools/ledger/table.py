@@ -1,9 +1,10 @@
 """Formats the rows' reports as reports/ledger.md."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
-from draftaudit.checks.finding import Finding
+from draftaudit.checks.finding import Finding, Record
 from draftaudit.report import text
 from draftaudit.report.model import CaseResult, Report
 from draftaudit.tools.ledger.plan import LedgerPlan, LedgerRow
@@ -35,12 +36,38 @@ _DEFAULTS = """\
 These answers come from reading the engine's source, and no server was run for them."""
 
 
-def render(plan: LedgerPlan, reports: Mapping[LedgerRow, Report]) -> str:
-    """Return the ledger as Markdown. A row with no report is shown as not run."""
+class Entry(Record):
+    """Holds one row as it is shown. ledger.json keeps these, so that a row can be run without the others."""
+
+    cells: dict[str, str]
+    """The text of each cell, by its column."""
+    run: str
+    """On what, and with which versions, the row was run."""
+    complete: bool
+    """Whether every case has a verdict, and every failure a known fault."""
+
+
+def entry_of(plan: LedgerPlan, row: LedgerRow, report: Report) -> Entry:
+    """Return the entry that shows a row's report."""
+    cells = {}
+    for column, names in _columns(plan).items():
+        belongs = plan.is_of_loop if column == _LOOP else names.__contains__
+        cases = [case for case in report.cases if belongs(case.name)]
+        cells[column] = _cell(plan, row, cases, len(names), column == _PROBES)
+    versions = ", ".join(f"{name} {version}" for name, version in report.versions.items())
+    run = (
+        f"on {report.device}, with {versions}. The seed is {report.seed}, and the chance of a false alarm "
+        f"in a row is at most {report.alpha:g}."
+    )
+    return Entry(cells=cells, run=run, complete=not any(loose_ends(plan, row, report)))
+
+
+def render(plan: LedgerPlan, entries: Mapping[str, Entry]) -> str:
+    """Return the ledger as Markdown, given the entries by their rows' names. Other rows show as not run."""
     parts = [_INTRODUCTION]
     for adapter, heading in plan.engines.items():
         rows = [
-            [row.release.version, *_cells(plan, row, reports.get(row))]
+            [row.release.version, *_cells(plan, entries.get(row.name))]
             for row in plan.rows()
             if row.adapter == adapter
         ]
@@ -48,7 +75,7 @@ def render(plan: LedgerPlan, reports: Mapping[LedgerRow, Report]) -> str:
     parts += ["## Faults", _DEFAULTS, *(part for fault in plan.faults for part in _section(fault))]
     columns = _columns(plan).items()
     listed = [[mode, ", ".join(f"`{case}`" for case in cases)] for mode, cases in columns]
-    parts += ["## Cases", _table(["Column", "Cases of the battery"], listed), *_provenance(reports)]
+    parts += ["## Cases", _table(["Column", "Cases of the battery"], listed), *_provenance(entries)]
     return "\n\n".join(parts) + "\n"
 
 
@@ -66,11 +93,9 @@ def _columns(plan: LedgerPlan) -> dict[str, tuple[str, ...]]:
     return plan.modes | ({_LOOP: plan.own_loop} if plan.own_loop else {}) | {_PROBES: plan.probed}
 
 
-def _cells(plan: LedgerPlan, row: LedgerRow, report: Report | None) -> Iterator[str]:
-    for column, names in _columns(plan).items():
-        belongs = plan.is_of_loop if column == _LOOP else names.__contains__
-        cases = [case for case in report.cases if belongs(case.name)] if report else []
-        yield _cell(plan, row, cases, len(names), column == _PROBES) if report else "not run"
+def _cells(plan: LedgerPlan, entry: Entry | None) -> list[str]:
+    cells = entry.cells if entry else {}
+    return [cells.get(column, "not run") for column in _columns(plan)]
 
 
 def _cell(plan: LedgerPlan, row: LedgerRow, cases: list[CaseResult], planned: int, probes: bool) -> str:
@@ -123,13 +148,11 @@ def _section(fault: KnownFault) -> list[str]:
     return [f"### {fault.name}", fault.what, "\n".join(f"- {fact}" for fact in facts)]
 
 
-def _provenance(reports: Mapping[LedgerRow, Report]) -> Iterator[str]:
-    for report in {report.device: report for report in reports.values()}.values():
-        versions = ", ".join(f"{name} {version}" for name, version in report.versions.items())
-        yield (
-            f"Run on {report.device}, with {versions}. The seed is {report.seed}, and the chance of a false "
-            f"alarm in a row is at most {report.alpha:g}."
-        )
+def _provenance(entries: Mapping[str, Entry]) -> Iterator[str]:
+    """Say how the rows were run. The rows of the commonest run aren't listed."""
+    for rank, (run, _) in enumerate(Counter(entry.run for entry in entries.values()).most_common()):
+        names = ", ".join(name for name, entry in entries.items() if entry.run == run)
+        yield f"The exceptions {names} were run {run}" if rank else f"The rows were run {run}"
 
 
 def _table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
