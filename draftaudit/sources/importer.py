@@ -375,6 +375,7 @@ class _Module(ModuleType):
             return self._names[name]
         if name in vars(self):
             return vars(self)[name]
+        importer._extend(self, "__getattr__")
         if "__getattr__" in vars(self):
             return vars(self)["__getattr__"](name)
         raise AttributeError(f"{self.__name__} has no {name}")

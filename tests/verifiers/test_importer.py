@@ -116,6 +116,12 @@ def test_a_definition_outside_an_excerpt_runs_when_it_is_asked_for():
             source.require("engine.a", "BAD")
 
 
+def test_an_excerpt_still_has_the_names_that_its_module_makes_on_demand():
+    source = source_of(a="raise OSError\ndef __getattr__(name): return name.lower()")
+    source.excerpt("engine.a")
+    assert source.module("engine.a").LAZY == "lazy"
+
+
 def test_an_engine_can_read_the_annotations_of_its_own_classes():
     text = "from typing import get_type_hints\nfrom engine.b import B\nclass A:\n    field: B\n"
     source = source_of(a=text + "def hints(): return get_type_hints(A)", b="class B: ...")
