@@ -47,7 +47,7 @@ class EagleAdapter(Sglang):
             self._load(source, options)
         self.sampling_order = self.platform.order
         self.supported_features = self.platform.features | offered(
-            engine_noise=self.platform.has_chain,
+            engine_noise=bool(self.sample_draft),
             trees=True,
             ngram_drafter=True,
             block=self.platform.has_block and options.sampler in (None, "chain"),
@@ -82,10 +82,14 @@ class EagleAdapter(Sglang):
         for name, module in _IMPORTED_IN_FUNCTIONS.items():
             if home := home_of(source, name, module):
                 source.require(*home)
-        self.has_seeds = False
-        if self.platform.has_chain:
-            self.sample_draft = find(source, "sample_draft_proposal", _DRAFTS, *EAGLE_WORKERS)
-            self.has_seeds = "positions" in parameters(self.sample_draft)
+        self.sample_draft: Any = None
+        draft_sampler = ("sample_draft_proposal", _DRAFTS, *EAGLE_WORKERS)
+        # It came in with DSpark. If a later release seems to lack it, it has only moved.
+        if home_of(source, *draft_sampler) or self.platform.objects.has_setting(
+            "speculative_dspark_block_size"
+        ):
+            self.sample_draft = find(source, *draft_sampler)
+        self.has_seeds = bool(self.sample_draft) and "positions" in parameters(self.sample_draft)
 
         self.has_port = source.has(path_of(f"{KERNELS}.target_only_sampling"))
         port = self.has_port and source.require(f"{KERNELS}.target_only_sampling", f"{_TREE_VERIFIER}_triton")
