@@ -65,15 +65,13 @@ def suite_of(arguments: argparse.Namespace, workers: Workers) -> "Suite":
 def _deployment(arguments: argparse.Namespace, workers: Workers) -> "Suite":
     from draftaudit.plan.deployment import deployment_suite
     from draftaudit.verifiers.detect import detect
-    from draftaudit.verifiers.launch_line import LaunchLine
     from draftaudit.verifiers.loading import at_commits
 
     if arguments.adapter or arguments.plugin or arguments.probes or arguments.engine:
         raise InputError(
             "--serve chooses what runs, so it takes no --adapter, --plugin, --probes or --engine."
         )
-    line, commits = LaunchLine.parse(arguments.serve), dict[str, str]()
+    commits: dict[str, str] = {}
     source = at_commits(detect(arguments.verifier, commits=commits)[0], commits)
-    suite = deployment_suite(source, line, arguments.request, workers)
-    requests = (word for request in arguments.request for word in ("--request", request))
-    return replace(suite, command=("check", arguments.verifier, "--serve", str(line), *requests))
+    suite = deployment_suite(source, arguments.serve, arguments.request, workers)
+    return replace(suite, command=("check", arguments.verifier, *suite.command))

@@ -34,9 +34,8 @@ from draftaudit.sources.importer import with_plain_paths
 from draftaudit.sources.own_source import OwnSource
 from draftaudit.sources.source import Source
 from draftaudit.verifiers import loading
-from draftaudit.verifiers.deployment import Deployment
+from draftaudit.verifiers.deployment import Launch
 from draftaudit.verifiers.known_faults import faults_with_code_in
-from draftaudit.verifiers.launch_line import LaunchLine
 from draftaudit.version import VERSION
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
@@ -102,7 +101,7 @@ def machine(name: str) -> Machine:
     return Machine(backend.name, backend.describe(), memory, versions)
 
 
-def read_launch(verifier: VerifierSpec, line: LaunchLine) -> Deployment:
+def read_launch(verifier: VerifierSpec, line: str) -> Launch:
     adapter = loading.adapter_class(verifier.adapter)
     return pkgutil.resolve_name(str(adapter.launched_by))(Source(loading.locate(verifier, adapter)), line)
 

@@ -1,5 +1,6 @@
-"""The cases for one deployment: a few toys, each verified as its launch line and its requests would be."""
+"""Makes the cases for a deployment: a few toys, each verified as its launch line and requests would be."""
 
+import json
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, get_args
@@ -15,50 +16,76 @@ from draftaudit.cases.schema import Case, LogprobsMode, Suite
 from draftaudit.errors import InputError
 from draftaudit.execution.workers import Job, Workers
 from draftaudit.omissions import Omission, sentence
-from draftaudit.plan.requests import ServedRequest, read_request
 from draftaudit.report.omissions import from_doubts
 from draftaudit.toy import law
-from draftaudit.verifiers.deployment import Deployment, ServingPath
-from draftaudit.verifiers.launch_line import LaunchLine
+from draftaudit.verifiers.deployment import Deployment, Endpoint, Launch, ServingPath
 from draftaudit.verifiers.loading import adapter_class
+from draftaudit.verifiers.requests import ServedRequest, parse_request, read_request, shaping_fields
 
 _USUAL_REQUESTS = ("{}", '{"temperature": 0}')
 _CORPUS = [[0, 1, 2, 3, 4, 0, 2, 3, 1, 4], [1, 2, 4, 1, 0, 4, 0]]
+_MISJUDGED, _SURE = (1, 2), 0.9
+"""Drafts without a q are wrong after these tokens, unless the target is this sure of the next."""
+_Written = tuple[dict[str, Any], Endpoint | None]
 
 
-def deployment_suite(source: VerifierSpec, line: LaunchLine, texts: Sequence[str], workers: Workers) -> Suite:
-    """`texts` has the JSON of each request."""
+def deployment_suite(source: VerifierSpec, line: str, texts: Sequence[str], workers: Workers) -> Suite:
+    """Return the cases for each server of a launch line, and each request of `texts`, which are JSON.
+
+    The suite's `command` has arguments that give the same cases, with nothing else of the user's text.
+    """
     if not adapter_class(source.adapter).launched_by:
         raise InputError(f"--serve reads the launch lines of vLLM and SGLang, not of {source.adapter}.")
-    for text in texts:  # before the engine is imported, which takes a while
-        read_request(text, {})
-    deployment: Deployment = workers.submit(Job("read_launch", (source, line), "native", slow=True)).result()
-    requests = [read_request(text, deployment.defaults) for text in texts or _USUAL_REQUESTS]
+    written = list(map(parse_request, texts or _USUAL_REQUESTS))
+    repeated = [json.dumps(shaping_fields(*request)) for request in written]  # it refuses a bad field early
+    launch: Launch = workers.submit(Job("read_launch", (source, line), "native", slow=True)).result()
     toys = load_suite("builtin:deployment")
-    cases, places, skipped = [], {}, []
-    for way, path in _named("path", deployment.paths):
-        for toy, name, keys in _variants(toys.cases, source, deployment, path, requests):
-            try:
-                cases.append(_case(toy, path, keys | {"name": way + name}))
-                places[way + name] = toys.places[toy.name]
-            except (ValidationError, Mistake, InputError) as error:
-                if name.endswith(toys.cases[0].name):
-                    raise InputError(f"--request: {_problem(error)}") from None
-                what = sentence(f"A toy doesn't suit: {_problem(error)}")
-                skipped.append(Omission(kind="case", cause="unsupported", what=what, cases=(way + name,)))
-    shaped = f"The audit was shaped by {', '.join(deployment.settings)}."
+    cases, places, skipped, notes, doubts = [], {}, [], list(launch.notes), list(launch.doubts)
+    for server, deployment in _named("server", launch.deployments):
+        requests = _requests(written, deployment)
+        shaped = f"The audit was shaped by {', '.join(deployment.settings)}, in {deployment.dtype}."
+        notes += [shaped, *deployment.notes, _on(requests, given=bool(texts))]
+        doubts += [*deployment.doubts, *_doubts(deployment, requests)]
+        for way, path in _named("path", deployment.paths):
+            for toy, variant, keys in _variants(toys.cases, source, deployment, path, requests, bool(texts)):
+                name = server + way + variant
+                try:
+                    cases.append(_case(toy, path, keys | {"name": name}))
+                    places[name] = toys.places[toy.name]
+                except (ValidationError, Mistake, InputError) as error:
+                    if name.endswith(toys.cases[0].name):
+                        raise InputError(f"--request: {_problem(error)}") from None
+                    what = sentence(f"A toy doesn't suit: {_problem(error)}")
+                    skipped.append(Omission(kind="case", cause="unsupported", what=what, cases=(name,)))
+    command = ["--serve", "; ".join(deployment.line for deployment in launch.deployments)]
+    if texts:
+        command += [word for request in repeated for word in ("--request", request)]
     return replace(
         toys,
         cases=tuple(cases),
         places=places,
-        notes=(shaped, *deployment.notes, _on(requests, given=bool(texts))),
-        omissions=(*from_doubts((*deployment.doubts, *_doubts(deployment, requests))), *skipped),
+        notes=tuple(dict.fromkeys(notes)),
+        omissions=(*from_doubts(dict.fromkeys(doubts)), *skipped),
+        command=tuple(command),
     )
 
 
 def _named(noun: str, things: Sequence[Any]) -> list[tuple[str, Any]]:
-    """Each with its prefix for a case's name."""
-    return [(f"{noun}-{number}/" * (len(things) > 1), thing) for number, thing in enumerate(things, 1)]
+    """Pair each thing with its prefix for a case's name. One that is alone needs none."""
+    return [(f"{noun}-{number}/" if things[1:] else "", thing) for number, thing in enumerate(things, 1)]
+
+
+def _requests(written: Sequence[_Written], deployment: Deployment) -> list[ServedRequest]:
+    """Give each request its endpoint's defaults. If the endpoint isn't known, each one's are audited."""
+    requests: list[ServedRequest] = []
+    for fields, endpoint in written:
+        defaults = deployment.defaults
+        readings: list[ServedRequest] = []
+        for one in [defaults[endpoint]] if endpoint and endpoint in defaults else defaults.values():
+            if (request := read_request({**one, **fields})) not in readings:
+                readings.append(request)
+        requests += readings
+    return requests
 
 
 def _doubts(deployment: Deployment, requests: Sequence[ServedRequest]) -> Iterator[str]:
@@ -71,8 +98,7 @@ def _doubts(deployment: Deployment, requests: Sequence[ServedRequest]) -> Iterat
 
 def _on(requests: Sequence[ServedRequest], given: bool) -> str:
     asked = "; ".join(", ".join(request.keys) or "no sampling field" for request in requests)
-    said = f"Requests have {asked}." if given else "Requests are plain or greedy: --request gives others."
-    return f"{said} The model's generation_config.json isn't read, so put its defaults in --request."
+    return f"Requests have {asked}." if given else f"Requests have {asked}: --request gives others."
 
 
 def _variants(
@@ -81,8 +107,12 @@ def _variants(
     deployment: Deployment,
     path: ServingPath,
     requests: Sequence[ServedRequest],
+    is_asked_for: bool,
 ) -> Iterator[tuple[Case, str, dict[str, Any]]]:
-    """A toy, a name, and the keys to give it. Only a sampling request's first case may not be left out."""
+    """Yield a toy, a name and the keys to give it, for each case.
+
+    A request's first case must run, unless it is the greedy request that nobody asked for.
+    """
 
     def keys_for(request: ServedRequest, **more: object) -> dict[str, Any]:
         options = path.options | dict(path.seeded_options if request.seeded else {})
@@ -91,7 +121,7 @@ def _variants(
 
     plain, small, *_ = toys
     for kind, request in _named("request", requests):
-        optional = path.optional or request.keys.get("temperature") == 0
+        optional = path.optional or (request.keys.get("temperature") == 0 and not is_asked_for)
         yield plain, kind + plain.name, keys_for(request, optional=optional)
         yield from ((toy, kind + toy.name, keys_for(request)) for toy in toys[1:])
         if path.takes_seeds and not request.seeded:  # elsewhere, our seeds stand for the engine's
@@ -117,6 +147,10 @@ def _case(toy: Case, path: ServingPath, keys: dict[str, Any]) -> Case:
 def _proposal(toy: Case, path: ServingPath) -> object:
     tokens, (width, depth) = toy.target.tokens, path.tree
     rows = toy.target.rows if isinstance(toy.target, MarkovTarget) else [[2.0**-n for n in range(tokens)]]
+    # A draft model that prefers the target's favourites is never wrong for a greedy request.
+    rows = [
+        _contrary(row) if place in _MISJUDGED and max(row) < _SURE else row for place, row in enumerate(rows)
+    ]
     match path.drafts:
         case "sampled":
             return toy.proposal.model_copy(update={"noise": "engine" if path.own_drafts else "fresh"})
@@ -126,6 +160,12 @@ def _proposal(toy: Case, path: ServingPath) -> object:
             smoothed = [[(chance + 1) / (sum(row) + tokens) for chance in row] for row in rows]
             return {"kind": "beam", "rows": smoothed, "width": min(width, tokens), "depth": depth}
     return {"kind": "ngram", "corpus": _CORPUS, "noise": "engine"}
+
+
+def _contrary(row: Sequence[float]) -> list[float]:
+    """Return the row with its two greatest chances exchanged."""
+    second, first = sorted(row)[-2:]
+    return [{first: second, second: first}.get(chance, chance) for chance in row]
 
 
 def _problem(error: Exception) -> str:

@@ -129,7 +129,7 @@ class BaseAdapter:
     support_code: ClassVar[tuple[str, ...]] = ()
     """A file whose path has one of these runs, but doesn't sample. Coverage and `mutate` leave it out."""
     launched_by: ClassVar[str | None] = None
-    """The `module:function` that makes a `Deployment` of a source and a server's launch line."""
+    """The `module:function` that makes a `Launch` of a source and a server's launch line."""
     variants: ClassVar[dict[str, dict[str, Any]]] = {}
     """Named options that select another path through the engine. `check` runs the plain modes on each too."""
 

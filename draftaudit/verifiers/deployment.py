@@ -1,57 +1,73 @@
-"""What an adapter makes of a server's launch line."""
+"""Defines what an adapter makes of a server's launch line, and judges the settings that it can't honour."""
 
+import functools
 import json
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
+import yaml
+
 from draftaudit.cases import limits
-from draftaudit.cases.parsing.mistakes import shown
 from draftaudit.cases.schema import Method
 from draftaudit.errors import InputError
+from draftaudit.verifiers.engine_text import EngineText
+from draftaudit.verifiers.served_model import CONFIG, GENERATION_CONFIG, is_plain
+from draftaudit.verifiers.shell import UNKNOWN
 
 DraftKind = Literal["fixed", "sampled", "beam", "ngram"]
+Endpoint = Literal["chat", "completions", "native"]
 
-_BEARS_ON_SAMPLING = re.compile(
+_NAMED_FOR_SAMPLING = re.compile(
     r"(^|_)(sampl\w*|logits?_process\w*|gumbel|accept\w*|simulate_acc|watermark|trace_replay)(_|$)"
     r"(?<!low_watermark)(?<!high_watermark)",
     re.IGNORECASE,
 )
+_NAMES_CODE = re.compile(r"(_cls|_class|_plugins?|_hooks)$|^additional_config$|_package$", re.IGNORECASE)
+_DTYPES = {"half": "float16", "float": "float32"} | {n: n for n in ("float16", "bfloat16", "float32")}
 
 
 class ParsedSettings(NamedTuple):
-    """By the engine's own names, with underscores."""
+    """Holds a line's settings by the engine's own names, with underscores."""
 
     given: dict[str, Any]
-    """Those that the line sets."""
+    """Those that the line sets. A value that isn't known is the mark of `shell.unknown`."""
     resolved: list[dict[str, Any]]
     """With the engine's defaults and adjustments, once for each kind of model. Empty if it couldn't tell."""
     obstacle: str | None = None
     """Why it couldn't."""
+    has_real_models: bool = False
+    """Whether they were resolved with the configs of the line's own models, and not with stand-ins."""
 
     @classmethod
-    def as_written(cls, words: Sequence[str], obstacle: str) -> "ParsedSettings":
-        """For a release whose own parser can't be run."""
-        given: dict[str, Any] = {}
-        for word, following in zip(words, [*words[1:], "--"], strict=True):
-            if word.startswith("--"):
-                flag, equals, value = word[2:].partition("=")
-                name, _, field = flag.replace("-", "_").partition(".")
-                value = _decoded(value if equals else "true" if following.startswith("--") else following)
-                given[name] = given.get(name, {}) | {field: value} if field else value
+    def as_written(cls, words: Sequence[str], obstacle: str | None = None) -> "ParsedSettings":
+        """Read the flags without the engine's parser. A first word that is no flag is the `model`."""
+        given: dict[str, Any] = {"model": words[0]} if words and not words[0].startswith("-") else {}
+        for word, following in zip(words, [*words[1:], "--"], strict=False):
+            if not word.startswith("--"):
+                continue
+            flag, equals, value = word[2:].partition("=")
+            if not equals:
+                value = "true" if re.match(r"--?[a-zA-Z]|--$", following) else following
+            name, _, field = flag.replace("-", "_").partition(".")
+            if not field:
+                given[name] = _decoded(value)
+            else:
+                given[name] = cls(given, []).mapping(name) | {field: _decoded(value)}
         return cls(given, [], obstacle)
 
     def mapping(self, name: str) -> dict[str, Any]:
         if not isinstance(value := self.given.get(name, {}), dict):
-            raise InputError(
-                f"--serve: --{name.replace('_', '-')} isn't a JSON object. Put it in single quotes."
-            )
+            message = f"--serve: {flag_of(name)} isn't a JSON object. Put it in single quotes."
+            raise InputError(message, code="input.serve.not-json", setting=name)
         return dict(value)
 
 
 class ServingPath(NamedTuple):
-    """One way in which a deployment verifies its drafts."""
+    """Describes one way in which a deployment verifies its drafts."""
 
     adapter: str
     options: dict[str, Any]
@@ -67,46 +83,105 @@ class ServingPath(NamedTuple):
 
 
 class Deployment(NamedTuple):
+    """Describes one server. It holds nothing of the user's text but the settings that shape the audit."""
+
     paths: list[ServingPath]
-    """Several, where the choice depends on the model, which isn't read."""
+    """Several, where the choice depends on what isn't known of the model."""
     settings: list[str]
     """Those that shaped the audit, in the engine's own words."""
     doubts: list[str]
     notes: list[str]
-    defaults: Mapping[str, Any]
-    """Sampling fields that the server gives every request."""
+    defaults: Mapping[Endpoint, Mapping[str, Any]]
+    """The sampling fields that each of the server's endpoints gives a request."""
     dtype: str
     logprobs: str
+    line: str
+    """A launch line that gives the same cases."""
 
 
-def unhonoured(names: Collection[str], honoured: Collection[str]) -> Iterator[str]:
-    """A fork's settings can't be listed, so any whose name speaks of sampling is in doubt."""
-    for name in names:
-        if name not in honoured and _BEARS_ON_SAMPLING.search(name):
+class Launch(NamedTuple):
+    """Holds the servers of a text that speculate, and what couldn't be told of the text as a whole."""
+
+    deployments: list[Deployment]
+    doubts: list[str]
+    notes: list[str]
+
+
+@functools.cache
+def catalogue(file: Path) -> dict[str, list[str]]:
+    """Read an engine's lists of the settings that are `honoured` by the audit, or `harmless` to it."""
+    return yaml.safe_load(file.read_text())
+
+
+def doubted(settings: Mapping[str, Any], known: Mapping[str, list[str]], text: EngineText) -> Iterator[str]:
+    """Yield a doubt for each flag or variable that may change what is sampled, and isn't honoured."""
+    for name, value in settings.items():
+        marks = UNKNOWN.search(value) if isinstance(value, str) else None
+        if marks and name in known["honoured"]:
+            raise unexpanded(marks[1])
+        if {name, f"{name}={value}"} & {*known["honoured"], *known["harmless"]}:
+            continue
+        if _NAMES_CODE.search(name):
+            yield f"the server's {name} brings in code or settings that the audit can't judge."
+        elif text.sampling_reads(name) or _NAMED_FOR_SAMPLING.search(name):
             yield f"the server's {name} may change what is sampled, and the audit can't honour it."
 
 
-def reading_notes(parsed: ParsedSettings, label: str) -> list[str]:
-    if parsed.resolved:
-        return []
-    return [f"The settings are taken as written, since {label} couldn't resolve them here: {parsed.obstacle}"]
+def unexpanded(what: str) -> InputError:
+    return InputError(
+        f"--serve: {what} has no known value, and may change what is audited. Put the value in its place, "
+        "or set it on an earlier line.",
+        code="input.serve.unexpanded",
+        name=what,
+    )
+
+
+def unread_model(role: str, needed_for: str) -> str:
+    """Return the doubt on a model whose files can't be read."""
+    return (
+        f"the {role}'s files can't be read, and they choose {needed_for}: name as the {role} a folder that "
+        f"holds its {CONFIG} and {GENERATION_CONFIG}, or log in to the hub."
+    )
 
 
 def size(settings: Mapping[str, Any], name: str, usual: int) -> int:
-    """`usual` stands for a size that only a checkpoint could give."""
+    """Return a setting that is a count. `usual` stands for one that only a checkpoint could give."""
     value = settings.get(name) or usual
     if not isinstance(value, int) or not 0 < value <= limits.WINDOW:
-        raise InputError(f"--serve: {name} is {shown(value)}. Give a number from 1 to {limits.WINDOW}.")
+        message = f"--serve: {name} won't do. Give a number from 1 to {limits.WINDOW}."
+        raise InputError(message, code="input.serve.size", setting=name)
     return value
 
 
-def logits_dtype(written: object) -> str:
-    """Most models that leave it to their checkpoint are in bfloat16."""
-    names = {"half": "float16", "float16": "float16", "float": "float32", "float32": "float32"}
-    return names.get(str(written), "bfloat16")
+def logits_dtype(flag: object, of_model: str | None, for_float32: str) -> str:
+    """Return the dtype that a flag sets, or else the model's. An engine serves float32 weights in 16 bits."""
+    if chosen := _DTYPES.get(str(flag)):
+        return chosen
+    return of_model if of_model in ("float16", "bfloat16") else for_float32
+
+
+def flag_of(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
+
+
+def written_line(start: str, flags: Mapping[str, Any], environment: Mapping[str, str]) -> str:
+    """Write a launch line with these flags. Those whose value is None, False or empty are left out."""
+    words = []
+    for name, value in flags.items():
+        if value is True:
+            words.append(flag_of(name))
+        elif value is not False and value not in (None, {}):
+            words += [flag_of(name), value if isinstance(value, str) else json.dumps(value)]
+    variables = (f"{name}={shlex.quote(value)}" for name, value in environment.items())
+    return " ".join([*variables, start, shlex.join(words)])
+
+
+def shown_name(model: object) -> str:
+    """Return a model's name as a report may show it."""
+    return model if isinstance(model, str) and is_plain(model) else "/unknown/model"
 
 
 def _decoded(word: str) -> Any:
-    with suppress(ValueError):
+    with suppress(ValueError, RecursionError):
         return json.loads(word)
     return word

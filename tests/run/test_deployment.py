@@ -1,84 +1,112 @@
 """`check --serve`, and an engine's own settings in a suite."""
 
+import argparse
 import json
-from contextlib import suppress
+import shlex
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from draftaudit.cases.parts import VerifierSpec
 from draftaudit.engines.sglang import launch as sglang
 from draftaudit.engines.vllm import launch as vllm
 from draftaudit.errors import InputError
+from draftaudit.loop.launching import parse_words
 from draftaudit.plan.deployment import deployment_suite
 from draftaudit.plan.options import RunOptions
-from draftaudit.plan.requests import read_request
 from draftaudit.plan.suites import open_suite
+from draftaudit.report.files import write_reports
 from draftaudit.run.audit import audit
 from draftaudit.verifiers import loading
 from draftaudit.verifiers.deployment import ParsedSettings
-from draftaudit.verifiers.launch_line import LaunchLine
+from draftaudit.verifiers.engine_text import EngineText
+from draftaudit.verifiers.requests import parse_request, read_request, shaping_fields
+from draftaudit.verifiers.shell import unknown
+
+needs_an_engine = pytest.mark.network
+
+
+@pytest.fixture
+def model(tmp_path):
+    """A model's folder, which asks for float16 and a top-k."""
+    folder = tmp_path / "model"
+    folder.mkdir()
+    config = {"architectures": ["LlamaForCausalLM"], "model_type": "llama", "torch_dtype": "float16"}
+    (folder / "config.json").write_text(json.dumps(config))
+    (folder / "generation_config.json").write_text('{"do_sample": true, "top_k": 2}')
+    return folder
 
 
 def as_written(module, monkeypatch, package, command):
-    """Without the engine's parser, as for a release that can't be imported."""
+    """Read one server without the engine's parser, as for a release that can't be imported."""
     monkeypatch.setattr(
-        module, "parse_by_engine", lambda *args: ParsedSettings.as_written(args[3], "it isn't tried")
+        module, "parse_by_engine", lambda *args: ParsedSettings.as_written(args[3].words, "no")
     )
     spec = VerifierSpec(adapter=package.partition("=")[0], package=package)
     source = loading.Source(loading.locate(spec, loading.adapter_class(spec.adapter)))
-    return module.read_launch(source, LaunchLine.parse(command))
+    (deployment,) = module.read_launch(source, command).deployments
+    return deployment
 
 
+@needs_an_engine
 @pytest.mark.parametrize(
-    "pasted",
+    ("flags", "code"),
     [
-        "\ufeff# prod\r\nHF_TOKEN=abc VLLM_X=0 vllm serve '<m>' \\\r\n"
-        " --api-key k l --max-tokens 5 > log 2>&1 &",
-        "export VLLM_X=0 HF_TOKEN=abc; uv run vllm serve '<m>' --api-key k l\n  --max-tokens 5 | tee log",
-        "docker run --gpus all -e VLLM_X=0 --env=HF_TOKEN=abc vllm/vllm-openai:v1 '<m>'"
-        " --api-key k l --max-tokens 5",
+        ("", "no-speculation"),
+        ("--speculative-config {method:eagle}", "not-json"),
+        ("--speculative-config ngram --speculative-config.num_speculative_tokens 3", "not-json"),
+        ("--speculative-config.num_speculative_tokens many", "size"),
+        ("--speculative-config.rejection_sample_method blok", "refused"),
     ],
 )
-def test_a_line_is_read_as_pasted_from_a_script_and_keeps_no_secret(pasted):
-    line = LaunchLine.parse(pasted)
-    assert line.environment == {"HF_TOKEN": "hidden", "VLLM_X": "0"} and LaunchLine.parse(str(line)) == line
-    words = line.after("vllm serve", r"\S*vllm-openai\S*", r"\w+ run")
-    assert words == ["<m>", "--api-key", "hidden", "hidden", "--max-tokens", "5"]
+def test_a_bad_line_is_bad_input(monkeypatch, model, flags, code):
+    with pytest.raises(InputError) as raised:
+        as_written(vllm, monkeypatch, "vllm==0.32.0", f"vllm serve {model} {flags}")
+    assert raised.value.code == f"input.serve.{code}"
 
 
-@pytest.mark.parametrize(
-    ("flags", "advice"),
-    [
-        ("'m", "no closing quotation"),
-        ("<model> --speculative-config.method eagle", "Put a value in its place"),
-        ("m", "doesn't speculate"),
-        ("m --speculative-config {method:eagle}", "isn't a JSON object"),
-        ("m --speculative-config.num_speculative_tokens $K", "Give a number"),
-        ("m --speculative-config.rejection_sample_method blok", "It has: block"),
-    ],
-)
-def test_a_bad_line_gets_its_fix(monkeypatch, flags, advice):
-    with pytest.raises(InputError, match=advice):
-        as_written(vllm, monkeypatch, "vllm==0.32.0", f"vllm serve {flags}")
+def test_only_a_flags_own_value_may_be_unknown_and_no_refusal_quotes_one():
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--port", type=int)
+    parser.add_argument("--eager", action="store_true")
+    parsed, marks = parse_words(parser, ["--port", unknown("$PORT"), "--eager"])
+    assert (parsed.eager, marks) == (True, {"port": unknown("$PORT")})
+    for words in (["--eager", unknown("$EXTRA")], ["--port", "1", unknown("$EXTRA")]):
+        with pytest.raises(InputError) as raised:
+            parse_words(parser, words)
+        assert raised.value.facts == {"name": "$EXTRA"}
+    for words, flag in ((["--port", "secret"], "--port"), (["--api-key", "secret"], "--api-key")):
+        with pytest.raises(InputError, match=flag) as raised:
+            parse_words(parser, words)
+        assert "secret" not in str(raised.value)
 
 
-@given(st.text(alphabet="ab A=_-\\'\"#;&|<>2\n"))
-@settings(derandomize=True, deadline=None)
-def test_any_text_is_a_line_that_survives_being_written_or_is_refused(text):
-    with suppress(InputError):
-        line = LaunchLine.parse(text)
-        assert LaunchLine.parse(str(line)) == line
+def test_a_setting_is_judged_by_whether_sampling_code_reads_it(tmp_path):
+    files = {
+        "sampler.py": "def sample(config):\n    return config.direct, is_turbo()\n",
+        "helpers.py": "def is_turbo():\n    return envs.TURBO\n\n\ndef port():\n    return config.listen\n",
+        "runner.py": "class Runner:\n    def __init__(self, config):\n        banned = config.banned\n"
+        "        self.mask = list(banned)\n        self.memory = config.memory\n"
+        "    def sample(self):\n        return self.mask\n",
+    }
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    text = EngineText(tmp_path, "sampler", "runner")
+    read = filter(text.sampling_reads, ("direct", "TURBO", "listen", "banned", "memory"))
+    assert list(read) == ["direct", "TURBO", "banned"]
 
 
-def test_a_request_keeps_its_numbers_and_names_what_is_unknown():
-    written = {"messages": [], "top_k": -1, "seed": 0, "extra_body": {"min_p": 0.1, "typical_p": 0.9}}
-    request = read_request(json.dumps(written | {"logit_bias": {"50256": -3}}), {"temperature": 0.6})
-    assert request.keys == {"temperature": 0.6, "min_p": 0.1, "logit_bias": {1: -3}}
-    assert request.seeded and request.unknown == ["typical_p"]
+def test_a_request_is_repeated_without_its_text():
+    written = {"messages": ["secret"], "top_k": -1, "seed": 7, "extra_body": {"min_p": 0.1, "typical_p": 0.9}}
+    written |= {"logit_bias": {"50256": -3}, "bad_words": ["secret"], "regex": "secret", "logprobs": 2}
+    fields, endpoint = parse_request(json.dumps(written))
+    request, repeated = read_request(fields), json.dumps(shaping_fields(fields, endpoint))
+    assert (request.keys["min_p"], request.keys["logit_bias"], endpoint) == (0.1, {1: -3}, "chat")
+    assert request.seeded and request.unknown == ["typical_p"] and "secret" not in repeated
+    fields, endpoint = parse_request(repeated)
+    assert (read_request(fields), endpoint) == (request._replace(unknown=[]), "chat")
 
 
+@needs_an_engine
 @pytest.mark.parametrize(
     ("start", "config", "paths"),
     [
@@ -91,13 +119,18 @@ def test_a_request_keeps_its_numbers_and_names_what_is_unknown():
         ),
     ],
 )
-def test_a_runner_that_is_not_settled_is_audited_both_ways(monkeypatch, start, config, paths):
-    command = f"{start} vllm serve m --speculative-config '{json.dumps(config)}'"
+def test_a_line_that_is_not_resolved_is_in_doubt_and_audited_every_way(
+    monkeypatch, model, start, config, paths
+):
+    config = json.dumps(config | {"num_speculative_tokens": 2})
+    command = f"{start} vllm serve {model} --speculative-config '{config}'"
     deployment = as_written(vllm, monkeypatch, "vllm==0.32.0", command)
     assert [(path.adapter, path.method, path.drafts) for path in deployment.paths] == paths
-    assert not deployment.doubts
+    assert len(deployment.doubts) == 1
+    assert as_written(vllm, monkeypatch, "vllm==0.32.0", deployment.line).paths == deployment.paths
 
 
+@needs_an_engine
 @pytest.mark.parametrize(
     ("flags", "sampler", "drafts", "window"),
     [
@@ -106,34 +139,63 @@ def test_a_runner_that_is_not_settled_is_audited_both_ways(monkeypatch, start, c
         ("NEXTN --speculative-num-steps=2 --speculative-use-rejection-sampling", "chain", "sampled", 2),
     ],
 )
-def test_sglang_takes_the_verifier_that_its_flags_choose(monkeypatch, flags, sampler, drafts, window):
-    command = f"python -m sglang.launch_server --speculative-algorithm {flags} --enable-watermark"
-    command += " --speculative-accept-threshold-single 0" * (sampler == "tree")
-    (path,), _, (doubt,), *_ = as_written(sglang, monkeypatch, "sglang==1.0.1", command)
+def test_sglang_takes_the_verifier_that_its_flags_choose(monkeypatch, model, flags, sampler, drafts, window):
+    command = f"python -m sglang.launch_server --model-path {model} --speculative-algorithm {flags}"
+    (path,) = as_written(sglang, monkeypatch, "sglang==1.0.1", command).paths
     assert (path.options["sampler"], path.drafts, path.window) == (sampler, drafts, window)
-    assert "enable_watermark" in doubt and not path.options.get("threshold_single")
 
 
-def test_the_release_reads_its_own_line_and_a_setting_in_doubt_keeps_the_run_from_being_green(workers):
-    flags = "-tp 2 --speculative-config.method eagle --speculative-config.model d --logits-processors a:B"
-    line = LaunchLine.parse(f"vllm serve m {flags} --speculative-config.num_speculative_tokens 2")
-    source = VerifierSpec(adapter="vllm", package="vllm==0.35.0")
-    suite = deployment_suite(
-        source, line, ['{"temperature": 0.7, "logprobs": true, "top_logprobs": 3}', '{"min_p": 0.1}'], workers
+@needs_an_engine
+@pytest.mark.slow
+def test_sglangs_defaults_go_by_endpoint_and_its_unhonoured_settings_are_named(monkeypatch, model):
+    command = (
+        f"SGLANG_ENABLE_NV_MEGA_RUNTIME_OPTIMIZATION=1 sglang serve {model} --speculative-algorithm DSPARK"
     )
-    assert [(kind.temperature, kind.min_p) for kind in suite.cases[-1].mix] == [(0.7, 0), (1, 0.1)]
-    assert {case.name: case.top_logprobs for case in suite.cases if case.logprobs} == {
-        "request-1/logprobs": (3,)
-    }
-    assert "V2 model runner" in suite.notes[0] and "draft_sample_method greedy" in suite.notes[0]
-    assert {(case.window.max, case.mode) for case in suite.cases} == {
-        (2, "standard verification, fixed drafts")
-    }
-    report = audit(suite, RunOptions(cases=("request-1/plain",)), workers)
-    assert report.cases[0].verdict == "pass" and report.exit_code == 3
-    assert "logits_processors" in report.doubts[0]
+    command += " --speculative-num-draft-tokens 4 --rl-on-policy-target fsdp --mem-fraction-static 0.8"
+    command += """ --preferred-sampling-params '{"temperature": 0}'"""
+    deployment = as_written(sglang, monkeypatch, "sglang==1.0.1", command)
+    assert deployment.defaults == {"chat": {"top_k": 2}, "completions": {}, "native": {"temperature": 0}}
+    assert deployment.dtype == "float16" and not deployment.paths[0].own_drafts
+    _, policy, variable = deployment.doubts
+    assert "rl_on_policy_target" in policy and "NV_MEGA" in variable
 
 
+@needs_an_engine
+def test_a_model_that_cannot_be_read_is_in_doubt_unless_the_line_says_all(monkeypatch, tmp_path):
+    command = f"vllm serve {tmp_path} --speculative-config.num_speculative_tokens 2"
+    complete = f"{command} --dtype half --generation-config vllm"
+    doubts = [as_written(vllm, monkeypatch, "vllm==0.32.0", line).doubts for line in (command, complete)]
+    assert list(map(len, doubts)) == [2, 1] and "generation_config.json" in doubts[0][1]
+
+
+@needs_an_engine
+@pytest.mark.slow
+def test_the_release_reads_its_own_line_and_no_secret_is_written(workers, model, tmp_path):
+    lossy = {"rejection_sample_method": "synthetic", "synthetic_acceptance_length": 3}
+    config = json.dumps({"method": "eagle", "model": "d", "num_speculative_tokens": 2} | lossy)
+    line = f"TOKEN=SECRET vllm serve {model} -tp 2 --api-key SECRET --port $PORT --logits-processors a:SECRET"
+    line += f""" --additional-config '{{"key": "SECRET"}}' --speculative-config {shlex.quote(config)}"""
+    requests = [
+        '{"temperature": 0, "prompt": "SECRET"}',
+        '{"min_p": 0.1, "logprobs": true, "top_logprobs": 3}',
+    ]
+    suite = deployment_suite(VerifierSpec(adapter="vllm", package="vllm==0.35.0"), line, requests, workers)
+    assert [(kind.temperature, kind.min_p, kind.top_k) for kind in suite.cases[-1].mix] == [
+        (0, 0, 2),
+        (1, 0.1, 2),
+    ]
+    assert {(case.window.max, case.dtype) for case in suite.cases} == {(2, "float16")}
+    assert [case.top_logprobs for case in suite.cases if case.logprobs] == [(3,)]
+    out = tmp_path / "out"
+    report = audit(suite, RunOptions(cases=("request-1/small-batch",), diagnose=False, out=out), workers)
+    write_reports(report, out)
+    assert report.cases[0].verdict == "fail"  # a greedy request met a wrong draft, which was accepted
+    assert len(report.doubts) == 2 and "logits_processors" in " ".join(report.doubts)
+    assert not [file for file in out.rglob("*") if file.is_file() and b"SECRET" in file.read_bytes()]
+
+
+@needs_an_engine
+@pytest.mark.slow
 def test_a_production_config_shapes_a_case_or_refuses_it(workers, tmp_path):
     (tmp_path / "suite.yaml").write_text("""
 version: 1

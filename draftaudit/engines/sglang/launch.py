@@ -1,77 +1,138 @@
-"""What SGLang's launch line makes of verification: the verifier, the chain or tree, and the coins."""
+"""Tells what SGLang's launch line makes of verification: the verifier, the chain or tree, and the coins."""
 
 from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 from draftaudit.errors import InputError
-from draftaudit.loop.launching import parse_by_engine
+from draftaudit.loop.launching import EngineParser, parse_by_engine, read_servers, unresolved
+from draftaudit.sources import unpacking
 from draftaudit.sources.source import Source
-from draftaudit.verifiers.deployment import (
-    Deployment,
-    ServingPath,
-    logits_dtype,
-    reading_notes,
-    size,
-    unhonoured,
-)
-from draftaudit.verifiers.launch_line import LaunchLine
+from draftaudit.verifiers import deployment
+from draftaudit.verifiers.deployment import Deployment, Endpoint, Launch, ParsedSettings, ServingPath, size
+from draftaudit.verifiers.engine_text import EngineText
+from draftaudit.verifiers.launch_line import Program, Server
+from draftaudit.verifiers.requests import NUMBERS, shaping_fields
+from draftaudit.verifiers.served_model import ModelFiles, read_model
 
+PROGRAM = Program("sglang serve", r"sglang serve|\S*launch_server(\.py)?", r"(?!)", ("SGLANG_", "SGL_"))
+_SAMPLERS = r"^(srt|kernels/ops)/(sampling|speculative)/|^srt/layers/\w*(sampl|logits_proc|logprob)"
+_RUNNERS = r"^srt/(model_executor/model_runner|managers/(tp_worker|scheduler))\.py"
+_PARSER = EngineParser(f"{__package__}.loop.parsing", PROGRAM.prefixes)
 _EAGLES = ("EAGLE", "EAGLE3", "NEXTN", "STANDALONE", "FROZEN_KV_MTP")
 _THRESHOLDS = ("threshold_single", "threshold_acc")
-_HONOURED = (
-    *(f"speculative_accept_{name}" for name in _THRESHOLDS),
-    *("speculative_use_rejection_sampling", "preferred_sampling_params", "sampling_defaults"),
-    "sampling_backend",  # it is for requests that don't speculate
-)
+_SIZES = ("num_draft_tokens", "dspark_block_size", "dflash_block_size")
 _SHOWN = ("algorithm", "num_steps", "eagle_topk", "num_draft_tokens", "use_rejection_sampling")
 _SHOWN_IF_SET = ("use_block_verification", *(f"accept_{name}" for name in _THRESHOLDS))
+_FROM_THE_MODEL = ("repetition_penalty", "temperature", "top_k", "top_p", "min_p")
+_DRAFT = "speculative_draft_model_path"
+_WINDOWS, _DETERMINISTIC = "SGLANG_RAGGED_VERIFY_MODE", "SGLANG_ENABLE_DETERMINISTIC_INFERENCE"
 
 
-def read_launch(source: Source, line: LaunchLine) -> Deployment:
-    words = line.after("sglang serve", r"\S*launch_server(\.py)?")
+def read_launch(source: Source, line: str) -> Launch:
+    text = EngineText(unpacking.code_of(source).root / "sglang", _SAMPLERS, _RUNNERS)
+    return read_servers(line, PROGRAM, partial(_read_server, source, text))
+
+
+def _read_server(source: Source, text: EngineText, server: Server) -> Deployment | None:
+    words = server.words
     if words and not words[0].startswith("-"):
         words = ["--model-path", *words]
-    parsing = "draftaudit.engines.sglang.loop.parsing"
-    parsed = parse_by_engine(source, parsing, line, words, "SGLANG_", {})
-    given = parsed.given
+    variables = {f"SGLANG_{name.partition('_')[2]}": value for name, value in server.environment.items()}
+    server = Server(words, variables)
+    models = _models(ParsedSettings.as_written(words).given)
+    configs = {name: files.config for name, files in models.items() if files}
+    parsed = parse_by_engine(source, text, _PARSER, server, configs)
+    given, known = parsed.given, deployment.catalogue(Path(__file__).with_suffix(".yaml"))
+    doubts = [*unresolved(parsed, source.label), *deployment.doubted(given | variables, known, text)]
     if not given.get("speculative_algorithm"):
-        raise InputError("--serve: this line doesn't speculate. It needs a --speculative-algorithm.")
+        return None
     paths, settings = [], []
     for resolved in parsed.resolved or [given]:
         config = {name.removeprefix("speculative_"): value for name, value in resolved.items()}
-        paths += [path for path in _paths(config, line) if path not in paths]
+        paths += [path for path in _paths(config, variables) if path not in paths]
         shown = [*_SHOWN, *(name for name in _SHOWN_IF_SET if f"speculative_{name}" in given)]
         settings += [f"speculative_{name} {config[name]}" for name in shown if config.get(name) is not None]
-        settings += ["enable_deterministic_inference"] * _is_deterministic(config, line)
-    variables = [name for name, value in line.environment.items() if name.startswith("SGLANG_")]
-    doubts = list(unhonoured([*given, *variables], _HONOURED))
-    doubts += ["the file of --config wasn't read."] * ("config" in given and not parsed.resolved)
+        if _is_deterministic(config, variables):
+            settings.append("enable_deterministic_inference")
     if not paths:
         raise InputError(
-            f"--serve: no adapter runs the verifier of {given['speculative_algorithm']}. "
-            f"There is one for {', '.join(_EAGLES)}, NGRAM, DFLASH and DSPARK."
+            "--serve: no adapter runs the verifier of this --speculative-algorithm. "
+            f"There is one for {', '.join(_EAGLES)}, NGRAM, DFLASH and DSPARK.",
+            code="input.serve.algorithm",
         )
-    notes = reading_notes(parsed, source.label)
-    notes += ["The model decides between several ways to verify, so each is audited."] * (len(paths) > 1)
-    defaults = parsed.mapping("preferred_sampling_params")
+    model = _models(given).get(_model_name(given))
+    notes = ["The model decides between several ways to verify, so each is audited."] if paths[1:] else []
     return Deployment(
-        paths,
-        list(dict.fromkeys(settings)),
-        doubts,
-        notes,
-        defaults,
-        logits_dtype(given.get("dtype")),
-        "processed",
+        paths=paths,
+        settings=list(dict.fromkeys(settings)),
+        doubts=[*doubts, *_of_the_models(parsed, model)],
+        notes=notes,
+        defaults=_defaults(parsed, model),
+        dtype=deployment.logits_dtype(given.get("dtype"), model.dtype() if model else "bfloat16", "float16"),
+        logprobs="processed",
+        line=_repeated(parsed, variables, known["honoured"]),
     )
 
 
-def _is_deterministic(config: dict[str, Any], line: LaunchLine) -> bool:
-    variable = line.environment.get("SGLANG_ENABLE_DETERMINISTIC_INFERENCE", "").lower() in ("1", "true")
-    return bool(config.get("enable_deterministic_inference") or variable)
+def _model_name(given: dict[str, Any]) -> str:
+    return str(given.get("model_path") or given.get("model") or "")
 
 
-def _paths(config: dict[str, Any], line: LaunchLine) -> Iterator[ServingPath]:
-    algorithm, seeded = str(config["algorithm"]).upper(), _is_deterministic(config, line)
+def _models(given: dict[str, Any]) -> dict[str, ModelFiles | None]:
+    """Read the files of the target and of the draft model, by their names."""
+    draft = given.get(_DRAFT) or given.get("speculative_draft_model")
+    revisions = {str(draft or ""): "speculative_draft_model_revision", _model_name(given): "revision"}
+    return {name: read_model(name, given.get(key) and str(given[key])) for name, key in revisions.items()}
+
+
+def _of_the_models(parsed: ParsedSettings, model: ModelFiles | None) -> Iterator[str]:
+    """Yield a doubt for each model whose files choose something, and couldn't be used."""
+    given = parsed.given
+    if not model and not (given.get("dtype") and given.get("sampling_defaults") == "openai"):
+        yield deployment.unread_model("model", "the dtype and the requests' defaults")
+    has_blocks = str(given["speculative_algorithm"]).upper() in ("DFLASH", "DSPARK")
+    is_sized = any(f"speculative_{name}" in given for name in _SIZES)
+    if (
+        has_blocks
+        and not is_sized
+        and not (parsed.has_real_models and _models(given).get(str(given.get(_DRAFT))))
+    ):
+        yield "the draft model chooses the window, and couldn't be read. Add --speculative-num-draft-tokens."
+
+
+def _defaults(parsed: ParsedSettings, model: ModelFiles | None) -> dict[Endpoint, dict[str, Any]]:
+    """Return each endpoint's defaults.
+
+    Only chat takes the model's. The OpenAI endpoints pass every usual field, which overrides the preferred.
+    """
+    preferred = parsed.mapping("preferred_sampling_params")
+    unusual = {name: value for name, value in preferred.items() if name not in NUMBERS}
+    uses_model = model and parsed.given.get("sampling_defaults", "model") == "model"
+    generation = model.generation if model and uses_model else {}
+    chat = {name: generation[name] for name in _FROM_THE_MODEL if name in generation}
+    return {"chat": unusual | chat, "completions": unusual, "native": preferred}
+
+
+def _repeated(parsed: ParsedSettings, variables: dict[str, str], honoured: list[str]) -> str:
+    given = parsed.given
+    flags = {"model_path": deployment.shown_name(_model_name(given))}
+    if _DRAFT in given:
+        flags[_DRAFT] = deployment.shown_name(given[_DRAFT])
+    shaping = {name: value for name, value in given.items() if name in honoured}
+    shaping["preferred_sampling_params"] = shaping_fields(parsed.mapping("preferred_sampling_params"))
+    kept = {name: value for name, value in variables.items() if name in honoured}
+    return deployment.written_line(PROGRAM.usual, flags | shaping, kept)
+
+
+def _is_deterministic(config: dict[str, Any], variables: dict[str, str]) -> bool:
+    by_variable = variables.get(_DETERMINISTIC, "").lower() in ("1", "true", "yes", "y")
+    return bool(config.get("enable_deterministic_inference") or by_variable)
+
+
+def _paths(config: dict[str, Any], variables: dict[str, str]) -> Iterator[ServingPath]:
+    algorithm, seeded = str(config["algorithm"]).upper(), _is_deterministic(config, variables)
     depth, width = size(config, "num_steps", usual=3), size(config, "eagle_topk", usual=1)
     nodes = size(config, "num_draft_tokens", usual=12 if algorithm == "NGRAM" else depth + 1)
     blocks = bool(config.get("use_block_verification"))
@@ -99,5 +160,5 @@ def _paths(config: dict[str, Any], line: LaunchLine) -> Iterator[ServingPath]:
         yield tree._replace(options={"sampler": "dflash"} | thresholds)
         yield chain._replace(own_drafts=False)
     elif algorithm == "DSPARK":
-        ragged = line.environment.get("SGLANG_RAGGED_VERIFY_MODE", "static") != "static"
-        yield chain._replace(adapter="sglang-dspark", options={}, varying="capped" if ragged else None)
+        dspark = chain._replace(adapter="sglang-dspark", options={}, own_drafts=False)
+        yield dspark if variables.get(_WINDOWS, "static") == "static" else dspark._replace(varying="capped")

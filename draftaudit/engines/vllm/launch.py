@@ -1,92 +1,182 @@
-"""What a `vllm serve` line makes of verification: the runner, the method, the drafts and the window."""
+"""Tells what a `vllm serve` line makes of verification: the runner, the method, the drafts and the window."""
 
+import re
 from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 from draftaudit.engines.vllm import SHAPING, Vllm, VllmV1, looks_drafts_up, samples_drafts
 from draftaudit.engines.vllm.platform import check_config
+from draftaudit.engines.vllm.settings import is_harmless
 from draftaudit.errors import InputError, SourceError, Unsupported
-from draftaudit.loop.launching import parse_by_engine
+from draftaudit.loop.launching import EngineParser, parse_by_engine, read_servers, unresolved
+from draftaudit.sources import unpacking
 from draftaudit.sources.source import Source
-from draftaudit.verifiers.deployment import (
-    Deployment,
-    ParsedSettings,
-    ServingPath,
-    logits_dtype,
-    reading_notes,
-    size,
-    unhonoured,
-)
-from draftaudit.verifiers.launch_line import LaunchLine
+from draftaudit.verifiers import deployment
+from draftaudit.verifiers.deployment import Deployment, Launch, ParsedSettings, ServingPath, size
+from draftaudit.verifiers.engine_text import EngineText
+from draftaudit.verifiers.launch_line import Program, Server
+from draftaudit.verifiers.requests import shaping_fields
+from draftaudit.verifiers.served_model import ModelFiles, read_model
 
 _RUNNER = "VLLM_USE_V2_MODEL_RUNNER"
+_SAMPLERS = r"^v1/(worker/gpu/)?(sample|spec_decode|watermarking)/|^model_executor/layers/logits_processor"
+_RUNNERS = r"^v1/(worker/gpu[_/]model_runner|core/sched/\w*scheduler)\.py"
 _SHORT_FLAGS = {"spec_method": "method", "spec_tokens": "num_speculative_tokens", "spec_model": "model"}
-_HONOURED = ("use_fp64_gumbel", "kv_cache_metrics_sample", "return_sampling_mask", "watermark")
 _ONLY_IN_V2 = ("block", "strict", "probabilistic")
 _ENVIRONMENT = {"VLLM_PLUGINS": "driverless", "VLLM_HOST_IP": "127.0.0.1", "VLLM_LOGGING_LEVEL": "ERROR"}
+_FROM_THE_MODEL = (
+    *("repetition_penalty", "presence_penalty", "frequency_penalty"),
+    *("temperature", "top_k", "top_p", "min_p"),
+)
+_VARYING = ("enable_adaptive_verification", "num_speculative_tokens_per_batch_size")
+_KNOWN = Path(__file__).with_suffix(".yaml")
 
 
-def read_launch(source: Source, line: LaunchLine) -> Deployment:
-    words = line.after("vllm serve", r"\S*api_server", r"\S*vllm-openai\S*", r"\w+ serve", r"\w+ run")
-    parsing = "draftaudit.engines.vllm.loop.parsing"
-    parsed = parse_by_engine(source, parsing, line, words, "VLLM_", _ENVIRONMENT)
-    given = parsed.given
+def program(source: Source) -> Program:
+    name = source.spelt("vllm")
+    pattern = rf"{name} (serve|run)|\S*\bapi_server(\.py)?"
+    return Program(f"{name} serve", pattern, f"{name}-openai", (f"{name.upper()}_",))
+
+
+def read_launch(source: Source, line: str) -> Launch:
+    text = EngineText(unpacking.code_of(source).root / source.spelt("vllm"), _SAMPLERS, _RUNNERS)
+    return read_servers(line, program(source), partial(_read_server, source, text))
+
+
+def _read_server(source: Source, text: EngineText, server: Server) -> Deployment | None:
+    if not server.words:
+        return None
+    guessed = ParsedSettings.as_written(server.words)
+    configs = {_model_name(guessed.given): files.config} if (files := _model(guessed.given)) else {}
+    parser = EngineParser(f"{__package__}.loop.parsing", program(source).prefixes, _ENVIRONMENT)
+    parsed = parse_by_engine(source, text, parser, server, configs)
+    given, known = parsed.given, deployment.catalogue(_KNOWN)
+    doubts = [*unresolved(parsed, source.label), *deployment.doubted(given | server.environment, known, text)]
     written = parsed.mapping("speculative_config")
     written |= {field: given[flag] for flag, field in _SHORT_FLAGS.items() if flag in given}
     if not written:
-        raise InputError("--serve: this line doesn't speculate. It needs a --speculative-config.")
-    paths, settings, doubts = [], [], []
-    for resolved in _readings(source, line, parsed):
-        fields, unread = _for_the_verifier(source, written, resolved["v2"])
-        paths += [path for path in _paths(written | resolved, fields, given) if path not in paths]
-        settings += _described(written | resolved)
+        return None
+    paths, settings, repeated = [], [], {}
+    for resolved in _readings(source, server, parsed):
+        config = {name: value for name, value in (written | resolved).items() if value is not None}
+        fields, unread = _for_the_verifier(source, written, config)
+        paths += [path for path in _paths(config, fields, given) if path not in paths]
+        settings += _described(config)
         doubts += unread
-    variables = [
-        name for name, value in line.environment.items() if name.startswith("VLLM_") and value != "0"
-    ]
-    doubts += unhonoured([*given, *variables], _HONOURED)
-    doubts += ["the file of --config wasn't read."] * ("config" in given and not parsed.resolved)
-    notes = reading_notes(parsed, source.label)
-    if len({path.adapter for path in paths}) > 1:
+        repeated |= {name: config[name] for name in ("method", *_VARYING) if config.get(name)} | fields
+    runners, notes = {path.adapter for path in paths}, []
+    if len(runners) > 1:
         notes.append(f"The runner depends on the model, so both are audited. {_RUNNER}=1 or 0 chooses one.")
-    settings += ["use_fp64_gumbel"] * ("use_fp64_gumbel" in given)
+    if "use_fp64_gumbel" in given:
+        settings.append("use_fp64_gumbel")
+    if "model" in written:
+        repeated["model"] = deployment.shown_name(written["model"])
+    if "num_speculative_tokens" not in written:
+        doubts.append("the draft model chooses the window, and wasn't read. Add num_speculative_tokens.")
+    model, defaults = _model(given), _defaults(parsed)
+    if defaults is None or not (model or given.get("dtype")):
+        doubts.append(deployment.unread_model("model", "the dtype and the requests' defaults"))
     return Deployment(
         paths=paths,
         settings=sorted(dict.fromkeys(settings), key=lambda setting: "model runner" not in setting),
         doubts=doubts,
         notes=notes,
-        defaults=parsed.mapping("override_generation_config"),
-        dtype=logits_dtype(given.get("dtype")),
-        logprobs=given.get("logprobs_mode", "raw_logprobs").removesuffix("_logprobs"),
+        defaults={"chat": _overridden(parsed, defaults or {})},
+        dtype=deployment.logits_dtype(given.get("dtype"), model and model.dtype(), "bfloat16"),
+        logprobs=str(given.get("logprobs_mode", "raw_logprobs")).removesuffix("_logprobs"),
+        line=_repeated(source, parsed, repeated, runners),
     )
 
 
-def _readings(source: Source, line: LaunchLine, parsed: ParsedSettings) -> Iterator[dict[str, Any]]:
-    """Where the release doesn't say which runner serves, either may."""
-    chosen = line.environment.get(_RUNNER)
-    for resolved in parsed.resolved or [{} if chosen is None else {"v2": chosen != "0"}]:
+def _model_name(given: dict[str, Any]) -> str:
+    return str(given.get("hf_config_path") or given.get("model_tag") or given.get("model") or "")
+
+
+def _model(given: dict[str, Any]) -> ModelFiles | None:
+    return read_model(_model_name(given), given.get("revision") and str(given["revision"]))
+
+
+def _defaults(parsed: ParsedSettings) -> dict[str, Any] | None:
+    """Return the sampling fields of the generation config that the line chooses, or None if it is unread."""
+    chosen = str(parsed.given.get("generation_config", "auto"))
+    if chosen == "vllm":
+        return {}
+    files = _model(parsed.given) if chosen == "auto" else read_model(chosen)
+    return (
+        {name: files.generation[name] for name in _FROM_THE_MODEL if name in files.generation}
+        if files
+        else None
+    )
+
+
+def _overridden(parsed: ParsedSettings, defaults: dict[str, Any]) -> dict[str, Any]:
+    """Lay the line's own defaults over these. The engine ignores any other key of a generation config."""
+    chosen = parsed.mapping("override_generation_config")
+    return defaults | {name: chosen[name] for name in _FROM_THE_MODEL if name in chosen}
+
+
+def _repeated(source: Source, parsed: ParsedSettings, speculative: dict[str, Any], runners: set[str]) -> str:
+    given = parsed.given
+    flags = {name: given.get(name) for name in ("dtype", "revision", "logprobs_mode", "use_fp64_gumbel")}
+    if "generation_config" in given:
+        flags["generation_config"] = deployment.shown_name(given["generation_config"])
+    flags["override_generation_config"] = shaping_fields(_overridden(parsed, {}))
+    flags = {"model": deployment.shown_name(_model_name(given)), "speculative_config": speculative} | flags
+    has_a_choice = Vllm.recognises(source) and VllmV1.recognises(source)
+    variables = {_RUNNER: str(int("vllm" in runners))} if has_a_choice and len(runners) == 1 else {}
+    return deployment.written_line(program(source).usual, flags, variables)
+
+
+def _readings(source: Source, server: Server, parsed: ParsedSettings) -> Iterator[dict[str, Any]]:
+    """Yield each way of resolving the line. Where the release doesn't say which runner serves, either may."""
+    chosen = server.environment.get(_RUNNER)
+    for resolved in parsed.resolved or [{"v2": chosen == "1"} if chosen in ("0", "1") else {}]:
         if not VllmV1.recognises(source) or not Vllm.recognises(source):
             yield resolved | {"v2": Vllm.recognises(source)}
         else:
             yield from ({"v2": v2} | resolved for v2 in (True, False))
 
 
-def _for_the_verifier(source: Source, written: dict[str, Any], v2: bool) -> tuple[dict[str, Any], list[str]]:
-    """The fields, which go to it as they are, so that a lossy method is audited as one; and the doubts."""
-    caller = Vllm.markers[-1] if v2 else VllmV1.markers[0]
-    fields = {name: value for name, value in written.items() if name not in ("method", "model")}
-    code = source.read(caller)
-    doubts = list(
-        unhonoured([name for name in fields if name not in SHAPING and f"config.{name}" not in code], ())
-    )
+def _for_the_verifier(
+    source: Source, written: dict[str, Any], config: dict[str, Any]
+) -> tuple[dict[str, Any], list[str]]:
+    """Return the fields of `speculative_config` that the verifier gets, and the doubts on the others.
+
+    It gets those that its own code reads, as the engine resolved them, so a lossy method is audited as one.
+    """
+    known, v2 = deployment.catalogue(_KNOWN), config["v2"]
+    code = source.read(Vllm.markers[-1] if v2 else VllmV1.markers[0])
+    changed = {*written, *config.get("derived", ())} & config.keys()
+    read = {*SHAPING, *known["read_by_the_drafter"], *re.findall(r"config\.(\w+)", code)} - {
+        "method",
+        "model",
+    }
+    fields = {name: config[name] for name in sorted(changed & read)}
+    unread = changed - read - {"method", *_VARYING, *known["chooses_drafts"]}
+    if not samples_drafts(config):  # without a q, nothing that the drafter does can bias the output
+        unread -= set(known["shapes_q"])
+    doubts = [
+        f"the server's speculative {name} may change what is sampled, and the audit can't honour it."
+        for name in sorted(unread & written.keys())
+        if not is_harmless(name)
+    ]
+    if (
+        (method := config.get("method"))
+        and method not in known["methods"]
+        and not str(method).endswith("_mtp")
+    ):
+        doubts.append("the server's speculative method verifies in a way that --serve doesn't run.")
     method = fields.get("rejection_sample_method")
     if method and not v2 and method != "standard" and f'"{method}"' not in code:
         del fields["rejection_sample_method"]
-        doubts += [f"the V1 runner isn't seen to read the method {method}."] * (method not in _ONLY_IN_V2)
+        if method not in _ONLY_IN_V2:
+            doubts.append("the V1 runner isn't seen to read the server's rejection_sample_method.")
     try:
         check_config(source, fields)
     except (SourceError, Unsupported) as error:
-        raise InputError(f"--serve: {error}") from None
+        raise InputError(f"--serve: {error}", code="input.serve.refused", **error.facts) from None
     return fields, doubts
 
 
@@ -94,14 +184,13 @@ def _paths(config: dict[str, Any], fields: dict[str, Any], given: dict[str, Any]
     sampled = samples_drafts(config | {"rejection_sample_method": fields.get("rejection_sample_method")})
     if not sampled:
         fields.pop("draft_sample_method", None)  # a drafter that looks its tokens up has no q
-    adaptive = any(map(config.get, ("enable_adaptive_verification", "num_speculative_tokens_per_batch_size")))
     path = ServingPath(
         adapter="vllm" if config["v2"] else "vllm-v1",
         options={"speculative_config": fields, "fp64_noise": bool(given.get("use_fp64_gumbel"))},
         method="block" if fields.get("rejection_sample_method") == "block" else "standard",
         drafts="sampled" if sampled else "fixed",
         window=size(config, "num_speculative_tokens", usual=3),
-        varying="ragged" if looks_drafts_up(config) or adaptive else None,
+        varying="ragged" if looks_drafts_up(config) or any(map(config.get, _VARYING)) else None,
         seeded_options={} if config["v2"] else {"seeded": True},
     )
     yield path
@@ -111,5 +200,5 @@ def _paths(config: dict[str, Any], fields: dict[str, Any], given: dict[str, Any]
 
 
 def _described(config: dict[str, Any]) -> list[str]:
-    runner = f"the V{1 + bool(config['v2'])} model runner"
+    runner = "the V2 model runner" if config["v2"] else "the V1 model runner"
     return [runner, *(f"{name} {config[name]}" for name in ("method", *SHAPING) if name in config)]

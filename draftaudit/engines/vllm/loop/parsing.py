@@ -1,9 +1,11 @@
 """Reads a launch line as `vllm serve` does. Only vLLM's own process imports this."""
 
 import copy
+import dataclasses
 import re
 from argparse import Namespace
 from collections.abc import Sequence
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -12,7 +14,7 @@ from torch import nn
 
 from draftaudit.engines.vllm import SHAPING
 from draftaudit.engines.vllm.loop import platform
-from draftaudit.loop.launching import differences, refusing, stand_in_model
+from draftaudit.loop import launching
 from draftaudit.verifiers.deployment import ParsedSettings
 
 _OF_THE_MODEL = re.compile(
@@ -33,7 +35,7 @@ _DRAFTS: dict[str, tuple[str, dict[str, Any]]] = {
 
 
 class _AnyModel(nn.Module):
-    """What the engine takes every architecture for, since it would import each in a process of its own."""
+    """Stands for every architecture, since the engine would import each in a process of its own."""
 
     supports_pp = supports_lora = True
     make_empty_intermediate_tensors = embed_input_ids = compute_logits = lambda *arguments: None
@@ -43,7 +45,7 @@ class _AnyModel(nn.Module):
     def forward(self, input_ids: object, positions: object, intermediate_tensors: object = None) -> None: ...
 
 
-def load(words: Sequence[str]) -> ParsedSettings:
+def load(words: Sequence[str], configs: launching.Configs) -> ParsedSettings:
     platform.stand_in()
     import vllm
     from vllm.model_executor.models import registry
@@ -52,22 +54,29 @@ def load(words: Sequence[str]) -> ParsedSettings:
     root = Path(vllm.__file__).parent
     home = next(f for f in sorted(root.rglob("cli_args.py")) if "def make_arg_parser" in f.read_text())
     module = import_module(".".join(home.relative_to(root.parent).with_suffix("").parts))
-    parser = refusing(module.make_arg_parser(FlexibleArgumentParser()))
-    plain, parsed = parser.parse_args([]), parser.parse_args(words)
-    given = differences(parsed, plain)
+    parser = module.make_arg_parser(FlexibleArgumentParser())
+    plain, (parsed, unknown) = parser.parse_args([]), launching.parse_words(parser, words)
+    given = launching.differences(parsed, plain)
 
     registry._LazyRegisteredModel.inspect_model_cls = lambda _: registry._ModelInfo.from_model_cls(_AnyModel)
     vars(parsed).update({name: vars(plain)[name] for name in given if _OF_THE_MODEL.fullmatch(name)})
-    try:
-        return ParsedSettings(given, [_resolved(copy.deepcopy(parsed), *target) for target in _TARGETS])
-    except Exception as error:  # the stand-ins may be to blame, and not the line
-        return ParsedSettings(given, [], " ".join(str(error).split())[:200])
+    target = configs.get(getattr(parsed, "model_tag", None) or parsed.model)
+    stand_ins = [
+        launching.stand_in_config(architecture, kind, **more) for architecture, kind, more in _TARGETS
+    ]
+    return launching.first_resolved(
+        given | unknown,
+        partial(_resolved, parsed, target) if target else None,
+        lambda: [_resolved(parsed, one) for one in stand_ins],
+    )
 
 
-def _resolved(parsed: Namespace, architecture: str, model_type: str, more: dict[str, Any]) -> dict[str, Any]:
+def _resolved(parsed: Namespace, target: dict[str, Any]) -> dict[str, Any]:
+    """Return the runner and the speculative fields that the engine settles on for a model of this config."""
     import vllm
 
-    parsed.model = stand_in_model("target", architecture, model_type, **more)
+    parsed = copy.deepcopy(parsed)
+    parsed.model = launching.model_folder("target", target)
     parsed.skip_tokenizer_init, parsed.distributed_executor_backend = True, "mp"
     written = parsed.speculative_config = parsed.speculative_config or {}
     for name in filter(_OF_THE_MODEL.fullmatch, list(written)):
@@ -76,10 +85,27 @@ def _resolved(parsed: Namespace, architecture: str, model_type: str, more: dict[
     name = written.get("model") or vars(parsed).pop("spec_model", None)
     if (name and name != "ngram") or method.endswith(tuple(_DRAFTS)):
         draft, extras = _DRAFTS.get(method.rpartition("_")[2], (_TARGETS[0][0], {}))
-        written["model"] = stand_in_model(name or "draft", draft, "llama", **extras)
+        sizes = {key: target[key] for key in ("vocab_size", "hidden_size") if key in target}
+        stand_in = launching.stand_in_config(draft, "llama", **extras | sizes)
+        written["model"] = launching.model_folder(name or "draft", stand_in)
     parsed.speculative_config = written or None
+    named = {"method", *SHAPING, *written} - {"model"}
     config = vllm.AsyncEngineArgs.from_cli_args(parsed).create_engine_config()
-    resolved = {name: getattr(config.speculative_config, name, None) for name in ("method", *SHAPING)}
     chooser = config if hasattr(config, "use_v2_model_runner") else None
     v2 = chooser.use_v2_model_runner if chooser else getattr(vllm.envs, "VLLM_USE_V2_MODEL_RUNNER", None)
-    return {name: value for name, value in (resolved | {"v2": v2}).items() if value is not None}
+    runner = {} if v2 is None else {"v2": v2}
+    if not (speculative := config.speculative_config):
+        return runner
+    values = {field.name: getattr(speculative, field.name, None) for field in dataclasses.fields(speculative)}
+    values = {
+        name: value for name, value in values.items() if isinstance(value, int | float | str | list | None)
+    }
+    derived = [
+        field.name
+        for field in dataclasses.fields(speculative)
+        if field.name in values.keys() - {"model"}
+        and values[field.name] != getattr(field.default, "default", field.default)
+    ]
+    return (
+        {name: values[name] for name in (*named, *derived) if name in values} | runner | {"derived": derived}
+    )
