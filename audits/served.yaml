@@ -1,5 +1,5 @@
 # Our DSpark and FlashMap, fitted, exported and served by SGLang's own scheduler and DSPARK worker.
-# docs/served.md explains it. Trials are slow here, so the tolerance is wide.
+# docs/drafters.md explains it. Trials are slow here, so the tolerance is wide.
 version: 1
 defaults:
   verifier: {adapter: sglang-engine, package: sglang==0.5.20}  # the one release that FlashMap's plug-in supports
