@@ -146,6 +146,7 @@ def _case(toy: Case, path: ServingPath, keys: dict[str, Any]) -> Case:
 
 def _proposal(toy: Case, path: ServingPath) -> object:
     tokens, (width, depth) = toy.target.tokens, path.tree
+    rows: Sequence[Sequence[float]]
     rows = toy.target.rows if isinstance(toy.target, MarkovTarget) else [[2.0**-n for n in range(tokens)]]
     # A draft model that prefers the target's favourites is never wrong for a greedy request.
     rows = [

@@ -88,7 +88,7 @@ def read_request(written: Mapping[str, Any]) -> ServedRequest:
     def taken(*names: str) -> list[Any]:
         return [fields.pop(name) for name in names if name in fields]
 
-    keys = {name: _number(name, fields.pop(name)) for name in NUMBERS if name in fields}
+    keys: dict[str, Any] = {name: _number(name, fields.pop(name)) for name in NUMBERS if name in fields}
     if keys.get("top_k") == -1:
         del keys["top_k"]
     for biases in filter(None, taken("logit_bias")):

@@ -58,7 +58,7 @@ def _read_server(source: Source, text: EngineText, server: Server) -> Deployment
     written |= {field: given[flag] for flag, field in _SHORT_FLAGS.items() if flag in given}
     if not written:
         return None
-    paths, settings, repeated = [], [], {}
+    paths, settings, repeated = [], [], dict[str, Any]()
     for resolved in _readings(source, server, parsed):
         config = {name: value for name, value in (written | resolved).items() if value is not None}
         fields, unread = _for_the_verifier(source, written, config)

@@ -91,7 +91,7 @@ def leave_out_batch_invariance() -> None:
 def _allow_known_configs() -> None:
     """Let the engine register a model's config that the installed transformers has gained since."""
     register = AutoConfig.register
-    AutoConfig.register = lambda name, config, exist_ok=True: register(name, config, exist_ok=True)  # type: ignore[method-assign]
+    AutoConfig.register = lambda name, config, exist_ok=True: register(name, config, exist_ok=True)
 
 
 def _replace(module: str, **values: object) -> None:

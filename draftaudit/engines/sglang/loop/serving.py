@@ -55,7 +55,7 @@ class Client:
 
     def answer(self, question: Question) -> list[str]:
         """Return the settings that the release offers, which is all that the adapter ever asks."""
-        algorithms = type(self._scheduler.spec_algorithm)
+        algorithms: Any = type(self._scheduler.spec_algorithm)
         return offered_settings(type(self._scheduler.server_args), SamplingParams, algorithms)
 
     def _message(self, name: str, request: EngineRequest) -> Any:
