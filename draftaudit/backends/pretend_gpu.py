@@ -60,6 +60,11 @@ _pretending = False
 _for_good = False
 
 
+def is_pretending() -> bool:
+    """Return whether the GPU that engines see is the pretended one, even if the machine has a real one."""
+    return _pretending
+
+
 def engine_device(device: str) -> Any:
     """Return what to give an engine that asks for the device of its tensors."""
     return DEVICE if device == "cpu" and not _for_good else torch.device(device)
@@ -191,7 +196,8 @@ def _cuda_replacements() -> _Replacements:
 class _Version(ModuleType):
     @property
     def cuda(self) -> str | None:
-        return vars(self)["cuda"] if is_told_the_truth() else "12.8"
+        """The real version if there is one, since installed packages compare it with their own."""
+        return vars(self)["cuda"] or (None if is_told_the_truth() else "12.8")
 
 
 class _AnyDevice(torch.cuda.device):

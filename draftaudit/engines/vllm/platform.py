@@ -10,6 +10,7 @@ import triton
 import triton.language as tl
 from triton.language.extra import libdevice
 
+from draftaudit.backends.pretend_gpu import is_pretending
 from draftaudit.cases.parsing.mistakes import shown
 from draftaudit.engines.vllm import SHAPING, samples_drafts
 from draftaudit.engines.vllm.settings import declared, is_harmless, is_known, rejection_methods
@@ -92,7 +93,7 @@ def _driverless_platform(source: Source) -> Any:
 
 def _device_view(host: torch.Tensor) -> torch.Tensor:
     """Return the device's view of pinned memory, in place of a compiled operator."""
-    if not host.is_pinned() or not torch.cuda.is_available():
+    if is_pretending() or not host.is_pinned():
         return host.view(host.shape)
     memory = SimpleNamespace(__cuda_array_interface__=host.numpy().__array_interface__, owner=host)
     return torch.as_tensor(memory, device="cuda")
