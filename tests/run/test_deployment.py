@@ -217,4 +217,4 @@ cases:
     assert sampled.verdict == "fail" and report.faults[0].recognised.name == "shared noise"
     assert "takes a proposal with a q" in fixed.error
     assert any("`window`" in note for note in report.notes)
-    assert any("doesn't read method" in note for note in sampled.verifier.notes)
+    assert any(one.kind == "setting" and "read method" in one.what for one in sampled.verifier.omissions)
