@@ -1,6 +1,7 @@
 """Tells what a `vllm serve` line makes of verification: the runner, the method, the drafts and the window."""
 
 import re
+import shlex
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -123,10 +124,11 @@ def _repeated(source: Source, parsed: ParsedSettings, speculative: dict[str, Any
     if "generation_config" in given:
         flags["generation_config"] = deployment.shown_name(given["generation_config"])
     flags["override_generation_config"] = shaping_fields(_overridden(parsed, {}))
-    flags = {"model": deployment.shown_name(_model_name(given)), "speculative_config": speculative} | flags
+    flags = {"speculative_config": speculative} | flags
     has_a_choice = Vllm.recognises(source) and VllmV1.recognises(source)
     variables = {_RUNNER: str(int("vllm" in runners))} if has_a_choice and len(runners) == 1 else {}
-    return deployment.written_line(program(source).usual, flags, variables)
+    start = f"{program(source).usual} {shlex.quote(deployment.shown_name(_model_name(given)))}"
+    return deployment.written_line(start, flags, variables)
 
 
 def _readings(source: Source, server: Server, parsed: ParsedSettings) -> Iterator[dict[str, Any]]:
