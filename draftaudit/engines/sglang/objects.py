@@ -72,8 +72,10 @@ class EngineObjects:
                 **needed,
             )
             # The engine's own `publish` would first check the machine and the model, which aren't there.
-            if home_of(self._source, "get_context", _CONTEXT):
-                self._source.module(_CONTEXT).get_context().set_server_args(arguments)
+            has_context = home_of(self._source, "get_context", _CONTEXT)
+            context = self._source.module(_CONTEXT).get_context() if has_context else None
+            if context and hasattr(context, "set_server_args"):
+                context.set_server_args(arguments)
             else:
                 self._source.require(_ARGUMENTS, "set_global_server_args_for_scheduler")(arguments)
         self._published = settings
