@@ -9,13 +9,23 @@ verifiers:
       aphrodite/config/model.py: bae232b3f30bd927ae1364711b9ebdb128d300204558d3de66c4823b2c12f570
       aphrodite/config/speculative.py: 6bdf1b806fc7f74aeb7f64488c728c47b9b93077a197a4bdb1990c8d61221149
       aphrodite/envs.py: 041ebd9dd83a702fb5b6a08e2c65caf61e840fc4031677a685c315464434afc8
+      aphrodite/multimodal/inputs.py: 46622466eebf5e5e852ab01967d576fd6746ac4e6769d944e57f3fab56544e11
+      aphrodite/multimodal/media/__init__.py: cecf1ccf8f9ae6e47a1f83c7fa3394f155579ae134149c87c7a1da72fdeea11c
+      aphrodite/multimodal/media/base.py: 560f2eb81c4519ee58832f71490f07360f4289c822b8f71ac2f82c75084bbbdc
+      aphrodite/platforms/cuda.py: 423649966e083bd7e800b67aa600cb919e98f9c526acebdfea448d63f64c4c07
+      aphrodite/platforms/interface.py: 8b74aa3e72b7e70ec4b92ceb9769592e305307a52fc4f55652aa92a9b228b77a
       aphrodite/sampling_params.py: 40f4d45e259d5adbf79c2fc5e58da02791904d16f6b414e911a2077320dad65e
       aphrodite/utils/gpu_sync_debug.py: a0d4ec3dc03f0adacd6c66d7d49f1b446cac67bd538a458e131d89594c76b603
+      aphrodite/utils/import_utils.py: 7b7283df7dfcb2fb92b4c727657c8fbaaf5682507e2e631d6a17e9fd3afe3b9b
       aphrodite/utils/math_utils.py: 8ae0fed54d2e0a06bc8e16b9eaee38eeaa0f2c4328bd9009ac18f191ac04edcd
+      aphrodite/utils/platform_utils.py: fcbae8de728cc4b6d327421b8c9972075dd20063a2f290da2d7f60874c4eb5a2
+      aphrodite/utils/torch_utils.py: 1a51c4a222a0db0c7185cccba85ee6f3a50f55ab2fc7ad0ada0daceba1a98479
       aphrodite/v1/outputs.py: 36a1bde4ecdcf0a2b9df2c46522b31a26e5e3e4e76432f96ebe1f566037245d1
       aphrodite/v1/sample/ops/topk_topp_sampler.py: a061e7cad4c562d24d5dda70df2599690c2b6dfe9fbd609f0a426d81170289a5
       aphrodite/v1/sample/ops/topk_topp_triton.py: 9cb6adede9f799456f47eb77a6ced7c42d9f97382de83d7fff86e126fb980c29
+      aphrodite/v1/serial_utils.py: 1d88cd0bd97bd652bbd73e9d825355eb08c054f9f658d57d2735fd25378e8709
       aphrodite/v1/spec_decode/utils.py: 4085e5e63ec30dcde690a12b08676a00e88232b74abcdc0b8a424220d149e8e1
+      aphrodite/v1/worker/gpu/buffer_utils.py: f68bb514cb177a8363847c179d1628ee5218da72c36bc878a90123f50f562012
       aphrodite/v1/worker/gpu/input_batch.py: 72b0a3fafb192438e59ddb15d4430aeb03a1402e8f902a64022c77e5027c2cff
       aphrodite/v1/worker/gpu/sample/bad_words.py: 489f55e5ff36b123d1ef65f2f7fbbd06b0a5bef82c817b2c76308546e8fb012e
       aphrodite/v1/worker/gpu/sample/gumbel.py: 016af7eca225679f51479d8e2f11b598465f5e87d9562f4e8257ded0cffe2ab6
@@ -34,6 +44,7 @@ verifiers:
       aphrodite/v1/worker/gpu/spec_decode/speculator.py: aa5d73897ffac27df2e5bd462ee01d2b2b695d754d2771cae9f5215c31c8a35a
       aphrodite/v1/worker/gpu/states.py: dd7f3d95b68ae449bb36400dc839db2bf77bb5d42fc8734f8a9c4bae966c8651
       aphrodite/v1/worker/gpu/structured_outputs.py: d17059a40e35267908cd6a9e703b6b4b7668325efb15a2c814db7ccb018d5e2d
+      aphrodite_engine-0.24.1.dist-info/RECORD: 91e6ff40141eddf2f19622176f6ff1a92d033329dd7ecc7891057b1d6b599d6b
   vllm-v1-0.24.1:
     adapter: vllm-v1
     package: aphrodite-engine==0.24.1
@@ -47,11 +58,13 @@ verifiers:
       aphrodite/multimodal/media/__init__.py: cecf1ccf8f9ae6e47a1f83c7fa3394f155579ae134149c87c7a1da72fdeea11c
       aphrodite/multimodal/media/base.py: 560f2eb81c4519ee58832f71490f07360f4289c822b8f71ac2f82c75084bbbdc
       aphrodite/platforms/__init__.py: 017c94328f761e7f36379538931179127c5c8c548fb769f0ae7ef39b8b2596d7
+      aphrodite/platforms/cuda.py: 423649966e083bd7e800b67aa600cb919e98f9c526acebdfea448d63f64c4c07
       aphrodite/platforms/interface.py: 8b74aa3e72b7e70ec4b92ceb9769592e305307a52fc4f55652aa92a9b228b77a
       aphrodite/sampling_params.py: 40f4d45e259d5adbf79c2fc5e58da02791904d16f6b414e911a2077320dad65e
       aphrodite/utils/gpu_sync_debug.py: a0d4ec3dc03f0adacd6c66d7d49f1b446cac67bd538a458e131d89594c76b603
       aphrodite/utils/import_utils.py: 7b7283df7dfcb2fb92b4c727657c8fbaaf5682507e2e631d6a17e9fd3afe3b9b
       aphrodite/utils/math_utils.py: 8ae0fed54d2e0a06bc8e16b9eaee38eeaa0f2c4328bd9009ac18f191ac04edcd
+      aphrodite/utils/platform_utils.py: fcbae8de728cc4b6d327421b8c9972075dd20063a2f290da2d7f60874c4eb5a2
       aphrodite/utils/torch_utils.py: 1a51c4a222a0db0c7185cccba85ee6f3a50f55ab2fc7ad0ada0daceba1a98479
       aphrodite/v1/outputs.py: 36a1bde4ecdcf0a2b9df2c46522b31a26e5e3e4e76432f96ebe1f566037245d1
       aphrodite/v1/sample/logits_processor/builtin.py: cfe3f8df6fb46dbe6c045596c131c34fabface6fe0169bf24d4d0b0c15fb3642
@@ -70,3 +83,4 @@ verifiers:
       aphrodite/v1/spec_decode/llm_base_proposer.py: 012d96aa624595f6c685a80ab3f9615736ebeaae9f2d62e59f13ea61a6144bcf
       aphrodite/v1/spec_decode/metadata.py: ba6f511b0722a3163663ff5cdc49a7a085a348af363345ccd03272c9bc2f3a13
       aphrodite/v1/spec_decode/utils.py: 4085e5e63ec30dcde690a12b08676a00e88232b74abcdc0b8a424220d149e8e1
+      aphrodite_engine-0.24.1.dist-info/RECORD: 91e6ff40141eddf2f19622176f6ff1a92d033329dd7ecc7891057b1d6b599d6b

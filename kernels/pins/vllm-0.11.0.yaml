@@ -5,11 +5,13 @@ verifiers:
     adapter: vllm-v1
     package: vllm==0.11.0
     sha256:
+      vllm-0.11.0.dist-info/RECORD: 3a166234519915523303fcc647e0a5cac13eed114b5b0a5a925bee02b2c16a54
       vllm/_custom_ops.py: 8ce080429d7f1cd30d55b590e3ba5bb7ed6421c0fbf6668bcd45114e3d3f0e9f
       vllm/config/speculative.py: dc025a9d3002e80737046b1efdbc4a70a5f0bc5d119104b3117c13ec033a87ed
       vllm/envs.py: a70016521a542d7bfa4884c0f9c3efc74df8cd030f5971a58774a87ab35d3803
       vllm/model_executor/layers/utils.py: 7102fb0fa39dcf3beef4f7030737be4399d2ea5bf3dd671235e220305cfa086b
-      vllm/sampling_params.py: 8219442773ae7cca6d3b63507438e8b0654fbcf024bf7f037dd80ed9f860bf01
+      vllm/platforms/cuda.py: 7123a2fbdc64712832979a14b6a3766c3ea415b226909f771e02167e39a5f34f
+      vllm/platforms/interface.py: ff142312173c173dae20a8303cd10f9c29fa255862396655b6888d2fdb73fae5
       vllm/utils/__init__.py: 15644926d0877d9b11694fc03629717a7a47d6f995afdef141746ed385cd4ce4
       vllm/v1/outputs.py: b859de3c3e057d5c38ce050b35b2bb5b222a4050dbd83f43c3cd1f3b15018124
       vllm/v1/sample/metadata.py: 1fa5a3e469cbfefc45aaafff34c6284ccd811056f67e7b07069b89e360fcc223

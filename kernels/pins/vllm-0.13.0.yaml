@@ -5,13 +5,15 @@ verifiers:
     adapter: vllm-v1
     package: vllm==0.13.0
     sha256:
+      vllm-0.13.0.dist-info/RECORD: 2b4940598824e52cf04a8fbded29c2d83969049dac02478c00ab19f355010c2b
       vllm/_custom_ops.py: d38c40df665cdbe2b9147822c16e33fa2f7b525552fb343fa9dd6dedcc7ed036
       vllm/config/speculative.py: e7306d97183a041d315978444914449d5dafffc7df126f59009574ddab145284
       vllm/envs.py: a749ba3ee88b088e6ed4c68ad3aa4b334e1fd45ee36d42b2eff62f6d7e65916c
       vllm/model_executor/layers/utils.py: 148dc3aaf6403e30dc9844a0890bf9307583c31f0dc3fc7f9d69847a19dea6b7
       vllm/platforms/__init__.py: f4c26df3bad5c481407a80e2280416a0cb093a10fc9e8132519d5251a9095afa
+      vllm/platforms/cuda.py: 776685465577dddafc6f07916a91a321b55eb166b653be6d059720bbde9a08ed
       vllm/platforms/interface.py: df095b4cb512fa87c851b1539b36467c47ebfa5e4c9b8ac368f737b96efb6d69
-      vllm/sampling_params.py: ce351acf9ff36cb16b0f98786798001a05d348b7644f92bd2e2757a2176f106e
+      vllm/utils/platform_utils.py: 5796e7b2ff52fc819426d972aa1206d0d9fe06576c130aea0c0bd14e04a9fd06
       vllm/utils/torch_utils.py: 0371c5470e44ae0f666843a0c6d2779c628f1d2d696bf7861a1d59df9e8eae0e
       vllm/v1/outputs.py: 9da37c1f2e6ed64b758493a47373283e50b4820f2473db11fd4513d4660cf6ec
       vllm/v1/sample/metadata.py: 8cb78eb8426e58126181ccbd4c12f681f8c58f60da24b5a4fb33d70115046ec2

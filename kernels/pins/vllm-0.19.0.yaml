@@ -5,13 +5,23 @@ verifiers:
     adapter: vllm
     package: vllm==0.19.0
     sha256:
+      vllm-0.19.0.dist-info/RECORD: eb1bd45cd66c60a15560f23707f10c6e3d106b1541224cb3231a73e3b19186b3
       vllm/config/speculative.py: 31045ada67a3bdbae7023b3867c2484fa4e0edc74f7a8d487c1fd5ca6da5ecd3
       vllm/envs.py: 0878b5ca5379317b3f9f0fe65d9414c62f0a3a3400f79baeb07419507b933e5d
+      vllm/multimodal/inputs.py: 15b604d14ea52814d21a3c4dfa0c7e5d9d9acc4ea9207cdbfa7a9330fc191ac0
+      vllm/multimodal/media/__init__.py: cecf1ccf8f9ae6e47a1f83c7fa3394f155579ae134149c87c7a1da72fdeea11c
+      vllm/multimodal/media/base.py: b4c63716199afec62fe9115175c7e6ccf2a9076f7f04a6f50280b06ede8be5ec
+      vllm/platforms/cuda.py: b987bdd4d6156843d5a58e4731dd5496708b76e6dcb009f01abb4047d965e50c
+      vllm/platforms/interface.py: fe5383904d94e116d2fcc47471ef56dc53efac079315368f708aae3f132a0151
       vllm/sampling_params.py: 8512e73c45a6d2f8015f2ca8d94c9fc9a05ca390d6206e2b387ad6550e9b014a
+      vllm/utils/import_utils.py: 2bf495f6dd99a380f8c1c6d4a99ee669403dab51006408089ec9020f48d55db6
       vllm/utils/math_utils.py: 23d9d5af62ee43dc55fd647822265f5e20b813bf89e5510130065932c7868fa6
+      vllm/utils/platform_utils.py: 674b7c0f64cdec541f589a2f0b0271e907091819d001380c04a2abdc9c01efbc
       vllm/v1/outputs.py: 1aafe477be51c2129faa46ad58472d58df5ec0434ecfb708bfce23e1009d7df1
       vllm/v1/sample/ops/topk_topp_sampler.py: be6c3aa3ee35f4f03435a77653187028ceb0775c4100a1b23c905fea4505939f
       vllm/v1/sample/ops/topk_topp_triton.py: 5e62a9783529524670851263e4c2f31dba4d5c5496189c9563edc6959d497e0a
+      vllm/v1/serial_utils.py: a87f4cc50114eef931834270242b94c2ed2fc7fb78e9bdb7636428d0a99bf998
+      vllm/v1/worker/gpu/buffer_utils.py: bdfea8d7a38afad0ca7e50f89a32c67a51d11e094b323145197c661fb4f3ed5d
       vllm/v1/worker/gpu/input_batch.py: 5e50b7a5d008a4933fccb6a4e4b56025e7fb7271eb4ffe08a0ec27107206e85d
       vllm/v1/worker/gpu/sample/bad_words.py: e9959cae335293f0d9e62a2c4438eb0524630b7c3f540722b3aaf7499ac9e794
       vllm/v1/worker/gpu/sample/gumbel.py: 73ab96e3ef3c747c789a9da880beba97c2f63d64ef462c6b7f4819834c0cc706
@@ -30,14 +40,16 @@ verifiers:
     adapter: vllm-v1
     package: vllm==0.19.0
     sha256:
+      vllm-0.19.0.dist-info/RECORD: eb1bd45cd66c60a15560f23707f10c6e3d106b1541224cb3231a73e3b19186b3
       vllm/_custom_ops.py: 8990c0c4de5dadbb2d1ff57f02d6a7f9133df29bb9070179ada3363461b40093
       vllm/config/speculative.py: 31045ada67a3bdbae7023b3867c2484fa4e0edc74f7a8d487c1fd5ca6da5ecd3
       vllm/envs.py: 0878b5ca5379317b3f9f0fe65d9414c62f0a3a3400f79baeb07419507b933e5d
       vllm/model_executor/layers/utils.py: 67bc1e3c6983387005ee5a4e7ec9e7993650dcca524bfc67eb90a6a01714973a
       vllm/platforms/__init__.py: 1aa215b361b0e7384e3b64d8524ae86a03fb3e89da3ceabb6f4d1f0d14c5dfb6
+      vllm/platforms/cuda.py: b987bdd4d6156843d5a58e4731dd5496708b76e6dcb009f01abb4047d965e50c
       vllm/platforms/interface.py: fe5383904d94e116d2fcc47471ef56dc53efac079315368f708aae3f132a0151
-      vllm/sampling_params.py: 8512e73c45a6d2f8015f2ca8d94c9fc9a05ca390d6206e2b387ad6550e9b014a
       vllm/utils/math_utils.py: 23d9d5af62ee43dc55fd647822265f5e20b813bf89e5510130065932c7868fa6
+      vllm/utils/platform_utils.py: 674b7c0f64cdec541f589a2f0b0271e907091819d001380c04a2abdc9c01efbc
       vllm/utils/torch_utils.py: a558f627fa6564c75b3bf1ffb7f2e978b1ad139f452ab6ab5ca26b8317bcb8e0
       vllm/v1/outputs.py: 1aafe477be51c2129faa46ad58472d58df5ec0434ecfb708bfce23e1009d7df1
       vllm/v1/sample/logits_processor/builtin.py: 769038f9f91a613f2157556e74413466218e1ca9a5e9e166487a3660809d6e28

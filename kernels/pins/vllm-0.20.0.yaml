@@ -5,14 +5,24 @@ verifiers:
     adapter: vllm
     package: vllm==0.20.0
     sha256:
+      vllm-0.20.0.dist-info/RECORD: 72222713e547b0f058728e940dc60758e454edad1b6a9d442d16c1f535d7c27c
       vllm/config/speculative.py: acda68dc772634d761646cd3e0c828678cecd1b39915cb2cb307a4e4fb8fae82
       vllm/envs.py: 507dbb7dcbc518149a1dac0293cc97278a62149ed3756a95b58c5edcaa63f74e
+      vllm/multimodal/inputs.py: a8d2864466d7970e58f23c6e464dfddfe73945d2ddff4b83b607b8d6d172b487
+      vllm/multimodal/media/__init__.py: cecf1ccf8f9ae6e47a1f83c7fa3394f155579ae134149c87c7a1da72fdeea11c
+      vllm/multimodal/media/base.py: b4c63716199afec62fe9115175c7e6ccf2a9076f7f04a6f50280b06ede8be5ec
+      vllm/platforms/cuda.py: 190e00455bddb2f747cffa394118deb9f249e3c44cb60d55399f8d45b4ab8d36
+      vllm/platforms/interface.py: 13259734bbd9e7363d28d906e901f2ea73479097b175e341fb3fa74283a51269
       vllm/sampling_params.py: 3d88aed01aa706ce6a1d0cec5aeaaf15d8606aae3c2734e652ae345455ea23aa
+      vllm/utils/import_utils.py: 4279296a09334805e119c3fac5ff94e2cd63b5a268feed18af768a6eabaf54e7
       vllm/utils/math_utils.py: 23d9d5af62ee43dc55fd647822265f5e20b813bf89e5510130065932c7868fa6
+      vllm/utils/platform_utils.py: 674b7c0f64cdec541f589a2f0b0271e907091819d001380c04a2abdc9c01efbc
       vllm/v1/outputs.py: cee3afb8dd32f18afd1b75fec48c382f9d192f09c0320668af287f6e068dc0cc
       vllm/v1/sample/ops/topk_topp_sampler.py: be6c3aa3ee35f4f03435a77653187028ceb0775c4100a1b23c905fea4505939f
       vllm/v1/sample/ops/topk_topp_triton.py: 5e62a9783529524670851263e4c2f31dba4d5c5496189c9563edc6959d497e0a
+      vllm/v1/serial_utils.py: a87f4cc50114eef931834270242b94c2ed2fc7fb78e9bdb7636428d0a99bf998
       vllm/v1/spec_decode/utils.py: 129fbe9c32b6567d513463442a5c11ae3365bd38accbbd5547f3af5dbd48624d
+      vllm/v1/worker/gpu/buffer_utils.py: bdfea8d7a38afad0ca7e50f89a32c67a51d11e094b323145197c661fb4f3ed5d
       vllm/v1/worker/gpu/input_batch.py: fa103d548c95d08044c58436e922616f37d71e83a8d27e85ca79b33868814af2
       vllm/v1/worker/gpu/sample/bad_words.py: e9959cae335293f0d9e62a2c4438eb0524630b7c3f540722b3aaf7499ac9e794
       vllm/v1/worker/gpu/sample/gumbel.py: 636dff5353b51bd8277888695be8b05930cf86cd98ca74bf37f74abe2540dc94
@@ -32,14 +42,16 @@ verifiers:
     adapter: vllm-v1
     package: vllm==0.20.0
     sha256:
+      vllm-0.20.0.dist-info/RECORD: 72222713e547b0f058728e940dc60758e454edad1b6a9d442d16c1f535d7c27c
       vllm/_custom_ops.py: 2e559bbbffdde417ec6331e9535361ae26a0655a44a1eb2415e9b3bee967f22b
       vllm/config/speculative.py: acda68dc772634d761646cd3e0c828678cecd1b39915cb2cb307a4e4fb8fae82
       vllm/envs.py: 507dbb7dcbc518149a1dac0293cc97278a62149ed3756a95b58c5edcaa63f74e
       vllm/model_executor/layers/utils.py: 83fc6e46603c01d993cd023dc8d182930bbe151ce36f2dddccd75f8c2de00777
       vllm/platforms/__init__.py: 30a8d2b10300453b4e55d39458a0d1d40264439d268f0edb9460456a5d28510e
+      vllm/platforms/cuda.py: 190e00455bddb2f747cffa394118deb9f249e3c44cb60d55399f8d45b4ab8d36
       vllm/platforms/interface.py: 13259734bbd9e7363d28d906e901f2ea73479097b175e341fb3fa74283a51269
-      vllm/sampling_params.py: 3d88aed01aa706ce6a1d0cec5aeaaf15d8606aae3c2734e652ae345455ea23aa
       vllm/utils/math_utils.py: 23d9d5af62ee43dc55fd647822265f5e20b813bf89e5510130065932c7868fa6
+      vllm/utils/platform_utils.py: 674b7c0f64cdec541f589a2f0b0271e907091819d001380c04a2abdc9c01efbc
       vllm/utils/torch_utils.py: ee7512b2537ea6bb0bde774516189dbd7025712d921bbf914685994a0a0d4f8d
       vllm/v1/outputs.py: cee3afb8dd32f18afd1b75fec48c382f9d192f09c0320668af287f6e068dc0cc
       vllm/v1/sample/logits_processor/builtin.py: d7872b504d198b710da2d1ac0fab2ccc5976a1831f09530d8dd901c93018e226

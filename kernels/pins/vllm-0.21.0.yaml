@@ -5,15 +5,25 @@ verifiers:
     adapter: vllm
     package: vllm==0.21.0
     sha256:
+      vllm-0.21.0.dist-info/RECORD: 0626218840eebabc2faa092ea25c06a00b0af5861e26be6c8058a66089ae2cee
       vllm/config/compilation.py: be54c25c5fc2658b3f7c7464d81ff325b6b22d50578139fb44f2b7e4cc767368
       vllm/config/speculative.py: 1cefe55207036b75cc5c1e0e07549fe6b7bb1240e414b2f7ddb91bf8933bd776
       vllm/envs.py: 6083fd9c166fa347ab96ed98613f72f8502e35dfe3721becf4e4ddb5431005f5
+      vllm/multimodal/inputs.py: a8d2864466d7970e58f23c6e464dfddfe73945d2ddff4b83b607b8d6d172b487
+      vllm/multimodal/media/__init__.py: cecf1ccf8f9ae6e47a1f83c7fa3394f155579ae134149c87c7a1da72fdeea11c
+      vllm/multimodal/media/base.py: b4c63716199afec62fe9115175c7e6ccf2a9076f7f04a6f50280b06ede8be5ec
+      vllm/platforms/cuda.py: e173c896e2875e610e1e40ad3d077fd88fc45ae1c072329b2da89cb59c317b83
+      vllm/platforms/interface.py: d92fc8d1fe4893d7765f1f4978828cd3cca0063d21d951d210396775b3225a2b
       vllm/sampling_params.py: a9a4cb497247d36f7a01b6f61ed59a06f7b641511e95f96fbe7aa8916119b295
+      vllm/utils/import_utils.py: 52f79669375413dd2faf6d671f7523811ae786a6e3271647de05b9fa98c3f5e8
       vllm/utils/math_utils.py: 23d9d5af62ee43dc55fd647822265f5e20b813bf89e5510130065932c7868fa6
+      vllm/utils/platform_utils.py: 674b7c0f64cdec541f589a2f0b0271e907091819d001380c04a2abdc9c01efbc
       vllm/v1/outputs.py: e4a25e559d604518e786239d221928154efb9fe018d5ea2adbe1b35ce21dfd25
       vllm/v1/sample/ops/topk_topp_sampler.py: 226c62771c3639f48eb7026adb5dc9636cd2a3c8f3d70743106a07ad499f7321
       vllm/v1/sample/ops/topk_topp_triton.py: 5e62a9783529524670851263e4c2f31dba4d5c5496189c9563edc6959d497e0a
+      vllm/v1/serial_utils.py: a87f4cc50114eef931834270242b94c2ed2fc7fb78e9bdb7636428d0a99bf998
       vllm/v1/spec_decode/utils.py: 129fbe9c32b6567d513463442a5c11ae3365bd38accbbd5547f3af5dbd48624d
+      vllm/v1/worker/gpu/buffer_utils.py: 9e5a8f6fbe087108f386f6b658347715624a8c8774cd42cb7946a870a55ae6fe
       vllm/v1/worker/gpu/input_batch.py: 8dcb82eb61246ed50c1f129853245e3c5b7b0d2c893bf88d22549bf7fad6914f
       vllm/v1/worker/gpu/sample/bad_words.py: e9959cae335293f0d9e62a2c4438eb0524630b7c3f540722b3aaf7499ac9e794
       vllm/v1/worker/gpu/sample/gumbel.py: b96066c1482edd6b890a7ac17eb77188480d6b081b0054cefae25e54cee15e37
@@ -34,14 +44,16 @@ verifiers:
     adapter: vllm-v1
     package: vllm==0.21.0
     sha256:
+      vllm-0.21.0.dist-info/RECORD: 0626218840eebabc2faa092ea25c06a00b0af5861e26be6c8058a66089ae2cee
       vllm/_custom_ops.py: aedc21d1e39ae0ca482278175350f9c8fa9560bbcc411826bd184510cd687369
       vllm/config/speculative.py: 1cefe55207036b75cc5c1e0e07549fe6b7bb1240e414b2f7ddb91bf8933bd776
       vllm/envs.py: 6083fd9c166fa347ab96ed98613f72f8502e35dfe3721becf4e4ddb5431005f5
       vllm/model_executor/layers/utils.py: a343bffa174427a19fdf952f9bdef067269c97ef4505e1280e6cbef64896df97
       vllm/platforms/__init__.py: 30a8d2b10300453b4e55d39458a0d1d40264439d268f0edb9460456a5d28510e
+      vllm/platforms/cuda.py: e173c896e2875e610e1e40ad3d077fd88fc45ae1c072329b2da89cb59c317b83
       vllm/platforms/interface.py: d92fc8d1fe4893d7765f1f4978828cd3cca0063d21d951d210396775b3225a2b
-      vllm/sampling_params.py: a9a4cb497247d36f7a01b6f61ed59a06f7b641511e95f96fbe7aa8916119b295
       vllm/utils/math_utils.py: 23d9d5af62ee43dc55fd647822265f5e20b813bf89e5510130065932c7868fa6
+      vllm/utils/platform_utils.py: 674b7c0f64cdec541f589a2f0b0271e907091819d001380c04a2abdc9c01efbc
       vllm/utils/torch_utils.py: 004dc095d77dcd5026b16ba827724162a252db0f260cd025ba2df6fddb1f04ea
       vllm/v1/outputs.py: e4a25e559d604518e786239d221928154efb9fe018d5ea2adbe1b35ce21dfd25
       vllm/v1/sample/logits_processor/builtin.py: 37e06af8d93f373736c60af1ecb74f2c9a68bdd99f962326c9cd23e7f61f18f3

@@ -5,15 +5,25 @@ verifiers:
     adapter: vllm
     package: vllm==0.22.0
     sha256:
+      vllm-0.22.0.dist-info/RECORD: 0fb4bae08f5764476e0fdb2acd9aa9e41a4b7fabb53d76469bf52b12bdb208af
       vllm/config/compilation.py: 72046911a01c6e6543ef8bacc4db592b995595b17cc0af7b5819eb70d6b6465c
       vllm/config/speculative.py: 536d9ed7ef910207259efdb8cf370fbfa3e6b81794c271d575fa6b9bb13d41fd
       vllm/envs.py: 620a7a75d056f9d405d8030886c97d843209e6996d1c3fe4cbadd2f9efd43e7e
+      vllm/multimodal/inputs.py: a8d2864466d7970e58f23c6e464dfddfe73945d2ddff4b83b607b8d6d172b487
+      vllm/multimodal/media/__init__.py: cecf1ccf8f9ae6e47a1f83c7fa3394f155579ae134149c87c7a1da72fdeea11c
+      vllm/multimodal/media/base.py: b4c63716199afec62fe9115175c7e6ccf2a9076f7f04a6f50280b06ede8be5ec
+      vllm/platforms/cuda.py: 911f5b3c66f4c6e173370d30a81af494f273b90e6832e4c6d1747e625c7f89e3
+      vllm/platforms/interface.py: 104e7f08fd4fbcbdf9f19cc47767c6b20379c1bf2f082fbd52d6022d6d56070b
       vllm/sampling_params.py: c5f9be229115230eccc33788d30fb2b399d71d7c1093962e9bf8f125fceb19a6
+      vllm/utils/import_utils.py: f14b07131a4d49955150016dbfa34f7d8d5f586b1545a1173e0d4f904578b18b
       vllm/utils/math_utils.py: 23d9d5af62ee43dc55fd647822265f5e20b813bf89e5510130065932c7868fa6
+      vllm/utils/platform_utils.py: 674b7c0f64cdec541f589a2f0b0271e907091819d001380c04a2abdc9c01efbc
       vllm/v1/outputs.py: ecc062e79547301fc087446867389b1b799c40f83b7b57a31f945eda240eca3e
       vllm/v1/sample/ops/topk_topp_sampler.py: b697e745c326127fc551873910bc7be857b40559f5108c4eb2ff7789fa4998d6
       vllm/v1/sample/ops/topk_topp_triton.py: 54cb02f540cc1b2a481c5fd62cec4c5da59ce45ee9149c770e46a492379851f1
+      vllm/v1/serial_utils.py: a87f4cc50114eef931834270242b94c2ed2fc7fb78e9bdb7636428d0a99bf998
       vllm/v1/spec_decode/utils.py: 129fbe9c32b6567d513463442a5c11ae3365bd38accbbd5547f3af5dbd48624d
+      vllm/v1/worker/gpu/buffer_utils.py: 9e5a8f6fbe087108f386f6b658347715624a8c8774cd42cb7946a870a55ae6fe
       vllm/v1/worker/gpu/input_batch.py: 8dcb82eb61246ed50c1f129853245e3c5b7b0d2c893bf88d22549bf7fad6914f
       vllm/v1/worker/gpu/sample/bad_words.py: e9959cae335293f0d9e62a2c4438eb0524630b7c3f540722b3aaf7499ac9e794
       vllm/v1/worker/gpu/sample/gumbel.py: 056ec11b60053f9467a70d328fa623387ade5528e03067e430a0493eb6bac6f7
@@ -33,14 +43,16 @@ verifiers:
     adapter: vllm-v1
     package: vllm==0.22.0
     sha256:
+      vllm-0.22.0.dist-info/RECORD: 0fb4bae08f5764476e0fdb2acd9aa9e41a4b7fabb53d76469bf52b12bdb208af
       vllm/_custom_ops.py: f73f227ea1e3be00b13f6a32108ea80c80ca5d5339e8939bfbb9f661bcf99ae2
       vllm/config/speculative.py: 536d9ed7ef910207259efdb8cf370fbfa3e6b81794c271d575fa6b9bb13d41fd
       vllm/envs.py: 620a7a75d056f9d405d8030886c97d843209e6996d1c3fe4cbadd2f9efd43e7e
       vllm/model_executor/layers/utils.py: 25bd689e3e9d281d79032aa91f9c2dcf050d15c233e4033a74a7609ee8396120
       vllm/platforms/__init__.py: 30a8d2b10300453b4e55d39458a0d1d40264439d268f0edb9460456a5d28510e
+      vllm/platforms/cuda.py: 911f5b3c66f4c6e173370d30a81af494f273b90e6832e4c6d1747e625c7f89e3
       vllm/platforms/interface.py: 104e7f08fd4fbcbdf9f19cc47767c6b20379c1bf2f082fbd52d6022d6d56070b
-      vllm/sampling_params.py: c5f9be229115230eccc33788d30fb2b399d71d7c1093962e9bf8f125fceb19a6
       vllm/utils/math_utils.py: 23d9d5af62ee43dc55fd647822265f5e20b813bf89e5510130065932c7868fa6
+      vllm/utils/platform_utils.py: 674b7c0f64cdec541f589a2f0b0271e907091819d001380c04a2abdc9c01efbc
       vllm/utils/torch_utils.py: 004dc095d77dcd5026b16ba827724162a252db0f260cd025ba2df6fddb1f04ea
       vllm/v1/outputs.py: ecc062e79547301fc087446867389b1b799c40f83b7b57a31f945eda240eca3e
       vllm/v1/sample/logits_processor/builtin.py: 37e06af8d93f373736c60af1ecb74f2c9a68bdd99f962326c9cd23e7f61f18f3

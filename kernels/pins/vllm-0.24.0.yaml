@@ -5,14 +5,24 @@ verifiers:
     adapter: vllm
     package: vllm==0.24.0
     sha256:
+      vllm-0.24.0.dist-info/RECORD: faedfff053a871980816cea1bc6b20aea1108b8fb2e951047c196a6548e9e6c5
       vllm/config/speculative.py: e3f0245050117f88cd5e743ba9f4f6d6fafa6474d1fbac11c9f7ef24b44caa06
       vllm/envs.py: 1e76ec0ef393d38cd98310e8f6bcf2665741c6c48aa9ec1848c2e08427fc593c
+      vllm/multimodal/inputs.py: 18f8549124fab2c0012b3a1f49aeec10d4abc8423d66378124049ea776092c37
+      vllm/multimodal/media/__init__.py: cecf1ccf8f9ae6e47a1f83c7fa3394f155579ae134149c87c7a1da72fdeea11c
+      vllm/multimodal/media/base.py: b4c63716199afec62fe9115175c7e6ccf2a9076f7f04a6f50280b06ede8be5ec
+      vllm/platforms/cuda.py: d89827b5a063d81cb57f3c7255155e8a3fda111e537409a5c830de4b56a76b1b
+      vllm/platforms/interface.py: 5e77b9b23144fb59e11ea9f9e6c7c3b9f257ffd66618120353d323b722992041
       vllm/sampling_params.py: 1ecf8ba062e4044f6e66f65a10ba5564840db30ac70a20490b766f41fee64c00
+      vllm/utils/import_utils.py: ab4590bd1ae0be162754fb68371df3d1434291e01eba9d8df4ab472a7b46c23d
       vllm/utils/math_utils.py: 23d9d5af62ee43dc55fd647822265f5e20b813bf89e5510130065932c7868fa6
+      vllm/utils/platform_utils.py: 0f30bb1bfc6cfc7cb8658d605b133a0a3c9c16af2ab6d0bc0f023ae46fad0b82
       vllm/v1/outputs.py: 1e87bf44162452c1908d3a5003685937dbdc56f5634e35e11ed7b6a5322a1c15
       vllm/v1/sample/ops/topk_topp_sampler.py: 35b9a1ffeb1e50b73b0ddd1ffc0f968910ee21cf9cc5455dd879fde547b6ddc1
       vllm/v1/sample/ops/topk_topp_triton.py: 64c66699cd398c2eafe9eb91f0e189162f83a6f83a209651048e163d7d6fcee8
+      vllm/v1/serial_utils.py: d75c17a098231b2398cbdb7da6f9983e5b9229c0ba138b2874934d45fafd1f28
       vllm/v1/spec_decode/utils.py: edbd1a85a9c372ac3b565453bbe6e37e8b49810b76976f4994dab8970b904af3
+      vllm/v1/worker/gpu/buffer_utils.py: 51d37bde4f2f17d5aa9354faf35269ca1adde0eb16e73ae0d8b9860353ce57b7
       vllm/v1/worker/gpu/input_batch.py: fcc7f2b3e374d8d7f6415b844e83cc1ca87c4962d9a7ec7ef0f24482aaa70661
       vllm/v1/worker/gpu/sample/bad_words.py: e9959cae335293f0d9e62a2c4438eb0524630b7c3f540722b3aaf7499ac9e794
       vllm/v1/worker/gpu/sample/gumbel.py: 12d439c9ce71d2b6720accc2666531fb5df7f6466085284814ae40b18db684d2
@@ -32,14 +42,16 @@ verifiers:
     adapter: vllm-v1
     package: vllm==0.24.0
     sha256:
+      vllm-0.24.0.dist-info/RECORD: faedfff053a871980816cea1bc6b20aea1108b8fb2e951047c196a6548e9e6c5
       vllm/_custom_ops.py: cbc7fec3a616e318870a2f117ed73cc17b779ef00460320df11e8a5a4dd8a5c8
       vllm/config/speculative.py: e3f0245050117f88cd5e743ba9f4f6d6fafa6474d1fbac11c9f7ef24b44caa06
       vllm/envs.py: 1e76ec0ef393d38cd98310e8f6bcf2665741c6c48aa9ec1848c2e08427fc593c
       vllm/model_executor/layers/utils.py: 061adffc6af55ef3b001557c0fad738e474c5e4134fa3dc35cb967bdbc90a121
       vllm/platforms/__init__.py: a2bd800acc39b3215ccb78808d43317b351f137072b03e7f0f0ab3d069d91521
+      vllm/platforms/cuda.py: d89827b5a063d81cb57f3c7255155e8a3fda111e537409a5c830de4b56a76b1b
       vllm/platforms/interface.py: 5e77b9b23144fb59e11ea9f9e6c7c3b9f257ffd66618120353d323b722992041
-      vllm/sampling_params.py: 1ecf8ba062e4044f6e66f65a10ba5564840db30ac70a20490b766f41fee64c00
       vllm/utils/math_utils.py: 23d9d5af62ee43dc55fd647822265f5e20b813bf89e5510130065932c7868fa6
+      vllm/utils/platform_utils.py: 0f30bb1bfc6cfc7cb8658d605b133a0a3c9c16af2ab6d0bc0f023ae46fad0b82
       vllm/utils/torch_utils.py: 59a33afbe2f5e42248db0d263688131cfee26e39f9c371d1f72b61c4db4d7803
       vllm/v1/outputs.py: 1e87bf44162452c1908d3a5003685937dbdc56f5634e35e11ed7b6a5322a1c15
       vllm/v1/sample/logits_processor/builtin.py: d8967b2358debb3ba34e0c5fc49b43c3a880e3d408d83f517575485701ad5cc9

@@ -5,14 +5,24 @@ verifiers:
     adapter: vllm
     package: vllm==0.25.0
     sha256:
+      vllm-0.25.0.dist-info/RECORD: 0f70614630e7701d90f98024c4fd541fa7bc11e667d184d5c4896286a37a27a5
       vllm/config/speculative.py: 3f1abd1ca3042fba239e7bf98b08f645f3e950c16ab510fbc99a49c5c507721f
       vllm/envs.py: 15ab853b73b26da5dc2808699138dff7217b72b9f661da274cc0c9f6c262f631
+      vllm/multimodal/inputs.py: 18f8549124fab2c0012b3a1f49aeec10d4abc8423d66378124049ea776092c37
+      vllm/multimodal/media/__init__.py: cecf1ccf8f9ae6e47a1f83c7fa3394f155579ae134149c87c7a1da72fdeea11c
+      vllm/multimodal/media/base.py: b4c63716199afec62fe9115175c7e6ccf2a9076f7f04a6f50280b06ede8be5ec
+      vllm/platforms/cuda.py: 28b91ef5d609af2046f504efcdb72353ed7ca7aae600be580f243777320b0e85
+      vllm/platforms/interface.py: 6fbe3057db1f540bf92c3d09bfbcdb5461f6c2ee70ff4ba069ad319e33d42cbd
       vllm/sampling_params.py: 41a8f63edbac1002f3c318fdf6e295b088ec389c310baafea15f0684720808cb
+      vllm/utils/import_utils.py: b3a6bda7a95f0cdd7868082f4d701259257608d051e713992007cd865b2da7de
       vllm/utils/math_utils.py: 23d9d5af62ee43dc55fd647822265f5e20b813bf89e5510130065932c7868fa6
+      vllm/utils/platform_utils.py: 0f30bb1bfc6cfc7cb8658d605b133a0a3c9c16af2ab6d0bc0f023ae46fad0b82
       vllm/v1/outputs.py: 1e87bf44162452c1908d3a5003685937dbdc56f5634e35e11ed7b6a5322a1c15
       vllm/v1/sample/ops/topk_topp_sampler.py: 35b9a1ffeb1e50b73b0ddd1ffc0f968910ee21cf9cc5455dd879fde547b6ddc1
       vllm/v1/sample/ops/topk_topp_triton.py: 58f7bc2ab7ae0c18f79c41672134b574b7aa8c654ecccaa46655a6962375c68e
+      vllm/v1/serial_utils.py: d75c17a098231b2398cbdb7da6f9983e5b9229c0ba138b2874934d45fafd1f28
       vllm/v1/spec_decode/utils.py: edbd1a85a9c372ac3b565453bbe6e37e8b49810b76976f4994dab8970b904af3
+      vllm/v1/worker/gpu/buffer_utils.py: 51d37bde4f2f17d5aa9354faf35269ca1adde0eb16e73ae0d8b9860353ce57b7
       vllm/v1/worker/gpu/input_batch.py: a0f7946145e977453318c95cf559e6180a82ce204bcbd880c92144754e61a3e9
       vllm/v1/worker/gpu/sample/bad_words.py: 1453f58f649d1cd8b57a788b0e5a6e9ffc9c8068e55175a9155d4aa6c573fc57
       vllm/v1/worker/gpu/sample/gumbel.py: f4721ad9e90850c66a0ee0e60580052f02e55f80cbfbfad29c0e6bfb6fd3edc8
@@ -32,14 +42,16 @@ verifiers:
     adapter: vllm-v1
     package: vllm==0.25.0
     sha256:
+      vllm-0.25.0.dist-info/RECORD: 0f70614630e7701d90f98024c4fd541fa7bc11e667d184d5c4896286a37a27a5
       vllm/_custom_ops.py: 1045a1a54a2e237d537420edcb0c6c5b13de8c342accc64192faad00e52daf22
       vllm/config/speculative.py: 3f1abd1ca3042fba239e7bf98b08f645f3e950c16ab510fbc99a49c5c507721f
       vllm/envs.py: 15ab853b73b26da5dc2808699138dff7217b72b9f661da274cc0c9f6c262f631
       vllm/model_executor/layers/utils.py: 061adffc6af55ef3b001557c0fad738e474c5e4134fa3dc35cb967bdbc90a121
       vllm/platforms/__init__.py: a2bd800acc39b3215ccb78808d43317b351f137072b03e7f0f0ab3d069d91521
+      vllm/platforms/cuda.py: 28b91ef5d609af2046f504efcdb72353ed7ca7aae600be580f243777320b0e85
       vllm/platforms/interface.py: 6fbe3057db1f540bf92c3d09bfbcdb5461f6c2ee70ff4ba069ad319e33d42cbd
-      vllm/sampling_params.py: 41a8f63edbac1002f3c318fdf6e295b088ec389c310baafea15f0684720808cb
       vllm/utils/math_utils.py: 23d9d5af62ee43dc55fd647822265f5e20b813bf89e5510130065932c7868fa6
+      vllm/utils/platform_utils.py: 0f30bb1bfc6cfc7cb8658d605b133a0a3c9c16af2ab6d0bc0f023ae46fad0b82
       vllm/utils/torch_utils.py: e1cb6523ad991b4271385f498fb3324bec1489e21843cf6874f738b573fe81f0
       vllm/v1/outputs.py: 1e87bf44162452c1908d3a5003685937dbdc56f5634e35e11ed7b6a5322a1c15
       vllm/v1/sample/logits_processor/builtin.py: d8967b2358debb3ba34e0c5fc49b43c3a880e3d408d83f517575485701ad5cc9

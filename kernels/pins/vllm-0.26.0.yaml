@@ -5,14 +5,24 @@ verifiers:
     adapter: vllm
     package: vllm==0.26.0
     sha256:
+      vllm-0.26.0.dist-info/RECORD: e550ed7cec142a9512ef43c8c9a0adedcddec5973b0b2e97a600bfdd2864a44e
       vllm/config/speculative.py: b0ccd70e399723d3720ed1178242f5becf0fe1bf6e4756972691114435db5bcf
       vllm/envs.py: e078b0acb8e658faa6a8144d13a9036e2a82af40b348f419489a2607247cd936
+      vllm/multimodal/inputs.py: 18f8549124fab2c0012b3a1f49aeec10d4abc8423d66378124049ea776092c37
+      vllm/multimodal/media/__init__.py: cecf1ccf8f9ae6e47a1f83c7fa3394f155579ae134149c87c7a1da72fdeea11c
+      vllm/multimodal/media/base.py: b4c63716199afec62fe9115175c7e6ccf2a9076f7f04a6f50280b06ede8be5ec
+      vllm/platforms/cuda.py: ea6cade0bc560dcafea09bef8d30249b949e322ed8696ff02c6d20fa250640d2
+      vllm/platforms/interface.py: 17da3c75da634a03c1db9aa066dff90817180dbb31fe8f83f319d2a5d34ca0bd
       vllm/sampling_params.py: d2f9789ba2b93819c4918159cfd29818eab3ba4f9098241e2febadcc690aa767
+      vllm/utils/import_utils.py: 8a28a040c2ca7d1f742da34bf0233c52c0554b341d7abe6339cc39594a56238e
       vllm/utils/math_utils.py: 23d9d5af62ee43dc55fd647822265f5e20b813bf89e5510130065932c7868fa6
+      vllm/utils/platform_utils.py: 9501968a99185c29094610e252d00569afae20e59313c8e2e197e07370500aef
       vllm/v1/outputs.py: 1e87bf44162452c1908d3a5003685937dbdc56f5634e35e11ed7b6a5322a1c15
       vllm/v1/sample/ops/topk_topp_sampler.py: ad9406a08a9bfcc84f182dab4522920f73605d4999191ee8f0dbb1479d946506
       vllm/v1/sample/ops/topk_topp_triton.py: 3620a96ccb26cfd8463fda3f7b3dfe7eaa9f52d4a2d9d4a1f1f6b490212d0a9e
+      vllm/v1/serial_utils.py: d75c17a098231b2398cbdb7da6f9983e5b9229c0ba138b2874934d45fafd1f28
       vllm/v1/spec_decode/utils.py: edbd1a85a9c372ac3b565453bbe6e37e8b49810b76976f4994dab8970b904af3
+      vllm/v1/worker/gpu/buffer_utils.py: 51d37bde4f2f17d5aa9354faf35269ca1adde0eb16e73ae0d8b9860353ce57b7
       vllm/v1/worker/gpu/input_batch.py: a0f7946145e977453318c95cf559e6180a82ce204bcbd880c92144754e61a3e9
       vllm/v1/worker/gpu/sample/bad_words.py: 1453f58f649d1cd8b57a788b0e5a6e9ffc9c8068e55175a9155d4aa6c573fc57
       vllm/v1/worker/gpu/sample/gumbel.py: f4721ad9e90850c66a0ee0e60580052f02e55f80cbfbfad29c0e6bfb6fd3edc8
@@ -32,14 +42,16 @@ verifiers:
     adapter: vllm-v1
     package: vllm==0.26.0
     sha256:
+      vllm-0.26.0.dist-info/RECORD: e550ed7cec142a9512ef43c8c9a0adedcddec5973b0b2e97a600bfdd2864a44e
       vllm/_custom_ops.py: 16c78d17be2779361043e7a3a121bbc2d6d72cb631f5c267961bbd5971ca5336
       vllm/config/speculative.py: b0ccd70e399723d3720ed1178242f5becf0fe1bf6e4756972691114435db5bcf
       vllm/envs.py: e078b0acb8e658faa6a8144d13a9036e2a82af40b348f419489a2607247cd936
       vllm/model_executor/layers/utils.py: 8d732d33cbc9ebcf18eba9ec3ef3ecedd46d0fc1405beff97d2854fadb7532fd
       vllm/platforms/__init__.py: a2bd800acc39b3215ccb78808d43317b351f137072b03e7f0f0ab3d069d91521
+      vllm/platforms/cuda.py: ea6cade0bc560dcafea09bef8d30249b949e322ed8696ff02c6d20fa250640d2
       vllm/platforms/interface.py: 17da3c75da634a03c1db9aa066dff90817180dbb31fe8f83f319d2a5d34ca0bd
-      vllm/sampling_params.py: d2f9789ba2b93819c4918159cfd29818eab3ba4f9098241e2febadcc690aa767
       vllm/utils/math_utils.py: 23d9d5af62ee43dc55fd647822265f5e20b813bf89e5510130065932c7868fa6
+      vllm/utils/platform_utils.py: 9501968a99185c29094610e252d00569afae20e59313c8e2e197e07370500aef
       vllm/utils/torch_utils.py: 4b439b2ba954e5b4d9d4f86f9a26135ab995ba7d71f74a4d9f1763168921b406
       vllm/v1/outputs.py: 1e87bf44162452c1908d3a5003685937dbdc56f5634e35e11ed7b6a5322a1c15
       vllm/v1/sample/logits_processor/builtin.py: d8967b2358debb3ba34e0c5fc49b43c3a880e3d408d83f517575485701ad5cc9

@@ -5,15 +5,25 @@ verifiers:
     adapter: vllm
     package: vllm==0.27.0
     sha256:
+      vllm-0.27.0.dist-info/RECORD: eedb76cb97341791d466e03f60e09dd9e5dd7117dd1e1ee17800d693583c039f
       vllm/config/model.py: d14c60ce1b2a7d9c47983ef0df0c10c4f8083ced5bc45935e8ababfe59f22736
       vllm/config/speculative.py: 83cbb26932b9ec0633753b58e8fe666f55c779580b32fba750cf569cde67c40c
       vllm/envs.py: 567c99293678739cdd133897e3c7edfeba3a7fc5c635c43b29aea6bb89251244
+      vllm/multimodal/inputs.py: b58bad1c4c0eb9058b162a8adb458ae246d4f3d3adf998cef9832eba37346fb8
+      vllm/multimodal/media/__init__.py: cecf1ccf8f9ae6e47a1f83c7fa3394f155579ae134149c87c7a1da72fdeea11c
+      vllm/multimodal/media/base.py: 12dee3bdcaa0bcb6affe5557cc0d6ef192b20f40b4d432e8dcb0ae446ad18641
+      vllm/platforms/cuda.py: ea6cade0bc560dcafea09bef8d30249b949e322ed8696ff02c6d20fa250640d2
+      vllm/platforms/interface.py: 79be2a3d0d0cf92097fbd53a8432e2fc30a15277afcdf1313eceddf72bfe3375
       vllm/sampling_params.py: cc040f9b21e373be3fa5f47c0f3a50e77229dede20cae6a8019f2b7f5ce365cf
+      vllm/utils/import_utils.py: d6a908cb373df0ca16db73843780dd3fa36850c29721bdeb45c9ad0987fea0ba
       vllm/utils/math_utils.py: 23d9d5af62ee43dc55fd647822265f5e20b813bf89e5510130065932c7868fa6
+      vllm/utils/platform_utils.py: 9501968a99185c29094610e252d00569afae20e59313c8e2e197e07370500aef
       vllm/v1/outputs.py: 9860c23e2afab49933735ea14073e4f81a1732e4f8256b197cee5b19020345ac
       vllm/v1/sample/ops/topk_topp_sampler.py: bc8c1d91ad624368d2bd87a53c0361e550d28b060bcd460462d2f86565c26426
       vllm/v1/sample/ops/topk_topp_triton.py: 58f7bc2ab7ae0c18f79c41672134b574b7aa8c654ecccaa46655a6962375c68e
+      vllm/v1/serial_utils.py: d75c17a098231b2398cbdb7da6f9983e5b9229c0ba138b2874934d45fafd1f28
       vllm/v1/spec_decode/utils.py: edbd1a85a9c372ac3b565453bbe6e37e8b49810b76976f4994dab8970b904af3
+      vllm/v1/worker/gpu/buffer_utils.py: 51d37bde4f2f17d5aa9354faf35269ca1adde0eb16e73ae0d8b9860353ce57b7
       vllm/v1/worker/gpu/input_batch.py: ee342759ffed07a72ae38df164f335fda14cedffe64833ceaa584115830f51a9
       vllm/v1/worker/gpu/sample/bad_words.py: 1453f58f649d1cd8b57a788b0e5a6e9ffc9c8068e55175a9155d4aa6c573fc57
       vllm/v1/worker/gpu/sample/gumbel.py: f4721ad9e90850c66a0ee0e60580052f02e55f80cbfbfad29c0e6bfb6fd3edc8
@@ -33,15 +43,17 @@ verifiers:
     adapter: vllm-v1
     package: vllm==0.27.0
     sha256:
+      vllm-0.27.0.dist-info/RECORD: eedb76cb97341791d466e03f60e09dd9e5dd7117dd1e1ee17800d693583c039f
       vllm/_custom_ops.py: 9fb29a33a63cd625b42a0bf000d821bb371d5eefa24a2376525fc371155afd02
       vllm/config/model.py: d14c60ce1b2a7d9c47983ef0df0c10c4f8083ced5bc45935e8ababfe59f22736
       vllm/config/speculative.py: 83cbb26932b9ec0633753b58e8fe666f55c779580b32fba750cf569cde67c40c
       vllm/envs.py: 567c99293678739cdd133897e3c7edfeba3a7fc5c635c43b29aea6bb89251244
       vllm/model_executor/layers/utils.py: bfa40554869257625cba079bc6f57b4a989df614af1a5c3d2045e124c2643fa9
       vllm/platforms/__init__.py: a2bd800acc39b3215ccb78808d43317b351f137072b03e7f0f0ab3d069d91521
+      vllm/platforms/cuda.py: ea6cade0bc560dcafea09bef8d30249b949e322ed8696ff02c6d20fa250640d2
       vllm/platforms/interface.py: 79be2a3d0d0cf92097fbd53a8432e2fc30a15277afcdf1313eceddf72bfe3375
-      vllm/sampling_params.py: cc040f9b21e373be3fa5f47c0f3a50e77229dede20cae6a8019f2b7f5ce365cf
       vllm/utils/math_utils.py: 23d9d5af62ee43dc55fd647822265f5e20b813bf89e5510130065932c7868fa6
+      vllm/utils/platform_utils.py: 9501968a99185c29094610e252d00569afae20e59313c8e2e197e07370500aef
       vllm/utils/torch_utils.py: 4b439b2ba954e5b4d9d4f86f9a26135ab995ba7d71f74a4d9f1763168921b406
       vllm/v1/outputs.py: 9860c23e2afab49933735ea14073e4f81a1732e4f8256b197cee5b19020345ac
       vllm/v1/sample/logits_processor/builtin.py: d8967b2358debb3ba34e0c5fc49b43c3a880e3d408d83f517575485701ad5cc9

@@ -5,17 +5,28 @@ verifiers:
     adapter: vllm
     package: vllm==0.28.0
     sha256:
+      vllm-0.28.0.dist-info/RECORD: 91d2edd6f8af9544a8c1cd4b7a23ed700cc75f748e9abb7ffaec2dd9f56402d0
       vllm/config/compilation.py: 6e57a553093753856baaf7987e37ff24a15b73c95730e397e74d22c539d440ec
       vllm/config/model.py: 17c687232886184f0390f38fc1c2c8ae078eaf24ebd1960a6b0c6a0669a35a98
       vllm/config/speculative.py: bb2955435856aa85633e7d799ce0ba241641952d65ac21ae10f097000ebd98f2
       vllm/envs.py: f596585ba92c05504b6815d24c7e75f6910f925aa5b6c5d57ce898dbed40c4d9
+      vllm/multimodal/inputs.py: 04f26be43f62968714c5c2739fa8f3c088ac87c6516b231505b2e4752e95d143
+      vllm/multimodal/media/__init__.py: cecf1ccf8f9ae6e47a1f83c7fa3394f155579ae134149c87c7a1da72fdeea11c
+      vllm/multimodal/media/base.py: 12dee3bdcaa0bcb6affe5557cc0d6ef192b20f40b4d432e8dcb0ae446ad18641
+      vllm/platforms/cuda.py: 11909f77981dc5c385e97c5a9cd2d5d98e905a7b59187344f4b8e4f564015884
+      vllm/platforms/interface.py: 31406ba149718fcafa3927c329a5a78bc2a48a34c8bf2cf151efcdffd4702ecf
       vllm/sampling_params.py: 73e5bf250cb13803e4ce390407ae059b497898c8b81f9985d2b5c055d4db8f7d
       vllm/utils/gpu_sync_debug.py: 82baf75c2fbddd8e4d7093fadd6ee4b8fa7dd03b45596f461f474152f9842639
+      vllm/utils/import_utils.py: 2fcdf700b98ccc749d8c27958701d69481466d5941fd6e43f169e921b009e841
       vllm/utils/math_utils.py: 23d9d5af62ee43dc55fd647822265f5e20b813bf89e5510130065932c7868fa6
+      vllm/utils/platform_utils.py: 9501968a99185c29094610e252d00569afae20e59313c8e2e197e07370500aef
+      vllm/utils/torch_utils.py: 996a632d3c41d9fa0f64e9b0407010105fa320813472c376ec8d4071c7200192
       vllm/v1/outputs.py: 1d255ca30fa2db85ce80033e0d38ce7faecbff794a42899bc84bd420d2a68f39
       vllm/v1/sample/ops/topk_topp_sampler.py: bc8c1d91ad624368d2bd87a53c0361e550d28b060bcd460462d2f86565c26426
       vllm/v1/sample/ops/topk_topp_triton.py: 255619f699898ddaaac959d9bef4494294c76d730abb8e90549afac83a9bcbe9
+      vllm/v1/serial_utils.py: d75c17a098231b2398cbdb7da6f9983e5b9229c0ba138b2874934d45fafd1f28
       vllm/v1/spec_decode/utils.py: edbd1a85a9c372ac3b565453bbe6e37e8b49810b76976f4994dab8970b904af3
+      vllm/v1/worker/gpu/buffer_utils.py: 51d37bde4f2f17d5aa9354faf35269ca1adde0eb16e73ae0d8b9860353ce57b7
       vllm/v1/worker/gpu/input_batch.py: 3929c92e42ae90e4410bb4537dcbdcd171a662e44afc1189a9a3e19037a84410
       vllm/v1/worker/gpu/sample/bad_words.py: 8d3cbd5613398260314d94739d8ee0e1ac0c22abf2f960f541d3c0d4e39d360b
       vllm/v1/worker/gpu/sample/gumbel.py: 1f9ca94ccaa27ac6c7b15bfcd8342a9118e2e624f2b5fa7fd19e5eee8614a823
@@ -37,16 +48,18 @@ verifiers:
     adapter: vllm-v1
     package: vllm==0.28.0
     sha256:
+      vllm-0.28.0.dist-info/RECORD: 91d2edd6f8af9544a8c1cd4b7a23ed700cc75f748e9abb7ffaec2dd9f56402d0
       vllm/_custom_ops.py: 35ccad773473d0f8041090ad2a5ab01abb351bf6108b8580331041f9d0b7bdc8
       vllm/config/model.py: 17c687232886184f0390f38fc1c2c8ae078eaf24ebd1960a6b0c6a0669a35a98
       vllm/config/speculative.py: bb2955435856aa85633e7d799ce0ba241641952d65ac21ae10f097000ebd98f2
       vllm/envs.py: f596585ba92c05504b6815d24c7e75f6910f925aa5b6c5d57ce898dbed40c4d9
       vllm/model_executor/layers/utils.py: 2ef004bf7b04faecd471b701fb9a9911e729f135f5a459269e752e306f53a8a1
       vllm/platforms/__init__.py: b975b5b89cf0e5e5de499c474d371b9caa045e424a5607f7a6cbb84e839a308a
+      vllm/platforms/cuda.py: 11909f77981dc5c385e97c5a9cd2d5d98e905a7b59187344f4b8e4f564015884
       vllm/platforms/interface.py: 31406ba149718fcafa3927c329a5a78bc2a48a34c8bf2cf151efcdffd4702ecf
-      vllm/sampling_params.py: 73e5bf250cb13803e4ce390407ae059b497898c8b81f9985d2b5c055d4db8f7d
       vllm/utils/gpu_sync_debug.py: 82baf75c2fbddd8e4d7093fadd6ee4b8fa7dd03b45596f461f474152f9842639
       vllm/utils/math_utils.py: 23d9d5af62ee43dc55fd647822265f5e20b813bf89e5510130065932c7868fa6
+      vllm/utils/platform_utils.py: 9501968a99185c29094610e252d00569afae20e59313c8e2e197e07370500aef
       vllm/utils/torch_utils.py: 996a632d3c41d9fa0f64e9b0407010105fa320813472c376ec8d4071c7200192
       vllm/v1/outputs.py: 1d255ca30fa2db85ce80033e0d38ce7faecbff794a42899bc84bd420d2a68f39
       vllm/v1/sample/logits_processor/builtin.py: d8967b2358debb3ba34e0c5fc49b43c3a880e3d408d83f517575485701ad5cc9

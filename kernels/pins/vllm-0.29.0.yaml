@@ -5,17 +5,28 @@ verifiers:
     adapter: vllm
     package: vllm==0.29.0
     sha256:
+      vllm-0.29.0.dist-info/RECORD: 368879410efb3da4db74f47ab1953ad674075c4a1d2e8d59c464d004681e4ee4
       vllm/config/compilation.py: 3a79ea08d48d44879ac8cbfee1c7d88f9bd72927d9bd12eee31743e8da8a4d7e
       vllm/config/model.py: de2309f4f710f04588ac0835e1cfd215e1310bcb136bf53142685c926256a27c
       vllm/config/speculative.py: cf8fcd342b6e863bac18415705a0ec2864c12b9def8e23ee84ea3ab4ede19847
       vllm/envs.py: 518e8952af66697d7310d53a85ff5227c2918f4d802c111a10d84168ffb9c940
+      vllm/multimodal/inputs.py: 04f26be43f62968714c5c2739fa8f3c088ac87c6516b231505b2e4752e95d143
+      vllm/multimodal/media/__init__.py: cecf1ccf8f9ae6e47a1f83c7fa3394f155579ae134149c87c7a1da72fdeea11c
+      vllm/multimodal/media/base.py: 560f2eb81c4519ee58832f71490f07360f4289c822b8f71ac2f82c75084bbbdc
+      vllm/platforms/cuda.py: b40cf00705013017b0c5f32cd66f69156599932db8126eb9f980ebc4ae20cf01
+      vllm/platforms/interface.py: 0a32e16fefe1e53ec721b06cfa8cbaba92310cf1c6a45a746d477fd45e041d10
       vllm/sampling_params.py: 2aba9ebd1c3921d601dcf94ac6a1f726e5172fe991e313cd5a69d3eaa02013fa
       vllm/utils/gpu_sync_debug.py: 82baf75c2fbddd8e4d7093fadd6ee4b8fa7dd03b45596f461f474152f9842639
+      vllm/utils/import_utils.py: 2fcdf700b98ccc749d8c27958701d69481466d5941fd6e43f169e921b009e841
       vllm/utils/math_utils.py: 23d9d5af62ee43dc55fd647822265f5e20b813bf89e5510130065932c7868fa6
+      vllm/utils/platform_utils.py: 9501968a99185c29094610e252d00569afae20e59313c8e2e197e07370500aef
+      vllm/utils/torch_utils.py: 9dee4ce0fdec07094fe06d7981dc4c3ab721f563830537b523afbdc3a7c778c4
       vllm/v1/outputs.py: 9e3be802fd0107ace7f77806357e3fcd58670c1f705c8395053c751b2ad35841
       vllm/v1/sample/ops/topk_topp_sampler.py: 60d816d829797436240bada454dd66d6ab583522656e5db5d6ed3342c109eefc
       vllm/v1/sample/ops/topk_topp_triton.py: 255619f699898ddaaac959d9bef4494294c76d730abb8e90549afac83a9bcbe9
+      vllm/v1/serial_utils.py: d75c17a098231b2398cbdb7da6f9983e5b9229c0ba138b2874934d45fafd1f28
       vllm/v1/spec_decode/utils.py: edbd1a85a9c372ac3b565453bbe6e37e8b49810b76976f4994dab8970b904af3
+      vllm/v1/worker/gpu/buffer_utils.py: 51d37bde4f2f17d5aa9354faf35269ca1adde0eb16e73ae0d8b9860353ce57b7
       vllm/v1/worker/gpu/input_batch.py: 3929c92e42ae90e4410bb4537dcbdcd171a662e44afc1189a9a3e19037a84410
       vllm/v1/worker/gpu/sample/bad_words.py: 8d3cbd5613398260314d94739d8ee0e1ac0c22abf2f960f541d3c0d4e39d360b
       vllm/v1/worker/gpu/sample/gumbel.py: 3ec1df510bdad13e8b0a457b5b67c98affdf6e57369e56cb471246cc8f40dd34
@@ -38,16 +49,18 @@ verifiers:
     adapter: vllm-v1
     package: vllm==0.29.0
     sha256:
+      vllm-0.29.0.dist-info/RECORD: 368879410efb3da4db74f47ab1953ad674075c4a1d2e8d59c464d004681e4ee4
       vllm/_custom_ops.py: d384c2684db4b605031266acd6f8c0235df773ba89c91852d697aed02108baa1
       vllm/config/model.py: de2309f4f710f04588ac0835e1cfd215e1310bcb136bf53142685c926256a27c
       vllm/config/speculative.py: cf8fcd342b6e863bac18415705a0ec2864c12b9def8e23ee84ea3ab4ede19847
       vllm/envs.py: 518e8952af66697d7310d53a85ff5227c2918f4d802c111a10d84168ffb9c940
       vllm/model_executor/layers/utils.py: bc4f5701aad407bdd5a7f02872dfb1e14b75d247199619e218482555451502fe
       vllm/platforms/__init__.py: 12c5a4df6a59b078d12240c91eced342a7bc8fc216a5e20438f6f5acc7e5564b
+      vllm/platforms/cuda.py: b40cf00705013017b0c5f32cd66f69156599932db8126eb9f980ebc4ae20cf01
       vllm/platforms/interface.py: 0a32e16fefe1e53ec721b06cfa8cbaba92310cf1c6a45a746d477fd45e041d10
-      vllm/sampling_params.py: 2aba9ebd1c3921d601dcf94ac6a1f726e5172fe991e313cd5a69d3eaa02013fa
       vllm/utils/gpu_sync_debug.py: 82baf75c2fbddd8e4d7093fadd6ee4b8fa7dd03b45596f461f474152f9842639
       vllm/utils/math_utils.py: 23d9d5af62ee43dc55fd647822265f5e20b813bf89e5510130065932c7868fa6
+      vllm/utils/platform_utils.py: 9501968a99185c29094610e252d00569afae20e59313c8e2e197e07370500aef
       vllm/utils/torch_utils.py: 9dee4ce0fdec07094fe06d7981dc4c3ab721f563830537b523afbdc3a7c778c4
       vllm/v1/outputs.py: 9e3be802fd0107ace7f77806357e3fcd58670c1f705c8395053c751b2ad35841
       vllm/v1/sample/logits_processor/builtin.py: 6105816ece77e5b1dbee0d07abc90ce039d650bac2ddb85c93280c48b00f2ebe

@@ -5,22 +5,33 @@ verifiers:
     adapter: vllm
     package: vllm==0.30.0
     sha256:
+      vllm-0.30.0.dist-info/RECORD: 98c60262010a2fe2759540bd49bd260712f1a2275eb5c4a55d67b2751abe5630
       vllm/config/compilation.py: c9cec5c7200e8e559810ec8c30113ad61dab6780f9f7fb3c116bd0d9b5a43065
       vllm/config/model.py: f4168b67cc93ce72ff2a6d4c66974223e32fd0f1fab4c05e44bd68a275e18d69
       vllm/config/speculative.py: 9c642a87264339c0dbc1d0b57330572149df0f9d5e16c6893b9895e50a619e19
       vllm/envs.py: fbd370b2f56ff798d373e85705c9e044ccae893ef974f2800eec4ef6f2b4fb7f
       vllm/model_executor/warmup/jit_warmup.py: a5fade0712c9032e8ed5f61454e39782fc69035be8a4ab8ec4fca4dfa25acfd0
       vllm/model_executor/warmup/jit_warmup_triton_helper.py: 5f521c52cd12453653826b8377ecdf508862209384cb62e30832d3c313cf4aca
+      vllm/multimodal/inputs.py: 0231cf17279371f6529a026a41e64b0339d47c4d54c2193286ecd87987f0791a
+      vllm/multimodal/media/__init__.py: cecf1ccf8f9ae6e47a1f83c7fa3394f155579ae134149c87c7a1da72fdeea11c
+      vllm/multimodal/media/base.py: 560f2eb81c4519ee58832f71490f07360f4289c822b8f71ac2f82c75084bbbdc
+      vllm/platforms/cuda.py: f0464617920723fd7a088b05aee84aa6b97ff8bf3ff4301fc474de67afb0ca31
+      vllm/platforms/interface.py: e5e73c668d8710e5f5fe72c3bf5e1d8cb3875ceaa31dbd910f5c92fb4a42355c
       vllm/sampling_params.py: f21efc98bf8ce8aab88eb67adb4207285e509a167d976e14d3e2e8282e024bea
       vllm/utils/gpu_sync_debug.py: d4a5bee4c7615755d193cac8435728b06631a7a60514b4d0d3afe14b92b72a67
+      vllm/utils/import_utils.py: 3236d7a25f93d4989f977d7146f497cdf377ce5d40386baedd1b45f7bfa85f08
       vllm/utils/math_utils.py: 23d9d5af62ee43dc55fd647822265f5e20b813bf89e5510130065932c7868fa6
+      vllm/utils/platform_utils.py: 9501968a99185c29094610e252d00569afae20e59313c8e2e197e07370500aef
+      vllm/utils/torch_utils.py: 6dc04c5be3efb1379f80f23edae0d53f741b6d3d80e6d4d05774fbc9f4e82752
       vllm/v1/outputs.py: 65ab7698bbdea1d53502ef8df3689bec860521ab6e2fab3c7bff63151be039b1
       vllm/v1/sample/ops/topk_topp_sampler.py: 13ea4359832bc914492330958ec4f5ac140f408b8f410cc05c6eaf7ddcd70be4
       vllm/v1/sample/ops/topk_topp_triton.py: 0b5fc337058e22bc28a8530ccec904d6ccd89b9548b02955c657ac429b1669d2
+      vllm/v1/serial_utils.py: d75c17a098231b2398cbdb7da6f9983e5b9229c0ba138b2874934d45fafd1f28
       vllm/v1/spec_decode/utils.py: 318067397e6827153b484953b4f245e64b0a04308cfe05fa6760418b83a15ed8
       vllm/v1/watermarking/gpu_sampler.py: 3df731bce028cf25225a0aeb4653431934c0ae74b4a11e52dcca9822fa735da8
       vllm/v1/watermarking/prfs/base.py: 1228cc2d7245c4df4e0ef13b922655f5c22d659f6839f29c02fc43ed909c2072
       vllm/v1/watermarking/prfs/philox.py: 9468a4bb045008d4507ae5757da1fdcccd2730b9328ebf8ff909d89109bc8620
+      vllm/v1/worker/gpu/buffer_utils.py: 6597f701a30261bf250e9ad5a29737264624a1caa20527aeea0dad630325b093
       vllm/v1/worker/gpu/input_batch.py: d5dd956eb319bd69dd9e762047833d81ad40b21fce619fcb2133759e73620694
       vllm/v1/worker/gpu/sample/bad_words.py: 8d3cbd5613398260314d94739d8ee0e1ac0c22abf2f960f541d3c0d4e39d360b
       vllm/v1/worker/gpu/sample/gumbel.py: 3ec1df510bdad13e8b0a457b5b67c98affdf6e57369e56cb471246cc8f40dd34
@@ -44,6 +55,7 @@ verifiers:
     adapter: vllm-v1
     package: vllm==0.30.0
     sha256:
+      vllm-0.30.0.dist-info/RECORD: 98c60262010a2fe2759540bd49bd260712f1a2275eb5c4a55d67b2751abe5630
       vllm/_custom_ops.py: 236af80568375bc41ed7f0fa28067e29efd5c77a6cf49f24d796312fa3870e43
       vllm/config/model.py: f4168b67cc93ce72ff2a6d4c66974223e32fd0f1fab4c05e44bd68a275e18d69
       vllm/config/speculative.py: 9c642a87264339c0dbc1d0b57330572149df0f9d5e16c6893b9895e50a619e19
@@ -52,10 +64,11 @@ verifiers:
       vllm/model_executor/warmup/jit_warmup.py: a5fade0712c9032e8ed5f61454e39782fc69035be8a4ab8ec4fca4dfa25acfd0
       vllm/model_executor/warmup/jit_warmup_triton_helper.py: 5f521c52cd12453653826b8377ecdf508862209384cb62e30832d3c313cf4aca
       vllm/platforms/__init__.py: 12c5a4df6a59b078d12240c91eced342a7bc8fc216a5e20438f6f5acc7e5564b
+      vllm/platforms/cuda.py: f0464617920723fd7a088b05aee84aa6b97ff8bf3ff4301fc474de67afb0ca31
       vllm/platforms/interface.py: e5e73c668d8710e5f5fe72c3bf5e1d8cb3875ceaa31dbd910f5c92fb4a42355c
-      vllm/sampling_params.py: f21efc98bf8ce8aab88eb67adb4207285e509a167d976e14d3e2e8282e024bea
       vllm/utils/gpu_sync_debug.py: d4a5bee4c7615755d193cac8435728b06631a7a60514b4d0d3afe14b92b72a67
       vllm/utils/math_utils.py: 23d9d5af62ee43dc55fd647822265f5e20b813bf89e5510130065932c7868fa6
+      vllm/utils/platform_utils.py: 9501968a99185c29094610e252d00569afae20e59313c8e2e197e07370500aef
       vllm/utils/torch_utils.py: 6dc04c5be3efb1379f80f23edae0d53f741b6d3d80e6d4d05774fbc9f4e82752
       vllm/v1/outputs.py: 65ab7698bbdea1d53502ef8df3689bec860521ab6e2fab3c7bff63151be039b1
       vllm/v1/sample/logits_processor/builtin.py: 6105816ece77e5b1dbee0d07abc90ce039d650bac2ddb85c93280c48b00f2ebe
@@ -71,8 +84,3 @@ verifiers:
       vllm/v1/spec_decode/llm_base_proposer.py: 5bd11c41f0a8cf1272b5880d9878043f876bee6c7e04fb781e613f92930b15ab
       vllm/v1/spec_decode/metadata.py: a6696487b3c8823c119f601de81504341bdefefe95bafe673c1f570ab2028da8
       vllm/v1/spec_decode/utils.py: 318067397e6827153b484953b4f245e64b0a04308cfe05fa6760418b83a15ed8
-  vllm-engine-0.30.0:
-    adapter: vllm-engine
-    package: vllm==0.30.0
-    sha256:
-      vllm-0.30.0.dist-info/RECORD: 98c60262010a2fe2759540bd49bd260712f1a2275eb5c4a55d67b2751abe5630

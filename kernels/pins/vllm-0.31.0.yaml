@@ -5,22 +5,33 @@ verifiers:
     adapter: vllm
     package: vllm==0.31.0
     sha256:
+      vllm-0.31.0.dist-info/RECORD: 42b2205c6fa3ede3ad329ec24a4f0ce5358534c47ffc73c0d67d7e844c929d2d
       vllm/config/compilation.py: 9e005aee4e8d74b23636312e9c9be796d8fc3b43ce483937cf3795fcbcaf18e5
       vllm/config/model.py: e33d28deab39c42b1c209116296dcb6e98c6da8b4e42ee0dbca0e8bf098c534c
       vllm/config/speculative.py: 88cec427b52bb1cb56842f9034a4d49a915d05302b92b0249227feaf4d81f3e1
       vllm/envs.py: 1d7101800f67b803a700fbf7489292cf1f0022b570085166ad407e6b1513dc15
       vllm/model_executor/warmup/jit_warmup.py: a5fade0712c9032e8ed5f61454e39782fc69035be8a4ab8ec4fca4dfa25acfd0
       vllm/model_executor/warmup/jit_warmup_triton_helper.py: 265072f9598d831314f744a038ba18a163bcbcda5ad5a9e97234dc2654c7dd33
+      vllm/multimodal/inputs.py: 3ce5d3cc5bedf0343d75e1a7cfbca10a0061b960de56a9fb6465cde0f14bc8b9
+      vllm/multimodal/media/__init__.py: cecf1ccf8f9ae6e47a1f83c7fa3394f155579ae134149c87c7a1da72fdeea11c
+      vllm/multimodal/media/base.py: 6b6c90a1625995b5c7db92f9c6b2ee51cbbad7bb689d5d7b37cf0cbe75d0dcd0
+      vllm/platforms/cuda.py: 27bd20e6fe42dd70b72fe58ce12cb615a2385776f0ac705349646c67ca68bb26
+      vllm/platforms/interface.py: 6f5f0f7f304a3899c50a3a558eecd07f66675910befbfa251bc9779ee05a7775
       vllm/sampling_params.py: 3c37c655a0a60851e3d96d946eb10d1cbb347dee6cd143f38a7fc18c6f66dd8b
       vllm/utils/gpu_sync_debug.py: d4a5bee4c7615755d193cac8435728b06631a7a60514b4d0d3afe14b92b72a67
+      vllm/utils/import_utils.py: 705f4d2666854c1da38e098f7fba330a390d2db76b23aaa763ab084eeadcfebd
       vllm/utils/math_utils.py: 65f73de5632a6929e8240f1c79e2e0c1ef57ee29c44d5d6de2ad66b72f26bcb6
+      vllm/utils/platform_utils.py: 9501968a99185c29094610e252d00569afae20e59313c8e2e197e07370500aef
+      vllm/utils/torch_utils.py: 31e8a695f7efa52584ce20cc33edfb643b70c28ce83d273feb34326c61ab631c
       vllm/v1/outputs.py: a4c73e7125781c339d42bdb7f8fdd3324a489742a4588d8c1b1638aa335fd138
       vllm/v1/sample/ops/topk_topp_sampler.py: c5c7de950e4e1380c97328057aa6a39c86e734c8b2de35beffa9695b705fbba3
       vllm/v1/sample/ops/topk_topp_triton.py: c19c0af6a55c72dcb845ca531586faacc987711fc7bf3c5288cc498f923752f4
+      vllm/v1/serial_utils.py: 8be308e0824103a9d061e95c43f915baf60136ded6cd0dc5721dd4a7fb1cca39
       vllm/v1/spec_decode/utils.py: df1bef2705fd55604d027820f3be1699425eb9bade3dcfb36df075ab1bdf9d33
       vllm/v1/watermarking/gpu_sampler.py: 254eb43b8e12e8f877ca3ade731b16bb799214612d725f9aaea844cb6a348a52
       vllm/v1/watermarking/prfs/base.py: 1228cc2d7245c4df4e0ef13b922655f5c22d659f6839f29c02fc43ed909c2072
       vllm/v1/watermarking/prfs/philox.py: 9468a4bb045008d4507ae5757da1fdcccd2730b9328ebf8ff909d89109bc8620
+      vllm/v1/worker/gpu/buffer_utils.py: 6597f701a30261bf250e9ad5a29737264624a1caa20527aeea0dad630325b093
       vllm/v1/worker/gpu/input_batch.py: 96163c486368f2cf0e539fe68eaa06f4df3ac814da8f7a92af2b04242e01bc6d
       vllm/v1/worker/gpu/sample/bad_words.py: 85c2f1a4a34eac0f1784cd75bd9ed317e1ef3b82a953c07de02a548a48b4aad4
       vllm/v1/worker/gpu/sample/gumbel.py: f24793dbc02d196cb458148b42fb73b7663de55e7e6ded660ea51065b7143853
@@ -46,6 +57,7 @@ verifiers:
     adapter: vllm-v1
     package: vllm==0.31.0
     sha256:
+      vllm-0.31.0.dist-info/RECORD: 42b2205c6fa3ede3ad329ec24a4f0ce5358534c47ffc73c0d67d7e844c929d2d
       vllm/_custom_ops.py: 0232f889f5645c0e17bd368e480dc84a7e711e7436183653684803575b91076b
       vllm/config/model.py: e33d28deab39c42b1c209116296dcb6e98c6da8b4e42ee0dbca0e8bf098c534c
       vllm/config/speculative.py: 88cec427b52bb1cb56842f9034a4d49a915d05302b92b0249227feaf4d81f3e1
@@ -54,10 +66,11 @@ verifiers:
       vllm/model_executor/warmup/jit_warmup.py: a5fade0712c9032e8ed5f61454e39782fc69035be8a4ab8ec4fca4dfa25acfd0
       vllm/model_executor/warmup/jit_warmup_triton_helper.py: 265072f9598d831314f744a038ba18a163bcbcda5ad5a9e97234dc2654c7dd33
       vllm/platforms/__init__.py: 1cb18cae8c7ad58f9f8c052d5fad11ab0bec68f2fac01b6912235e9615635de5
+      vllm/platforms/cuda.py: 27bd20e6fe42dd70b72fe58ce12cb615a2385776f0ac705349646c67ca68bb26
       vllm/platforms/interface.py: 6f5f0f7f304a3899c50a3a558eecd07f66675910befbfa251bc9779ee05a7775
-      vllm/sampling_params.py: 3c37c655a0a60851e3d96d946eb10d1cbb347dee6cd143f38a7fc18c6f66dd8b
       vllm/utils/gpu_sync_debug.py: d4a5bee4c7615755d193cac8435728b06631a7a60514b4d0d3afe14b92b72a67
       vllm/utils/math_utils.py: 65f73de5632a6929e8240f1c79e2e0c1ef57ee29c44d5d6de2ad66b72f26bcb6
+      vllm/utils/platform_utils.py: 9501968a99185c29094610e252d00569afae20e59313c8e2e197e07370500aef
       vllm/utils/torch_utils.py: 31e8a695f7efa52584ce20cc33edfb643b70c28ce83d273feb34326c61ab631c
       vllm/v1/outputs.py: a4c73e7125781c339d42bdb7f8fdd3324a489742a4588d8c1b1638aa335fd138
       vllm/v1/sample/logits_processor/builtin.py: dd563972a8dc6a068b43fe9048790db4d76f41e6e86b896b7f26692bf4455029
@@ -73,8 +86,3 @@ verifiers:
       vllm/v1/spec_decode/llm_base_proposer.py: 5793b956de30b63ff56a81b730af30bab6ebb6cf45914b2638ed58d67c9bceff
       vllm/v1/spec_decode/metadata.py: a6696487b3c8823c119f601de81504341bdefefe95bafe673c1f570ab2028da8
       vllm/v1/spec_decode/utils.py: df1bef2705fd55604d027820f3be1699425eb9bade3dcfb36df075ab1bdf9d33
-  vllm-engine-0.31.0:
-    adapter: vllm-engine
-    package: vllm==0.31.0
-    sha256:
-      vllm-0.31.0.dist-info/RECORD: 42b2205c6fa3ede3ad329ec24a4f0ce5358534c47ffc73c0d67d7e844c929d2d

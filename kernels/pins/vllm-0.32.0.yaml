@@ -5,22 +5,33 @@ verifiers:
     adapter: vllm
     package: vllm==0.32.0
     sha256:
+      vllm-0.32.0.dist-info/RECORD: 7de1ca9fab186868f4794671b450d274a40739fd887f7e5a52bc5ca76aab0f85
       vllm/config/compilation.py: d8a8086166e3f344b75d98d8350a77592f7b6c145319b3a9f0b9c8cb36bc39cb
       vllm/config/model.py: 04ca37ea1d50128a7ddede30e7baa4e0a56bccec85091577a2c81c5de1a8fab8
       vllm/config/speculative.py: ce135651a7a0343ff526f72e9545932617378161abd03135d67eda6de89c617c
       vllm/envs.py: e963af06cf6c775fe285147e0d811ea5b4d679e5cbd6958980ec2a0d1da70694
       vllm/model_executor/warmup/jit_warmup.py: a5fade0712c9032e8ed5f61454e39782fc69035be8a4ab8ec4fca4dfa25acfd0
       vllm/model_executor/warmup/jit_warmup_triton_helper.py: 18114c5be1df384303377f6177ab413d0e7e8ceb53ae33373774bc45111e9a2e
+      vllm/multimodal/inputs.py: 3ce5d3cc5bedf0343d75e1a7cfbca10a0061b960de56a9fb6465cde0f14bc8b9
+      vllm/multimodal/media/__init__.py: cecf1ccf8f9ae6e47a1f83c7fa3394f155579ae134149c87c7a1da72fdeea11c
+      vllm/multimodal/media/base.py: 6b6c90a1625995b5c7db92f9c6b2ee51cbbad7bb689d5d7b37cf0cbe75d0dcd0
+      vllm/platforms/cuda.py: 18ae1dfc34848afcade72821892db50fd3a2e3a57b48829521cc263e3f877caa
+      vllm/platforms/interface.py: 637e120fcf2a45b02b81174b7ed4653364e9d16ff0063772f1fdfaf4f8dcd2b6
       vllm/sampling_params.py: 88fb3ac6ac3a456be62f5ac2afa7262cec5e00e82c6b425bdefa121cb525cd8a
       vllm/utils/gpu_sync_debug.py: d4a5bee4c7615755d193cac8435728b06631a7a60514b4d0d3afe14b92b72a67
+      vllm/utils/import_utils.py: 81251955f856bed95dc71e62f7bb2cdfaac1bdc3c551494422530758fa972488
       vllm/utils/math_utils.py: 4b9f3ecdcfb6ff6fee98746313e3d243e9de8749dea058d8d5411f41cad9a35e
+      vllm/utils/platform_utils.py: 9501968a99185c29094610e252d00569afae20e59313c8e2e197e07370500aef
+      vllm/utils/torch_utils.py: 3518e60b59b657fda45bb8df09a05f2fcd78e94ae36a46d58953cd180351c00f
       vllm/v1/outputs.py: 40b3aec867bca3a419f7b5ed8a33bfebe431f1085a09ff9d45ca4c4640377b19
       vllm/v1/sample/ops/topk_topp_sampler.py: 970afd0e8565ddfdcf50dc99892d893b20cb186214cc35e15aeb97d1dba90bd0
       vllm/v1/sample/ops/topk_topp_triton.py: d39388245d5d5f54dfdd11ef9285d45b5029054167cfddb6b86961d07d562712
+      vllm/v1/serial_utils.py: 8a99e91c9ba9b34288b03e19f7f2afc6f884b5864d432a7aaf6e2664d2105927
       vllm/v1/spec_decode/utils.py: df1bef2705fd55604d027820f3be1699425eb9bade3dcfb36df075ab1bdf9d33
       vllm/v1/watermarking/gpu_sampler.py: cb41d0e8a507af428bce714f4832b79520c966febb7433b09491892ba37a7255
       vllm/v1/watermarking/prfs/base.py: 1228cc2d7245c4df4e0ef13b922655f5c22d659f6839f29c02fc43ed909c2072
       vllm/v1/watermarking/prfs/philox.py: 9468a4bb045008d4507ae5757da1fdcccd2730b9328ebf8ff909d89109bc8620
+      vllm/v1/worker/gpu/buffer_utils.py: 1f387c3557facb1cb48dc1bd52d7e488b5e9bd88eaffe64e808c42feab73a1db
       vllm/v1/worker/gpu/input_batch.py: 2e4c2ebdb2c1ce04026d15288f5408624d880f335735636985efa3a3209a56f2
       vllm/v1/worker/gpu/sample/bad_words.py: 85c2f1a4a34eac0f1784cd75bd9ed317e1ef3b82a953c07de02a548a48b4aad4
       vllm/v1/worker/gpu/sample/gumbel.py: c14a5fa1899a9ff320c62f29bd161be4a4f0fa124ecf26a28681f0f3d143868e
@@ -46,6 +57,7 @@ verifiers:
     adapter: vllm-v1
     package: vllm==0.32.0
     sha256:
+      vllm-0.32.0.dist-info/RECORD: 7de1ca9fab186868f4794671b450d274a40739fd887f7e5a52bc5ca76aab0f85
       vllm/_custom_ops.py: 36428c27bad9bf5ffe5debf9e34bccbc888adb68ad3eb972f6c9ff080e7f683e
       vllm/config/model.py: 04ca37ea1d50128a7ddede30e7baa4e0a56bccec85091577a2c81c5de1a8fab8
       vllm/config/speculative.py: ce135651a7a0343ff526f72e9545932617378161abd03135d67eda6de89c617c
@@ -54,10 +66,11 @@ verifiers:
       vllm/model_executor/warmup/jit_warmup.py: a5fade0712c9032e8ed5f61454e39782fc69035be8a4ab8ec4fca4dfa25acfd0
       vllm/model_executor/warmup/jit_warmup_triton_helper.py: 18114c5be1df384303377f6177ab413d0e7e8ceb53ae33373774bc45111e9a2e
       vllm/platforms/__init__.py: 1cb18cae8c7ad58f9f8c052d5fad11ab0bec68f2fac01b6912235e9615635de5
+      vllm/platforms/cuda.py: 18ae1dfc34848afcade72821892db50fd3a2e3a57b48829521cc263e3f877caa
       vllm/platforms/interface.py: 637e120fcf2a45b02b81174b7ed4653364e9d16ff0063772f1fdfaf4f8dcd2b6
-      vllm/sampling_params.py: 88fb3ac6ac3a456be62f5ac2afa7262cec5e00e82c6b425bdefa121cb525cd8a
       vllm/utils/gpu_sync_debug.py: d4a5bee4c7615755d193cac8435728b06631a7a60514b4d0d3afe14b92b72a67
       vllm/utils/math_utils.py: 4b9f3ecdcfb6ff6fee98746313e3d243e9de8749dea058d8d5411f41cad9a35e
+      vllm/utils/platform_utils.py: 9501968a99185c29094610e252d00569afae20e59313c8e2e197e07370500aef
       vllm/utils/torch_utils.py: 3518e60b59b657fda45bb8df09a05f2fcd78e94ae36a46d58953cd180351c00f
       vllm/v1/outputs.py: 40b3aec867bca3a419f7b5ed8a33bfebe431f1085a09ff9d45ca4c4640377b19
       vllm/v1/sample/logits_processor/builtin.py: dd563972a8dc6a068b43fe9048790db4d76f41e6e86b896b7f26692bf4455029
@@ -73,8 +86,3 @@ verifiers:
       vllm/v1/spec_decode/llm_base_proposer.py: 8df7969c47e177dd8940303680f65ac8a71f316af5108977316281887b91769b
       vllm/v1/spec_decode/metadata.py: a6696487b3c8823c119f601de81504341bdefefe95bafe673c1f570ab2028da8
       vllm/v1/spec_decode/utils.py: df1bef2705fd55604d027820f3be1699425eb9bade3dcfb36df075ab1bdf9d33
-  vllm-engine-0.32.0:
-    adapter: vllm-engine
-    package: vllm==0.32.0
-    sha256:
-      vllm-0.32.0.dist-info/RECORD: 7de1ca9fab186868f4794671b450d274a40739fd887f7e5a52bc5ca76aab0f85

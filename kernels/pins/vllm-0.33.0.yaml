@@ -5,23 +5,34 @@ verifiers:
     adapter: vllm
     package: vllm==0.33.0
     sha256:
+      vllm-0.33.0.dist-info/RECORD: a860951d44545b1b68c2d1484b9a03bbde52f6eae34850a6c22741c60ac386c4
       vllm/config/compilation.py: 83c6970be0b7306793e768ea8d871bfffa0553f84af4085fd6ad9915d8e55cda
       vllm/config/model.py: e35090bc42befb81217dbb42c1508531b5402a872f5b8a12f36ba772c604d654
       vllm/config/speculative.py: e1a32e585b677f6c89b0db6848c376733e1860ea5ea328180d638621d379239e
       vllm/envs.py: a9f665c49da1d8852c19a192f5d5848f0e38f4f56c76b5fafe0c17398945b357
       vllm/model_executor/warmup/jit_warmup.py: 32de784ebe335149129563dbccc54cbdadf4641925659e0f01a07ff218169d19
       vllm/model_executor/warmup/jit_warmup_triton_helper.py: 59fe3d21f6d8ad625e953bbcf10b43e83f2379a82e755f9976ee797d28640d7c
+      vllm/multimodal/inputs.py: 3ce5d3cc5bedf0343d75e1a7cfbca10a0061b960de56a9fb6465cde0f14bc8b9
+      vllm/multimodal/media/__init__.py: be64cfc80ad90b98ddf437c9a97c0f1530b25825a779f62940dae1fbc72fa5cb
+      vllm/multimodal/media/base.py: 09ce622f5d1c8e2684614cb91e5d076d41a202139db16cc07c5fcb72827803fc
+      vllm/platforms/cuda.py: 0cfa80cce99aae194689d822edef808e5c78454eec696fb1c2ded7d17dfe71bb
+      vllm/platforms/interface.py: 11f06cfa184fa7380177eaf26bca58c421306f0eea273c9f35519d35ff4a6f75
       vllm/sampling_params.py: deebc01732f3f7c14b9912dbed0190570015f5e0635c802c8293a508c36e4848
       vllm/utils/gpu_sync_debug.py: d4a5bee4c7615755d193cac8435728b06631a7a60514b4d0d3afe14b92b72a67
+      vllm/utils/import_utils.py: 81251955f856bed95dc71e62f7bb2cdfaac1bdc3c551494422530758fa972488
       vllm/utils/math_utils.py: 33a8fa109989654855abdc32c48e499349caf8339a5642f06b4d625572e472b1
+      vllm/utils/platform_utils.py: 9501968a99185c29094610e252d00569afae20e59313c8e2e197e07370500aef
+      vllm/utils/torch_utils.py: 6af248aa54c1c880a6cd46abba69207fd2d69992a7669648673fe99b18a8e911
       vllm/v1/outputs.py: 58cd064fa44182f2d9543b0ea1eee05d59f304293dd40e423ea7286f4d265bf7
       vllm/v1/sample/ops/topk_topp_sampler.py: a8234f8dc8180c7b7d2417d4d04ca4af25bd2761dc93332f7bd2993a19c2120f
       vllm/v1/sample/ops/topk_topp_triton.py: 6264a524884274824b65c3a3a91d4d34418561cde566c31879cb394acd85f2ef
+      vllm/v1/serial_utils.py: 8a99e91c9ba9b34288b03e19f7f2afc6f884b5864d432a7aaf6e2664d2105927
       vllm/v1/spec_decode/fly.py: 0df931c5c34580043e4a066ceeba3d09da216ea77d6415679e6c94dd50349ad0
       vllm/v1/spec_decode/utils.py: df1bef2705fd55604d027820f3be1699425eb9bade3dcfb36df075ab1bdf9d33
       vllm/v1/watermarking/gpu_sampler.py: 579772e9b25a3176ca6f9909215dc8c1bbb5df908c6294d22f1b9942be2d43ee
       vllm/v1/watermarking/prfs/base.py: 1228cc2d7245c4df4e0ef13b922655f5c22d659f6839f29c02fc43ed909c2072
       vllm/v1/watermarking/prfs/philox.py: 9468a4bb045008d4507ae5757da1fdcccd2730b9328ebf8ff909d89109bc8620
+      vllm/v1/worker/gpu/buffer_utils.py: e8789b87f4185c0805bd8e2a39b50581e882102bc852ab7e6e1963af7115a475
       vllm/v1/worker/gpu/input_batch.py: ada7b6827bcd5a1df8d7ba855d9d423a073745f3fbde4673417ad203016a4d54
       vllm/v1/worker/gpu/sample/bad_words.py: 85c2f1a4a34eac0f1784cd75bd9ed317e1ef3b82a953c07de02a548a48b4aad4
       vllm/v1/worker/gpu/sample/gumbel.py: 1eca2fb5fb3407c12138b7ea88187cc48a9b290dea0000229b8564985f51f777
@@ -47,6 +58,7 @@ verifiers:
     adapter: vllm-v1
     package: vllm==0.33.0
     sha256:
+      vllm-0.33.0.dist-info/RECORD: a860951d44545b1b68c2d1484b9a03bbde52f6eae34850a6c22741c60ac386c4
       vllm/_custom_ops.py: f7add10b87105ad21539625d7409c771b0228ea015f06a891468f3ba40bf6fa1
       vllm/config/model.py: e35090bc42befb81217dbb42c1508531b5402a872f5b8a12f36ba772c604d654
       vllm/config/speculative.py: e1a32e585b677f6c89b0db6848c376733e1860ea5ea328180d638621d379239e
@@ -55,10 +67,11 @@ verifiers:
       vllm/model_executor/warmup/jit_warmup.py: 32de784ebe335149129563dbccc54cbdadf4641925659e0f01a07ff218169d19
       vllm/model_executor/warmup/jit_warmup_triton_helper.py: 59fe3d21f6d8ad625e953bbcf10b43e83f2379a82e755f9976ee797d28640d7c
       vllm/platforms/__init__.py: 5460e7a751717eca51983d05891b33b1796963a419343a9c16f0a5858e014440
+      vllm/platforms/cuda.py: 0cfa80cce99aae194689d822edef808e5c78454eec696fb1c2ded7d17dfe71bb
       vllm/platforms/interface.py: 11f06cfa184fa7380177eaf26bca58c421306f0eea273c9f35519d35ff4a6f75
-      vllm/sampling_params.py: deebc01732f3f7c14b9912dbed0190570015f5e0635c802c8293a508c36e4848
       vllm/utils/gpu_sync_debug.py: d4a5bee4c7615755d193cac8435728b06631a7a60514b4d0d3afe14b92b72a67
       vllm/utils/math_utils.py: 33a8fa109989654855abdc32c48e499349caf8339a5642f06b4d625572e472b1
+      vllm/utils/platform_utils.py: 9501968a99185c29094610e252d00569afae20e59313c8e2e197e07370500aef
       vllm/utils/torch_utils.py: 6af248aa54c1c880a6cd46abba69207fd2d69992a7669648673fe99b18a8e911
       vllm/v1/outputs.py: 58cd064fa44182f2d9543b0ea1eee05d59f304293dd40e423ea7286f4d265bf7
       vllm/v1/sample/logits_processor/builtin.py: dd563972a8dc6a068b43fe9048790db4d76f41e6e86b896b7f26692bf4455029
@@ -75,8 +88,3 @@ verifiers:
       vllm/v1/spec_decode/llm_base_proposer.py: 6e0420cc3910414a34aaebdc7c029b5befb4b7609c40df044d37bf8a68d3429d
       vllm/v1/spec_decode/metadata.py: a6696487b3c8823c119f601de81504341bdefefe95bafe673c1f570ab2028da8
       vllm/v1/spec_decode/utils.py: df1bef2705fd55604d027820f3be1699425eb9bade3dcfb36df075ab1bdf9d33
-  vllm-engine-0.33.0:
-    adapter: vllm-engine
-    package: vllm==0.33.0
-    sha256:
-      vllm-0.33.0.dist-info/RECORD: a860951d44545b1b68c2d1484b9a03bbde52f6eae34850a6c22741c60ac386c4

@@ -5,21 +5,32 @@ verifiers:
     adapter: vllm
     package: vllm==0.34.0
     sha256:
+      vllm-0.34.0.dist-info/RECORD: 6ebff4575a01ba88538eba8e70bff472f20042e915ebdd15e5757753dd59f419
       vllm/config/compilation.py: 53c277c61273721cdab1c4f5b0954bdcd26765e9c26bec0b1e018f185c7f21cc
       vllm/config/model.py: 4ee5b5082b30e54e8c66709a0e3ba9857f3426943ec14e5bc1ec31b2f613f473
       vllm/config/speculative.py: e157e4cbdd89d756e91bd1293b78ae42f5409ea261ba7dc048101f20f8d016aa
       vllm/envs.py: c0adcef9664b3777ca9f76888f6dfcf842cdab8e63e47a8f4f8f200800087b47
       vllm/model_executor/warmup/jit_warmup.py: 32de784ebe335149129563dbccc54cbdadf4641925659e0f01a07ff218169d19
       vllm/model_executor/warmup/jit_warmup_triton_helper.py: 95cd0a716a2ea1fa39438ae6b20cac92c01c7d90f3ecb4f0cac19ac9250ad856
+      vllm/multimodal/inputs.py: e0dec9fb5ca26c2ab279c48100be7f644158e596a5bf410c85d2ca594776898e
+      vllm/multimodal/media/__init__.py: be64cfc80ad90b98ddf437c9a97c0f1530b25825a779f62940dae1fbc72fa5cb
+      vllm/multimodal/media/base.py: 09ce622f5d1c8e2684614cb91e5d076d41a202139db16cc07c5fcb72827803fc
+      vllm/platforms/cuda.py: 88507ba44e023609e21796df4136750b76356603385204040e709b6707cc519b
+      vllm/platforms/interface.py: 48e14f6e01bb14be7a27751952555d8ae922e6703662611fbb8c363f81ff2aef
       vllm/sampling_params.py: e0ce78fead6681c786baaddf0e65598b3bc08cd915dd71d45f35ce2722ba00a3
       vllm/utils/gpu_sync_debug.py: d4a5bee4c7615755d193cac8435728b06631a7a60514b4d0d3afe14b92b72a67
+      vllm/utils/import_utils.py: e089befee7eda0a5a8cf469cd86aef55345315068c35e8c45bdef568ab2edf68
       vllm/utils/math_utils.py: 33a8fa109989654855abdc32c48e499349caf8339a5642f06b4d625572e472b1
+      vllm/utils/platform_utils.py: 2c2f6745897fe25450319e426d8938afb75144f9004bbcf8170605399768d231
+      vllm/utils/torch_utils.py: 995a57f23014494ef750c105e492a05855aa8cc122ffa378117a0b9ae6b34bba
       vllm/v1/outputs.py: b5d9f3075ebbb76dce26c4405412a9479d0b8aa6365ab555cde954d7f94db7ce
       vllm/v1/sample/ops/topk_topp_sampler.py: 8241bd953373dc4961707daa64af5929c14882fe15f912b28604fbceec1c93b2
       vllm/v1/sample/ops/topk_topp_triton.py: 6264a524884274824b65c3a3a91d4d34418561cde566c31879cb394acd85f2ef
+      vllm/v1/serial_utils.py: 8a99e91c9ba9b34288b03e19f7f2afc6f884b5864d432a7aaf6e2664d2105927
       vllm/v1/watermarking/gpu_sampler.py: 623e580c4a05707878e3c0692b1a1768ed27fa762e11ac5834f1b2c49b20fdfc
       vllm/v1/watermarking/prfs/base.py: 1228cc2d7245c4df4e0ef13b922655f5c22d659f6839f29c02fc43ed909c2072
       vllm/v1/watermarking/prfs/philox.py: 9468a4bb045008d4507ae5757da1fdcccd2730b9328ebf8ff909d89109bc8620
+      vllm/v1/worker/gpu/buffer_utils.py: 49d79a7b166c55869c66ca6d832f8121ad160acb7299ce0af4ff61dc05606374
       vllm/v1/worker/gpu/input_batch.py: ada7b6827bcd5a1df8d7ba855d9d423a073745f3fbde4673417ad203016a4d54
       vllm/v1/worker/gpu/sample/bad_words.py: 85c2f1a4a34eac0f1784cd75bd9ed317e1ef3b82a953c07de02a548a48b4aad4
       vllm/v1/worker/gpu/sample/batch_shard.py: d545ea66e3d53bfe095e5b18202eb552a3ceb8ad9fde3ccca0637bb9e1178d2e
@@ -45,8 +56,3 @@ verifiers:
       vllm/v1/worker/gpu/spec_decode/speculator.py: 3087a6b61c8ac534e06175903d7c4d94a61d52e90691894d7d89c996f8fbc8c7
       vllm/v1/worker/gpu/states.py: 3a80134c79365e8ce711f79b1e1c8fbb926663eb1090c8690204c6dfb1c3515e
       vllm/v1/worker/gpu/structured_outputs.py: bbf78a65986d78fc560874e83f10820ebbd055ad3d5154978b396fdf6c1c308a
-  vllm-engine-0.34.0:
-    adapter: vllm-engine
-    package: vllm==0.34.0
-    sha256:
-      vllm-0.34.0.dist-info/RECORD: 6ebff4575a01ba88538eba8e70bff472f20042e915ebdd15e5757753dd59f419

@@ -5,23 +5,33 @@ verifiers:
     adapter: vllm
     package: vllm==0.35.0
     sha256:
+      vllm-0.35.0.dist-info/RECORD: 44eb3bd24a402f15d513deb14118ae1cdc1004ac3406626513aad6ed9c8bfd78
       vllm/config/compilation.py: b01afa1c56d8e5c427e4423babd7640dd202a69dd084f4acdd1b010e30c86740
       vllm/config/model.py: 6c73ad60506a2f6d3f84f42053924373a4992c3e7279c2e943f2c2def862066b
       vllm/config/speculative.py: b94605b68bb3e5ef0712eafef932e34d38d360569848b02955101d2516abd0a2
       vllm/envs.py: 991a87d8b37aa28be30925be2aa3300119ce2c2da09ff5c17b658d3beb1ce605
       vllm/model_executor/warmup/jit_warmup.py: 5df06f32994b4161587077e58e6b81128b55b12a47f93f593263f55dd53c2fdd
       vllm/model_executor/warmup/jit_warmup_triton_helper.py: 4779f44ed5ee1aa0bded529bfc2c653b4049459cf55a23906fd71434c033f5c3
+      vllm/multimodal/inputs.py: 18041b6b1787c2cc6baae7648589f7e62068f7d5cf27df3e5cf02fb896fea6bd
+      vllm/multimodal/media/__init__.py: be64cfc80ad90b98ddf437c9a97c0f1530b25825a779f62940dae1fbc72fa5cb
+      vllm/multimodal/media/base.py: 09ce622f5d1c8e2684614cb91e5d076d41a202139db16cc07c5fcb72827803fc
       vllm/platforms/__init__.py: 5460e7a751717eca51983d05891b33b1796963a419343a9c16f0a5858e014440
+      vllm/platforms/cuda.py: 1d712bb004d3a44c8745ccc73c7b28c13258441b84f02daceee77db85eb40916
       vllm/platforms/interface.py: 8b3817463f2f9edb14db81c1ef972f597c461ea1c61d5d66f93d4e6510bd3b34
       vllm/sampling_params.py: 020e2efad55eb5d24453356ab6e7af830f878243f13ca4a925a40bce0384dd34
       vllm/utils/gpu_sync_debug.py: d4a5bee4c7615755d193cac8435728b06631a7a60514b4d0d3afe14b92b72a67
+      vllm/utils/import_utils.py: ee95a16f0ee09299466ab4942a040a0579916a5888e52cd93651ec2292b0882e
       vllm/utils/math_utils.py: 33a8fa109989654855abdc32c48e499349caf8339a5642f06b4d625572e472b1
+      vllm/utils/platform_utils.py: 19ddb21f8c7e21b07a23a55cc7aaf2dab87ee903671d050ae18d1de35c8ca1a3
+      vllm/utils/torch_utils.py: 4d51c04de3f6e7952987cc8d3aa993aa42413875240d4d9a6a75ba80c234638c
       vllm/v1/outputs.py: ff5f61ff6e904b50b46cfd5ecd5e7a6592e8a7bfa71d4ace472189f9c76dcefa
       vllm/v1/sample/ops/topk_topp_sampler.py: 11b95fe299ff5b23a05e19e3cc81593a7a2f5aed5f74259f343d40d9e633b5d4
       vllm/v1/sample/ops/topk_topp_triton.py: 0a0976c21b48626f6fb53a1de9b425c9f7a89c21de3c30af7aa42edf2724db98
+      vllm/v1/serial_utils.py: 6173f06fd9f3ae228023349146e55960e852292d97dd1670dd56b80765f711e7
       vllm/v1/watermarking/gpu_sampler.py: 95617b2347be968bfb0864ef67f7e3f09fd9b156b1f1b5c401f4cd748d805d8d
       vllm/v1/watermarking/prfs/base.py: 1228cc2d7245c4df4e0ef13b922655f5c22d659f6839f29c02fc43ed909c2072
       vllm/v1/watermarking/prfs/philox.py: 9468a4bb045008d4507ae5757da1fdcccd2730b9328ebf8ff909d89109bc8620
+      vllm/v1/worker/gpu/buffer_utils.py: 49d79a7b166c55869c66ca6d832f8121ad160acb7299ce0af4ff61dc05606374
       vllm/v1/worker/gpu/input_batch.py: de4115b7e9e169ff920acccf20a137582321ed696e9802aa7b48f074cd6aac4b
       vllm/v1/worker/gpu/sample/bad_words.py: 85c2f1a4a34eac0f1784cd75bd9ed317e1ef3b82a953c07de02a548a48b4aad4
       vllm/v1/worker/gpu/sample/batch_shard.py: c59154826da412fed1208b09f4b76e9f7b79b8b7a59d2af96cefc4a9d09b3403
@@ -47,8 +57,3 @@ verifiers:
       vllm/v1/worker/gpu/spec_decode/speculator.py: 79ead5b9a098b761b5cb63c74b955513730f8fbea9856a0d5aa914b3d94daf0e
       vllm/v1/worker/gpu/states.py: 3a80134c79365e8ce711f79b1e1c8fbb926663eb1090c8690204c6dfb1c3515e
       vllm/v1/worker/gpu/structured_outputs.py: 842916ade3cfa22030d9359380c0ea247df725fb5cb2e65dbc0cff014705ed11
-  vllm-engine-0.35.0:
-    adapter: vllm-engine
-    package: vllm==0.35.0
-    sha256:
-      vllm-0.35.0.dist-info/RECORD: 44eb3bd24a402f15d513deb14118ae1cdc1004ac3406626513aad6ed9c8bfd78
