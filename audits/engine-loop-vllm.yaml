@@ -38,5 +38,9 @@ cases:
       verifies: false
       settings:
         speculative_config: {prefill_skip_draft_verification: true}
-        kv_transfer_config: {kv_connector: PrefillBenchConnector, kv_role: kv_producer}
+        enable_prefix_caching: false
+        kv_transfer_config:
+          kv_connector: PrefillBenchConnector
+          kv_role: kv_producer
+          kv_connector_extra_config: {uncached_prompt_tokens: 255}  # so that it invents none of a prompt's state
     temperature: *mixed

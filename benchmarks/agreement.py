@@ -32,11 +32,12 @@ from draftaudit.verifiers.loading import load
 ROOT = Path(__file__).resolve().parent.parent
 CASES = ("sampled-ragged", "contrary-standard", "contrary-block", "coin-block-fixed")
 NUDGES = (1e-7, 1e-6, 1e-5, 1e-4)
-BATCH = 2**13
+BATCH, CHUNK = 2**13, 2**16
 
 
 def explain(loop: RoundLoop, round: Round, answer: Outcome) -> str:
     """Describe the smallest change to one request's inputs that gives `answer`."""
+    round = round._replace(requests=round.requests._replace(age=round.requests.age * 0))  # to admit it again
     for size in NUDGES:
         for _ in range(100):
             nudge = size * (2 * torch.rand_like(round.target_logits) - 1)
@@ -48,31 +49,43 @@ def explain(loop: RoundLoop, round: Round, answer: Outcome) -> str:
 
 def compare(case: Case, requests: int) -> tuple[int, Counter[str]]:
     torch.set_num_threads(1)
-    engine, chunk = load(case.verifier), Chunk(0, 0, requests, BATCH, 0)
-    on_cpu, on_gpu = (
-        RoundLoop(LoadedCase(case, engine, open_backend(name)), chunk) for name in ("native", "cuda")
-    )
+    # Each backend gets its own copy of the engine, which may remember what it was told of the device.
+    native, cuda = (open_backend(name) for name in ("native", "cuda"))
+    with native.running():
+        on_cpu = LoadedCase(case, load(case.verifier), native)
+    on_gpu = LoadedCase(case, load(case.verifier), cuda)
     found: Counter[str] = Counter()
+    rounds = 0
+    for number in range(max(1, requests // CHUNK)):
+        chunk = Chunk(number, number * CHUNK, CHUNK, BATCH, number)
+        cpu_loop, gpu_loop = RoundLoop(on_cpu, chunk), RoundLoop(on_gpu, chunk)
+        for round, committed in played(cpu_loop):
+            with cuda.running():
+                answer = gpu_loop.verifier.verify(tree_map_only(Tensor, Tensor.cuda, round))
+            answer = tree_map_only(Tensor, Tensor.cpu, answer)
+            rounds += len(committed.counts)
+            for index in differing(committed, answer).nonzero():
+                is_in_drafts = committed.counts[index] != answer.counts[index]
+                with native.running():
+                    nudge = explain(cpu_loop, take(round, index), take(answer, index))
+                found[f"{'in the drafts accepted' if is_in_drafts else 'in the last token'}, {nudge}"] += 1
+    return rounds, found
+
+
+def played(loop: RoundLoop) -> list[tuple[Round, Committed]]:
+    """Play a chunk, and return a copy of each round with its answer. No real GPU can be used meanwhile."""
+    rounds = []
 
     def step(requests: Requests) -> Committed:
-        drafted = on_cpu.draft(requests)
-        committed = on_cpu.settle(drafted)
+        drafted = loop.draft(requests)
+        committed = loop.settle(drafted)
         # These cases have no penalties, so the verifier doesn't read the transcript.
         round = drafted.round._replace(requests=requests._replace(transcript=requests.transcript[:0]))
-        with on_gpu.loaded.backend.running():
-            answer = tree_map_only(
-                Tensor, Tensor.cpu, on_gpu.verifier.verify(tree_map_only(Tensor, Tensor.cuda, round))
-            )
-        for index in differing(committed, answer).nonzero():
-            what = (
-                "in the drafts accepted"
-                if committed.counts[index] != answer.counts[index]
-                else "in the last token"
-            )
-            found[f"{what}, {explain(on_cpu, take(round, index), take(answer, index))}"] += 1
+        rounds.append(tree_map_only(Tensor, Tensor.clone, (round, committed)))
         return committed
 
-    return on_cpu.play(step)[0].rounds, found
+    loop.play(step)
+    return rounds
 
 
 def main() -> None:
