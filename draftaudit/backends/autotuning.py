@@ -34,9 +34,9 @@ def omissions(named: int | None) -> Iterator[Omission]:
     if most_offered > 1 and not named:
         yield Omission(
             kind="verifier",
-            cause="substituted",
+            cause="failed",
             what=f"A kernel has {most_offered} autotune configurations, and only the first was audited.",
-            remedy="Audit a checkout of it, or set `autotune` in a suite's cases.",
+            remedy="Write a suite with a case for each, and give its number as `autotune`.",
         )
 
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 from draftaudit.cases.schema import Case
 from draftaudit.checks.base import Study
 from draftaudit.drivers.chunks import Chunk, ChunkPlan, plan_chunks
-from draftaudit.errors import Stopped
+from draftaudit.errors import AuditError, Stopped
 from draftaudit.execution.messages import CountedChunk, Machine, PackedCase, PlannedWatcher, PreparedCase
 from draftaudit.execution.workers import Executor, Job
 from draftaudit.verifiers.loading import driver_of
@@ -90,6 +90,14 @@ class Dispatcher:
         if self._prepared is None:
             self._prepared = self.submit("prepare", slow=True).result()
         return self._prepared
+
+    def can_play(self) -> bool:
+        """Return whether the case's first chunk runs without an error."""
+        try:
+            list(self.count([self.plan(seed=0).chunk(0)]))
+        except AuditError:
+            return False
+        return True
 
     def plan(self, seed: int, backend: str | None = None) -> ChunkPlan:
         """Cut the case's trials into chunks that suit the verifier and the backend."""

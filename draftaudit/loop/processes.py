@@ -114,7 +114,8 @@ class EngineHost:
             self.stop()
             raise
         except AuditError as error:
-            refusal = error if isinstance(error, Unsupported) else WontBoot(str(error))
+            stage = "import" if failing is None else "start"
+            refusal = error if isinstance(error, Unsupported) else WontBoot(str(error), stage=stage)
             refusal.traceback = error.traceback
             self._refusals[failing] = refusal
             raise refusal from None

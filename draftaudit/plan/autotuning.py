@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
+from draftaudit.cases.parts import VerifierSpec
 from draftaudit.drivers.variants import changed
 from draftaudit.errors import AuditError, Unsupported
 from draftaudit.execution.dispatch import Dispatcher, Executors
 from draftaudit.plan.model import PlannedCase
 from draftaudit.verifiers.base import ROUND_LOOP
+from draftaudit.verifiers.loading import adapter_class
 
 _STUDY = "draftaudit.drivers.pace:autotuning_of"
 
@@ -14,15 +16,15 @@ _STUDY = "draftaudit.drivers.pace:autotuning_of"
 def with_each_configuration(cases: Sequence[PlannedCase], executors: Executors) -> Iterator[PlannedCase]:
     """Yield the cases. One whose kernels have n configurations becomes n cases, which share its alpha.
 
-    Only the user's own code is asked: a function, a checkout or a repository. Asking a release would delay
-    every run, so if one of its kernels is autotuned, the report has an omission instead.
+    A release that its adapter was verified on has no such kernel, and isn't asked. If a launch has a choice
+    that wasn't planned for, the run can't pass.
     """
     untuned: set[tuple] = set()
     for planned in cases:
         case, count = planned.case, 1
         source = (case.verifier.path, case.verifier.package)
-        is_own = case.verifier.path or (case.verifier.package or "").startswith("git+")
-        if is_own and planned.driver == ROUND_LOOP.name and not case.autotune and source not in untuned:
+        is_open = planned.driver == ROUND_LOOP.name and not case.autotune and source not in untuned
+        if is_open and any(source) and not _is_verified(case.verifier):
             try:
                 is_used, count = Dispatcher(case, executors, 0).submit("study", _STUDY, slow=True).result()
             except AuditError as error:  # The run meets the same error, and reports it.
@@ -40,3 +42,10 @@ def with_each_configuration(cases: Sequence[PlannedCase], executors: Executors) 
                 "alpha": planned.alpha / count,
             }
             yield planned.model_copy(update=changes)
+
+
+def _is_verified(verifier: VerifierSpec) -> bool:
+    try:
+        return verifier.package in adapter_class(verifier.adapter).verified
+    except AuditError:  # The run meets the same error, and reports it.
+        return False

@@ -22,23 +22,26 @@ def is_misfit(code: str | None, facts: Mapping[str, str | int]) -> bool:
     return str(code).startswith(Misfit.code) or facts.get("exception") in _SIGNS_OF_A_MISFIT
 
 
-def through_the_loop(planned: PlannedCase, misfit: str = "") -> PlannedCase | None:
+def through_the_loop(
+    planned: PlannedCase, tolerance: float | None = None, misfit: str = ""
+) -> PlannedCase | None:
     """Return the case as the engine's own loop plays it, or None if its adapter has no such fallback.
 
-    It keeps its fingerprint, so that it can be resumed and merged as the case that the user asked for.
+    It keeps its fingerprint, so that it can be resumed and merged as the case that the user asked for. Its
+    tolerance is widened to suit the loop, unless the command line sets a `tolerance`.
     """
     case = planned.case
     if case.probes or not (fallback := adapter_class(case.verifier.adapter).fallback(case)):
         return None
     name, engine = fallback
     loop = adapter_class(name)
-    case = _playable(case)
+    case = plainest(case)
     case = changed(
         case,
-        verifier=case.verifier.model_copy(update={"adapter": name, "options": {}}),
+        verifier=case.verifier.model_copy(update={"adapter": name}),
         engine=engine,
         trials=min(_TRIALS, case.max_trials if case.trials == "auto" else case.trials) // loop.slower_by,
-        tolerance=max(case.tolerance, min(1.0, _TOLERANCE * loop.slower_by**0.5)),
+        tolerance=tolerance or max(case.tolerance, min(1.0, _TOLERANCE * loop.slower_by**0.5)),
     )
     omission = Omission(
         kind="verifier",
@@ -51,9 +54,9 @@ def through_the_loop(planned: PlannedCase, misfit: str = "") -> PlannedCase | No
     return planned.model_copy(update=update)
 
 
-def _playable(case: Case) -> Case:
-    """Take out what only the round loop can arrange: the shapes of tensors, windows and batches."""
-    case = changed(narrowed(case), vocabulary=None)
+def plainest(case: Case) -> Case:
+    """Take out what only the round loop can arrange: its options, and the shapes of tensors and windows."""
+    case = changed(narrowed(case), vocabulary=None, verifier=case.verifier.model_copy(update={"options": {}}))
     if not isinstance(case.target, MarkovTarget | RandomTarget):
         flatter = PowerProposal(kind="power", power=0.3)
         proposal = flatter if case.has_q else FixedProposal(kind="fixed", next=(0,))

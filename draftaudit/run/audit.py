@@ -13,7 +13,7 @@ from draftaudit.execution.messages import Machine
 from draftaudit.execution.workers import Workers
 from draftaudit.faults.baseline import KnownFailures
 from draftaudit.omissions import Omission
-from draftaudit.plan.fallback import is_misfit, through_the_loop
+from draftaudit.plan.fallback import is_misfit, plainest, through_the_loop
 from draftaudit.plan.model import Plan, PlannedCase, save_plan
 from draftaudit.plan.options import WHOLE, RunOptions
 from draftaudit.plan.planner import make_plan, select_cases
@@ -155,7 +155,7 @@ class _Run:
     def _open(self, number: int, planned: PlannedCase, resume: bool) -> CaseRun:
         """Make a case ready to run, with its saved counts if they are to be resumed."""
         if resume and self._options.out:
-            planned = as_it_was_counted(planned, self._options.out)
+            planned = as_it_was_counted(planned, self._options.out, self._options.tolerance)
         dispatcher = Dispatcher(planned.case, self._executors, number)
         evidence = Evidence.none_yet(planned, self._options.shard or WHOLE)
         if resume and self._options.out:
@@ -164,19 +164,19 @@ class _Run:
 
     def _fallen_back(self, planned: PlannedCase, run: CaseRun) -> CaseRun:
         """Run the case through the engine's own loop, if its adapter didn't fit the source."""
-        misfit = run.evidence.error
+        misfit, number = run.evidence.error, run.dispatcher.priority
         if not misfit or run.evidence.chunks or not is_misfit(misfit.code, misfit.facts):
             return run
-        if not (substitute := through_the_loop(planned, misfit.message)):
+        substitute = through_the_loop(planned, self._options.tolerance, misfit.message)
+        # If the error comes from something that the loop leaves out, the loop would only hide it.
+        if not substitute or Dispatcher(plainest(planned.case), self._executors, number).can_play():
             return run
-        fallback = self._open(run.dispatcher.priority, substitute, resume=False)
-        try:
-            fallback.dispatcher.prepared  # noqa: B018
-        except AuditError as error:
-            if error.code != "unsupported.feature":  # only what the engine itself lacks may be left out
-                return run
+        fallback = self._open(number, substitute, resume=False)
         fallback.gather()
-        return fallback
+        # An adapter that has loaded knows the engine's features, so then the engine doesn't lack this one.
+        if fallback.evidence.left_out and misfit.facts.get("stage") != "load":
+            return run
+        return run if fallback.evidence.error and not fallback.evidence.chunks else fallback
 
     def _play(self, planned: PlannedCase, run: CaseRun) -> Outcome:
         """Run one case to its outcome, on a thread of its own."""

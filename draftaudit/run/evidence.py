@@ -114,8 +114,9 @@ class Evidence:
         self.add_files(seen.files)
         kernels = tuple(sorted({*self.provenance.kernels, *seen.kernels}))
         lasting = {key: getattr(self.provenance, key) or getattr(seen, key) for key in _TOLD_ONCE}
+        omissions = tuple(dict.fromkeys((*self.provenance.omissions, *seen.omissions)))
         self.provenance = seen.model_copy(
-            update={"files": self.provenance.files, "kernels": kernels} | lasting
+            update={"files": self.provenance.files, "kernels": kernels, "omissions": omissions} | lasting
         )
 
     def add_files(self, files: dict[str, str]) -> None:

@@ -30,6 +30,8 @@ def rerun_without_speculation(dispatcher: Dispatcher, evidence: Evidence) -> tup
     except AuditError:
         status = "inconclusive"
     else:
-        findings = judge(replace(evidence, tally=tally)).findings.values()
+        # The studies were made with speculation on, so they say nothing of this run.
+        skipped = {name: found for name, found in evidence.findings.items() if found.status == "skipped"}
+        findings = judge(replace(evidence, tally=tally, findings=skipped)).findings.values()
         status = "fail" if any(finding.status == "fail" for finding in findings) else "pass"
     return (Cause(change=SPECULATION_OFF, law=status, meaning=_MEANINGS[status]),)

@@ -23,9 +23,9 @@ from draftaudit.run.verdict import assemble, outcome_of
 from draftaudit.sources.trees import Folder
 
 
-def as_it_was_counted(planned: PlannedCase, out: Path) -> PlannedCase:
+def as_it_was_counted(planned: PlannedCase, out: Path, tolerance: float | None) -> PlannedCase:
     """Return the case's fallback if that is what its saved counts are from, and otherwise the case."""
-    path, fallback = saved.file_of(out, planned.case.name), through_the_loop(planned)
+    path, fallback = saved.file_of(out, planned.case.name), through_the_loop(planned, tolerance)
     with suppress(saved.Damaged):  # `resumed` says so
         earlier = saved.load(path)[1] if fallback and path.exists() else None
         if fallback and earlier and earlier.provenance.adapter == fallback.case.verifier.adapter:

@@ -99,11 +99,13 @@ class LaunchLine:
         if names[0] in ("echo", "printf", "pkill", "pgrep", "grep"):
             return False
         for place, (word, name) in enumerate(zip(words, names, strict=True)):
-            rest = words[place + 1 :]
+            rest, after_env = words[place + 1 :], not {"env", "sudo"}.isdisjoint(names[:place])
             if found := _ASSIGNMENT.fullmatch(word):  # for env or sudo
                 environment[found[1]] = found[2]
             elif name == "env" and rest[:1] and rest[0].startswith("-"):
                 self.doubts.append("the options of `env` change the server's variables, and weren't read.")
+            elif name == "dotenv" or word.startswith("--env-file") or (after_env and UNKNOWN.fullmatch(word)):
+                self.doubts.append("a wrapper may set the server's variables. Put them before the command.")
             elif name in _CONTAINERS and "run" in rest[:2]:
                 return self._read_container(rest[rest.index("run") + 1 :], command)
             elif rest and re.fullmatch(r"-\w*c", word) and set(names[:place]) & set(_SHELLS):
@@ -178,7 +180,7 @@ class LaunchLine:
             ]
             if not self._read_image(str(container.get("image", "")), words, environment):
                 self._pass_over(Command(words or ["image"], environment, 1))
-            elif container.get("envFrom") or container.get("env_file"):
+            elif any(map(container.get, ("envFrom", "env_file", "<<", "extends"))):
                 self.doubts.append("a container takes variables from elsewhere. List them in its manifest.")
 
     def _container_variables(self, container: dict[str, Any]) -> dict[str, str]:

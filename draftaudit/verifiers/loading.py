@@ -12,7 +12,7 @@ from pydantic import BaseModel, ValidationError
 from draftaudit import registry
 from draftaudit.cases.parsing.mistakes import shown, unknown
 from draftaudit.cases.parts import VerifierSpec
-from draftaudit.errors import InputError, SourceError, Unsupported
+from draftaudit.errors import InputError, Misfit, SourceError, Unsupported
 from draftaudit.sources import pins
 from draftaudit.sources.cache import CachedWheel
 from draftaudit.sources.own_source import OwnSource
@@ -44,7 +44,7 @@ class LoadedEngine(NamedTuple):
         for feature, description in needed_features(setup).items():
             if feature not in self.adapter.supported_features:
                 message = f"{self.source.label}, through the adapter {self.name}, has no {description}"
-                raise Unsupported(message, code="unsupported.feature", feature=feature)
+                raise Unsupported(message, feature=feature)
 
     def start(self, setup: Setup) -> "Verifier":
         self.require(setup)
@@ -96,8 +96,12 @@ def load(spec: VerifierSpec, shipped: Mapping[str, bytes] | None = None) -> Load
             "`draftaudit check SOURCE` finds the adapters that do."
         )
     implementation = pkgutil.resolve_name(adapter.implemented_by) if adapter.implemented_by else adapter
-    with advising(spec.adapter, adapter, source):
-        instance = implementation(source, _options(adapter, spec))
+    try:
+        with advising(spec.adapter, adapter, source):
+            instance = implementation(source, _options(adapter, spec))
+    except Misfit as error:
+        error.facts["stage"] = "load"
+        raise
     source.check_patches()
     source.check_side_effects()
     if adapter.verified and (spec.plugin or str(origin.release)) not in adapter.verified:

@@ -67,7 +67,7 @@ class ShellReader:
             case "redirected_statement":
                 self._redirect(node, is_certain)
             case "list":
-                is_conditional = _text(node.children[1]) == "||" or _text(parts[0]).startswith(("[", "test "))
+                is_conditional = _text(node.children[1]) == "||" or _is_a_question(parts[0])
                 self._run(parts[0], is_certain)
                 self._run(parts[-1], is_certain and not is_conditional, more)
             case "subshell" | "pipeline" | "command_substitution":
@@ -212,3 +212,12 @@ def _refusal(node: Node, problem: str) -> InputError:
     """Make an error that gives the line's number, and none of its text, which may hold a secret."""
     line = node.start_point[0] + 1
     return InputError(f"--serve, line {line}: {problem}.", code="input.serve.shell", line=line)
+
+
+def _is_a_question(node: Node) -> bool:
+    """Return whether a statement before `&&` may well fail, unlike one that only sets things up."""
+    if node.type == "list":
+        return any(map(_is_a_question, node.named_children))
+    if node.type in ("variable_assignment", "declaration_command", "unset_command"):
+        return False
+    return _text(node).split()[0] not in ("cd", "source", ".", "set", "mkdir", "echo", "pip", "ulimit")

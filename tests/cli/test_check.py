@@ -79,7 +79,7 @@ def test_an_error_that_every_case_has_is_shown_once(capsys):
         pytest.param(
             "check vllm==0.35.0 --serve vllm --request temperature", "isn't a JSON object", marks=FETCHES
         ),
-        pytest.param("check vllm==0.35.0 --serve ls", "doesn't start this engine's server", marks=FETCHES),
+        pytest.param("check vllm==0.35.0 --serve ls", "doesn't start the engine's server", marks=FETCHES),
         ("chek mine.py:verify", "Did you mean check?"),
         ("mine.py:verify", "Put the command `check` before it"),
         ("vllm==0.32.0", "Put the command `check` before it"),

@@ -12,6 +12,7 @@ from draftaudit.report.files import read_report
 from draftaudit.verifiers import loading
 from draftaudit.verifiers.detect import detect
 
+pytestmark = [pytest.mark.slow, pytest.mark.network]
 ENGINE = "vllm==0.23.0"
 ASCEND = {"adapter": "vllm-plugin", "package": ENGINE, "plugin": "vllm-ascend==0.23.0"}
 SUBCLASS = """
@@ -25,8 +26,6 @@ ASSIGNMENT = """
 import vllm.v1.sample.rejection_sampler as verifier
 from vllm.v1.worker import gpu_model_runner
 from my_device import Runner
-
-pytestmark = [pytest.mark.slow, pytest.mark.network]
 
 def unconstrained(logits, *_):
     return logits * 2
@@ -62,7 +61,7 @@ def play(audited):
 def test_what_a_plug_in_replaces_is_what_runs(play, tmp_path, code, verdict):
     write_plugin(tmp_path, code)
     result = play(ASCEND | {"plugin": "plugin"})
-    assert result.verdict == verdict and "vllm_mine/changes.py" in result.verifier.files
+    assert result.verdict == verdict and "vllm_mine/changes.py" in result.verifier.files, result.error
 
 
 def test_a_plug_in_is_shipped_with_its_engine(tmp_path):

@@ -44,6 +44,19 @@ def test_the_fast_rounds(audited, vllm):
     assert [omission.what for omission in report.omissions if omission.cause == "substituted"] == []
 
 
+def test_a_crash_on_a_path_that_the_loop_would_not_take_stays_an_error(audited):
+    crash = {
+        "file": f"{RUNNER}/spec_decode/rejection_sampler.py",
+        "find": "        draft_sampled, pos = gather_draft_sampled(",
+        "replace": "        logits.is_contiguous() or self.nope; draft_sampled, pos = gather_draft_sampled(",
+    }
+    report = audited(suite({"adapter": "vllm", "package": "vllm==0.35.0"}, crash, **SMALL, logit_padding=3))
+    assert [(case.verdict, case.verifier.adapter) for case in report.cases] == [
+        ("pass", "vllm"),
+        ("error", "vllm"),
+    ]
+
+
 def test_cases_that_the_fast_rounds_cannot_play_run_in_the_loop_and_can_be_resumed(audited, vllm, tmp_path):
     verifier = {"adapter": "vllm", "path": vllm, "patches": NEEDS_THE_LIVE_RUNNER}
     harmful = verifier | {"patches": [*NEEDS_THE_LIVE_RUNNER, ACCEPTS_TOO_OFTEN]}

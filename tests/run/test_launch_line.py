@@ -84,6 +84,9 @@ def test_what_only_a_shell_could_expand_is_marked():
     "pasted",
     [
         "source prod.env; vllm serve m",
+        "env $(cat prod.env) vllm serve m",
+        "uv run --env-file prod.env vllm serve m",
+        "services: {a: {<<: {env_file: prod.env}, image: vllm/vllm-openai, command: m}}",
         "export $(cat prod.env); vllm serve m",
         "VLLM_X=1\nvllm serve m",
         "VLLM_X: 1\nvllm serve m",

@@ -39,6 +39,7 @@ Function = tuple[str, str]
 
 _BOOTING_CODE = Path(__file__).with_name("loop")
 _OUTSIDE = "<outside any function>"
+_CHOOSING = ("vllm/v1/worker/gpu/model_runner.py", "vllm/config/vllm.py")
 _SHIPPED = "vllm-runner"
 
 
@@ -89,6 +90,15 @@ class RunnerAnswers:
             self._open(with_patches=True)
             return self.ask(path, *boots)
         return [self._notes.answers[settings][path] for settings in boots]
+
+    def count_as_loaded(self) -> None:
+        """Count the files that choose the parts' arguments as loaded, so that a resumed run sees an edit.
+
+        A patch that no boot runs stays unloaded, and so is refused.
+        """
+        for path in filter(self._source.has, _CHOOSING):
+            if path in self._applied or path not in self._patched:
+                self._source.files[path] = self._source.digest(path)
 
     def _unanswered(self, path: ObjectPath, boots: Sequence[BootSettings]) -> list[BootSettings]:
         return [settings for settings in boots if path not in self._notes.answers.get(settings, ())]

@@ -1,5 +1,6 @@
 """Lays a round out as the V2 runner's `InputBatch`."""
 
+from dataclasses import MISSING
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
@@ -92,9 +93,11 @@ class _DerivedFields:
         return (self._requests.start - self._requests.generated).int().cpu().numpy()
 
     def __getattr__(self, name: str) -> Any:
-        if name in getattr(type(self), "__dataclass_fields__", ()):
+        if not (field := getattr(type(self), "__dataclass_fields__", {}).get(name)):
+            raise AttributeError(f"InputBatch has no attribute {name!r}")
+        if field.default is MISSING:
             raise Misfit(f"The engine reads InputBatch.{name}, which only its own loop can fill in.")
-        raise AttributeError(f"InputBatch has no attribute {name!r}")
+        return field.default  # which a class with slots doesn't keep as an attribute
 
 
 @lru_cache(maxsize=8)

@@ -15,7 +15,7 @@ from draftaudit.engines.vllm.settings import features_lacking, method_name, reje
 from draftaudit.engines.vllm.unbooted import UnbootedRunner
 from draftaudit.errors import InputError, Unsupported
 from draftaudit.loop.processes import WontBoot
-from draftaudit.omissions import Omission
+from draftaudit.omissions import Cause, Omission
 from draftaudit.sources.source import Source
 from draftaudit.verifiers.base import BASIC, offered
 from draftaudit.verifiers.standins import defines, parameters, path_of
@@ -123,6 +123,7 @@ class V2Layout(Vllm):
         source = self.source
         if not self.has_samplers:
             return UnbootedRunner(source, self.options)
+        cause: Cause = "substituted"
         if source.origin.renamed:
             reason = "its package has another name"
         elif not VllmEngine.recognises(source):
@@ -132,8 +133,11 @@ class V2Layout(Vllm):
                 return BootedRunner(source, self.options)
             except WontBoot as error:
                 reason = str(error).partition("\n")[0].rstrip(".")
+                # An import may fail for what this machine lacks, but the user's own edit may break the start.
+                if error.facts.get("stage") == "start" and (source.patched or not source.origin.is_published):
+                    cause = "failed"
         what = f"The samplers of {source.label} got its declared defaults, as it can't boot here: {reason}."
-        source.omissions.append(Omission(kind="setting", cause="substituted", what=what))
+        source.omissions.append(Omission(kind="setting", cause=cause, what=what))
         return UnbootedRunner(source, self.options)
 
     def _load_kernel(self) -> None:

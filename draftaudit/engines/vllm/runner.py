@@ -77,6 +77,7 @@ class BootedRunner:
             self._booted_with, self._overlaid = {}, options.speculative_config
             self._references, self._boots = (first, second), {}
             self.part_class("sampler")
+        self._answers.count_as_loaded()
 
     def part_class(self, part: str) -> Any:
         """Return the class of one of `PARTS`."""

@@ -39,9 +39,15 @@ def declared(source: Source, owner: str) -> dict[str, Field]:
 
 
 def rejection_methods(source: Source) -> tuple[str, ...]:
-    """Return the values that `rejection_sample_method` may have."""
-    field = declared(source, "SpeculativeConfig").get("rejection_sample_method")
-    return field.choices if field else ("standard",)
+    """Return the values that `rejection_sample_method` may have.
+
+    If they have moved out of sight, the usual ones are taken to be there, and their cases will tell.
+    """
+    fields = declared(source, "SpeculativeConfig")
+    field = fields.get("rejection_sample_method")
+    if fields and not field:
+        return ("standard",)
+    return field.choices if field and field.choices else ("standard", "block")
 
 
 def method_name(methods: Collection[str], method: str, sampled: bool) -> str:

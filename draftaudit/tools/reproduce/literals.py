@@ -9,6 +9,7 @@ import logging
 import math
 import sys
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import partial
 from types import CodeType, ModuleType, SimpleNamespace
 from typing import Any
@@ -18,6 +19,7 @@ import torch
 from torch import Tensor
 
 from draftaudit.backends.pretend_gpu import engine_device
+from draftaudit.errors import Misfit
 from draftaudit.tools.reproduce.expressions import Bracketed, Expression, laid_out, prefixed
 from draftaudit.verifiers.standins import Given
 
@@ -136,7 +138,9 @@ class LiteralWriter:
         owner = next(filter(self.module_of, type(value).__mro__), None)
         attributes = dict(getattr(value, "__dict__", {}))
         slots = (slot for base in type(value).__mro__ for slot in getattr(base, "__slots__", ()))
-        attributes |= {slot: getattr(value, slot) for slot in slots if hasattr(value, slot)}
+        for slot in slots:
+            with suppress(AttributeError, Misfit):  # An adapter may have no value for it.
+                attributes[slot] = getattr(value, slot)
         if isinstance(value, Given):
             attributes = {
                 name: held for name, held in attributes.items() if name not in ("_what", "_lacking")
