@@ -5,7 +5,10 @@ GAVE_UP = "The verifier gave up on the case part of the way"
 
 
 class AuditError(Exception):
-    """The base of draftaudit's errors. Its message is shown to the user as it is, with no traceback."""
+    """Serves as the base of draftaudit's errors.
+
+    Its message is shown to the user as it is, with no traceback.
+    """
 
     code = "error"
     """Names the kind of error. Programs and tests match this and `facts`, and never the message."""
@@ -20,43 +23,46 @@ class AuditError(Exception):
 
 
 class InputError(AuditError):
-    """A suite, an argument or a file that the user gave is wrong."""
+    """Raised when a suite, an argument or a file that the user gave is wrong."""
 
     code = "input"
 
 
 class BrokenPlugin(InputError):
-    """A plug-in is there, but can't be imported. A run goes on without its cases."""
+    """Raised when a plug-in is there, but can't be imported. A run goes on without its cases."""
 
     code = "input.broken-plugin"
 
 
 class SourceError(AuditError):
-    """An engine's source can't be fetched, differs from its pin, or can't be patched or imported."""
+    """Raised when an engine's source differs from its pin, or can't be fetched, patched or imported."""
 
     code = "source"
 
 
 class Misfit(SourceError):
-    """The source's code isn't as its adapter expects."""
+    """Raised when the source's code isn't as its adapter expects."""
 
     code = "source.misfit"
 
 
 class Unsupported(AuditError):
-    """The verifier has no such mode, so the case can't be run on it."""
+    """Raised when the verifier has no such mode, so the case can't be run on it."""
 
     code = "unsupported"
 
 
 class BackendError(AuditError):
-    """A backend isn't available, or can't run a kernel."""
+    """Raised when a backend isn't available, or can't run a kernel."""
 
     code = "backend"
 
 
 class ContractBreach(AuditError):
-    """The verifier did what must never happen. This fails the `contract` check; it isn't an error."""
+    """Raised when the verifier did what must never happen.
+
+    This fails the `contract` check; it isn't an error.
+    """
 
     code = "contract"
 
@@ -75,4 +81,7 @@ class ContractBreach(AuditError):
 
 
 class Stopped(BaseException):
-    """The run is ending, and its workers are gone. Like `KeyboardInterrupt`, it is no case's error."""
+    """Raised when the run is ending, and its workers are gone.
+
+    Like `KeyboardInterrupt`, it is no case's error.
+    """

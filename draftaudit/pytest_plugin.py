@@ -52,7 +52,7 @@ def _looks_like_a_suite(path: Path) -> bool:
 
 
 class SuiteTests(pytest.File):
-    """The tests of one suite file."""
+    """Collects the tests of one suite file."""
 
     def collect(self) -> Iterator["CaseTest"]:
         from draftaudit.plan.planner import without_unsuited_cases
@@ -109,7 +109,7 @@ class SuiteTests(pytest.File):
 
 
 class CaseTest(pytest.Item):
-    """The test of one case."""
+    """Runs one case as a test."""
 
     def __init__(self, *, case: str, tests: SuiteTests, **keywords: Any) -> None:
         super().__init__(**keywords)

@@ -1,3 +1,3 @@
-"""The release, for `--version` and for reports."""
+"""Names the release, for `--version` and for reports."""
 
 VERSION = "0.2.0"

@@ -19,7 +19,7 @@ class SourceLine(Record):
 
 
 class Cell(Record):
-    """One cell of a table: its share of the samples, as observed and as it should be."""
+    """Holds one cell of a table: its share of the samples, as observed and as it should be."""
 
     where: str
     """The table's row, such as "token 2" or "after 0 1"."""
@@ -57,7 +57,7 @@ class PlayedRound(Record):
 
 
 class DivergedRound(Record):
-    """A round in which the verifier and the exact sampler gave different tokens for the same random words."""
+    """Holds a round where the verifier and the exact sampler gave different tokens for the same words."""
 
     seed: int
     round: int

@@ -95,7 +95,7 @@ def _set_reports_aside(words: list[str]) -> None:
 
 
 class _Unbroken:
-    """A stream that outlives its reader, such as `head`, so that a run still ends with its reports."""
+    """Wraps a stream so that it outlives a reader such as `head`, and the run still writes its reports."""
 
     def __init__(self, stream: TextIO) -> None:
         self._stream = stream

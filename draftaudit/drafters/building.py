@@ -25,7 +25,7 @@ DrafterSpec = DSparkProposal | FlashMapProposal
 
 
 class BuiltDrafter(NamedTuple):
-    """A drafter on a device, in float32, with all that is the same for every chunk."""
+    """Holds a drafter on a device, in float32, with all that is the same for every chunk."""
 
     model: DSpark | FlashMap
     view: TargetView

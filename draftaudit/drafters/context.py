@@ -21,7 +21,7 @@ class Context(NamedTuple):
 
 
 class ContextEncoder(nn.Module):
-    """A drafter that turns the target's hidden states into keys and values."""
+    """Describes a drafter that turns the target's hidden states into keys and values."""
 
     def encode(self, features: Tensor, positions: Tensor) -> Tensor:
         """Turn hidden states [B, N, target layers * H] into memory [B, N, layers, 2, heads, size]."""

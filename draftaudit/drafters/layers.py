@@ -11,7 +11,7 @@ from draftaudit.errors import InputError
 
 
 class TargetWeights(NamedTuple):
-    """The two matrices that a drafter borrows from its target, [V, H]. Rows past V are padding."""
+    """Holds the two matrices that a drafter borrows from its target, [V, H]. Rows past V are padding."""
 
     embedding: Tensor
     head: Tensor

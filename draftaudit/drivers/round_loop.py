@@ -24,7 +24,7 @@ from draftaudit.verifiers.protocol import DraftsFromCorpus
 
 
 class DraftedRound(NamedTuple):
-    """A round that is ready to be verified."""
+    """Holds a round that is ready to be verified."""
 
     round: Round
     drafts: Drafts  # as proposed, with no dead rows

@@ -16,7 +16,7 @@ _RETRIES = 3
 
 
 class Cluster:
-    """An executor that sends jobs to a Ray cluster."""
+    """Sends jobs to a Ray cluster."""
 
     def __init__(self, address: str, time_limit: float) -> None:
         try:

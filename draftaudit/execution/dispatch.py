@@ -21,7 +21,7 @@ _PER_REQUEST_TOKENS = 512  # in a chunk: a few seconds, at 5 ms a call
 
 @dataclass(frozen=True)
 class Executors:
-    """The places where a run's jobs go."""
+    """Holds the local workers, and the cluster if there is one, that do a run's jobs."""
 
     workers: Executor
     cluster: Executor | None  # takes over the counting, if there is one
@@ -86,7 +86,7 @@ class Dispatcher:
 
     @property
     def prepared(self) -> PreparedCase:
-        """What a worker found when it loaded the case."""
+        """What a worker found when it loaded the case, which is done once."""
         if self._prepared is None:
             self._prepared = self.submit("prepare", slow=True).result()
         return self._prepared

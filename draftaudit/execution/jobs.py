@@ -46,7 +46,7 @@ _backend = functools.cache(backends.open_backend)
 
 
 def settle_in(backend: str, number: int) -> None:
-    """Take one core, and one of the GPUs in turn."""
+    """Set up a worker: use one thread, keep freed pages, and choose a GPU by the worker's number."""
     torch.set_num_threads(1)
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
         # Keep the pages of freed tensors, or every round faults them in again.

@@ -14,7 +14,10 @@ from draftaudit.verifiers.traits import Traits
 
 
 class PackedCase(NamedTuple):
-    """A case, packed once for all its jobs. A worker unpacks it once too, and knows it again by its key."""
+    """Holds a case, packed once for all its jobs.
+
+    A worker unpacks it once too, and knows it again by its key.
+    """
 
     key: bytes
     case: bytes
@@ -31,7 +34,7 @@ class PackedCase(NamedTuple):
 
 
 class Machine(NamedTuple):
-    """The backend, the device and the software that a worker has."""
+    """Holds the backend, the device and the software that a worker has."""
 
     backend: str
     device: str
@@ -40,7 +43,7 @@ class Machine(NamedTuple):
 
 
 class PreparedCase(NamedTuple):
-    """What a worker knows of a case once it has loaded it."""
+    """Records what a worker knows of a case once it has loaded it."""
 
     law: Law | None
     """None if the case's reference is something other than an exact law."""
@@ -68,7 +71,7 @@ class CountedChunk(NamedTuple):
 
 
 class Examined(NamedTuple):
-    """A study's answer. It may be alone in loading some file, or in reaching some line of a kernel."""
+    """Holds a study's answer. It may be alone in loading some file, or in reaching some line of a kernel."""
 
     answer: Any
     files: dict[str, str]

@@ -10,7 +10,7 @@ from draftaudit.report.worsening import unchanged_failures
 
 
 class KnownFailures:
-    """The cases of a baseline. Without a baseline, no failure is known.
+    """Knows the failures of a baseline. Without a baseline, no failure is known.
 
     In each of `cases`, `known_failures` lists the failures that are accepted, and `known` says whether its
     error and its inconclusive checks are accepted too.

@@ -15,7 +15,7 @@ from draftaudit.verifiers.loading import adapter_class
 
 
 class _Suspect(NamedTuple):
-    """A failed case, with what its own evidence points to."""
+    """Pairs a failed case with its known fault and the line that a check blames."""
 
     case: CaseResult
     known: KnownFault | None

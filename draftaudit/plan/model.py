@@ -19,7 +19,7 @@ _SHARED_PARTS = ("verifier", "target", "proposal")
 
 
 class PlannedCase(Record):
-    """One case, with everything about it that is settled before it runs."""
+    """Holds one case, with everything about it that is settled before it runs."""
 
     case: Case
     """The case as it runs: sized, and with its git sources named by commit."""
@@ -42,7 +42,7 @@ class PlannedCase(Record):
 
 
 class ResolvedSource(Record):
-    """A source of code that the run audits. Every worker loads exactly this."""
+    """Holds a source of code that the run audits. Every worker loads exactly this."""
 
     package: str | None
     """NAME==VERSION, or git+URL@COMMIT."""
@@ -51,7 +51,7 @@ class ResolvedSource(Record):
 
 
 class Plan(Record):
-    """What a run will do, and what it is already known not to do."""
+    """Records what a run will do, and what it is already known not to do."""
 
     version: Literal[1] = 1
     suite: str

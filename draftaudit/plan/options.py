@@ -8,7 +8,7 @@ from draftaudit.execution.workers import TIME_LIMIT
 
 
 class Shard(NamedTuple):
-    """One share of each case's chunks."""
+    """Holds one share of each case's chunks."""
 
     number: int  # from 1
     of: int
@@ -22,7 +22,7 @@ WHOLE = Shard(1, 1)
 
 @dataclass(frozen=True, kw_only=True)
 class RunOptions:
-    """The flags of the command line, under the same names."""
+    """Holds the flags of the command line, under the same names."""
 
     out: Path | None = None
     """Where counts are saved. With None, nothing is written."""

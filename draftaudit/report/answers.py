@@ -20,7 +20,7 @@ _LONGEST = 400  # characters of a sentence that is quoted from a case
 
 
 class Point(NamedTuple):
-    """One cause of failures, or of cases with no verdict."""
+    """Explains one cause of failed or undecided cases, with the command that repeats it."""
 
     title: str
     sentences: list[str]
@@ -28,7 +28,7 @@ class Point(NamedTuple):
 
 
 class Answer(NamedTuple):
-    """The opening of a report."""
+    """Holds the opening of a report."""
 
     lead: str
     points: list[Point]

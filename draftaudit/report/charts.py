@@ -14,7 +14,7 @@ _ROUNDS = 6
 
 
 class Mark(NamedTuple):
-    """One cell as it is drawn. Its heights are measured from the top."""
+    """Holds one cell as it is drawn. Its heights are measured from the top."""
 
     cell: Cell
     x: float
@@ -102,7 +102,7 @@ def _ticks(low: float, high: float) -> list[float]:
 
 
 class TimelineCell(NamedTuple):
-    """What a round did at one position."""
+    """Records what a round did at one position."""
 
     draft: int | None
     committed: int | None

@@ -14,7 +14,7 @@ SPECULATION_OFF = "speculation off"
 
 
 class Cause(Record):
-    """A biased case, run again with one thing changed."""
+    """Holds a biased case, run again with one thing changed."""
 
     change: str
     """What was changed, such as "a new seed each round"."""
@@ -25,7 +25,7 @@ class Cause(Record):
 
 
 class Provenance(Record):
-    """Which code was audited."""
+    """Says which code was audited."""
 
     label: str
     """The source's name, such as "vllm 0.32.0, patched"."""
@@ -50,7 +50,7 @@ class Provenance(Record):
 
 
 class CaseResult(Record):
-    """The verdict on one case, with its evidence."""
+    """Holds the verdict on one case, with its evidence."""
 
     name: str
     verdict: Verdict
@@ -146,7 +146,7 @@ class CaseResult(Record):
 
 
 class LeftOut(Record):
-    """An optional case that its verifier doesn't support."""
+    """Holds an optional case that its verifier doesn't support."""
 
     name: str
     adapter: str = ""
@@ -155,7 +155,7 @@ class LeftOut(Record):
 
 
 class RecognisedFault(Record):
-    """An entry of the ledger."""
+    """Holds an entry of the ledger."""
 
     name: str
     what: str
@@ -178,7 +178,7 @@ class Fault(Record):
 
 
 class Report(Record):
-    """The result of a run."""
+    """Holds the result of a run."""
 
     version: Literal[1] = 1
     ok: bool

@@ -55,7 +55,7 @@ def audit(suite: Suite, options: RunOptions, workers: Workers, listener: Listene
 
 
 class _Run:
-    """The state of one run of a plan."""
+    """Carries out one run of a plan."""
 
     def __init__(
         self,

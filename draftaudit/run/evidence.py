@@ -31,7 +31,10 @@ _TOLD_ONCE = ("identity", "known_code")
 
 
 class CaseSettings(Record):
-    """What is asked of a case. It is saved with the counts, which can then be judged without the suite."""
+    """Records what is asked of a case.
+
+    It is saved with the counts, which can then be judged without the suite.
+    """
 
     name: str
     fingerprint: str
@@ -60,7 +63,7 @@ class CaseSettings(Record):
 
 
 class Failure(NamedTuple):
-    """An error that kept a case from its end, as plain data."""
+    """Holds an error that kept a case from its end, as plain data."""
 
     message: str
     code: str | None
@@ -80,7 +83,7 @@ class Failure(NamedTuple):
 
 @dataclass
 class Evidence:
-    """What a case has shown so far."""
+    """Records what a case has shown so far."""
 
     settings: CaseSettings
     provenance: Provenance

@@ -33,13 +33,13 @@ VERSION = 1
 
 
 class Damaged(InputError):
-    """A file of counts can't be read."""
+    """Raised when a file of counts can't be read."""
 
     code = "input.damaged-counts"
 
 
 class RunHeader(Record):
-    """The run that a case belongs to."""
+    """Identifies the run that a saved case belongs to."""
 
     suite: str
     alpha: float

@@ -20,7 +20,7 @@ from draftaudit.run.saved import RunHeader
 
 
 class Judgement(NamedTuple):
-    """What the checks make of the evidence so far."""
+    """Records what the checks make of the evidence so far."""
 
     findings: dict[str, Finding]
     bound: Bound | None

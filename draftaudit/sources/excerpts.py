@@ -10,7 +10,7 @@ from draftaudit.sources.deferral import absolute_name, names_in
 
 
 class _Outline(NamedTuple):
-    """A module's top-level statements, each as the range of its lines, counted from 0."""
+    """Holds a module's top-level statements, each as the range of its lines, counted from 0."""
 
     starts: dict[int, range]
     """By the line of the statement's keyword, counted from 1."""

@@ -37,7 +37,7 @@ def is_installed(file: str) -> bool:
 
 
 class Project:
-    """A user's own modules. While their code runs, this is a finder on `sys.meta_path`."""
+    """Imports a user's own modules. While their code runs, it is a finder on `sys.meta_path`."""
 
     def __init__(
         self,

@@ -88,7 +88,7 @@ class BaseAdapter:
     """
 
     class Options(Part):
-        """The `options` of a verifier in a suite."""
+        """Holds the `options` of a verifier in a suite."""
 
     takes: ClassVar[Literal["tree", "file", "nothing"]] = "tree"
     """A package, checkout or wheel; one Python file; or no source at all."""

@@ -12,10 +12,10 @@ _SAMPLES = re.compile(r"sampl|logits|logprob|draft|reject|verify|grammar", re.IG
 
 
 class EngineText:
-    """The text of an engine's package, sorted by what its paths match.
+    """Reads an engine's files, and picks out their sampling code.
 
-    All that matches `samplers` is sampling code. Of what matches `runners`, only the functions are whose
-    names speak of sampling, and the statements that give those functions their attributes.
+    All that matches `samplers` is sampling code. In what matches `runners`, it is only the functions that
+    are named for sampling, and the statements that give those functions their attributes.
     """
 
     def __init__(self, package: Path, samplers: str, runners: str) -> None:

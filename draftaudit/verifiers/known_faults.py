@@ -20,7 +20,10 @@ ConditionName = Annotated[str, AfterValidator(known_condition)]
 
 
 class Sighting(Part):
-    """Where the ledger expects a fault. This names a failure that a run found; it never changes a verdict."""
+    """Says where the ledger expects a fault.
+
+    It names a failure that a run found, and never changes a verdict.
+    """
 
     adapter: str
     releases: str = ""
@@ -51,7 +54,7 @@ class FaultyCode(Part):
 
 
 class Sign(Part):
-    """The evidence by which a failed case is taken for this fault, whatever its source is called."""
+    """Holds the evidence by which a failed case is taken for this fault, whatever its source is called."""
 
     code: tuple[FaultyCode, ...]
     """The source must have one of these."""
@@ -70,7 +73,7 @@ class Sign(Part):
 
 
 class KnownFault(Part):
-    """An entry of the ledger."""
+    """Holds an entry of the ledger."""
 
     name: str
     what: str

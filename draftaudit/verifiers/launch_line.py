@@ -44,14 +44,17 @@ class Program(NamedTuple):
 
 
 class Server(NamedTuple):
-    """A server's arguments, and the engine's variables that it gets. Either may hold `shell.UNKNOWN`."""
+    """Holds a server's arguments, and the engine's variables that it gets.
+
+    Either may hold `shell.UNKNOWN`.
+    """
 
     words: list[str]
     environment: dict[str, str]
 
 
 class LaunchLine:
-    """The servers that a text starts, and what couldn't be told of them."""
+    """Finds the servers that a text starts, and notes what couldn't be told of them."""
 
     def __init__(self, text: str, program: Program) -> None:
         self._program = program

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 
 class LoadedEngine(NamedTuple):
-    """An adapter, with the source that it has loaded."""
+    """Holds an adapter and the source that it has loaded."""
 
     adapter: Any
     """A `BaseAdapter`, with the methods of `protocol.Adapter` or of `protocol.WholeEngine`."""

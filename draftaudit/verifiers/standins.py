@@ -37,7 +37,7 @@ class Given:
 
 
 class NotGiven(Misfit):
-    """The engine has used something that the adapter has no value for."""
+    """Raised when the engine has used something that the adapter has no value for."""
 
     code = "source.misfit.not-given"
 

@@ -55,7 +55,7 @@ class CudaToolkit(Protocol):
 
 
 class BuildRecipe(NamedTuple):
-    """All that one library is built from."""
+    """Lists the files and flags that one CUDA library is built from."""
 
     name: str
     files: Mapping[str, bytes]

@@ -24,7 +24,7 @@ _NAME = re.compile(r"(?<![\w.$%])[%$A-Za-z_][\w$]*")
 
 class UnknownPtx(Exception):
     def __init__(self, what: str, frames: tuple[Frame, ...]) -> None:
-        """Record `what` isn't known, as a noun phrase, and where."""
+        """Record the unknown construct, as a noun phrase, and its lines in the source."""
         super().__init__(what)
         self.frames = frames
 

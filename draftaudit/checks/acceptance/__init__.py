@@ -1,4 +1,4 @@
-"""The `acceptance` check: are drafts accepted as often as the verifier's rule says?"""
+"""Defines the `acceptance` check. Are drafts accepted as often as the verifier's rule says?"""
 
 import numpy as np
 

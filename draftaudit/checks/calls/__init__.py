@@ -1,4 +1,4 @@
-"""The `calls` check: does a fault strike all the requests of a call together, but only now and then?
+"""Defines the `calls` check. Does a fault strike all the requests of a call together, but only now and then?
 
 The bounds of `law` and `paired` take trials to be independent, yet thousands of trials share each of a few
 large calls. This check tests that on many small calls, and gives a bound that doesn't assume it.

@@ -8,7 +8,7 @@ from draftaudit.checks.statistics import binomial_p, mean_bound
 
 
 class OddCall(NamedTuple):
-    """The cell of one call that is least like the same cell of the other calls."""
+    """Holds the cell of one call that is least like the same cell of the other calls."""
 
     p_value: float
     cell: tuple[int, ...]  # stratum, position and class of token

@@ -42,7 +42,7 @@ class _Played(NamedTuple):
 
 
 class _Calls(NamedTuple):
-    """All that the calls of a case gave."""
+    """Holds the counts of a case's small calls, both pooled and call by call."""
 
     layout: TallyLayout
     pooled: Tally

@@ -1,4 +1,4 @@
-"""The `drafts` check: do a drafter's tokens follow the q that it reports?"""
+"""Defines the `drafts` check. Do a drafter's tokens follow the q that it reports?"""
 
 import numpy as np
 

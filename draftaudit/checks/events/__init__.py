@@ -1,4 +1,4 @@
-"""The `events` check: did all that a case is about happen in the engine's loop?"""
+"""Defines the `events` check. Did all that a case is about happen in the engine's loop?"""
 
 from draftaudit.cases.engine import EVENT
 from draftaudit.cases.schema import Case

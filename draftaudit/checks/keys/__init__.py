@@ -1,4 +1,4 @@
-"""The `keys` check: does a random draw that decided one round decide a later one too?"""
+"""Defines the `keys` check. Does a random draw that decided one round decide a later one too?"""
 
 import json
 

@@ -34,7 +34,7 @@ def study_keys(loaded: LoadedCase, seed: int, alpha: float) -> Finding:
 
 
 class ServedRequest:
-    """A `TracedRequest` that is alone in an engine's loop."""
+    """Traces a request that is alone in an engine's loop."""
 
     def __init__(self, loaded: LoadedCase, chunk: Chunk, words: int) -> None:
         self._loaded = loaded

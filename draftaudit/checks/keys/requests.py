@@ -20,7 +20,7 @@ Key = tuple[str, int]
 
 
 class TracedRound(NamedTuple):
-    """One round of a request, with every random word that it drew."""
+    """Holds one round of a request, with every random word that it drew."""
 
     start: int
     seed: int
@@ -34,7 +34,7 @@ Attempt = Callable[[dict[Key, int]], TracedRound]
 
 
 class TracedRequest(Protocol):
-    """One request, which plays out the same way each time."""
+    """Plays one request, in the same way each time."""
 
     def watch(self) -> list[TracedRound]:
         """Play the request to its end, and return its rounds."""
@@ -48,7 +48,7 @@ MakeRequest = Callable[[LoadedCase, Chunk, int], TracedRequest]
 
 
 class RoundLoopRequest:
-    """A `TracedRequest` that is alone in a batch of the round loop."""
+    """Traces a request that is alone in a batch of the round loop."""
 
     def __init__(self, loaded: LoadedCase, chunk: Chunk, words: int) -> None:
         self._loaded, self._chunk, self._words = loaded, chunk, words

@@ -17,7 +17,7 @@ _WORD_BITS = 32
 
 
 class Reread(NamedTuple):
-    """A key that decided two rounds of one request."""
+    """Holds a key that decided two rounds of one request."""
 
     key: Key
     first: int
@@ -28,7 +28,7 @@ class Reread(NamedTuple):
 
 @dataclass
 class KeyTrace:
-    """What has been seen of the keys of several requests."""
+    """Counts the draws, replays and re-read keys of the traced requests."""
 
     second_rounds: int = 0
     draws: int = 0
@@ -46,7 +46,7 @@ class KeyTrace:
 
 @dataclass
 class DrawSites:
-    """What replays have shown of the places in a kernel that draw."""
+    """Records which places in a kernel draw seeds, and which decide rounds."""
 
     seedings: Counter[DrawSite] = field(default_factory=Counter)
     deciding: set[DrawSite] = field(default_factory=set)

@@ -1,4 +1,4 @@
-"""The `law` check: do the tokens follow the target, and how much bias does the evidence rule out?"""
+"""Defines the `law` check. Do the tokens follow the target, and how much bias does the evidence rule out?"""
 
 import math
 from collections.abc import Sequence

@@ -1,4 +1,7 @@
-"""The `logprobs` check: is each reported value and rank the target's, for its token and its position?"""
+"""Defines the `logprobs` check.
+
+Is each reported value and rank the target's, for its token and its position?
+"""
 
 from draftaudit.cases.schema import Case
 from draftaudit.checks.base import Check, Counts

@@ -1,4 +1,4 @@
-"""The `paired` check: on the verifier's own random words, does an exact sampler write the same text?
+"""Defines the `paired` check. On the verifier's own random words, does an exact sampler write the same text?
 
 docs/checks.md has the argument.
 """

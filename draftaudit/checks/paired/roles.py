@@ -23,7 +23,7 @@ class Purpose(IntEnum):
 
 
 class RowLayout(IntEnum):
-    """Says what a site has a row for. Packed rows leave out the drafts that a short window doesn't send."""
+    """Says whether a kernel draws a row of random words for each request, draft or row of logits."""
 
     REQUEST = 0
     PACKED_DRAFT = 1

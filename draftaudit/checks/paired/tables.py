@@ -44,7 +44,7 @@ class PairedCounts(NamedTuple):
 
 
 def request_kinds(case: Case) -> int:
-    """Return the number modulo which trials are alike: in parameters, logprobs and place in their group."""
+    """Return how many trials pass before parameters, logprobs and place in a group repeat."""
     return math.lcm(strata(case), len(case.wanted_logprobs))
 
 

@@ -88,7 +88,7 @@ def _is_standard(name: str, args: tuple, kwargs: dict[str, Any]) -> bool:
 
 
 def _uniforms(drawn: Tensor, exponential: bool, is_new: bool) -> Uniforms:
-    """Lay a drawn tensor out as cells. A flat one is taken for one race, or for a column of uniforms."""
+    """Reshape torch's draws into a table. Flat exponentials make a row, and flat uniforms a column."""
     columns = drawn.shape[-1] if drawn.dim() > (0 if exponential else 1) else 1
     cells = np.array(drawn.detach().numpy(), np.float64, order="C").reshape(-1, columns)
     if not is_new:

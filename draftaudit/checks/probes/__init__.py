@@ -1,4 +1,4 @@
-"""The `probes` check: does the verifier stay sound on inputs that sampling would never meet?"""
+"""Defines the `probes` check. Does the verifier stay sound on inputs that sampling would never meet?"""
 
 from collections.abc import Mapping
 

@@ -1,4 +1,4 @@
-"""The `rows` check: at how many recorded positions is the verifier wrong, and by how much?"""
+"""Defines the `rows` check. At how many recorded positions is the verifier wrong, and by how much?"""
 
 from collections.abc import Mapping
 

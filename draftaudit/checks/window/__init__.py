@@ -1,4 +1,4 @@
-"""The `window` check: is each draft admitted without a look at that draft, or at later ones?"""
+"""Defines the `window` check. Is each draft admitted without a look at that draft, or at later ones?"""
 
 from draftaudit.cases.drafters import ScheduledWindow
 from draftaudit.cases.schema import Case

@@ -14,7 +14,7 @@ _BINS = 15
 
 
 class Calibration(BaseModel):
-    """A temperature for each draft, in the format of SGLang's STS file."""
+    """Holds a temperature for each draft, in the format of SGLang's STS file."""
 
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 

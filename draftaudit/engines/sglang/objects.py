@@ -29,7 +29,7 @@ _NO_TOKENIZER = Given("tokenizer", additional_stop_token_ids=None, eos_token_id=
 
 
 class EngineObjects:
-    """The release's classes. Each is found through the engine's own imports and annotations."""
+    """Holds the release's classes. Each is found through the engine's own imports and annotations."""
 
     def __init__(self, source: Source) -> None:
         self._source = source
@@ -214,7 +214,7 @@ def kinds_and_texts(setup: Setup, requests: Requests) -> list[tuple[int, tuple[i
 
 
 class _WhenRead(Sequence[Any]):
-    """A list that is made only if its items are read. Verifiers seldom read a batch's requests."""
+    """Acts as a list that is made only if its items are read. Verifiers seldom read a batch's requests."""
 
     def __init__(self, length: int, make: Callable[[], list[Any]]) -> None:
         self._length, self._make = length, make
@@ -231,7 +231,7 @@ class _WhenRead(Sequence[Any]):
 
 
 class _OneRank:
-    """The engine's own parallel context, with the ranks and groups that only a launch would give it."""
+    """Wraps the engine's own parallel context, with the ranks and groups that only a launch would give it."""
 
     def __init__(self, context: Any, group: Given) -> None:
         self._context, self._group = context, group

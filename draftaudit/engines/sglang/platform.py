@@ -60,7 +60,7 @@ def on_a_gpu(source: Source) -> Iterator[None]:
 
 
 class Platform:
-    """The release's objects, cuts, stages and logprobs, and the law of its plain sampler."""
+    """Holds the release's objects, cuts, stages and logprobs, and the law of its plain sampler."""
 
     def __init__(self, source: Source) -> None:
         self.source = source

@@ -21,7 +21,7 @@ _CORPUS_DEPTH, _CORPUS_BREADTH = 18, 10  # a server's defaults
 
 
 class TreeLinks(NamedTuple):
-    """The fields of a verify input that say what its tree is, for B requests of N nodes."""
+    """Holds the fields of a verify input that say what its tree is, for B requests of N nodes."""
 
     custom_mask: Tensor | None  # flat: each node's row has a column for every committed token, then [N]
     positions: Tensor | None  # [B * N]

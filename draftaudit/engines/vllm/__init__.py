@@ -19,7 +19,7 @@ SHAPING = ("num_speculative_tokens", "rejection_sample_method", "draft_sample_me
 
 
 class RunnerOptions(Part):
-    """The options of both runners."""
+    """Holds the options of both runners."""
 
     truncation: Literal["triton", "torch"] = "triton"
     """Which of the engine's implementations of top-k and top-p runs. On a GPU it serves with Triton's."""

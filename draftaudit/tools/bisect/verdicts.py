@@ -21,7 +21,7 @@ _OF_ANY_BIAS = {"law", "paired", "acceptance", "calls"}
 
 
 class Tried(NamedTuple):
-    """What one version showed."""
+    """Records whether one version has the fault, and why."""
 
     passes: bool | None
     """Whether it is free of the fault. None if it didn't load, lacks the case's mode, or couldn't tell."""

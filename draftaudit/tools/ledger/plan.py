@@ -80,7 +80,7 @@ class LedgerPlan(Part):
 
 
 class RowAudit:
-    """The audit of one row. Its report is kept, so that a long run can go on from it."""
+    """Audits one row. Its report is kept, so that a long run can go on from it."""
 
     def __init__(self, plan: LedgerPlan, row: LedgerRow, folder: Path, backend: str) -> None:
         whole = battery([row.verifier], probes=True)

@@ -31,7 +31,7 @@ FILE = "mutants.json"
 
 @dataclass(frozen=True, kw_only=True)
 class MutateOptions:
-    """The flags of `draftaudit mutate`, under the same names."""
+    """Holds the flags of `draftaudit mutate`, under the same names."""
 
     out: Path
     count: int

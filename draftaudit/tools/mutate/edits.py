@@ -150,7 +150,7 @@ def _with(node: Node, **fields: object) -> Node:
 
 
 class _Text:
-    """A file in bytes, which is how `ast` counts columns, with the line ends that a patch sees."""
+    """Holds a file in bytes, which is how `ast` counts columns, with the line ends that a patch sees."""
 
     def __init__(self, text: str) -> None:
         self.content = text.removeprefix("\ufeff").replace("\r\n", "\n").encode()

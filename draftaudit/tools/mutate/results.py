@@ -31,7 +31,7 @@ class MutantResult(Record):
 
 
 class PassingCase(Record):
-    """A case that the original passes, so that it can catch a mutant."""
+    """Holds a case that the original passes, so that it can catch a mutant."""
 
     case: str
     probes: tuple[str, ...]
@@ -42,7 +42,7 @@ class PassingCase(Record):
 
 
 class Baseline(Record):
-    """The battery's results on the verifier as it is."""
+    """Holds the battery's results on the verifier as it is."""
 
     label: str
     files: dict[str, str]

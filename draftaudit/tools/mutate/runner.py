@@ -30,14 +30,14 @@ _LEAST = 64  # trials
 
 
 class _Sample(NamedTuple):
-    """The few trials that show whether a mutant does anything to a case."""
+    """Holds the few trials that show whether a mutant does anything to a case."""
 
     chunk: Chunk
     collectors: tuple[str, ...]
 
 
 class _Broken(Exception):
-    """The mutant doesn't run. The exception's arguments are the case and the reason."""
+    """Raised when a mutant doesn't run. Its arguments are the case and the reason."""
 
 
 class MutantRunner:
@@ -111,7 +111,7 @@ class MutantRunner:
         return ending("survived" if altered else "unchanged", next(iter(altered), None), None, None)
 
     def _worth_running(self, mutant: Mutant, guards: list[PassingCase]) -> Iterator[tuple[Case, bool]]:
-        """Yield each mutated case whose sample is altered, and then the others that have probes."""
+        """Yield the cases whose first trials the mutant changes, and then the other cases with probes."""
         probing = []
         for guard in guards:
             case = self._cases[guard.case]

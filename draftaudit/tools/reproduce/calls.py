@@ -41,7 +41,7 @@ class WrittenCall(NamedTuple):
 
 @dataclass
 class _Seen:
-    """One call of one of the engine's functions."""
+    """Holds one call of one of the engine's functions."""
 
     code: CodeType
     is_outermost: bool

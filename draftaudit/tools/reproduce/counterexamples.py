@@ -25,14 +25,14 @@ TokenIds = tuple[int, ...]
 
 
 class AppliedProbe(NamedTuple):
-    """A probe and its place: the row of q that it changes, or the end that it forces the uniforms to."""
+    """Holds a probe and its place: the row of q that it changes, or the end that it forces uniforms to."""
 
     name: str | None = None
     place: int = 0
 
 
 class RecordedRound(NamedTuple):
-    """One request's round, as it was played."""
+    """Holds one request's round, as it was played."""
 
     drafts: TokenIds
     q_logits: Tensor | None  # [K, V]
@@ -48,7 +48,7 @@ class RecordedRound(NamedTuple):
 
 
 class Counterexample(NamedTuple):
-    """A sequence of rounds whose observed frequency differs from its exact probability."""
+    """Holds a sequence of rounds whose observed frequency differs from its exact probability."""
 
     probe: AppliedProbe
     rounds: tuple[RecordedRound, ...]
@@ -61,7 +61,7 @@ class Counterexample(NamedTuple):
 
 
 class _Pinned(NamedTuple):
-    """A proposal and a window that give every request the drafts of the recorded round for its age."""
+    """Acts as proposal and window, and replays the recorded drafts for every request."""
 
     rounds: Sequence[RecordedRound]
 

@@ -28,7 +28,7 @@ _LIBRARIES = sys.stdlib_module_names | {"numpy", "torch", "triton"}
 
 
 class Inexpressible(Exception):
-    """A value can't be written as Python. The message names it."""
+    """Raised when a value can't be written as Python. The message names it."""
 
 
 @dataclasses.dataclass

@@ -36,7 +36,7 @@ def outcome_law(p: Tensor, q: Tensor, drafts: Tensor, rule: str) -> Tensor:
 
 
 class CountTest(NamedTuple):
-    """A test of how often an event happens. A correct verifier's count lies from `low` to `high`."""
+    """Tests how often an event happens. A correct verifier's count lies from `low` to `high`."""
 
     trials: int
     low: int

@@ -33,7 +33,7 @@ finally:
 
 
 class ScriptRun(NamedTuple):
-    """How one run of a script went."""
+    """Holds the exit code and output of one run of a reproducer script."""
 
     code: int
     output: str

@@ -24,7 +24,7 @@ class StandIn(NamedTuple):
 
 
 class Script(NamedTuple):
-    """All that the template needs."""
+    """Holds the values that fill the template of a reproducer script."""
 
     function: str
     """The engine's function that the script calls."""

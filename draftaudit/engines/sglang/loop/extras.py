@@ -11,7 +11,7 @@ FLASHMAP = Release.parse("flashmap==0.1.0")
 
 
 class ServedDrafter(NamedTuple):
-    """One of our drafters, which the engine serves in place of the toys."""
+    """Holds one of our drafters, which the engine serves in place of the toys."""
 
     export: Export
     spec: DrafterSpec

@@ -130,7 +130,7 @@ class PooledTarget(nn.Module):
 
 
 class ServedTarget(PooledTarget):
-    """A target with the embedding, head and hidden states that one of our drafters was fitted on."""
+    """Acts as a target with the embedding, head and hidden states that one of our drafters was fitted on."""
 
     def load_weights(self, weights: Iterable[tuple[str, Tensor]]) -> None:
         self.embed_tokens.weight.data.copy_(ModelState.exported.embedding)
@@ -159,7 +159,7 @@ class PooledEagle(PooledTarget):
 
 
 class BigramDSpark(Qwen3DSparkModel):
-    """The engine's own DSpark model, with a backbone that gives zeros and the table in its Markov head."""
+    """Runs the engine's DSpark model, with a backbone that gives zeros and the table in its Markov head."""
 
     def load_weights(self, weights: Iterable[tuple[str, Tensor]]) -> None:
         for weight in self.parameters():
@@ -178,7 +178,7 @@ class BigramDSpark(Qwen3DSparkModel):
 
 
 class BigramDFlash(DFlashDraftModel):
-    """The engine's own DFLASH model, whose rows the target's head turns into the table's argmax."""
+    """Runs the engine's own DFLASH model, whose rows the target's head turns into the table's argmax."""
 
     def load_weights(self, weights: Iterable[tuple[str, Tensor]]) -> None:
         for weight in self.parameters():
