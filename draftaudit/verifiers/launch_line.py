@@ -277,6 +277,8 @@ def _containers(node: Any, seen: set[int]) -> Iterator[dict[str, Any]]:
     if id(node) in seen or not isinstance(node, dict | list):
         return
     seen.add(id(node))
+    if isinstance(node, dict) and isinstance(node.get("<<"), dict):  # its command may come from an anchor
+        node = node["<<"] | node
     if isinstance(node, dict) and node.keys() & {"args", "command", "entrypoint"}:
         yield node
         return
