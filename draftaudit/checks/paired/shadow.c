@@ -131,7 +131,10 @@ static inline void remember(Play *play, const Role *role, double value) {
   }
   TwoLongs seen = (TwoLongs)((fours[0] == word) | (fours[1] == word) | (fours[2] == word) | (fours[3] == word));
   if (seen[0] | seen[1]) play->alias = value;
-  words[count < REMEMBERED ? count : REMEMBERED / 2 + count % (REMEMBERED / 2)] = word;
+  /* Whole vectors are stored, since the next word's loads would have to wait for a narrower store. */
+  uint32_t place = count < REMEMBERED ? count : REMEMBERED / 2 + count % (REMEMBERED / 2);
+  FourWords chosen = (FourWords)((FourWords){0, 1, 2, 3} == place % 4);
+  fours[place / 4] = (fours[place / 4] & ~chosen) | (chosen & word);
 }
 
 /* A word stands for an interval, and fresh noise chooses the point in it. */

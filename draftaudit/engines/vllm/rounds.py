@@ -63,6 +63,7 @@ class V2Verifier:
         self._processed = bool(set(setup.mix) - {Parameters(), Parameters(temperature=0)})
         self._entry: _SamplerEntry | _KernelEntry
         self._copying_entry = None
+        self._compared: set[tuple[int, int]] = set()
         if not engine.has_samplers:
             self._entry = _KernelEntry(engine, setup)
         elif in_bulk(setup):
@@ -131,7 +132,9 @@ class V2Verifier:
             message = "num_sampled and num_rejected don't add up to the request's rows"
             raise ContractBreach(message, code="contract.rejected-count")
         # Large batches are admitted in bulk, which must give what the engine's own admission gives.
-        if self._copying_entry:
+        played = set(zip(round.requests.trial.tolist(), round.requests.age.tolist(), strict=True))
+        if self._copying_entry and not played <= self._compared:  # a replayed round has been compared
+            self._compared |= played
             copied = self._call(round, self._copying_entry).run()
             counted = torch.arange(copied.sampled_token_ids.shape[1], device=round.draft_tokens.device)
             differing = (copied.sampled_token_ids != answer.sampled_token_ids) & (
