@@ -26,11 +26,12 @@ def keep_to_loopback() -> None:
         every_interface = isinstance(address, tuple) and not address[0]
         bind(self, ("127.0.0.1", address[1]) if every_interface else address)
 
-    def join_alone(*args: Any, init_method: str | None = None, store: Any = None, **kwargs: Any) -> None:
-        join(*args, store=store or torch.distributed.HashStore(), **kwargs)
+    def join_alone(*args: Any, init_method: str | None = None, **kwargs: Any) -> None:
+        kwargs["store"] = kwargs.get("store") or torch.distributed.HashStore()
+        join(*args, **kwargs)
 
     socket.socket.bind = bind_loopback  # type: ignore[method-assign, assignment]
-    torch.distributed.init_process_group = join_alone  # type: ignore[assignment]
+    torch.distributed.init_process_group = join_alone
 
 
 def vet(event: str, arguments: tuple[Any, ...]) -> None:
