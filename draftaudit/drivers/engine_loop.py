@@ -1,6 +1,5 @@
 """Drives an engine that runs its own loop, in a process beside the worker."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -12,6 +11,7 @@ from draftaudit.cases.engine import EVENT, NO_SPECULATOR, EngineSpec
 from draftaudit.cases.schema import Case
 from draftaudit.drivers.base import Driver
 from draftaudit.drivers.chunks import Chunk
+from draftaudit.drivers.events import events_of, verified
 from draftaudit.drivers.loaded_case import LoadedCase
 from draftaudit.drivers.replies import ReplyReader
 from draftaudit.drivers.scoring import Collector
@@ -53,17 +53,17 @@ class EngineLoopDriver(Driver):
             few = min(chunk.trials, _COMPARED * len(case.mix))
             reader.compare_greedy(replies, self._serve(without_speculation(case), chunk, few)[0])
 
-        events = reader.events + Counter(served.events)
+        events = reader.events
+        for reply in replies if self._spec.events else ():
+            events.update(events_of(reply, served.steps, self._spec.context))
         tables = {EVENT + event: np.array([events[event]]) for event in self._spec.events}
-        if (
-            speculates and self._spec.verifies
-        ):  # `events` then requires that drafts were verified and accepted
-            seen = [[served.drafted, served.accepted, 0, 0], [served.drafted, served.drafted, 0, 0], [0] * 4]
-            tables["events"] = np.array(seen) * UNIT
+        rounds, drafted, accepted = verified(replies)
+        if speculates and self._spec.verifies:  # `law` then requires drafts, and some accepted
+            tables["events"] = np.array([[drafted, accepted, 0, 0], [drafted, drafted, 0, 0], [0] * 4]) * UNIT
         if case.logprobs:
             tables["logprobs"] = (reader.logprobs(replies) * UNIT).round().long().numpy()
         found = reader.breach(chunk.number)
-        return Tally(chunk.trials, served.rounds, served.accepted, tables=tables, breach=found), tokens
+        return Tally(chunk.trials, rounds, accepted, tables=tables, breach=found), tokens
 
     def _serve(self, case: Case, chunk: Chunk, most: int | None = None) -> tuple[list[Reply], Replies]:
         """Serve the chunk's trials, or its first `most`, and return the replies in their order."""

@@ -5,13 +5,13 @@ from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 from draftaudit.backends.pretend_gpu import STAND_IN
-from draftaudit.cases.engine import NO_SPECULATOR, EngineSpec
+from draftaudit.cases.engine import LONGEST, NO_SPECULATOR, EngineSpec
 from draftaudit.cases.parts import FixedProposal, MarkovTarget, PowerProposal, RandomTarget, SampledProposal
 from draftaudit.cases.sampling import in_use
 from draftaudit.cases.schema import Case
 from draftaudit.errors import SourceError, Unsupported
 from draftaudit.loop import EngineLoop, toy
-from draftaudit.loop.messages import LONGEST, BootSettings, Served, Workload
+from draftaudit.loop.messages import BootSettings, Served, Workload
 from draftaudit.loop.processes import EngineHost, WontBoot
 from draftaudit.omissions import sentence
 from draftaudit.sources import unpacking
@@ -20,6 +20,7 @@ from draftaudit.verifiers.known_faults import files_with_signs
 from draftaudit.verifiers.traits import Traits
 
 _WITHOUT_THE_LOOP = "`check --adapter NAME` audits the verifier alone, and says that the loop didn't run."
+_BOOT_KEYS = {"model", "graphs", "slots", "token_budget", "memory", "context", "prefix_cache"}
 _NOT_RUN = ("CUDA graphs and torch.compile", "the HTTP server", "the models and their attention")
 
 
@@ -104,6 +105,7 @@ class EngineLoopAdapter(EngineLoop):
             short_steps="chunked-prefill" in spec.events,
             thinking_markers=case.mix[0].thinking_markers,
             settings=json.dumps(spec.settings, sort_keys=True),
+            **spec.model_dump(include=_BOOT_KEYS),
         )
 
     def serve(self, case: Case, workload: Workload) -> Served:

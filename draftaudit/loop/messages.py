@@ -1,16 +1,14 @@
 """Defines what a worker and an engine's process say to each other."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 from draftaudit.backends.tracing import RandomWord
+from draftaudit.cases.engine import LONGEST
 from draftaudit.cases.sampling import Parameters
 from draftaudit.cases.schema import LogprobsMode, Method
 from draftaudit.loop.toy import ToyTables
-
-LONGEST = 256
-"""The most tokens in a context. A toy keeps positions in the KV cache, and bfloat16 is exact this far."""
 
 
 class BootSettings(NamedTuple):
@@ -29,6 +27,14 @@ class BootSettings(NamedTuple):
     thinking_markers: tuple[tuple[int, ...], ...]
     settings: str  # the case's own arguments for the engine, as JSON
     extra: Any = None  # the adapter's own, which must be hashable
+    # The rest are the keys of `EngineSpec` with the same names.
+    model: str = "toy"
+    graphs: bool | None = None
+    slots: int | None = None
+    token_budget: int | None = None
+    memory: int | None = None
+    context: int = LONGEST
+    prefix_cache: bool | None = None
 
 
 class EngineRequest(NamedTuple):
@@ -40,6 +46,8 @@ class EngineRequest(NamedTuple):
     stop_strings: tuple[str, ...] = ()  # the reply's text ends before the string, and its tokens with it
     logprobs: int | None = None  # how many of the likeliest tokens to list too
     abort_after: int | None = None  # tokens. Such a request gets no reply
+    arrives: int = 0  # the step before which it is sent. An idle engine skips ahead to the next arrival
+    continues: int | None = None  # an earlier request, whose prompt and reply go before this `prompt`
 
 
 class Trace(NamedTuple):
@@ -50,7 +58,7 @@ class Trace(NamedTuple):
 
 
 class Workload(NamedTuple):
-    """Holds requests that are submitted together, and served to their end."""
+    """Holds requests that are served to their end, by an engine that remembers no earlier ones."""
 
     requests: list[EngineRequest]
     toy: ToyTables | None  # None: the adapter booted with real models
@@ -70,24 +78,39 @@ class TokenLogprobs(NamedTuple):
     top: list[tuple[int, float]]  # the likeliest first
 
 
+class Step(NamedTuple):
+    """Describes one step of the engine."""
+
+    requests: int  # in its batch
+    overlaps: bool = False  # it was scheduled while another step was in flight
+    replays: int = 0  # of CUDA graphs
+    aborts: bool = False  # a request was aborted after it
+
+
 class Reply(NamedTuple):
+    """Holds what one sample of a request got, and what the scheduler did with it."""
+
     tokens: list[int]
     rounds: list[int]  # how many tokens each step gave the request, before any stop cut them short
     text: str | None = None
     logprobs: list[TokenLogprobs] | None = None
+    request: int = 0  # its place in the workload
+    prompt: Sequence[int] = ()  # with all that it continues
+    steps: Sequence[int] = ()  # for each of the `rounds`, its place in `Replies.steps`
+    drafts: Sequence[int] = ()  # for each of the `rounds`, how many drafts it verified
+    cached: int = 0  # tokens of the prompt that came from the prefix cache
+    preemptions: int = 0
+    reused_slot: bool = False
 
 
 class Replies(NamedTuple):
     replies: list[Reply]  # `n` for each request that wasn't to be aborted, in their order
-    drafted: int  # draft tokens verified
-    accepted: int
-    rounds: int  # request-rounds that had drafts
-    events: Mapping[str, int]  # of those that only the engine can see, the first six of `EngineEvent`
+    steps: list[Step]
 
 
 class RunningEngine(Protocol):
     def serve(self, workload: Workload) -> Replies:
-        """Submit all the requests, and run the engine's own loop until it is idle."""
+        """Send the requests as a `Traffic` says, and run the engine's own loop until all have ended."""
 
 
 class EngineModule(Protocol):

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from draftaudit.cases.drafters import DSparkProposal, FlashMapProposal
-from draftaudit.cases.engine import NO_SPECULATOR
+from draftaudit.cases.engine import LONGEST, NO_SPECULATOR
 from draftaudit.cases.parts import FixedWindow, MarkovTarget, RandomTarget
 from draftaudit.cases.sampling import in_use
 from draftaudit.cases.schema import Case
@@ -20,7 +20,7 @@ from draftaudit.engines.sglang.settings import CATALOGUE
 from draftaudit.errors import Unsupported
 from draftaudit.loop import toy
 from draftaudit.loop.adapter import EngineLoopAdapter
-from draftaudit.loop.messages import LONGEST, BootSettings, Question, Served, Workload
+from draftaudit.loop.messages import BootSettings, Question, Served, Workload
 from draftaudit.sources import unpacking
 from draftaudit.sources.source import Source
 from draftaudit.verifiers.base import BASIC, offered

@@ -8,11 +8,11 @@ import torch
 from safetensors.torch import save_file
 
 from draftaudit.cases.drafters import FlashMapProposal
-from draftaudit.cases.engine import NO_SPECULATOR
+from draftaudit.cases.engine import LONGEST, NO_SPECULATOR
 from draftaudit.engines.sglang.loop.extras import Extras
 from draftaudit.engines.sglang.loop.models import HEAD_SIZE
 from draftaudit.loop import toy
-from draftaudit.loop.messages import LONGEST, BootSettings
+from draftaudit.loop.messages import BootSettings
 
 _RUNNING = 128  # requests
 _NGRAM_NODES = 100_000  # the default of ten million takes gigabytes
@@ -53,17 +53,18 @@ def server_arguments(settings: BootSettings, folder: Path) -> dict[str, Any]:
     arguments = _WITHOUT_A_GPU | {
         "model_path": str(path),
         "dtype": settings.dtype,
-        "context_length": LONGEST,
-        "max_running_requests": _RUNNING,
+        "context_length": settings.context,
+        "max_running_requests": settings.slots or _RUNNING,
         "max_total_tokens": _RUNNING * LONGEST // 2,
+        "disable_radix_cache": settings.prefix_cache is False,
         "disable_overlap_schedule": settings.scheduling == "sync",
         "random_seed": 0,
         "log_level": "error",
     }
-    if settings.scarce_memory:  # and requests are admitted as if they would all end early
-        arguments |= {"max_total_tokens": 8 * LONGEST, "schedule_conservativeness": 0.01}
-    if settings.short_steps:
-        arguments["chunked_prefill_size"] = 200
+    if settings.memory or settings.scarce_memory:  # and requests are admitted as if they would all end early
+        arguments |= {"max_total_tokens": settings.memory or 8 * LONGEST, "schedule_conservativeness": 0.01}
+    if settings.token_budget or settings.short_steps:
+        arguments["chunked_prefill_size"] = settings.token_budget or 200
     if settings.speculator != NO_SPECULATOR:
         arguments |= {f"speculative_{name}": value for name, value in _speculation(settings, folder).items()}
     return arguments | json.loads(settings.settings)

@@ -57,7 +57,7 @@ def boot(settings: BootSettings, folder: Path) -> RunningEngine:
     engine = scheduler.Scheduler(server, ports, *ranks)
     compared = served and settings.speculator != NO_SPECULATOR
     watcher = parity.Parity(served, engine.draft_worker) if compared else None
-    return serving.Client(engine, ports, watcher, bool(chosen.get(DETERMINISTIC)))
+    return serving.Client(engine, ports, watcher, bool(chosen.get(DETERMINISTIC)), settings.window)
 
 
 def _plug_in_flashmap() -> None:

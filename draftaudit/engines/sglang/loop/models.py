@@ -29,8 +29,6 @@ class ModelState:
     tables: ClassVar[toy.ToyTables]
     sampled: ClassVar[bool] = True
     exported: ClassVar[ExportedTarget]
-    drafted: ClassVar[int] = 0
-    """The number of drafts that the target has verified."""
 
 
 def memory_of(pool: Any) -> Tensor:
@@ -111,8 +109,6 @@ class PooledTarget(nn.Module):
 
     @torch.no_grad()
     def forward(self, input_ids: Tensor, positions: Tensor, forward_batch: Any, **unused: Any) -> Any:
-        if forward_batch.forward_mode.is_target_verify():
-            ModelState.drafted += len(input_ids) - forward_batch.batch_size
         features = _read_context(input_ids, positions, forward_batch, self._vocabulary)
         hidden = functional.pad(features, (0, max(0, self.config.hidden_size - toy.FEATURES)))
         hidden = hidden.to(self.lm_head.weight.dtype)

@@ -42,6 +42,7 @@ def stand_in() -> None:
     top_k = _late("sglang.kernels.ops.sampling.renorm_triton", "top_k_renorm_probs_triton")
     top_p = _late("sglang.srt.layers.sampler", "top_p_normalize_probs_torch")
     _put("flashinfer.sampling", softmax=None, top_k_renorm_probs=top_k, top_p_renorm_probs=top_p)
+    _put("flashinfer", top_k=lambda values, k, sorted=False, **unused: torch.topk(values, k, sorted=sorted))
     _put("sgl_kernel", top_k_renorm_prob=top_k, top_p_renorm_prob=top_p)
     _put("sgl_kernel", fast_topk=_late("sglang.srt.utils.common", "fast_topk"))
     _put(

@@ -1,7 +1,6 @@
 """Sends requests to SGLang's scheduler and reads its outputs, as the tokenizer manager would."""
 
 from array import array
-from collections import Counter
 from math import inf
 from typing import Any
 
@@ -15,7 +14,8 @@ from draftaudit.engines.sglang.loop.platform import mailboxes
 from draftaudit.engines.sglang.settings import offered_settings
 from draftaudit.errors import AuditError, Unsupported
 from draftaudit.loop import automaton
-from draftaudit.loop.messages import EngineRequest, Question, Replies, Reply, TokenLogprobs, Workload
+from draftaudit.loop.messages import EngineRequest, Question, Replies, TokenLogprobs, Workload
+from draftaudit.loop.traffic import Output, Sample, Traffic
 from draftaudit.verifiers.standins import fields_of, made
 
 _BAD_REQUEST = 400
@@ -25,7 +25,10 @@ _new_tokens = getattr(io_struct, "row_output_ids", lambda output, row: output.ou
 
 
 class Client:
-    def __init__(self, scheduler: Any, ports: Any, parity: Parity | None, is_deterministic: bool) -> None:
+    def __init__(
+        self, scheduler: Any, ports: Any, parity: Parity | None, is_deterministic: bool, window: int
+    ) -> None:
+        self._window = window
         self._scheduler, self._parity, self._is_deterministic = scheduler, parity, is_deterministic
         self._inbox = mailboxes[ports.scheduler_input_ipc_name]
         self._outboxes = [mailboxes[ports.detokenizer_ipc_name], mailboxes[ports.tokenizer_ipc_name]]
@@ -35,23 +38,18 @@ class Client:
     def serve(self, workload: Workload) -> Replies:
         if workload.toy:
             ModelState.tables = workload.toy
-        ModelState.drafted = self._accepted = self._rounds = 0
-        self._requests = {f"request-{number:08}": request for number, request in enumerate(workload.requests)}
-        self._replies = {name: Reply([], [], logprobs=[]) for name in self._requests}
-        self._events: Counter[str] = Counter()
+        self._traffic = Traffic(workload.requests)
+        self._outputs: dict[int, Output] = {}
         self._owners: dict[int, str] = {}  # of the slots
         self._aborted: set[str] = set()
-        for name, request in self._requests.items():
-            io_struct.sock_send(self._inbox, self._message(name, request))
+        self._send_arrivals(is_idle=True)
         self._scheduler.gracefully_exit = False
         self._scheduler.run_event_loop()
         self._scheduler.flush_cache()  # so that a chunk doesn't depend on those before it
-        self._read_outputs()
         if self._parity:
             kinds = (request.parameters for request in workload.requests)
             self._parity.settle(sampled=any(kind.temperature and kind.top_k != 1 for kind in kinds))
-        replies = [self._replies[name] for name, request in self._requests.items() if not request.abort_after]
-        return Replies(replies, ModelState.drafted, self._accepted, self._rounds, self._events)
+        return self._traffic.replies()
 
     def answer(self, question: Question) -> list[str]:
         """Return the settings that the release offers, which is all that the adapter ever asks."""
@@ -94,44 +92,61 @@ class Client:
             stream=False,
         )
 
+    def _send_arrivals(self, is_idle: bool) -> bool:
+        """Send the requests whose time has come, and return whether there were any."""
+        arrivals = self._traffic.arrivals(is_idle)
+        for number, request in arrivals:
+            self._outputs[number] = Output([], logprobs=[])
+            io_struct.sock_send(self._inbox, self._message(f"request-{number:08}", request))
+        return bool(arrivals)
+
     def _leave(self) -> None:
+        scheduler = self._scheduler
         self._on_idle()  # the engine's own checks for leaked slots
-        self._scheduler.gracefully_exit = not (
-            self._scheduler.waiting_queue or self._scheduler.grammar_manager.has_waiting_grammars()
+        self._read_outputs()
+        is_idle = not (
+            self._inbox.messages
+            or scheduler.waiting_queue
+            or scheduler.grammar_manager.has_waiting_grammars()
         )
+        scheduler.gracefully_exit = is_idle and not self._send_arrivals(is_idle)
 
     def _watch(self, batch: Any, result: Any) -> None:
-        """Count what happened in a step, and abort the requests whose time has come."""
+        """Record what happened in a step, abort the requests whose time has come, and send new ones."""
+        traffic = self._traffic
         live = [(row, request) for row, request in enumerate(batch.reqs) if not request.finished()]
         before = [len(request.output_ids) for _, request in live]
         for _, request in live:
             holder = request if hasattr(request, "req_pool_idx") else request.kv
             if (slot := holder.req_pool_idx) is not None:
-                self._events["reused-slot"] += self._owners.get(slot, request.rid) != request.rid
+                traffic.courses[_sample(request)].reused_slot |= (
+                    self._owners.get(slot, request.rid) != request.rid
+                )
                 self._owners[slot] = request.rid
-        self._events["overlap"] += any(getattr(self._scheduler, queue, None) for queue in _IN_FLIGHT)
+        overlaps = any(getattr(self._scheduler, queue, None) for queue in _IN_FLIGHT)
         self._process(batch, result)
 
-        lengths = (
-            None
-            if result.accept_lens is None or batch.forward_mode.is_extend()
-            else result.accept_lens.tolist()
-        )
-        if lengths:
-            self._rounds += len(lengths)
-            self._accepted += sum(lengths) - len(lengths)
+        verifies = result.accept_lens is not None and not batch.forward_mode.is_extend()
+        lengths, rounds = result.accept_lens.tolist() if verifies else None, {}
         for (row, request), had in zip(live, before, strict=True):
-            if (has := len(request.output_ids)) > had:
-                self._replies[request.rid].rounds.append(lengths[row] if lengths else has - had)
-            elif batch.forward_mode.is_extend() and not request.is_retracted and not request.finished():
-                self._events["chunked-prefill"] += 1  # a step of its prompt gave no token
-            if request.finished():
-                self._events["cached-prefix"] += request.cached_tokens > 0
-                self._events["preemption"] += request.retraction_count
-            after = self._requests[request.rid].abort_after
-            if after and has >= after and not request.finished() and request.rid not in self._aborted:
+            gained, course = len(request.output_ids) - had, traffic.courses[_sample(request)]
+            rounds[_sample(request)] = (self._window, lengths[row]) if lengths and gained else (0, gained)
+            course.preemptions = request.retraction_count
+            if not course.preemptions:
+                course.cached = request.cached_tokens
+        traffic.stepped(rounds, overlaps)
+        for _, request in live:
+            after = traffic.requests[_sample(request)[0]].abort_after or inf
+            if (
+                len(request.output_ids) >= after
+                and not request.finished()
+                and request.rid not in self._aborted
+            ):
                 self._aborted.add(request.rid)
                 io_struct.sock_send(self._inbox, io_struct.AbortReq(rid=request.rid))
+                traffic.aborted()
+        self._read_outputs()
+        self._send_arrivals(is_idle=False)
 
     def _read_outputs(self) -> None:
         for outbox in self._outboxes:
@@ -141,17 +156,27 @@ class Client:
                     self._note_abort(output.rid, output.finished_reason or {})
                     continue
                 for row, name in enumerate(output.rids):
-                    self._replies[name].tokens.extend(_new_tokens(output, row))
-                    if self._requests[name].logprobs is not None:
-                        self._replies[name].logprobs.extend(_logprobs(output, row))  # type: ignore[union-attr]
+                    so_far = self._outputs[number := _number(name)]
+                    so_far.tokens.extend(_new_tokens(output, row))
+                    if self._traffic.requests[number].logprobs is not None:
+                        so_far.logprobs.extend(_logprobs(output, row))  # type: ignore[union-attr]
                     if (reason := output.finished_reasons[row]) and reason["type"] == "abort":
                         self._note_abort(name, reason)
+                    elif reason:
+                        self._traffic.ended(number, [so_far])
 
     def _note_abort(self, name: str, reason: dict[str, Any]) -> None:
         if name not in self._aborted:
             error = Unsupported if reason.get("status_code") == _BAD_REQUEST else AuditError
             raise error(f"The engine refuses the request: {reason.get('message')}")
-        self._events["abort"] += 1
+
+
+def _number(name: str) -> int:
+    return int(name.rpartition("-")[2])
+
+
+def _sample(request: Any) -> Sample:
+    return _number(request.rid), 0
 
 
 def _logprobs(output: Any, row: int) -> list[TokenLogprobs]:

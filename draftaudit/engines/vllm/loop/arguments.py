@@ -13,7 +13,7 @@ from draftaudit.engines.vllm.loop.models import WIDTH
 from draftaudit.engines.vllm.settings import method_name
 from draftaudit.errors import Unsupported
 from draftaudit.loop import toy
-from draftaudit.loop.messages import LONGEST, BootSettings
+from draftaudit.loop.messages import BootSettings
 
 _SLOTS, _BLOCK = 256, 16
 _SPELT_TOKENS = 1024  # the most that a tokenizer is written for
@@ -31,12 +31,13 @@ def arguments_for(settings: BootSettings, folder: Path) -> dict[str, Any]:
         enforce_eager=True,
         attention_backend="TRITON_ATTN",
         kernel_config=dict.fromkeys(tuning, False),
-        max_model_len=LONGEST,
-        max_num_seqs=_SLOTS,
-        max_num_batched_tokens=8192,
+        max_model_len=settings.context,
+        max_num_seqs=settings.slots or _SLOTS,
+        max_num_batched_tokens=settings.token_budget or 8192,
+        enable_prefix_caching=settings.prefix_cache,
         block_size=_BLOCK,  # so that a short trial outgrows its blocks
         kv_cache_memory_bytes=2**26,
-        num_gpu_blocks_override=_SLOTS if settings.scarce_memory else _SLOTS * 8,
+        num_gpu_blocks_override=_blocks(settings),
         long_prefill_token_threshold=_BLOCK - 5 if settings.short_steps else 0,
         logprobs_mode=f"{settings.logprobs}_logprobs",
         async_scheduling={"default": None, "sync": False, "async": True}[settings.scheduling],
@@ -50,6 +51,12 @@ def arguments_for(settings: BootSettings, folder: Path) -> dict[str, Any]:
         ours["speculative_config"] = _speculative(settings, folder / "draft", speculative)
     known = {field.name for field in dataclasses.fields(EngineArgs)}
     return {name: value for name, value in ours.items() if name in known and value is not None} | chosen
+
+
+def _blocks(settings: BootSettings) -> int:
+    if settings.memory:
+        return settings.memory // _BLOCK + 1  # the engine keeps one block empty
+    return _SLOTS if settings.scarce_memory else _SLOTS * 8
 
 
 def _fields(config: str) -> dict[str, Any]:

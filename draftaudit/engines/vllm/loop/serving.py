@@ -1,6 +1,7 @@
 """Serves requests on a booted vLLM as `LLM.generate` does, and watches its scheduler."""
 
-from collections import Counter, defaultdict
+import math
+from collections import deque
 from pathlib import Path
 from typing import Any
 
@@ -10,18 +11,9 @@ from vllm.sampling_params import RequestOutputKind
 from draftaudit.engines.vllm.loop import grammars
 from draftaudit.engines.vllm.loop.arguments import arguments_for
 from draftaudit.engines.vllm.loop.models import ToyModel
-from draftaudit.errors import ContractBreach
 from draftaudit.loop import toy
-from draftaudit.loop.messages import (
-    BootSettings,
-    EngineRequest,
-    Replies,
-    Reply,
-    TokenLogprobs,
-    Workload,
-)
-
-_PATIENCE = 2000  # steps in which no request ends
+from draftaudit.loop.messages import BootSettings, EngineRequest, Replies, TokenLogprobs, Workload
+from draftaudit.loop.traffic import Output, Sample, Traffic
 
 
 class RunningVllm:
@@ -33,78 +25,69 @@ class RunningVllm:
         grammars.install(core.structured_output_manager)
 
     def serve(self, workload: Workload) -> Replies:
-        assert workload.toy
-        engine, watch, requests = self._engine, self._watch, workload.requests
-        ToyModel.tables = workload.toy
-        watch.reset()
-        names = [
-            engine.add_request(str(number), {"prompt_token_ids": request.prompt}, _sampling(request))
-            or str(number)  # later releases return the name that they give it
-            for number, request in enumerate(requests)
-        ]
-        finished, idle = {}, 0
-        while engine.has_unfinished_requests():
-            idle += 1
+        engine, watch, traffic = self._engine, self._watch, Traffic(workload.requests)
+        if workload.toy:
+            ToyModel.tables = workload.toy
+        watch.start(traffic)
+        # A step that was scheduled ahead may still be in flight when every request has ended.
+        while (is_busy := engine.has_unfinished_requests() or watch.in_flight) or traffic.has_more:
+            for number, request in traffic.arrivals(is_idle=not is_busy):
+                name = engine.add_request(
+                    str(number), {"prompt_token_ids": request.prompt}, _sampling(request)
+                )
+                watch.follow(name or str(number), number, request.n)  # later releases give it another name
             for output in engine.step():
                 number = int(output.request_id)
                 if output.finished:
-                    finished[number], idle = output.outputs, 0
-                elif len(output.outputs[0].token_ids) >= (requests[number].abort_after or float("inf")):
+                    traffic.ended(number, map(_output, output.outputs))
+                elif len(output.outputs[0].token_ids) >= (traffic.requests[number].abort_after or math.inf):
                     engine.abort_request([output.request_id])
-                    watch.counts["abort"] += 1
-            if idle > _PATIENCE:
-                raise ContractBreach(f"no request ended in {_PATIENCE:,} steps of the engine")
-        while watch.in_flight:  # a step that was scheduled ahead
-            engine.step()
+                    traffic.aborted()
         engine.reset_prefix_cache()  # so that the next workload doesn't depend on this one
-        replies = [
-            _reply(output, watch.rounds[f"{output.index}_{name}" if request.n > 1 else name])
-            for number, (request, name) in enumerate(zip(requests, names, strict=True))
-            if request.abort_after is None
-            for output in finished.get(number, ())
-        ]
-        counts = watch.counts
-        return Replies(replies, counts["drafted"], counts["accepted"], counts["rounds"], counts)
+        return traffic.replies()
 
 
 class SchedulerWatch:
-    """Counts what passes through the scheduler, and changes none of it."""
+    """Tells a `Traffic` what passes through the scheduler, and changes none of it."""
 
     def __init__(self, scheduler: Any) -> None:
-        self._scheduler, self.in_flight = scheduler, 0
+        self._slots = scheduler.scheduler_config.max_num_seqs
         self._schedule, scheduler.schedule = scheduler.schedule, self._scheduled
         self._update, scheduler.update_from_output = scheduler.update_from_output, self._updated
-        self.reset()
+        self._overlaps: deque[bool] = deque()  # of each step in flight
 
-    def reset(self) -> None:
-        self.counts: Counter[str] = Counter()
-        self.rounds: dict[str, list[int]] = defaultdict(list)
+    @property
+    def in_flight(self) -> bool:
+        return bool(self._overlaps)
+
+    def start(self, traffic: Traffic) -> None:
+        self._traffic = traffic
+        self._samples: dict[str, Sample] = {}
         self._admitted: set[str] = set()
 
+    def follow(self, name: str, number: int, samples: int) -> None:
+        """Learn the names that the scheduler has for a request's samples."""
+        for index in range(samples):
+            self._samples[f"{index}_{name}" if samples > 1 else name] = number, index
+
     def _scheduled(self, *args: Any, **kwargs: Any) -> Any:
-        step, counts = self._schedule(*args, **kwargs), self.counts
-        counts["overlap"] += bool(self.in_flight and step.scheduled_spec_decode_tokens)
-        counts["preemption"] += len(step.preempted_req_ids or ())
+        step, courses = self._schedule(*args, **kwargs), self._traffic.courses
+        for name in step.preempted_req_ids or ():
+            courses[self._samples[name]].preemptions += 1
         for request in step.scheduled_new_reqs:
             if request.req_id not in self._admitted:  # one that was preempted comes as new again
                 self._admitted.add(request.req_id)
-                done = request.num_computed_tokens + step.num_scheduled_tokens[request.req_id]
-                counts["cached-prefix"] += request.num_computed_tokens > 0
-                counts["chunked-prefill"] += done < len(request.prompt_token_ids)
-        counts["reused-slot"] = max(0, len(self._admitted) - self._scheduler.scheduler_config.max_num_seqs)
-        self.in_flight += 1
+                course = courses[self._samples[request.req_id]]
+                course.cached = request.num_computed_tokens
+                course.reused_slot = len(self._admitted) > self._slots
+        self._overlaps.append(self.in_flight)
         return step
 
     def _updated(self, step: Any, output: Any, *args: Any, **kwargs: Any) -> Any:
-        self.in_flight -= 1
-        drafts, rounds, drafted, accepted = step.scheduled_spec_decode_tokens, 0, 0, 0
+        drafts, rounds = step.scheduled_spec_decode_tokens, {}
         for name, tokens in zip(output.req_ids, output.sampled_token_ids or (), strict=False):
-            self.rounds[name].append(len(tokens))
-            if tokens and name in drafts:
-                rounds += 1
-                drafted += len(drafts[name])
-                accepted += len(tokens) - 1
-        self.counts.update(rounds=rounds, drafted=drafted, accepted=accepted)
+            rounds[self._samples[name]] = len(drafts.get(name, ())), len(tokens)
+        self._traffic.stepped(rounds, self._overlaps.popleft())
         return self._update(step, output, *args, **kwargs)
 
 
@@ -135,10 +118,10 @@ def _sampling(request: EngineRequest) -> SamplingParams:
     )
 
 
-def _reply(output: Any, rounds: list[int]) -> Reply:
+def _output(output: Any) -> Output:
     tokens = list(output.token_ids)
     logprobs = output.logprobs and [_logprobs(*pair) for pair in zip(tokens, output.logprobs, strict=False)]
-    return Reply(tokens, rounds, output.text, logprobs)
+    return Output(tokens, output.text, logprobs)
 
 
 def _logprobs(token: int, entries: dict[int, Any]) -> TokenLogprobs:
