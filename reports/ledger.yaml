@@ -96,8 +96,8 @@ faults:
         checks: [law, paired, contract, acceptance]
   - name: residual after a dead row
     what: >-
-      The token after a dead row comes from max(p - q, 0), though no draft was rejected. Fixed in 0.28 for the
-      V2 runner, and not in the V1 runner.
+      The token after a dead row comes from max(p - q, 0), though no draft was rejected. The V2 runner was fixed
+      in 0.28. The V1 runner had it until 0.34, which removed that runner.
     avoid: set draft_sample_method to greedy
     sign:
       conditions: [dead rows, sampled drafts]
@@ -107,6 +107,8 @@ faults:
     line: >-
       vllm 0.27.0, vllm/v1/worker/gpu/spec_decode/rejection_sampler_utils.py:721, and
       vllm 0.33.0, vllm/v1/sample/rejection_sampler.py:1128
+    fixed_in: "0.34.0"
+    when: when a sampled draft is replaced by -1
     confirmed: A direct call of each runner's kernels. A token that has half of p never comes.
     suite: vllm-dead-row-residual.yaml
     seen:
@@ -123,6 +125,8 @@ faults:
       code: [{file: spec_decode/rejection_sampler_utils.py, lacks: "if draft_token >= 0"}]
     reachable: "No. It needs block verification."
     line: vllm 0.27.0, vllm/v1/worker/gpu/spec_decode/rejection_sampler_utils.py:342
+    upstream: vllm-project/vllm#50939
+    when: when block verification meets a draft of -1
     confirmed: A direct call of the kernels, with bounds checks.
     suite: vllm-block-dead-rows.yaml
     seen:
@@ -140,6 +144,7 @@ faults:
       code: [{file: spec_decode/rejection_sampler_utils.py, lacks: "logit_idx + 1 >= tl.num_programs"}]
     reachable: "No. It needs block verification."
     line: vllm 0.31.0, vllm/v1/worker/gpu/spec_decode/rejection_sampler_utils.py:435
+    when: in block verification, when the last request has fewer drafts than the others
     confirmed: A direct call of the kernels, with bounds checks.
     suite: vllm-read-past-end.yaml
     seen:
@@ -154,6 +159,7 @@ faults:
     line: >-
       vllm 0.35.0, vllm/v1/worker/gpu/spec_decode/rejection_sampler_utils.py:988, and
       vllm 0.33.0, vllm/v1/sample/rejection_sampler.py:1106
+    when: when the drafter's logits are NaN or all -inf
     confirmed: A direct call of each runner's kernels on the interpreter.
     suite: vllm-nan-q.yaml
     seen:
@@ -171,12 +177,13 @@ faults:
     seen:
       - {adapter: vllm, cases: [block-sampled], checks: [zero-q]}
   - name: uniform of 0
-    what: The V1 runner accepts when p / q >= u, so a float64 uniform of exactly 0 accepts a forbidden draft.
+    what: The V1 runner accepts when p / q >= u, so a float64 uniform of exactly 0 accepts a forbidden draft. 0.34 removed that runner.
     sign:
       checks: [forced-draws]
       code: [{file: v1/sample/rejection_sampler.py, has: "draft_prob >= uniform_prob"}]
     reachable: "Yes, in about one draw of 2^53."
     line: vllm 0.33.0, vllm/v1/sample/rejection_sampler.py:951
+    fixed_in: "0.34.0"
     confirmed: A direct call of the kernels on the interpreter.
     suite: vllm-zero-uniform.yaml
     seen:
@@ -187,6 +194,8 @@ faults:
       or a padding lane can then win, depending on the order of the reduction. From 0.22 the noise is float32 by default.
     reachable: "Yes, where the V2 runner serves, in about one draw of 2^54."
     line: vllm 0.19.0, vllm/v1/worker/gpu/sample/gumbel.py:61
+    fixed_in: "0.22.0"
+    without_speculation: true
     confirmed: A direct call of the sampler, with its random words forced.
     suite: vllm-uniform-of-one.yaml
     seen:
@@ -199,9 +208,12 @@ faults:
     sign:
       conditions: [a top_p that cuts nothing]
       cured_by: no top_p
-      code: [{file: ops/topk_topp_triton.py}]
+      code: [{file: ops/topk_topp_triton.py, lacks: HIST_ITEMS}]
     reachable: "Yes, by a request with a `top_p` below 1, in a batch of over 64 rows."
     line: vllm 0.35.0, vllm/v1/sample/ops/topk_topp_triton.py:544 and 713
+    fixed_in: "0.36.0"
+    without_speculation: true
+    when: when top_p should keep every allowed token
     confirmed: A direct call on the interpreter. A top-p of 0.85 keeps two tokens of (0.5, 0.3, 0.2).
     suite: vllm-top-p-kernel.yaml
     seen:
@@ -210,7 +222,7 @@ faults:
   - name: bad words miss a draft
     what: >-
       The V2 runner matches a bad word against the token before each draft, so a word that begins among the round's
-      drafts gets through, and a harmless token can be banned. This is vLLM #52311.
+      drafts gets through, and a harmless token can be banned.
     fixed_in: "0.28.0"
     avoid: send requests without bad words of several tokens
     sign:
@@ -219,6 +231,8 @@ faults:
       code: [{file: gpu/sample/bad_words.py, has: "+ spec_offset)"}]
     reachable: "Yes, where the V2 runner serves, by any request with a bad word of several tokens."
     line: vllm 0.27.0, vllm/v1/worker/gpu/sample/bad_words.py:155
+    upstream: vllm-project/vllm#52311
+    when: with a bad word of several tokens
     confirmed: With that one index raised by 1, the same release passes.
     suite: vllm-bad-words.yaml
     seen:
@@ -232,6 +246,7 @@ faults:
       code: [{file: gpu/sample/logit_bias.py, has: "and pos < min_len"}]
     reachable: "Yes, where the V2 runner serves, by any request with `min_tokens`."
     line: vllm 0.23.0, vllm/v1/worker/gpu/sample/logit_bias.py:225
+    without_speculation: true
     confirmed: With that one position raised by 1, as 0.24 has it, the same release passes.
     suite: vllm-min-tokens.yaml
     seen:
@@ -241,6 +256,7 @@ faults:
     fixed_in: "0.19.0"
     reachable: "No. It needs the V2 runner with `rejection_sample_method: probabilistic`."
     line: vllm 0.18.0, vllm/v1/worker/gpu/spec_decode/rejection_sampler.py:328
+    upstream: vllm-project/vllm#37237
     confirmed: That line sets them to None, under a note that they are still to be done.
     suite: vllm-no-logprobs.yaml
     seen:
@@ -259,10 +275,29 @@ faults:
       code: [{file: spec_decode/rejection_sampler.py, lacks: logprob_token_ids}]
     reachable: "Yes, by any request with `logprob_token_ids`."
     line: vllm 0.32.0, vllm/v1/worker/gpu/spec_decode/rejection_sampler.py:186
+    upstream: vllm-project/vllm#44727
+    when: for a request with logprob_token_ids
     confirmed: "The file never reads the field, which the plain sampler does. A comment on vLLM #44727 reports the same of a running server."
     suite: vllm-chosen-logprobs.yaml
     seen:
       - {adapter: vllm, releases: ">=0.21,<0.34", cases: [standard-fixed-processed-chosen], checks: [contract, logprobs]}
+  - name: target cut to a narrower q
+    what: >-
+      Where the draft model's vocabulary is smaller than the target's, the verifier cuts the target's logits to the width of q.
+      The target's last tokens then never come in a round that has drafts.
+    fixed_in: "0.36.0"
+    avoid: set draft_sample_method to greedy
+    when: when the draft model's vocabulary is smaller than the target's
+    sign:
+      conditions: [a narrower q]
+      checks: [law, paired, calls, acceptance]
+      code: [{file: spec_decode/rejection_sampler_utils.py, has: "vocab_size = min(vocab_size, draft_logits.size(-1))"}]
+    reachable: >-
+      No. It needs `draft_sample_method: probabilistic`, and a draft head such as EAGLE's or DFlash's with a smaller `vocab_size`,
+      which vLLM refuses only for `draft_model`. The cut was written for ids that are mere padding, and is harmless for those.
+    line: vllm 0.35.0, vllm/v1/worker/gpu/spec_decode/rejection_sampler_utils.py:1214
+    confirmed: That line is a plain minimum of the two widths. With it taken out in 0.36.0, the same cases pass.
+    suite: vllm-narrow-q.yaml
   - name: min-p ignored
     what: A request's min_p is never applied while it speculates, so tokens below the cut are emitted. From 1.0.1 the verifier applies it, but the scheduler refuses such a request.
     fixed_in: "1.0.1"
@@ -328,6 +363,7 @@ faults:
       code: [{file: spec_decode/spec_agent.py, has: "v.repeat_interleave(num_tokens"}]
     reachable: "Yes, by any request with a repetition penalty."
     line: lmdeploy 0.18.0, lmdeploy/pytorch/spec_decode/spec_agent.py:73
+    avoid: send requests without a repetition_penalty
     confirmed: A direct call of the engine's make_sampling_inputs, logits processor and sampler, with its torch operators.
     suite: lmdeploy-penalty.yaml
     seen:
@@ -351,7 +387,7 @@ faults:
   - name: top-k before top-p
     what: >-
       Both verifiers find top-p's cut in what top-k has left. The plain sampler finds it in the whole distribution, so
-      speculation drops tokens that should stay. This is SGLang #36173.
+      speculation drops tokens that should stay.
     fixed_in: "1.0.1"
     avoid: send top_k or top_p, and not both
     sign:
@@ -360,6 +396,8 @@ faults:
       code: [{file: speculative/eagle_utils.py, has: "top_p_renorm_prob(target_probs"}, {file: speculative/dflash_utils.py, lacks: _adjust_top_p_for_top_k}]
     reachable: "Yes, by any request that has both `top_k` and `top_p`."
     line: sglang 0.5.20, sglang/srt/speculative/eagle_utils.py:884 and sglang/srt/speculative/dflash_utils.py:1132
+    upstream: sgl-project/sglang#36173
+    when: when a request has both top_k and top_p
     confirmed: On the interpreter, a draft is rejected that a direct call of the engine's plain torch sampler returns. 1.0.1 accepts it.
     suite: sglang-cut-order.yaml
     seen:
@@ -373,18 +411,20 @@ faults:
       of those inside the vocabulary. It doesn't show on a CPU.
     reachable: "Yes with DSpark, for requests that sample. EAGLE needs `--speculative-use-rejection-sampling`."
     line: sglang 1.0.1, sglang/kernels/ops/speculative/reject_sampling.py:240
+    avoid: send only greedy requests
     confirmed: A direct call of the kernel on an H200. With empty lanes masked, 240 million rounds give no such token.
     suite: sglang-scan-rounding.yaml
   - name: bonus token can't stop
     what: >-
       The V1 runner's bonus token doesn't count the round's drafts towards min_tokens, so stop tokens stay banned there in the round
-      that reaches the minimum.
+      that reaches the minimum. 0.34 removed that runner.
     sign:
       conditions: [min_tokens]
       cured_by: no min_tokens
       code: [{file: v1/sample/rejection_sampler.py}]
     reachable: "Yes, where the V1 runner serves, by any request with `min_tokens`."
     line: vllm 0.33.0, vllm/v1/sample/sampler.py:464
+    fixed_in: "0.34.0"
     confirmed: A direct call of the engine's processor, which frees a position as a draft's row and bans it as the bonus row.
     suite: vllm-v1-min-tokens.yaml
     seen:
@@ -397,6 +437,7 @@ faults:
       code: [{file: spec_decode/spec_agent.py, has: "v.repeat_interleave(num_tokens"}]
     reachable: "Yes, by any request with `min_new_tokens`."
     line: lmdeploy 0.18.0, lmdeploy/pytorch/spec_decode/spec_agent.py:73
+    avoid: send requests without min_new_tokens
     confirmed: A direct call of the engine's make_sampling_inputs, logits processor and sampler, with its torch operators.
     suite: lmdeploy-min-tokens.yaml
     seen:
@@ -406,6 +447,7 @@ faults:
       NGRAM pads a short tree with children of the root that hold token 0. The tree verifier adds p(0) to its running
       sum for each copy, so a token 0 that is due 5% of the time comes 55% of the time.
     line: sglang 1.0.1, sglang/kernels/jit/csrc/ngram_corpus/result.cpp:36
+    when: with NGRAM, for requests that sample
     confirmed: The engine's NgramCorpus, link kernel and sampler, called directly on a grid of 100 coins. The battery's case also fails on an H200.
     avoid: send only greedy requests, or choose another --speculative-algorithm
     sign:
@@ -419,6 +461,7 @@ faults:
   - name: last id when nothing is left
     what: If the siblings cover the support and their sum rounds to the coin or below, or the row is NaN, the tree verifier emits the last id, though it is forbidden.
     line: sglang 1.0.1, sglang/kernels/jit/include/sgl_kernel/speculative/sampling.cuh:185
+    avoid: send requests without a top_k or top_p
     confirmed: A direct call of the kernel on a CPU, with the largest coin.
     reachable: "Yes, with a top-k or top-p that leaves few tokens, and one of the very largest coins."
   - name: missing parent
@@ -447,7 +490,6 @@ faults:
   - name: tokens past a stop string
     what: >-
       A stop string that ends inside a round cuts the text, but the round's later tokens and their logprobs stay in the reply.
-      This is vLLM #47616.
     fixed_in: "0.32.0"
     avoid: read the reply's text, and not its token ids
     sign:
@@ -457,6 +499,8 @@ faults:
       code: [{file: vllm/v1/engine/detokenizer.py, has: check_stop_strings, lacks: "del self.token_ids["}]
     reachable: "Yes, by any request with a stop string."
     line: vllm 0.30.0, vllm/v1/engine/detokenizer.py:132
+    upstream: vllm-project/vllm#47616
+    when: when the string ends inside a round
     confirmed: The public report shows it on a real model. Through the same adapter, 0.32.0 drops those tokens.
     suite: vllm-past-stop-string.yaml
     seen:
@@ -475,6 +519,7 @@ faults:
         - {file: sglang/srt/managers/schedule_batch.py, has: "in self.sampling_params.stop_strs: stop_str_in_tail"}
     reachable: "Yes, by any request with two or more stop strings."
     line: sglang 1.0.1, sglang/srt/managers/req.py:1379
+    when: when one round completes two stop strings
     confirmed: A direct call of the request's method, in 0.5.20, 0.5.23 and 1.0.1. With the stops d and b, a round of bcde is cut after d.
     suite: sglang-stop-order.yaml
     seen:
@@ -482,7 +527,7 @@ faults:
   - name: DSPARK drops penalties
     what: >-
       The DSPARK worker asks for the scheduler's penalties by a name that they no longer have. So no penalty applies while it speculates,
-      and a stop token can come before min_new_tokens. This is SGLang #33493.
+      and a stop token can come before min_new_tokens.
     fixed_in: "1.0.1"
     sign:
       conditions: [[min_tokens, presence_penalty, frequency_penalty, repetition_penalty]]
@@ -490,6 +535,8 @@ faults:
       code: [{file: sglang/srt/speculative/dflash_utils.py, has: 'getattr(sampling_info, "acc_linear_penalties", None)'}]
     reachable: "Yes, with DSPARK, by any request with a penalty or `min_new_tokens`."
     line: sglang 0.5.23, sglang/srt/speculative/dflash_utils.py:236
+    upstream: [sgl-project/sglang#33493, sgl-project/sglang#28180]
+    when: with DSPARK and a penalty or min_new_tokens
     confirmed: A direct call of apply_dflash_verify_logits_adjustments, in 0.5.20 and 0.5.23. It leaves a banned token's logit as it was.
     suite: sglang-dspark-penalties.yaml
     seen:
@@ -497,10 +544,11 @@ faults:
   - name: DSPARK needs overlap
     what: >-
       Without overlap, the scheduler passes pp_proxy_tensors, which the DSPARK worker doesn't take, so the first batch raises
-      TypeError. This is SGLang #39262.
+      TypeError.
     fixed_in: "0.5.23"
     reachable: "No. It needs `--disable-overlap-schedule`."
     line: sglang 0.5.20, sglang/srt/managers/scheduler.py:4390
+    upstream: sgl-project/sglang#39262
     confirmed: The worker's signature lacks that parameter, and the public report has the same error from a server.
   - name: two greedy temperatures
     what: The runner writes 0 for a greedy request and the verifier looks for -1. Beside requests that sample, it divides by 0 and emits wrong tokens.
@@ -567,6 +615,9 @@ faults:
     avoid: send requests without a top_p
     reachable: "Yes, by a request with a `top_p` below 1, in a batch of over 64 rows."
     line: vllm 0.35.0, vllm/v1/sample/ops/topk_topp_triton.py:603, 779 and 845
+    fixed_in: "0.36.0"
+    without_speculation: true
+    upstream: vllm-project/vllm#48927
     confirmed: A direct call on the interpreter. With 40 steps and a finer tolerance it is right, as are three rows of GPT-2 that were wrong.
     suite: vllm-top-p-search.yaml
   - name: softmax in half precision
@@ -575,5 +626,6 @@ faults:
       a toy by about 0.001.
     reachable: "Yes, wherever the model's logits are in half precision."
     line: lmdeploy 0.18.0, lmdeploy/pytorch/engine/logits_process.py:526
+    without_speculation: true
     confirmed: With that one softmax in float32, the same case passes.
     suite: lmdeploy-half-softmax.yaml

@@ -14,10 +14,11 @@ from draftaudit.errors import InputError
 from draftaudit.execution.workers import Workers
 from draftaudit.report.text import for_log, totals
 from draftaudit.tools.ledger import table
+from draftaudit.tools.ledger.entries import Entry, entry_of, loose_ends
 from draftaudit.tools.ledger.plan import LedgerPlan, RowAudit
 from draftaudit.verifiers.known_faults import LEDGER
 
-_ENTRIES = TypeAdapter(dict[str, table.Entry])
+_ENTRIES = TypeAdapter(dict[str, Entry])
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -56,17 +57,18 @@ def run(arguments: argparse.Namespace) -> int:
             if report is None:
                 report = job.run(workers)
                 print(f"{row.name}: {totals(report)}", flush=True)
-            for line in table.loose_ends(plan, row, report):
+            for line in loose_ends(plan, row, report):
                 print(for_log(f"{row.name}: {line}"), flush=True)
-            entries[row.name] = table.entry_of(plan, row, report)
-            storage.write_atomically(kept, _ENTRIES.dump_json(entries, indent=1) + b"\n")
+            entries[row.name] = entry_of(plan, row, report)
+            saved = _ENTRIES.dump_json(entries, indent=1, exclude_defaults=True)
+            storage.write_atomically(kept, saved + b"\n")
     storage.write_atomically(arguments.out / "ledger.md", table.render(plan, entries))
     complete = all(row.name in entries and entries[row.name].complete for row in plan.rows())
     print(f"Wrote {arguments.out / 'ledger.md'}{'' if complete else ', which is incomplete'}.")
     return 0 if complete else 1
 
 
-def _read_entries(path: Path) -> dict[str, table.Entry]:
+def _read_entries(path: Path) -> dict[str, Entry]:
     try:
         return _ENTRIES.validate_json(path.read_bytes()) if path.exists() else {}
     except (OSError, ValidationError):

@@ -4,7 +4,7 @@ from functools import cache
 from typing import Annotated
 
 from packaging.specifiers import SpecifierSet
-from pydantic import AfterValidator, BeforeValidator, TypeAdapter, field_validator
+from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter, field_validator
 
 from draftaudit import storage
 from draftaudit.cases.conditions import known_condition
@@ -16,6 +16,8 @@ from draftaudit.sources.source import Source
 
 LEDGER = storage.DATA / "reports" / "ledger.yaml"
 OneOrMore = Annotated[tuple[str, ...], BeforeValidator(listed)]
+UpstreamReport = Annotated[str, Field(pattern=r"^[\w.-]+/[\w.-]+#\d+$")]
+"""An issue or a pull request on GitHub, as OWNER/REPOSITORY#NUMBER."""
 ConditionName = Annotated[str, AfterValidator(known_condition)]
 
 
@@ -78,7 +80,7 @@ class KnownFault(Part):
     name: str
     what: str
     line: str
-    """The release, file and line upstream."""
+    """The package, release, file and line upstream."""
     confirmed: str
     """How our adapter and the native backend were ruled out."""
     fixed_in: str | None = None
@@ -88,8 +90,21 @@ class KnownFault(Part):
     """The file in audits/findings that reproduces it, if a case can."""
     reachable: str = "Not established."
     """Whether a deployment that speculates with the engine's default settings can meet it."""
+    without_speculation: bool = False
+    """Whether the engine has it with speculation off too."""
+    when: str | None = None
+    """Ends the sentence that announces it, as in "when X happens". By default, the sign's conditions do."""
+    upstream: Annotated[tuple[UpstreamReport, ...], BeforeValidator(listed)] = ()
     sign: Sign | None = None
     seen: tuple[Sighting, ...] = ()
+
+    @property
+    def package(self) -> str:
+        return self.line.split()[0]
+
+    @property
+    def by_default(self) -> bool:
+        return self.reachable.startswith("Yes")
 
 
 @cache

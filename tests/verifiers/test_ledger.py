@@ -8,13 +8,15 @@ from draftaudit.report.model import CaseResult, Provenance, Report
 from draftaudit.sources.trees import Release
 from draftaudit.storage import DATA
 from draftaudit.tools.ledger import table
+from draftaudit.tools.ledger.entries import Entry, entry_of, loose_ends
 from draftaudit.tools.ledger.plan import LedgerPlan, LedgerRow, RowAudit
 
 ROW = LedgerRow("vllm-v1", Release("vllm", "0.33.0"))
+UNCONFIRMED = "**Standard: unconfirmed failure**"
 FAULT = {
     "name": "A fault",
     "what": "It happens.",
-    "line": "a.py:1",
+    "line": "vllm 0.33.0, a.py:1",
     "confirmed": "by a call",
     "suite": "a.yaml",
 }
@@ -44,33 +46,49 @@ def report(verdict, bias_bound=0.0123, error=None, **statuses):
 
 
 def cells(plan, report, release="0.33.0"):
-    lines = table.render(plan, {ROW.name: table.entry_of(plan, ROW, report)}).splitlines()
-    return next(line for line in lines if line.startswith(f"| {release} ")).strip("| ").split(" | ")[1:]
+    lines = table.render(plan, {ROW.name: entry_of(plan, ROW, report)}).splitlines()
+    return next(line for line in lines if line.startswith(f"| {release} "))[2:-2].split(" | ")[1:]
 
 
 @pytest.mark.parametrize(
-    ("result", "cell", "complete"),
+    ("result", "shown", "complete"),
     [
-        (report("pass", law="pass", keys="skipped"), "pass ≤ 0.013", True),
-        (report("fail", law="fail"), "[**A fault**](#a-fault)", True),
-        (report("fail", law="fail", keys="fail"), "[**A fault**](#a-fault), **unconfirmed failure**", False),
-        (report("inconclusive", law="pass", keys="inconclusive"), "inconclusive", False),
-        (report("inconclusive", bias_bound=0.2, law="pass"), "inconclusive", False),
-        (report("error", error="no network"), "could not run", False),
+        (report("pass", law="pass", keys="skipped"), ["", "Standard ≤ 0.013"], True),
+        (report("fail", law="fail"), ["[A fault](#a-fault)", ""], True),
+        (report("fail", law="fail", keys="fail"), [f"[A fault](#a-fault), {UNCONFIRMED}", ""], False),
+        (report("inconclusive", law="pass", keys="inconclusive"), ["Standard: inconclusive", ""], False),
+        (report("inconclusive", bias_bound=0.2, law="pass"), ["Standard: inconclusive", ""], False),
+        (report("error", error="no network"), ["Standard: could not run", ""], False),
     ],
 )
-def test_a_cell_is_a_pass_only_when_its_cases_passed(result, cell, complete):
-    assert cells(plan(), result) == [cell, "n/a", "n/a"]
-    assert (not list(table.loose_ends(plan(), ROW, result))) == complete
+def test_a_group_passes_only_when_its_cases_passed(result, shown, complete):
+    assert cells(plan(), result) == shown
+    assert (not list(loose_ends(plan(), ROW, result))) == complete
 
 
-def test_a_cell_says_when_some_of_its_cases_were_left_out():
+def test_a_pass_shows_its_paired_bound_if_that_is_tighter():
+    result = report("pass", law="pass")
+    result.cases[0].checks["paired"] = Finding(status="pass", bound=0.000301)
+    assert cells(plan(), result)[1] == "Standard ≤ 0.00031†"
+
+
+def test_a_pass_says_when_some_of_its_cases_were_left_out():
     wider = plan().model_copy(update={"modes": {"Standard": ("standard-fixed", "standard-sampled")}})
-    assert cells(wider, report("pass", law="pass"))[0] == "1 of 2 pass ≤ 0.013"
+    assert cells(wider, report("pass", law="pass"))[1] == "Standard ≤ 0.013 (1 of 2)"
 
 
 def test_a_fault_explains_nothing_outside_its_releases():
-    assert cells(plan(releases="<0.33"), report("fail", law="fail"))[0] == "**unconfirmed failure**"
+    assert cells(plan(releases="<0.33"), report("fail", law="fail"))[0] == UNCONFIRMED
+
+
+def test_the_page_opens_with_the_open_faults_and_has_every_fault_in_a_table():
+    shipped = LedgerPlan.read(DATA / "reports/ledger.yaml")
+    page = table.render(shipped, {})
+    opening, rows = page.partition("\n## ")[0], [line for line in page.splitlines() if line.startswith("|")]
+    audited = {row.release.name for row in shipped.rows()}
+    for fault in shipped.faults:
+        assert any(f"[{fault.name}]" in row for row in rows)
+        assert (f"[{fault.name}]" in opening) == (fault.package in audited and not fault.fixed_in)
 
 
 @pytest.mark.slow
@@ -80,8 +98,8 @@ def test_a_row_is_audited_once_and_kept(workers, tmp_path):
     assert job.saved() is None
     result = job.run(workers)
     assert job.saved() == result
-    assert cells(plan(), result)[0].startswith("pass ≤")
-    assert cells(plan(), result, "0.32.0") == ["not run"] * 3
+    assert cells(plan(), result)[1].startswith("Standard ≤")
+    assert cells(plan(), result, "0.32.0") == ["not run"] * 2
     assert (
         RowAudit(plan().model_copy(update={"probed": ("standard-fixed",)}), ROW, tmp_path, "native").saved()
         is None
@@ -91,7 +109,7 @@ def test_a_row_is_audited_once_and_kept(workers, tmp_path):
 def test_the_shipped_page_is_that_of_its_entries_and_has_every_verified_release():
     shipped = LedgerPlan.read(DATA / "reports/ledger.yaml")
     entries = json.loads((DATA / "reports/ledger.json").read_text())
-    page = table.render(shipped, {name: table.Entry(**entry) for name, entry in entries.items()})
+    page = table.render(shipped, {name: Entry(**entry) for name, entry in entries.items()})
     assert page == (DATA / "reports/ledger.md").read_text()
     assert "| not run |" not in page
 

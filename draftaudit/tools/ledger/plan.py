@@ -28,6 +28,8 @@ from draftaudit.sources.trees import Release
 from draftaudit.verifiers.known_faults import KnownFault, Sighting
 from draftaudit.verifiers.loading import adapter_class
 
+OWN_LOOP, PROBES = "Own loop", "Probes"
+
 
 class LedgerRow(NamedTuple):
     adapter: str
@@ -46,7 +48,7 @@ class LedgerPlan(Part):
     engines: dict[str, str]
     """The heading of each adapter's table. Its rows are the releases that the adapter was verified on."""
     modes: dict[str, tuple[str, ...]]
-    """Each column's cases of the battery."""
+    """The battery's cases in each group."""
     probed: tuple[str, ...]
     """The cases whose probes run too."""
     own_loop: tuple[str, ...] = ()
@@ -66,8 +68,15 @@ class LedgerPlan(Part):
     def cases(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(case for cases in (*self.modes.values(), self.probed) for case in cases))
 
+    def groups(self) -> dict[str, tuple[str, ...]]:
+        """Return the cases of each group that a row reports on."""
+        return self.modes | ({OWN_LOOP: self.own_loop} if self.own_loop else {}) | {PROBES: self.probed}
+
+    def belongs(self, case: str, group: str) -> bool:
+        return self.is_of_loop(case) if group == OWN_LOOP else case in self.groups()[group]
+
     def is_of_loop(self, case: str) -> bool:
-        """Return whether the case, named ADAPTER/CASE, belongs in the column of the engine's own loop."""
+        """Return whether the case, named ADAPTER/CASE, is one of those for the engine's own loop."""
         adapter, _, name = case.rpartition("/")
         return adapter in ADAPTERS and name in self.own_loop
 

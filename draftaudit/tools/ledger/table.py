@@ -1,151 +1,110 @@
-"""Formats the rows' reports as reports/ledger.md."""
+"""Formats the rows' entries and the known faults as reports/ledger.md."""
 
 import re
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from draftaudit.checks.finding import Finding, Record
+from packaging.version import Version
+
 from draftaudit.report import text
-from draftaudit.report.model import CaseResult, Report
-from draftaudit.tools.ledger.plan import LedgerPlan, LedgerRow
+from draftaudit.tools.ledger.entries import Cell, Entry
+from draftaudit.tools.ledger.plan import LedgerPlan
 from draftaudit.verifiers.known_faults import KnownFault
 
-_UNCONFIRMED = "**unconfirmed failure**"
-_LOOP, _PROBES = "Own loop", "Probes"
 _INTRODUCTION = """\
 # Which releases are lossless
 
-`draftaudit ledger` writes this page from [ledger.yaml](ledger.yaml). Each row is the published wheel's own
-code, run through the cases of the standard battery that are [listed below](#cases). For the whole battery on
-one release, run `draftaudit check NAME==VERSION`.
+These faults are open in each engine's newest audited release. "By default" says whether a deployment that
+speculates, and changes no other setting, can meet the fault with a valid request. That comes from reading
+the engine's source."""
+_ROWS = """\
+Each row is the published wheel's own code, run through [some cases](#cases) of the standard battery. For the
+whole battery on one release, run `draftaudit check NAME==VERSION`.
 
-| Cell | Meaning |
-|---|---|
-| pass ≤ 0.02 | All the column's cases passed, with [bias bounds](../docs/checks.md#law) of at most this. |
-| 2 of 3 pass ≤ 0.02 | The others were left out, as the release or its adapter lacks something. |
-| a link | A check failed, and the [fault](#faults) has been traced to the engine. |
-| n/a | The release lacks the mode, its adapter can't reach it, or it is too old for the loop's adapter. |
+A pass comes with its best [bound on the bias](../docs/checks.md#the-bias-bound), which holds for all its
+cases. One marked † is [paired](../docs/checks.md#paired), and assumes an ideal random generator. The others
+are counted, and most of those are averages over the six positions of a text. All take requests to be
+independent. "2 of 3" means that the release or its adapter lacks what the other cases need, and a group that
+it lacks altogether isn't listed.
 
-The bounds take requests to be independent. Most are averages over the six positions of a text, so the bias of
-a single position can be six times as large.
-
-Probes are inputs that sampling would never meet, so an engine can fail one and be lossless on sound
-input. A pass speaks only for the layers of the engine that ran, which `draftaudit check` lists."""
-_DEFAULTS = """\
-"By default" means a deployment that speculates and changes no other setting, with any valid request.
-These answers come from reading the engine's source, and no server was run for them."""
-
-
-class Entry(Record):
-    """Holds one row as it is shown. ledger.json keeps these, so that a row can be run without the others."""
-
-    cells: dict[str, str]
-    """The text of each cell, by its column."""
-    run: str
-    """On what, and with which versions, the row was run."""
-    complete: bool
-    """Whether every case has a verdict, and every failure a known fault."""
-
-
-def entry_of(plan: LedgerPlan, row: LedgerRow, report: Report) -> Entry:
-    """Return the entry that shows a row's report."""
-    cells = {}
-    for column, names in _columns(plan).items():
-        belongs = plan.is_of_loop if column == _LOOP else names.__contains__
-        cases = [case for case in report.cases if belongs(case.name)]
-        cells[column] = _cell(plan, row, cases, len(names), column == _PROBES)
-    versions = ", ".join(f"{name} {version}" for name, version in report.versions.items())
-    run = (
-        f"on {report.device}, with {versions}. The seed is {report.seed}, and the chance of a false alarm "
-        f"in a row is at most {report.alpha:g}."
-    )
-    return Entry(cells=cells, run=run, complete=not any(loose_ends(plan, row, report)))
+Probes are inputs that sampling would never meet, so an engine can fail one and be lossless on sound input.
+A pass speaks only for the layers of the engine that ran, which `draftaudit check` lists."""
+_UNDECIDED = {"error": "could not run", "inconclusive": "inconclusive"}
 
 
 def render(plan: LedgerPlan, entries: Mapping[str, Entry]) -> str:
     """Return the ledger as Markdown, given the entries by their rows' names. Other rows show as not run."""
-    parts = [_INTRODUCTION]
-    for adapter, heading in plan.engines.items():
-        rows = [
-            [row.release.version, *_cells(plan, entries.get(row.name))]
-            for row in plan.rows()
-            if row.adapter == adapter
-        ]
-        parts += [f"## {heading}", _table(["Release", *_columns(plan)], rows)]
-    parts += ["## Faults", _DEFAULTS, *(part for fault in plan.faults for part in _section(fault))]
-    columns = _columns(plan).items()
-    listed = [[mode, ", ".join(f"`{case}`" for case in cases)] for mode, cases in columns]
-    parts += ["## Cases", _table(["Column", "Cases of the battery"], listed), *_provenance(entries)]
+    faults = defaultdict(list)
+    for fault in plan.faults:
+        faults[fault.package].append(fault)
+    heading = ["Newest release", "Open fault", "By default", "To avoid it"]
+    parts = [_INTRODUCTION, _table(heading, _open_faults(plan, faults)), "## Release by release", _ROWS]
+    for adapter, title in plan.engines.items():
+        rows = [row for row in plan.rows() if row.adapter == adapter]
+        results = ([row.release.version, *_results(entries.get(row.name))] for row in reversed(rows))
+        parts += [f"### {title}", _table(["Release", "Faults found", "Passed"], results)]
+    parts.append("## Faults")
+    for package, some in faults.items():
+        summary = _table(["Fault", "Fixed in", "By default", "Without speculation"], map(_summary, some))
+        parts += [f"### {package}", summary, *(part for fault in some for part in _section(fault))]
+    listed = ([group, ", ".join(f"`{case}`" for case in cases)] for group, cases in plan.groups().items())
+    parts += ["## Cases", _table(["Group", "Cases of the battery"], listed), *_provenance(entries)]
+    parts.append("`draftaudit ledger` writes this page from [ledger.yaml](ledger.yaml).")
     return "\n\n".join(parts) + "\n"
 
 
-def loose_ends(plan: LedgerPlan, row: LedgerRow, report: Report) -> Iterator[str]:
-    """Yield what keeps a row from being published: unexplained failures, and cases with no verdict."""
-    for case in report.cases:
-        for check, finding in (_findings(case, probes=False) | _findings(case, probes=True)).items():
-            if finding.status == "fail" and not plan.explaining(row, case.name, check):
-                yield f"{case.name} fails {check}: {finding.reason}"
-        if case.verdict in ("error", "inconclusive"):
-            yield f"{case.name} has no verdict: {text.summary(case)}"
+def _open_faults(plan: LedgerPlan, faults: Mapping[str, Sequence[KnownFault]]) -> Iterator[list[str]]:
+    """Yield a row for each open fault that matters by default, and one for the rest of an engine's."""
+    versions = defaultdict(list)
+    for row in plan.rows():
+        versions[row.release.name].append(row.release.version)
+    for package, known in versions.items():
+        unfixed = [fault for fault in faults.get(package, ()) if not fault.fixed_in]
+        rows = [[_link(one.name), "Yes", one.avoid or "none known"] for one in unfixed if one.by_default]
+        if others := [fault.name for fault in unfixed if not fault.by_default]:
+            rows.append([", ".join(map(_link, others)), "No", "keep the defaults"])
+        for number, cells in enumerate(rows or [["none known", "", ""]]):
+            yield ["" if number else f"**{package} {max(known, key=Version)}**", *cells]
 
 
-def _columns(plan: LedgerPlan) -> dict[str, tuple[str, ...]]:
-    return plan.modes | ({_LOOP: plan.own_loop} if plan.own_loop else {}) | {_PROBES: plan.probed}
+def _results(entry: Entry | None) -> list[str]:
+    """Return what failed in a row, and what passed."""
+    if entry is None:
+        return ["not run", "not run"]
+    cells = entry.cells.items()
+    failed = [_link(name) for _, cell in cells for name in cell.faults]
+    failed += [f"**{group}: unconfirmed failure**" for group, cell in cells if cell.unconfirmed]
+    failed += [f"{group}: {_UNDECIDED[cell.status]}" for group, cell in cells if cell.status in _UNDECIDED]
+    passed = (_passed(group, cell) for group, cell in cells if cell.status == "pass")
+    return [", ".join(dict.fromkeys(failed)), ", ".join(passed)]
 
 
-def _cells(plan: LedgerPlan, entry: Entry | None) -> list[str]:
-    cells = entry.cells if entry else {}
-    return [cells.get(column, "not run") for column in _columns(plan)]
+def _passed(group: str, cell: Cell) -> str:
+    bound = "" if cell.bound is None else f" ≤ {text.bound(cell.bound)}{'†' if cell.paired else ''}"
+    return group + bound + (f" ({cell.share[0]} of {cell.share[1]})" if cell.share else "")
 
 
-def _cell(plan: LedgerPlan, row: LedgerRow, cases: list[CaseResult], planned: int, probes: bool) -> str:
-    findings = [(case.name, *item) for case in cases for item in _findings(case, probes).items()]
-    if failures := [(case, check) for case, check, finding in findings if finding.status == "fail"]:
-        links = [[*map(_link, plan.explaining(row, *failure))] or [_UNCONFIRMED] for failure in failures]
-        return ", ".join(dict.fromkeys(link for some in links for link in some))
-    if any(case.error for case in cases):
-        return "could not run"
-    statuses = {finding.status for _, _, finding in findings}
-    loose = not probes and any(case.bias_bound is None or case.bias_bound > case.tolerance for case in cases)
-    if "inconclusive" in statuses or loose:
-        return "inconclusive"
-    passed = len({case for case, _, finding in findings if finding.status == "pass"})
-    if not passed:
-        return "n/a"
-    claim = "pass" if passed == planned else f"{passed} of {planned} pass"
-    return claim if probes else f"{claim} ≤ {text.bound(max(case.bias_bound or 0 for case in cases))}"
+def _summary(fault: KnownFault) -> list[str]:
+    answers = ("Yes" if answer else "No" for answer in (fault.by_default, fault.without_speculation))
+    return [_link(fault.name), fault.fixed_in or "open", *answers]
 
 
-def _findings(case: CaseResult, probes: bool) -> dict[str, Finding]:
-    """Return the findings of each probe, or else those of the other checks."""
-    checks = dict(case.checks)
-    probed = checks.pop("probes", None)
-    if not probes:
-        return checks
-    return (probed.probes or {"probes": probed}) if probed else {}
-
-
-def _link(fault: KnownFault) -> str:
-    anchor = re.sub(r"[^\w -]", "", fault.name).replace(" ", "-").lower()
-    return f"[**{fault.name}**](#{anchor})"
+def _link(name: str) -> str:
+    anchor = re.sub(r"[^\w -]", "", name).replace(" ", "-").lower()
+    return f"[{name}](#{anchor})"
 
 
 def _section(fault: KnownFault) -> list[str]:
-    facts = []
-    if fault.fixed_in:
-        facts.append(f"Fixed in {fault.fixed_in}")
-    if fault.avoid:
-        facts.append(f"To avoid it, {fault.avoid}.")
-    facts += [
-        f"Reachable by default: {fault.reachable}",
-        f"Upstream: {fault.line}",
-        f"Confirmed: {fault.confirmed}",
-    ]
+    facts = [f"To avoid it, {fault.avoid}."] if fault.avoid else []
+    facts += [f"By default: {fault.reachable}", f"Source: {fault.line}", f"Confirmed: {fault.confirmed}"]
+    if fault.upstream:
+        links = (f"[{one}](https://github.com/{one.replace('#', '/issues/')})" for one in fault.upstream)
+        facts.append(f"Upstream: {', '.join(links)}")
     if fault.suite:
         facts.append(f"Suite: [audits/findings/{fault.suite}](../audits/findings/{fault.suite})")
     if not fault.seen:
-        facts.append("**The cases behind the tables don't show it.**")
-    return [f"### {fault.name}", fault.what, "\n".join(f"- {fact}" for fact in facts)]
+        facts.append("The cases behind the releases' rows don't show it.")
+    return [f"#### {fault.name}", fault.what, "\n".join(f"- {fact}" for fact in facts)]
 
 
 def _provenance(entries: Mapping[str, Entry]) -> Iterator[str]:
@@ -155,5 +114,5 @@ def _provenance(entries: Mapping[str, Entry]) -> Iterator[str]:
         yield f"The exceptions {names} were run {run}" if rank else f"The rows were run {run}"
 
 
-def _table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+def _table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in (headings, ["---"] * len(headings), *rows))
