@@ -1,0 +1,112 @@
+"""Shrinks a model's config to a few narrow layers, and keeps one layer of each kind that it has."""
+
+import json
+from typing import Any
+
+from draftaudit.errors import Unsupported
+from draftaudit.models.shrunk import HEAD, VOCABULARY, WIDTH
+
+Config = dict[str, Any]
+
+STANDARD: dict[str, Config] = {
+    "dense": {"model_type": "qwen3"},
+    "sliding": {"model_type": "gemma3_text"},
+    "mamba2": {"model_type": "nemotron_h", "hybrid_override_pattern": "M*"},
+    "hybrid": {"model_type": "qwen3_5_text", "mtp_num_hidden_layers": 1, "full_attention_interval": 4},
+}
+POSITIONS = 1024
+_EXPERTS = 2  # each token goes to all of them, because rounding could change a choice among experts
+_WIDTHS = (
+    *("hidden_size", "intermediate_size", "ffn_dim", "word_embed_proj_dim", "moe_intermediate_size"),
+    *("shared_intermediate_size", "shared_expert_intermediate_size", "moe_shared_expert_intermediate_size"),
+)
+_ATTENTION = dict(num_attention_heads=2, num_key_value_heads=1, head_dim=HEAD, query_pre_attn_scalar=HEAD)
+_REACH = dict(max_position_embeddings=POSITIONS, sliding_window=20, attention_chunk_size=32)
+_DELTA = dict(
+    linear_num_key_heads=1,
+    linear_num_value_heads=2,
+    linear_key_head_dim=16,
+    linear_value_head_dim=16,
+)
+_MAMBA = dict(mamba_num_heads=4, mamba_head_dim=16, ssm_state_size=16, n_groups=1, chunk_size=16)
+_BAMBA = dict(mamba_n_heads=8, mamba_d_head=16, mamba_d_state=16, mamba_n_groups=1, mamba_chunk_size=16)
+_SIZES = {
+    "vocab_size": VOCABULARY,
+    "mamba_d_ssm": 2 * WIDTH,
+    **_ATTENTION | _REACH | _DELTA | _MAMBA | _BAMBA,
+    **dict.fromkeys(_WIDTHS, WIDTH),
+    **dict.fromkeys(
+        ("num_experts", "num_local_experts", "n_routed_experts", "num_experts_per_tok"),
+        _EXPERTS,
+    ),
+    **dict.fromkeys(("n_group", "topk_group", "first_k_dense_replace"), 1),
+    **dict.fromkeys(("mtp_num_hidden_layers", "num_nextn_predict_layers"), 1),
+}
+"""The small value of each key. A key that a config lacks, or that it turns off, stays as it is."""
+_PERIODS = ("full_attention_interval", "sliding_window_pattern", "_sliding_window_pattern")
+_DROPPED = (
+    *("architectures", "auto_map", "quantization_config", "dtype", "torch_dtype", "rope_scaling"),
+    *("_name_or_path", "transformers_version", "id2label", "label2id", "problem_type", "time_step_limit"),
+)
+_ROTARY = ("rope_theta", "partial_rotary_factor")
+
+
+def config_of(model: str) -> Config:
+    """Return the shrunk config of a model, which is a standard name or the JSON of a config."""
+    return shrink(STANDARD.get(model) or json.loads(model))
+
+
+def shrink(config: Config) -> Config:
+    """Return the config of a small text model of the same architecture, or raise `Unsupported`."""
+    full = text_config(config)
+    # A config.json may have keys that only engines read, or that transformers turns into others.
+    small = config.get("text_config", config) | full.to_dict()
+    for key, size in _SIZES.items():
+        if small.get(key := full.attribute_map.get(key, key)):
+            small[key] = size
+    small |= _one_layer_of_each_kind(small, full)
+    small |= {key: None for key in small if key.endswith(("_token_id", "_token_index"))}
+    small["tie_word_embeddings"] = getattr(type(full), "tie_word_embeddings", False)
+    if rotary := small.get("rope_parameters"):
+        small["rope_parameters"] = _unscaled(rotary)
+    if "linear_key_head_dim" in small:
+        small["rms_norm_eps"] = (
+            1e-3  # a delta network's output can be near 0, where a norm magnifies rounding
+        )
+    return {key: value for key, value in small.items() if key not in _DROPPED}
+
+
+def text_config(config: Config) -> Any:
+    """Return transformers' object for the config's text model. No code of the model's own is run."""
+    from transformers import CONFIG_MAPPING  # slow to import
+
+    kind = config.get("model_type")
+    if not isinstance(kind, str) or kind not in CONFIG_MAPPING:
+        message = f"transformers doesn't know the model type {kind!r}"
+        raise Unsupported(message, code="unsupported.model-type")
+    try:
+        return CONFIG_MAPPING[kind].from_dict(json.loads(json.dumps(config))).get_text_config()
+    except Exception as error:  # each config class validates in its own way
+        message = f"transformers refuses this config of {kind}: {' '.join(str(error).split())}"
+        raise Unsupported(message, code="unsupported.model-config") from None
+
+
+def _one_layer_of_each_kind(config: Config, full: Any) -> Config:
+    """Return the keys that describe the layers, for a model with the first layer of each kind."""
+    count = full.num_hidden_layers
+    lists = {key: value for key, value in config.items() if isinstance(value, list) and len(value) == count}
+    kinds = [[values[layer] for values in lists.values()] for layer in range(count)]
+    kept = [layer for layer, kind in enumerate(kinds) if kinds.index(kind) == layer]
+    kept = kept if kept[1:] else kept * 2  # a second layer makes a cached key depend on its context
+    layers: Config = {key: [values[layer] for layer in kept] for key, values in lists.items()}
+    layers |= {key: len(kept) for key in _PERIODS if isinstance(config.get(key), int)}
+    if pattern := getattr(full, "hybrid_override_pattern", None):
+        layers["hybrid_override_pattern"] = "".join(pattern[layer] for layer in kept)
+    return layers | {full.attribute_map.get("num_hidden_layers", "num_hidden_layers"): len(kept)}
+
+
+def _unscaled(rotary: Config) -> Config:
+    """Return the rotary embedding without its scaling for long contexts, for each kind of layer."""
+    if "rope_theta" not in rotary:
+        return {kind: parameters and _unscaled(parameters) for kind, parameters in rotary.items()}
+    return {"rope_type": "default"} | {key: rotary[key] for key in _ROTARY if key in rotary}
