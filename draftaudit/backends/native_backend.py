@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import AbstractContextManager, closing, contextmanager
 from typing import Any
 
-from draftaudit.backends import triton_api
+from draftaudit.backends import graphs, triton_api
 from draftaudit.backends.machine import processor, replaced
 from draftaudit.backends.native.build import ProgramBuilder
 from draftaudit.backends.native.capture import KernelCapture
@@ -62,12 +62,15 @@ class NativeBackend(Tracer):
         return f"{processor().model}, {self._builder.compiler.version}"
 
     def _launch(self, kernel: triton_api.Kernel, grid: Any, args: tuple, kwargs: dict[str, Any]) -> None:
-        self.launched.add(kernel.__name__)
         launch = triton_api.Launch(kernel, args, kwargs)
+        self._run(launch, grid(launch.arguments) if callable(grid) else grid, launch.values())
+
+    @graphs.as_one_launch
+    def _run(self, launch: triton_api.Launch, grid: Any, values: list[Any]) -> None:
+        self.launched.add(launch.kernel.__name__)
         program = self._program(launch, traced=self._trace is not None)
         self._ran.add(program)
-        grid = grid(launch.arguments) if callable(grid) else grid
-        program.run(grid, launch.values(), self._trace or self._capture, self._races)
+        program.run(grid, values, self._trace or self._capture, self._races)
 
     def _program(self, launch: triton_api.Launch, traced: bool) -> Program:
         program = self._programs.get((launch.key, traced))

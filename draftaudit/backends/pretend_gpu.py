@@ -17,7 +17,7 @@ import torch
 import torch.utils._device
 from torch import Tensor
 
-from draftaudit.backends import poison
+from draftaudit.backends import graphs, poison
 from draftaudit.backends.gpu_objects import (
     DEFAULT_GENERATOR,
     DEVICE,
@@ -43,6 +43,7 @@ _FACTORIES = (
     "logspace normal ones ones_like rand rand_like randint randint_like randn randn_like randperm "
     "scalar_tensor tensor tril_indices triu_indices zeros zeros_like"
 )
+_NEW_TENSORS = "arange empty from_numpy full ones rand randint randn tensor zeros"
 _METHODS = "new_empty new_empty_strided new_full new_ones new_tensor new_zeros"
 _DO_NOTHING = (
     "empty_cache empty_host_cache graph_pool_handle init ipc_collect reset_accumulated_memory_stats "
@@ -91,7 +92,8 @@ def pretend_for_whole_engine() -> None:
     """Pretend for the rest of the process, as a whole engine needs it.
 
     Such an engine keeps tensors on the host too, and checks that they are there. So a tensor's `device` is
-    truthful, only `is_cuda` stays a claim, and a move between host and device makes a copy.
+    truthful, only `is_cuda` stays a claim, and a move between host and device makes a copy. It also gets CUDA
+    graphs.
     """
     global _pretending, _for_good
     if _for_good:
@@ -249,9 +251,18 @@ def _whole_engine_replacements() -> _Replacements:
 
     def moved(tensor: Tensor, *args: Any, **kwargs: Any) -> Tensor:
         """Copy a tensor that moves. An alias would let a later step overwrite a result."""
-        result = to(tensor, *args, **kwargs)
-        moves = kwargs.get("device") is not None or (args and isinstance(args[0], str | torch.device))
-        return _copy(tensor) if moves and result is tensor else result
+        device = args[0] if args and isinstance(args[0], str | torch.device) else kwargs.get("device")
+        if device is None:
+            return to(tensor, *args, **kwargs)
+
+        def move() -> Tensor:
+            result = to(tensor, *args, **kwargs)
+            return _copy(tensor) if result is tensor else result
+
+        return graphs.placed(_place_of(device), move)
+
+    def copying(place: graphs.Place) -> Callable[..., Tensor]:
+        return lambda tensor, *args, **kwargs: graphs.placed(place, _copy, tensor)
 
     def address(tensor: Tensor) -> int:
         """Remember a tensor whose address the engine takes, as its kernels follow tables of pointers."""
@@ -265,12 +276,48 @@ def _whole_engine_replacements() -> _Replacements:
         if not kwargs.keys() <= {"size", "dtype", "device", "pin_memory"}:
             return zeros(*args, **kwargs)
         tensor = empty(*args, **kwargs)
-        return _untouched_zeros(tensor) if tensor.nbytes >= _HUGE and tensor.is_cpu else tensor.zero_()
+        return _untouched_zeros(tensor) if _is_huge(tensor) else tensor.zero_()
 
     methods = {"to": moved, "data_ptr": address, "device": _ABSENT, "is_cpu": _ABSENT}
-    methods |= dict.fromkeys(("cpu", "cuda", "pin_memory"), lambda tensor, *args, **kwargs: _copy(tensor))
+    methods |= {"cpu": copying("host"), "pin_memory": copying("host"), "cuda": copying("gpu")}
+    makers = {name: getattr(torch, name) for name in _NEW_TENSORS.split()} | {"zeros": lazy_zeros}
     host = {"device": torch.device("cpu")}
-    return [(Tensor, methods), (torch, {"zeros": lazy_zeros}), (Stream, host), (Event, host)]
+    capturing = {"CUDAGraph": graphs.Graph, "graph": graphs.Capturing}
+    capturing |= {"graph_pool_handle": graphs.pool_handle, "is_current_stream_capturing": graphs.is_capturing}
+    return [
+        (Tensor, methods),
+        (torch, {name: _noting_place(make) for name, make in makers.items()}),
+        (Stream, host | {"is_capturing": staticmethod(graphs.is_capturing)}),
+        (Event, host),
+        (torch.cuda, capturing),
+        (torch.cuda.graphs, capturing),
+    ]
+
+
+def _noting_place(make: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    @functools.wraps(make)
+    def call(*args: Any, **kwargs: Any) -> Tensor:
+        if "out" in kwargs:
+            return make(*args, **kwargs)
+        place = _place_of(kwargs.get("device"))
+        if is_told_the_truth() and place == "host":  # A toy's tensors stand for a GPU's.
+            place = "unknown"
+        return graphs.placed(place, make, *args, **kwargs)
+
+    return call
+
+
+def _place_of(device: Any) -> graphs.Place:
+    """Return what an engine means by a device. Any tensor's own `device` is the CPU, which tells nothing."""
+    if device is None:
+        return "host" if torch.utils._device.CURRENT_DEVICE is None else "unknown"
+    if is_gpu(device):
+        return "gpu"
+    return "host" if device == "cpu" else "unknown"
+
+
+def _is_huge(tensor: Tensor) -> bool:
+    return tensor.nbytes >= _HUGE and tensor.is_cpu and not graphs.is_capturing()
 
 
 def _untouched_zeros(like: Tensor) -> Tensor:
@@ -281,7 +328,7 @@ def _untouched_zeros(like: Tensor) -> Tensor:
 
 
 def _copy(tensor: Tensor) -> Tensor:
-    if tensor.nbytes >= _HUGE and tensor.is_cpu and tensor.is_contiguous() and not tensor.requires_grad:
+    if _is_huge(tensor) and tensor.is_contiguous() and not tensor.requires_grad:
         data = tensor.view(-1).view(torch.uint8).numpy()
         if not data[: mmap.PAGESIZE].max() and not data.max():
             return _untouched_zeros(tensor)

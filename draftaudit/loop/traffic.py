@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from draftaudit.backends import graphs
 from draftaudit.errors import ContractBreach
 from draftaudit.loop.messages import EngineRequest, Replies, Reply, Step, TokenLogprobs
 
@@ -43,6 +44,7 @@ class Traffic:
         self._outputs: dict[int, Sequence[Output]] = {}
         self._steps: list[Step] = []
         self._clock = self._last_ending = 0
+        self._replays = graphs.replays()
 
     @property
     def has_more(self) -> bool:
@@ -74,7 +76,8 @@ class Traffic:
             course.rounds.append(committed)
             course.steps.append(len(self._steps))
             course.drafts.append(drafts)
-        self._steps.append(Step(len(rounds), overlaps))
+        before, self._replays = self._replays, graphs.replays()
+        self._steps.append(Step(len(rounds), overlaps, self._replays - before))
         self._clock += 1
         if len(self._steps) - self._last_ending > _PATIENCE:
             raise ContractBreach(f"no request ended in {_PATIENCE:,} steps of the engine")

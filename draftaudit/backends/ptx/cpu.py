@@ -9,6 +9,9 @@ import struct
 from collections.abc import Callable
 from contextlib import ExitStack
 
+from torch import Tensor
+
+from draftaudit.backends import graphs
 from draftaudit.backends.gpu_objects import H100
 from draftaudit.backends.machine import find_compiler, timing
 from draftaudit.backends.native import build, program
@@ -62,6 +65,11 @@ class CpuRunner:
         self._kernels: dict[PtxKernel, _LoadedKernel] = {}
 
     def launch(self, launch: KernelLaunch) -> None:
+        self._run(launch, list(launch.tensors))
+
+    @graphs.as_one_launch
+    def _run(self, launch: KernelLaunch, tensors: list[Tensor]) -> None:
+        launch = launch._replace(tensors=tensors)
         self._launched(launch.kernel.name)
         if launch.kernel not in self._kernels:
             with timing(self.count_build):

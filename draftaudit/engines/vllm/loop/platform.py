@@ -6,6 +6,7 @@ from pathlib import Path
 
 import torch
 
+from draftaudit.backends import graphs
 from draftaudit.loop import blanks
 from draftaudit.loop.messages import BootSettings, RunningEngine
 
@@ -29,7 +30,7 @@ def stand_in() -> None:
     blanks.leave_blank(*_BLANK)
     blanks.leave_missing_blank("vllm")
     _OPERATORS.define("get_cuda_view_from_cpu_tensor(Tensor(a) x) -> Tensor(a)")
-    _OPERATORS.impl("get_cuda_view_from_cpu_tensor", lambda x: x.view(x.shape), "CPU")
+    _OPERATORS.impl("get_cuda_view_from_cpu_tensor", _device_view, "CPU")
     for question in (*_CUTLASS, "group_gemm_supported"):
         _OPERATORS.define(f"cutlass_{question}(int capability) -> bool")
         _OPERATORS.impl(f"cutlass_{question}", lambda capability: False, "CompositeExplicitAutograd")
@@ -40,6 +41,10 @@ def stand_in() -> None:
     (listing / "METADATA").write_text("Name: driverless\nVersion: 0\n")
     (listing / "entry_points.txt").write_text(f"[vllm.platform_plugins]\ndriverless = {__name__}:plug_in\n")
     sys.path.append(str(listing.parent))
+
+
+def _device_view(host: torch.Tensor) -> torch.Tensor:
+    return graphs.put(host.view(host.shape), "unknown")  # it is in both places
 
 
 def load() -> None:
