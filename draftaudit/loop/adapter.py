@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any, ClassVar
 
 from draftaudit.backends.pretend_gpu import STAND_IN
@@ -10,11 +11,12 @@ from draftaudit.cases.parts import FixedProposal, MarkovTarget, PowerProposal, R
 from draftaudit.cases.sampling import in_use
 from draftaudit.cases.schema import Case
 from draftaudit.errors import SourceError, Unsupported
-from draftaudit.loop import EngineLoop, toy
+from draftaudit.loop import EngineLoop, booting, toy
 from draftaudit.loop.messages import BootSettings, Served, Workload
 from draftaudit.loop.processes import EngineHost, WontBoot
+from draftaudit.models.shrunk.weights import checkpoint
 from draftaudit.omissions import sentence
-from draftaudit.sources import unpacking
+from draftaudit.sources import older_triton, unpacking
 from draftaudit.sources.source import Source
 from draftaudit.verifiers.known_faults import files_with_signs
 from draftaudit.verifiers.traits import Traits
@@ -34,6 +36,8 @@ class EngineLoopAdapter(EngineLoop):
     """The name of its `messages.EngineModule`."""
     speculators: Sequence[str]
     """The default first."""
+    shrunk_speculators: Sequence[str] = ()
+    """Those that it has for a shrunk model, the default first. With none, it serves only toys."""
     keyed: ClassVar[bool] = False
     """Whether a seeded request's randomness is a function of its seed, so that its keys can be traced."""
     variable_prefix: ClassVar[str | tuple[str, ...]]
@@ -67,10 +71,12 @@ class EngineLoopAdapter(EngineLoop):
             if needed and feature not in self.supported_features:
                 why = f": {self.why_not[feature]}" if feature in self.why_not else ""
                 raise Unsupported(f"The loop of {self.source.label} isn't driven with `{feature}`{why}")
-        if spec.speculator not in (None, NO_SPECULATOR, *self.speculators):
+        if not (speculators := self._speculators_for(spec)):
+            raise Unsupported(f"The loop of {self.source.label} isn't driven with a shrunk model")
+        if spec.speculator not in (None, NO_SPECULATOR, *speculators):
             raise Unsupported(
-                f"The loop of {self.source.label} has no speculator {spec.speculator!r}. "
-                f"Choose from: {', '.join(self.speculators)}, {NO_SPECULATOR}"
+                f"The loop of {self.source.label} has no speculator {spec.speculator!r} for this model. "
+                f"Choose from: {', '.join(speculators)}, {NO_SPECULATOR}"
             )
         if reason := self.uses_toys(case) and _unfit_for_toys(case):
             raise Unsupported(f"An engine's own loop {reason}")
@@ -90,7 +96,7 @@ class EngineLoopAdapter(EngineLoop):
 
     def boot_settings(self, case: Case) -> BootSettings:
         spec = case.engine or EngineSpec()
-        speculator = spec.speculator or self.speculators[0]
+        speculator = spec.speculator or self._speculators_for(spec)[0]
         speculates = speculator != NO_SPECULATOR
         return BootSettings(
             speculator=speculator,
@@ -109,8 +115,13 @@ class EngineLoopAdapter(EngineLoop):
         )
 
     def serve(self, case: Case, workload: Workload) -> Served:
+        settings, host = self.boot_settings(case), self._host
+        if settings.model != "toy":
+            with booting.announced():
+                checkpoint(settings.model)  # the engine's process has too many blanks to build it
+                host = self._host_of_real_layers
         try:
-            served = self._host.serve(self.boot_settings(case), workload)
+            served = host.serve(settings, workload)
         except WontBoot as error:
             message = f"The own loop of {self.source.label} doesn't boot here: {error}"
             failure = SourceError(f"{sentence(message)} {_WITHOUT_THE_LOOP}", code="source.wont-boot")
@@ -121,6 +132,17 @@ class EngineLoopAdapter(EngineLoop):
         if not self._code.digests:
             self.source.files |= {path: sha for path, sha in served.files.items() if self.source.has(path)}
         return served
+
+    def _speculators_for(self, spec: EngineSpec) -> Sequence[str]:
+        return self.speculators if spec.model == "toy" else self.shrunk_speculators
+
+    @cached_property
+    def _host_of_real_layers(self) -> EngineHost:
+        """The host for shrunk models. It has an older Triton if the release's layers need one."""
+        if not older_triton.is_needed_by(self.root):
+            return self._host
+        packages = [older_triton.folder()]
+        return EngineHost(self.runs_in, self._code, self.environment, self.variable_prefix, packages)
 
 
 def _unfit_for_toys(case: Case) -> str | None:

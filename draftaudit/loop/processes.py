@@ -7,7 +7,7 @@ import sys
 import tempfile
 import time
 from collections import OrderedDict
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from multiprocessing.connection import Connection
 from multiprocessing.reduction import send_handle
 from pathlib import Path
@@ -21,6 +21,7 @@ from draftaudit.sources.unpacking import EngineCode
 
 _KEPT = 3  # booted engines. They share most of their memory with the host.
 _ENVIRONMENT = confinement.ENVIRONMENT | {"CUDA_VISIBLE_DEVICES": "", "TORCHDYNAMO_DISABLE": "1"}
+_ENVIRONMENT |= {"TRITON_F32_DEFAULT": "ieee"}  # a GPU's default would round a float32 product to 10 bits
 _ENVIRONMENT |= dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 
 
@@ -45,13 +46,20 @@ class EngineHost:
     _latest: ClassVar["EngineHost | None"] = None
 
     def __init__(
-        self, module: str, code: EngineCode, environment: Mapping[str, str], prefix: str | tuple[str, ...]
+        self,
+        module: str,
+        code: EngineCode,
+        environment: Mapping[str, str],
+        prefix: str | tuple[str, ...],
+        packages: Sequence[Path] = (),
     ) -> None:
         """Prepare the process's environment.
 
         The user's variables that begin with `prefix` are the engine's settings, and are kept from it.
+        It looks in the folders of `packages` before it looks at the installed ones.
         """
         self._module, self._code = module, code
+        self._path = [*map(str, packages), *sys.path]
         self._environment = {name: value for name, value in os.environ.items() if not name.startswith(prefix)}
         self._environment |= _ENVIRONMENT | backends.environment("native") | dict(environment)
         self._connection: Connection | None = None
@@ -147,7 +155,7 @@ class EngineHost:
         # Nothing of the engine's goes to the user's home, but compiled kernels are kept.
         homes = dict.fromkeys(("HOME", "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "TMPDIR"), str(self._folder))
         homes["DRAFTAUDIT_CACHE"] = str(storage.cache_folder("engines").parent)
-        boot = f"import sys; sys.path[:] = {sys.path!r}; from {__package__}.host import main; main()"
+        boot = f"import sys; sys.path[:] = {self._path!r}; from {__package__}.host import main; main()"
         ours, theirs = socket.socketpair()
         with ours, theirs, (self._folder / "log").open("wb") as log:
             self._process = subprocess.Popen(

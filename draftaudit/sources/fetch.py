@@ -135,11 +135,16 @@ def _request_sizes(wheel: zipfile.ZipFile, members: list[zipfile.ZipInfo]) -> di
     return sizes
 
 
-def download(release: Release, file: IO[bytes], progressed: Callable[[int, int | None], None]) -> None:
+def download(
+    release: Release,
+    file: IO[bytes],
+    progressed: Callable[[int, int | None], None],
+    for_this_python: bool = False,
+) -> None:
     """Write the release's whole wheel to `file`. `progressed` is told the bytes so far, and their total."""
     with _explaining(release, ""):
         settings = read_pip_settings()
-        link = _find(release, settings)
+        link = _find(release, settings, for_this_python)
         if link.is_file:
             file.write(link.file_path.read_bytes())
             return
@@ -177,8 +182,8 @@ def _explaining(release: Release | str, way_out: str) -> Iterator[None]:
         ) from None
 
 
-def _find(release: Release, settings: PipSettings) -> Link:
-    place, wheels = next(_offers(release.name, str(release), settings))
+def _find(release: Release, settings: PipSettings, for_this_python: bool = False) -> Link:
+    place, wheels = next(_offers(release.name, str(release), settings, for_this_python))
     return _with_login(max(wheels, key=_preference), place)
 
 
@@ -189,7 +194,9 @@ def versions(name: str) -> set[str]:
         return {link.filename.split("-")[1] for _, wheels in offers for link in wheels}
 
 
-def _offers(name: str, requirement: str, settings: PipSettings) -> Iterator[tuple[str, list[Link]]]:
+def _offers(
+    name: str, requirement: str, settings: PipSettings, for_this_python: bool = False
+) -> Iterator[tuple[str, list[Link]]]:
     """Yield each place that has wheels: local folders, the index, then extra ones. Raise if none has."""
     indexes = [settings.index_url or PackageFinder().sources[0]["url"], *settings.extra_index_urls]
     places: list[tuple[list[str], list[str]]] = [([], [place]) for place in settings.find_links]
@@ -202,7 +209,7 @@ def _offers(name: str, requirement: str, settings: PipSettings) -> Iterator[tupl
                 cast(Fetcher, client),
                 index_urls=index_urls,
                 find_links=find_links,
-                ignore_compatibility=True,
+                ignore_compatibility=not for_this_python,
                 only_binary=[name],
             )
             try:

@@ -1,18 +1,14 @@
 """Fetches NVIDIA's CUDA compiler and headers by pin from the user's package index on first use."""
 
 import hashlib
-import os
 import platform
 import tempfile
-import zipfile
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from draftaudit import storage
-from draftaudit.errors import BackendError, SourceError
+from draftaudit.errors import BackendError
 from draftaudit.sources.cache import unwritable
-from draftaudit.sources.trees import Release
+from draftaudit.sources.pinned_wheels import pinned_wheel
 
 WHEELS = {
     "nvidia-cuda-cccl==13.0.85": "e0da7ad981f3a8aff08241b5bfc1af868742a63e2762f53a5171c492ef242649",
@@ -39,25 +35,14 @@ class PinnedToolkit:
 
 def _install(folder: Path) -> None:
     """Download each wheel, check it against its pin, and unpack them all into `folder`."""
-    from draftaudit.sources.fetch import download
-
     if (platform.system(), platform.machine()) != ("Linux", "x86_64"):
         raise BackendError(
             f"CUDA C++ can be audited only on Linux on x86-64, and this is {platform.platform()}."
         )
     with tempfile.TemporaryDirectory(dir=folder.parent) as staging:
         for release, pinned in WHEELS.items():
-            with tempfile.TemporaryFile(dir=staging) as file:
-                with _progress(release) as progressed:
-                    download(Release.parse(release), file, progressed)
-                file.seek(0)
-                if (found := hashlib.file_digest(file, "sha256").hexdigest()) != pinned:
-                    raise SourceError(
-                        f"The wheel of {release} differs from its pin, so it wasn't run: "
-                        f"its SHA-256 is {found}, and the pin says {pinned}."
-                    )
-                with zipfile.ZipFile(file) as wheel:
-                    wheel.extractall(staging, [name for name in wheel.namelist() if _is_needed(name)])
+            with pinned_wheel(release, [pinned], Path(staging)) as wheel:
+                wheel.extractall(staging, [name for name in wheel.namelist() if _is_needed(name)])
         for program in Path(staging, _TOP).glob("**/bin/*"):
             program.chmod(0o755)
         Path(staging, _TOP).rename(folder)
@@ -66,20 +51,3 @@ def _install(folder: Path) -> None:
 def _is_needed(member: str) -> bool:
     """Return whether to extract this file. Libraries are skipped, because we never link them."""
     return member.startswith(_TOP) and not member.startswith((f"{_TOP}lib/", f"{_TOP}bin/nvlink"))
-
-
-@contextmanager
-def _progress(release: str) -> Iterator[Callable[[int, int | None], None]]:
-    """Show a download's progress on the parent process's terminal, as a worker's output goes to a log."""
-    from rich.console import Console
-    from rich.progress import BarColumn, DownloadColumn, Progress
-
-    links = (Path(f"/proc/{process}/fd/2") for process in (os.getpid(), os.getppid()))
-    outputs = (str(link.readlink()) for link in links if os.access(link, os.W_OK))  # another user's is closed
-    usable = (name for name in outputs if name.startswith(("/dev/pts/", "/dev/tty")))
-    with (
-        os.fdopen(os.open(next(usable, os.devnull), os.O_WRONLY | os.O_NOCTTY), "w") as terminal,
-        Progress("{task.description}", BarColumn(), DownloadColumn(), console=Console(file=terminal)) as bar,
-    ):
-        task = bar.add_task(f"Fetching {release}", total=None)
-        yield lambda done, total: bar.update(task, completed=done, total=total)

@@ -35,6 +35,7 @@ _LLAMA = dict(
 _EAGLE3 = dict(
     architectures=["LlamaForCausalLMEagle3"],
     draft_vocab_size=VOCABULARY,
+    norm_before_residual=True,
     eagle_config={"eagle_aux_hidden_state_layer_ids": [0, 1], "use_aux_hidden_state": True},
 )
 _PROJECTIONS = {
@@ -67,7 +68,7 @@ def write_drafter(folder: Path, model: str, kind: Drafter, **changes: Any) -> No
         weights = _under("layers.0", layer) | {"embed_tokens": embedding, "fc": joining_matrix(generator)}
     else:
         states = len(config["eagle_config"]["eagle_aux_hidden_state_layer_ids"])
-        layer |= _attending_to_the_token(embedding, generator) | {"hidden_norm": torch.ones(WIDTH)}
+        layer |= _attending_to_the_token(embedding, generator) | {"hidden_norm": torch.full((WIDTH,), 0.3)}
         joining = random_matrix((WIDTH, states * WIDTH), generator, 0.2)
         weights = _under("midlayer", layer) | last | {"fc": joining}
     (folder / CONFIG).write_text(json.dumps(config))

@@ -22,7 +22,7 @@ from draftaudit.models.shrunk.architectures import Config, config_of, text_confi
 
 CONFIG, WEIGHTS, ENDS = "config.json", "model.safetensors", "ends.tensors"
 _MOST_WEIGHTS = 2**22
-_GAINS = {"lm_head": 3.0, "down_proj": 0.4, "out_proj": 0.7}
+_GAINS = {"lm_head": 3.0, "down_proj": 0.25, "out_proj": 0.6}
 
 
 @functools.cache

@@ -51,6 +51,10 @@ class VllmEngineAdapter(EngineLoopAdapter, VllmEngine):
         ]
         # If they have all moved, booting tells which there are.
         self.speculators = list(dict.fromkeys(offered or chain(*_SPECULATORS.values())))
+        for_real_layers = [
+            name for name in ("eagle", "mtp", "draft-model", "ngram") if name in self.speculators
+        ]
+        self.shrunk_speculators = [*for_real_layers, "eagle3"]
         self.supported_features = self.supported_features - features_lacking(source)
         source.omissions += unaudited(source)
 

@@ -9,6 +9,7 @@ import vllm.config
 from vllm import EngineArgs
 
 from draftaudit.cases.engine import NO_SPECULATOR
+from draftaudit.engines.vllm.loop import shrunk
 from draftaudit.engines.vllm.loop.models import WIDTH
 from draftaudit.engines.vllm.settings import method_name
 from draftaudit.errors import Unsupported
@@ -25,8 +26,6 @@ def arguments_for(settings: BootSettings, folder: Path) -> dict[str, Any]:
     """Return the arguments. Those of ours that a release doesn't have are left out."""
     tuning = [name for name in _fields("KernelConfig") if name.endswith(("_warmup", "_autotune"))]
     ours: dict[str, Any] = dict(
-        model=_target(folder / "target", settings),
-        load_format="dummy",
         dtype=settings.dtype,
         enforce_eager=True,
         attention_backend="TRITON_ATTN",
@@ -42,6 +41,10 @@ def arguments_for(settings: BootSettings, folder: Path) -> dict[str, Any]:
         logprobs_mode=f"{settings.logprobs}_logprobs",
         async_scheduling={"default": None, "sync": False, "async": True}[settings.scheduling],
     )
+    if settings.model == "toy":
+        ours |= {"model": _target(folder / "target", settings), "load_format": "dummy"}
+    else:
+        ours |= shrunk.arguments_for(settings, folder / "target")
     if settings.thinking_markers:
         start, end = map(toy.spelt, settings.thinking_markers)
         ours["reasoning_config"] = {"reasoning_start_str": start, "reasoning_end_str": end}
@@ -87,6 +90,8 @@ def _drafter(settings: BootSettings, folder: Path) -> dict[str, Any]:
     sampling = {"draft_sample_method": "probabilistic" if settings.sampled else "greedy"}
     if settings.speculator in _SELF_DRAFTING:
         return sampling
+    if settings.model != "toy":
+        return sampling | shrunk.drafter(settings, folder) | {"attention_backend": "TRITON_ATTN"}
     blocks = {"mask_token_id": toy.alarm(settings.vocabulary), "target_layer_ids": [0]}
     checkpoints: dict[str, tuple[str, dict[str, Any]]] = {
         "draft-model": ("ToyDraft", {}),
