@@ -53,6 +53,10 @@ def run(arguments: argparse.Namespace) -> int:
     print(f"Wrote the target and the draft of {case.name!r} to {out}. Serve them with one of:\n")
     for command in serving_commands(case, checkpoints["target"].name, out, formats):
         print(f"  {shlex.join(command)}\n")
+    if case.has_q and "gguf" in formats:
+        print(
+            "llama.cpp samples drafts from build b11368 on. An earlier one refuses --spec-draft-sampling.\n"
+        )
     print("Then give the case this verifier, with the server's address, and run the suite:\n")
     print("  verifier: {adapter: openai-server, options: {url: http://HOST:PORT/v1}}")
     return 0
@@ -65,6 +69,8 @@ def serving_commands(case: Case, name: str, out: Path, formats: tuple[str, ...])
         models = ["-m", str(out / "target.gguf"), "-md", str(out / "draft.gguf")]
         # By default llama-server drafts only the tokens that it is sure of, which on a toy is none.
         flags = f"--alias {name} --spec-type draft-simple --spec-draft-n-max {window} --spec-draft-p-min 0"
+        if case.has_q:
+            flags += " --spec-draft-sampling probabilistic"
         commands.append(["llama-server", *models, *flags.split(), "--host", "127.0.0.1", "--offline"])
     if "hf" in formats:
         flags = f"--served-model-name {name} --dtype {case.dtype} --host 127.0.0.1"

@@ -16,6 +16,7 @@ from draftaudit.cases.schema import Case
 from draftaudit.drivers.batch import Committed, trial_seeds
 from draftaudit.drivers.chunks import Chunk
 from draftaudit.drivers.loaded_case import LoadedCase
+from draftaudit.drivers.logprobs import compare
 from draftaudit.drivers.round_loop import RoundLoop
 from draftaudit.drivers.scoring import Collector, Scorer, count_tokens
 from draftaudit.drivers.tally import UNIT, Tally, View
@@ -23,6 +24,7 @@ from draftaudit.drivers.watchers import Player, Watch
 from draftaudit.errors import GAVE_UP, AuditError, Unsupported
 from draftaudit.rounds import Requests
 from draftaudit.verifiers.loading import LoadedEngine
+from draftaudit.verifiers.protocol import Generated
 from draftaudit.verifiers.traits import Traits
 
 # Trials in a chunk, where each takes milliseconds or more.
@@ -111,7 +113,8 @@ class OutsideDriver(Driver):
     ) -> tuple[Tally, Tensor]:
         case, noise = self.loaded.case, torch.Generator().manual_seed(chunk.seed)
         seeds = trial_seeds(case, chunk.first + torch.arange(chunk.trials), noise)
-        tokens, drafted, accepted, rounds = self.loaded.engine.adapter.generate(case, seeds.tolist())
+        generated = Generated(*self.loaded.engine.adapter.generate(case, seeds.tolist()))
+        tokens, drafted, accepted, rounds, logprobs = generated
         if (
             tokens.shape != (chunk.trials, case.length)
             or tokens.min() < 0
@@ -120,7 +123,13 @@ class OutsideDriver(Driver):
             raise AuditError(f"The engine didn't give {case.length} tokens of the toy for each trial.")
         # Its rounds can't be seen, but it can be required to have verified and accepted drafts.
         events = np.array([[drafted, accepted, 0, 0], [drafted, drafted, 0, 0], [0] * 4]) * UNIT
-        return Tally(chunk.trials, rounds or 0, accepted, tables={"events": events}), tokens
+        tables = {"events": events}
+        if logprobs:  # each reply is judged as one long round
+            trials = torch.arange(chunk.trials)
+            first, lengths = (torch.full_like(trials, n) for n in (self.loaded.target.law.first, case.length))
+            sums = compare(self.loaded, trials, first, tokens, lengths, logprobs)
+            tables["logprobs"] = (sums * UNIT).round().long().numpy()
+        return Tally(chunk.trials, rounds or 0, accepted, tables=tables), tokens
 
 
 @contextmanager

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from draftaudit.errors import InputError
+from draftaudit.models.loading import load_model, load_tokenizer
 
 PromptText = str | list[dict[str, Any]]
 """Plain text, or the messages of a chat."""
@@ -23,11 +24,11 @@ class RowRecorder:
     def __init__(self, target: str, draft: str | None, dtype: str) -> None:
         """Load the models, each from a folder or by its name on the hub. No code of theirs is run."""
         self._device = "cuda" if torch.cuda.is_available() else "cpu"
-        self._tokenizer = _loaded("AutoTokenizer", target)
-        if draft and _loaded("AutoTokenizer", draft).get_vocab() != self._tokenizer.get_vocab():
+        self._tokenizer = load_tokenizer(target)
+        if draft and load_tokenizer(draft).get_vocab() != self._tokenizer.get_vocab():
             raise InputError(f"{draft} and {target} have different tokens. Give a draft with the target's.")
         names = {"target": target} | ({"draft": draft} if draft else {})
-        self._models = {role: _model(name, dtype).to(self._device).eval() for role, name in names.items()}
+        self._models = {role: load_model(name, dtype).to(self._device).eval() for role, name in names.items()}
 
     def encoded(self, prompt: PromptText, place: str, more: int) -> list[int]:
         """Return the prompt's token ids, if the models have room for `more` tokens after them."""
@@ -83,24 +84,3 @@ def _drawn(logits: Tensor, how: Continuation, noise: torch.Generator) -> Tensor:
     ranked, ids = (logits.double() / how.temperature).sort(descending=True, stable=True)
     p = ranked[: how.top_k or None].softmax(0)
     return ids[torch.multinomial(p * (p.cumsum(0) - p < how.top_p), 1, generator=noise)[0]].clone()
-
-
-def _model(name: str, dtype: str) -> Any:
-    options = {"dtype": getattr(torch, dtype), "use_safetensors": True, "output_loading_info": True}
-    model, report = _loaded("AutoModelForCausalLM", name, **options)
-    if missing := report["missing_keys"]:  # transformers would make it up
-        raise InputError(f"{name} lacks the tensor {min(missing)!r}. Give a causal language model.")
-    return model
-
-
-def _loaded(kind: str, name: str, **options: Any) -> Any:
-    import transformers
-
-    try:
-        return getattr(transformers, kind).from_pretrained(name, trust_remote_code=False, **options)
-    except Exception as error:  # transformers, the hub's client and the readers raise all kinds
-        reason = str(error).strip().partition("\n")[0].rstrip(".")
-        raise InputError(
-            f"Can't load {name}: {reason}. Give a name on the Hugging Face hub, or a folder that "
-            "save_pretrained wrote, with safetensors weights."
-        ) from None

@@ -64,6 +64,7 @@ class Generated(NamedTuple):
     drafted: int  # draft tokens that it verified
     accepted: int
     rounds: int | None  # request-rounds, if it tells
+    logprobs: Logprobs | None = None  # [trials, length], if the case asks for them
 
 
 @runtime_checkable

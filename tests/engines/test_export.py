@@ -119,3 +119,10 @@ def test_assisted_generation_refuses_what_it_cannot_be_asked(make_case, keys, re
     engine = loading.load(VerifierSpec(adapter="transformers-generate"))
     with pytest.raises(Unsupported, match=reason):
         open_driver(make_case(**keys), engine, open_backend("native"))
+
+
+def test_llama_server_is_told_to_sample_drafts_only_if_the_case_does(make_case, tmp_path):
+    fixed = make_case(proposal={"kind": "fixed", "next": [0, 2, 2]})
+    sampled, greedy = (serving_commands(case, "toy", tmp_path, ("gguf",))[0] for case in (make_case(), fixed))
+    assert sampled[sampled.index("--spec-draft-sampling") + 1] == "probabilistic"
+    assert "--spec-draft-sampling" not in greedy

@@ -92,6 +92,11 @@ def test_a_server_that_truncates_unasked_fails(audited, url):
     assert case.checks["law"].status == "fail"
 
 
+def test_its_placeholders_for_logprobs_fail(audited, url):
+    (case,) = audited(suite(STICKY, url, "trials: 128, logprobs: raw, top_logprobs: 2")).cases
+    assert case.checks["logprobs"].code == "logprobs.value"
+
+
 def test_the_export_of_another_case_is_an_error_and_no_fault(audited, url):
     (case,) = audited(suite(CYCLE, url, "trials: 256")).cases
     assert case.verdict == "error"

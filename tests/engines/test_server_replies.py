@@ -1,6 +1,7 @@
 """What becomes of each kind of reply, from a made-up server on loopback."""
 
 import json
+import math
 import random
 import socket
 import threading
@@ -40,6 +41,7 @@ class Handler(BaseHTTPRequestHandler):
     def answer(self, status, text):
         self.send_response(status)
         self.send_header("Location", "/v1/models")
+        self.send_header("Retry-After", "0")
         self.end_headers()
         self.wfile.write(text.encode())
 
@@ -64,7 +66,7 @@ def adapter(url, **options):
     return loading.load(VerifierSpec(adapter="openai-server", options={"url": url, **options})).adapter
 
 
-def audit_of(server, audited):
+def audit_of(server, audited, keys=""):
     (case,) = audited(f"""
         version: 1
         cases:
@@ -76,6 +78,7 @@ def audit_of(server, audited):
             length: 1
             trials: 256
             tolerance: 0.3
+            {keys}
     """).cases
     return case
 
@@ -87,6 +90,37 @@ def test_the_same_tokens_pass_with_proof_of_drafts_and_are_inconclusive_without(
     case = audit_of(server, audited)
     assert case.verdict == "inconclusive"
     assert "draft" in case.checks["law"].reason
+
+
+@pytest.mark.parametrize(
+    ("own", "other", "code"),
+    [
+        (math.log(0.5), math.log(0.5), None),
+        (0, math.log(0.5), "logprobs.value"),
+        (math.log(0.5), -1, "logprobs.list"),
+    ],
+)
+def test_logprobs_are_checked(server, audited, own, other, code):
+    def reply(body):
+        text = fair(body)
+        lists = [{"a": other, "b": math.log(0.5)} for _ in text]
+        logprobs = {"tokens": list(text), "token_logprobs": [own] * len(text), "top_logprobs": lists}
+        return 200, json.dumps({"choices": [{"text": text, "logprobs": logprobs}]} | DRAFTED)
+
+    server.reply = reply
+    finding = audit_of(server, audited, "logprobs: raw\n            top_logprobs: 2").checks["logprobs"]
+    assert (finding.status, finding.code) == ("fail" if code else "pass", code)
+
+
+@pytest.mark.parametrize("status", [429, 503])
+def test_a_busy_server_is_asked_again_but_not_for_ever(server, make_case, status):
+    server.reply = lambda body: (status, "") if len(server.seen) < 4 else completion("cabbac")
+    assert adapter(server.url).generate(make_case(), [1]).tokens.tolist() == [[2, 0, 1, 1]]
+    server.seen.clear()
+    server.reply = lambda body: (status, "")
+    with pytest.raises(AuditError) as raised:
+        adapter(server.url).generate(make_case(), [1])
+    assert (raised.value.facts, len(server.seen)) == ({"status": status}, 7)
 
 
 def test_one_short_reply_ends_the_case_as_an_error(server, audited):
@@ -142,7 +176,7 @@ def test_no_server_is_an_error(make_case):
 )
 def test_drafts_are_read_from_replies(server, make_case, proof):
     server.reply = lambda body: completion("cabbac", **proof)
-    tokens, drafted, accepted, _ = adapter(server.url).generate(make_case(), [1, 2])
+    tokens, drafted, accepted, *_ = adapter(server.url).generate(make_case(), [1, 2])
     assert (tokens.tolist(), drafted, accepted) == ([[2, 0, 1, 1]] * 2, 6, 2)
 
 

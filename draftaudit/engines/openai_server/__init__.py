@@ -1,11 +1,11 @@
 """Declares the adapter for a running OpenAI-compatible server of the checkpoints that `export` wrote."""
 
 from typing import Annotated, Any
-from urllib.parse import urlsplit
 
 from pydantic import Field, JsonValue, field_validator
 
 from draftaudit.cases.fields import Number, Part, Positive
+from draftaudit.engines.openai_server.connection import api_address
 from draftaudit.verifiers.base import FROM_OUTSIDE, BaseAdapter
 
 _TRIAL_FIELDS = {"max_tokens", "model", "n", "prompt", "seed", "stream"}
@@ -29,15 +29,7 @@ class OpenaiServer(BaseAdapter):
         @field_validator("url")
         @classmethod
         def _is_an_api(cls, url: str) -> str:
-            parts = urlsplit(url.strip())
-            if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
-                raise ValueError("give a whole address, such as http://127.0.0.1:8080/v1")
-            if "@" in parts.netloc or parts.query or parts.fragment:
-                raise ValueError(
-                    "it may hold no password or query, as reports show it. Use `api_key_variable`"
-                )
-            path = parts.path.rstrip("/").removesuffix("/completions").removesuffix("/chat")
-            return parts._replace(path=path or "/v1").geturl()
+            return api_address(url)
 
         @field_validator("body")
         @classmethod

@@ -2,46 +2,39 @@
 
 import hashlib
 import math
-import os
 import re
-from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, nullcontext
+from functools import reduce
 from itertools import cycle
 from typing import Any
 
-import requests
 import torch
 from filelock import FileLock
-from prometheus_client.parser import text_string_to_metric_families
-from requests.adapters import HTTPAdapter
 
 from draftaudit import storage
 from draftaudit.cases.sampling import Parameters
 from draftaudit.cases.schema import Case
 from draftaudit.engines.openai_server import OpenaiServer
-from draftaudit.errors import AuditError
+from draftaudit.engines.openai_server.connection import Connection, at
+from draftaudit.engines.openai_server.drafts import DRAFTED, DraftCounts, counters, drafts_in, own_drafts
+from draftaudit.engines.openai_server.server import completion_entries, logprob
+from draftaudit.errors import Unsupported
 from draftaudit.models.checkpoints import LETTERS, NAME_PREFIX, prompt_tokens, target_checkpoint
+from draftaudit.rounds import Logprobs
 from draftaudit.verifiers.base import BASIC
 from draftaudit.verifiers.protocol import Generated
 from draftaudit.verifiers.shared import parameters_in_use, refuse_together
 from draftaudit.verifiers.traits import Traits
 
 _SPARE = 2  # tokens asked for beyond the case's length, since an engine doesn't draft its last ones
-# Where a reply counts its drafts: the path to the object, and its fields for all drafts and the accepted.
-_COUNTS_IN_REPLIES = (
-    (("timings",), "draft_n", "draft_n_accepted"),  # llama.cpp
-    (("metrics", "speculative_decoding"), "num_draft_tokens", "num_accepted_draft_tokens"),  # vLLM
-    (("sglext", "spec_tokens_details"), "spec_num_proposed_drafts", "spec_num_correct_drafts"),  # SGLang
-)
-# The counters that vLLM publishes at /metrics.
-_DRAFTED, _ACCEPTED = "spec_decode_num_draft_tokens_total", "spec_decode_num_accepted_tokens_total"
-_REQUESTS, _TOKENS = "request_success_total", "generation_tokens_total"
+_FORBIDDEN = -80  # a logprob below this is that of a token which the checkpoint forbids
 
 
 class ServerClient(OpenaiServer):
     # Servers differ on whether a penalty counts the prompt, so its law isn't known.
     supported_features = BASIC | {"block", "greedy", "engine_noise", "min_p", "top_k", "top_p"}
+    supported_features |= {"raw_logprobs", "processed_logprobs"}
     _replies_count_drafts = False
 
     def describe(self, case: Case) -> Traits:
@@ -50,6 +43,12 @@ class ServerClient(OpenaiServer):
         )
         with closing(_Server(self.options)) as server:
             model = server.model_for(case)
+            if (
+                case.logprobs
+                and any(kind.temperature not in (0, 1) for kind in case.mix)
+                and server.is_sglang()
+            ):
+                raise Unsupported("SGLang's logprobs are raw only at the temperatures 0 and 1")
         return Traits(  # no reply says which method ran, so the report doesn't either
             keyed=False,
             applied_by=dict.fromkeys(("method", *parameters_in_use(case)), "the server"),
@@ -61,25 +60,27 @@ class ServerClient(OpenaiServer):
         with closing(_Server(self.options)) as server, ThreadPoolExecutor(self.options.concurrency) as pool:
             common = {"model": server.model_for(case), "prompt": prompt_tokens(case)}
 
-            def trial(seed: int, kind: Parameters) -> tuple[list[int], tuple[int, int]]:
+            def trial(seed: int, kind: Parameters, top: Any) -> tuple[list[int], Any]:
                 # llama.cpp keeps 32 bits of a seed, and takes all ones to mean none.
                 body = common | {"max_tokens": case.length + _SPARE, "seed": seed % 2**31} | _sampling(kind)
-                reply = server.complete(
-                    {k: v for k, v in (body | self.options.body).items() if v is not None}
+                body["logprobs"] = None if top is None else max(top, 1)  # to llama.cpp, 0 means none
+                reply = server.json(
+                    "completions", {k: v for k, v in (body | self.options.body).items() if v is not None}
                 )
-                return server.tokens(reply, case), _drafts_in(reply)
+                return server.tokens(reply, case), reply
 
-            needs_counters = not self._replies_count_drafts and _DRAFTED in server.counters()
+            needs_counters = not self._replies_count_drafts and DRAFTED in counters(server)
             with self._turn() if needs_counters else nullcontext():
-                before = server.counters() if needs_counters else {}
-                tokens, counts = zip(*pool.map(trial, seeds, cycle(case.mix)), strict=True)
-                drafted, accepted = map(sum, zip(*counts, strict=True))
-                self._replies_count_drafts = bool(drafted)
-                if before and not drafted:
-                    drafted, accepted = _own_drafts(
-                        before, server.counters(), len(seeds), case.length + _SPARE
-                    )
-        return Generated(torch.tensor(tokens), drafted, accepted, None)
+                before = counters(server) if needs_counters else {}
+                asked = pool.map(trial, seeds, cycle(case.mix), cycle(case.wanted_logprobs))
+                tokens, replies = zip(*asked, strict=True)
+                drafts = reduce(DraftCounts.plus, map(drafts_in, replies))
+                self._replies_count_drafts = bool(drafts.drafted)
+                if before and not drafts.drafted:
+                    most = len(seeds) * (case.length + _SPARE)
+                    drafts = own_drafts(before, counters(server), len(seeds), most)
+            logprobs = server.logprobs(replies, case) if case.logprobs else None
+        return Generated(torch.tensor(tokens), drafts.drafted, drafts.accepted, None, logprobs)
 
     def _turn(self) -> FileLock:
         """Return a lock on the server's counters, so that one worker doesn't count another's requests."""
@@ -88,112 +89,72 @@ class ServerClient(OpenaiServer):
         )
 
 
-class _Server:
-    """Talks to the server at the user's address and to no other, so it follows no proxy or redirect."""
+class _Server(Connection):
+    """Reads the replies of a server that has a toy, whose tokens are letters."""
 
     def __init__(self, options: OpenaiServer.Options) -> None:
+        super().__init__(options.url, options.api_key_variable, options.timeout, options.concurrency)
         self._options = options
-        self._session = requests.Session()
-        self._session.trust_env = False
-        self._session.mount(options.url.partition(":")[0], HTTPAdapter(pool_maxsize=options.concurrency))
-        self._key = ""
-        if variable := options.api_key_variable:
-            self._key = os.environ.get(variable, "").strip()
-            if not re.fullmatch(r"[!-~]+", self._key):
-                raise AuditError(f"`api_key_variable` names {variable}, which is unset or holds no key.")
-            self._session.headers["Authorization"] = f"Bearer {self._key}"
 
-    def close(self) -> None:
-        self._session.close()
+    def is_sglang(self) -> bool:
+        return at(self.json("models"), "data", 0, "owned_by") == "sglang"
 
     def model_for(self, case: Case) -> str:
         """Return the model to ask for. Its name tells a stale export from a biased engine."""
         expected = target_checkpoint(case).name
         if self._options.model:
             return self._options.model
-        listed = _at(self._json("GET", "/models"), "data")
-        names = [str(_at(model, "id")) for model in listed] if isinstance(listed, list) else []
+        listed = at(self.json("models"), "data")
+        names = [str(at(model, "id")) for model in listed] if isinstance(listed, list) else []
         if expected in names:
             return expected
         if any(re.fullmatch(NAME_PREFIX + "[0-9a-f]{8}", name) for name in names):
-            raise self._error(
-                f"serves another target, {self._quoted(', '.join(names))}, and this case's is {expected}. "
+            raise self.error(
+                f"serves another target, {self.quoted(', '.join(names))}, and this case's is {expected}. "
                 "Export this case, and serve that."
             )
         if len(names) != 1:
-            raise self._error(f"lists {len(names)} models. Name the target with the option `model`.")
+            raise self.error(f"lists {len(names)} models. Name the target with the option `model`.")
         return names[0]
 
-    def complete(self, body: dict[str, Any]) -> Any:
-        return self._json("POST", "/completions", body)
-
     def tokens(self, reply: Any, case: Case) -> list[int]:
-        choices = _at(reply, "choices")
-        text = _at(choices[0], "text") if isinstance(choices, list) and choices else None
+        text = at(reply, "choices", 0, "text")
         if not isinstance(text, str):
-            raise self._error(f"gave a reply with no completion: {self._quoted(str(reply))}")
+            raise self.error(f"gave a reply with no completion: {self.quoted(str(reply))}")
         letters = LETTERS[: case.target.tokens]
         if not set(text) <= set(letters):
-            raise self._error(
-                f"wrote {self._quoted(text)}, where the target knows only the letters {letters}. "
+            raise self.error(
+                f"wrote {self.quoted(text)}, where the target knows only the letters {letters}. "
                 "Serve the checkpoints that `draftaudit export` writes for this case."
             )
         if len(text) != case.length + _SPARE:
-            raise self._error(
+            raise self.error(
                 f"gave {len(text)} tokens where {case.length + _SPARE} were asked for. "
                 "Remove its stop words and its limits on length."
             )
         return [letters.index(letter) for letter in text[: case.length]]
 
-    def counters(self) -> dict[str, int]:
-        """Read the server's Prometheus metrics, summed over their labels and named without their prefix."""
-        totals: Counter[str] = Counter()
-        try:
-            response = self._request("GET", self._options.url.removesuffix("/v1") + "/metrics")
-            for family in text_string_to_metric_families(response.text):
-                for sample in family.samples:
-                    if math.isfinite(sample.value):
-                        totals[sample.name.rpartition(":")[2]] += int(sample.value)
-        except (AuditError, ValueError):  # the page is optional, and a server that is down shows it soon
-            return {}
-        return totals
-
-    def _json(self, method: str, path: str, body: dict[str, Any] | None = None) -> Any:
-        response = self._request(method, self._options.url + path, body)
-        if response.status_code != requests.codes.ok:
-            raise self._error(
-                f"answered {method} {path} with status {response.status_code}: {self._quoted(response.text)}"
-            )
-        try:
-            return response.json()
-        except ValueError:
-            raise self._error(
-                f"answered {method} {path} with {self._quoted(response.text)}, which isn't JSON."
-            ) from None
-
-    def _request(self, method: str, url: str, body: dict[str, Any] | None = None) -> requests.Response:
-        timeout = self._options.timeout
-        try:
-            return self._session.request(method, url, json=body, timeout=timeout, allow_redirects=False)
-        except requests.RequestException as error:
-            cause: BaseException = error
-            while deeper := cause.__cause__ or cause.__context__:
-                cause = deeper
-            if isinstance(cause, TimeoutError):
-                problem = f"gave no answer within {timeout:g} seconds. If it is only slow, raise `timeout`."
-            else:
-                problem = (
-                    f"can't be reached, or hung up: {self._quoted(str(cause))}. Check that it is running."
-                )
-            raise self._error(problem) from None
-
-    def _quoted(self, text: str) -> str:
-        """Quote the start of what the server said, without the key, which an error may echo."""
-        text = text.replace(self._key, "KEY") if self._key else text
-        return repr(text if len(text) <= 200 else text[:200] + "...")
-
-    def _error(self, problem: str) -> AuditError:
-        return AuditError(f"The server at {self._options.url} {problem}", code="server")
+    def logprobs(self, replies: tuple[Any, ...], case: Case) -> Logprobs:
+        """Return each reply's logprobs. A missing one is NaN, and a short list ends in -1."""
+        letters = list(LETTERS[: case.target.tokens])
+        values = torch.full((len(replies), case.length), math.nan)
+        ids = torch.full((*values.shape, len(letters)), -1)
+        likeliest = torch.zeros(ids.shape)
+        for trial, reply in enumerate(replies):
+            try:
+                entries = completion_entries(at(reply, "choices", 0))[: case.length]
+                for place, (_, value, listed) in enumerate(entries):
+                    values[trial, place] = math.nan if value is None else value
+                    ranked = sorted(((logprob(its), token) for token, its in listed.items()), reverse=True)
+                    # Forbidden letters tie with the tokenizer's own tokens, so any of them may fill a list.
+                    allowed = [(its, token) for its, token in ranked if its > _FORBIDDEN]
+                    others = [(-math.inf, one) for one in letters if logprob(listed.get(one)) <= _FORBIDDEN]
+                    for rank, (its, token) in enumerate((allowed + others)[: min(len(ranked), len(letters))]):
+                        ids[trial, place, rank] = letters.index(token) if token in letters else -1
+                        likeliest[trial, place, rank] = its
+            except (LookupError, TypeError, ValueError, AttributeError, RuntimeError):
+                raise self.error("gave logprobs that can't be read", said=str(reply)) from None
+        return Logprobs(values, None, ids, likeliest)
 
 
 def _sampling(kind: Parameters) -> dict[str, Any]:
@@ -206,28 +167,3 @@ def _sampling(kind: Parameters) -> dict[str, Any]:
         "samplers": ["temperature", "min_p", "top_k", "top_p"],  # llama.cpp would temper last
         "return_spec_tokens_details": True,  # for SGLang
     }
-
-
-def _own_drafts(before: dict[str, int], after: dict[str, int], requests: int, each: int) -> tuple[int, int]:
-    """Return the drafts and the accepted drafts that the counters gained, if only our requests were served.
-
-    Otherwise they may be another client's, and prove nothing.
-    """
-    gain = {name: count - before.get(name, 0) for name, count in after.items()}
-    if not 0 < gain.get(_REQUESTS, 0) <= requests or gain.get(_TOKENS, 0) > requests * each:
-        return 0, 0
-    return max(0, gain.get(_DRAFTED, 0)), max(0, gain.get(_ACCEPTED, 0))
-
-
-def _drafts_in(reply: Any) -> tuple[int, int]:
-    for path, *fields in _COUNTS_IN_REPLIES:
-        drafted, accepted = (_at(reply, *path, field) for field in fields)
-        if isinstance(drafted, int) and isinstance(accepted, int) and 0 <= accepted <= drafted < 2**31:
-            return drafted, accepted
-    return 0, 0
-
-
-def _at(document: Any, *path: str) -> Any:
-    for key in path:
-        document = document.get(key) if isinstance(document, dict) else None
-    return document
