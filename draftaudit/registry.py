@@ -21,6 +21,7 @@ CheckName = Literal[
     "paired",
     "calls",
     "rows",
+    "scenario",
 ]
 """Each is the `CHECK` of the package `draftaudit.checks.NAME`. Reports list them in this order."""
 CHECKS: tuple[CheckName, ...] = get_args(CheckName)

@@ -3,6 +3,7 @@ version: 1
 
 targets:
   coin: {rows: [[1/2, 1/2], [1/2, 1/2]]}
+  four-tokens: {kind: random, tokens: 4, order: 2, concentration: 3}  # room for several masks at once
   second-order:  # each row is far from those that share its latest token, so that a wrong rollback shows
     rows:
       - [0.15, 0.60, 0.25]
@@ -16,5 +17,7 @@ targets:
       - [0.27, 0.60, 0.13]
 
 proposals:
+  flatter: {kind: power, power: 0.4}  # often accepted, so that rounds are long
+  four-fixed: {kind: fixed, next: [1, 2, 3, 0]}
   sampled: {kind: sampled, rows: [[0.5, 0.2, 0.3], [0.2, 0.3, 0.5], [0.3, 0.5, 0.2]]}
   fixed: {kind: fixed, next: [1, 2, 0]}

@@ -49,15 +49,10 @@ def _check_tokens(case: Case) -> None:
 
 
 def _check_parameters(case: Case) -> None:
-    def known(key: str, token: int) -> int:
-        if token >= case.target.tokens:
-            raise Mistake(f"the target has no token {token}. Give 0 to {case.target.tokens - 1}.", key)
-        return token
-
-    _check_logprobs(case, partial(known, "top_logprobs"))
+    _check_logprobs(case, partial(_known_token, case, ("top_logprobs",)))
     for kind in case.mix:
         for name in in_use([kind]):
-            with_tokens(Parameters(**{name: getattr(kind, name)}), partial(known, name))
+            with_tokens(Parameters(**{name: getattr(kind, name)}), partial(_known_token, case, (name,)))
         if kind.grammar and case.logprobs == "raw":
             raise Mistake(
                 "engines differ on whether these include a grammar's mask. Write `processed`.", "logprobs"
@@ -169,6 +164,45 @@ def _check_engine(case: Case, spec: EngineSpec) -> None:
         )
     if spec.n > 1 and isinstance(case.seeds, SteppedSeeds):
         raise Mistake("a request's trials take neighbouring seeds. Remove `seeds`.", "engine", "n")
+    if spec.memory and spec.memory < spec.context:
+        message = (
+            f"this is less than the context of {spec.context} tokens. Give more, or a shorter `context`."
+        )
+        raise Mistake(message, "engine", "memory")
+    if spec.requests and spec.scenario is not None:
+        raise Mistake("a scenario's requests are generated. Remove it, or `requests`.", "engine", "scenario")
+    _check_requests(case, spec)
+
+
+def _check_requests(case: Case, spec: EngineSpec) -> None:
+    totals: list[int] = []
+    for number, request in enumerate(spec.requests):
+        place, earlier = ("engine", "requests", number), request.continues
+        if earlier is not None and (earlier >= number or spec.requests[earlier].abort_after):
+            raise Mistake("give an earlier request that isn't aborted, counted from 0.", *place, "continues")
+        totals.append((0 if earlier is None else totals[earlier]) + len(request.prompt) + request.max_tokens)
+        if totals[-1] > spec.context:
+            message = (
+                f"its prompt and reply can reach {totals[-1]} tokens, and the context has {spec.context}."
+            )
+            raise Mistake(f"{message} Shorten them.", *place)
+        if request.logprobs is not None and not case.logprobs:
+            raise Mistake(
+                "the case must say which kind. Add `logprobs: processed` to it.", *place, "logprobs"
+            )
+        if request.thinking_budget and not case.mix[0].thinking_markers:
+            raise Mistake(
+                "nothing opens a thought. Give the case `thinking_markers`.", *place, "thinking_budget"
+            )
+        known = partial(_known_token, case, place)
+        with_tokens(request.parameters, known)
+        known(max(sum(request.stop_strings, ()), default=0))
+
+
+def _known_token(case: Case, place: tuple[str | int, ...], token: int) -> int:
+    if token >= case.target.tokens:
+        raise Mistake(f"the target has no token {token}. Give 0 to {case.target.tokens - 1}.", *place)
+    return token
 
 
 def _check_confidences(case: Case, window: ScheduledWindow) -> None:

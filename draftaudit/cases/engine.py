@@ -1,10 +1,11 @@
 """Defines a case's `engine` key: the settings of an engine's own loop, and the events that it must have."""
 
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, create_model
 
 from draftaudit.cases.fields import FreeForm, Part, Positive, Token, listed
+from draftaudit.cases.sampling import Parameters
 
 EngineEvent = Literal[
     "reused-slot",
@@ -27,11 +28,51 @@ EngineEvent = Literal[
     "full-context",
     "graph-replay",
 ]
+OF_PROMPTS = ("one-token-prompt", "one-token-tail", "full-context")
+"""The events that only generated requests meet, since the counted trials all have prompts of one length."""
 EVENT = "event "
 """A tally counts each awaited event in a table whose name begins so."""
 NO_SPECULATOR = "none"
 LONGEST = 256
 """The most tokens in a context. A toy keeps positions in the KV cache, and bfloat16 is exact this far."""
+
+
+StopStrings = tuple[Annotated[tuple[Token, ...], Field(min_length=1)], ...]
+_OF_A_REQUEST = [name for name in Parameters._fields if name != "thinking_markers"]  # those are the model's
+
+if TYPE_CHECKING:
+    _SamplingKeys = Part
+else:
+    _SamplingKeys = create_model(
+        "_SamplingKeys",
+        __base__=Part,
+        **{
+            name: (Parameters.__annotations__[name], Parameters._field_defaults[name])
+            for name in _OF_A_REQUEST
+        },
+    )
+
+
+class RequestSpec(_SamplingKeys):
+    """Describes one request of a scenario that a suite spells out."""
+
+    prompt: Annotated[tuple[Token, ...], Field(min_length=1, max_length=LONGEST)]
+    max_tokens: Annotated[Positive, Field(le=LONGEST)]
+    seed: Annotated[Token, Field(lt=2**62)] | None = None
+    n: Annotated[Positive, Field(le=64)] = 1
+    stop_strings: StopStrings = ()
+    logprobs: Token | None = None
+    """How many of the likeliest tokens to list with each logprob."""
+    arrives: Token = 0
+    """The step before which it is sent. An idle engine skips ahead to the next arrival."""
+    continues: Token | None = None
+    """The place of an earlier request, from 0, whose prompt and reply go before this prompt."""
+    abort_after: Positive | None = None
+    """It is aborted once it has this many tokens."""
+
+    @property
+    def parameters(self) -> Parameters:
+        return Parameters(**{name: getattr(self, name) for name in _OF_A_REQUEST})
 
 
 class EngineSpec(Part):
@@ -56,9 +97,15 @@ class EngineSpec(Part):
     """The engine is set up to bring these about. If one never happens, the case is inconclusive."""
     n: Annotated[Positive, Field(le=64)] = 1
     """Trials that each request asks for."""
-    stop_strings: tuple[Annotated[tuple[Token, ...], Field(min_length=1)], ...] = ()
+    stop_strings: StopStrings = ()
     """The strings that end a reply, each as the tokens that spell it."""
     verifies: bool = True
     """Whether the engine must verify drafts. A prefill instance may run its drafter and verify none."""
+    scenario: Token | None = None
+    """A seed that draws the settings which the case leaves out. Requests' features are then drawn too."""
+    requests: Annotated[tuple[RequestSpec, ...], Field(max_length=1024)] = ()
+    """The requests of a scenario to replay, in place of generated ones."""
+    seed: Annotated[Token, Field(lt=2**32)] = 0
+    """The seed of the engine's own generators, while it serves those requests."""
     settings: FreeForm = {}
     """The engine's own arguments, by their names."""

@@ -61,6 +61,8 @@ class Planner(NamedTuple):
     """Whether they fail any check."""
     alpha: float = 1.0
     """The case's whole share, which is the chance that a bound may be too low."""
+    explains: bool = True
+    """Whether a failure is worth explaining. It isn't in a control, or if only the verdict matters."""
 
     def chunk(
         self, label: str, backend: str = "native", trials: int | None = None, batch: int | None = None
@@ -149,6 +151,11 @@ def check_named(name: str) -> Check:
 
 
 def alpha_shares() -> dict[str, float]:
-    """Return each check's part of a case's alpha."""
-    weights = {name: check_named(name).weight for name in CHECKS}
-    return {name: weight / sum(weights.values()) for name, weight in weights.items()}
+    """Return each check's part of a case's alpha.
+
+    No driver shows both rounds and traffic, so the checks that need one can reuse the others' parts.
+    """
+    checks = {name: check_named(name) for name in CHECKS}
+    of_rounds = sum(check.weight for check in checks.values() if check.studies_need != "traffic")
+    of_traffic = sum(check.weight for check in checks.values() if check.needs != "rounds")
+    return {name: check.weight / max(of_rounds, of_traffic) for name, check in checks.items()}

@@ -127,6 +127,42 @@ class RowFigures(Record):
         )
 
 
+class TrafficFigures(Record):
+    """Says what the generated requests of a case covered."""
+
+    requests: int
+    tokens: int
+    compared: int
+    """The tokens that came with logprobs, which were compared with their exact rows."""
+    twinned: int
+    """The replies that were compared with those of a run without CUDA graphs."""
+    events: dict[str, int]
+    """How many replies met each event."""
+    features: str = ""
+    """The features that were drawn, with spaces between them. Only a generated scenario draws any."""
+    refused: str = ""
+    """The features that the engine refuses when it is booted in this way."""
+    met: dict[str, str] = {}
+    """For each event, the features that some request had when it met that event."""
+
+
+class Counterexample(Record):
+    """Holds a scenario that shows a failure, shrunk as far as it would go."""
+
+    code: str
+    reason: str
+    conditions: tuple[str, ...]
+    """The conditions of the shrunk scenario, in the words of a case's."""
+    needs: tuple[str, ...] = ()
+    """The engine's settings without which it went away, such as "speculation" or "CUDA graphs"."""
+    without_speculation: bool | None = None
+    """Whether it shows with speculation off too, if that is known."""
+    steps: tuple[str, ...]
+    """Sentences that a maintainer can follow."""
+    suite: str
+    """The text of a suite that replays it."""
+
+
 class Finding(Record):
     status: Status
     reason: str | None = None
@@ -159,6 +195,9 @@ class Finding(Record):
     events: dict[str, int] | None = None
     # rows
     rows: RowFigures | None = None
+    # scenario and state: the first counterexample gives the finding its code and its reason
+    traffic: TrafficFigures | None = None
+    counterexamples: tuple[Counterexample, ...] | None = None
     # probes
     probes: dict[str, "Finding"] | None = None
 

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from draftaudit.backends import Backend
-from draftaudit.cases.engine import EVENT, NO_SPECULATOR, EngineSpec
+from draftaudit.cases.engine import EVENT, NO_SPECULATOR, OF_PROMPTS, EngineSpec
 from draftaudit.cases.schema import Case
 from draftaudit.drivers.base import Driver
 from draftaudit.drivers.chunks import Chunk
@@ -28,7 +28,7 @@ _COMPARED = 64  # greedy trials, with those of the engine that doesn't speculate
 
 
 class EngineLoopDriver(Driver):
-    shows = frozenset({"tokens", "keys"})
+    shows = frozenset({"tokens", "keys", "traffic"})
 
     def __init__(self, case: Case, engine: LoadedEngine, backend: Backend) -> None:
         self._case, self._spec = case, case.engine or EngineSpec()
@@ -55,8 +55,10 @@ class EngineLoopDriver(Driver):
 
         events = reader.events
         for reply in replies if self._spec.events else ():
-            events.update(events_of(reply, served.steps, self._spec.context))
-        tables = {EVENT + event: np.array([events[event]]) for event in self._spec.events}
+            events.update(events_of(reply, served.steps, self._adapter.longest(case)))
+        tables = {
+            EVENT + event: np.array([events[event]]) for event in self._spec.events if event not in OF_PROMPTS
+        }
         rounds, drafted, accepted = verified(replies)
         if speculates and self._spec.verifies:  # `law` then requires drafts, and some accepted
             tables["events"] = np.array([[drafted, accepted, 0, 0], [drafted, drafted, 0, 0], [0] * 4]) * UNIT

@@ -1,13 +1,17 @@
 """Names what happened to a request in an engine's loop, from the record of its steps."""
 
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from functools import partial, reduce
+from itertools import accumulate, pairwise
 
+from draftaudit.cases.sampling import Parameters, history_read
+from draftaudit.drivers.endings import Ending
 from draftaudit.loop.messages import Reply, Step
+from draftaudit.toy.history import Thought
 
 
-def events_of(reply: Reply, steps: Sequence[Step], context: int) -> Iterator[str]:
-    """Yield the events of the scheduler that the request met. `context` is the engine's longest."""
+def events_of(reply: Reply, steps: Sequence[Step], longest: int) -> Iterator[str]:
+    """Yield the events of the scheduler that the request met. A context has at most `longest` tokens."""
     if not reply.steps:
         return
     own, prompt = [steps[number] for number in reply.steps], len(reply.prompt)
@@ -27,10 +31,24 @@ def events_of(reply: Reply, steps: Sequence[Step], context: int) -> Iterator[str
         "no-drafts": any(reply.drafts) and not all(reply.drafts[decoding]),
         "one-token-prompt": prompt == 1,
         "one-token-tail": 0 < reply.cached == prompt - 1,
-        "full-context": prompt + len(reply.tokens) >= context - 2,  # an engine may keep a place or two free
+        "full-context": prompt + len(reply.tokens) >= longest,
         "graph-replay": any(step.replays for step in own[decoding]),
     }
     yield from (event for event, holds in happened.items() if holds)
+
+
+def events_in_rounds(reply: Reply, kind: Parameters, ending: Ending) -> Iterator[str]:
+    """Yield the events in which something about the request changed before the last token of a round."""
+    edges, end = {0, *accumulate(reply.rounds)}, ending.tokens
+    if end not in edges and end < max(edges):
+        yield f"{ending.cause}-in-round"
+    if kind.min_tokens < end and kind.min_tokens not in edges:
+        yield "min-tokens-in-round"
+    if kind.thinking_budget:
+        after = partial(Thought.after, reads=history_read([kind]))
+        thoughts = accumulate(reply.tokens[: end - 1], after, initial=reduce(after, reply.prompt, Thought()))
+        if any(thought.forces(kind) >= 0 and place not in edges for place, thought in enumerate(thoughts)):
+            yield "budget-in-round"
 
 
 def verified(replies: Sequence[Reply]) -> tuple[int, int, int]:

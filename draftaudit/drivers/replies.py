@@ -1,7 +1,6 @@
 """Reads the replies of an engine's own loop: their tokens, what they must never do, and their events."""
 
 from collections import Counter
-from functools import partial
 from itertools import accumulate, pairwise
 
 import numpy as np
@@ -9,16 +8,16 @@ import torch
 from torch import Tensor
 
 from draftaudit.cases.engine import EngineSpec
-from draftaudit.cases.sampling import Parameters, history_read
+from draftaudit.cases.sampling import Parameters
+from draftaudit.drivers.endings import Ending
+from draftaudit.drivers.events import events_in_rounds
 from draftaudit.drivers.loaded_case import LoadedCase
 from draftaudit.drivers.logprobs import compare
 from draftaudit.drivers.tally import Breach
 from draftaudit.loop import toy
 from draftaudit.loop.messages import Reply
 from draftaudit.rounds import Logprobs
-from draftaudit.toy.history import Thought
 
-_ENDINGS = {"length": "limit of tokens", "stop": "stop token", "stop-string": "stop string"}
 # The gravest comes first. Running past a stop string may spoil the text too, so it comes before that.
 _CODES = (
     "contract.wrong-context",
@@ -37,7 +36,7 @@ class ReplyReader:
     def __init__(self, loaded: LoadedCase) -> None:
         self._loaded, self._case = loaded, loaded.case
         self._law, self._mix = loaded.target.law, loaded.case.mix
-        self._spec = loaded.case.engine or EngineSpec()
+        self._stop_strings = list(map(toy.spelt, (loaded.case.engine or EngineSpec()).stop_strings))
         self.events: Counter[str] = Counter()
         self._breaches: dict[str, str] = {}  # by code, the first of each kind, so that none hides another
 
@@ -117,45 +116,20 @@ class ReplyReader:
         tokens, size = reply.tokens, self._case.target.tokens
         if tokens and not 0 <= min(tokens) <= max(tokens) < size:
             place = next(place for place, token in enumerate(tokens) if not 0 <= token < size)
-            if tokens[place] == toy.alarm(toy.vocabulary_for(size)):
-                self._refuse(
-                    "contract.wrong-context",
-                    f"token {place + 1} of a request came from a context that isn't its own: the target read "
-                    "wrong tokens or positions from the KV cache",
-                )
-            else:
-                reason = f"a request got the token {tokens[place]}, which the target doesn't have"
-                self._refuse("contract.invalid-token", reason)
+            self._refuse(*stray_token(tokens[place], place, size))
             return tokens[: min(place, self._case.length)]
-        end, cause, text_end = self._ending(tokens, kind)
-        if len(tokens) > end:
-            self._refuse(f"contract.past-{cause}", f"the reply {tokens} goes on after its {_ENDINGS[cause]}")
-        elif len(tokens) < end:
-            self._refuse("contract.ends-early", f"the reply {tokens} ends before its {_ENDINGS[cause]}")
-        if reply.text is not None and cause != "stop" and reply.text != toy.spelt(tokens[:text_end]):
-            self._refuse(
-                "contract.wrong-text",
-                f"the text of the reply {tokens} doesn't spell just {tokens[:text_end]}",
-            )
-        edges = {0, *accumulate(reply.rounds)}
-        self.events[f"{cause}-in-round"] += end not in edges and end < max(edges)
-        self.events["min-tokens-in-round"] += kind.min_tokens < end and kind.min_tokens not in edges
-        if kind.thinking_budget:
-            reads, text = history_read([kind]), [self._case.prompt.token, *tokens[: end - 1]]
-            _, *thoughts = accumulate(text, partial(Thought.after, reads=reads), initial=Thought())
-            forced = {place for place, thought in enumerate(thoughts) if thought.forces(kind) >= 0}
-            self.events["budget-in-round"] += bool(forced - edges)
-        return tokens[:end]
+        ending = Ending.of(tokens, self._case.length, kind.stop_tokens, self._stop_strings)
+        for code, reason in ending.breaches(tokens, reply.text):
+            self._refuse(code, reason)
+        self.events.update(events_in_rounds(reply, kind, ending))
+        return tokens[: ending.tokens]
 
-    def _ending(self, tokens: list[int], kind: Parameters) -> tuple[int, str, int]:
-        """Return the number of tokens at which the reply should end, why, and how many its text spells."""
-        length = self._case.length
-        for end in (
-            range(1, min(len(tokens), length) + 1) if kind.stop_tokens or self._spec.stop_strings else ()
-        ):
-            if tokens[end - 1] in kind.stop_tokens:
-                return end, "stop", end
-            for string in self._spec.stop_strings:
-                if tuple(tokens[max(0, end - len(string)) : end]) == string:
-                    return end, "stop-string", end - len(string)
-        return length, "length", length
+
+def stray_token(token: int, place: int, tokens: int) -> tuple[str, str]:
+    """Return the code and the reason for a token of a reply that isn't among a toy's `tokens`."""
+    if token != toy.alarm(toy.vocabulary_for(tokens)):
+        return "contract.invalid-token", f"a request got the token {token}, which the target doesn't have"
+    return "contract.wrong-context", (
+        f"token {place + 1} of a request came from a context that isn't its own: the target read wrong "
+        "tokens or positions from the KV cache"
+    )

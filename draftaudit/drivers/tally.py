@@ -118,5 +118,6 @@ class Tally:
         return replace(self, tables=self.tables | tables)
 
 
-View = Literal["tokens", "keys", "rounds"]
-"""What can be seen of an engine: each trial's output, the random words of a request, or every round."""
+View = Literal["tokens", "keys", "rounds", "traffic"]
+"""What can be seen of an engine: each trial's output, the random words of a request, every round, or how its
+own loop serves any requests."""

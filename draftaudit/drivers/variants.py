@@ -25,9 +25,12 @@ def with_proposal(case: Case, proposal: TableProposal) -> Case:
     return changed(case, proposal=proposal, window=window, q_lacks=0)
 
 
+def with_engine(case: Case, **changes: object) -> Case:
+    return changed(case, engine=(case.engine or EngineSpec()).model_copy(update=changes))
+
+
 def without_speculation(case: Case) -> Case:
-    spec = case.engine or EngineSpec()
-    return changed(case, engine=spec.model_copy(update={"speculator": NO_SPECULATOR}))
+    return with_engine(case, speculator=NO_SPECULATOR)
 
 
 def shortened(case: Case) -> Case:

@@ -13,10 +13,12 @@ from draftaudit.drivers.batch import trial_seeds
 from draftaudit.drivers.chunks import Chunk
 from draftaudit.loop import toy
 from draftaudit.loop.messages import EngineRequest, Workload
+from draftaudit.loop.traffic import LULL
 from draftaudit.toy.chain import as_served, build_chain, logarithm
 
 _NEIGHBOUR = Parameters(temperature=0.25, top_k=2)  # unlike any trial, in case it lingers in a slot
 _EVERY = 4  # requests, there is a neighbour to abort
+_TRICKLE = 16  # requests
 _FAMILIES = 16  # of prompts that begin alike
 
 
@@ -45,12 +47,26 @@ def workload_of(case: Case, chunk: Chunk, with_toys: bool, most: int | None) -> 
     for number, (trial, seed, prompt) in enumerate(zip(firsts, seeds, prompts, strict=False)):
         seed = None if case.seeds == "none" else seed
         kind, top = mix[trial % kinds], cast(int | None, tops[trial % len(tops)])
-        requests.append(shared._replace(prompt=prompt, seed=seed, parameters=kind, logprobs=top))
+        arrives = _arrival(number, len(firsts))
+        requests.append(
+            shared._replace(prompt=prompt, seed=seed, parameters=kind, logprobs=top, arrives=arrives)
+        )
         if "abort" in spec.events and number % _EVERY == 0:
             length, after = case.length + case.window.max, 1 + number // _EVERY % case.length
-            requests.append(EngineRequest(prompts[number - 1], number, _NEIGHBOUR, length, abort_after=after))
+            requests.append(
+                EngineRequest(
+                    prompts[number - 1], number, _NEIGHBOUR, length, abort_after=after, arrives=arrives
+                )
+            )
     trials = [trial + sibling * kinds for trial in firsts for sibling in range(spec.n)]
-    return Workload(requests, _tables(case) if with_toys else None, chunk.seed), trials
+    return Workload(requests, tables_of(case) if with_toys else None, chunk.seed), trials
+
+
+def _arrival(number: int, requests: int) -> int:
+    """Return the step at which a request arrives: alone, in a trickle, or in two waves after a lull."""
+    if number < _TRICKLE:
+        return LULL + number // 2 if number else 0
+    return 2 * LULL + (0 if number < requests // 4 else 2)
 
 
 def _filled(prompts: np.ndarray, case: Case, spec: EngineSpec, rng: np.random.Generator) -> np.ndarray:
@@ -71,7 +87,8 @@ def _filled(prompts: np.ndarray, case: Case, spec: EngineSpec, rng: np.random.Ge
     return prompts
 
 
-def _tables(case: Case) -> toy.ToyTables:
+def tables_of(case: Case) -> toy.ToyTables:
+    """Return the logits of the case's target and proposal, as the engine's toys hold them."""
     target, tokens = build_chain(case).logits, case.target.tokens
     match spec := case.proposal:
         case FixedProposal():

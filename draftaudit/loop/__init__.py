@@ -5,10 +5,18 @@
 A worker keeps a host process that has imported the engine, and the host forks once for each way of booting.
 """
 
+from collections.abc import Collection, Sequence
+from typing import ClassVar
+
 from draftaudit.verifiers.base import BaseAdapter, DriverSpec
 
 
 class EngineLoop(BaseAdapter):
+    speculators: Sequence[str] = ()
+    """The names of the engine's speculators, the default first. An adapter may narrow them to its source."""
+    without_q: ClassVar[Collection[str]] = ("ngram",)
+    """The speculators whose drafts come with no q."""
+
     title = "the engine's own loop"
     rank = 9
     driver = DriverSpec(

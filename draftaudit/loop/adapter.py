@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any, ClassVar
 
+import numpy as np
+
 from draftaudit.backends.pretend_gpu import STAND_IN
 from draftaudit.cases.engine import LONGEST, NO_SPECULATOR, EngineSpec
 from draftaudit.cases.parts import FixedProposal, MarkovTarget, PowerProposal, RandomTarget, SampledProposal
@@ -34,12 +36,14 @@ class EngineLoopAdapter(EngineLoop):
 
     runs_in: ClassVar[str]
     """The name of its `messages.EngineModule`."""
-    speculators: Sequence[str]
-    """The default first."""
     shrunk_speculators: Sequence[str] = ()
     """Those that it has for a shrunk model, the default first. With none, it serves only toys."""
     keyed: ClassVar[bool] = False
     """Whether a seeded request's randomness is a function of its seed, so that its keys can be traced."""
+    penalises_prompt: ClassVar[bool] = True
+    """Whether the repetition penalty counts the prompt's tokens, with speculation or without."""
+    logprobs_follow_cuts: ClassVar[bool] = True
+    """Whether processed logprobs are taken after top-k, top-p and min-p."""
     variable_prefix: ClassVar[str | tuple[str, ...]]
     """Of the engine's environment variables."""
     environment: ClassVar[Mapping[str, str]] = {}
@@ -82,10 +86,19 @@ class EngineLoopAdapter(EngineLoop):
             raise Unsupported(f"An engine's own loop {reason}")
         return Traits(
             keyed=self.keyed and case.seeds != "none",
+            takes_traffic=self.uses_toys(case) or spec.model != "toy",
             applied_by=dict.fromkeys(in_use(case.mix), "the engine"),
             not_run=tuple(self.not_run),
             notes=(f"The engine's loop has stand-ins for {'; for '.join((STAND_IN, *self.stand_ins))}.",),
         )
+
+    def reads_seeds(self, case: Case) -> bool:
+        """Return whether a request's seed decides its random draws, whatever else is in its batch."""
+        return self.keyed
+
+    def longest(self, case: Case) -> int:
+        """Return the most tokens that the engine allows in a prompt and its reply together."""
+        return (case.engine or EngineSpec()).context
 
     def uses_toys(self, case: Case) -> bool:
         """Return whether the engine's models are toys.
@@ -156,8 +169,13 @@ def _unfit_for_toys(case: Case) -> str | None:
         return "draws its own drafts, so it takes no `draw_from`"
     if not (case.is_tree or isinstance(case.proposal, FixedProposal | SampledProposal | PowerProposal)):
         return "takes its draft model from a table"
-    if case.prompt.position + case.length + 2 * case.window.max + 2 >= LONGEST:
-        return f"holds fewer than {LONGEST} tokens of a prompt, a trial and two windows"
+    spec, vocabulary = case.engine or EngineSpec(), toy.vocabulary_for(tokens)
+    if case.prompt.position + case.length + 2 * case.window.max + 2 >= spec.context:
+        return f"holds fewer than {spec.context} tokens of a prompt, a trial and two windows"
+    for request in spec.requests:
+        highest = toy.alarm(vocabulary) - 1 if request.continues is None else tokens - 1
+        if max(request.prompt) > highest or not toy.is_sealed(np.array(request.prompt), vocabulary):
+            return f"takes prompts of the tokens 0 to {tokens - 1}, or just as a replay suite has them"
     if case.seeds == "each-round":
         return "keeps a request's seed for all its rounds"
     return None

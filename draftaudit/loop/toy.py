@@ -41,6 +41,10 @@ def spelt(tokens: Iterable[int]) -> str:
     return "".join(map(letter, tokens))
 
 
+def tokens_of(text: str) -> tuple[int, ...]:
+    return tuple(ord(character) - _FIRST_LETTER for character in text)
+
+
 def write_tokenizer(folder: Path, vocabulary: int) -> None:
     tokenizer = Tokenizer(models.BPE({letter(token): token for token in range(vocabulary)}, []))
     tokenizer.decoder = decoders.Fuse()
@@ -66,6 +70,11 @@ def seal(prompts: np.ndarray, vocabulary: int) -> None:
     values, weights = prompts[:, :-1] - (vocabulary - SPARE), _weights(prompts.shape[1])
     total = (values.clip(min=0) * weights[:-1]).sum(1)
     prompts[:, -1] = -total * pow(int(weights[-1]), -1, FILLERS) % FILLERS + vocabulary - SPARE
+
+
+def is_sealed(prompt: np.ndarray, vocabulary: int) -> bool:
+    """Return whether the fillers of a prompt [n] have the checksum 0."""
+    return not (prompt - (vocabulary - SPARE)).clip(min=0) @ _weights(len(prompt)) % FILLERS
 
 
 def read_context(tokens: Tensor, positions: Tensor, request: Tensor, place: Tensor, size: int) -> Tensor:

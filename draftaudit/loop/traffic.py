@@ -11,6 +11,8 @@ from draftaudit.loop.messages import EngineRequest, Replies, Reply, Step, TokenL
 
 Sample = tuple[int, int]
 """A request's place in the workload, and which of its `n` samples is meant."""
+LULL = 10_000
+"""So many steps that the engine falls idle between arrivals that are this far apart."""
 _PATIENCE = 2000  # steps in which no request ends
 
 

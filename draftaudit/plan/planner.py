@@ -18,6 +18,7 @@ from draftaudit.plan.autotuning import with_each_configuration
 from draftaudit.plan.fingerprints import fingerprint
 from draftaudit.plan.model import Plan, PlannedCase, ResolvedSource
 from draftaudit.plan.options import RunOptions
+from draftaudit.plan.scenarios import drawn
 from draftaudit.verifiers.loading import at_commits, driver_of
 
 REPEAT_FOLDER = "reports/repeat"
@@ -32,7 +33,7 @@ def make_plan(suite: Suite, options: RunOptions, executors: Executors) -> Plan:
     is_slow = sizing.slowness(suite, executors)
     keeps_sizes = options.full or options.trials is not None or options.tolerance is not None
     cases = []
-    for case in selected:
+    for case in map(drawn, selected):
         omissions: tuple[Omission, ...] = ()
         if not keeps_sizes and case.name in suite.battery and is_slow(case.verifier):
             case, omissions = sizing.loosened(case), (sizing.FEWER_TRIALS,)

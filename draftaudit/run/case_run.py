@@ -55,7 +55,7 @@ class CaseRun:
             self._count(evidence.plan)
             if evidence.shard.number == 1:
                 if not (until_failure and self._has_failed()):
-                    self._study()
+                    self._study(explains=not (until_failure or evidence.settings.expected_failures))
                 if "rounds" in prepared.shows and not (until_failure or evidence.settings.expected_failures):
                     self._trace_python()
         except AuditError as error:
@@ -152,10 +152,12 @@ class CaseRun:
         shows = dispatcher.prepared.shows
         return Planner(dispatcher.case, settings.backend, plan, self.evidence.tally, shows)
 
-    def _study(self) -> None:
+    def _study(self, explains: bool) -> None:
         dispatcher, settings = self.dispatcher, self.evidence.settings
         failed = [name for name, found in judge(self.evidence).findings.items() if found.status == "fail"]
-        planner = self._planner()._replace(biased="law" in failed, failed=bool(failed), alpha=settings.alpha)
+        planner = self._planner()._replace(
+            biased="law" in failed, failed=bool(failed), alpha=settings.alpha, explains=explains
+        )
         running = {}
         for name, check in self._active().items():
             if check.studies_need not in planner.shows:

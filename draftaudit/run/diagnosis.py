@@ -7,6 +7,7 @@ from draftaudit.cases.parts import FixedProposal, FixedWindow, VaryingWindow
 from draftaudit.cases.sampling import Parameters, in_use
 from draftaudit.cases.schema import Case
 from draftaudit.cases.trees import NgramProposal, StaticTreeProposal
+from draftaudit.checks.base import check_named
 from draftaudit.checks.finding import Status
 from draftaudit.checks.law import find_bias
 from draftaudit.drivers.chunks import seed_for, strata
@@ -28,7 +29,7 @@ _ALPHA = 1e-4  # it decides no verdict, so it isn't part of the run's
 def diagnose(dispatcher: Dispatcher, evidence: Evidence, failures: Set[str]) -> tuple[Cause, ...]:
     """Look for the cause of these failed checks, in the way that the case's driver declares."""
     match driver_of(dispatcher.case.verifier.adapter).diagnosis:
-        case "speculation-off":
+        case "speculation-off" if any(check_named(name).studies_need != "traffic" for name in failures):
             return rerun_without_speculation(dispatcher, evidence)
         case "one-change" if "law" in failures:
             return _rerun_with_changes(dispatcher, evidence)

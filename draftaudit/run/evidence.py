@@ -12,10 +12,10 @@ from draftaudit.cases.schema import Case
 from draftaudit.checks.base import alpha_shares, check_named
 from draftaudit.checks.finding import Finding, Record
 from draftaudit.drivers.chunks import ChunkPlan, strata
+from draftaudit.drivers.conditions import conditions_of
 from draftaudit.drivers.reach import Reach, combined
 from draftaudit.drivers.tally import Tally
 from draftaudit.errors import GAVE_UP, AuditError, SourceError
-from draftaudit.faults.conditions import conditions_of
 from draftaudit.omissions import Omission
 from draftaudit.plan.model import PlannedCase
 from draftaudit.plan.options import WHOLE, Shard

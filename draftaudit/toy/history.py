@@ -1,8 +1,9 @@
 """Pairs each context of a target with what the sampling parameters read of the tokens generated so far."""
 
 import math
-from collections.abc import Callable
-from functools import lru_cache
+from collections.abc import Callable, Sequence
+from functools import lru_cache, partial, reduce
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -83,6 +84,14 @@ class Histories(NamedTuple):
     def table(self, entry: Callable[[History], Any]) -> np.ndarray:
         """Apply `entry` to each context's history, and return the results as [contexts, ...]."""
         return np.array([entry(history) for history in self.distinct])[self.of_context]
+
+
+def histories_along(prompt: Sequence[int], reply: Sequence[int], tokens: int, reads: Reads) -> Histories:
+    """Return the history before each token of one reply. The target has this many `tokens`."""
+    thought = reduce(lambda thought, token: thought.after(token, reads), prompt, Thought())
+    empty = History((0,) * tokens if reads.counts else (), (), 0, (0,) * len(reads.grammars), thought)
+    after = partial(History.after, reads=reads, horizon=len(reply))
+    return Histories(list(accumulate(reply[:-1], after, initial=empty)), np.arange(len(reply)), reads)
 
 
 def with_history(chain: Chain, reads: Reads, horizon: int, prompt: int) -> tuple[Chain, Histories]:

@@ -25,7 +25,7 @@ class ShapedRows(NamedTuple):
 
 
 def shape(
-    raw: np.ndarray, histories: Histories, kind: Parameters, prompt: int, order: Sequence[str]
+    raw: np.ndarray, histories: Histories, kind: Parameters, prompt: int | Sequence[int], order: Sequence[str]
 ) -> ShapedRows:
     used, tokens = in_use([kind]), np.arange(raw.shape[1])
     logits = np.where(_forbidden(histories, kind, len(tokens)), -np.inf, raw)
@@ -42,7 +42,7 @@ def shape(
             case "logit_bias":
                 logits[:, list(value)] += list(value.values())
             case "repetition_penalty":
-                scale = np.where((counts > 0) | (tokens == prompt), value, 1.0)
+                scale = np.where((counts > 0) | np.isin(tokens, prompt), value, 1.0)
                 logits = np.where(logits > 0, logits / scale, logits * scale)
             case "presence_penalty":
                 logits = logits - value * (counts > 0)

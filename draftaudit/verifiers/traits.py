@@ -59,6 +59,8 @@ class Traits:
     """It honours `Window.cap` itself. Otherwise the round loop does."""
     slow: bool = False
     """It handles one request at a time in Python, so chunks should be small."""
+    takes_traffic: bool = False
+    """It is an engine's own loop, whose target takes any prompt."""
     applied_by: dict[str, str] = field(default_factory=dict)
     """For each sampling parameter in use: the engine's function that applies it, or "draftaudit"."""
     not_run: tuple[str, ...] = ()

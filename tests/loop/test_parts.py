@@ -61,8 +61,8 @@ def spelt(*tokens):
         ({"stop_tokens": [2]}, Reply([0, 2], [1, 3]), [], ["stop-in-round"]),
         ({"stop_tokens": [2]}, Reply([0, 2, 1], [1, 2]), ["contract.past-stop"], ["stop-in-round"]),
         ({"stop_tokens": [2], "min_tokens": 2}, Reply([0, 1, 2], [1, 2]), [], ["min-tokens-in-round"]),
-        (THOUGHT, Reply([1, 2, 1, 1], [2, 2]), [], ["budget-in-round"]),
-        (THOUGHT, Reply([1, 2, 1, 1], [1, 3]), [], []),
+        (THOUGHT, Reply([1, 2, 1, 1], [2, 2], prompt=[0]), [], ["budget-in-round"]),
+        (THOUGHT, Reply([1, 2, 1, 1], [1, 3], prompt=[0]), [], []),
         ({"engine": {"stop_strings": [[1, 2]]}}, Reply([0, 1, 2], [1, 2], spelt(0)), [], []),
         (
             {"engine": {"stop_strings": [[2], [1]]}},

@@ -4,7 +4,7 @@ import pytest
 
 from draftaudit.cases.conditions import Condition
 from draftaudit.checks.finding import Finding
-from draftaudit.faults.conditions import conditions_of
+from draftaudit.drivers.conditions import conditions_of
 from draftaudit.faults.grouping import faults_in
 from draftaudit.report.answers import answer
 from draftaudit.report.model import CaseResult, Cause, Provenance, Report

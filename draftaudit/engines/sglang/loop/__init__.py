@@ -10,6 +10,8 @@ class SglangEngine(EngineLoop):
     markers = ("sglang/srt/managers/scheduler.py",)
     oldest = "sglang==0.5.17"
     verified = ("sglang==0.5.20", "sglang==0.5.23", "sglang==1.0.1")
+    speculators = ("dspark", "eagle", "ngram", "dflash")
+    without_q = ("ngram", "dflash")
     slower_by = 2
     own_cases = "engine-loop-sglang"
     implemented_by = f"{__name__}.adapter:SglangEngineAdapter"

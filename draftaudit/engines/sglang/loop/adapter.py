@@ -34,7 +34,7 @@ _exported = functools.lru_cache(maxsize=4)(export)
 
 class SglangEngineAdapter(EngineLoopAdapter, SglangEngine):
     runs_in = f"{__package__}.engine"
-    speculators = ("dspark", "eagle", "ngram", "dflash")
+    penalises_prompt = logprobs_follow_cuts = False
     variable_prefix = ("SGLANG_", "SGL_", "FLASHMAP_")
     environment = {"SGLANG_HOST_IP": "127.0.0.1", "SGLANG_UNIFIED_RADIX_TREE_CORE_BACKEND": "python"}
     supported_features = BASIC | {
@@ -90,7 +90,7 @@ class SglangEngineAdapter(EngineLoopAdapter, SglangEngine):
             unpacking.unpack_release(FLASHMAP)
             notes.append(f"The plug-in is {FLASHMAP}.")
             traits = replace(traits, not_run=(*traits.not_run, "FlashAttention, in whose place torch's ran"))
-        keyed = is_deterministic and case.seeds != "none" and speculator == "eagle"
+        keyed = self.reads_seeds(case) and case.seeds != "none"
         return replace(traits, keyed=keyed, notes=(*traits.notes, *notes))
 
     def serve(self, case: Case, workload: Workload) -> Served:
@@ -100,6 +100,15 @@ class SglangEngineAdapter(EngineLoopAdapter, SglangEngine):
             self.source.omissions += unaudited(self.source.origin.name, settings, CATALOGUE)
             self._has_named_settings = True
         return served
+
+    def reads_seeds(self, case: Case) -> bool:
+        return (
+            bool(case.engine and case.engine.settings.get(DETERMINISTIC))
+            and self._speculator(case) == "eagle"
+        )
+
+    def longest(self, case: Case) -> int:
+        return super().longest(case) - case.window.max - 3  # the engine keeps room for a round's drafts
 
     def uses_toys(self, case: Case) -> bool:
         return not _drafter(case)

@@ -17,5 +17,9 @@ ENVIRONMENT = {
 class VllmEngine(EngineLoop):
     markers = ("vllm/v1/engine/llm_engine.py",)
     verified = tuple(f"vllm==0.{minor}.0" for minor in range(18, 37))
+    speculators = (
+        *("draft-model", "eagle", "mtp", "ngram", "dflash", "dflash2", "dspark"),
+        *("single-forward", "double-forward"),
+    )
     own_cases = "engine-loop-vllm"
     implemented_by = f"{__name__}.adapter:VllmEngineAdapter"

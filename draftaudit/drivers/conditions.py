@@ -14,7 +14,10 @@ _WIDE, _SMALL, _LONG = 1024, 128, 64
 
 def conditions_of(case: Case) -> tuple[str, ...]:
     """Return the conditions that the case has, in alphabetical order."""
-    temperatures, engine = {kind.temperature for kind in case.mix}, case.engine
+    engine = case.engine
+    requests = engine.requests if engine else ()
+    mix = [*case.mix, *(request.parameters for request in requests)]
+    temperatures = {kind.temperature for kind in mix}
     conditions: dict[str, object] = {
         Condition.TREE: case.is_tree,
         Condition.STANDARD: not case.is_tree and case.method == "standard",
@@ -25,9 +28,9 @@ def conditions_of(case: Case) -> tuple[str, ...]:
         Condition.ENGINE_DRAFTS: case.engine_noise,
         Condition.GREEDY: 0 in temperatures,
         "temperature": temperatures - {0, 1},
-        **dict.fromkeys(set(in_use(case.mix)) - {"temperature", "thinking_markers"}, True),
+        **dict.fromkeys(set(in_use(mix)) - {"temperature", "thinking_markers"}, True),
         Condition.TOP_P_CUTS_NOTHING: _top_p_cuts_nothing(case),
-        Condition.LOGPROBS: case.logprobs,
+        Condition.LOGPROBS: any(one.logprobs is not None for one in requests) if requests else case.logprobs,
         Condition.CHOSEN_LOGPROBS: any(isinstance(top, tuple) for top in case.top_logprobs),
         Condition.UNSEEDED: case.seeds == "none",
         Condition.VARYING_WINDOWS: not isinstance(case.window, FixedWindow),
@@ -43,7 +46,10 @@ def conditions_of(case: Case) -> tuple[str, ...]:
     if engine:
         conditions |= dict.fromkeys(engine.events, True)
         conditions[Condition.NGRAM_DRAFTS] = engine.speculator == "ngram"
-        conditions[Condition.STOP_STRINGS] = engine.stop_strings
+        conditions[Condition.STOP_STRINGS] = engine.stop_strings or any(one.stop_strings for one in requests)
+        conditions["one-token-prompt"] = conditions.get("one-token-prompt") or any(
+            len(one.prompt) == 1 and one.continues is None for one in requests
+        )
         if engine.speculator:
             conditions[speculator_condition(engine.speculator)] = True
     return tuple(sorted(str(name) for name, holds in conditions.items() if holds))

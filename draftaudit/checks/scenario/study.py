@@ -1,0 +1,194 @@
+"""Serves a case's scenarios one after another, and turns what they show into a finding."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+
+from draftaudit.cases.engine import OF_PROMPTS, EngineSpec
+from draftaudit.cases.sampling import Parameters
+from draftaudit.checks.finding import Counterexample, Finding, TrafficFigures
+from draftaudit.checks.scenario.bets import Bets
+from draftaudit.checks.scenario.features import FEATURES, Dice, features_of, with_features, without
+from draftaudit.checks.scenario.generation import Generator
+from draftaudit.checks.scenario.judging import Judge, Outcome
+from draftaudit.checks.scenario.model import Reference, Scenario, Wrong
+from draftaudit.checks.scenario.replay import counterexample, request_of
+from draftaudit.checks.scenario.shrinking import Shrinker, Shrunk
+from draftaudit.drivers.loaded_case import LoadedCase
+from draftaudit.drivers.variants import changed
+from draftaudit.errors import Unsupported
+from draftaudit.loop.adapter import EngineLoopAdapter
+from draftaudit.loop.messages import EngineRequest
+
+_SIZE = 48  # requests in a workload
+_GENERATED = 2  # pairs of workloads in a generated scenario. Any other case has one pair
+_REPLAYS = 4  # of a suite's own requests, since a failure may need what an earlier run left in the engine
+_EXPLAINED = 3  # failures that are shrunk, at most
+_LOGPROBS = "logprobs"
+
+
+def study(loaded: LoadedCase, reference: Reference, seed: int, alpha: float, explains: bool) -> Finding:
+    """Serve the case's scenarios, and return the finding. With `explains`, each kind of failure is shrunk."""
+    return _Study(loaded, reference, seed).run(alpha, explains)
+
+
+class _Study:
+    def __init__(self, loaded: LoadedCase, reference: Reference, seed: int) -> None:
+        self._case, self._spec, self._seed = loaded.case, loaded.case.engine or EngineSpec(), seed
+        self._adapter: EngineLoopAdapter = loaded.engine.adapter
+        self._judge, self._reference = Judge(self._adapter, reference), reference
+        self._generator = Generator(
+            self._case, reference, self._features(), self._adapter.longest(self._case), seed
+        )
+        self._bets = Bets(slack=reference.tolerance / 5)
+        self._counts: Counter[str] = Counter()
+        self._events: Counter[str] = Counter()
+        self._refused: set[str] = set()
+
+    def run(self, alpha: float, explains: bool) -> Finding:
+        failures: list[tuple[Scenario, Wrong]] = []
+        for scenario, outcome in map(self._play, self._scenarios()):
+            failures += [(scenario, wrong) for wrong in outcome.wrongs]
+            self._count(scenario, outcome)
+            if failures and not explains:
+                break
+        finding = Finding(status="pass", traffic=self._figures())
+        if failures:
+            examples = tuple(self._counterexamples(failures, explains))
+            kinds = " ".join(sorted({example.code for example in examples[1:]} - {examples[0].code}))
+            finding = finding.model_copy(update={"counterexamples": examples})
+            return finding.turned(
+                "fail", examples[0].reason, examples[0].code, **{"also": kinds} if kinds else {}
+            )
+        p_value, feature, sentence = self._bets.test()
+        finding = finding.model_copy(update={"p_value": p_value})
+        if p_value <= alpha and not self._spec.requests:  # replays repeat their seeds, so they prove no bias
+            return finding.turned("fail", sentence, f"{self._reference.name}.bias", feature=feature)
+        if missing := [
+            event for event in self._spec.events if event in OF_PROMPTS and not self._events[event]
+        ]:
+            reason = f"the engine's loop had no {' and no '.join(missing)}"
+            return finding.turned("inconclusive", reason, "events.missing", events=" ".join(missing))
+        return finding
+
+    def _features(self) -> list[str]:
+        """Return the features to draw for requests: none, unless the case is a generated scenario."""
+        if self._spec.scenario is None or self._reference.tokens < 2:
+            return []
+        unfit = {*self._reference.unfit, *(() if self._case.mix[0].thinking_markers else ["thinking_budget"])}
+        return [name for name in FEATURES if name in self._adapter.supported_features and name not in unfit]
+
+    def _scenarios(self) -> Iterator[Scenario]:
+        """Yield workloads that ask for the most telling logprobs, in turn with ones as the case has them."""
+        case, spec, generator = self._case, self._spec, self._generator
+        if spec.requests:
+            requests = [request_of(request, case) for request in spec.requests]
+            has_twin = all(map(self._is_repeatable, requests))
+            yield from (Scenario(case, requests, spec.seed + turn, has_twin) for turn in range(_REPLAYS))
+            return
+        pairs = 1 if spec.scenario is None else _GENERATED
+        for turn in range(pairs):
+            seed = (self._seed + 2 * turn * _SIZE) % 2**31
+            if f"{self._reference.mode}_logprobs" in self._adapter.supported_features:
+                telling = changed(case, logprobs=self._reference.mode)
+                yield Scenario(telling, generator.workload(_SIZE, asking=1), seed)
+            requests = generator.workload(_SIZE, asking=0.5 if case.logprobs == "raw" else 0)
+            if turn == 0:
+                requests = list(map(self._made_repeatable, requests))
+            yield Scenario(case, requests, seed + _SIZE, has_twin=turn == 0)
+
+    def _is_repeatable(self, request: EngineRequest) -> bool:
+        """Return whether the request's tokens follow from its seed, whatever else is in its batch."""
+        reads_seeds = self._adapter.reads_seeds(self._case)
+        return not request.parameters.temperature or (reads_seeds and request.seed is not None)
+
+    def _made_repeatable(self, request: EngineRequest) -> EngineRequest:
+        if self._is_repeatable(request):
+            return request
+        if self._adapter.reads_seeds(self._case):
+            return request._replace(
+                seed=hash((self._seed, request.arrives, request.length, *request.prompt)) % 2**31
+            )
+        return request._replace(parameters=request.parameters._replace(temperature=0), n=1)
+
+    def _play(self, scenario: Scenario) -> tuple[Scenario, Outcome]:
+        """Serve a scenario. If the engine refuses some feature in its way of booting, leave that one out."""
+        scenario = self._without_refused(scenario)
+        try:
+            return scenario, self._judge.play(scenario)
+        except Unsupported:
+            if self._spec.requests or not (refused := set(self._refusals(scenario))):
+                raise
+        self._refused |= refused
+        self._generator.features = [name for name in self._generator.features if name not in refused]
+        scenario = self._without_refused(scenario)
+        return scenario, self._judge.play(scenario)
+
+    def _refusals(self, scenario: Scenario) -> Iterator[str]:
+        rng = np.random.default_rng(0)
+        markers = Parameters(thinking_markers=self._case.mix[0].thinking_markers)
+        plain = EngineRequest(self._reference.prompt(rng, (), 5), 0, markers, 2)
+        dice = Dice(rng, self._reference.tokens, free=0)
+        probes = {name: with_features(plain, [name], dice) for name in self._generator.features}
+        for name, request in (probes | {_LOGPROBS: plain._replace(logprobs=1)}).items():
+            try:
+                self._judge.play(Scenario(scenario.case, [request], 0))
+            except Unsupported:
+                yield name
+
+    def _without_refused(self, scenario: Scenario) -> Scenario:
+        requests = list(scenario.requests)
+        for name in sorted(self._refused):
+            requests = [
+                one._replace(logprobs=None) if name == _LOGPROBS else without(one, name) for one in requests
+            ]
+        return scenario._replace(requests=requests)
+
+    def _count(self, scenario: Scenario, outcome: Outcome) -> None:
+        for number, events in outcome.events:
+            self._events.update(events)
+            features = features_of(scenario.requests[number])
+            self._generator.met.update((feature, event) for feature in features for event in events)
+        for reply, rows, compared in outcome.sound:
+            request = scenario.requests[reply.request]
+            if request.parameters.temperature:
+                self._bets.add(reply.prompt[-1], reply.tokens, rows, features_of(request))
+            self._counts.update(tokens=len(reply.tokens), compared=compared)
+        self._counts.update(requests=len(scenario.requests), twinned=outcome.twinned)
+
+    def _figures(self) -> TrafficFigures:
+        return TrafficFigures(
+            **{name: self._counts[name] for name in ("requests", "tokens", "compared", "twinned")},
+            events=dict(sorted(self._events.items())),
+            features=" ".join(self._generator.features),
+            refused=" ".join(sorted(self._refused)),
+            met={
+                event: " ".join(
+                    name for name in self._generator.features if (name, event) in self._generator.met
+                )
+                for event in sorted(self._events)
+                if self._generator.features
+            },
+        )
+
+    def _counterexamples(
+        self, failures: list[tuple[Scenario, Wrong]], explains: bool
+    ) -> Iterator[Counterexample]:
+        """Yield a counterexample for each kind of failure, so that a common one doesn't hide a rare one."""
+
+        def features(scenario: Scenario, wrong: Wrong) -> set[str]:
+            return set() if wrong.request is None else set(features_of(scenario.requests[wrong.request]))
+
+        failures = sorted(failures, key=lambda failure: len(features(*failure)))
+        for _ in range(_EXPLAINED):
+            scenario, wrong = failures[0]
+            is_shrunk = explains and not self._spec.requests
+            shrunk = Shrinker(self._judge, scenario, wrong).shrink() if is_shrunk else Shrunk(scenario, wrong)
+            yield counterexample(shrunk, self._adapter.boot_settings(shrunk.scenario.case).speculator)
+            needed = features(shrunk.scenario, shrunk.wrong)
+            failures = [
+                one for one in failures[1:] if one[1].code != wrong.code or not needed <= features(*one)
+            ]
+            if not (failures and is_shrunk):
+                return

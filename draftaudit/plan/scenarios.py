@@ -1,0 +1,89 @@
+"""Draws the engine's settings for a generated scenario, and chooses the scenarios that `--explore` tries."""
+
+import random
+from collections.abc import Collection
+
+from draftaudit.cases.engine import LONGEST
+from draftaudit.cases.parts import FixedProposal, FixedWindow
+from draftaudit.cases.schema import Case
+from draftaudit.drivers.variants import changed, with_engine
+from draftaudit.loop import EngineLoop
+from draftaudit.verifiers.loading import adapter_class
+
+_WINDOWS, _SLOTS, _CONTEXTS = (1, 2, 3, 3, 5, 7), (4, 8, 16, 64), (64, 96, 128)
+_MARKERS = ((0,), (2, 1))
+_CANDIDATES = 8
+
+
+def drawn(case: Case) -> Case:
+    """Return the case with a value for each setting that it leaves to its `engine.scenario`."""
+    if not (spec := case.engine) or spec.scenario is None:
+        return case
+    if not issubclass(loop := adapter_class(case.verifier.adapter), EngineLoop):
+        return case  # its driver will refuse it
+    rng = random.Random(spec.scenario)
+    window, slots, context = rng.choice(_WINDOWS), spec.slots or rng.choice(_SLOTS), rng.choice(_CONTEXTS)
+    if isinstance(case.window, FixedWindow) and not case.is_tree:
+        case = changed(case, window=FixedWindow(max=min(window, case.window.max)))
+    if spec.context != LONGEST or spec.model != "toy":  # an engine may give a real model much larger blocks
+        context = spec.context
+    rows = slots * (case.window.max + 1)
+    settings = {
+        "scheduling": rng.choice(("default", "default", "sync")),
+        "slots": slots,
+        # The first is too small for a round of every slot, but leaves room for a drafter's own rows.
+        "token_budget": rng.choice((rows - slots + case.window.max + 2, rows + 24, None)),
+        "memory": rng.choice((context + 4 * slots + 32, context + 16 * slots, None)),
+        "context": context,
+        "prefix_cache": rng.choice((None, None, None, False)),
+    }
+    if not spec.speculator:
+        speculator = rng.choice(loop.speculators)
+        settings["speculator"] = speculator
+        case = _with_drawn_drafts(case, has_q=speculator not in loop.without_q, rng=rng)
+    return with_engine(
+        case, **{key: value for key, value in settings.items() if key not in spec.model_fields_set}
+    )
+
+
+def _with_drawn_drafts(case: Case, has_q: bool, rng: random.Random) -> Case:
+    """Draw how drafts are made and verified, and what the model and its clients ask of the engine's boot."""
+    if not has_q or rng.random() < 0.25:
+        following = tuple(rng.randrange(case.target.tokens) for _ in range(case.target.tokens))
+        case = changed(case, proposal=FixedProposal(kind="fixed", next=following))
+    elif rng.random() < 0.25:
+        case = changed(case, method="block")
+    if rng.random() < 0.25 and case.target.tokens > 2:
+        case = changed(case, thinking_markers=(_MARKERS,))
+    return changed(case, logprobs=rng.choice((None, "raw", "processed")))
+
+
+def numbered(template: Case, prefix: str, number: int) -> Case:
+    """Return the generated scenario with this number, on the verifier and the toy of the `template`."""
+    case = changed(template, name=f"{prefix}scenario-{number}", optional=True)
+    return with_engine(case, scenario=number)
+
+
+def most_promising(
+    template: Case, rng: random.Random, wanted: Collection[str], tried: Collection[str]
+) -> int:
+    """Return the number of a new scenario, whose settings can bring about many of the `wanted` events.
+
+    Of those that are as good, it prefers a speculator that isn't among the `tried`.
+    """
+
+    def promise(number: int) -> tuple[bool, int]:
+        spec = drawn(numbered(template, "", number)).engine
+        assert spec
+        enables = {
+            "preemption": spec.memory,
+            "chunked-prefill": spec.token_budget,
+            "sat-out": spec.token_budget,
+            "no-drafts": spec.token_budget,
+            "overlap": spec.scheduling != "sync",
+            "cached-prefix": spec.prefix_cache is None,
+            "one-token-tail": spec.prefix_cache is None,
+        }
+        return spec.speculator not in tried, sum(bool(enables.get(event)) for event in wanted)
+
+    return max((rng.randrange(10**9) for _ in range(_CANDIDATES)), key=promise)
