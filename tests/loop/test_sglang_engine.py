@@ -156,7 +156,6 @@ def test_the_loop_stands_in_only_where_it_runs_the_same_verifier(make_case, adap
         ({"proposal": {"kind": "dspark", "fault": "untempered-q"}}, "Patch the engine"),
         ({"proposal": {"kind": "flashmap", "jumps": 2}}, "noise bank"),
         ({"engine": {"speculator": "eagle"}}, "needs the speculator dspark"),
-        ({"engine": {"n": 2}}, "tokenizer manager"),
         ({"repetition_penalty": 2}, "doesn't count the prompt"),
         ({"engine": {"speculator": "dflash"}}, "gives no q"),
         ({"engine": {"speculator": "ngram"}, "proposal": {"kind": "fixed", "next": [0]}}, "machine code"),

@@ -38,14 +38,14 @@ class SglangEngineAdapter(EngineLoopAdapter, SglangEngine):
     variable_prefix = ("SGLANG_", "SGL_", "FLASHMAP_")
     environment = {"SGLANG_HOST_IP": "127.0.0.1", "SGLANG_UNIFIED_RADIX_TREE_CORE_BACKEND": "python"}
     supported_features = BASIC | {
-        *("greedy", "engine_noise", "unseeded", "ragged", "capped", "sync", "async", "stop_strings"),
+        *("greedy", "engine_noise", "unseeded", "ragged", "capped", "sync", "async", "n", "stop_strings"),
         *("trees", "grammar", "raw_logprobs", "processed_logprobs"),
         *("top_k", "top_p", "min_p", "logit_bias", "stop_tokens", "min_tokens"),
         *("repetition_penalty", "presence_penalty", "frequency_penalty"),
     }
-    why_not = {"n": "its tokenizer manager, which doesn't run, turns such a request into several"}
     stand_ins = (
-        "ZeroMQ: queues in the scheduler's process",
+        "ZeroMQ: queues in one process, where the scheduler, the tokenizer manager and the detokenizer "
+        "take turns",
         "NCCL: gloo, with one rank",
         "the radix cache's Rust core, where there is one: the engine's own Python core",
         "the CUDA kernels of the layers and of the first token's sampler: the engine's own torch code",
@@ -56,7 +56,7 @@ class SglangEngineAdapter(EngineLoopAdapter, SglangEngine):
     )
     not_run = (
         "CUDA graphs, with the samplers that are folded into them, and torch.compile",
-        "the HTTP server, the tokenizer manager, the detokenizer and the watchdog",
+        "the HTTP server and the watchdog",
         "the target's layers and its attention kernel",
     )
 

@@ -53,7 +53,7 @@ def server_arguments(settings: BootSettings, folder: Path) -> dict[str, Any]:
     arguments = _WITHOUT_A_GPU | {
         "model_path": str(path),
         "dtype": settings.dtype,
-        "context_length": settings.context,
+        "context_length": _context_length(settings),
         "max_running_requests": settings.slots or _RUNNING,
         "max_total_tokens": _RUNNING * LONGEST // 2,
         "disable_radix_cache": settings.prefix_cache is False,
@@ -62,12 +62,24 @@ def server_arguments(settings: BootSettings, folder: Path) -> dict[str, Any]:
         "log_level": "error",
     }
     if settings.memory or settings.scarce_memory:  # and requests are admitted as if they would all end early
-        arguments |= {"max_total_tokens": settings.memory or 8 * LONGEST, "schedule_conservativeness": 0.01}
+        one_request = _context_length(settings) + 4 * (settings.window + 1)  # with the rounds in flight
+        memory = max(settings.memory or 8 * LONGEST, one_request)
+        arguments |= {"max_total_tokens": memory, "schedule_conservativeness": 0.01}
     if settings.token_budget or settings.short_steps:
         arguments["chunked_prefill_size"] = settings.token_budget or 200
     if settings.speculator != NO_SPECULATOR:
         arguments |= {f"speculative_{name}": value for name, value in _speculation(settings, folder).items()}
     return arguments | json.loads(settings.settings)
+
+
+def _context_length(settings: BootSettings) -> int:
+    """Return the context length at which a prompt and its reply can have `settings.context` tokens.
+
+    The engine keeps places for EAGLE's drafts, and some releases keep two in any case.
+    """
+    width, depth = settings.extra.beam or (1, settings.window)
+    drafts = max(width * depth, settings.window + 1) if settings.speculator == "eagle" else 0
+    return settings.context + max(drafts, 2)
 
 
 def _speculation(settings: BootSettings, folder: Path) -> dict[str, Any]:
@@ -118,7 +130,7 @@ def _write_model(folder: Path, architecture: str, settings: BootSettings, **chan
         "num_attention_heads": 1,
         "num_key_value_heads": 1,
         "num_hidden_layers": 2,
-        "max_position_embeddings": LONGEST,
+        "max_position_embeddings": 2 * LONGEST,
         "bos_token_id": None,
         "eos_token_id": None,
     }

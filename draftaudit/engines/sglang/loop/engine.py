@@ -1,4 +1,4 @@
-"""Boots SGLang's `Scheduler` in this process.
+"""Boots SGLang's scheduler, tokenizer manager and detokenizer in this process.
 
 The engine's `run_scheduler_process` is left alone: on any trouble it sends SIGQUIT to the parent process.
 """
@@ -19,6 +19,7 @@ from draftaudit.sources import unpacking, whole_engine
 
 def load() -> None:
     platform.import_engine()
+    platform.import_frontend()
     for module in ("models.registry", "speculative.dspark_components.dspark_worker_v2"):
         import_module(f"sglang.srt.{module}")  # here, so that the forks share them
     grammars.mask_as_on_a_gpu()
@@ -30,7 +31,7 @@ def boot(settings: BootSettings, folder: Path) -> RunningEngine:
     from sglang.srt.models.registry import ModelRegistry
     from sglang.srt.server_args import PortArgs, ServerArgs
 
-    from draftaudit.engines.sglang.loop import arguments, models, parity, serving
+    from draftaudit.engines.sglang.loop import arguments, frontend, models, parity, serving
 
     served = settings.extra.served
     os.environ.update(arguments.environment(settings, folder))
@@ -47,6 +48,8 @@ def boot(settings: BootSettings, folder: Path) -> RunningEngine:
         platform.leave_out_batch_invariance()
     server = ServerArgs(**chosen)
     ports = PortArgs.init_new(server)
+    scheduler.publish(server, role="tokenizer")
+    front = frontend.Frontend(server, ports)
     if hasattr(scheduler, "SpawnRanks"):
         scheduler.publish(
             server, role="scheduler", ranks=scheduler.SpawnRanks(world_rank=0, dp_rank=None, gpu_id=0)
@@ -55,9 +58,10 @@ def boot(settings: BootSettings, folder: Path) -> RunningEngine:
         scheduler.publish(server, role="scheduler")
     ranks = [None if name == "dp_rank" else 0 for name in list(signature(scheduler.Scheduler).parameters)[2:]]
     engine = scheduler.Scheduler(server, ports, *ranks)
+    front.learn_limits(engine)
     compared = served and settings.speculator != NO_SPECULATOR
     watcher = parity.Parity(served, engine.draft_worker) if compared else None
-    return serving.Client(engine, ports, watcher, bool(chosen.get(DETERMINISTIC)), settings.window)
+    return serving.RunningSglang(engine, front, ports, watcher, bool(chosen.get(DETERMINISTIC)))
 
 
 def _plug_in_flashmap() -> None:

@@ -1,19 +1,15 @@
 """Lets SGLang start without a GPU, its CUDA libraries or its other processes."""
 
 import os
-import pickle
 import pkgutil
 import sys
-from collections import defaultdict, deque
 from importlib import import_module
-from typing import Any
 
 import orjson
-import zmq
 from transformers import AutoConfig
 
 from draftaudit.backends.gpu_objects import H100
-from draftaudit.engines.sglang.loop import grammars, operators
+from draftaudit.engines.sglang.loop import grammars, mailboxes, operators
 from draftaudit.loop import blanks
 
 _BLANK = (
@@ -34,37 +30,13 @@ _ON_CUDA = (
 """The modules that take the branches of an NVIDIA GPU. The layers see no GPU, so they take torch code."""
 
 
-class Mailbox:
-    """Stands for a ZeroMQ socket."""
-
-    def __init__(self) -> None:
-        self.messages: deque[bytes] = deque()
-
-    def send(self, message: bytes, flags: int = 0) -> None:
-        self.messages.append(message)
-
-    def recv(self, flags: int = 0) -> bytes:
-        if not self.messages:
-            raise zmq.Again
-        return self.messages.popleft()
-
-    def send_pyobj(self, item: object, flags: int = 0, protocol: int | None = None) -> None:
-        self.send(pickle.dumps(item, protocol))
-
-    def recv_pyobj(self, flags: int = 0) -> Any:
-        return pickle.loads(self.recv())
-
-
-mailboxes: defaultdict[str, Mailbox] = defaultdict(Mailbox)
-"""The stand-ins for the engine's sockets, by their addresses."""
-
-
 def import_engine() -> None:
     blanks.leave_blank(*_BLANK.split())
     blanks.leave_missing_blank("sglang")
     _allow_known_configs()
     sys.modules["meteorjson"] = orjson  # which has the same interface
     vars(import_module("uvloop")).update(EventLoopPolicy=lambda: None)  # which asks asyncio for its own
+    vars(import_module("fastapi")).update(HTTPException=ServerError)
     utilities = import_module("sglang.srt.utils")
     for module in (sys.modules[utilities.is_cuda.__module__], utilities):
         vars(module).update(is_cuda=_is_cuda, get_device_sm=_capability)
@@ -75,12 +47,16 @@ def import_engine() -> None:
     grammars.stand_in()
 
     _replace("distributed.bootstrap", _resolve_backend=lambda *args, **kwargs: "gloo")
-    _replace(
-        "managers.scheduler_components.ipc_channels",
-        get_zmq_socket=lambda context, kind, endpoint, *args, **kwargs: mailboxes[endpoint],
-    )
+    _replace("managers.scheduler_components.ipc_channels", get_zmq_socket=mailboxes.open_mailbox)
     # The watchdog sends SIGQUIT to the parent process, and load snapshots go to shared memory.
     _replace("managers.scheduler", create_scheduler_watchdog=_nothing, create_load_snapshot_writer=_nothing)
+
+
+def import_frontend() -> None:
+    """Import the tokenizer manager and the detokenizer, which parsing a launch line doesn't need."""
+    for module in ("tokenizer_manager", "detokenizer_manager"):
+        _replace(f"managers.{module}", get_zmq_socket=mailboxes.open_mailbox)
+    _replace("managers.tokenizer_manager", create_load_snapshot_reader=_nothing)
 
 
 def leave_out_batch_invariance() -> None:
@@ -100,6 +76,13 @@ def _replace(module: str, **values: object) -> None:
     for name, value in values.items():
         getattr(found, name)
         setattr(found, name, value)
+
+
+class ServerError(Exception):
+    """Stands for FastAPI's `HTTPException`, with which the tokenizer manager gives a request up."""
+
+    def __init__(self, status_code: int, detail: str = "") -> None:
+        super().__init__(f"{detail} (status {int(status_code)})")
 
 
 def _is_cuda() -> bool:
