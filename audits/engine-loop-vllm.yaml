@@ -1,35 +1,46 @@
-# One case for each of vLLM's other speculators, with all that can disturb it at once.
+# A generated scenario for each of vLLM's speculators, and cases for its further settings.
 version: 1
 include: [../toys/engine-loop.yaml]
 
 defaults:
   verifier: {adapter: vllm-engine, package: vllm==0.36.0}
-  target: second-order
-  proposal: sampled
-  window: 3
-  length: 5
-  prompt: {token: 0, position: 26}  # a trial outgrows its second block of 16
-  trials: 2048
-  tolerance: 0.4
+  target: four-tokens
+  proposal: flatter
+  window: 7  # the most that a scenario may draw
+  length: 3
+  prompt: {token: 0, position: 26}
+  trials: 256
+  tolerance: 0.6
+  logprobs: processed  # so that all of a scenario's requests share one boot, whether they ask for any or not
+  top_logprobs: [null, null, null, 2]
 
 cases:
-  - name: ngram
-    engine: {speculator: ngram, events: &disturbed [preemption, chunked-prefill, cached-prefix, abort]}
-    proposal: fixed
-    temperature: &mixed [1, 0.6]
-    length: 6
-  - {name: eagle, engine: {speculator: eagle, events: *disturbed}, temperature: *mixed, length: 6}
-  - {name: mtp, engine: {speculator: mtp, events: *disturbed}, temperature: *mixed, length: 6}
-  - {name: dflash, engine: {speculator: dflash, events: *disturbed}, temperature: *mixed, length: 6}
-  - {name: dspark, engine: {speculator: dspark, events: *disturbed}, temperature: *mixed, length: 6}
-  - {name: dflash2, engine: {speculator: dflash2, events: *disturbed}, temperature: *mixed, length: 6}
-  - {name: single-forward, engine: {speculator: single-forward, events: *disturbed}, temperature: *mixed, length: 6}
-  - {name: double-forward, engine: {speculator: double-forward, events: *disturbed}, temperature: *mixed, length: 6}
+  # Every release has EAGLE, so it gets the settings that bring about the most, with either scheduling.
+  - name: eagle
+    engine: {speculator: eagle, scenario: 101, scheduling: default, slots: 8, token_budget: 29, memory: 128, context: 64, prefix_cache: true}
+    window: 3
+  - name: eagle-sync
+    engine: {speculator: eagle, scenario: 102, scheduling: sync, slots: 16, memory: 192, context: 96, prefix_cache: true}
+    proposal: four-fixed
+  - name: thinking-budget
+    engine: {speculator: eagle, scenario: 103, scheduling: default, slots: 16}
+    thinking_markers: [[0], [2, 1]]
+  - {name: draft-model, engine: {speculator: draft-model, scenario: 105}}
+  - {name: ngram, engine: {speculator: ngram, scenario: 105}, proposal: four-fixed, length: 4, tolerance: 0.8}
+  - {name: mtp, engine: {speculator: mtp, scenario: 106}, logprobs: raw}
+  - {name: dflash, engine: {speculator: dflash, scenario: 131}}
+  - {name: dspark, engine: {speculator: dspark, scenario: 132}}
+  - {name: dflash2, engine: {speculator: dflash2, scenario: 109}}
+  - {name: single-forward, engine: {speculator: single-forward, scenario: 110}}
+  - {name: double-forward, engine: {speculator: double-forward, scenario: 111}}
 
   # Drafts are drawn at a lower temperature than the request's, and must be verified against that q.
   - name: draft-temperature
     engine: {settings: {speculative_config: {draft_temperature_scale: 0.3}}}
-    temperature: *mixed
+    temperature: &mixed [1, 0.6]
+    window: 3
+    trials: 2048
+    tolerance: 0.4
 
   # A prefill instance runs its drafter and verifies nothing. No draft may reach its output.
   - name: prefill-skips-verification
@@ -44,3 +55,5 @@ cases:
           kv_role: kv_producer
           kv_connector_extra_config: {uncached_prompt_tokens: 255}  # so that it invents none of a prompt's state
     temperature: *mixed
+    window: 3
+    trials: 512

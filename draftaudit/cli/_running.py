@@ -41,6 +41,7 @@ def options_from(arguments: argparse.Namespace) -> RunOptions:
         ray=arguments.ray,
         engine=arguments.engine,
         full=arguments.full,
+        explore=arguments.explore,
         program=program(),
     )
 
@@ -102,6 +103,12 @@ FLAGS: dict[str, dict[str, Any]] = {
     ),
     "--engine": dict(action="store_true", help="run the engine's own loop, even where it would be left out"),
     "--full": dict(action="store_true", help="give a slow function the battery's usual trials"),
+    "--explore": dict(
+        metavar="SECONDS",
+        type=integer(1, 10**7),
+        default=0,
+        help="after the plan, try new scenarios in the engine's loop for about this long",
+    ),
     "--seed": dict(metavar="N", type=integer(-(2**63), 2**64), default=0, help="the run's seed (0)"),
     "--workers": dict(metavar="N", type=integer(1, limits.WORKERS), help="worker processes (one a core)"),
     "--backend": dict(type=str.lower, choices=("auto", *backends.NAMES), default="auto", help="runs kernels"),

@@ -16,6 +16,8 @@ class EngineLoop(BaseAdapter):
     """The names of the engine's speculators, the default first. An adapter may narrow them to its source."""
     without_q: ClassVar[Collection[str]] = ("ngram",)
     """The speculators whose drafts come with no q."""
+    loop_code: ClassVar[tuple[str, ...]] = ()
+    """The paths of its scheduler, its runner and its speculators begin so. `mutate` edits these files."""
 
     title = "the engine's own loop"
     rank = 9

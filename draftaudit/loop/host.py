@@ -24,6 +24,7 @@ from draftaudit.backends.pretend_gpu import pretend_for_whole_engine
 from draftaudit.backends.swallowed import despite_except
 from draftaudit.errors import AuditError
 from draftaudit.loop import blanks, confinement
+from draftaudit.loop.lines import recording_lines
 from draftaudit.loop.messages import (
     EngineModule,
     Question,
@@ -87,10 +88,14 @@ def _serve(engine: RunningEngine, workload: Workload, backend: Backend) -> Serve
         seed(workload.seed % 2**32)
     backend.launched.clear()
     built, start = backend.build_seconds, time.process_time()
-    with despite_except(), tracing_rounds(backend, workload.trace) as draws:
+    with (
+        despite_except(),
+        tracing_rounds(backend, workload.trace) as draws,
+        recording_lines(backend, workload.covers) as reached,
+    ):
         replies = engine.serve(workload)
     building, spent = backend.build_seconds - built, time.process_time() - start
-    return Served(replies, whole_engine.loaded, backend.launched, building, spent, draws)
+    return Served(replies, whole_engine.loaded, backend.launched, building, spent, draws, reached)
 
 
 def _messages(connection: Connection) -> Iterator[Any]:

@@ -1,6 +1,6 @@
 """Defines what a worker and an engine's process say to each other."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
@@ -64,6 +64,7 @@ class Workload(NamedTuple):
     toy: ToyTables | None  # None: the adapter booted with real models
     seed: int  # for the engine's global generators
     trace: Trace | None = None
+    covers: tuple[str, ...] = ()  # the folders and files whose lines are recorded as they run
 
 
 class Question(NamedTuple):
@@ -132,3 +133,4 @@ class Served(NamedTuple):
     overhead: float  # seconds spent booting and compiling
     cpu_seconds: float  # that the engine's process spent on this workload
     draws: list[list[RandomWord]]  # the random words of each step, if they were traced
+    reached: Set[tuple[str, int]] = frozenset()  # the lines of the files that the workload `covers`

@@ -41,5 +41,7 @@ class RunOptions:
     ray: str | None = None
     engine: bool = False
     full: bool = False
+    explore: float = 0
+    """Seconds for new scenarios, after the plan."""
     program: tuple[str, ...] = ("draftaudit",)
     """The words that start draftaudit, to begin the command that repeats a case."""

@@ -18,7 +18,7 @@ from draftaudit.plan.autotuning import with_each_configuration
 from draftaudit.plan.fingerprints import fingerprint
 from draftaudit.plan.model import Plan, PlannedCase, ResolvedSource
 from draftaudit.plan.options import RunOptions
-from draftaudit.plan.scenarios import drawn
+from draftaudit.plan.scenarios import drawn, named_scenarios
 from draftaudit.verifiers.loading import at_commits, driver_of
 
 REPEAT_FOLDER = "reports/repeat"
@@ -70,6 +70,15 @@ def plan_case(case: Case, suite: Suite, options: RunOptions, backend: str) -> Pl
         device=backend,
         rerun=_rerun(case.name, suite, options),
     )
+
+
+def with_named_scenarios(suite: Suite, options: RunOptions) -> Suite:
+    """Add the scenarios that `--case` names and the suite lacks, so that an explored one can be repeated."""
+    for case, template in list(named_scenarios(suite, options.cases)):
+        extra = suite.extra | {case.name} if template.name in suite.extra else suite.extra
+        places = suite.places | {case.name: suite.places[template.name]}
+        suite = replace(suite, cases=(*suite.cases, case), places=places, extra=extra)
+    return suite
 
 
 def select_cases(suite: Suite, options: RunOptions) -> list[Case]:

@@ -1,11 +1,13 @@
 """Draws the engine's settings for a generated scenario, and chooses the scenarios that `--explore` tries."""
 
 import random
-from collections.abc import Collection
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator
 
 from draftaudit.cases.engine import LONGEST
 from draftaudit.cases.parts import FixedProposal, FixedWindow
-from draftaudit.cases.schema import Case
+from draftaudit.cases.schema import Case, Suite
 from draftaudit.drivers.variants import changed, with_engine
 from draftaudit.loop import EngineLoop
 from draftaudit.verifiers.loading import adapter_class
@@ -13,6 +15,7 @@ from draftaudit.verifiers.loading import adapter_class
 _WINDOWS, _SLOTS, _CONTEXTS = (1, 2, 3, 3, 5, 7), (4, 8, 16, 64), (64, 96, 128)
 _MARKERS = ((0,), (2, 1))
 _CANDIDATES = 8
+_NAME = re.compile(r"(?P<prefix>.*)scenario-(?P<number>[0-9]{1,9})")
 
 
 def drawn(case: Case) -> Case:
@@ -37,7 +40,7 @@ def drawn(case: Case) -> Case:
         "context": context,
         "prefix_cache": rng.choice((None, None, None, False)),
     }
-    if not spec.speculator:
+    if "speculator" not in spec.model_fields_set:
         speculator = rng.choice(loop.speculators)
         settings["speculator"] = speculator
         case = _with_drawn_drafts(case, has_q=speculator not in loop.without_q, rng=rng)
@@ -58,23 +61,43 @@ def _with_drawn_drafts(case: Case, has_q: bool, rng: random.Random) -> Case:
     return changed(case, logprobs=rng.choice((None, "raw", "processed")))
 
 
-def numbered(template: Case, prefix: str, number: int) -> Case:
-    """Return the generated scenario with this number, on the verifier and the toy of the `template`."""
-    case = changed(template, name=f"{prefix}scenario-{number}", optional=True)
-    return with_engine(case, scenario=number)
+def templates(suite: Suite) -> list[Case]:
+    """Return the suite's scenarios that leave every setting to their seed, one for each verifier."""
+    found = {
+        (case.verifier, match["prefix"]): case
+        for case in reversed(suite.cases)
+        if (match := _NAME.fullmatch(case.name))
+        and case.engine
+        and case.engine.model_fields_set == {"scenario"}
+    }
+    return list(found.values())
 
 
-def most_promising(
-    template: Case, rng: random.Random, wanted: Collection[str], tried: Collection[str]
-) -> int:
-    """Return the number of a new scenario, whose settings can bring about many of the `wanted` events.
+def renumbered(template: Case, number: int) -> Case:
+    """Return the scenario with this number, on the verifier and the toy of the `template`."""
+    name = f"{template.name.rpartition('-')[0]}-{number}"
+    return with_engine(changed(template, name=name, optional=True), scenario=number)
 
-    Of those that are as good, it prefers a speculator that isn't among the `tried`.
+
+def named_scenarios(suite: Suite, names: Collection[str]) -> Iterator[tuple[Case, Case]]:
+    """Yield each scenario that `--explore` would call by one of these names, with its template."""
+    for name in names:
+        if name not in suite.places and (match := _NAME.fullmatch(name)):
+            scenarios = (
+                (renumbered(template, int(match["number"])), template) for template in templates(suite)
+            )
+            yield from ((case, template) for case, template in scenarios if case.name == name)
+
+
+def most_promising(template: Case, rng: random.Random, wanted: Collection[str], tried: Counter[str]) -> Case:
+    """Return a new scenario, with a speculator that has seldom been `tried`.
+
+    Of those, it takes one whose settings can bring about many of the `wanted` events.
     """
 
-    def promise(number: int) -> tuple[bool, int]:
-        spec = drawn(numbered(template, "", number)).engine
-        assert spec
+    def promise(case: Case) -> tuple[int, int]:
+        assert case.engine
+        spec = case.engine
         enables = {
             "preemption": spec.memory,
             "chunked-prefill": spec.token_budget,
@@ -83,7 +106,8 @@ def most_promising(
             "overlap": spec.scheduling != "sync",
             "cached-prefix": spec.prefix_cache is None,
             "one-token-tail": spec.prefix_cache is None,
+            "budget-in-round": case.mix[0].thinking_markers,
         }
-        return spec.speculator not in tried, sum(bool(enables.get(event)) for event in wanted)
+        return -tried[str(spec.speculator)], sum(bool(enables.get(event)) for event in wanted)
 
-    return max((rng.randrange(10**9) for _ in range(_CANDIDATES)), key=promise)
+    return max((drawn(renumbered(template, rng.randrange(10**9))) for _ in range(_CANDIDATES)), key=promise)

@@ -1,8 +1,9 @@
 """Runs a plan: a few cases at a time, on workers that they share."""
 
+import itertools
 import random
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 
 from draftaudit.cases.schema import Suite
@@ -16,7 +17,7 @@ from draftaudit.omissions import Omission
 from draftaudit.plan.fallback import is_misfit, plainest, through_the_loop
 from draftaudit.plan.model import Plan, PlannedCase, save_plan
 from draftaudit.plan.options import WHOLE, RunOptions
-from draftaudit.plan.planner import make_plan, select_cases
+from draftaudit.plan.planner import make_plan, select_cases, with_named_scenarios
 from draftaudit.plan.suites import validate_suite
 from draftaudit.report.model import CaseResult, LeftOut, Report
 from draftaudit.report.terminal import Listener
@@ -24,6 +25,7 @@ from draftaudit.run import folder, forecast, saved
 from draftaudit.run.case_run import CaseRun
 from draftaudit.run.coverage import CaseReach, coverage_of, save_coverage
 from draftaudit.run.evidence import Evidence, Failure
+from draftaudit.run.exploration import Exploration
 from draftaudit.run.patches import unreached_patches
 from draftaudit.run.resume import as_it_was_counted, resumed
 from draftaudit.run.verdict import assemble, outcome_of
@@ -37,7 +39,9 @@ def audit(suite: Suite, options: RunOptions, workers: Workers, listener: Listene
 
     The report of a shard has only the cases that couldn't run, since the rest await the other shards.
     """
+    suite = with_named_scenarios(suite, options)
     validate_suite(suite)
+    exploration = Exploration(suite, options) if options.explore else None
     select_cases(suite, options)  # a misspelt name needn't wait for a worker to start
     baseline = KnownFailures(None if options.shard else options.baseline, options.out)
     if options.out:
@@ -45,9 +49,9 @@ def audit(suite: Suite, options: RunOptions, workers: Workers, listener: Listene
     with _executors(options, workers) as (executors, error):
         plan = make_plan(suite, options, executors)
         run = _Run(plan, options, executors, listener or Listener(), baseline)
-        outcomes = run.fail_all(error) if error else run.play_all()
+        outcomes = run.fail_all(error) if error else run.play_all(exploration)
     coverage = run.coverage(len(outcomes))
-    if options.out and not error and len(outcomes) == len(plan.cases):
+    if options.out and not error and len(outcomes) >= len(plan.cases):
         folder.unfinished(options.out).unlink(missing_ok=True)
     not_reached = [planned.case.name for planned in plan.cases[len(outcomes) :]]
     heading = run.heading.model_copy(update={"omissions": (*run.heading.omissions, *run.patches(outcomes))})
@@ -92,7 +96,7 @@ class _Run:
             run.evidence.error = Failure.of(error)
         return [run.result(with_causes=False) for run in runs]
 
-    def play_all(self) -> list[Outcome]:
+    def play_all(self, exploration: Exploration | None) -> list[Outcome]:
         """Run the cases, and return their outcomes in order. With `--fail-fast` the list may end early."""
         executors, listener, cases = self._executors, self._listener, self._plan.cases
         at_once = (executors.cluster or executors.workers).capacity(executors.machine.backend)
@@ -103,13 +107,16 @@ class _Run:
             listener.note(note)
         # More cases than workers, so that none is idle while a case is judged, fetched or studied.
         threads = ThreadPoolExecutor(at_once + 2)
-        outcomes = []
+        outcomes: list[Outcome] = []
         try:
             futures = [threads.submit(self._play, *pair) for pair in zip(cases, runs, strict=True)]
             del runs  # so that a finished case's tally is let go
-            for planned, future in zip(cases, futures, strict=True):
-                outcomes.append(outcome := future.result())
-                listener.finished(planned.case.name, outcome)
+            planned = ((one.case.name, future.result()) for one, future in zip(cases, futures, strict=True))
+            for name, outcome in itertools.chain(
+                planned, self._explored(exploration, outcomes, threads, at_once)
+            ):
+                outcomes.append(outcome)
+                listener.finished(name, outcome)
                 self._ended.append(outcome.seconds if isinstance(outcome, CaseResult) else 0)
                 if self._options.fail_fast and isinstance(outcome, CaseResult) and outcome.contradicted:
                     break
@@ -117,6 +124,27 @@ class _Run:
             executors.stopping.set()
             threads.shutdown(wait=False, cancel_futures=True)
         return outcomes
+
+    def _explored(
+        self,
+        exploration: Exploration | None,
+        earlier: list[Outcome],
+        threads: ThreadPoolExecutor,
+        at_once: int,
+    ) -> Iterator[tuple[str, Outcome]]:
+        """Yield the names and the outcomes of new scenarios, once the planned cases have given theirs."""
+        if not exploration:
+            return
+
+        def start(planned: PlannedCase) -> Future:
+            return threads.submit(self._play, planned, self._open(len(earlier), planned, resume=False))
+
+        self._listener.note(
+            f"The plan is done. New scenarios follow for {self._options.explore:,.0f} seconds."
+        )
+        results = [outcome for outcome in earlier if isinstance(outcome, CaseResult)]
+        for result in exploration.outcomes(results, start, self._executors.machine.backend, at_once):
+            yield result.name, result
 
     def coverage(self, played: int) -> tuple[Coverage, ...]:
         """Return what the first `played` cases reached of each source."""

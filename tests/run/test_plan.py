@@ -115,7 +115,7 @@ def test_a_release_gets_the_loop_that_its_adapter_can_run():
     assert ("loop", "unsupported") in gaps(plan_of(standard_suite("vllm==0.11.0")))
     shared = {case.name: case for case in standard_suite("sglang==1.0.1").cases}
     assert "sglang-engine/eagle-tree" in shared
-    assert (shared["sglang-engine/grammar"].trials, shared["sglang-engine/grammar"].tolerance) == (1024, 0.57)
+    assert (shared["sglang-engine/grammar"].trials, shared["sglang-engine/grammar"].tolerance) == (512, 0.57)
     with pytest.raises(InputError) as refusal:
         standard_suite("lmdeploy==0.18.0", engine=True)
     assert refusal.value.code == "input.no-loop"

@@ -1,6 +1,6 @@
 """Lists the features that a generated request can have, and draws a value for each."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -62,23 +62,6 @@ _PARAMETERS: dict[str, Callable[[Dice], Any]] = {
 }
 FEATURES = ("greedy", *_PARAMETERS, "stop_strings", "n", "unseeded")
 """Each has the name by which an adapter says that it supports it."""
-_EXCLUSIVE = (
-    {"greedy", "temperature"},
-    {"greedy", "n"},
-    {"greedy", "top_k", "top_p", "min_p"},  # engines differ on the order of the cuts
-    {"min_tokens", "stop_strings"},  # and on whether the first holds the second back
-    {"thinking_budget", "grammar"},  # the grammar would refuse a forced token
-    {"thinking_budget", "min_tokens"},
-)
-
-
-def compatible(features: Iterable[str]) -> list[str]:
-    """Return the features without those that can't go with an earlier one."""
-    kept: list[str] = []
-    for feature in features:
-        if not any(feature in group and group.intersection(kept) for group in _EXCLUSIVE):
-            kept.append(feature)
-    return kept
 
 
 def with_features(request: EngineRequest, features: Collection[str], dice: Dice) -> EngineRequest:

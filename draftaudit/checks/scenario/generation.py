@@ -1,28 +1,19 @@
 """Draws requests and their arrivals, and steers them toward the features and events that haven't met."""
 
 from collections.abc import Sequence
-from typing import get_args
 
 import numpy as np
 
-from draftaudit.cases.engine import EngineEvent, EngineSpec
+from draftaudit.cases.engine import EngineSpec
 from draftaudit.cases.sampling import Parameters
 from draftaudit.cases.schema import Case
-from draftaudit.checks.scenario.features import Dice, compatible, with_features
+from draftaudit.checks.scenario.features import Dice, with_features
 from draftaudit.checks.scenario.model import Reference
+from draftaudit.checks.scenario.pairs import NEEDS_FEATURE, Pair, compatible, possible_pairs
 from draftaudit.loop import toy
 from draftaudit.loop.messages import EngineRequest
 from draftaudit.loop.traffic import LULL
 
-Pair = tuple[str, str]
-"""A feature of a request, and an event that happened to that request."""
-
-_NEEDS_FEATURE = {
-    "stop-in-round": "stop_tokens",
-    "stop-string-in-round": "stop_strings",
-    "min-tokens-in-round": "min_tokens",
-    "budget-in-round": "thinking_budget",
-}
 _PROMPTS = {
     "fresh": 0.27,
     "block-edge": 0.15,
@@ -33,18 +24,9 @@ _PROMPTS = {
     "full-context": 0.08,
 }
 """The kinds of prompt, with their shares. A kind that has an event's name brings that event about."""
+_DENSITIES = (0.0, 0.15, 0.35, 0.6)
+"""The chance that a request has each feature. A fault may need two at once, or be hidden by a third."""
 _STEERED, _ABORTED = 0.5, 0.1  # shares of the requests
-
-
-def possible_pairs(features: Sequence[str]) -> list[Pair]:
-    """Return the pairs that could meet, given requests with any of these features."""
-    return [
-        (feature, event)
-        for event in get_args(EngineEvent)
-        if (needed := _NEEDS_FEATURE.get(event)) is None or needed in features
-        for feature in features
-        if needed in (None, feature) or len(compatible([feature, str(needed)])) == 2
-    ]
 
 
 class Generator:
@@ -67,14 +49,21 @@ class Generator:
         self._unmet = [pair for pair in possible_pairs(self.features) if pair not in self.met]
         while len(self._requests) < size:
             # An engine takes other paths when all of a batch's requests have a feature, or when none has.
-            shared = [feature for feature in self.features if rng.random() < 0.06]
-            usual = [feature for feature in self.features if rng.random() < 0.4]
+            shared = self._some_features(0.05)
+            densities = _DENSITIES if rng.random() < 0.85 else (0.0,)
             asks = rng.random() < asking
             for step in self._spell(size):
-                features = [*shared, *(feature for feature in usual if rng.random() < 0.4)]
-                self._add(start + step, features, asks)
+                self._add(start + step, [*shared, *self._some_features(rng.choice(densities))], asks)
             start += LULL
         return self._requests
+
+    def _some_features(self, density: float) -> list[str]:
+        """Return each feature with this chance, in a random order."""
+        return [
+            self.features[at]
+            for at in self._rng.permutation(len(self.features))
+            if self._rng.random() < density
+        ]
 
     def _spell(self, size: int) -> list[int]:
         """Return the steps at which requests arrive between two lulls."""
@@ -92,7 +81,7 @@ class Generator:
         kind = str(rng.choice(list(_PROMPTS), p=list(_PROMPTS.values())))
         if self._unmet and rng.random() < _STEERED:
             feature, event = self._unmet[rng.integers(len(self._unmet))]
-            features = [feature, _NEEDS_FEATURE.get(event, feature), *features]
+            features = [feature, NEEDS_FEATURE.get(event, feature), *features]
             kind = event if event in _PROMPTS else kind
         length = int(rng.integers(1, min(reference.longest_reply, self._longest // 2) + 1))
         request = self._prompted(kind, length)._replace(

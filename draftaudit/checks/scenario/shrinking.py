@@ -29,7 +29,7 @@ _SETTINGS: dict[str, Callable[[Case], Case]] = {
     "block verification": lambda case: changed(case, method="standard"),
 }
 """What a failure may need, each with the change that takes it away."""
-_COPIES = 48  # of a request, served together, so that a failure that takes luck comes in most runs
+_COPIES = 32  # of a request, served together, so that a failure that takes luck comes in most runs
 _TRIES = 2  # seeds of the engine's global generators, for each candidate
 _BUDGET, _AFTER_A_BREACH = 150, 10  # runs. A breach ends the engine, so the next run takes a boot
 
@@ -57,8 +57,8 @@ class Shrinker:
             if not self._try_requests(_only(self._best.requests, {self._wrong.request})):
                 self._copies = 1
         self._drop_requests()
-        self._simplify_requests()
         needs, without_speculation = self._simplify_settings()
+        self._simplify_requests()
         if self._copies > 1:
             self._best, self._copies = self._best._replace(requests=_copied(self._best.requests, _COPIES)), 1
             assert self._wrong.request is not None

@@ -7,6 +7,7 @@ import numpy as np
 
 from draftaudit.cases.engine import OF_PROMPTS, EngineSpec
 from draftaudit.cases.sampling import Parameters
+from draftaudit.cases.schema import Case
 from draftaudit.checks.finding import Counterexample, Finding, TrafficFigures
 from draftaudit.checks.scenario.bets import Bets
 from draftaudit.checks.scenario.features import FEATURES, Dice, features_of, with_features, without
@@ -21,10 +22,11 @@ from draftaudit.errors import Unsupported
 from draftaudit.loop.adapter import EngineLoopAdapter
 from draftaudit.loop.messages import EngineRequest
 
-_SIZE = 48  # requests in a workload
+_FEWEST, _PER_SLOT = 48, 2  # requests in a workload. A step costs nearly the same with many as with few
 _GENERATED = 2  # pairs of workloads in a generated scenario. Any other case has one pair
 _REPLAYS = 4  # of a suite's own requests, since a failure may need what an earlier run left in the engine
-_EXPLAINED = 3  # failures that are shrunk, at most
+_EXPLAINED = 4  # failures that are shrunk, at most
+_APART = 1000  # the seeds of two workloads. A shrink tries those that follow
 _LOGPROBS = "logprobs"
 
 
@@ -33,13 +35,25 @@ def study(loaded: LoadedCase, reference: Reference, seed: int, alpha: float, exp
     return _Study(loaded, reference, seed).run(alpha, explains)
 
 
+def features_for(case: Case, adapter: EngineLoopAdapter, reference: Reference) -> list[str]:
+    """Return the features to draw for requests: none, unless the case is a generated scenario."""
+    if not case.engine or case.engine.scenario is None or reference.tokens < 2:
+        return []
+    unfit = {*reference.unfit, *(() if case.mix[0].thinking_markers else ["thinking_budget"])}
+    return [name for name in FEATURES if name in adapter.supported_features and name not in unfit]
+
+
 class _Study:
     def __init__(self, loaded: LoadedCase, reference: Reference, seed: int) -> None:
         self._case, self._spec, self._seed = loaded.case, loaded.case.engine or EngineSpec(), seed
         self._adapter: EngineLoopAdapter = loaded.engine.adapter
         self._judge, self._reference = Judge(self._adapter, reference), reference
         self._generator = Generator(
-            self._case, reference, self._features(), self._adapter.longest(self._case), seed
+            self._case,
+            reference,
+            features_for(self._case, self._adapter, reference),
+            self._adapter.longest(self._case),
+            seed,
         )
         self._bets = Bets(slack=reference.tolerance / 5)
         self._counts: Counter[str] = Counter()
@@ -72,13 +86,6 @@ class _Study:
             return finding.turned("inconclusive", reason, "events.missing", events=" ".join(missing))
         return finding
 
-    def _features(self) -> list[str]:
-        """Return the features to draw for requests: none, unless the case is a generated scenario."""
-        if self._spec.scenario is None or self._reference.tokens < 2:
-            return []
-        unfit = {*self._reference.unfit, *(() if self._case.mix[0].thinking_markers else ["thinking_budget"])}
-        return [name for name in FEATURES if name in self._adapter.supported_features and name not in unfit]
-
     def _scenarios(self) -> Iterator[Scenario]:
         """Yield workloads that ask for the most telling logprobs, in turn with ones as the case has them."""
         case, spec, generator = self._case, self._spec, self._generator
@@ -88,15 +95,16 @@ class _Study:
             yield from (Scenario(case, requests, spec.seed + turn, has_twin) for turn in range(_REPLAYS))
             return
         pairs = 1 if spec.scenario is None else _GENERATED
+        size = max(_FEWEST, _PER_SLOT * (spec.slots or 0))
         for turn in range(pairs):
-            seed = (self._seed + 2 * turn * _SIZE) % 2**31
+            seed = (self._seed + 2 * turn * _APART) % 2**31
             if f"{self._reference.mode}_logprobs" in self._adapter.supported_features:
                 telling = changed(case, logprobs=self._reference.mode)
-                yield Scenario(telling, generator.workload(_SIZE, asking=1), seed)
-            requests = generator.workload(_SIZE, asking=0.5 if case.logprobs == "raw" else 0)
+                yield Scenario(telling, generator.workload(size, asking=1), seed)
+            requests = generator.workload(size, asking=0.5 if case.logprobs == "raw" else 0)
             if turn == 0:
                 requests = list(map(self._made_repeatable, requests))
-            yield Scenario(case, requests, seed + _SIZE, has_twin=turn == 0)
+            yield Scenario(case, requests, seed + _APART, has_twin=turn == 0)
 
     def _is_repeatable(self, request: EngineRequest) -> bool:
         """Return whether the request's tokens follow from its seed, whatever else is in its batch."""
@@ -180,15 +188,22 @@ class _Study:
         def features(scenario: Scenario, wrong: Wrong) -> set[str]:
             return set() if wrong.request is None else set(features_of(scenario.requests[wrong.request]))
 
-        failures = sorted(failures, key=lambda failure: len(features(*failure)))
+        explained: set[str] = set()
         for _ in range(_EXPLAINED):
-            scenario, wrong = failures[0]
+            scenario, wrong = min(failures, key=lambda one: (_kind(one[1]) in explained, len(features(*one))))
             is_shrunk = explains and not self._spec.requests
             shrunk = Shrinker(self._judge, scenario, wrong).shrink() if is_shrunk else Shrunk(scenario, wrong)
             yield counterexample(shrunk, self._adapter.boot_settings(shrunk.scenario.case).speculator)
-            needed = features(shrunk.scenario, shrunk.wrong)
+            explained.add(_kind(wrong))
+            # A request that has all the features of a shrunk one, and fails alike, has the same cause.
+            needed = features(shrunk.scenario, shrunk.wrong) & features(scenario, wrong) - {"greedy"}
             failures = [
-                one for one in failures[1:] if one[1].code != wrong.code or not needed <= features(*one)
+                one for one in failures if _kind(one[1]) != _kind(wrong) or not needed <= features(*one)
             ]
             if not (failures and is_shrunk):
                 return
+
+
+def _kind(wrong: Wrong) -> str:
+    """Return the failure's code, but one for all the ways in which a wrong row shows."""
+    return wrong.code.replace("wrong-token", "wrong-logprobs")

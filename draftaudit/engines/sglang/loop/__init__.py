@@ -12,6 +12,10 @@ class SglangEngine(EngineLoop):
     verified = ("sglang==0.5.20", "sglang==0.5.23", "sglang==1.0.1")
     speculators = ("dspark", "eagle", "ngram", "dflash")
     without_q = ("ngram", "dflash")
+    loop_code = (
+        *(f"sglang/srt/managers/{name}" for name in ("schedule", "req.py", "overlap_utils.py")),
+        "sglang/srt/speculative/",
+    )
     slower_by = 2
     own_cases = "engine-loop-sglang"
     implemented_by = f"{__name__}.adapter:SglangEngineAdapter"

@@ -21,5 +21,11 @@ class VllmEngine(EngineLoop):
         *("draft-model", "eagle", "mtp", "ngram", "dflash", "dflash2", "dspark"),
         *("single-forward", "double-forward"),
     )
+    loop_code = (
+        "vllm/v1/core/sched/",
+        *(f"vllm/v1/worker/gpu/{name}" for name in ("model_runner", "input_batch", "states", "block_table")),
+        *(f"vllm/v1/worker/gpu/{name}" for name in ("structured_outputs", "cudagraph_utils", "spec_decode/")),
+    )
+    support_code = ("rejection_sampler",)  # the fast rounds' adapter has the verifier
     own_cases = "engine-loop-vllm"
     implemented_by = f"{__name__}.adapter:VllmEngineAdapter"
