@@ -26,6 +26,7 @@ _PROMPTS = {
 """The kinds of prompt, with their shares. A kind that has an event's name brings that event about."""
 _DENSITIES = (0.0, 0.15, 0.35, 0.6)
 """The chance that a request has each feature. A fault may need two at once, or be hidden by a third."""
+_LEAST_ROOM = 8  # tokens that a prompt leaves free. An engine may refuse one that leaves fewer
 _STEERED, _ABORTED = 0.5, 0.1  # shares of the requests
 
 
@@ -84,6 +85,7 @@ class Generator:
             features = [feature, NEEDS_FEATURE.get(event, feature), *features]
             kind = event if event in _PROMPTS else kind
         length = int(rng.integers(1, min(reference.longest_reply, self._longest // 2) + 1))
+        length = max(length, _LEAST_ROOM) if kind == "full-context" else length
         request = self._prompted(kind, length)._replace(
             arrives=step, seed=int(rng.integers(2**31)), logprobs=reference.listed if asks else None
         )
@@ -112,7 +114,7 @@ class Generator:
     def _prompted(self, kind: str, length: int) -> EngineRequest:
         """Return a plain request for `length` tokens, whose prompt is of this kind if that can be had."""
         rng, reference, block = self._rng, self._reference, self._reference.block
-        room = self._longest - length
+        room = self._longest - max(length, _LEAST_ROOM)
         earlier = int(rng.integers(len(self._requests))) if self._requests else None
         if kind == "follow-up" and earlier is not None and self._requests[earlier].abort_after is None:
             text = reference.follow_up(rng, int(rng.integers(1, 6)))
