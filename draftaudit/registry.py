@@ -22,6 +22,7 @@ CheckName = Literal[
     "calls",
     "rows",
     "scenario",
+    "state",
 ]
 """Each is the `CHECK` of the package `draftaudit.checks.NAME`. Reports list them in this order."""
 CHECKS: tuple[CheckName, ...] = get_args(CheckName)

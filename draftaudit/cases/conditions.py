@@ -33,6 +33,9 @@ class Condition(StrEnum):
     SMALL_BATCHES = "small batches"
     LONG_TEXTS = "long texts"
     STOP_STRINGS = "stop strings"
+    ATTENTION = "real attention"
+    SLIDING = "a sliding window"
+    RECURRENT = "a recurrent state"
 
 
 def speculator_condition(name: str) -> str:

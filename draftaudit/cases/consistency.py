@@ -15,6 +15,8 @@ from draftaudit.cases.trees import BeamProposal, NgramProposal, StaticTreePropos
 
 
 def check_case(case: Case) -> None:
+    if case.is_shrunk:
+        _check_shrunk(case)
     _check_tokens(case)
     _check_parameters(case)
     _check_proposal(case)
@@ -32,6 +34,14 @@ def check_case(case: Case) -> None:
         raise Mistake("the check `probes` can't fail, as the case runs none. Add `probes: all`.", "expect")
     _check_groups(case)
     _check_sizes(case)
+
+
+def _check_shrunk(case: Case) -> None:
+    for name in sorted(set(in_use(case.mix)) - {"temperature"}):
+        raise Mistake("a shrunk model's requests take only a temperature. Audit this on a toy.", name)
+    if not isinstance(case.proposal, FixedProposal | PowerProposal | BeamProposal):
+        message = "a shrunk model has its own drafters. Remove it, or ask for sampled drafts"
+        raise Mistake(f"{message} with `{{kind: power, power: 1}}`.", "proposal")
 
 
 def _check_tokens(case: Case) -> None:

@@ -1,10 +1,12 @@
 """Defines a case's `engine` key: the settings of an engine's own loop, and the events that it must have."""
 
-from typing import TYPE_CHECKING, Annotated, Literal
+import json
+from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
 
 from pydantic import BeforeValidator, Field, create_model
 
 from draftaudit.cases.fields import FreeForm, Part, Positive, Token, listed
+from draftaudit.cases.parsing.mistakes import Mistake, unknown
 from draftaudit.cases.sampling import Parameters
 
 EngineEvent = Literal[
@@ -35,6 +37,9 @@ EVENT = "event "
 NO_SPECULATOR = "none"
 LONGEST = 256
 """The most tokens in a context. A toy keeps positions in the KV cache, and bfloat16 is exact this far."""
+ModelName = Literal["toy", "dense", "sliding", "mamba2", "hybrid"]
+SHRUNK_TOKENS = 32
+"""The size of a shrunk model's vocabulary."""
 
 
 StopStrings = tuple[Annotated[tuple[Token, ...], Field(min_length=1)], ...]
@@ -75,12 +80,23 @@ class RequestSpec(_SamplingKeys):
         return Parameters(**{name: getattr(self, name) for name in _OF_A_REQUEST})
 
 
+def _names_a_model(written: Any) -> Any:
+    if isinstance(written, dict):
+        if not isinstance(written.get("model_type"), str):
+            raise Mistake("a model's config needs its `model_type`. Paste in all of its config.json.")
+    elif str(written).lower() not in get_args(ModelName):
+        raise Mistake(unknown("model", str(written), get_args(ModelName)))
+    return written
+
+
 class EngineSpec(Part):
     speculator: str | None = None
     """The adapter's speculator to use, by default its first; or `none`."""
     scheduling: Literal["default", "sync", "async"] = "default"
-    model: Literal["toy", "dense", "sliding", "mamba2", "hybrid"] = "toy"
-    """The target: the case's table, or a real architecture that is shrunk to two layers."""
+    model: Annotated[ModelName | FreeForm, BeforeValidator(_names_a_model)] = "toy"
+    """The target: the case's table, or a real architecture to shrink, by name or as its config.json."""
+    shortest_prompt: Annotated[Positive, Field(le=16)] = 1
+    """The fewest tokens in a prompt that is generated for a shrunk model."""
     graphs: bool | None = None
     """Whether the engine captures CUDA graphs. By default it does as it would in production."""
     slots: Annotated[Positive, Field(le=1024)] | None = None
@@ -109,3 +125,8 @@ class EngineSpec(Part):
     """The seed of the engine's own generators, while it serves those requests."""
     settings: FreeForm = {}
     """The engine's own arguments, by their names."""
+
+    @property
+    def architecture(self) -> str:
+        """The `model` as a string, which is its name or the JSON of its config."""
+        return self.model if isinstance(self.model, str) else json.dumps(self.model, sort_keys=True)

@@ -10,7 +10,7 @@ from pydantic import BeforeValidator, Field, TypeAdapter, create_model, model_va
 
 from draftaudit.cases import limits
 from draftaudit.cases.drafters import ScheduledWindow
-from draftaudit.cases.engine import EngineSpec
+from draftaudit.cases.engine import SHRUNK_TOKENS, EngineSpec
 from draftaudit.cases.fields import (
     Integer,
     Name,
@@ -132,6 +132,10 @@ else:
     )
 
 
+_OF_A_SHRUNK_MODEL = {"target": {"kind": "zipf", "tokens": SHRUNK_TOKENS}, "logprobs": "raw", "trials": 4}
+"""The target only gives the number of tokens, and the trials only show that the engine serves."""
+
+
 class Case(SamplingKeys):
     name: Name
     verifier: VerifierSpec
@@ -183,6 +187,19 @@ class Case(SamplingKeys):
     """Leave the case out, and say so, if the verifier doesn't support it."""
     expect: Annotated[Literal["pass"] | Expectation, BeforeValidator(_names_its_checks)] = "pass"
 
+    @model_validator(mode="before")
+    @classmethod
+    def _suits_a_shrunk_model(cls, keys: Any) -> Any:
+        """Fill in the keys that a shrunk model has no use for. Its `proposal` says only how drafts come."""
+        engine = keys.get("engine") if isinstance(keys, dict) else None
+        model = engine.get("model", "toy") if isinstance(engine, dict) else getattr(engine, "model", "toy")
+        if str(model).lower() == "toy":
+            return keys
+        has_delta_rule = "linear_attention" in str(model) or str(model).lower() == "hybrid"
+        dtype = "float16" if has_delta_rule else "float32"  # engines have its kernels only in 16 bits
+        usual = {"proposal": {"kind": "fixed", "next": [0]}, "window": 3, "dtype": dtype}
+        return usual | keys | _OF_A_SHRUNK_MODEL
+
     @model_validator(mode="after")
     def _lists_agree(self) -> Self:
         lengths = {name: len(getattr(self, name)) for name in Parameters._fields}
@@ -210,6 +227,11 @@ class Case(SamplingKeys):
     def mode(self) -> str:
         drafts = "greedy" if self.greedy else "sampled drafts" if self.has_q else "fixed drafts"
         return f"{'tree' if self.is_tree else self.method} verification, {drafts}"
+
+    @property
+    def is_shrunk(self) -> bool:
+        """Whether the target is a shrunk model. Such a case has no exact law."""
+        return bool(self.engine and self.engine.model != "toy")
 
     @property
     def is_tree(self) -> bool:

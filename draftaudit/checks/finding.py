@@ -138,6 +138,8 @@ class TrafficFigures(Record):
     """The replies that were compared with those of a run without CUDA graphs."""
     events: dict[str, int]
     """How many replies met each event."""
+    accepted: tuple[int, ...] = ()
+    """With a shrunk model, how many rounds accepted 0, 1, 2... drafts, and were followed by another."""
     features: str = ""
     """The features that were drawn, with spaces between them. Only a generated scenario draws any."""
     refused: str = ""

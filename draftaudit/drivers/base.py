@@ -23,6 +23,7 @@ from draftaudit.drivers.tally import UNIT, Tally, View
 from draftaudit.drivers.watchers import Player, Watch
 from draftaudit.errors import GAVE_UP, AuditError, Unsupported
 from draftaudit.rounds import Requests
+from draftaudit.toy.law import Law
 from draftaudit.verifiers.loading import LoadedEngine
 from draftaudit.verifiers.protocol import Generated
 from draftaudit.verifiers.traits import Traits
@@ -35,6 +36,11 @@ class Driver(ABC):
     shows: ClassVar[frozenset[View]]
     loaded: LoadedCase
     traits: Traits
+
+    @property
+    def law(self) -> Law | None:
+        """The exact law of the case's trials, if it has one."""
+        return None if self.loaded.case.is_shrunk else self.loaded.target.law
 
     @abstractmethod
     def chunk_limit(self, backend: str) -> int | None:
@@ -50,7 +56,11 @@ class Driver(ABC):
         self, chunk: Chunk, collectors: Sequence[Collector] = (), watches: Sequence[Watch] = ()
     ) -> Tally:
         tally, tokens = self.play(chunk, collectors, watches)
-        return tally.including(count_tokens(tokens, self.loaded.target, self.loaded.layout))
+        return (
+            tally.including(count_tokens(tokens, self.loaded.target, self.loaded.layout))
+            if self.law
+            else tally
+        )
 
 
 class RoundLoopDriver(Driver):

@@ -7,9 +7,13 @@ from draftaudit.cases.schema import Case
 from draftaudit.cases.trees import NgramProposal
 from draftaudit.drivers.variants import changed
 from draftaudit.errors import InputError
+from draftaudit.models.shrunk.architectures import kind_of
 from draftaudit.toy.law import exact_law
 
 _WIDE, _SMALL, _LONG = 1024, 128, 64
+_STATE = {"dense": Condition.ATTENTION, "sliding": Condition.SLIDING} | dict.fromkeys(
+    ("mamba2", "hybrid"), Condition.RECURRENT
+)
 
 
 def conditions_of(case: Case) -> tuple[str, ...]:
@@ -50,6 +54,9 @@ def conditions_of(case: Case) -> tuple[str, ...]:
         conditions["one-token-prompt"] = conditions.get("one-token-prompt") or any(
             len(one.prompt) == 1 and one.continues is None for one in requests
         )
+        if case.is_shrunk:  # its requests all ask for logprobs, and its dtype is seldom a choice
+            conditions |= dict.fromkeys((Condition.LOGPROBS, Condition.FLOAT16), False)
+            conditions[_STATE[kind_of(engine.architecture)]] = True
         if engine.speculator:
             conditions[speculator_condition(engine.speculator)] = True
     return tuple(sorted(str(name) for name, holds in conditions.items() if holds))

@@ -48,6 +48,9 @@ class EngineLoopDriver(Driver):
         except ContractBreach as breach:
             located = Breach.of(breach, chunk.number, breach.file)
             return Tally(breach=located, cut_short=True), torch.empty(0, case.length, dtype=torch.int64)
+        rounds, drafted, accepted = verified(replies)
+        if not self.law:  # the `state` check judges such a case, with traffic of its own
+            return Tally(chunk.trials, rounds, accepted), torch.empty(0, case.length, dtype=torch.int64)
         tokens = reader.tokens(replies, chunk.seed)
         if speculates and chunk.number == 0 and not all(kind.temperature for kind in case.mix):
             few = min(chunk.trials, _COMPARED * len(case.mix))
@@ -59,7 +62,6 @@ class EngineLoopDriver(Driver):
         tables = {
             EVENT + event: np.array([events[event]]) for event in self._spec.events if event not in OF_PROMPTS
         }
-        rounds, drafted, accepted = verified(replies)
         if speculates and self._spec.verifies:  # `law` then requires drafts, and some accepted
             tables["events"] = np.array([[drafted, accepted, 0, 0], [drafted, drafted, 0, 0], [0] * 4]) * UNIT
         if case.logprobs:

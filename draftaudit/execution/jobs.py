@@ -110,7 +110,7 @@ def prepare(packed: PackedCase) -> PreparedCase:
     """Fetch and load all that the case needs. Raises `Unsupported` if its verifier can't play it."""
     driver = _driver(packed)
     limits = {backend: driver.chunk_limit(backend) for backend in backends.NAMES}
-    law, own_code = driver.loaded.target.law, isinstance(driver.loaded.engine.source, OwnSource)
+    law, own_code = driver.law, isinstance(driver.loaded.engine.source, OwnSource)
     provenance = _provenance(driver)
     provenance = provenance.model_copy(
         update={"known_code": faults_with_code_in(driver.loaded.engine.source)}

@@ -16,6 +16,7 @@ from draftaudit.errors import SourceError, Unsupported
 from draftaudit.loop import EngineLoop, booting, toy
 from draftaudit.loop.messages import BootSettings, Served, Workload
 from draftaudit.loop.processes import EngineHost, WontBoot
+from draftaudit.models.shrunk.architectures import has_mtp_head, written
 from draftaudit.models.shrunk.weights import checkpoint
 from draftaudit.omissions import sentence
 from draftaudit.sources import older_triton, unpacking
@@ -24,7 +25,7 @@ from draftaudit.verifiers.known_faults import files_with_signs
 from draftaudit.verifiers.traits import Traits
 
 _WITHOUT_THE_LOOP = "`check --adapter NAME` audits the verifier alone, and says that the loop didn't run."
-_BOOT_KEYS = {"model", "graphs", "slots", "token_budget", "memory", "context", "prefix_cache"}
+_BOOT_KEYS = {"graphs", "slots", "token_budget", "memory", "context", "prefix_cache"}
 _NOT_RUN = ("CUDA graphs and torch.compile", "the HTTP server", "the models and their attention")
 
 
@@ -86,7 +87,7 @@ class EngineLoopAdapter(EngineLoop):
             raise Unsupported(f"An engine's own loop {reason}")
         return Traits(
             keyed=self.keyed and case.seeds != "none",
-            takes_traffic=self.uses_toys(case) or spec.model != "toy",
+            takes_traffic=self.uses_toys(case) or case.is_shrunk,
             applied_by=dict.fromkeys(in_use(case.mix), "the engine"),
             not_run=tuple(self.not_run),
             notes=(f"The engine's loop has stand-ins for {'; for '.join((STAND_IN, *self.stand_ins))}.",),
@@ -105,7 +106,7 @@ class EngineLoopAdapter(EngineLoop):
 
         If they aren't, the prompts are the case's own, and `boot_settings` must say where the models are.
         """
-        return True
+        return not case.is_shrunk
 
     def boot_settings(self, case: Case) -> BootSettings:
         spec = case.engine or EngineSpec()
@@ -124,6 +125,7 @@ class EngineLoopAdapter(EngineLoop):
             short_steps="chunked-prefill" in spec.events,
             thinking_markers=case.mix[0].thinking_markers,
             settings=json.dumps(spec.settings, sort_keys=True),
+            model=spec.architecture,
             **spec.model_dump(include=_BOOT_KEYS),
         )
 
@@ -147,7 +149,12 @@ class EngineLoopAdapter(EngineLoop):
         return served
 
     def _speculators_for(self, spec: EngineSpec) -> Sequence[str]:
-        return self.speculators if spec.model == "toy" else self.shrunk_speculators
+        """Return the speculators for the case's model. A model's own head for MTP is its default."""
+        if spec.model == "toy":
+            return self.speculators
+        others = [name for name in self.shrunk_speculators if name != "mtp"]
+        has_mtp = "mtp" in self.shrunk_speculators and has_mtp_head(written(spec.architecture))
+        return ["mtp", *others] if has_mtp else others
 
     @cached_property
     def _host_of_real_layers(self) -> EngineHost:

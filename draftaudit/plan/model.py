@@ -31,7 +31,7 @@ class PlannedCase(Record):
     """The case's share of the run's chance of a false alarm."""
     driver: str
     """The name of the driver that gets trials out of the engine."""
-    reference: Literal["exact-law", "recorded-rows"]
+    reference: Literal["exact-law", "recorded-rows", "teacher-forced"]
     """What the trials are compared with."""
     device: str
     """The backend that runs the kernels."""

@@ -59,6 +59,7 @@ def make_plan(suite: Suite, options: RunOptions, executors: Executors) -> Plan:
 
 def plan_case(case: Case, suite: Suite, options: RunOptions, backend: str) -> PlannedCase:
     """Plan one case of the suite, just as it is given."""
+    is_recorded = isinstance(case.target, RecordedTarget)
     return PlannedCase(
         case=case,
         place=suite.places[case.name],
@@ -66,7 +67,7 @@ def plan_case(case: Case, suite: Suite, options: RunOptions, backend: str) -> Pl
         seed=options.seed,
         alpha=suite.alpha / len(suite.cases),
         driver=driver_of(case.verifier.adapter).name,
-        reference="recorded-rows" if isinstance(case.target, RecordedTarget) else "exact-law",
+        reference="teacher-forced" if case.is_shrunk else "recorded-rows" if is_recorded else "exact-law",
         device=backend,
         rerun=_rerun(case.name, suite, options),
     )

@@ -108,7 +108,9 @@ class CaseRun:
         case, prepared, skipped = self.dispatcher.case, self.dispatcher.prepared, {}
         for name in self.evidence.settings.shares:
             check = check_named(name)
-            if check.needs not in prepared.shows:
+            if not prepared.law and check.studies_need != "traffic" and name != "contract":
+                skipped[name] = Finding(status="skipped", reason="the case has no exact law")
+            elif check.needs not in prepared.shows:
                 hidden = f"this engine's {check.needs} can't be seen"
                 skipped[name] = Finding(status="skipped", reason=hidden, code=HIDDEN)
             elif reason := check.reason_to_skip(case, prepared.traits):

@@ -75,7 +75,7 @@ def judge(evidence: Evidence) -> Judgement:
                     )
                 findings[name] = check.combine({"counts": finding, "studies": studied or finding})
     elif tally.trials and not evidence.error:
-        findings = _without_a_law(findings) | findings
+        findings |= _without_a_law(findings)
     if tally.breach and not (law and tally.trials):
         findings["contract"] = breached(tally.breach)
     unfinished = Finding(status="inconclusive", reason=stopped, code="case.unfinished")
@@ -89,7 +89,7 @@ def judge(evidence: Evidence) -> Judgement:
 
 def _without_a_law(studied: dict[str, Finding]) -> dict[str, Finding]:
     """Return the findings of the counts of a case that has no exact law, and so rests on its studies."""
-    law = Finding(status="skipped", reason="the case has no exact law", code=HIDDEN)
+    law = Finding(status="skipped", reason="the case has no exact law")
     if all(finding.status == "skipped" for name, finding in studied.items() if name != "contract"):
         reason = "the case has no exact law, and no other check compared its tokens with a reference"
         law = Finding(status="inconclusive", reason=reason, code="case.no-reference")

@@ -16,7 +16,7 @@ class ScenarioCheck(Check):
     def reason_to_skip(self, case: Case, traits: Traits) -> str | None:
         if not traits.takes_traffic:
             return "only an engine's own loop takes generated requests, and not when it serves a drafter"
-        if case.engine and case.engine.model != "toy":
+        if case.is_shrunk:
             return "the target isn't a toy, so the `state` check has its scenarios"
         return None
 

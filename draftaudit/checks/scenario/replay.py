@@ -86,8 +86,8 @@ def _spec_of(request: EngineRequest) -> RequestSpec:
 def _settings(case: Case) -> Iterator[str]:
     assert case.engine
     spec = case.engine
-    if spec.model != "toy":
-        yield f"the {spec.model} model"
+    if case.is_shrunk:
+        yield f"a shrunk {spec.model if isinstance(spec.model, str) else spec.model['model_type']} model"
     if spec.speculator == NO_SPECULATOR:
         yield "no speculation"
     else:

@@ -46,23 +46,29 @@ class Shrunk(NamedTuple):
 class Shrinker:
     """Keeps the smallest scenario that has shown a failure, and tries smaller ones."""
 
-    def __init__(self, judge: Judge, scenario: Scenario, wrong: Wrong) -> None:
+    def __init__(
+        self, judge: Judge, scenario: Scenario, wrong: Wrong, copies: int = _COPIES, runs: int = _BUDGET
+    ) -> None:
+        self._most_copies, self._runs = copies, runs
         self._judge, self._wrong = judge, wrong
         self._best = scenario._replace(has_twin=wrong.code.endswith(GRAPHS_DIFFER))
-        self._copies, self._budget = 1, _BUDGET
+        self._copies, self._budget = 1, runs
 
     def shrink(self) -> Shrunk:
         if self._wrong.request is not None:
-            self._copies = _COPIES
+            self._copies = self._most_copies
             if not self._try_requests(_only(self._best.requests, {self._wrong.request})):
                 self._copies = 1
         self._drop_requests()
         needs, without_speculation = self._simplify_settings()
         self._simplify_requests()
         if self._copies > 1:
-            self._best, self._copies = self._best._replace(requests=_copied(self._best.requests, _COPIES)), 1
+            self._best, self._copies = (
+                self._best._replace(requests=_copied(self._best.requests, self._copies)),
+                1,
+            )
             assert self._wrong.request is not None
-            self._try_requests(_only(self._best.requests, {self._wrong.request}), tries=_COPIES)
+            self._try_requests(_only(self._best.requests, {self._wrong.request}), tries=self._most_copies)
         self._drop_requests()
         return Shrunk(self._best, self._wrong, needs, without_speculation)
 
@@ -88,9 +94,9 @@ class Shrinker:
     def _drop_requests(self) -> None:
         """Drop runs of requests, of half their number and then of ever fewer."""
         size = len(self._best.requests) // 2
-        while size and self._budget > _BUDGET // 3:
+        while size and self._budget > self._runs // 3:
             start = 0
-            while start < len(self._best.requests) and self._budget > _BUDGET // 3:
+            while start < len(self._best.requests) and self._budget > self._runs // 3:
                 kept = {*range(len(self._best.requests))} - {*range(start, start + size)}
                 if not self._try_requests(_only(self._best.requests, kept)):
                     start += size
@@ -126,10 +132,8 @@ class Shrinker:
 
     def _simplify_settings(self) -> tuple[tuple[str, ...], bool | None]:
         """Return the settings that the failure needs, and whether it shows without speculation too."""
-        plainest, needs = self._best.case, []
-        for simplify in _SETTINGS.values():
-            plainest = simplify(plainest)
-        if not self._try_case(plainest):
+        needs = []
+        if not self._try_case(plainest(self._best.case)):
             needs = [
                 name
                 for name, simplify in _SETTINGS.items()
@@ -145,6 +149,13 @@ class Shrinker:
         if adapter.boot_settings(case) == adapter.boot_settings(self._best.case):
             return True
         return self._shows(self._best._replace(case=case), tries=2 * _TRIES)
+
+
+def plainest(case: Case) -> Case:
+    """Return the case without any of the settings that a failure may need, but for speculation."""
+    for simplify in _SETTINGS.values():
+        case = simplify(case)
+    return case
 
 
 def _not_awaiting(case: Case, event: str) -> Case:

@@ -3,5 +3,7 @@
 A model is named by a string: `dense`, `sliding`, `mamba2` or `hybrid`, or else the JSON of a config.json.
 """
 
-VOCABULARY, WIDTH, HEAD = 32, 64, 32
+from draftaudit.cases.engine import SHRUNK_TOKENS
+
+VOCABULARY, WIDTH, HEAD = SHRUNK_TOKENS, 64, 32
 """The number of tokens, the size of a hidden state and the size of an attention head, in every model."""

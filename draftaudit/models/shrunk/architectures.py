@@ -1,6 +1,7 @@
 """Shrinks a model's config to a few narrow layers, and keeps one layer of each kind that it has."""
 
 import json
+import re
 from typing import Any
 
 from draftaudit.errors import Unsupported
@@ -51,9 +52,34 @@ _DROPPED = (
 _ROTARY = ("rope_theta", "partial_rotary_factor")
 
 
+def written(model: str) -> Config:
+    """Return the config that a model's string stands for, which may not be shrunk yet."""
+    return STANDARD.get(model) or json.loads(model)
+
+
 def config_of(model: str) -> Config:
     """Return the shrunk config of a model, which is a standard name or the JSON of a config."""
-    return shrink(STANDARD.get(model) or json.loads(model))
+    return shrink(written(model))
+
+
+def kind_of(model: str) -> str:
+    """Return the standard model that is nearest in the state that it keeps. It goes by words alone."""
+    if model in STANDARD:
+        return model
+    config = written(model)
+    config = config["text_config"] if isinstance(config.get("text_config"), dict) else config
+    words = json.dumps({key: value for key, value in config.items() if value})
+    if re.search(r"mamba|ssm_", words) and "linear_key_head_dim" not in config:
+        return "mamba2"
+    if re.search(r"linear_(att|key|conv)|delta|lightning|recurrent|conv_|rwkv", words):
+        return "hybrid"
+    has_window = config.get("sliding_window") and config.get("use_sliding_window", True)
+    return "sliding" if has_window or config.get("attention_chunk_size") else "dense"
+
+
+def has_mtp_head(config: Config) -> bool:
+    """Return whether the shrunk checkpoint comes with a head for multi-token prediction."""
+    return bool(config.get("mtp_num_hidden_layers")) or config["model_type"] == "qwen3_next"
 
 
 def shrink(config: Config) -> Config:

@@ -28,10 +28,13 @@ class Teacher:
         other = copy.deepcopy(self._network)
         for weight in other.parameters():  # buffers, such as rotary frequencies, stay as engines keep them
             weight.data = weight.data.to(torch.float64 if dtype == "float32" else getattr(torch, dtype))
-        moved = _logits(other, texts).log_softmax(-1) - _logits(self._network, texts).log_softmax(-1)
+        exact = _logits(self._network, texts).log_softmax(-1)
+        moved = _logits(other, texts).log_softmax(-1) - exact
         self.noise_floor = float(moved.abs().max())
         """The most that a logprob moves when transformers itself runs the model in that dtype."""
         self.tolerance = max(_MARGIN * self.noise_floor, _LEAST)
+        self.usual_next = np.stack([exact[texts == token].exp().mean(0) for token in range(VOCABULARY)])
+        """The mean distribution [VOCABULARY, VOCABULARY] of the token that follows each token."""
 
     def logits(self, prompt: Sequence[int], tokens: Sequence[int]) -> np.ndarray:
         """Return the logits [len(tokens), VOCABULARY] from which each token of a reply is to be drawn."""

@@ -18,7 +18,7 @@ from torch import Tensor
 from draftaudit import storage
 from draftaudit.errors import Unsupported
 from draftaudit.models.shrunk import WIDTH
-from draftaudit.models.shrunk.architectures import Config, config_of, text_config
+from draftaudit.models.shrunk.architectures import Config, config_of, has_mtp_head, text_config
 
 CONFIG, WEIGHTS, ENDS = "config.json", "model.safetensors", "ends.tensors"
 _MOST_WEIGHTS = 2**22
@@ -75,10 +75,6 @@ def random_matrix(shape: tuple[int, ...], generator: torch.Generator, gain: floa
 def joining_matrix(generator: torch.Generator) -> Tensor:
     """Return the matrix with which a drafter joins an embedding and a hidden state. The first weighs most."""
     return torch.cat([torch.eye(WIDTH), random_matrix((WIDTH, WIDTH), generator, 0.2)], 1)
-
-
-def has_mtp_head(config: Config) -> bool:
-    return bool(config.get("mtp_num_hidden_layers")) or config["model_type"] == "qwen3_next"
 
 
 def _cant_shrink(config: Config, why: str) -> Unsupported:

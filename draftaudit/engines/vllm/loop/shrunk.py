@@ -12,7 +12,7 @@ from draftaudit.errors import Unsupported
 from draftaudit.loop import blanks, checkpoints
 from draftaudit.loop.messages import BootSettings
 from draftaudit.models.shrunk import VOCABULARY
-from draftaudit.models.shrunk.weights import has_mtp_head
+from draftaudit.models.shrunk.architectures import has_mtp_head
 
 _SLOTS, _TOKEN_BUDGET = 6, 128
 _ACTIVATIONS = ("silu_and_mul", "gelu_and_mul", "gelu_tanh_and_mul", "mul_and_silu")
@@ -20,7 +20,7 @@ _ACTIVATIONS = ("silu_and_mul", "gelu_and_mul", "gelu_tanh_and_mul", "mul_and_si
 
 def stand_in() -> None:
     """Supply what the engine's model classes import or look up, and a text model never calls."""
-    blanks.leave_blank("torchvision")
+    blanks.leave_blank("torchvision", "vllm.compilation.passes.fusion")  # the passes take seconds to import
     for name in _ACTIVATIONS:
         torch.library.define(f"_C::{name}", "(Tensor(a!) out, Tensor x) -> ()")
     registry._run_in_subprocess = lambda inspect: inspect()  # a new process would lack the stand-ins

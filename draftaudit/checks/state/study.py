@@ -1,0 +1,124 @@
+"""Serves generated traffic to a shrunk model, and shrinks the first reply whose rows are wrong."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+
+from draftaudit.cases.engine import NO_SPECULATOR, EngineSpec
+from draftaudit.cases.sampling import Parameters
+from draftaudit.cases.schema import Case
+from draftaudit.checks.finding import Finding, TrafficFigures
+from draftaudit.checks.scenario.generation import Generator
+from draftaudit.checks.scenario.judging import Judge, Outcome
+from draftaudit.checks.scenario.model import Scenario, Wrong
+from draftaudit.checks.scenario.replay import counterexample, request_of
+from draftaudit.checks.scenario.shrinking import Shrinker, Shrunk, plainest
+from draftaudit.checks.state.reference import ShrunkReference
+from draftaudit.drivers.loaded_case import LoadedCase
+from draftaudit.drivers.variants import without_speculation
+from draftaudit.loop.messages import EngineRequest
+from draftaudit.loop.traffic import LULL
+
+_SIZE, _MOST_WORKLOADS = 32, 6
+_DEEPEST = 3  # drafts. Longer runs of accepted ones occur too, but too seldom to be required
+_COPIES, _RUNS = 3, 36  # for shrinking. A step takes far longer than a toy's, and luck matters less
+_REPLAYS = 2
+
+
+def study(loaded: LoadedCase, seed: int, explains: bool) -> Finding:
+    """Serve workloads until one goes wrong, or all that the case awaits has happened."""
+    case, judge = loaded.case, Judge(loaded.engine.adapter, ShrunkReference(loaded.case))
+    seen = _Seen(case)
+    for scenario in _scenarios(case, judge, seed):
+        seen.add(scenario, outcome := judge.play(scenario))
+        if outcome.wrongs:
+            return _failure(seen.finding(), judge, scenario, outcome.wrongs[0], explains)
+        if not (seen.missing() or scenario.engine.requests):
+            break
+    if missing := seen.missing():
+        reason = f"the engine's loop had no {' and no '.join(missing)}"
+        return seen.finding().turned("inconclusive", reason, "events.missing", events=" ".join(missing))
+    return seen.finding()
+
+
+def plain_disagreement(judge: Judge, case: Case) -> Wrong | None:
+    """Return what is wrong when the model serves lone requests, with no speculation, cache or graphs."""
+    rng, reference = np.random.default_rng(0), judge.reference
+    requests = [
+        EngineRequest(reference.prompt(rng, (), length), 0, Parameters(), 4, logprobs=reference.listed)
+        for length in (5, 27)
+    ]
+    apart = [request._replace(arrives=number * LULL) for number, request in enumerate(requests)]
+    return next(iter(judge.play(Scenario(without_speculation(plainest(case)), apart, 0)).wrongs), None)
+
+
+def _scenarios(case: Case, judge: Judge, seed: int) -> Iterator[Scenario]:
+    spec = case.engine or EngineSpec()
+    if spec.requests:
+        requests = [request_of(request, case) for request in spec.requests]
+        yield from (Scenario(case, requests, spec.seed + turn) for turn in range(_REPLAYS))
+        return
+    generator = Generator(case, judge.reference, (), judge.adapter.longest(case), seed)
+    for turn in range(_MOST_WORKLOADS):
+        requests = generator.workload(_SIZE, asking=1)
+        if "one-token-prompt" in spec.events:  # one goes wrong only at some moments, so many are sent
+            requests[1::3] = [request._replace(prompt=request.prompt[:1]) for request in requests[1::3]]
+        yield Scenario(case, requests, (seed + turn) % 2**31)
+
+
+class _Seen:
+    """Counts what a case's workloads have covered."""
+
+    def __init__(self, case: Case) -> None:
+        self._case, self._spec = case, case.engine or EngineSpec()
+        self._counts: Counter[str] = Counter()
+        self._events: Counter[str] = Counter()
+        self._accepted: Counter[int] = Counter()
+
+    def add(self, scenario: Scenario, outcome: Outcome) -> None:
+        self._counts.update(requests=len(scenario.requests))
+        self._events.update(event for _, events in outcome.events for event in events)
+        for reply, _, compared in outcome.sound:
+            self._counts.update(tokens=len(reply.tokens), compared=compared)
+            # A wrong rollback shows in the round that follows, so a reply's last round doesn't count.
+            rounds = zip(reply.drafts[:-1], reply.rounds, strict=False)
+            self._accepted.update(committed - 1 for drafts, committed in rounds if drafts and committed)
+
+    def missing(self) -> list[str]:
+        """Return the awaited events and acceptance lengths that haven't occurred."""
+        spec = self._spec
+        if spec.requests:
+            return [] if self._counts["compared"] else ["request for logprobs"]
+        missing = [event for event in spec.events if not self._events[event]]
+        if spec.speculator == NO_SPECULATOR or not spec.verifies:
+            return [*missing]
+        deepest = min(getattr(self._case.proposal, "depth", self._case.window.max), _DEEPEST)
+        lengths = (length for length in range(deepest + 1) if not self._accepted[length])
+        return [*missing, *(f"round that accepts {length} of its drafts" for length in lengths)]
+
+    def finding(self) -> Finding:
+        figures = TrafficFigures(
+            **{name: self._counts[name] for name in ("requests", "tokens", "compared", "twinned")},
+            events=dict(sorted(self._events.items())),
+            accepted=tuple(self._accepted[length] for length in range(max(self._accepted, default=-1) + 1)),
+        )
+        return Finding(status="pass", traffic=figures)
+
+
+def _failure(finding: Finding, judge: Judge, scenario: Scenario, wrong: Wrong, explains: bool) -> Finding:
+    shrunk = Shrunk(scenario, wrong)
+    if explains and not scenario.engine.requests:
+        if plain := plain_disagreement(judge, scenario.case):
+            reason = (
+                "the model disagrees with transformers even for a lone request without speculation, so its "
+                f"speculation can't be judged: {plain.reason}"
+            )
+            return finding.turned("inconclusive", reason, "state.model-disagrees")
+        shrunk = Shrinker(judge, scenario, wrong, _COPIES, _RUNS).shrink()
+    example = counterexample(shrunk, judge.adapter.boot_settings(shrunk.scenario.case).speculator)
+    reason, code = example.reason, example.code
+    if example.without_speculation:
+        reason, code = f"even without speculation, {reason}", "state.without-speculation"
+    finding = finding.model_copy(update={"counterexamples": (example,)})
+    return finding.turned("fail", reason, code, needs=", ".join(example.needs))
