@@ -204,6 +204,12 @@ def _check_requests(case: Case, spec: EngineSpec) -> None:
             raise Mistake(
                 "nothing opens a thought. Give the case `thinking_markers`.", *place, "thinking_budget"
             )
+        if request.min_tokens and request.stop_strings:
+            raise Mistake(
+                "engines differ on whether `min_tokens` holds stop strings back. Remove one.", *place
+            )
+        if sum((request.top_k > 0, request.top_p < 1, request.min_p > 0)) > 1:
+            raise Mistake("engines differ on the order of top_k, top_p and min_p. Give one of them.", *place)
         known = partial(_known_token, case, place)
         with_tokens(request.parameters, known)
         known(max(sum(request.stop_strings, ()), default=0))

@@ -13,8 +13,8 @@ class Ending(NamedTuple):
     """How many tokens the reply should have."""
     cause: str
     """`length`, `stop` or `stop-string`."""
-    spelt: int
-    """How many of those tokens its text spells."""
+    spelt: tuple[int, ...]
+    """How many of those tokens its text may spell. Engines differ on whether it spells a stop token."""
 
     @classmethod
     def of(
@@ -24,12 +24,12 @@ class Ending(NamedTuple):
         if stop_tokens or strings:
             text = toy.spelt(tokens)
             for end in range(1, min(len(tokens), length) + 1):
+                cuts = tuple(end - len(string) for string in strings if text.endswith(string, 0, end))
                 if tokens[end - 1] in stop_tokens:
-                    return cls(end, "stop", end)
-                for string in strings:
-                    if text.endswith(string, 0, end):
-                        return cls(end, "stop-string", end - len(string))
-        return cls(length, "length", length)
+                    return cls(end, "stop", (end - 1, end, *cuts))
+                if cuts:
+                    return cls(end, "stop-string", cuts)
+        return cls(length, "length", (length,))
 
     def breaches(self, tokens: Sequence[int], text: str | None) -> Iterator[tuple[str, str]]:
         """Yield the code and the reason of each way in which a reply fails to end here."""
@@ -37,11 +37,6 @@ class Ending(NamedTuple):
             yield f"contract.past-{self.cause}", f"the reply {tokens} goes on after its {_CAUSES[self.cause]}"
         elif len(tokens) < self.tokens:
             yield "contract.ends-early", f"the reply {tokens} ends before its {_CAUSES[self.cause]}"
-        # Engines differ on whether the text spells a stop token.
-        due = tokens[: self.spelt]
-        if (
-            text is not None
-            and text != toy.spelt(due)
-            and (self.cause != "stop" or text != toy.spelt(due[:-1]))
-        ):
+        if text is not None and all(text != toy.spelt(tokens[:count]) for count in self.spelt):
+            due = tokens[: self.spelt[0]]
             yield "contract.wrong-text", f"the text of the reply {tokens} doesn't spell just {due}"

@@ -68,9 +68,10 @@ class Dispatcher:
     def study(self, study: Study) -> Future:
         """Run a study, on the cluster if it needs a GPU. The future's result is an `Examined`."""
         arguments = ("examine", study.function, *study.arguments)
+        slow = self.per_request or driver_of(self.case.verifier.adapter).patient
         if study.backend == "cuda":
-            return self.submit_counting(*arguments, slow=self.per_request)
-        return self.submit(*arguments, backend=study.backend, slow=self.per_request)
+            return self.submit_counting(*arguments, slow=slow)
+        return self.submit(*arguments, backend=study.backend, slow=slow)
 
     @property
     def per_request(self) -> bool:

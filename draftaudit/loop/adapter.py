@@ -45,6 +45,8 @@ class EngineLoopAdapter(EngineLoop):
     """Whether the repetition penalty counts the prompt's tokens, with speculation or without."""
     logprobs_follow_cuts: ClassVar[bool] = True
     """Whether processed logprobs are taken after top-k, top-p and min-p."""
+    raw_is_only_untempered: ClassVar[bool] = False
+    """Whether raw logprobs already include the penalties, the bias and the masks."""
     variable_prefix: ClassVar[str | tuple[str, ...]]
     """Of the engine's environment variables."""
     environment: ClassVar[Mapping[str, str]] = {}
@@ -71,7 +73,11 @@ class EngineLoopAdapter(EngineLoop):
         Nothing is booted yet.
         """
         spec = case.engine or EngineSpec()
-        needs = {"n": spec.n > 1, "stop_strings": spec.stop_strings}
+        needs = {
+            "n": any(one.n > 1 for one in (spec, *spec.requests)),
+            "stop_strings": any(one.stop_strings for one in (spec, *spec.requests)),
+            **dict.fromkeys(in_use([request.parameters for request in spec.requests]), True),
+        }
         for feature, needed in (needs | {spec.scheduling: spec.scheduling != "default"}).items():
             if needed and feature not in self.supported_features:
                 why = f": {self.why_not[feature]}" if feature in self.why_not else ""

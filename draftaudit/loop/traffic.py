@@ -45,7 +45,7 @@ class Traffic:
         self._unsent = sorted(range(len(requests)), key=lambda number: requests[number].arrives)
         self._outputs: dict[int, Sequence[Output]] = {}
         self._steps: list[Step] = []
-        self._clock = self._last_ending = 0
+        self._clock = self._waited = 0
         self._replays = graphs.replays()
 
     @property
@@ -55,6 +55,9 @@ class Traffic:
 
     def arrivals(self, is_idle: bool) -> list[tuple[int, EngineRequest]]:
         """Return the requests to send before the next step, each with its number and its whole prompt."""
+        self._waited += 1
+        if self._waited > _PATIENCE:
+            raise ContractBreach(f"no request ended in {_PATIENCE:,} steps of the engine")
         due = []
         for number in self._unsent:
             request = self.requests[number]
@@ -81,8 +84,6 @@ class Traffic:
         before, self._replays = self._replays, graphs.replays()
         self._steps.append(Step(len(rounds), overlaps, self._replays - before))
         self._clock += 1
-        if len(self._steps) - self._last_ending > _PATIENCE:
-            raise ContractBreach(f"no request ended in {_PATIENCE:,} steps of the engine")
 
     def aborted(self) -> None:
         """Record that the engine was told to abort a request after the latest step."""
@@ -91,7 +92,7 @@ class Traffic:
     def ended(self, number: int, outputs: Iterable[Output]) -> None:
         """Record the outputs of all of a request's samples."""
         self._outputs[number] = list(outputs)
-        self._last_ending = len(self._steps)
+        self._waited = 0
 
     def replies(self) -> Replies:
         replies = [

@@ -89,9 +89,7 @@ def select_cases(suite: Suite, options: RunOptions) -> list[Case]:
         if same_name(name) not in names:
             advice = unknown("case", name, [case.name for case in suite.cases])
             raise InputError(f"{suite.path}: {advice}", code="input.unknown-case", case=name)
-    flags = {"trials": options.trials, "tolerance": options.tolerance}
-    imposed = {key: value for key, value in flags.items() if value is not None}
-    cases = [changed(case, **imposed) for case in suite.cases if _is_selected(case.name, options)]
+    cases = [imposed(case, options) for case in suite.cases if _is_selected(case.name, options)]
     if not cases:
         raise InputError(
             f"{suite.path}: no {'selected case' if options.cases else 'case'} has "
@@ -106,6 +104,12 @@ def select_cases(suite: Suite, options: RunOptions) -> list[Case]:
                 code="input.open-ended-shard",
             )
     return cases
+
+
+def imposed(case: Case, options: RunOptions) -> Case:
+    """Return the case with `--trials` and `--tolerance` applied."""
+    flags = {"trials": options.trials, "tolerance": options.tolerance}
+    return changed(case, **{key: value for key, value in flags.items() if value is not None})
 
 
 def _resolved(

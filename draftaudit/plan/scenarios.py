@@ -5,8 +5,8 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator
 
-from draftaudit.cases.engine import LONGEST
 from draftaudit.cases.parts import FixedProposal, FixedWindow
+from draftaudit.cases.sampling import in_use
 from draftaudit.cases.schema import Case, Suite
 from draftaudit.drivers.variants import changed, with_engine
 from draftaudit.loop import EngineLoop
@@ -28,7 +28,9 @@ def drawn(case: Case) -> Case:
     window, slots, context = rng.choice(_WINDOWS), spec.slots or rng.choice(_SLOTS), rng.choice(_CONTEXTS)
     if isinstance(case.window, FixedWindow) and not case.is_tree:
         case = changed(case, window=FixedWindow(max=min(window, case.window.max)))
-    if spec.context != LONGEST or spec.model != "toy":  # an engine may give a real model much larger blocks
+    if (
+        "context" in spec.model_fields_set or spec.model != "toy"
+    ):  # an engine may give a real model much larger blocks
         context = spec.context
     rows = slots * (case.window.max + 1)
     settings = {
@@ -40,7 +42,7 @@ def drawn(case: Case) -> Case:
         "context": context,
         "prefix_cache": rng.choice((None, None, None, False)),
     }
-    if "speculator" not in spec.model_fields_set:
+    if "speculator" not in spec.model_fields_set and not case.is_tree:
         speculator = rng.choice(loop.speculators)
         settings["speculator"] = speculator
         case = _with_drawn_drafts(case, has_q=speculator not in loop.without_q, rng=rng)
@@ -54,8 +56,10 @@ def _with_drawn_drafts(case: Case, has_q: bool, rng: random.Random) -> Case:
     if not has_q or rng.random() < 0.25:
         following = tuple(rng.randrange(case.target.tokens) for _ in range(case.target.tokens))
         case = changed(case, proposal=FixedProposal(kind="fixed", next=following))
-    elif rng.random() < 0.25:
+    elif rng.random() < 0.25 and "method" not in case.model_fields_set:
         case = changed(case, method="block")
+    if in_use(case.mix) or case.logprobs:
+        return case
     if rng.random() < 0.25 and case.target.tokens > 2:
         case = changed(case, thinking_markers=(_MARKERS,))
     return changed(case, logprobs=rng.choice((None, "raw", "processed")))

@@ -23,4 +23,6 @@ def sentence(cases: Iterable[CaseResult]) -> str | None:
         said += f" {len(met) / pairs:.0%} of the {pairs} pairs of a request's feature and an event met."
     if never := sorted({event for _, event in unmet} - {event for _, event in met}):
         said += f" No request met {', '.join(never)}."
+    if refused := sorted({feature for one in figures for feature in one.refused.split()}):
+        said += f" In some scenarios the engine refuses {', '.join(refused)}, which went unchecked there."
     return said

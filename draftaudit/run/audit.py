@@ -54,7 +54,15 @@ def audit(suite: Suite, options: RunOptions, workers: Workers, listener: Listene
     if options.out and not error and len(outcomes) >= len(plan.cases):
         folder.unfinished(options.out).unlink(missing_ok=True)
     not_reached = [planned.case.name for planned in plan.cases[len(outcomes) :]]
-    heading = run.heading.model_copy(update={"omissions": (*run.heading.omissions, *run.patches(outcomes))})
+    heading = run.heading.model_copy(
+        update={
+            "omissions": (
+                *run.heading.omissions,
+                *run.patches(outcomes),
+                *(exploration.omissions() if exploration else ()),
+            )
+        }
+    )
     return assemble(heading, outcomes, baseline, coverage, not_reached, plan.unselected)
 
 

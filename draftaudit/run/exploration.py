@@ -7,20 +7,23 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from dataclasses import replace
+from itertools import chain
 
-from draftaudit.cases.schema import Suite
+from draftaudit.cases.schema import Case, Suite
 from draftaudit.checks.scenario.pairs import PairCount
 from draftaudit.drivers.variants import changed
 from draftaudit.errors import InputError
+from draftaudit.omissions import Omission
 from draftaudit.plan.model import PlannedCase
 from draftaudit.plan.options import RunOptions
-from draftaudit.plan.planner import plan_case, without_unsuited_cases
+from draftaudit.plan.planner import imposed, plan_case, without_unsuited_cases
 from draftaudit.plan.scenarios import most_promising, templates
-from draftaudit.report.model import CaseResult, LeftOut
+from draftaudit.report.model import CaseResult
 from draftaudit.report.traffic import figures_of
 from draftaudit.verifiers.loading import at_commits
 
-_GIVE_UP = 20  # scenarios in a row that gave no verdict
+_GIVE_UP = 40  # scenarios in a row that couldn't be played
+_LAG = 8  # scenarios. The latest don't steer the next, so that it is the same with any number of workers
 
 
 class Exploration:
@@ -28,6 +31,7 @@ class Exploration:
         """Raise `InputError` if the run has nothing to explore."""
         self._suite, self._options = without_unsuited_cases(suite, options), options
         self._templates = templates(self._suite)
+        self.gave_up = False
         if options.shard:
             raise InputError("--explore isn't divided into shards. Give each machine its own --seed instead.")
         if not self._templates:
@@ -46,26 +50,35 @@ class Exploration:
     ) -> Iterator[CaseResult]:
         """Yield the results of new scenarios until the time is up, passing over what the engine lacks."""
         deadline, rng = time.monotonic() + self._options.explore, random.Random(self._options.seed)
-        results, running, idle = list(earlier), deque[Future](), 0
+        running, results = deque[Future](), list[list[CaseResult]]()
         tried: Counter[str] = Counter()
         for number, template in enumerate(itertools.cycle(self._templates), 1):
-            if time.monotonic() < deadline and idle < _GIVE_UP:
-                wanted = {event for _, event in PairCount.of(figures_of(results)).unmet}
-                case = most_promising(template, rng, wanted, tried)
-                tried[str(case.engine and case.engine.speculator)] += 1
-                case = changed(case, verifier=at_commits(case.verifier, self._suite.commits))
-                suite = replace(self._suite, places={case.name: self._suite.places[template.name]})
-                planned = plan_case(case, suite, self._options, backend)
-                # These shares add up to one case's, however many scenarios there will be.
-                running.append(
-                    start(planned.model_copy(update={"alpha": planned.alpha / (number * (number + 1))}))
+            self.gave_up |= len(results) >= _GIVE_UP and not any(
+                one.trials for one in chain(*results[-_GIVE_UP:])
+            )
+            if time.monotonic() < deadline and not self.gave_up:
+                known = chain(earlier, *results[: max(0, number - _LAG)])
+                case = most_promising(
+                    template, rng, {event for _, event in PairCount.of(figures_of(known)).unmet}, tried
                 )
-                if len(running) < at_once:
+                tried[str(case.engine and case.engine.speculator)] += 1
+                running.append(start(self._planned(case, template, number, backend)))
+                if len(running) < min(at_once, _LAG):
                     continue
             if not running:
                 return
             outcome = running.popleft().result()
-            idle = idle + 1 if isinstance(outcome, LeftOut) or outcome.error else 0
-            if isinstance(outcome, CaseResult):
-                results.append(outcome)
-                yield outcome
+            results.append([outcome] if isinstance(outcome, CaseResult) else [])
+            yield from results[-1]
+
+    def omissions(self) -> Iterator[Omission]:
+        if self.gave_up:
+            what = f"The exploration ended early, as {_GIVE_UP} scenarios in a row couldn't be played."
+            yield Omission(kind="loop", cause="failed", what=what)
+
+    def _planned(self, case: Case, template: Case, number: int, backend: str) -> PlannedCase:
+        case = changed(imposed(case, self._options), verifier=at_commits(case.verifier, self._suite.commits))
+        suite = replace(self._suite, places={case.name: self._suite.places[template.name]})
+        planned = plan_case(case, suite, self._options, backend)
+        # These shares add up to one case's, however many scenarios there will be.
+        return planned.model_copy(update={"alpha": planned.alpha / (number * (number + 1))})

@@ -18,6 +18,7 @@ class PlainEngine:
     supported_features = {*FEATURES, "processed_logprobs"} - {"thinking_budget"}
     sampling_order = ORDER
     penalises_prompt = logprobs_follow_cuts = True
+    raw_is_only_untempered = False
 
     def __init__(self, *faults):
         self.faults = faults

@@ -18,6 +18,7 @@ from draftaudit.loop.traffic import LULL, Output, Traffic
 from draftaudit.plan.options import RunOptions
 from draftaudit.plan.planner import with_named_scenarios
 from draftaudit.plan.scenarios import drawn, most_promising, renumbered, templates
+from draftaudit.report.model import LeftOut
 from draftaudit.run.exploration import Exploration
 from tests.loop.plain_engine import PlainEngine
 
@@ -93,6 +94,11 @@ def test_a_bias_behind_right_logprobs_is_found_by_counting(studied):
     assert studied("leans-to-even-ids").code == "scenario.bias"
 
 
+def test_a_fault_of_stops_does_not_hide_a_bias(studied):
+    finding = studied("strings-before-tokens", "leans-to-even-ids", slots=64)
+    assert (finding.code, finding.facts["also"]) == ("contract.past-stop", "scenario.bias")
+
+
 def test_a_feature_that_the_engine_refuses_is_left_out_and_named(studied):
     finding = studied("refuses-min-p")
     assert (finding.status, finding.traffic.refused) == ("pass", "min_p")
@@ -152,10 +158,12 @@ def test_exploration_steers_and_each_of_its_scenarios_can_be_named():
     def start(case):
         planned.append(case)
         future = Future()
-        future.set_result(SimpleNamespace(error="it doesn't boot"))
+        future.set_result(LeftOut(name=case.case.name, mode="", reason="it has no such speculator"))
         return future
 
-    assert not list(Exploration(suite, RunOptions(explore=1000)).outcomes([], start, "native", at_once=2))
+    exploration = Exploration(suite, RunOptions(explore=1000))
+    assert not list(exploration.outcomes([], start, "native", at_once=2))
+    assert [omission.cause for omission in exploration.omissions()] == ["failed"]
     assert sum(one.alpha for one in planned) < suite.alpha / len(suite.cases)
     explored = planned[3].case
     named = with_named_scenarios(suite, RunOptions(cases=(explored.name,))).cases[-1]

@@ -17,7 +17,7 @@ GRAPHS_DIFFER = "graphs-differ"
 
 
 class SoundReply(NamedTuple):
-    """Holds a reply in which nothing is wrong."""
+    """Holds a reply, up to where it should end, whose tokens and logprobs fit their rows."""
 
     reply: Reply
     rows: Rows
@@ -42,9 +42,9 @@ class Judge:
         try:
             served = self._serve(scenario)
             outcome = self._judge(scenario, served)
-            if scenario.has_twin and not outcome.wrongs and any(step.replays for step in served.steps):
+            if scenario.has_twin and any(step.replays for step in served.steps):
                 return outcome._replace(
-                    wrongs=list(self._twins(scenario, served)), twinned=len(served.replies)
+                    wrongs=[*outcome.wrongs, *self._twins(scenario, served)], twinned=len(served.replies)
                 )
         except ContractBreach as breach:
             place = f", at {breach.file}:{breach.line}" if breach.file else ""
@@ -89,24 +89,28 @@ class Judge:
                 *events_in_rounds(reply, request.parameters, ending),
             ]
             outcome.events.append((reply.request, events))
-            result = self._compare(scenario, reply, ending)
-            if isinstance(result, Wrong):
-                outcome.wrongs.append(result._replace(request=reply.request))
-            else:
-                outcome.sound.append(result)
+            breaches = [Wrong(*breach) for breach in ending.breaches(reply.tokens, reply.text)]
+            if request.logprobs is not None and len(reply.logprobs or ()) != len(reply.tokens):
+                reason = f"a reply of {len(reply.tokens)} tokens has logprobs for {len(reply.logprobs or ())}"
+                breaches.append(Wrong("contract.missing-logprobs", reason))
+            elif reply.tokens:
+                logprobs = reply.logprobs and reply.logprobs[: ending.tokens]
+                result = self._compare(
+                    scenario, reply._replace(tokens=reply.tokens[: ending.tokens], logprobs=logprobs)
+                )
+                if isinstance(result, Wrong):
+                    outcome.wrongs.append(result._replace(request=reply.request))
+                else:
+                    outcome.sound.append(result)
+            outcome.wrongs.extend(wrong._replace(request=reply.request) for wrong in breaches[:1])
         return outcome
 
     def _is_known(self, token: int) -> bool:
         return 0 <= token < self.reference.tokens
 
-    def _compare(self, scenario: Scenario, reply: Reply, ending: Ending) -> Wrong | SoundReply:
+    def _compare(self, scenario: Scenario, reply: Reply) -> Wrong | SoundReply:
         request, mode = scenario.requests[reply.request], scenario.case.logprobs
         kind = request.parameters
-        for code, reason in ending.breaches(reply.tokens, reply.text):
-            return Wrong(code, reason)
-        if request.logprobs is not None and len(reply.logprobs or ()) != len(reply.tokens):
-            reason = f"a reply of {len(reply.tokens)} tokens has logprobs for {len(reply.logprobs or ())}"
-            return Wrong("contract.missing-logprobs", reason)
         rows = exact_rows(self.reference, self.adapter, kind, reply, mode)
         for wrong in wrong_tokens(self.reference, reply, rows, is_greedy=not kind.temperature):
             return wrong
@@ -115,4 +119,4 @@ class Judge:
             return SoundReply(reply, rows, 0)
         for wrong in wrong_logprobs(self.reference, reply, rows, request.logprobs):
             return wrong
-        return SoundReply(reply, rows, len(reply.tokens))
+        return SoundReply(reply, rows, int((~rows.tied).sum()))

@@ -55,6 +55,16 @@ def counterexample(shrunk: Shrunk, speculator: str) -> Counterexample:
     )
 
 
+def of_a_bias(case: Case, code: str, reason: str, feature: str) -> Counterexample:
+    """Describe a bias among requests with a feature. No single run shows it, so it has no steps."""
+    request = RequestSpec(prompt=(0, 0), max_tokens=1)
+    conditions = conditions_of(with_engine(with_parameters(case, Parameters()), requests=(request,)))
+    named = (feature,) if feature in Parameters._fields else ()
+    return Counterexample(
+        code=code, reason=reason, conditions=tuple(sorted((*conditions, *named))), steps=(), suite=""
+    )
+
+
 def _as_a_case(scenario: Scenario, speculator: str) -> Case:
     case = with_parameters(scenario.case, Parameters(thinking_markers=scenario.case.mix[0].thinking_markers))
     if all(request.logprobs is None for request in scenario.requests) and case.logprobs == "raw":

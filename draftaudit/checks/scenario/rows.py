@@ -15,6 +15,7 @@ from draftaudit.toy.chain import logarithm
 from draftaudit.toy.history import histories_along
 from draftaudit.toy.terms import shape
 
+_COLDEST = 0.01  # an engine may raise a lower temperature to this
 _NEVER = -60.0  # an engine may force one token with a huge logit, and leave the others finite
 
 
@@ -37,17 +38,25 @@ def exact_rows(
     raw = reference.logits(reply.prompt, reply.tokens)
     histories = histories_along(reply.prompt, reply.tokens, reference.tokens, history_read([kind]))
     penalised = reply.prompt if adapter.penalises_prompt else ()
+
+    def uncut(temperature: float) -> np.ndarray:
+        plain = kind._replace(temperature=temperature, min_p=0, top_k=0, top_p=1)
+        return logarithm(shape(raw, histories, plain, penalised, adapter.sampling_order).probabilities)
+
     shaped = shape(raw, histories, kind, penalised, adapter.sampling_order)
     tied = np.any([shaped.empty, *shaped.ties.values()], axis=0)
     logprobs, allowed = logarithm(shaped.probabilities), shaped.probabilities > 0
     # A greedy request's processed logprobs are untempered and untruncated.
     if not (kind.temperature and adapter.logprobs_follow_cuts):
-        uncut = kind._replace(temperature=kind.temperature or 1, min_p=0, top_k=0, top_p=1)
-        logprobs = logarithm(shape(raw, histories, uncut, penalised, adapter.sampling_order).probabilities)
+        logprobs = uncut(kind.temperature or 1)
     if not kind.temperature:
         allowed = logprobs >= logprobs.max(axis=1, keepdims=True) - 2 * reference.tolerance
-    if mode == "raw":
+    if mode == "raw" and adapter.raw_is_only_untempered:
+        logprobs = uncut(temperature=1)
+    elif mode == "raw":
         logprobs = raw - np.logaddexp.reduce(raw, axis=1, keepdims=True)
+    if 0 < kind.temperature < _COLDEST:
+        tied = np.ones_like(tied)
     return Rows(shaped.probabilities, logprobs, allowed, tied)
 
 

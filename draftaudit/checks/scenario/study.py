@@ -14,11 +14,12 @@ from draftaudit.checks.scenario.features import FEATURES, Dice, features_of, wit
 from draftaudit.checks.scenario.generation import Generator
 from draftaudit.checks.scenario.judging import Judge, Outcome
 from draftaudit.checks.scenario.model import Reference, Scenario, Wrong
-from draftaudit.checks.scenario.replay import counterexample, request_of
+from draftaudit.checks.scenario.replay import counterexample, of_a_bias, request_of
 from draftaudit.checks.scenario.shrinking import Shrinker, Shrunk
+from draftaudit.drivers.chunks import seed_for
 from draftaudit.drivers.loaded_case import LoadedCase
 from draftaudit.drivers.variants import changed
-from draftaudit.errors import Unsupported
+from draftaudit.errors import AuditError, Unsupported
 from draftaudit.loop.adapter import EngineLoopAdapter
 from draftaudit.loop.messages import EngineRequest
 
@@ -27,6 +28,7 @@ _GENERATED = 2  # pairs of workloads in a generated scenario. Any other case has
 _REPLAYS = 4  # of a suite's own requests, since a failure may need what an earlier run left in the engine
 _EXPLAINED = 4  # failures that are shrunk, at most
 _APART = 1000  # the seeds of two workloads. A shrink tries those that follow
+_ROW = "wrong-logprobs"
 _LOGPROBS = "logprobs"
 
 
@@ -61,30 +63,45 @@ class _Study:
         self._refused: set[str] = set()
 
     def run(self, alpha: float, explains: bool) -> Finding:
-        failures: list[tuple[Scenario, Wrong]] = []
-        for scenario, outcome in map(self._play, self._scenarios()):
-            failures += [(scenario, wrong) for wrong in outcome.wrongs]
-            self._count(scenario, outcome)
-            if failures and not explains:
-                break
+        failures = self._failures(explains)
+        examples = list(self._counterexamples(failures, explains)) if failures else []
         finding = Finding(status="pass", traffic=self._figures())
-        if failures:
-            examples = tuple(self._counterexamples(failures, explains))
-            kinds = " ".join(sorted({example.code for example in examples[1:]} - {examples[0].code}))
-            finding = finding.model_copy(update={"counterexamples": examples})
+        # A wrong row biases the tokens too, and replays repeat their seeds. Neither tells more by a count.
+        if not self._spec.requests and not any(_kind(wrong).endswith(_ROW) for _, wrong in failures):
+            p_value, feature, sentence = self._bets.test()
+            finding = finding.model_copy(update={"p_value": p_value})
+            if p_value <= alpha:
+                examples.append(of_a_bias(self._case, f"{self._reference.name}.bias", sentence, feature))
+        if examples:
+            first, others = examples[0], sorted({example.code for example in examples} - {examples[0].code})
+            finding = finding.model_copy(update={"counterexamples": tuple(examples)})
             return finding.turned(
-                "fail", examples[0].reason, examples[0].code, **{"also": kinds} if kinds else {}
+                "fail", first.reason, first.code, **{"also": " ".join(others)} if others else {}
             )
-        p_value, feature, sentence = self._bets.test()
-        finding = finding.model_copy(update={"p_value": p_value})
-        if p_value <= alpha and not self._spec.requests:  # replays repeat their seeds, so they prove no bias
-            return finding.turned("fail", sentence, f"{self._reference.name}.bias", feature=feature)
         if missing := [
             event for event in self._spec.events if event in OF_PROMPTS and not self._events[event]
         ]:
             reason = f"the engine's loop had no {' and no '.join(missing)}"
             return finding.turned("inconclusive", reason, "events.missing", events=" ".join(missing))
+        if not self._counts["tokens"]:
+            return finding.turned(
+                "inconclusive", "every request was aborted, so none was judged", "events.missing"
+            )
         return finding
+
+    def _failures(self, explains: bool) -> list[tuple[Scenario, Wrong]]:
+        """Serve and count the scenarios, and return all that went wrong in them."""
+        failures: list[tuple[Scenario, Wrong]] = []
+        try:
+            for scenario, outcome in map(self._play, self._scenarios()):
+                failures += [(scenario, wrong) for wrong in outcome.wrongs]
+                self._count(scenario, outcome)
+                if failures and not explains:
+                    break
+        except AuditError:
+            if not failures:  # or else they stand, and may well be what stopped the engine
+                raise
+        return failures
 
     def _scenarios(self) -> Iterator[Scenario]:
         """Yield workloads that ask for the most telling logprobs, in turn with ones as the case has them."""
@@ -102,22 +119,23 @@ class _Study:
                 telling = changed(case, logprobs=self._reference.mode)
                 yield Scenario(telling, generator.workload(size, asking=1), seed)
             requests = generator.workload(size, asking=0.5 if case.logprobs == "raw" else 0)
-            if turn == 0:
-                requests = list(map(self._made_repeatable, requests))
-            yield Scenario(case, requests, seed + _APART, has_twin=turn == 0)
+            has_twin = turn == 0 and (self._events["graph-replay"] > 0 or not self._events)
+            if has_twin:
+                requests = [
+                    self._made_repeatable(request, seed + place) for place, request in enumerate(requests)
+                ]
+            yield Scenario(case, requests, seed + _APART, has_twin)
 
     def _is_repeatable(self, request: EngineRequest) -> bool:
         """Return whether the request's tokens follow from its seed, whatever else is in its batch."""
         reads_seeds = self._adapter.reads_seeds(self._case)
         return not request.parameters.temperature or (reads_seeds and request.seed is not None)
 
-    def _made_repeatable(self, request: EngineRequest) -> EngineRequest:
+    def _made_repeatable(self, request: EngineRequest, salt: int) -> EngineRequest:
         if self._is_repeatable(request):
             return request
         if self._adapter.reads_seeds(self._case):
-            return request._replace(
-                seed=hash((self._seed, request.arrives, request.length, *request.prompt)) % 2**31
-            )
+            return request._replace(seed=seed_for(salt) % 2**31)
         return request._replace(parameters=request.parameters._replace(temperature=0), n=1)
 
     def _play(self, scenario: Scenario) -> tuple[Scenario, Outcome]:
@@ -206,4 +224,4 @@ class _Study:
 
 def _kind(wrong: Wrong) -> str:
     """Return the failure's code, but one for all the ways in which a wrong row shows."""
-    return wrong.code.replace("wrong-token", "wrong-logprobs")
+    return wrong.code.replace("wrong-token", _ROW)

@@ -26,7 +26,6 @@ def study_toy(loaded: LoadedCase, seed: int, alpha: float, explains: bool) -> Fi
 class ToyReference:
     name = "scenario"
     mode: LogprobsMode = "processed"
-    tolerance = 1e-3  # far above float32's rounding, and below float16's
     block = 16
     longest_reply = 14
 
@@ -34,6 +33,9 @@ class ToyReference:
         self.tokens, self.listed = case.target.tokens, min(case.target.tokens, 20)
         self.tables: toy.ToyTables | None = tables_of(case)
         self._target, self._vocabulary = tables_of(case).target, toy.vocabulary_for(self.tokens)
+        # It is far above float32's rounding of a tempered logit, and usually below float16's.
+        coldest = min(kind.temperature or 1 for kind in case.mix)
+        self.tolerance = 1e-3 + 1e-6 * float(abs(self._target[np.isfinite(self._target)]).max()) / coldest
         # If the target forbids tokens, other masks or another context might leave a request with none.
         self._last_token = None if np.isfinite(self._target).all() else case.prompt.token
         self.unfit = frozenset(() if self._last_token is None else MASKS)

@@ -33,7 +33,7 @@ _RENORM = f"{_SAMPLING}.renorm_triton"
 _CHAIN = "chain_speculative_sampling_triton"
 CUTS = frozenset({"top_k", "top_p", "min_p"})
 _FEATURES = BASIC | CUTS | {"greedy", "greedy_ties", "capped", "unseeded"}
-_BEFORE_THE_CUTS = (
+BEFORE_THE_CUTS = (
     "frequency_penalty",
     "presence_penalty",
     "repetition_penalty",
@@ -95,7 +95,7 @@ class Platform:
             first, beside_min_p = (plain_sampler.first_cut(source, objects, min_p) for min_p in (0, 0.01))
         except Misfit as error:  # it matters only to a case with both cuts
             first, beside_min_p, self._unknown_order = "top_k", "top_k", error
-        self.order = (*_BEFORE_THE_CUTS, first, "top_p" if first == "top_k" else "top_k", "min_p")
+        self.order = (*BEFORE_THE_CUTS, first, "top_p" if first == "top_k" else "top_k", "min_p")
         self._min_p_changes_the_order = beside_min_p != first
 
     @cached_property

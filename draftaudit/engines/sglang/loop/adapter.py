@@ -15,7 +15,7 @@ from draftaudit.drafters.export import export
 from draftaudit.engines.sglang.jit import NARROWED, JitModules, has_cuda_source
 from draftaudit.engines.sglang.loop import SglangEngine
 from draftaudit.engines.sglang.loop.extras import DETERMINISTIC, FLASHMAP, Extras, ServedDrafter
-from draftaudit.engines.sglang.platform import CUTS
+from draftaudit.engines.sglang.platform import BEFORE_THE_CUTS, CUTS
 from draftaudit.engines.sglang.settings import CATALOGUE
 from draftaudit.errors import Unsupported
 from draftaudit.loop import toy
@@ -35,6 +35,8 @@ _exported = functools.lru_cache(maxsize=4)(export)
 class SglangEngineAdapter(EngineLoopAdapter, SglangEngine):
     runs_in = f"{__package__}.engine"
     penalises_prompt = logprobs_follow_cuts = False
+    raw_is_only_untempered = True
+    sampling_order = (*BEFORE_THE_CUTS, "min_p", "top_k", "top_p")
     variable_prefix = ("SGLANG_", "SGL_", "FLASHMAP_")
     environment = {"SGLANG_HOST_IP": "127.0.0.1", "SGLANG_UNIFIED_RADIX_TREE_CORE_BACKEND": "python"}
     supported_features = BASIC | {
@@ -106,9 +108,6 @@ class SglangEngineAdapter(EngineLoopAdapter, SglangEngine):
             bool(case.engine and case.engine.settings.get(DETERMINISTIC))
             and self._speculator(case) == "eagle"
         )
-
-    def longest(self, case: Case) -> int:
-        return super().longest(case) - case.window.max - 3  # the engine keeps room for a round's drafts
 
     def uses_toys(self, case: Case) -> bool:
         return not _drafter(case)

@@ -2,6 +2,7 @@
 
 import math
 from collections import deque
+from itertools import chain, repeat
 from pathlib import Path
 from typing import Any
 
@@ -120,7 +121,9 @@ def _sampling(request: EngineRequest) -> SamplingParams:
 
 def _output(output: Any) -> Output:
     tokens = list(output.token_ids)
-    logprobs = output.logprobs and [_logprobs(*pair) for pair in zip(tokens, output.logprobs, strict=False)]
+    logprobs = output.logprobs and [
+        _logprobs(*pair) for pair in zip(chain(tokens, repeat(-1)), output.logprobs, strict=False)
+    ]
     return Output(tokens, output.text, logprobs)
 
 
