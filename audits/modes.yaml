@@ -13,6 +13,9 @@ defaults:
   length: 6
   # A fast verifier's first chunk goes far below this bound. A slow one stops as soon as it gets there.
   tolerance: 0.05
+  # Where pairing applies, it stops a case sooner. The plain modes go without, and have 65,536 counted trials.
+  paired_tolerance: 0.003
+  studies: new-paths
   calls: 64  # of each case. A fault that strikes whole calls has thousands of chances in the battery
 
 targets:
@@ -84,22 +87,22 @@ windows:
 
 cases:
   # The four modes, with nothing else in the way.
-  - {name: standard-sampled, proposal: skewed, probes: all}
-  - {name: block-sampled, method: block, proposal: skewed, probes: all}
-  - {name: standard-fixed, proposal: habit, probes: [forced-draws, replay]}
-  - {name: block-fixed, method: block, proposal: habit, probes: [forced-draws, replay]}
+  - {<<: &large {paired_tolerance: null, quick: true}, name: standard-sampled, proposal: skewed, probes: all}
+  - {<<: *large, name: block-sampled, method: block, proposal: skewed, probes: all}
+  - {<<: *large, name: standard-fixed, proposal: habit, probes: [forced-draws, replay]}
+  - {<<: *large, name: block-fixed, method: block, proposal: habit, probes: [forced-draws, replay]}
 
   # The engine's own draft sampler, keys and q cache.
-  - {name: standard-engine, proposal: skewed-by-engine, temperature: [1, 0.6, 0], probes: [nan-row, empty-row]}
-  - {name: block-engine, method: block, proposal: skewed-by-engine, window: 4, temperature: [1, 1.5]}
+  - {<<: *large, name: standard-engine, proposal: skewed-by-engine, temperature: [1, 0.6, 0], probes: [nan-row, empty-row]}
+  - {<<: *large, name: block-engine, method: block, proposal: skewed-by-engine, window: 4, temperature: [1, 1.5]}
 
   # Greedy alone, which often has a path of its own, and temperatures mixed in one batch.
-  - {name: standard-sampled-greedy, proposal: skewed, temperature: 0, length: 12}
+  - {name: standard-sampled-greedy, proposal: skewed, temperature: 0, length: 12, quick: true}
   - {name: standard-fixed-greedy, proposal: habit, temperature: 0, length: 12}
   - {name: block-fixed-greedy, method: block, proposal: habit, temperature: 0, length: 12}
   - &temperatures {name: standard-sampled-temperatures, proposal: skewed, temperature: [0.5, 0, 1.7, 1, 0.1], logit_shift: 9}
-  - {<<: *temperatures, name: block-sampled-temperatures, method: block}
-  - {<<: *temperatures, name: standard-fixed-temperatures, proposal: habit, window: 4}
+  - {<<: *temperatures, name: block-sampled-temperatures, method: block, quick: true}
+  - {<<: *temperatures, name: standard-fixed-temperatures, proposal: habit, window: 4, quick: true}
   - {<<: *temperatures, name: block-fixed-temperatures, method: block, proposal: habit, window: 4}
 
   # Truncation: each cut alone, beside a request that has none, and two at once. Engines differ in their order.
@@ -112,18 +115,18 @@ cases:
   - {<<: *cuts, name: block-sampled-top-k-top-p, method: block}
   - {<<: *cuts, name: standard-fixed-top-k-top-p, proposal: habit}
   - {<<: *cuts, name: block-fixed-top-k-top-p, method: block, proposal: habit}
-  - {<<: *cuts, name: standard-engine-top-k-top-p, proposal: skewed-by-engine}
+  - {<<: *cuts, name: standard-engine-top-k-top-p, proposal: skewed-by-engine, quick: true}
   - {name: standard-sampled-both-cuts, proposal: skewed, temperature: 1.4, top_k: 3, top_p: 0.7}
-  - {name: standard-fixed-both-cuts, proposal: habit, temperature: 1.4, top_k: 3, top_p: 0.7, max_trials: 8000, tolerance: 0.2}
+  - {name: standard-fixed-both-cuts, proposal: habit, temperature: 1.4, top_k: 3, top_p: 0.7, max_trials: 8000, tolerance: 0.2, paired_tolerance: 0.05, quick: true}
   - {name: standard-sampled-top-k, proposal: skewed, top_k: 3, window: 2}
   - {name: standard-fixed-top-p, proposal: habit, top_p: 0.78, window: 2}
   - &min-p {name: standard-sampled-min-p, proposal: skewed, temperature: [0.7, 1], min_p: [0.3, 0], logit_shift: -6}
   - {<<: *min-p, name: block-sampled-min-p, method: block}
-  - {<<: *min-p, name: standard-fixed-min-p, proposal: habit}
+  - {<<: *min-p, name: standard-fixed-min-p, proposal: habit, quick: true}
   - {<<: *min-p, name: block-fixed-min-p, method: block, proposal: habit}
 
   # A top-p that keeps every token. The cases above always drop one, so a fault at this end doesn't touch them.
-  - {name: standard-fixed-top-p-keeps-all, proposal: habit, top_p: 0.99, window: 2, max_trials: 20000, tolerance: 0.15}
+  - {name: standard-fixed-top-p-keeps-all, proposal: habit, top_p: 0.99, window: 2, max_trials: 20000, tolerance: 0.15, paired_tolerance: 0.015, quick: true}
 
   # Cuts in a small batch, which has kernels of its own, on rows with one token too; and the usual cuts on a long tail.
   - name: standard-fixed-small-batch-cuts
@@ -134,7 +137,9 @@ cases:
     top_p: [1, 0.72, 0.57]  # a second pass of either would cut more
     length: 4
     max_trials: 1500
+    quick: true
     tolerance: 0.45
+    paired_tolerance: 0.1
   - &tail
     name: standard-fixed-long-tail-cuts
     target: {kind: zipf, tokens: 9000, exponent: 1.5}
@@ -145,7 +150,23 @@ cases:
     length: 4
     max_trials: 800
     tolerance: 0.6
+    paired_tolerance: 0.15
   - {<<: *tail, name: standard-fixed-long-tail-top-k, target: {kind: zipf, tokens: 9000, exponent: 1}, top_k: [5, 64, 700, 5000], top_p: 1}
+
+  # Cuts that keep thousands of a real vocabulary's tokens. Each logprob shows the mass that was kept.
+  - name: standard-fixed-real-size-cuts
+    target: {kind: zipf, tokens: 50257, exponent: 0.8}
+    proposal: {kind: fixed, next: [0]}
+    window: 1
+    top_k: [3000, 0, 9000]
+    top_p: [1, 0.526, 0.809]
+    length: 4
+    batch: 36
+    logprobs: processed
+    adapt: true
+    max_trials: 288
+    tolerance: 0.8
+    paired_tolerance: 0.8
 
   # Cuts that end with equal logits, as half precision often has. All the equals are needed, so engines agree.
   - &equals
@@ -159,8 +180,9 @@ cases:
     batch: 300
     max_trials: 6000
     tolerance: 0.25
-  - {<<: *equals, name: standard-fixed-wide-cuts-on-equals, vocabulary: &spread {size: 8237, ids: [45, 2047, 4096, 8191, 8192, 8236]}, batch: 30, length: 3, max_trials: 900, tolerance: 0.5}
-  - {<<: *equals, name: standard-fixed-small-batch-cuts-on-equals, vocabulary: *spread, batch: 18, length: 3, max_trials: 900, tolerance: 0.5}
+    paired_tolerance: 0.06
+  - {<<: *equals, name: standard-fixed-wide-cuts-on-equals, vocabulary: &spread {size: 8237, ids: [45, 2047, 4096, 8191, 8192, 8236]}, batch: 30, length: 3, max_trials: 900, tolerance: 0.5, paired_tolerance: 0.12}
+  - {<<: *equals, name: standard-fixed-small-batch-cuts-on-equals, vocabulary: *spread, batch: 18, length: 3, max_trials: 900, tolerance: 0.5, paired_tolerance: 0.12}
 
   # Greedy requests whose best tokens tie. The drafts are among those, but not the lowest id, which argmax takes.
   - &ties
@@ -171,7 +193,8 @@ cases:
     length: 12
     max_trials: 4096
     tolerance: 0.1
-  - {<<: *ties, name: block-sampled-greedy-ties, method: block, proposal: flatter, vocabulary: {size: 16411}, max_trials: 64, tolerance: 0.5}
+    quick: true
+  - {<<: *ties, name: block-sampled-greedy-ties, method: block, proposal: flatter, vocabulary: {size: 16411}, max_trials: 64, tolerance: 0.5, quick: false}
 
   # Penalties, which must count the drafts of the same round. The shift gives logits of both signs.
   - &penalties
@@ -183,12 +206,13 @@ cases:
     presence_penalty: [1.2, 0]
     repetition_penalty: [1, 2]
     tolerance: 0.1
+    paired_tolerance: 0.01
   - {<<: *penalties, name: block-sampled-penalties, method: block}
-  - {<<: *penalties, name: standard-fixed-penalties, proposal: habit}
+  - {<<: *penalties, name: standard-fixed-penalties, proposal: habit, quick: true}
   - {<<: *penalties, name: block-fixed-penalties, method: block, proposal: habit}
 
   # A request that is admitted again, as after a preemption, with its output across the edge of a tile.
-  - {name: standard-fixed-readmitted-penalties, proposal: habit, prompt: {token: 3, position: 1021}, seeds: each-round, repetition_penalty: 2, frequency_penalty: 0.7, length: 4, batch: 100, max_trials: 1000, tolerance: 0.4}
+  - {name: standard-fixed-readmitted-penalties, proposal: habit, prompt: {token: 3, position: 1021}, seeds: each-round, repetition_penalty: 2, frequency_penalty: 0.7, length: 4, batch: 100, max_trials: 1000, tolerance: 0.4, paired_tolerance: 0.1, quick: true}
 
   # The later parameters in each of the four modes, for a verifier that lacks the rest of pairs.yaml's features.
   - &requests
@@ -205,20 +229,21 @@ cases:
     grammar: [[], [], [], [{0: 0, 1: 1, 2: 1}, {0: 1, 2: 0, 4: 0}]]
     max_trials: 12000
     tolerance: 0.2
-  - {<<: *requests, name: block-sampled-requests, method: block}
-  - {<<: *requests, name: standard-fixed-requests, proposal: habit}
+    paired_tolerance: 0.05
+  - {<<: *requests, name: block-sampled-requests, method: block, quick: true}
+  - {<<: *requests, name: standard-fixed-requests, proposal: habit, quick: true}
   - {<<: *requests, name: block-fixed-requests, method: block, proposal: habit}
-  - {name: standard-fixed-min-tokens, proposal: habit, window: 1, stop_tokens: [2], min_tokens: 1, length: 4, batch: 250, max_trials: 2000, tolerance: 0.25}
+  - {name: standard-fixed-min-tokens, proposal: habit, window: 1, stop_tokens: [2], min_tokens: 1, length: 4, batch: 250, max_trials: 2000, tolerance: 0.25, paired_tolerance: 0.06}
 
   # The ends of each parameter's range, which a shortcut may take for "off" or "greedy", or a clamp may cut off.
-  - {<<: &ends {proposal: habit, window: 2, length: 4, batch: 250, max_trials: 6000, tolerance: 0.25}, name: standard-fixed-top-k-of-one, top_k: 1}
+  - {<<: &ends {proposal: habit, window: 2, length: 4, batch: 250, max_trials: 6000, tolerance: 0.25, paired_tolerance: 0.06}, name: standard-fixed-top-k-of-one, top_k: 1}
   - {<<: *ends, name: standard-fixed-top-k-of-all, top_k: [5, 7, 3]}
   - {<<: *ends, name: standard-fixed-narrow-top-p, top_p: 0.01}
   - {<<: *ends, name: standard-fixed-min-p-of-one, min_p: 1}
   - {<<: *ends, name: standard-fixed-slight-min-p, target: {rows: [[0.972, 0.007, 0.0075, 0.0065, 0.007]]}, min_p: 0.009}
   - {<<: *ends, name: standard-fixed-cold, target: close, temperature: [0.05, 0.011]}
   - {<<: *ends, name: standard-fixed-hot, target: remote, temperature: [2, 8]}
-  - {<<: *ends, name: standard-fixed-lukewarm, temperature: 0.96, batch: 1000, tolerance: 0.15}
+  - {<<: *ends, name: standard-fixed-lukewarm, temperature: 0.96, batch: 1000, tolerance: 0.15, paired_tolerance: 0.015}
   - {<<: *ends, name: standard-fixed-slight-penalties, target: close, temperature: 0.05, repetition_penalty: [1.03, 1, 1], presence_penalty: [0, 0.05, 0], frequency_penalty: [0, 0, 0.05], max_trials: 9000}
   - {<<: *ends, name: standard-fixed-many-repeats, target: repeating, proposal: {kind: fixed, next: [0]}, frequency_penalty: 2, window: 8, length: 12}
   - {<<: *ends, name: standard-fixed-strong-bias, target: remote, logit_bias: [{0: -100, 1: -13, 2: 2, 3: 14, 4: 27}, {4: 100}]}
@@ -237,14 +262,16 @@ cases:
     batch: 250
     max_trials: 4500
     tolerance: 0.3
-  - {<<: *thinking, name: block-sampled-thinking, method: block, seeds: each-round, prompt: {token: 1, position: 1021}, max_trials: 1500, tolerance: 0.45}
+    paired_tolerance: 0.08
+  - {<<: *thinking, name: block-sampled-thinking, method: block, seeds: each-round, prompt: {token: 1, position: 1021}, max_trials: 1500, tolerance: 0.45, paired_tolerance: 0.1, quick: true}
   - {<<: *thinking, name: block-fixed-thinking, method: block, proposal: habit, temperature: [0, 0.7, 1], prompt: {token: 1, position: 0}}
-  - {<<: *thinking, name: standard-fixed-thinking, proposal: habit, thinking_markers: [[0], [3]], thinking_budget: 2, frequency_penalty: 0.6, length: 5, max_trials: 2000}
+  - {<<: *thinking, name: standard-fixed-thinking, proposal: habit, thinking_markers: [[0], [3]], thinking_budget: 2, frequency_penalty: 0.6, length: 5, max_trials: 2000, quick: true}
 
   # The logprobs that come with the tokens, and requests that bring no seed.
-  - &logprobs {name: standard-sampled-raw-logprobs, proposal: skewed, logprobs: raw, temperature: 0.7, length: 4, batch: 250, max_trials: 2000, tolerance: 0.25}
-  - {<<: *logprobs, name: standard-sampled-processed-logprobs, logprobs: processed}
-  - {<<: *logprobs, name: standard-sampled-unseeded, logprobs: null, seeds: none, max_trials: 8000, tolerance: 0.15}
+  - &logprobs {name: standard-sampled-raw-logprobs, proposal: skewed, logprobs: raw, temperature: 0.7, length: 4, batch: 250, max_trials: 2000, tolerance: 0.25, paired_tolerance: 0.06}
+  - {<<: *logprobs, name: standard-sampled-processed-logprobs, logprobs: processed, quick: true}
+  - {<<: *logprobs, name: standard-sampled-unseeded, logprobs: null, seeds: none, batch: 1000, max_trials: 16384, tolerance: 0.15, paired_tolerance: 0.01, quick: true}
+  - {<<: *logprobs, name: standard-fixed-unseeded, proposal: habit, logprobs: null, seeds: none, batch: 1000, max_trials: 16384, tolerance: 0.15, paired_tolerance: 0.01}
 
   # Requests that want different logprobs, or none. In so small a batch they meet their like and each other.
   - &lists
@@ -258,19 +285,20 @@ cases:
     batch: 2
     max_trials: 140
     tolerance: 0.6
-  - {<<: *lists, name: standard-fixed-processed-lists, logprobs: processed}
+    paired_tolerance: 0.15
+  - {<<: *lists, name: standard-fixed-processed-lists, logprobs: processed, quick: true}
   - &chosen {<<: *lists, name: standard-fixed-raw-chosen, top_logprobs: [[3, 1, 0], 2, null, [4], 0], vocabulary: {size: 61}}
-  - {<<: *chosen, name: standard-fixed-processed-chosen, logprobs: processed}
+  - {<<: *chosen, name: standard-fixed-processed-chosen, logprobs: processed, quick: true}
 
   # Windows that vary by request, down to none. Greedy requests share the batch.
   - &ragged {name: standard-sampled-ragged, proposal: skewed, window: ragged, temperature: [0.8, 0]}
   - {<<: *ragged, name: block-sampled-ragged, method: block}
   - {<<: *ragged, name: standard-fixed-ragged, proposal: habit}
   - {<<: *ragged, name: block-fixed-ragged, method: block, proposal: habit}
-  - {<<: *ragged, name: standard-sampled-dead-rows, window: dead-rows}
+  - {<<: *ragged, name: standard-sampled-dead-rows, window: dead-rows, quick: true}
   - {<<: *ragged, name: block-fixed-dead-rows, method: block, proposal: habit, window: dead-rows}
   - {<<: *ragged, name: standard-fixed-holes, proposal: habit, window: holes}
-  - {<<: *ragged, name: block-sampled-holes, method: block, window: holes}
+  - {<<: *ragged, name: block-sampled-holes, method: block, window: holes, quick: true}
   - {name: standard-sampled-capped, proposal: skewed, window: capped}
   - {name: block-sampled-capped, method: block, proposal: skewed, window: capped}
 
@@ -285,6 +313,7 @@ cases:
     prompt: {token: 4, position: 16777000}
     seeds: {first: -1, step: -1}
     tolerance: 0.12
+    paired_tolerance: 0.012
   - {<<: *long, name: block-fixed-long, method: block}
   - {<<: *long, name: standard-sampled-long, proposal: sharper}
   - {<<: *long, name: block-sampled-long, method: block, proposal: sharper}
@@ -292,18 +321,18 @@ cases:
   # Half precision, a target of higher order, and a q cache with wider rows than the logits.
   - {name: standard-sampled-bfloat16, target: second-order, proposal: flatter, dtype: bfloat16, logit_shift: 12, length: 8}
   - {name: block-sampled-float16, method: block, proposal: skewed, dtype: float16, logit_shift: 100}
-  - {name: standard-fixed-float16, proposal: habit, dtype: float16, logit_shift: -120}
-  - {name: standard-sampled-padded-q, proposal: skewed, q_padding: 3}
+  - {name: standard-fixed-float16, proposal: habit, dtype: float16, logit_shift: -120, quick: true}
+  - {name: standard-sampled-padded-q, proposal: skewed, q_padding: 3, quick: true}
   - {name: block-engine-padded-q, method: block, proposal: skewed-by-engine, q_padding: 3, dtype: bfloat16, temperature: 0.7}
 
   # A draft model that lacks the target's last tokens, so that only a residual or a bonus can give them.
-  - &narrow {name: standard-sampled-narrow-q, proposal: short-sighted, q_lacks: 1, length: 4, batch: 250, max_trials: 4000, tolerance: 0.2}
-  - {<<: *narrow, name: block-sampled-narrow-q, method: block}
+  - &narrow {name: standard-sampled-narrow-q, proposal: short-sighted, q_lacks: 1, length: 4, batch: 250, max_trials: 4000, tolerance: 0.2, paired_tolerance: 0.05}
+  - {<<: *narrow, name: block-sampled-narrow-q, method: block, quick: true}
   - {<<: *narrow, name: standard-engine-narrow-q, proposal: {<<: *short, noise: engine}, temperature: 0.7, vocabulary: {size: 61}}
 
   # Small batches, for which an engine may launch other kernels.
-  - {name: standard-sampled-small-batch, proposal: skewed, batch: 29}
-  - {name: block-sampled-small-batch, method: block, proposal: skewed, batch: 100}
+  - {name: standard-sampled-small-batch, proposal: skewed, batch: 29, paired_tolerance: 0.02}
+  - {name: block-sampled-small-batch, method: block, proposal: skewed, batch: 100, paired_tolerance: 0.01}
   - &alone {name: standard-sampled-alone, proposal: skewed, batch: 1, length: 12, tolerance: 0.35}
   - {<<: *alone, name: block-sampled-alone, method: block}
 
@@ -316,7 +345,8 @@ cases:
     logit_shift: -200  # far below whatever a padding lane may hold by mistake
     length: 12
     tolerance: 0.15
-  - {<<: *wide, name: block-sampled-wide, method: block, temperature: 1, probes: [nan-row, empty-row]}
+    paired_tolerance: 0.015
+  - {<<: *wide, name: block-sampled-wide, method: block, temperature: 1, probes: [nan-row, empty-row], quick: true}
   - {<<: *wide, name: standard-fixed-wide, proposal: habit, logit_shift: 150}
   - {<<: *wide, name: standard-engine-wide, proposal: skewed-by-engine, temperature: 1}
   - &halves
@@ -328,6 +358,7 @@ cases:
     window: 2
     length: 12
     tolerance: 0.12
+    paired_tolerance: 0.012
   - {<<: *halves, name: block-fixed-wide-halves, proposal: {kind: fixed, next: [2, 0, 0, 2]}}
   - &wide-parameters
     name: standard-fixed-wide-top-k-top-p
@@ -337,6 +368,7 @@ cases:
     top_p: [1, 0.78]
     length: 8
     tolerance: 0.2
+    paired_tolerance: 0.05
   - {<<: *wide-parameters, name: standard-fixed-wide-min-p, top_k: 0, top_p: 1, min_p: 0.35}
   - name: standard-fixed-wide-penalties
     proposal: habit
@@ -345,23 +377,24 @@ cases:
     repetition_penalty: 4
     length: 8
     tolerance: 0.25
-  - {name: standard-sampled-long-tail, target: long-tail, proposal: flatter, length: 8, tolerance: 0.1}
-  - {name: block-fixed-long-tail, method: block, target: long-tail, proposal: {kind: fixed, next: [0]}, length: 8, tolerance: 0.1}
-  - &real-size {name: standard-fixed-real-size, proposal: habit, vocabulary: {size: 151936}, window: 2, tolerance: 0.3}
-  - {<<: *real-size, name: standard-sampled-real-size, proposal: skewed, tolerance: 0.4}
-  - {<<: *real-size, name: block-sampled-real-size, method: block, proposal: skewed, tolerance: 0.4}
+    paired_tolerance: 0.06
+  - {name: standard-sampled-long-tail, target: long-tail, proposal: flatter, length: 8, tolerance: 0.1, paired_tolerance: 0.01}
+  - {name: block-fixed-long-tail, method: block, target: long-tail, proposal: {kind: fixed, next: [0]}, length: 8, tolerance: 0.1, paired_tolerance: 0.01}
+  - &real-size {name: standard-fixed-real-size, proposal: habit, vocabulary: {size: 151936}, window: 2, tolerance: 0.3, paired_tolerance: 0.08}
+  - {<<: *real-size, name: standard-sampled-real-size, proposal: skewed, tolerance: 0.4, paired_tolerance: 0.1}
+  - {<<: *real-size, name: block-sampled-real-size, method: block, proposal: skewed, tolerance: 0.4, paired_tolerance: 0.1}
 
   # Trees. The window is the number of nodes. A vocabulary of 5 is odd, and one of 8 a multiple of vector widths.
-  - &tree-case {name: tree-static, proposal: static-tree, window: 9, batch: 2000, max_trials: 20000, tolerance: 0.1, probes: [forced-draws, replay]}
+  - &tree-case {name: tree-static, proposal: static-tree, window: 9, batch: 2000, max_trials: 20000, tolerance: 0.1, paired_tolerance: 0.01, probes: [forced-draws, replay]}
   - &tree-case-unprobed {<<: *tree-case, name: tree-beam, proposal: beam, window: 7, vocabulary: {size: 8}, probes: false}
   - {<<: *tree-case-unprobed, name: tree-single-path, proposal: {<<: *tree, branching: [1, 1, 1]}, window: 3}
-  - {<<: *tree-case-unprobed, name: tree-beam-greedy, temperature: 0, length: 12, max_trials: 2000}
-  - {<<: *tree-case-unprobed, name: tree-beam-top-k-top-p, temperature: [1, 0.7, 0], top_k: [2, 0, 0], top_p: [1, 0.7, 1]}
-  - {<<: *tree-case-unprobed, name: tree-beam-penalties, presence_penalty: [1.2, 0], length: 4, tolerance: 0.15}
-  - {<<: *tree-case-unprobed, name: tree-beam-bad-words, bad_words: [[1, 2]], length: 4, max_trials: 8000, tolerance: 0.15}
+  - {<<: *tree-case-unprobed, name: tree-beam-greedy, temperature: 0, length: 12, max_trials: 2000, quick: true}
+  - {<<: *tree-case-unprobed, name: tree-beam-top-k-top-p, temperature: [1, 0.7, 0], top_k: [2, 0, 0], top_p: [1, 0.7, 1], quick: true}
+  - {<<: *tree-case-unprobed, name: tree-beam-penalties, presence_penalty: [1.2, 0], length: 4, tolerance: 0.15, paired_tolerance: 0.015, quick: true}
+  - {<<: *tree-case-unprobed, name: tree-beam-bad-words, bad_words: [[1, 2]], length: 4, max_trials: 8000, tolerance: 0.15, paired_tolerance: 0.015}
   - {<<: *tree-case-unprobed, name: tree-beam-second-order, target: second-order, proposal: {kind: beam, rows: [[0.4, 0.1, 0.3, 0.2]], width: 2, depth: 4}}
-  - {<<: *tree-case-unprobed, name: tree-beam-wide, vocabulary: {size: 16411, ids: [700, 1024, 8191, 8192, 16410]}, batch: 50, length: 12, max_trials: 300, tolerance: 0.3}
-  - {<<: *tree-case-unprobed, name: tree-ngram-dead-nodes, proposal: trie, vocabulary: null}
-  - {<<: *tree-case-unprobed, name: tree-ngram-by-engine, proposal: {<<: *trie, noise: engine}, window: 11, vocabulary: null, max_trials: 8000, tolerance: 0.15}
-  - {<<: *tree-case-unprobed, name: tree-sampled-with-replacement, proposal: {<<: *tree, siblings: with-replacement}, temperature: [0.8, 0]}
-  - {<<: *tree-case-unprobed, name: tree-sampled-without-replacement, proposal: {<<: *tree, siblings: without-replacement}, temperature: [0.8, 0]}
+  - {<<: *tree-case-unprobed, name: tree-beam-wide, vocabulary: {size: 16411, ids: [700, 1024, 8191, 8192, 16410]}, batch: 50, length: 12, max_trials: 300, tolerance: 0.3, paired_tolerance: 0.08}
+  - {<<: *tree-case-unprobed, name: tree-ngram-dead-nodes, proposal: trie, vocabulary: null, quick: true}
+  - {<<: *tree-case-unprobed, name: tree-ngram-by-engine, proposal: {<<: *trie, noise: engine}, window: 11, vocabulary: null, max_trials: 8000, tolerance: 0.15, paired_tolerance: 0.015}
+  - {<<: *tree-case-unprobed, name: tree-sampled-with-replacement, proposal: {<<: *tree, siblings: with-replacement}, temperature: [0.8, 0], quick: true}
+  - {<<: *tree-case-unprobed, name: tree-sampled-without-replacement, proposal: {<<: *tree, siblings: without-replacement}, temperature: [0.8, 0], quick: true}

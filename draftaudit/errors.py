@@ -46,6 +46,22 @@ class Misfit(SourceError):
     code = "source.misfit"
 
 
+class MissingPackage(Misfit):
+    """Raised when the source imports a package that isn't installed."""
+
+    code = "source.misfit.missing-package"
+
+    @classmethod
+    def behind(cls, error: BaseException, place: str) -> "MissingPackage | None":
+        """Return this error if a whole package's absence is what the source's line at `place` ran into."""
+        if not isinstance(error, ModuleNotFoundError) or not error.name or "." in error.name:
+            return None
+        return cls(
+            f"{place} imports {error.name}, which isn't installed. Install it beside draftaudit.",
+            package=error.name,
+        )
+
+
 class Unsupported(AuditError):
     """Raised when the verifier has no such mode, so the case can't be run on it."""
 

@@ -23,6 +23,7 @@ CheckName = Literal[
     "rows",
     "scenario",
     "state",
+    "seeds",
 ]
 """Each is the `CHECK` of the package `draftaudit.checks.NAME`. Reports list them in this order."""
 CHECKS: tuple[CheckName, ...] = get_args(CheckName)

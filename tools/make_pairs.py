@@ -43,6 +43,7 @@ DEFAULTS = {
     "verifier": {"adapter": "reference"},
     "optional": True,
     "calls": 64,
+    "studies": "new-paths",
     "window": 3,
     "length": 4,
     "logit_shift": 2,
@@ -88,6 +89,17 @@ FEATURES: dict[str, dict[str, Keys]] = {
     "logprobs": {"none": {}, "raw": {"logprobs": "raw"}, "processed": {"logprobs": "processed"}},
     "company": {"alone": {}, "shared": {}},
 }
+QUICK = {
+    f"pairs-{name}"
+    for name in (
+        *("presence-up-c6f6", "bias-up-817d", "presence-down-a1fd", "repetition-up-cb2f", "stop-130f"),
+        *("allowed-ce03", "frequency-down-1ca1", "min-p-62e7", "repetition-down-732e", "bad-words-6d8d"),
+        *("grammar-8f94", "top-p-2b42", "top-k-d1d9", "bare-4946", "bare-3550", "bare-ff23"),
+        *("grammar-d599", "bad-words-9dcc", "stop-7e70", "frequency-down-0ca5", "repetition-up-427a"),
+        *("top-k-with-min-p", "penalties-with-penalties", "penalties-with-bias"),
+    )
+}
+"""The cases that `--quick` runs. docs/battery.md says how they were chosen."""
 PLAIN: Row = {feature: next(iter(choices)) for feature, choices in FEATURES.items()}
 
 
@@ -116,8 +128,9 @@ def mixed(kinds: list[Keys]) -> Keys:
 
 
 def budget(trials: int, kinds: int) -> Keys:
-    """A tolerance that so many trials of each kind reach with room to spare."""
-    return {"max_trials": trials * kinds, "tolerance": round(min(0.55, 10 / trials**0.5), 2)}
+    """A tolerance that so many trials of each kind reach with room to spare, and one for pairing."""
+    tolerance = round(min(0.55, 10 / trials**0.5), 2)
+    return {"max_trials": trials * kinds, "tolerance": tolerance, "paired_tolerance": round(tolerance / 3, 2)}
 
 
 def matters(keys: Keys, feature: Keys) -> bool:
@@ -187,11 +200,12 @@ def parameter_pairs() -> dict[str, list[tuple[str, str]]]:
 def cases() -> Iterator[Keys]:
     for row in rows():
         digest = hashlib.sha256(repr(sorted(row.items())).encode()).hexdigest()[:4]
-        yield {"name": f"pairs-{row.get('parameter', 'bare')}-{digest}"} | keys_of(row)
+        adapts = {} if PLAIN.items() <= row.items() else {"adapt": True}
+        yield {"name": f"pairs-{row.get('parameter', 'bare')}-{digest}"} | keys_of(row) | adapts
     for name, pairs in parameter_pairs().items():
         kinds = mixed([PARAMETERS[first] | PARAMETERS[second] for first, second in pairs])
         yield (
-            {"name": f"pairs-{name}", "proposal": "looping-sampled", "batch": 500}
+            {"name": f"pairs-{name}", "proposal": "looping-sampled", "batch": 500, "adapt": True}
             | kinds
             | budget(1500, len(pairs))
         )
@@ -216,7 +230,7 @@ def text() -> str:
         "proposals:",
         *(f"  looping-{name}: {flow(proposal)}" for name, proposal in PROPOSALS.items()),
         "cases:",
-        *(f"  - {flow(case)}" for case in cases()),
+        *(f"  - {flow(case | ({'quick': True} if case['name'] in QUICK else {}))}" for case in cases()),
     ]
     return "\n".join(lines) + "\n"
 

@@ -38,6 +38,14 @@ class Condition(StrEnum):
     RECURRENT = "a recurrent state"
 
 
+METHODS = frozenset({Condition.STANDARD, Condition.BLOCK, Condition.TREE})
+DRAFTS = frozenset(
+    {Condition.SAMPLED_DRAFTS, Condition.FIXED_DRAFTS, Condition.NGRAM_DRAFTS, Condition.ENGINE_DRAFTS}
+)
+MODES = METHODS | DRAFTS
+"""Every case has a method and a kind of drafts. One with no other condition is plain sampling."""
+
+
 def speculator_condition(name: str) -> str:
     """Return the condition of an engine's speculator. Plug-ins add speculators, so they can't be listed."""
     return f"the {name} speculator"

@@ -182,9 +182,17 @@ class Case(SamplingKeys):
         Literal["auto", False] | Annotated[Number, Field(gt=0, le=1)], BeforeValidator(_paired)
     ] = "auto"
     """Pair the verifier with an exact sampler where possible; or never; or until this bound is reached."""
+    paired_tolerance: Annotated[Number, Field(gt=0, le=1)] | None = None
+    """A paired bound at which `trials: auto` stops and passes, though `bias_bound` is above `tolerance`."""
+    studies: Literal["always", "new-paths"] = "always"
+    """With `new-paths`, the case isn't replayed and inspected if earlier cases were, on the same code."""
+    quick: bool = False
+    """Whether `--quick` runs the case."""
     probes: Annotated[tuple[Probe, ...], BeforeValidator(_probes)] = ()
     optional: bool = False
     """Leave the case out, and say so, if the verifier doesn't support it."""
+    adapt: bool = False
+    """Switch off the features that the verifier lacks, and run with the rest."""
     expect: Annotated[Literal["pass"] | Expectation, BeforeValidator(_names_its_checks)] = "pass"
 
     @model_validator(mode="before")

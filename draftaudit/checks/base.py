@@ -25,13 +25,14 @@ class Counts(NamedTuple):
     law: Law
     layout: TallyLayout
     strata: tuple[str, ...]
-    """The name of each stratum, such as "at temperature 0.5". The name is empty if there is only one."""
+    """The name of each stratum, such as "with temperature 0.5". The name is empty if there is only one."""
     greedy: tuple[int, ...]
     """The strata at temperature 0."""
     bound: Bound
     tolerance: float
     goals: Mapping[str, float] = {}
     """The bound that the case asks of each check, by the check's name."""
+    paired_tolerance: float | None = None
 
 
 class Study(NamedTuple):
@@ -55,8 +56,12 @@ class Planner(NamedTuple):
     """What has been counted. Studies come after the trials."""
     shows: frozenset[View] = frozenset()
     """What the case's driver lets a study see."""
+    own_code: bool = False
+    """Whether the verifier is a function of the user's."""
     biased: bool = False
     """Whether those counts fail `law`."""
+    covered: bool = False
+    """Whether they pass, and earlier cases have passed their studies on all the code that this one runs."""
     failed: bool = False
     """Whether they fail any check."""
     alpha: float = 1.0
@@ -73,6 +78,7 @@ class Planner(NamedTuple):
 
 
 ALL_GREEDY = "every request is greedy, so nothing is left to chance"
+COVERED = "earlier cases ran the same code, and were studied for this"
 WHOLE_CALL = "calls.whole-call"
 
 
@@ -123,7 +129,12 @@ class Check:
         """
         return None
 
-    def studies(self, planner: Planner, alpha: float) -> dict[str, Study]:
+    def enough_trials(self, case: Case) -> int | None:
+        """Return the trials with which this check alone can settle a sound case. They make a chunk."""
+        return None
+
+    def studies(self, planner: Planner, alpha: float) -> dict[str, Study] | str:
+        """Return the studies by their labels, or a reason to skip the check."""
         return {}
 
     def combine(self, findings: Mapping[str, Finding]) -> Finding:

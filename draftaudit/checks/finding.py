@@ -203,6 +203,8 @@ class Finding(Record):
     # probes
     probes: dict[str, "Finding"] | None = None
 
-    def turned(self, status: Status, reason: str, code: str | None = None, **facts: str | int) -> "Finding":
+    def turned(
+        self, status: Status, reason: str | None, code: str | None = None, **facts: str | int
+    ) -> "Finding":
         """Return the same evidence with another conclusion, whose code and facts replace the old ones."""
         return self.model_copy(update={"status": status, "reason": reason, "code": code, "facts": facts})

@@ -1,6 +1,7 @@
 """Lays a tally's counts beside the exact law, in tables whose rows and columns have names."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from draftaudit.drivers.tally import Tally, TallyLayout
 from draftaudit.toy.law import OTHER, Law
 
 _SHOWN = 256
+_ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth")
 
 
 class Table(NamedTuple):
@@ -18,12 +20,13 @@ class Table(NamedTuple):
     probabilities: np.ndarray  # [rows, columns]
     row: Callable[[int], str]
     column: Callable[[int], str]
-    sentence: str  # takes `row`, `column` and `share`
+    sentence: Callable[[int, int, str], str]
+    """Says that a row's column came in a share of its samples."""
 
     def describe(self, row: int, column: int) -> str:
-        seen, due = shares(self.counts[row, column] / self.counts[row].sum(), self.probabilities[row, column])
-        sentence = self.sentence.format(row=self.row(row), column=self.column(column), share=seen)
-        return f"{sentence}; the target says {due}"
+        count = self.counts[row, column]
+        seen, due = shares(count / self.counts[row].sum(), self.probabilities[row, column])
+        return f"{self.sentence(row, column, seen if count else 'none')}. It should be {due}"
 
     def cells(self, alpha: float) -> tuple[Cell, ...]:
         """Return the cells for a report. Of a large table, those are the ones that stray furthest."""
@@ -76,25 +79,24 @@ def tabulate(tally: Tally, law: Law, layout: TallyLayout, stratum: int) -> Table
     def after(row: int) -> str:
         return f"after {law.names[row]}"
 
-    following = "{row} comes {column} in {share} of draws"
+    def began(_: int, column: int, share: str) -> str:
+        return f"{share} of replies began with {_tokens(sequence(column))}"
+
+    def stood(row: int, column: int, share: str) -> str:
+        return f"the {ordinal(row + 1)} token was {as_id(token(column))} in {share} of requests"
+
+    def followed(name: Callable[[int], str]) -> Callable[[int, int, str], str]:
+        return lambda row, column, share: (
+            f"after {context_name(law, row)}, the next token was {as_id(name(column))} in {share} of draws"
+        )
+
+    symbol = partial(symbol_name, law)
     return Tables(
         int(sequences.sum()),
-        Table(
-            sequences[None],
-            joint[None],
-            lambda _: _first(layout),
-            sequence,
-            "{share} of trials begin {column}",
-        ),
-        Table(
-            positions,
-            marginals,
-            lambda row: f"token {row + 1}",
-            token,
-            "{row} is {column} in {share} of trials",
-        ),
-        Table(transitions, rows, after, lambda column: symbol_name(law, column), following),
-        Table(layout.pool(transitions), layout.pool(rows), after, token, following),
+        Table(sequences[None], joint[None], lambda _: _first(layout), sequence, began),
+        Table(positions, marginals, lambda row: f"token {row + 1}", token, stood),
+        Table(transitions, rows, after, symbol, followed(symbol)),
+        Table(layout.pool(transitions), layout.pool(rows), after, token, followed(token)),
         occupancy.mean(0)[:, None] * rows,
     )
 
@@ -106,6 +108,30 @@ def symbol_name(law: Law, symbol: int) -> str:
 def class_name(law: Law, layout: TallyLayout, number: int) -> str:
     low, high = layout.edges[number], layout.edges[number + 1] - 1
     return symbol_name(law, low) if low == high else f"one of {law.ids[low]} to {law.ids[high]}"
+
+
+def as_id(name: str) -> str:
+    """Write a token's number as "id 2", so that it can't be taken for a position."""
+    return f"id {name}" if name.isdigit() else name
+
+
+def context_name(law: Law, context: int) -> str:
+    """Name a context as it follows the word "after", as in "the tokens 1 0, in state 1 of the grammar"."""
+    recent, comma, history = law.names[context].partition(",")
+    return _tokens(recent) + comma + history
+
+
+def ordinal(number: int) -> str:
+    if number <= len(_ORDINALS):
+        return _ORDINALS[number - 1]
+    ending = "th" if number % 100 in (11, 12, 13) else {1: "st", 2: "nd", 3: "rd"}.get(number % 10, "th")
+    return f"{number}{ending}"
+
+
+def _tokens(ids: str) -> str:
+    if not ids.replace(" ", "").isdigit():
+        return ids
+    return f"the tokens {ids}" if " " in ids else f"token {ids}"
 
 
 def shares(observed: float, expected: float) -> tuple[str, str]:

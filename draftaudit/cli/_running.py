@@ -28,6 +28,7 @@ def options_from(arguments: argparse.Namespace) -> RunOptions:
         out=arguments.out,
         matching=tuple(arguments.k),
         cases=tuple(arguments.case),
+        quick=arguments.quick,
         trials=arguments.trials,
         tolerance=arguments.tolerance,
         baseline=arguments.baseline,
@@ -97,12 +98,13 @@ FLAGS: dict[str, dict[str, Any]] = {
     "--out": dict(metavar="DIR", type=Path, default=Path("reports/latest"), help="for reports (%(default)s)"),
     "-k": dict(metavar="SUBSTRING", action="append", default=[], help="run the cases whose name has this"),
     "--case": dict(metavar="NAME", action="append", default=[], help="run this case; may be repeated"),
+    "--quick": dict(action="store_true", help="run only the cases that catch most for their cost"),
     "--trials": dict(metavar="N", type=trials, help="trials for each case, such as 1e6, or `auto`"),
     "--tolerance": dict(
         metavar="X", type=_tolerance, help="the largest bias bound that passes, in every case"
     ),
     "--engine": dict(action="store_true", help="run the engine's own loop, even where it would be left out"),
-    "--full": dict(action="store_true", help="give a slow function the battery's usual trials"),
+    "--full": dict(action="store_true", help="give every case its usual trials and all its studies"),
     "--explore": dict(
         metavar="SECONDS",
         type=integer(1, 10**7),

@@ -2,7 +2,7 @@
 
 import hashlib
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from draftaudit.cases.parts import TableProposal
@@ -83,6 +83,14 @@ def plan_chunks(
     size = _rounded_up(size, 2 * strata(case))
     trials = case.max_trials if case.trials == "auto" else case.trials
     return ChunkPlan(trials, size, _rounded_up(min(batch, size), case.group), seed)
+
+
+def in_steps(plan: ChunkPlan, case: Case, trials: int) -> ChunkPlan:
+    """Return the plan with chunks of about so many trials, which still use each slot twice."""
+    size = _rounded_up(max(trials, 2 * (case.batch or 0)), 2 * strata(case))
+    if size >= plan.size:
+        return plan
+    return replace(plan, size=size, batch=_rounded_up(min(plan.batch, size // 2), case.group))
 
 
 def _rounded_up(number: int, unit: int) -> int:

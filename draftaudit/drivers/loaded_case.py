@@ -18,6 +18,7 @@ from draftaudit.cases.schema import Case
 from draftaudit.cases.trees import BeamProposal, NgramProposal, StaticTreeProposal, TreeProposal
 from draftaudit.drivers.chunks import strata
 from draftaudit.drivers.tally import Breach, TallyLayout
+from draftaudit.drivers.variants import EmptyWindow
 from draftaudit.errors import ContractBreach
 from draftaudit.rounds import Proposal, WindowPolicy
 from draftaudit.toy import proposals
@@ -94,6 +95,8 @@ class LoadedCase:
         match spec := self.case.window:
             case FixedWindow():
                 return proposals.FixedCut(spec.max)
+            case EmptyWindow():
+                return proposals.FixedCut(0)
             case VaryingWindow():
                 return proposals.VaryingCut(spec, self.device)
         from draftaudit.drafters import subjects

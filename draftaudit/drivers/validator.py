@@ -68,7 +68,7 @@ class OutcomeValidator:
         depth, rows = int(round.window.depth[request]), int(round.window.rows[request])
         drafts, tokens = round.draft_tokens[request, :rows].tolist(), outcome.tokens[request, :count].tolist()
         if depth + 1 < count <= rows + 1:
-            message = f"a dead row was accepted: the drafts {drafts} gave {tokens}"
+            message = f"a draft of -1, which is only padding, was accepted: the drafts {drafts} gave {tokens}"
             return ContractBreach(message, code="contract.dead-row-accepted")
         if not 1 <= count <= depth + 1:
             message = f"the drafts {drafts} gave {count} tokens, where 1 to {depth + 1} are possible"

@@ -2,7 +2,14 @@
 
 from draftaudit.cases.drafters import ScheduledWindow
 from draftaudit.cases.engine import NO_SPECULATOR, EngineSpec
-from draftaudit.cases.parts import FixedProposal, FixedWindow, PowerProposal, RandomTarget, TableProposal
+from draftaudit.cases.parts import (
+    FixedProposal,
+    FixedWindow,
+    PowerProposal,
+    RandomTarget,
+    TableProposal,
+    VaryingWindow,
+)
 from draftaudit.cases.sampling import NamesTokens, Parameters, notes_on
 from draftaudit.cases.schema import Case, Prompt
 
@@ -31,6 +38,16 @@ def with_engine(case: Case, **changes: object) -> Case:
 
 def without_speculation(case: Case) -> Case:
     return with_engine(case, speculator=NO_SPECULATOR)
+
+
+class EmptyWindow(VaryingWindow):
+    """Gives no request a draft, in tensors that have room for `max`."""
+
+
+def without_drafts(case: Case) -> Case:
+    """Return the case with no drafts, and with as many rows in a call, since that may choose the kernels."""
+    window = EmptyWindow(kind="varying", min=0, max=case.window.max)
+    return changed(case, window=window, batch=case.batch and case.batch * (case.window.max + 1))
 
 
 def shortened(case: Case) -> Case:

@@ -20,7 +20,7 @@ from draftaudit.cases.schema import Case
 from draftaudit.drivers.base import Driver, open_driver
 from draftaudit.drivers.chunks import Chunk
 from draftaudit.drivers.coverage import take_kernels_reach
-from draftaudit.errors import AuditError, BackendError
+from draftaudit.errors import AuditError, BackendError, MissingPackage
 from draftaudit.execution.messages import (
     CountedChunk,
     Examined,
@@ -73,7 +73,8 @@ def call(function: str, arguments: tuple) -> Any:
         ]
         file, line = own[-1] if own else (with_plain_paths(frames[-1].filename), frames[-1].lineno)
         kind = type(error).__name__
-        failure = AuditError(f"{file}:{line} raised {kind}: {error}", code="error.raised", exception=kind)
+        raised = AuditError(f"{file}:{line} raised {kind}: {error}", code="error.raised", exception=kind)
+        failure = MissingPackage.behind(error, f"{file}:{line}") or raised
         failure.traceback = _traceback(error)
         raise failure from None
 

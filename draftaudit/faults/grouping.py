@@ -6,9 +6,10 @@ from contextlib import suppress
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
+from draftaudit.cases.conditions import MODES, Condition
 from draftaudit.checks.finding import Finding
 from draftaudit.errors import InputError
-from draftaudit.report.model import CaseResult, Fault, RecognisedFault
+from draftaudit.report.model import SPECULATION_OFF, CaseResult, Fault, RecognisedFault
 from draftaudit.verifiers.base import BaseAdapter
 from draftaudit.verifiers.known_faults import KnownFault, Sign, known_faults
 from draftaudit.verifiers.loading import adapter_class
@@ -25,11 +26,17 @@ class _Suspect(NamedTuple):
 
 def faults_in(cases: Iterable[CaseResult]) -> tuple[Fault, ...]:
     """Group the failed cases into faults. New ones come first, and then those with most cases."""
-    sources = defaultdict(list)
+    sources, passed = defaultdict(list), defaultdict(list)
     for case in cases:
+        if case.verdict == "pass":
+            passed[case.verifier.label].append(set(case.conditions))
         if case.verdict == "fail" and not case.expected_failures:
             sources[case.verifier.label, case.contradicted].append(_suspect(case))
-    faults = (_fault(group) for suspects in sources.values() for group in _grouped(suspects))
+    faults = (
+        _fault(group, passed[label])
+        for (label, _), suspects in sources.items()
+        for group in _grouped(suspects)
+    )
     return tuple(sorted(faults, key=lambda fault: (fault.in_baseline, -len(fault.cases))))
 
 
@@ -95,11 +102,28 @@ def _adapter(case: CaseResult) -> type[BaseAdapter]:
     return BaseAdapter
 
 
-def _fault(group: Sequence[_Suspect]) -> Fault:
+def _telling(shared: list[str], passed: Sequence[set[str]]) -> list[str]:
+    """Leave out the usual method and kind of drafts, unless a case that is like these but for that passed."""
+    features = set(shared) - MODES
+    alike = [conditions for conditions in passed if features <= conditions]
+    usual = Condition.STANDARD, Condition.SAMPLED_DRAFTS, Condition.FIXED_DRAFTS
+    return [name for name in shared if name not in usual or any(name not in other for other in alike)]
+
+
+def _without_speculation(group: Sequence[_Suspect]) -> bool | None:
+    """Return whether the fault shows with speculation off. A rerun or the ledger may tell."""
+    first = group[0]
+    reruns = {cause.law for cause in first.case.causes if cause.change == SPECULATION_OFF}
+    if "fail" in reruns or (first.known and first.known.without_speculation):
+        return True
+    return False if "pass" in reruns or first.known else None
+
+
+def _fault(group: Sequence[_Suspect], passed: Sequence[set[str]]) -> Fault:
     first, cases = group[0], [suspect.case for suspect in group]
     shared = [name for name in first.case.conditions if all(name in case.conditions for case in cases)]
     terms, recognised = _adapter(first.case).terms, None
-    choices: Sequence[Sequence[str]] = [[name] for name in shared]
+    choices: Sequence[Sequence[str]] = [[name] for name in _telling(shared, passed)]
     if first.known and first.known.sign:
         choices = first.known.sign.conditions or choices
         facts = first.known.model_dump(include=set(RecognisedFault.model_fields))
@@ -110,4 +134,5 @@ def _fault(group: Sequence[_Suspect]) -> Fault:
         cases=tuple(case.name for case in cases),
         in_baseline=not first.case.contradicted,
         recognised=recognised,
+        without_speculation=_without_speculation(group),
     )

@@ -18,6 +18,9 @@ def fingerprint(case: Case) -> str:
         "expect": True,
         "optional": True,
         "calls": True,
+        "studies": True,
+        "quick": True,
+        "adapt": True,
         "verifier": {"path", "plugin", "sha256"},
     }
     content = case.model_dump(exclude=unrelated, exclude_defaults=True)

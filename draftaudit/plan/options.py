@@ -28,6 +28,7 @@ class RunOptions:
     """Where counts are saved. With None, nothing is written."""
     matching: tuple[str, ...] = ()
     cases: tuple[str, ...] = ()
+    quick: bool = False
     trials: int | Literal["auto"] | None = None
     tolerance: float | None = None
     seed: int = 0

@@ -14,6 +14,7 @@ from draftaudit.errors import InputError, SourceError
 from draftaudit.execution.dispatch import Executors
 from draftaudit.omissions import Omission, gravest_first
 from draftaudit.plan import sizing
+from draftaudit.plan.adapting import Fitter
 from draftaudit.plan.autotuning import with_each_configuration
 from draftaudit.plan.fingerprints import fingerprint
 from draftaudit.plan.model import Plan, PlannedCase, ResolvedSource
@@ -32,11 +33,12 @@ def make_plan(suite: Suite, options: RunOptions, executors: Executors) -> Plan:
     resolved, unreachable = _resolved(selected, suite.commits)
     is_slow = sizing.slowness(suite, executors)
     keeps_sizes = options.full or options.trials is not None or options.tolerance is not None
-    cases = []
+    fitter, cases = Fitter(executors), []
     for case in map(drawn, selected):
-        omissions: tuple[Omission, ...] = ()
+        fitted, omissions = fitter.fitted(changed(case, verifier=resolved[case.verifier]))
+        case = changed(fitted, verifier=case.verifier)
         if not keeps_sizes and case.name in suite.battery and is_slow(case.verifier):
-            case, omissions = sizing.loosened(case), (sizing.FEWER_TRIALS,)
+            case, omissions = sizing.loosened(case), (*omissions, sizing.FEWER_TRIALS)
         # The fingerprint is of the branch's name: a commit that leaves the loaded files alone can be resumed.
         planned = plan_case(case, sized, options, executors.machine.backend)
         at_its_commit = changed(case, verifier=resolved[case.verifier])
@@ -83,7 +85,7 @@ def with_named_scenarios(suite: Suite, options: RunOptions) -> Suite:
 
 
 def select_cases(suite: Suite, options: RunOptions) -> list[Case]:
-    """Return the cases that `--case` and `-k` select, with `--trials` and `--tolerance` applied."""
+    """Return the cases that `--case`, `-k` and `--quick` select, with the sizes that the flags set."""
     names = {same_name(case.name) for case in suite.cases}
     for name in options.cases:
         if same_name(name) not in names:
@@ -94,6 +96,11 @@ def select_cases(suite: Suite, options: RunOptions) -> list[Case]:
         raise InputError(
             f"{suite.path}: no {'selected case' if options.cases else 'case'} has "
             f"{' or '.join(map(shown, options.matching))} in its name. `draftaudit validate` lists them.",
+            code="input.nothing-selected",
+        )
+    if options.quick and not (cases := [case for case in cases if case.quick]):
+        raise InputError(
+            f"{suite.path}: no selected case has `quick: true`. Leave out --quick.",
             code="input.nothing-selected",
         )
     for case in cases:
@@ -170,6 +177,9 @@ def _omissions(suite: Suite, options: RunOptions, selected: Sequence[Case]) -> I
         cases = tuple(name for name in omission.cases if _is_selected(name, options))
         if cases or not omission.cases or omission.cause == "failed":
             yield omission.model_copy(update={"cases": cases})
+    if options.quick:
+        what = f"This was the quick check, which runs {len(selected):,} of the {len(suite.cases):,} cases."
+        yield Omission(kind="case", cause="requested", what=what, remedy="Without --quick, all of them run.")
     has_probes = any(case.probes for case in suite.cases if case.name in suite.battery)
     if has_probes and not any(case.probes for case in selected):
         yield Omission(kind="check", cause="unsupported", what="No probe ran, as no selected case has one.")

@@ -35,18 +35,20 @@ _NO_PROBES = Omission(
     remedy="--probes adds forced draws, q = 0, and NaN and empty rows.",
 )
 _SIZES = {"trials", "max_trials", "tolerance"}
+_WIDEST_MODE = "standard-engine"
+"""It runs both the draft sampler and the verifier, so `--quick` tries each variant on it alone."""
 
 
-def validate_suite(suite: Suite, strict: bool = False) -> None:
+def validate_suite(suite: Suite, strict: bool = False, only: Sequence[Case] | None = None) -> None:
     """Raise `InputError`, with the case's place, if an adapter or plug-in is missing or a law is undefined.
 
     A suite with no cases is refused too, since it would pass whatever the verifier does. Unless `strict`, a
-    broken plug-in is left to become the error of its own cases.
+    broken plug-in is left to become the error of its own cases. A run validates `only` the selected cases.
     """
     if not suite.cases:
         raise InputError(f"{suite.path}: this suite has no cases. List some under `cases`, or include them.")
     sound = set()
-    for case in suite.cases:
+    for case in only or suite.cases:
         try:
             if case.verifier not in sound:
                 loading.validate(case.verifier)
@@ -218,8 +220,15 @@ def _shaped(suite: Suite) -> Suite:
 
 
 def _widened(written: WrittenSuite, further: Callable[[VerifierSpec], Sequence[VerifierSpec]]) -> Suite:
-    """Repeat the battery's cases on the `further` verifiers, as ADAPTER/CASE, and on each variant."""
+    """Repeat the battery's cases on the `further` verifiers, as ADAPTER/CASE, and on each variant.
+
+    Where the suite gives the battery sizes of its own, pairing doesn't cut those short.
+    """
     suite, inclusions = written
+    resized = {name for name, inclusion in inclusions.items() if inclusion.keys & _SIZES}
+    counted = {name for name in resized if "paired_tolerance" not in inclusions[name].keys}
+    asked = (changed(case, paired_tolerance=None) if case.name in counted else case for case in suite.cases)
+    suite = replace(suite, cases=tuple(asked))
     others: list[tuple[str, VerifierSpec, Case]] = []
     variants: list[tuple[str, VerifierSpec, Case]] = []
     for case in suite.cases:
@@ -229,16 +238,16 @@ def _widened(written: WrittenSuite, further: Callable[[VerifierSpec], Sequence[V
         name, verifiers = case.name.removeprefix(prefix), further(case.verifier)
         others += [(f"{prefix}{verifier.adapter}/{name}", verifier, case) for verifier in verifiers]
         if _takes_variants(name):
+            quick = case.quick and name == _WIDEST_MODE
             for label, varied in _variants((case.verifier, *verifiers)):
-                shaped = adapter_class(varied.adapter).shaped(changed(case, verifier=varied))
+                shaped = adapter_class(varied.adapter).shaped(changed(case, verifier=varied, quick=quick))
                 variants.append((f"{prefix}{label}/{name}", varied, shaped))
     cases, places = list(suite.cases), dict(suite.places)
     for name, verifier, case in others + variants:
         if name not in places:
             cases.append(changed(case, name=name, verifier=verifier))
             places[name] = places[case.name]
-    as_shipped = frozenset(name for name, inclusion in inclusions.items() if not inclusion.keys & _SIZES)
-    return replace(suite, cases=tuple(cases), places=places, battery=as_shipped)
+    return replace(suite, cases=tuple(cases), places=places, battery=frozenset(inclusions.keys() - resized))
 
 
 def _variants(verifiers: Sequence[VerifierSpec]) -> Iterator[tuple[str, VerifierSpec]]:

@@ -5,18 +5,16 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from draftaudit.omissions import Omission
-from draftaudit.report import text
-from draftaudit.report.model import CaseResult, Fault, Report
+from packaging.version import Version
 
-_BIAS = ("rows", "keys", "window", "law", "paired", "calls")
-_SCOPES = {
-    "sequence": "for the whole sequence",
-    "transitions": "averaged over positions",
-    "pooled tokens": "for pooled tokens averaged over positions",
-}
+from draftaudit.omissions import Omission, sentence
+from draftaudit.report import text
+from draftaudit.report.bounds import bounds
+from draftaudit.report.model import SPECULATION_OFF, CaseResult, Fault, Report
+from draftaudit.report.symptoms import BIASED, own_mistake, symptom, telling_checks
+
 _LISTED = 3
-_LONGEST = 400  # characters of a sentence that is quoted from a case
+_LONGEST, _BRIEF = 400, 120  # characters of a sentence that is quoted from a case, and of a minor omission
 
 
 class Point(NamedTuple):
@@ -63,23 +61,19 @@ def answer(report: Report) -> Answer:
     first, *others = _verdict(report, cases)
     quoted = _for_the_first_sentence(report)
     lead = " ".join([_qualified(first, quoted, report.exit_code), *others])
-    return Answer(lead, points, [*_omissions(report, quoted), *_bounds(report)])
+    return Answer(lead, points, [*_omissions(report, quoted), *bounds(report)])
 
 
 def _verdict(report: Report, cases: dict[str, CaseResult]) -> list[str]:
-    sources = defaultdict(list)
-    for fault in report.faults:
-        if not fault.in_baseline:
-            sources[fault.label].append(fault)
-    sentences = [_accusation(label, faults, cases) for label, faults in sources.items()][:_LISTED]
+    new = [fault for fault in report.faults if not fault.in_baseline]
     labels = {case.verifier.label for case in report.cases}
     plain = all(text.outcome(case) == "pass" for case in report.cases)
     if report.ok and plain and len(labels) == 1:
         scope = f" in the {text.counted(len(cases), 'case')} that it supports" if report.left_out else ""
         return [f"{labels.pop()} shows no fault{scope}."]
-    if not sentences:
+    if not new:
         return [f"{text.headline(report)}."]
-    return [*sentences, *_acquittal(report)]
+    return [*_accusations(new, cases)[:_LISTED], _what_to_do(new, cases), *_acquittal(report)]
 
 
 def _for_the_first_sentence(report: Report) -> list[Omission]:
@@ -115,18 +109,53 @@ def _acquittal(report: Report) -> Iterator[str]:
         yield f"No fault shows in {text.counted(passes, 'other case')}."
 
 
-def _accusation(label: str, faults: Sequence[Fault], cases: dict[str, CaseResult]) -> str:
-    def is_bias(fault: Fault) -> bool:
-        return any(check in _BIAS for name in fault.cases for check in cases[name].telling_failures)
+def _accusations(faults: Sequence[Fault], cases: dict[str, CaseResult]) -> list[str]:
+    """Return a sentence for each thing that a source does wrong. A bias of speculation's comes first."""
+    alike, mistakes = defaultdict(list), []
+    for fault in faults:
+        first = cases[fault.cases[0]]
+        if mistake := own_mistake(first):
+            mistakes.append(f'The case "{first.name}" failed: {mistake}.')
+        else:
+            alike[fault.label, symptom(first), bool(fault.without_speculation)].append(fault)
+    ranked = sorted(alike.items(), key=lambda item: (item[0][2], item[0][1] != BIASED))
+    return [_accusation(*key, some) for key, some in ranked] + mistakes
 
-    biases = list(filter(is_bias, faults))
-    verdict, named = ("is NOT lossless", biases) if biases else ("has a fault", faults)
-    if not all(fault.conditions for fault in named):
-        return f"{label} {verdict}."
-    broadest = (one for one in named if not any(set(o.conditions) < set(one.conditions) for o in named))
-    when = list(dict.fromkeys(f"with {_joined(fault.conditions)}" for fault in broadest))
-    more = ", among others" if len(when) > _LISTED else ""
-    return f"{label} {verdict} {', or '.join(when[:_LISTED])}{more}."
+
+def _accusation(label: str, does: str, without_speculation: bool, faults: Sequence[Fault]) -> str:
+    if without_speculation and does == BIASED:
+        does = "samples wrongly"
+    broadest = [one for one in faults if not any(set(o.conditions) < set(one.conditions) for o in faults)]
+    when = list(dict.fromkeys(map(_when, broadest)))
+    said = f"{label} {does}"
+    if all(when):
+        said += f" {', or '.join(when[:_LISTED])}{', among others' if len(when) > _LISTED else ''}"
+    return f"{said}, with or without speculation." if without_speculation else f"{said}."
+
+
+def _when(fault: Fault) -> str:
+    if fault.recognised and fault.recognised.when:
+        return fault.recognised.when
+    return f"with {_joined(fault.conditions)}" if fault.conditions else ""
+
+
+def _what_to_do(faults: Sequence[Fault], cases: dict[str, CaseResult]) -> str:
+    if unknown := [fault for fault in faults if not fault.recognised]:
+        first = cases[unknown[0].cases[0]]
+        lines = (first.findings[name].source for name in telling_checks(first))
+        if line := next(filter(None, lines), None):
+            return f"Look first at {line.file}:{line.line}."
+        return f"Start with the case {first.name}, which the command below repeats."
+    known = [fault.recognised for fault in faults if fault.recognised]
+    steps, it = [], "it" if len(faults) == 1 else "these faults"
+    if all(one.fixed_in for one in known) and len({fault.label for fault in faults}) == 1:
+        steps.append(f"upgrade to {max((str(one.fixed_in) for one in known), key=Version)}")
+    ways = dict.fromkeys(one.avoid for one in known)
+    if all(ways) and (len(ways) == 1 or not steps) and len(ways) <= _LISTED:
+        steps.append(", and ".join(map(str, ways)))
+    if steps:
+        return f"To avoid {it}, {', or '.join(steps)}."
+    return "No fix is known." if len(faults) == 1 else "Each cause below says what can be done about it."
 
 
 def _fault(fault: Fault, cases: Sequence[CaseResult]) -> Point:
@@ -137,29 +166,38 @@ def _fault(fault: Fault, cases: Sequence[CaseResult]) -> Point:
         title += f", with {_joined(fault.conditions)}"
     title += f": {text.counted(len(cases), 'case')} failed"
     title += ", as in the baseline." if fault.in_baseline else "."
-    failures = sorted(first.telling_failures, key=lambda name: (*_BIAS, name).index(name))
-    if "law" in failures and "paired" in failures:
-        failures.remove("paired")  # it says the same, at length
-    sentences = [f"{name}: {_short(first.findings[name].reason or 'it failed')}" for name in failures[:2]]
+    sentences = [_finding(first, name) for name in telling_checks(first)[:2]]
     if first.changed_failures:
-        sentences.append(
-            f"The baseline fails {_joined(first.changed_failures)} too, but less or differently."
-        )
+        sentences.append("The baseline fails this case too, but less or differently.")
     if not known:
-        cures = [sentence for label, sentence in text.explanation(first) if label == "cause"]
-        return Point(title, sentences + [f"cause: {cure}" for cure in cures[:1]], text.rerun(first))
+        cures = (one for one in first.causes if one.law == "pass" and one.change != SPECULATION_OFF)
+        causes = [f"With {cure.change} the bias goes away, so {cure.meaning}." for cure in cures][:1]
+        return Point(title, [*sentences, *_with_speculation_off(fault, first), *causes], text.rerun(first))
     named = f'This is the known fault "{known.name}". {known.what}'
     if others := len(cases) - known.cases:
-        named += f" {others:,} of these cases lack its marks, and may have another cause."
-    fix, advice = "No release is known to fix it.", []
-    if known.fixed_in:
-        fix = f"It is fixed in {known.fixed_in}."
-        advice.append("upgrade")
+        named += f" {others:,} of these cases only resemble it, and may have another cause."
+    fix = f"It is fixed in {known.fixed_in}." if known.fixed_in else "No release is known to fix it."
     if known.avoid:
-        advice.append(known.avoid)
-    if advice:
-        fix += f" To avoid it, {', or '.join(advice)}."
-    return Point(title, [*sentences, named, fix], text.rerun(first))
+        fix += f" To avoid it{' without upgrading' if known.fixed_in else ''}, {known.avoid}."
+    ending = " ".join([*_with_speculation_off(fault, first), fix])
+    return Point(title, [*sentences, named, ending], text.rerun(first))
+
+
+def _finding(case: CaseResult, check: str) -> str:
+    """Return a finding's reason as a sentence. A probe is named, since its input isn't an ordinary one."""
+    reason = _short(case.findings[check].reason or f"the check `{check}` failed")
+    if check.startswith("probes/"):
+        return sentence(f"In the probe {check.partition('/')[2]}, {reason}")
+    return sentence(reason, capital=reason.split()[0].isalpha())
+
+
+def _with_speculation_off(fault: Fault, first: CaseResult) -> list[str]:
+    if fault.without_speculation is not None:
+        return [
+            "It is there without speculation too." if fault.without_speculation else "It needs speculation."
+        ]
+    is_an_engine = first.verifier.title and not own_mistake(first)
+    return ["It wasn't tried without speculation."] if is_an_engine else []
 
 
 def _unsettled(cases: Iterable[CaseResult]) -> Iterator[Point]:
@@ -188,37 +226,17 @@ def _omissions(report: Report, quoted: Sequence[Omission]) -> Iterator[str]:
         elif omission not in quoted:
             yield text.omission(omission)
     for kind, omissions in minor.items():
-        sentences = [_short(text.omission(one)) for one in omissions[:_LISTED]]
-        if len(omissions) > _LISTED:
-            sentences.append(f"report.html has {len(omissions) - _LISTED:,} more.")
         if kind == "case":
-            sentences.insert(0, f"Left out, {text.counted(len(report.left_out), 'case')}:")
-        yield " ".join(sentences)
+            lacking = " ".join(dict.fromkeys(_short(one.what, _BRIEF) for one in omissions[:2]))
+            absent = f"Left out, {text.counted(len(report.left_out), 'case')}" if report.left_out else ""
+            yield f"{absent or 'Some cases ran with fewer features'}: {lacking}{_more(len(omissions) - 2)}"
+        else:
+            first = (_short(text.omission(one), 2 * _BRIEF) for one in omissions[:2])
+            yield " ".join(first) + _more(len(omissions) - 2)
 
 
-def _bounds(report: Report) -> Iterator[str]:
-    """Yield the bounds of the cases that passed, each with what it covers and what it assumes."""
-    passed = [case for case in report.cases if text.outcome(case) == "pass" and case.bias_bound]
-    if not passed:
-        return
-    scopes = defaultdict(list)
-    for case in passed:
-        scopes[_SCOPES.get(str(case.bias_scope), "for a text's first tokens")].append(case.bias_bound or 0)
-    spans = [
-        f"{text.span(bounds)} {scope}" + (f" ({len(bounds):,})" if len(scopes) > 1 else "")
-        for scope, bounds in scopes.items()
-    ]
-    said = f"In the {text.counted(len(passed), 'case')} that passed, the bias is at most {_joined(spans)}."
-    if paired := [case.paired_bound for case in passed if case.paired_bound]:
-        said += f" In the {len(paired):,} paired, it is at most {text.paired(*paired)}."
-    yield said
-    assumed = "These bounds take requests to be independent."
-    if by_calls := [case.calls_bound for case in passed if case.calls_bound]:
-        assumed += (
-            f" If a fault strikes whole calls, a token's chance is off by at most {text.span(by_calls)}, "
-            f"in the {text.counted(len(by_calls), 'case')} that bound this."
-        )
-    yield assumed
+def _more(number: int) -> str:
+    return f" report.html has {number:,} more." if number > 0 else ""
 
 
 def _joined(words: Iterable[str]) -> str:
@@ -226,5 +244,5 @@ def _joined(words: Iterable[str]) -> str:
     return f"{', '.join(most)} and {last}" if most else last
 
 
-def _short(sentence: str) -> str:
-    return sentence if len(sentence) <= _LONGEST else textwrap.shorten(sentence, _LONGEST, placeholder="...")
+def _short(words: str, longest: int = _LONGEST) -> str:
+    return words if len(words) <= longest else textwrap.shorten(words, longest, placeholder="...")

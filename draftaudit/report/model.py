@@ -101,6 +101,11 @@ class CaseResult(Record):
         return paired.bound if paired and paired.status != "fail" else None
 
     @property
+    def best_bound(self) -> float | None:
+        """The tighter of the counted bound and the paired one."""
+        return min(filter(None, (self.bias_bound, self.paired_bound)), default=None)
+
+    @property
     def calls_bound(self) -> float | None:
         """The bound on the error in a token's chance that holds even if a fault strikes whole calls."""
         calls = self.checks.get("calls")
@@ -161,6 +166,8 @@ class RecognisedFault(Record):
     what: str
     fixed_in: str | None = None
     avoid: str | None = None
+    when: str | None = None
+    """When it shows, as in "when a round completes two stop strings"."""
     cases: int
     """How many of the cases bear its marks. The others are there for being like them."""
 
@@ -170,11 +177,13 @@ class Fault(Record):
 
     label: str
     conditions: tuple[str, ...]
-    """The conditions that the cases share, in the engine's own words."""
+    """The conditions that the cases share and that set them apart, in the engine's own words."""
     cases: tuple[str, ...]
     """The cases' names, the simplest first."""
     in_baseline: bool = False
     recognised: RecognisedFault | None = None
+    without_speculation: bool | None = None
+    """Whether the engine has it with speculation off too, if a rerun or the ledger tells."""
 
 
 class Report(Record):

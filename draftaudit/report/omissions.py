@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from draftaudit.omissions import Omission, gravest_first, sentence
 from draftaudit.report.model import CaseResult, LeftOut, Report
+from draftaudit.verifiers.layers import OWN_LOOP
+from draftaudit.verifiers.loading import driver_of
 
 HIDDEN, UNPREPARED, PREPARATION_FAILED = "skipped.hidden", "skipped.unprepared", "skipped.preparation-failed"
 """The codes of a skipped check that applies to its case, and so is an omission."""
@@ -17,6 +19,7 @@ def with_omissions(report: Report, known: Iterable[Omission] = ()) -> Report:
     """
     omissions = gravest_first(
         (
+            *_layers_not_run(report.cases),
             *known,
             *(omission for case in report.cases for omission in _declared(case)),
             *_absent_cases(report.left_out, report.not_reached),
@@ -69,7 +72,7 @@ def _skipped_checks(cases: Sequence[CaseResult]) -> Iterator[Omission]:
 
 
 def _layers(cases: Sequence[CaseResult]) -> Iterator[Omission]:
-    """Turn the adapters' `applied_by`, `not_run` and `notes` into omissions."""
+    """Turn the adapters' `applied_by` and `notes` into omissions."""
     ours = [
         (parameter, case.name)
         for case in cases
@@ -80,13 +83,33 @@ def _layers(cases: Sequence[CaseResult]) -> Iterator[Omission]:
         parameters, names = (tuple(dict.fromkeys(column)) for column in zip(*ours, strict=True))
         what = f"draftaudit applied these in the engine's place: {', '.join(parameters)}."
         yield Omission(kind="layer", cause="substituted", what=what, cases=names)
-    layers = _grouped((layer, case.name) for case in cases for layer in case.verifier.not_run)
-    together = _grouped((names, layer) for layer, names in layers.items())
-    for names in sorted(together, key=len, reverse=True):
-        what = sentence(f"Not run: {'; '.join(together[names])}")
-        yield Omission(kind="layer", cause="unsupported", what=what, cases=names)
     for note, names in _grouped((note, case.name) for case in cases for note in case.verifier.notes).items():
         yield Omission(kind="layer", cause="unsupported", what=sentence(note, capital=False), cases=names)
+
+
+def _layers_not_run(cases: Sequence[CaseResult]) -> Iterator[Omission]:
+    """Name the layers that no case ran, and apart from them those that only some cases left out."""
+    played = [case for case in cases if case.trials]
+    looped = {case.verifier.label for case in played if driver_of(case.verifier.adapter).encloses_verifier}
+    never, sometimes = [], []
+    for (label, _), alike in _by_adapter(played).items():
+        for case in alike:
+            for layer in case.verifier.not_run:
+                if layer not in OWN_LOOP or label not in looped:
+                    is_always = all(layer in other.verifier.not_run for other in alike)
+                    (never if is_always else sometimes).append((layer, case.name))
+    for opening, pairs in (("Not run", never), ("Left out of some cases", sometimes)):
+        if pairs:
+            layers, names = (tuple(dict.fromkeys(column)) for column in zip(*pairs, strict=True))
+            what = sentence(f"{opening}: {'; '.join(layers)}")
+            yield Omission(kind="layer", cause="unsupported", what=what, cases=names)
+
+
+def _by_adapter(cases: Iterable[CaseResult]) -> dict[tuple[str, str], list[CaseResult]]:
+    groups = defaultdict(list)
+    for case in cases:
+        groups[case.verifier.label, case.verifier.adapter].append(case)
+    return groups
 
 
 def _grouped(pairs: Iterable[tuple]) -> dict:

@@ -67,6 +67,11 @@ def bound(value: float) -> str:
     return f"{math.ceil(value * 10**decimals - 1e-9) / 10**decimals:.{decimals}f}"
 
 
+def percent(value: float) -> str:
+    """Write an upper bound as a percentage."""
+    return f"{bound(100 * value)}%"
+
+
 def scope(case: CaseResult) -> str:
     """Say what the case's bound is of. If that is an average, one position alone may be further off."""
     if case.bias_scope in ("transitions", "pooled tokens"):
@@ -151,19 +156,14 @@ def evidence(case: CaseResult) -> str:
     return ", ".join([*parts, counted(case.trials, "trial")])
 
 
-def paired(*bounds: float) -> str:
-    """Write paired bounds, which are never shown without their assumption."""
-    return f"{span(bounds)} with an ideal generator"
+def paired(value: float) -> str:
+    """Write a paired bound, which is never shown without its assumption."""
+    return f"{bound(value)} with an ideal generator"
 
 
 def by_calls(value: float) -> str:
     """Write the bound that assumes only that calls are independent, and not that their requests are."""
     return f"{bound(value)} a token if a fault strikes whole calls"
-
-
-def span(bounds: Sequence[float]) -> str:
-    """Write the range of some bounds, as in "0.0051 to 0.30"."""
-    return " to ".join(dict.fromkeys(map(bound, (min(bounds), max(bounds)))))
 
 
 def summary(case: CaseResult) -> str:

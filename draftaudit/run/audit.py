@@ -27,6 +27,7 @@ from draftaudit.run.coverage import CaseReach, coverage_of, save_coverage
 from draftaudit.run.evidence import Evidence, Failure
 from draftaudit.run.exploration import Exploration
 from draftaudit.run.patches import unreached_patches
+from draftaudit.run.paths import Turn, turns_of
 from draftaudit.run.resume import as_it_was_counted, resumed
 from draftaudit.run.verdict import assemble, outcome_of
 
@@ -40,9 +41,8 @@ def audit(suite: Suite, options: RunOptions, workers: Workers, listener: Listene
     The report of a shard has only the cases that couldn't run, since the rest await the other shards.
     """
     suite = with_named_scenarios(suite, options)
-    validate_suite(suite)
+    validate_suite(suite, only=suite.cases and select_cases(suite, options))
     exploration = Exploration(suite, options) if options.explore else None
-    select_cases(suite, options)  # a misspelt name needn't wait for a worker to start
     baseline = KnownFailures(None if options.shard else options.baseline, options.out)
     if options.out:
         folder.make_folder(options.out, folder.COUNTS)
@@ -113,11 +113,12 @@ class _Run:
         listener.started(len(runs), executors.machine.backend, executors.machine.device, at_once)
         for note in self._plan.notes:
             listener.note(note)
-        # More cases than workers, so that none is idle while a case is judged, fetched or studied.
-        threads = ThreadPoolExecutor(at_once + 2)
+        # More cases than workers, so that none is idle while a case is judged or awaits its turn.
+        threads = ThreadPoolExecutor(3 * at_once + 1)
         outcomes: list[Outcome] = []
         try:
-            futures = [threads.submit(self._play, *pair) for pair in zip(cases, runs, strict=True)]
+            turns = turns_of(planned.case for planned in cases)
+            futures = [threads.submit(self._play, *one) for one in zip(cases, runs, turns, strict=True)]
             del runs  # so that a finished case's tally is let go
             planned = ((one.case.name, future.result()) for one, future in zip(cases, futures, strict=True))
             for name, outcome in itertools.chain(
@@ -214,9 +215,10 @@ class _Run:
             return run
         return run if fallback.evidence.error and not fallback.evidence.chunks else fallback
 
-    def _play(self, planned: PlannedCase, run: CaseRun) -> Outcome:
+    def _play(self, planned: PlannedCase, run: CaseRun, turn: Turn) -> Outcome:
         """Run one case to its outcome, on a thread of its own."""
-        run.gather()
+        with turn.taken(run.evidence):
+            run.gather(is_covered=turn.is_covered)
         run = self._fallen_back(planned, run)
         evidence = run.evidence
         self._reached[planned.case.name] = CaseReach(

@@ -8,7 +8,7 @@ from typing import Any
 
 from draftaudit.checks.base import Check, Planner, Study, check_named
 from draftaudit.checks.finding import Finding
-from draftaudit.drivers.chunks import ChunkPlan, seed_for
+from draftaudit.drivers.chunks import ChunkPlan, in_steps, seed_for
 from draftaudit.errors import AuditError, Unsupported
 from draftaudit.execution.dispatch import Dispatcher
 from draftaudit.execution.messages import Examined, PlannedWatcher
@@ -19,7 +19,7 @@ from draftaudit.run.evidence import Evidence, Failure
 from draftaudit.run.verdict import conclude, is_settled, judge, looks
 
 _PAUSE = 0.2  # seconds between two saves, at least
-_TRACED, _AT_ONCE = 48, 32  # trials: enough to reuse slots, and to fill a batch past 64 rows
+_AT_ONCE, _SPARE = 32, 4  # traced trials: enough to fill a batch past 64 rows, and to reuse its slots
 
 
 class CaseRun:
@@ -34,10 +34,13 @@ class CaseRun:
         self._earlier_seconds = evidence.seconds
         self._next_record = 0.0
 
-    def gather(self, until_failure: bool = False) -> None:
+    def gather(
+        self, until_failure: bool = False, is_covered: Callable[[Evidence], bool] = lambda _: False
+    ) -> None:
         """Count the trials and run the studies. Whatever keeps the case from its end becomes its error.
 
         With `until_failure`, only the verdict matters: Python isn't traced, and failing counts end the case.
+        `is_covered` tells, from the lines reached, whether earlier cases have been studied on the same path.
         """
         evidence, dispatcher = self.evidence, self.dispatcher
         if evidence.finished and not (evidence.error or evidence.left_out or _unsure(evidence.findings)):
@@ -49,15 +52,15 @@ class CaseRun:
             evidence.law = prepared.law
             evidence.add_provenance(prepared.provenance)
             evidence.findings = self._skipped()
-            evidence.plan = evidence.plan or dispatcher.plan(
-                seed_for(evidence.settings.seed, evidence.settings.name)
-            )
-            self._count(evidence.plan)
+            watchers, seed = self._watchers(), seed_for(evidence.settings.seed, evidence.settings.name)
+            evidence.plan = evidence.plan or self._sized(dispatcher.plan(seed))
+            self._count(evidence.plan, watchers)
             if evidence.shard.number == 1:
-                if not (until_failure and self._has_failed()):
-                    self._study(explains=not (until_failure or evidence.settings.expected_failures))
-                if "rounds" in prepared.shows and not (until_failure or evidence.settings.expected_failures):
+                explains = not (until_failure or evidence.settings.expected_failures)
+                if "rounds" in prepared.shows and explains:
                     self._trace_python()
+                if not (until_failure and self._has_failed()):
+                    self._study(explains, is_covered(evidence))
         except AuditError as error:
             if isinstance(error, Unsupported) and (evidence.chunks or dispatcher.has_played):
                 evidence.error = Failure.gave_up(str(error), error.traceback)
@@ -82,10 +85,15 @@ class CaseRun:
             return result
         return result.model_copy(update={"causes": diagnose(self.dispatcher, self.evidence, new)})
 
-    def _count(self, plan: ChunkPlan) -> None:
+    def _sized(self, plan: ChunkPlan) -> ChunkPlan:
+        """Make the chunks smaller if a check can settle the case in fewer trials than one of them has."""
+        case = self.dispatcher.case
+        enough = [trials for check in self._active().values() if (trials := check.enough_trials(case))]
+        return in_steps(plan, case, min(enough)) if enough and case.trials == "auto" else plan
+
+    def _count(self, plan: ChunkPlan, watchers: list[PlannedWatcher]) -> None:
         evidence = self.evidence
         numbers = range(evidence.shard.number - 1, plan.chunks, evidence.shard.of)
-        watchers = self._watchers()
         collectors = [check.collector for check in self._active().values() if check.collector]
         for look in looks(evidence):
             if look < evidence.chunks or evidence.tally.cut_short:
@@ -151,20 +159,27 @@ class CaseRun:
         def plan(label: str, backend: str) -> ChunkPlan:
             return dispatcher.plan(seed_for(settings.seed, settings.name, label), backend)
 
-        shows = dispatcher.prepared.shows
-        return Planner(dispatcher.case, settings.backend, plan, self.evidence.tally, shows)
+        prepared, tally = dispatcher.prepared, self.evidence.tally
+        return Planner(dispatcher.case, settings.backend, plan, tally, prepared.shows, prepared.own_code)
 
-    def _study(self, explains: bool) -> None:
+    def _study(self, explains: bool, covered: bool) -> None:
         dispatcher, settings = self.dispatcher, self.evidence.settings
         failed = [name for name, found in judge(self.evidence).findings.items() if found.status == "fail"]
         planner = self._planner()._replace(
-            biased="law" in failed, failed=bool(failed), alpha=settings.alpha, explains=explains
+            biased="law" in failed,
+            covered=covered and not failed,
+            failed=bool(failed),
+            alpha=settings.alpha,
+            explains=explains,
         )
         running = {}
         for name, check in self._active().items():
             if check.studies_need not in planner.shows:
                 continue
-            if studies := check.studies(planner, settings.alpha * settings.shares[name]):
+            studies = check.studies(planner, settings.alpha * settings.shares[name])
+            if isinstance(studies, str):
+                self.evidence.findings[name] = Finding(status="skipped", reason=studies)
+            elif studies:
                 running[name] = {label: dispatcher.study(study) for label, study in studies.items()}
         for name, futures in running.items():
             findings = {label: self._finding(future) for label, future in futures.items()}
@@ -172,7 +187,8 @@ class CaseRun:
 
     def _trace_python(self) -> None:
         """Trace a few trials for the coverage. If that fails, the lines just count as unreached."""
-        chunk = self._planner().chunk("trace", trials=_TRACED * self.dispatcher.case.group, batch=_AT_ONCE)
+        chunk = self._planner().chunk("trace", batch=_AT_ONCE)
+        chunk = chunk._replace(trials=min(chunk.trials, chunk.batch + _SPARE * self.dispatcher.case.group))
         future = self.dispatcher.study(Study("draftaudit.drivers.coverage:trace_python", (chunk,)))
         with suppress(AuditError):
             self.evidence.add_reach(self._answer(future.result()))

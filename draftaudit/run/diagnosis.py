@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Set
 
-from draftaudit.cases.parts import FixedProposal, FixedWindow, VaryingWindow
+from draftaudit.cases.parts import FixedProposal, FixedWindow, TableProposal, VaryingWindow
 from draftaudit.cases.sampling import Parameters, in_use
 from draftaudit.cases.schema import Case
 from draftaudit.cases.trees import NgramProposal, StaticTreeProposal
@@ -12,12 +12,12 @@ from draftaudit.checks.finding import Status
 from draftaudit.checks.law import find_bias
 from draftaudit.drivers.chunks import seed_for, strata
 from draftaudit.drivers.tally import Tally, TallyLayout
-from draftaudit.drivers.variants import changed
+from draftaudit.drivers.variants import changed, without_drafts
 from draftaudit.errors import AuditError
 from draftaudit.execution.dispatch import Dispatcher
-from draftaudit.report.model import Cause
+from draftaudit.report.model import SPECULATION_OFF, Cause
 from draftaudit.run.evidence import Evidence
-from draftaudit.run.plain_run import rerun_without_speculation
+from draftaudit.run.plain_run import rerun_without_speculation, with_speculation_off
 from draftaudit.verifiers.loading import driver_of
 
 _CONVINCING = 60.0  # the strength of evidence that a variant should give, if the bias is still there
@@ -59,6 +59,8 @@ def _rerun_with_changes(dispatcher: Dispatcher, evidence: Evidence) -> tuple[Cau
             continue
         status = rerun(variant, 4 * trials if reshaped else trials, change)
         causes.append(Cause(change=change, law=status, meaning=meaning))
+    if dispatcher.prepared.traits.has_plain_sampler and isinstance(case.proposal, TableProposal):
+        causes.append(with_speculation_off(rerun(without_drafts(case), 2 * trials, SPECULATION_OFF)))
     return tuple(causes)
 
 
@@ -89,7 +91,7 @@ def _variants(case: Case, keyed: bool) -> Iterator[tuple[str, str, Case]]:
             yield f"no {name}", f"{name} is applied wrongly, or not to every row of a round", off
     if case.window.max > 1 or not isinstance(case.window, FixedWindow):
         single = changed(case, window=FixedWindow(max=1))
-        yield "a window of 1", "it takes several drafts in a round, or a window that varies", single
+        yield "a window of 1", "the fault needs several drafts in a round, or a window that varies", single
 
 
 def _law_of(dispatcher: Dispatcher, seed: int) -> Status:

@@ -45,6 +45,7 @@ class CaseSettings(Record):
     shares: dict[str, float] = _VERSION_1_SHARES
     """The checks that these counts are for, and each one's part of `alpha`."""
     tolerance: float
+    paired_tolerance: float | None = None
     goals: dict[str, float] = {}
     """By check, a bound of its own that the case must reach."""
     expected_failures: tuple[str, ...]
@@ -52,7 +53,7 @@ class CaseSettings(Record):
     conditions: tuple[str, ...] = ()
     length: int
     strata: tuple[str, ...]
-    """The name of each stratum of requests, such as "at temperature 0.5"."""
+    """The name of each stratum of requests, such as "with temperature 0.5"."""
     greedy: tuple[int, ...]
     """The strata at temperature 0."""
     stops_early: bool
@@ -145,6 +146,7 @@ def settings_of(planned: PlannedCase) -> CaseSettings:
         alpha=planned.alpha,
         shares=alpha_shares(),
         tolerance=case.tolerance,
+        paired_tolerance=case.paired_tolerance if case.trials == "auto" else None,
         goals={name: goal for name in CHECKS if (goal := check_named(name).goal(case))},
         expected_failures=() if case.expect == "pass" else case.expect.fail,
         mode=case.mode,
@@ -173,7 +175,7 @@ def _stratum_name(case: Case, stratum: int) -> str:
     values = {name: getattr(parameters, name) for name in varied}
     in_use = {name: value for name, value in values.items() if value != Parameters._field_defaults[name]}
     settings = [f"{name} {_written(value)}" for name, value in (in_use or values).items()]
-    names = [f"at {' and '.join(settings)}"] if varied else []
+    names = [f"with {' and '.join(settings)}"] if varied else []
     if case.group > 1:
         names.append(f"for request {stratum % case.group + 1} of each group")
     return ", ".join(names)

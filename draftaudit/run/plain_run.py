@@ -34,4 +34,9 @@ def rerun_without_speculation(dispatcher: Dispatcher, evidence: Evidence) -> tup
         skipped = {name: found for name, found in evidence.findings.items() if found.status == "skipped"}
         findings = judge(replace(evidence, tally=tally, findings=skipped)).findings.values()
         status = "fail" if any(finding.status == "fail" for finding in findings) else "pass"
-    return (Cause(change=SPECULATION_OFF, law=status, meaning=_MEANINGS[status]),)
+    return (with_speculation_off(status),)
+
+
+def with_speculation_off(status: Status) -> Cause:
+    """Return the record of a rerun without speculation that ended in this way."""
+    return Cause(change=SPECULATION_OFF, law=status, meaning=_MEANINGS[status])

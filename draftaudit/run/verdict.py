@@ -44,7 +44,9 @@ def judge(evidence: Evidence) -> Judgement:
     settings, tally, law = evidence.settings, evidence.tally, evidence.law
     findings, bound, counted, wanting = dict(evidence.findings), None, set(), set()
     stopped = (
-        "a breach of the contract stopped the case" if tally.cut_short else "the case didn't run to its end"
+        "an invalid access or answer stopped the case"
+        if tally.cut_short
+        else "the case didn't run to its end"
     )
     if law and tally.trials:
         alpha, layout = (
@@ -52,9 +54,8 @@ def judge(evidence: Evidence) -> Judgement:
             TallyLayout.of(law, len(settings.strata), settings.length),
         )
         bound = bias_bound(tally, law, layout, alpha)
-        counts = Counts(
-            tally, law, layout, settings.strata, settings.greedy, bound, settings.tolerance, settings.goals
-        )
+        limits = settings.tolerance, settings.goals, settings.paired_tolerance
+        counts = Counts(tally, law, layout, settings.strata, settings.greedy, bound, *limits)
         for name, share in settings.shares.items():
             check, studied = check_named(name), findings.get(name)
             if (studied and studied.status == "skipped") or (
@@ -70,7 +71,7 @@ def judge(evidence: Evidence) -> Judgement:
                 elif finding.status == "pass" and name == "law" and bound.value > EMPTY_BOUND:
                     finding = finding.turned(
                         "inconclusive",
-                        "so few trials rule out no bias: run more trials",
+                        "so few trials can't rule out any bias. Run more",
                         "law.too-few-trials",
                     )
                 findings[name] = check.combine({"counts": finding, "studies": studied or finding})
@@ -84,7 +85,15 @@ def judge(evidence: Evidence) -> Judgement:
         name: findings.get(name, unfinished if name in settings.shares else later) for name in CHECKS
     }
     qualified = {name: _qualified(name, ordered, evidence) for name in ordered}
+    if qualified["law"].code == "law.too-few-trials" and _pairing_suffices(qualified, evidence):
+        qualified["law"] = qualified["law"].turned("pass", None)
     return Judgement(qualified, None if linked_requests(ordered) else bound, counted, wanting)
+
+
+def _pairing_suffices(findings: dict[str, Finding], evidence: Evidence) -> bool:
+    """Return whether the paired bound stands, and is within the case's `paired_tolerance`."""
+    paired = findings["paired"]
+    return paired.status == "pass" and (paired.bound or 1) <= (evidence.settings.paired_tolerance or 0)
 
 
 def _without_a_law(studied: dict[str, Finding]) -> dict[str, Finding]:
@@ -126,6 +135,7 @@ def is_settled(evidence: Evidence) -> bool:
     awaited = counted & set(evidence.settings.expected_failures) - failed
     tolerance = min(evidence.settings.tolerance, EMPTY_BOUND)
     within = evidence.law is None or (bound is not None and bound.value <= tolerance)
+    within = within or _pairing_suffices(findings, evidence)
     decisive = any(check_named(name).cuts_short or name in evidence.settings.goals for name in failed)
     return (within and not wanting) or (decisive and not awaited)
 

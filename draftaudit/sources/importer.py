@@ -22,7 +22,7 @@ from pathlib import Path
 from types import CodeType, FunctionType, ModuleType, SimpleNamespace
 from typing import Any
 
-from draftaudit.errors import AuditError, Misfit, SourceError
+from draftaudit.errors import AuditError, Misfit, MissingPackage, SourceError
 from draftaudit.sources.deferral import HOOK, Import, absolute_name, compile_deferred
 from draftaudit.sources.excerpts import Excerpts
 from draftaudit.sources.uncompiled import uncompiled
@@ -222,8 +222,11 @@ class Importer:
             module._failure = str(error)
             raise
         except (Exception, SystemExit) as error:
-            module._failure = f"Can't import {self._place(error, path)}: {type(error).__name__}: {error}"
-            raise Misfit(module._failure) from error
+            place = self._place(error, path)
+            missing = MissingPackage.behind(error, place)
+            failure = missing or Misfit(f"Can't import {place}: {type(error).__name__}: {error}")
+            module._failure = str(failure)
+            raise failure from error
 
     def _execute(self, module: "_Module", text: str) -> None:
         name = module.__name__
@@ -333,7 +336,8 @@ class _Names(dict[str, Any]):
             if isinstance(error, AuditError):
                 raise
             place = f"{self._module._path}:{found.line}"
-            raise Misfit(f"{place} needs {name}, which can't be imported: {error}") from error
+            missing = MissingPackage.behind(error, place)
+            raise missing or Misfit(f"{place} needs {name}, which can't be imported: {error}") from error
         return value
 
 

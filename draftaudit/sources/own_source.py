@@ -16,7 +16,7 @@ from types import ModuleType
 from typing import Any
 
 from draftaudit.cases.parts import Patch
-from draftaudit.errors import AuditError, SourceError
+from draftaudit.errors import AuditError, MissingPackage, SourceError
 from draftaudit.sources.installed import installed_digests
 from draftaudit.sources.layout import Layout, imported_names, layout_of
 from draftaudit.sources.project import Project, is_shared
@@ -63,9 +63,9 @@ class OwnSource(Source):
             frames = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
             frames += [(error.filename or "", error.lineno)] if isinstance(error, SyntaxError) else []
             places = [f"{path}:{line}" for file, line in frames if (path := self.relative(file))]
-            raise SourceError(
-                f"Can't import {[name, *places][-1]}: {type(error).__name__}: {error}"
-            ) from error
+            place = [name, *places][-1]
+            missing = MissingPackage.behind(error, place)
+            raise missing or SourceError(f"Can't import {place}: {type(error).__name__}: {error}") from error
 
     def relative(self, filename: str) -> str | None:
         return self.path_of(filename) if filename in self._project.lines else super().relative(filename)

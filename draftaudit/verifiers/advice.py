@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
-from draftaudit.errors import Misfit
+from draftaudit.errors import Misfit, MissingPackage
 from draftaudit.sources.source import Source
 from draftaudit.sources.trees import Release
 from draftaudit.verifiers.base import BaseAdapter
@@ -41,9 +41,11 @@ def unrecognised(text: str, source: Source, adapters: Mapping[str, type[BaseAdap
 
 @contextmanager
 def advising(name: str, adapter: type[BaseAdapter], source: Source) -> Iterator[None]:
-    """Add the way out to a `Misfit`, unless a patch or the user's own file is the likely cause."""
+    """Add the way out to a `Misfit`, unless a patch, the user's own file or a package is the cause."""
     try:
         yield
+    except MissingPackage:
+        raise
     except Misfit as error:
         if adapter.takes == "tree" and adapter.verified and not source.patched:
             first = f"{adapter.way_out}, " if adapter.way_out else ""

@@ -11,7 +11,7 @@ from typing import Any, NoReturn, Self
 
 from msgspec import NODEFAULT, Struct
 
-from draftaudit.errors import AuditError, Misfit
+from draftaudit.errors import AuditError, Misfit, MissingPackage
 from draftaudit.sources.source import Source
 
 
@@ -109,7 +109,7 @@ def fitting(source: Source) -> Iterator[None]:
         frames = traceback.extract_tb(error.__traceback__)
         places = [f"{file}:{one.lineno}" for one in frames if (file := source.relative(one.filename))]
         place = places[-1] if places else "a call of it"
-        raise Misfit(
+        raise MissingPackage.behind(error, place) or Misfit(
             f"{source.label} isn't as the adapter expects: {place} raised {type(error).__name__}: {error}"
         ) from error
 

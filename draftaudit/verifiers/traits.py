@@ -61,6 +61,8 @@ class Traits:
     """It handles one request at a time in Python, so chunks should be small."""
     takes_traffic: bool = False
     """It is an engine's own loop, whose target takes any prompt."""
+    has_plain_sampler: bool = False
+    """A round with no drafts at all goes to the sampler that the engine uses without speculation."""
     applied_by: dict[str, str] = field(default_factory=dict)
     """For each sampling parameter in use: the engine's function that applies it, or "draftaudit"."""
     not_run: tuple[str, ...] = ()

@@ -205,7 +205,7 @@ class Program:
     def _explain(self, fault: Stop, fields: list[Any], axes: int) -> AuditError:
         check, kernel = self._checks[fault.check], self._name
         file, line = check.frames[0] if check.frames else (None, None)
-        who = f"{kernel}, program {', '.join(map(str, fault.program[:axes]))},"
+        who = f"the kernel {kernel}, in program {', '.join(map(str, fault.program[:axes]))},"
         if check.kind == "follows":
             return BackendError(
                 f"{who} follows a pointer made from an integer ({file}:{line}) into none of its arguments, "

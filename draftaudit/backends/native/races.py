@@ -121,7 +121,7 @@ def _breach(
         for number, wrote, line in zip(state.programs, state.wrote, lines, strict=True)
     )
     return ContractBreach(
-        f"{kernel} has a race on element {index} of {tensor.name}: {first}, and {second}. "
+        f"the kernel {kernel} has a race on element {index} of {tensor.name}: {first}, and {second}. "
         "On a GPU either may come first.",
         *places[1],
         code="contract.race",

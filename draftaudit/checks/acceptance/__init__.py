@@ -33,12 +33,12 @@ class AcceptanceCheck(Check):
         if p_value > alpha:
             return finding
         reason = (
-            f"a round accepts {observed.sum():.4f} drafts on average; "
-            f"the exact rule gives {expected.sum():.4f}"
+            f"a round accepted {observed.sum():.4f} drafts on average. "
+            f"By the verifier's rule it should be {expected.sum():.4f}"
         )
         if worst < len(observed) and abs(observed.sum() - expected.sum()) < abs(observed - expected)[worst]:
             seen, due = shares(observed[worst], expected[worst])
-            reason = f"{seen} of rounds accept {worst + 1} or more drafts; the exact rule gives {due}"
+            reason = f"{seen} of rounds accepted {worst + 1} or more drafts. It should be {due}"
         return finding.turned("fail", reason, "acceptance.rate")
 
 

@@ -4,7 +4,7 @@ The bounds of `law` and `paired` take trials to be independent, yet thousands of
 large calls. This check tests that on many small calls, and gives a bound that doesn't assume it.
 """
 
-from draftaudit.checks.base import Check, Planner, Study
+from draftaudit.checks.base import COVERED, Check, Planner, Study
 from draftaudit.checks.paired.tables import PairedCounts
 from draftaudit.drivers.chunks import strata
 
@@ -13,7 +13,9 @@ _CALLS_IN_A_CHUNK = 512  # so that a call is small where the verifier is slow, o
 
 
 class CallsCheck(Check):
-    def studies(self, planner: Planner, alpha: float) -> dict[str, Study]:
+    def studies(self, planner: Planner, alpha: float) -> dict[str, Study] | str:
+        if planner.covered and not planner.own_code:  # a function's calls are cheap
+            return COVERED
         case, backend = planner.case, "cuda" if planner.backend == "cuda" else "native"
         chunk = planner.chunk("calls", backend)
         size = max(planner.plan("", backend).size // _CALLS_IN_A_CHUNK, strata(case))

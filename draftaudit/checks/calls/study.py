@@ -15,7 +15,7 @@ from draftaudit.checks.law import find_bias
 from draftaudit.checks.paired.pairing import pair
 from draftaudit.checks.paired.role_search import find_roles
 from draftaudit.checks.paired.roles import Roles
-from draftaudit.checks.tables import class_name, shares
+from draftaudit.checks.tables import as_id, class_name, ordinal, shares
 from draftaudit.drivers.batch import Committed
 from draftaudit.drivers.chunks import Chunk
 from draftaudit.drivers.loaded_case import LoadedCase
@@ -63,7 +63,7 @@ def study_calls(loaded: LoadedCase, chunk: Chunk, trials: int, is_paired: bool, 
     if not bias.forbidden and (odd := _odd_call(loaded, made)):
         return finding.turned("fail", odd, WHOLE_CALL)
     if bias.p_value <= _LEVEL / 2:
-        return finding.turned("fail", f"in small calls, {bias.reason}", bias.code)
+        return finding.turned("fail", f"in small batches, {bias.reason}", bias.code)
     return finding.model_copy(update={"bound": made.by_call.bound(alpha)})
 
 
@@ -83,9 +83,9 @@ def _odd_call(loaded: LoadedCase, made: _Calls) -> str | None:
         return None
     (_, position, column), (_, usual) = odd.cell, shares(odd.hits / odd.requests, odd.usual)
     return (
-        f"in one call of {made.by_call.calls:,}, token {position + 1} was "
-        f"{class_name(loaded.target.law, made.layout, column)} for {odd.hits} of {odd.requests} like "
-        f"requests, against {usual} over all calls"
+        f"one batch of {made.by_call.calls:,} went wrong as a whole: the {ordinal(position + 1)} token was "
+        f"{as_id(class_name(loaded.target.law, made.layout, column))} for {odd.hits} of its {odd.requests} "
+        f"like requests, against {usual} over all batches"
     )
 
 

@@ -12,10 +12,13 @@ class ContractCheck(Check):
     needs = "tokens"
 
     def studies(self, planner: Planner, alpha: float) -> dict[str, Study]:
+        if planner.covered:
+            return {}
         # An inspection plays each round several times, which a wide vocabulary makes costly.
         case = planner.case
         affordable = min(planner.plan("", "native").size // 8, case.max_trials // 64)
-        trials = min(_INSPECTED, max(16, affordable)) * case.group
+        most = _INSPECTED if case.studies == "always" or planner.own_code else _INSPECTED // 2
+        trials = min(most, max(16, affordable)) * case.group
         chunk = planner.chunk("contract", trials=trials, batch=_AT_ONCE)
         # A bias may come with the batch's size. So few trials would show that only now and then, and a
         # baseline would take it for a new failure.
@@ -28,7 +31,7 @@ class ContractCheck(Check):
         if strayed := find_forbidden(counts.tally, counts.law, counts.greedy):
             return Finding(
                 status="fail",
-                reason=f"a greedy request got a token that isn't the argmax: {strayed.reason}",
+                reason=f"at temperature 0, where only the likeliest token may come, {strayed.reason}",
                 code="contract.not-argmax",
             )
         return Finding(status="pass")

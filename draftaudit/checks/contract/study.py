@@ -66,7 +66,7 @@ class _Inspection:
         if self._keyed:
             for name, when in _REARRANGEMENTS.items():
                 if changed[name] >= _TELLING:
-                    reason = f"{changed[name]} requests got another answer to the same inputs {when}"
+                    reason = f"{changed[name]} requests got other tokens for the same seed and inputs {when}"
                     code = "contract.unrepeatable" if name == "repeated" else "contract.batch-dependence"
                     yield Breach(0, reason, code=code, facts=(("change", name),))
         elif changed["shuffled"] >= _BEYOND_CHANCE and not changed["repeated"] + changed["reseeded"]:

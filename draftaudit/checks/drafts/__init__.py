@@ -6,7 +6,7 @@ from draftaudit.cases.schema import Case
 from draftaudit.checks.base import ALL_GREEDY, Check, Counts, unmodelled_settings
 from draftaudit.checks.finding import Finding
 from draftaudit.checks.statistics import Scores
-from draftaudit.checks.tables import class_name, shares
+from draftaudit.checks.tables import as_id, class_name, shares
 from draftaudit.verifiers.traits import Traits
 
 
@@ -31,10 +31,13 @@ class DraftsCheck(Check):
             return Finding(status="pass", p_value=p_value)
         seen, due = shares(scores.observed[worst] / draws[worst], scores.expected[worst] / draws[worst])
         if worst == len(draws) - 1:
-            reason = f"{seen} of drafts are the token that q favours; q says {due}"
+            reason = f"{seen} of drafts were the drafter's likeliest token. By its q it should be {due}"
         else:
             previous, draft = (class_name(law, layout, number) for number in divmod(worst, layout.classes))
-            reason = f"the draft after {previous} is {draft} in {seen} of draws; q says {due}"
+            reason = (
+                f"after {as_id(previous)}, the draft was {as_id(draft)} in {seen} of draws. "
+                f"By the drafter's q it should be {due}"
+            )
         return Finding(status="fail", reason=reason, code="drafts.not-from-q", p_value=p_value)
 
 

@@ -44,8 +44,8 @@ def replay_reread(loaded: LoadedCase, chunk: Chunk, trial: int, uniform: float) 
     if not (rounds := _sharing(deciding_bits)):
         return Finding(status="pass", rereads=0)
     reason = (
-        f"the key that gave the uniform {uniform:.8g} decided round {rounds[0]} of seed {seed} "
-        f"and was read again in round {rounds[1]}"
+        f"one random number decided both round {rounds[0]} and round {rounds[1]} of the request with the "
+        f"seed {seed}. Its value is {uniform:.8g}"
     )
     return Finding(status="fail", reason=reason, code="keys.reread", rereads=1)
 

@@ -153,10 +153,10 @@ def judge_traces(traces: Sequence[KeyTrace], source: Source, alpha: float) -> Fi
     if guilty := next((trace for trace in traces if _beyond_chance(trace, alpha / len(traces))), None):
         witness = _witness(min(guilty.rereads, key=lambda reread: (reread.second, reread.first)), source)
         site = witness.frames[0] if witness.frames else None
-        sites = ", from ".join(f"{frame.file.rpartition('/')[2]}:{frame.line}" for frame in witness.frames)
+        sites = ", called from ".join(f"{one.file.rpartition('/')[2]}:{one.line}" for one in witness.frames)
         reason = (
-            f"{witness.key}, {sites}, decided round {witness.rounds[0]} "
-            f"and was read again in round {witness.rounds[1]}"
+            f"one random number decided both round {witness.rounds[0]} and round {witness.rounds[1]} of a "
+            f"request. It is {witness.key}, at {sites}"
         )
         # Several kernels may share one wrapper of the generator, so its caller tells their faults apart.
         files = [frame.file.rpartition("/")[2] for frame in witness.frames]
@@ -167,7 +167,7 @@ def judge_traces(traces: Sequence[KeyTrace], source: Source, alpha: float) -> Fi
     if not trace.draws:
         return finding.turned(
             "inconclusive",
-            "the verifier takes a seed, but the trace saw no generator in Triton that it knows",
+            "the verifier takes a seed, but draws from no generator that draftaudit can trace",
             "keys.no-generator",
         )
     if trace.escaped:
@@ -176,7 +176,9 @@ def judge_traces(traces: Sequence[KeyTrace], source: Source, alpha: float) -> Fi
         )
     if not trace.second_rounds:
         return finding.turned(
-            "inconclusive", "no traced request reached a second round: use a greater length", "keys.one-round"
+            "inconclusive",
+            "no traced request reached a second round. Give the case a greater `length`",
+            "keys.one-round",
         )
     return finding
 

@@ -9,7 +9,7 @@ import numpy as np
 from draftaudit.checks.base import Bound, Check, Counts
 from draftaudit.checks.finding import Finding
 from draftaudit.checks.statistics import binomial_p, bonferroni, multinomial_fit, variation_bound
-from draftaudit.checks.tables import Table, Tables, shares, symbol_name, tabulate
+from draftaudit.checks.tables import Table, Tables, as_id, context_name, shares, symbol_name, tabulate
 from draftaudit.drivers.tally import UNIT, Tally, TallyLayout
 from draftaudit.toy.law import OTHER, Law
 
@@ -43,7 +43,7 @@ class LawCheck(Check):
     collector = f"{__name__}.collect:collect"
 
     def judge(self, counts: Counts, alpha: float) -> Finding:
-        tally, law, layout, kinds, _, bound, tolerance, _ = counts
+        tally, law, layout, kinds, _, bound, tolerance, *_ = counts
         bias = find_bias(tally, law, layout)
         tables = tabulate(tally, law, layout, bias.stratum)
         finding = Finding(
@@ -60,19 +60,19 @@ class LawCheck(Check):
         if missing := _unexercised(tally):
             return finding.turned(
                 "inconclusive",
-                f"the verifier wasn't exercised: no trial had {missing}",
+                f"no request had {missing}, so the verifier wasn't fully tried",
                 "law.unexercised",
                 missing=missing,
             )
         if tally.breach:
             return finding.turned(
                 "inconclusive",
-                "invalid answers were replaced by valid tokens, to go on",
+                "some of the verifier's answers were invalid, so its tokens can't be counted as they came",
                 "law.invalid-answers",
             )
         if bound.value > tolerance:
-            over = f"the bias bound, {bound.value:.3g}, is above the tolerance, {tolerance:g}"
-            return finding.turned("inconclusive", f"{over}: run more trials", "law.too-few-trials")
+            over = f"a bias of up to {bound.value:.3g} isn't ruled out, and the tolerance is {tolerance:g}"
+            return finding.turned("inconclusive", f"{over}. Run more trials", "law.too-few-trials")
         return finding
 
 
@@ -100,8 +100,9 @@ def find_forbidden(tally: Tally, law: Law, among: Sequence[int] | None = None) -
             context, symbol = map(int, np.unravel_index(seen.argmax(), seen.shape))
             count, draws = seen[context, symbol], transitions[stratum, context].sum()
             reason = (
-                f"after {law.names[context]} came {symbol_name(law, symbol)}, which the target forbids, "
-                f"in {count:,} of {draws:,} draws"
+                f"a request got a token that it must never get: {as_id(symbol_name(law, symbol))}, after "
+                f"{context_name(law, context)}. That happened {'once' if count == 1 else f'{count:,} times'} "
+                f"in {draws:,} draws"
             )
             return Bias(0.0, reason, stratum, int(seen.sum()))
     return None
@@ -150,9 +151,9 @@ def _test(tables: Tables, twins: np.ndarray, stratum: int) -> Bias:
     chance = (tables.sequences.probabilities**2).sum()
     if chance < 1 - _NOISE and pairs:
         seen, due = shares(equal / pairs, chance)
-        reason = f"{seen} of neighbouring requests begin alike; independent ones would in {due}"
+        reason = f"{seen} of neighbouring requests began with the same tokens, where chance gives {due}"
         tests.append(
-            (float(binomial_p(equal, pairs, chance)), f"{reason}, so they may share a random stream")
+            (float(binomial_p(equal, pairs, chance)), f"{reason}, so they may share their random numbers")
         )
     # Every test fails on a gross bias, and the odds then say no more about where it is.
     _, reason = min(tests, key=lambda test: max(test[0], 1e-100))

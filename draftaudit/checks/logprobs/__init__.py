@@ -31,11 +31,15 @@ class LogprobsCheck(Check):
             if by_row.any():
                 size = f", by {error.sum() / by_row.sum():.3g} on average" if subject == "logprob" else ""
                 rows = ", ".join(str(row + 1) for row in by_row.nonzero()[0][:8])
-                reason = f"the {subject} is wrong for {by_row.sum():,.0f} of {tokens.sum():,.0f} tokens{size}"
-                return Finding(status="fail", reason=f"{reason} (token {rows} of a round)", code=code)
+                reason = (
+                    f"the {subject} was wrong for {by_row.sum():,.0f} of {tokens.sum():,.0f} tokens{size}"
+                )
+                return Finding(status="fail", reason=f"{reason}. Their places in a round: {rows}", code=code)
         if not tokens.any():
             return Finding(
-                status="inconclusive", reason="no token came that the target allows", code="logprobs.none"
+                status="inconclusive",
+                reason="every token was a forbidden one, so no logprob was compared",
+                code="logprobs.none",
             )
         return Finding(status="pass")
 

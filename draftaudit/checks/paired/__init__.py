@@ -3,6 +3,7 @@
 docs/checks.md has the argument.
 """
 
+import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -35,11 +36,13 @@ from draftaudit.verifiers.traits import Traits
 _IDEAL = "with an ideal generator"
 # A divergence is wide if rounding can't explain it. Trials go on while each chunk has a few such.
 _WIDE_IN_A_CHUNK, _MOST_CHUNKS = 3, 64
+_DOUBTED_CHUNKS = 8  # that a case with small chunks runs, if it has any wide divergence at all
 # So many would show even a fault that errs both ways. From then on, the test must have this p-value to go on.
 _ENOUGH_WIDE, _PROMISING = 1500, 0.05
 
 _CONTRADICTED = 1e-3  # the chance that small calls withdraw a true bound, at most
 _MOST_KINDS = 2**16
+_LOG_ALPHA = 22  # with no divergence in N trials, the bound is ln(1 / alpha) / N, and that log is below this
 
 
 class _Imbalance(NamedTuple):
@@ -80,6 +83,11 @@ class PairedCheck(Check):
     def goal(self, case: Case) -> float | None:
         return None if isinstance(case.paired, str) else case.paired or None
 
+    def enough_trials(self, case: Case) -> int | None:
+        if not case.paired_tolerance:
+            return None
+        return math.ceil(_LOG_ALPHA / case.paired_tolerance) * request_kinds(case)
+
     def preliminary_study(self, planner: Planner) -> Study | str:
         if planner.backend != "native":
             return "not paired: random words are captured only on the native backend"
@@ -100,11 +108,13 @@ class PairedCheck(Check):
             trials=trials,
             divergence=witness,
         )
-        parted = f"{diverged:,} of {trials:,} trials diverged from an exact sampler on the same random words"
+        parted = (
+            f"{diverged:,} of {trials:,} requests got other tokens than an exact sampler gives for the same "
+            "random numbers"
+        )
         if witness and imbalance.p_value <= alpha:
-            return finding.turned(
-                "fail", f"{parted}, and not evenly: {imbalance.reason}. {witness.sentence}", "paired.bias"
-            )
+            reason = f"{parted}, and the differences lean one way: {imbalance.reason}. {witness.sentence}"
+            return finding.turned("fail", reason, "paired.bias")
         if (goal := counts.goals.get("paired")) and bound > goal:
             over = f"the bound {_IDEAL}, {bound:.3g}, is above the {goal:g} asked for"
             return finding.turned("inconclusive", f"{over}: {parted}", "paired.goal-missed")
@@ -132,6 +142,8 @@ class PairedCheck(Check):
             return False
         wide, chunks = paired.beyond_rounding.sum(), paired.chunks[0]
         suspicious = wide >= _WIDE_IN_A_CHUNK * chunks and chunks < _MOST_CHUNKS
+        if wide and counts.paired_tolerance and wide < _ENOUGH_WIDE and chunks < _DOUBTED_CHUNKS:
+            return True
         goal = counts.goals.get("paired")
         spoilt, trials = _spoilt(counts, paired)
         if goal and upper_limit(spoilt, trials, alpha).max() > goal:
@@ -172,7 +184,7 @@ def _imbalance(counts: Counts, paired: PairedCounts, alpha: float) -> _Imbalance
     )
     theirs, exact = table[kind, :, position, event]
     name = event_name(counts.law, counts.layout, position, event)
-    reason = f"{name} for the verifier alone in {theirs:,}, and for the exact sampler alone in {exact:,}"
+    reason = f"{name} in {theirs:,} of the verifier's replies, and in {exact:,} of the exact sampler's"
     p_value = min(1.0, 2 * tests * float(p_values.min()))
     return _Imbalance(p_value, ", ".join(filter(None, (counts.strata[kind], reason))))
 

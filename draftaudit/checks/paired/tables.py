@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from draftaudit.cases.schema import Case
-from draftaudit.checks.tables import class_name
+from draftaudit.checks.tables import as_id, class_name, ordinal
 from draftaudit.drivers.chunks import strata
 from draftaudit.drivers.tally import Tally, TallyLayout
 from draftaudit.toy.law import Law
@@ -49,6 +49,6 @@ def request_kinds(case: Case) -> int:
 
 
 def event_name(law: Law, layout: TallyLayout, position: int, event: int) -> str:
-    named = ("one that the proposal favours, with q above p", "the target's likeliest")
-    name = named[event] if event < len(named) else class_name(law, layout, event - len(named))
-    return f"token {position + 1} is {name}"
+    named = ("one that the drafter favours more than the target does", "the target's likeliest")
+    name = named[event] if event < len(named) else as_id(class_name(law, layout, event - len(named)))
+    return f"the {ordinal(position + 1)} token is {name}"

@@ -43,14 +43,15 @@ def redraw_blocks(loaded: LoadedCase, chunk: Chunk) -> Finding:
                 request = int(changed.nonzero()[0])
                 yes, no = (drafted, attempt) if admitted[0][request] else (attempt, drafted)
                 example = (
-                    f"draft {draft + 1} is admitted in the block {yes.drafts.tokens[request].tolist()} "
-                    f"but not in {no.drafts.tokens[request].tolist()}"
+                    f"draft {draft + 1} is verified if the drafts are {yes.drafts.tokens[request].tolist()}, "
+                    f"but not if they are {no.drafts.tokens[request].tolist()}"
                 )
         return loop.settle(drafted)
 
     loop.study(step)
     if example:
-        return Finding(status="fail", reason=f"the window looks ahead: {example}", code="window.looks-ahead")
+        reason = f"whether a draft is verified depends on that draft or on later ones: {example}"
+        return Finding(status="fail", reason=reason, code="window.looks-ahead")
     if not redrawn_blocks:
         return Finding(
             status="inconclusive",

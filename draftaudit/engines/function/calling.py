@@ -82,17 +82,21 @@ class FunctionAdapter(Function):
     def start(self, setup: Setup) -> "FunctionVerifier":
         verify = self._verify
         if setup.method != "standard" and not verify.takes("method"):
-            raise Unsupported(f"{verify.name} takes no `method`, so it is audited as standard verification")
+            message = f"{verify.name} takes no `method`, so it is audited as standard verification"
+            raise Unsupported(message, feature="block")
         if setup.has_q and self._rule == "ratio" and not verify.takes("draft_probs", "draft_logits"):
-            raise Unsupported(f"{verify.name} takes neither `draft_probs` nor `draft_logits`")
+            message = f"{verify.name} takes neither `draft_probs` nor `draft_logits`"
+            raise Unsupported(message, feature="sampled_drafts")
         if setup.siblings and not verify.takes("parents"):
             raise Unsupported(f"{verify.name} takes no `parents`, so it is audited on chains")
         if setup.siblings and setup.has_q and self._rule == "ratio" and not verify.takes("siblings"):
             raise Unsupported(f"{verify.name} takes no `siblings`, so it isn't told how they were sampled")
         if (setup.ragged or setup.dead_rows) and not verify.takes("depths"):
-            raise Unsupported(f"{verify.name} takes no `depths`, so its window is fixed")
+            raise Unsupported(f"{verify.name} takes no `depths`, so its window is fixed", feature="ragged")
         if setup.engine_noise and not self._sampler:
-            raise Unsupported(f"{self.source.entry} has no draft sampler, `{SAMPLER}`")
+            raise Unsupported(
+                f"{self.source.entry} has no draft sampler, `{SAMPLER}`", feature="engine_noise"
+            )
         return FunctionVerifier(setup, verify, self._sampler, self._rule)
 
 

@@ -207,7 +207,7 @@ def _refuse_another_law(label: str, setup: Setup) -> None:
     if setup.greedy_ties and any(kind.temperature for kind in setup.mix):
         raise Unsupported(f"{label} has no rule for a greedy request's ties beside requests that sample")
     if setup.logprobs and setup.dtype != "float32":
-        raise Unsupported(f"{label} rounds its logprobs to {setup.dtype}")
+        raise Unsupported(f"{label} rounds its logprobs to {setup.dtype}", feature="raw_logprobs")
 
 
 def _choose_operators(source: Source, operators: str) -> None:

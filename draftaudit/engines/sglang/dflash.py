@@ -12,6 +12,7 @@ from draftaudit.engines.sglang.stages import APPLIED_BY
 from draftaudit.errors import Unsupported
 from draftaudit.rounds import Outcome, Round
 from draftaudit.sources.source import Source
+from draftaudit.verifiers.layers import OWN_LOOP
 from draftaudit.verifiers.lookup import find
 from draftaudit.verifiers.order import order_notes
 from draftaudit.verifiers.shared import left_alone, parameters_in_use
@@ -56,7 +57,8 @@ class DflashVerifier:
             slow=platform.is_slow(setup),
             applied_by={name: APPLIED_BY.get(name, f"dflash_utils.{_FUNCTION}") for name in used},
             not_run=(
-                "the scheduler and the DFLASH worker, with its paths for a greedy batch and for a selector",
+                *OWN_LOOP,
+                "the DFLASH worker's paths for a greedy batch and for a selector",
                 *narrowing(setup),
                 *platform.not_run(setup, may_select=True),
             ),

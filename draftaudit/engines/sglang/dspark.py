@@ -15,6 +15,7 @@ from draftaudit.errors import Unsupported
 from draftaudit.rounds import Logprobs, Outcome, Round
 from draftaudit.sources.source import Source
 from draftaudit.verifiers.base import offered
+from draftaudit.verifiers.layers import OWN_LOOP
 from draftaudit.verifiers.lookup import annotated, find, home_of
 from draftaudit.verifiers.order import order_notes
 from draftaudit.verifiers.shared import left_alone, parameters_in_use
@@ -79,8 +80,7 @@ class DsparkVerifier:
                 for name in parameters_in_use(setup)
             },
             not_run=(
-                "the scheduler and the DSpark worker, which choose the windows and pad the logits",
-                "DSpark's draft sampler",
+                *OWN_LOOP,
                 "FlashInfer's softmax, in whose place the engine's Triton kernel ran",
                 "the accept path for a captured graph",
                 *engine.platform.not_run(setup, may_select=True),

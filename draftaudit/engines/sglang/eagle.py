@@ -20,6 +20,7 @@ from draftaudit.omissions import Omission
 from draftaudit.rounds import Drafts, Logprobs, Outcome, Requests, Round, TreeOutcome
 from draftaudit.sources.source import Source
 from draftaudit.verifiers.base import offered
+from draftaudit.verifiers.layers import OWN_LOOP
 from draftaudit.verifiers.lookup import annotated, find, home_of
 from draftaudit.verifiers.order import order_notes
 from draftaudit.verifiers.parameters import by_token, output_counts
@@ -298,12 +299,7 @@ class EagleVerifier:
 
     def _not_run(self, only_greedy: bool) -> tuple[str, ...]:
         layers = [
-            "the scheduler and the NGRAM worker, which feeds the corpus"
-            if self._setup.corpus
-            else "the scheduler and the EAGLE worker, which choose the drafts and gather q",
-            "the EAGLE worker's code around sample_draft_proposal"
-            if self._setup.engine_noise
-            else "the draft sampler",
+            *OWN_LOOP,
             "the CUDA C++ softmax and argmax",
         ]
         if (self._on_cuda or self._engine.borrows_verifier) and not only_greedy:

@@ -26,6 +26,7 @@ from draftaudit.engines.vllm.requests import bitmask, no_logprobs, reported_logp
 from draftaudit.engines.vllm.runner import Shape
 from draftaudit.errors import ContractBreach, Unsupported
 from draftaudit.rounds import Logprobs, Outcome, Requests, Round
+from draftaudit.verifiers.layers import OWN_LOOP
 from draftaudit.verifiers.parameters import grammar_allows
 from draftaudit.verifiers.shared import (
     Rows,
@@ -78,6 +79,7 @@ class V2Verifier:
             rule="match" if shape.method == "strict" else "ratio",
             applied_by={name: APPLIED_BY[name] if engine.has_samplers else "draftaudit" for name in used},
             not_run=_not_run(engine, setup),
+            has_plain_sampler=engine.has_samplers,
             **config_traits(engine.options.speculative_config, engine.runner.fields_read, setup),
         )
 
@@ -248,7 +250,7 @@ class _KernelEntry:
 
 def _not_run(engine: V2Layout, setup: Setup) -> tuple[str, ...]:
     used = parameters_in_use(setup)
-    layers = ["the scheduler and the model runner, which lay out the batch and end a request at its stop"]
+    layers = list(OWN_LOOP)
     if not engine.has_samplers:
         layers.append("RejectionSampler and Sampler, which apply the sampling parameters")
     else:
@@ -259,8 +261,4 @@ def _not_run(engine: V2Layout, setup: Setup) -> tuple[str, ...]:
             layers.append(
                 "a batch of over 1 GB of logits, for which `split_batches` lets a smaller one stand"
             )
-    if engine.speculator:
-        layers.append(f"the speculators' loops around {engine.speculator[1]}, which give it its positions")
-    else:
-        layers.append("the speculators, in whose place the adapter gave gumbel_sample its keys and its cache")
     return tuple(layers)

@@ -68,7 +68,7 @@ def _cell(plan: LedgerPlan, row: LedgerRow, cases: Sequence[CaseResult], planned
         return Cell(status="fail", faults=tuple(names), unconfirmed=not all(explained))
     if any(case.error for case in cases):
         return Cell(status="error")
-    loose = not probes and any(case.bias_bound is None or case.bias_bound > case.tolerance for case in cases)
+    loose = not probes and any((case.best_bound or 1) > case.tolerance for case in cases)
     if loose or any(finding.status == "inconclusive" for _, _, finding in findings):
         return Cell(status="inconclusive")
     passed = len({case for case, _, finding in findings if finding.status == "pass"})
@@ -78,7 +78,7 @@ def _cell(plan: LedgerPlan, row: LedgerRow, cases: Sequence[CaseResult], planned
     if probes:
         return Cell(status="pass", share=share)
     counted = max(case.bias_bound or 0 for case in cases)
-    best = max(min(case.bias_bound or 0, case.paired_bound or 1) for case in cases)
+    best = max(case.best_bound or 0 for case in cases)
     return Cell(status="pass", share=share, bound=best, paired=best < counted)
 
 
