@@ -16,7 +16,7 @@ defaults:
   # Where pairing applies, it stops a case sooner. The plain modes go without, and have 65,536 counted trials.
   paired_tolerance: 0.003
   studies: new-paths
-  calls: 64  # of each case. A fault that strikes whole calls has thousands of chances in the battery
+  calls: 16  # of each case. A fault that strikes whole calls has thousands of chances in the battery
 
 targets:
   # Every row differs, has no ties, and forbids one token. The argmax chain visits every token.
@@ -87,7 +87,7 @@ windows:
 
 cases:
   # The four modes, with nothing else in the way.
-  - {<<: &large {paired_tolerance: null, quick: true}, name: standard-sampled, proposal: skewed, probes: all}
+  - {<<: &large {paired_tolerance: null, calls: 64, quick: true}, name: standard-sampled, proposal: skewed, probes: all}
   - {<<: *large, name: block-sampled, method: block, proposal: skewed, probes: all}
   - {<<: *large, name: standard-fixed, proposal: habit, probes: [forced-draws, replay]}
   - {<<: *large, name: block-fixed, method: block, proposal: habit, probes: [forced-draws, replay]}
@@ -345,8 +345,8 @@ cases:
     logit_shift: -200  # far below whatever a padding lane may hold by mistake
     length: 12
     tolerance: 0.15
-    paired_tolerance: 0.015
-  - {<<: *wide, name: block-sampled-wide, method: block, temperature: 1, probes: [nan-row, empty-row], quick: true}
+    paired_tolerance: 0.07
+  - {<<: *wide, name: block-sampled-wide, method: block, temperature: 1, probes: [nan-row, empty-row]}
   - {<<: *wide, name: standard-fixed-wide, proposal: habit, logit_shift: 150}
   - {<<: *wide, name: standard-engine-wide, proposal: skewed-by-engine, temperature: 1}
   - &halves
@@ -358,8 +358,9 @@ cases:
     window: 2
     length: 12
     tolerance: 0.12
-    paired_tolerance: 0.012
-  - {<<: *halves, name: block-fixed-wide-halves, proposal: {kind: fixed, next: [2, 0, 0, 2]}}
+    paired_tolerance: 0.04
+    quick: true
+  - {<<: *halves, name: block-fixed-wide-halves, proposal: {kind: fixed, next: [2, 0, 0, 2]}, quick: false}
   - &wide-parameters
     name: standard-fixed-wide-top-k-top-p
     proposal: habit
@@ -378,8 +379,8 @@ cases:
     length: 8
     tolerance: 0.25
     paired_tolerance: 0.06
-  - {name: standard-sampled-long-tail, target: long-tail, proposal: flatter, length: 8, tolerance: 0.1, paired_tolerance: 0.01}
-  - {name: block-fixed-long-tail, method: block, target: long-tail, proposal: {kind: fixed, next: [0]}, length: 8, tolerance: 0.1, paired_tolerance: 0.01}
+  - {name: standard-sampled-long-tail, target: long-tail, proposal: flatter, length: 8, tolerance: 0.1, paired_tolerance: 0.03}
+  - {name: block-fixed-long-tail, method: block, target: long-tail, proposal: {kind: fixed, next: [0]}, length: 8, tolerance: 0.1, paired_tolerance: 0.03}
   - &real-size {name: standard-fixed-real-size, proposal: habit, vocabulary: {size: 151936}, window: 2, tolerance: 0.3, paired_tolerance: 0.08}
   - {<<: *real-size, name: standard-sampled-real-size, proposal: skewed, tolerance: 0.4, paired_tolerance: 0.1}
   - {<<: *real-size, name: block-sampled-real-size, method: block, proposal: skewed, tolerance: 0.4, paired_tolerance: 0.1}

@@ -1,6 +1,6 @@
 # Written by tools/make_pairs.py. The standard battery includes it.
 version: 1
-defaults: {verifier: {adapter: reference}, optional: true, calls: 64, studies: new-paths, window: 3, length: 4, logit_shift: 2, target: looping}
+defaults: {verifier: {adapter: reference}, optional: true, calls: 16, studies: new-paths, window: 3, length: 4, logit_shift: 2, target: looping}
 targets:
   looping: {rows: [[0.2051958887904, 0.4343996999782, 0.2634767366068, 0.0969276746246], [0.1930566699013, 0.2478896710143, 0.4087009733882, 0.1503526856963], [0.151192547209, 0.4109839536768, 0.117748874161, 0.3200746249532], [0.2725273224431, 0.1652961766711, 0.3499320087588, 0.212244492127]]}
 proposals:

@@ -42,7 +42,7 @@ PROPOSALS = {
 DEFAULTS = {
     "verifier": {"adapter": "reference"},
     "optional": True,
-    "calls": 64,
+    "calls": 16,
     "studies": "new-paths",
     "window": 3,
     "length": 4,

@@ -51,9 +51,13 @@ def speculator_condition(name: str) -> str:
     return f"the {name} speculator"
 
 
+def is_speculator(condition: str) -> bool:
+    return bool(re.fullmatch(speculator_condition(r"\S+"), condition))
+
+
 def known_condition(name: str) -> str:
     """Return the name if a case can have such a condition, and otherwise raise `ValueError`."""
     listed = (*Condition, *Parameters._fields, *get_args(EngineEvent))
-    if name not in listed and not re.fullmatch(speculator_condition(r"\S+"), name):
+    if name not in listed and not is_speculator(name):
         raise ValueError(f"no case has the condition {name!r}")
     return name

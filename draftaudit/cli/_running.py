@@ -186,6 +186,6 @@ def publish(report: "Report", out: Path, terminal: "Terminal", closing: Closing 
             raise
         lines.append(f"error: {error}")  # a full disk doesn't undo a fault that was found
     finally:  # the result can still be read in the log
-        github.publish(report)
-        terminal.conclude(report, lines)
+        github.publish(report, out)
+        terminal.conclude(report, lines, out)
     return report.exit_code

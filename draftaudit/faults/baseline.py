@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from draftaudit.faults.grouping import is_of_kind
 from draftaudit.report import stale
 from draftaudit.report.files import read_report
-from draftaudit.report.model import CaseResult
+from draftaudit.report.model import CaseResult, ReachedCode
 from draftaudit.report.worsening import unchanged_failures
 
 
@@ -20,11 +21,14 @@ class KnownFailures:
         """Read the baseline at `path`, which may be the report that a run has just set aside in `out`."""
         self.name = str(path) if path else None
         self.cases: dict[str, CaseResult] = {}
+        self.reached: tuple[Sequence[str], Sequence[ReachedCode]] = (), ()
+        """The names of the baseline's own cases, and the code that they reached."""
         if path is None:
             return
         file = path / stale.REPORT if path.is_dir() else path
         replaced = out is not None and file.resolve() == (out / stale.REPORT).resolve()
         report = read_report(stale.aside(file) if replaced and stale.aside(file).exists() else file)
+        self.reached = [case.name for case in report.cases], report.reached
         carried = {case.name: case for case in report.carried_over}
         if replaced and report.baseline is not None:
             # To accept this report would make a new failure known by running the same command twice.
@@ -37,21 +41,43 @@ class KnownFailures:
 
         A failure can leave other checks with no answer. That is known too, if the baseline had it.
         """
-        was = self.cases.get(result.name)
-        if not was or result.expected_failures:
+        if result.expected_failures:
             return result
-        known = tuple(name for name in unchanged_failures(was, result) if name in was.known_failures)
-        changed = tuple(name for name in result.failures if name in was.known_failures and name not in known)
+        was, known = self.cases.get(result.name), self._known_by_their_counterexamples(result)
+        if was:
+            unchanged = (name for name in unchanged_failures(was, result) if name in was.known_failures)
+            known += tuple(name for name in unchanged if not result.findings[name].counterexamples)
+        accepted = was.known_failures if was else ()
+        changed = tuple(name for name in result.failures if name in accepted and name not in known)
         result = result.model_copy(update={"changed_failures": changed})
         if not known:
             return result
-        allowed = _not_passed(was) if was.known else set(known)
+        allowed = {*known, *(_not_passed(was) if was and was.known else ())}
         nothing_new = (
             len(known) == len(result.failures)
             and _not_passed(result) <= allowed
-            and (not result.error or (was.known and _same_error(was, result)))
+            and (not result.error or bool(was and was.known and _same_error(was, result)))
         )
         return result.model_copy(update={"known": nothing_new, "known_failures": known})
+
+    def _known_by_their_counterexamples(self, result: CaseResult) -> tuple[str, ...]:
+        """Name the checks whose every counterexample is of a kind that the baseline has, in any case.
+
+        Generated traffic may meet a known fault in another case each time that the engine changes.
+        """
+        kinds = [
+            example
+            for case in self.cases.values()
+            if case.verifier.adapter == result.verifier.adapter
+            for name in case.known_failures
+            for example in case.findings[name].counterexamples or ()
+        ]
+        return tuple(
+            name
+            for name, finding in result.checks.items()
+            if finding.counterexamples
+            and all(any(is_of_kind(one, kind) for kind in kinds) for one in finding.counterexamples)
+        )
 
     def carried_over(self, results: Sequence[CaseResult], absent: Iterable[str]) -> tuple[CaseResult, ...]:
         """Return the baseline's cases that a report must keep, to serve as the next baseline.

@@ -1,18 +1,20 @@
 """Groups a run's failed cases by their cause, and names the causes that are known."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from draftaudit.cases.conditions import MODES, Condition
-from draftaudit.checks.finding import Finding
+from draftaudit.cases.conditions import MODES, Condition, is_speculator
+from draftaudit.checks.finding import Counterexample, Finding
 from draftaudit.errors import InputError
 from draftaudit.report.model import SPECULATION_OFF, CaseResult, Fault, RecognisedFault
 from draftaudit.verifiers.base import BaseAdapter
 from draftaudit.verifiers.known_faults import KnownFault, Sign, known_faults
 from draftaudit.verifiers.loading import adapter_class
+
+_IN_PLAIN_TRIALS = {"wrong-token": ("law",), "wrong-logprobs": ("law", "logprobs")}
 
 
 class _Suspect(NamedTuple):
@@ -22,6 +24,8 @@ class _Suspect(NamedTuple):
     known: KnownFault | None
     line: Hashable | None
     """The line of the verifier that a check blames."""
+    example: Counterexample | None = None
+    """If the case was shrunk, `case` is as this shows it."""
 
 
 def faults_in(cases: Iterable[CaseResult]) -> tuple[Fault, ...]:
@@ -31,13 +35,33 @@ def faults_in(cases: Iterable[CaseResult]) -> tuple[Fault, ...]:
         if case.verdict == "pass":
             passed[case.verifier.label].append(set(case.conditions))
         if case.verdict == "fail" and not case.expected_failures:
-            sources[case.verifier.label, case.contradicted].append(_suspect(case))
+            sources[case.verifier.label, case.contradicted] += _suspects(case)
     faults = (
         _fault(group, passed[label])
         for (label, _), suspects in sources.items()
         for group in _grouped(suspects)
     )
     return tuple(sorted(faults, key=lambda fault: (fault.in_baseline, -len(fault.cases))))
+
+
+def is_of_kind(example: Counterexample, kind: Counterexample) -> bool:
+    """Return whether the fault behind `kind` would explain this counterexample too."""
+    # Shrinking leaves the speculator, the method and the drafts as they were, so those tell nothing.
+    features = {name for name in kind.conditions if name not in MODES and not is_speculator(name)}
+    has_them = features <= set(example.conditions) and set(kind.needs) <= set(example.needs)
+    return example.code == kind.code and has_them
+
+
+def _suspects(case: CaseResult) -> Iterator[_Suspect]:
+    """Yield a suspect for each of the case's counterexamples, or for the case itself if it has none.
+
+    A case with generated traffic has nearly every feature, so only its counterexamples tell faults apart.
+    """
+    shrunk = (name for name in case.telling_failures if case.findings[name].counterexamples)
+    examples = [example for name in shrunk for example in case.findings[name].counterexamples or ()]
+    yield from (_suspect(case.as_shrunk(example))._replace(example=example) for example in examples)
+    if not examples:
+        yield _suspect(case)
 
 
 def _suspect(case: CaseResult) -> _Suspect:
@@ -48,13 +72,22 @@ def _suspect(case: CaseResult) -> _Suspect:
 
 
 def _shows(case: CaseResult, sign: Sign) -> bool:
-    failed = (name for name in case.telling_failures if name.rpartition("/")[2] in sign.checks)
+    failed = (name for name in case.telling_failures if _checks_like(name, case) & set(sign.checks))
     return (
         all(set(either) & set(case.conditions) for either in sign.conditions)
         and not set(sign.unless) & set(case.conditions)
         and any(_matches(case.findings[name], sign) for name in failed)
         and [cause.law for cause in case.causes if cause.change in sign.cured_by] != ["fail"]
     )
+
+
+def _checks_like(name: str, case: CaseResult) -> set[str]:
+    """Return a failed check's name. For a counterexample, add the checks that plain trials would fail."""
+    finding = case.findings[name]
+    if not finding.counterexamples:
+        return {name.rpartition("/")[2]}
+    family, _, kind = str(finding.code).partition(".")
+    return {name, family, *_IN_PLAIN_TRIALS.get(kind, ())}
 
 
 def _matches(finding: Finding, sign: Sign) -> bool:
@@ -68,14 +101,14 @@ def _grouped(suspects: Sequence[_Suspect]) -> list[list[_Suspect]]:
     A failure that has neither is grouped with a failing case that uses fewer features.
     """
     groups: dict[Hashable, list[_Suspect]] = defaultdict(list)
-    keys: list[tuple[CaseResult, Hashable]] = []
+    keys: list[tuple[_Suspect, Hashable]] = []
     for suspect in sorted(suspects, key=_intricacy):
         case = suspect.case
         own = suspect.known.name if suspect.known else suspect.line
-        simpler = next((key for other, key in keys if _accounts_for(other, case)), None)
+        simpler = next((key for other, key in keys if _accounts_for(other, suspect)), None)
         cure = next((cause.change for cause in case.causes if cause.law == "pass"), None)
-        key = own or simpler or (case.verifier.adapter, cure, _only_probes(case))
-        keys.append((case, key))
+        key = own or simpler or suspect.example or (case.verifier.adapter, cure, _only_probes(case))
+        keys.append((suspect, key))
         groups[key].append(suspect)
     return list(groups.values())
 
@@ -86,8 +119,14 @@ def _intricacy(suspect: _Suspect) -> tuple[bool, int, bool]:
     return encloses, len(suspect.case.conditions), not (suspect.known or suspect.line)
 
 
-def _accounts_for(simpler: CaseResult, case: CaseResult) -> bool:
-    """Return whether the simpler case's fault would make this case fail too."""
+def _accounts_for(earlier: _Suspect, suspect: _Suspect) -> bool:
+    """Return whether the fault of an earlier, simpler case would make this case fail too."""
+    simpler, case, example = earlier.case, suspect.case, suspect.example
+    if example and earlier.example:
+        return is_of_kind(example, earlier.example)
+    # A fault of the sampler alone needs none of the engine's settings, and can't end a reply wrongly.
+    if example and (set(example.needs) - {"speculation"} or example.code.startswith("contract.")):
+        return False
     alike = simpler.verifier.adapter == case.verifier.adapter or _adapter(case).driver.encloses_verifier
     return alike and set(simpler.conditions) <= set(case.conditions) and not _only_probes(simpler)
 
@@ -113,6 +152,8 @@ def _telling(shared: list[str], passed: Sequence[set[str]]) -> list[str]:
 def _without_speculation(group: Sequence[_Suspect]) -> bool | None:
     """Return whether the fault shows with speculation off. A rerun or the ledger may tell."""
     first = group[0]
+    if first.example and first.example.without_speculation is not None:
+        return first.example.without_speculation
     reruns = {cause.law for cause in first.case.causes if cause.change == SPECULATION_OFF}
     if "fail" in reruns or (first.known and first.known.without_speculation):
         return True
@@ -127,11 +168,12 @@ def _fault(group: Sequence[_Suspect], passed: Sequence[set[str]]) -> Fault:
     if first.known and first.known.sign:
         choices = first.known.sign.conditions or choices
         facts = first.known.model_dump(include=set(RecognisedFault.model_fields))
-        recognised = RecognisedFault(**facts, cases=sum(bool(suspect.known) for suspect in group))
+        recognised = RecognisedFault(**facts, cases=len({one.case.name for one in group if one.known}))
     return Fault(
         label=first.case.verifier.label,
         conditions=tuple(" or ".join(terms.get(name, name) for name in either) for either in choices),
-        cases=tuple(case.name for case in cases),
+        cases=tuple(dict.fromkeys(case.name for case in cases)),
+        counterexample=first.example,
         in_baseline=not first.case.contradicted,
         recognised=recognised,
         without_speculation=_without_speculation(group),

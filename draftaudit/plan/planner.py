@@ -114,9 +114,14 @@ def select_cases(suite: Suite, options: RunOptions) -> list[Case]:
 
 
 def imposed(case: Case, options: RunOptions) -> Case:
-    """Return the case with `--trials` and `--tolerance` applied."""
+    """Return the case with `--trials`, `--tolerance` and `--full` applied."""
     flags = {"trials": options.trials, "tolerance": options.tolerance}
-    return changed(case, **{key: value for key, value in flags.items() if value is not None})
+    changes: dict[str, object] = {key: value for key, value in flags.items() if value is not None}
+    if options.full or options.tolerance:
+        changes["paired_tolerance"] = None
+    if options.full:
+        changes["studies"] = "always"
+    return changed(case, **changes)
 
 
 def _resolved(

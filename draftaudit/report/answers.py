@@ -3,6 +3,7 @@
 import textwrap
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from packaging.version import Version
@@ -11,6 +12,7 @@ from draftaudit.omissions import Omission, sentence
 from draftaudit.report import text
 from draftaudit.report.bounds import bounds
 from draftaudit.report.model import SPECULATION_OFF, CaseResult, Fault, Report
+from draftaudit.report.replays import replay_file
 from draftaudit.report.symptoms import BIASED, own_mistake, symptom, telling_checks
 
 _LISTED = 3
@@ -23,15 +25,23 @@ class Point(NamedTuple):
     title: str
     sentences: list[str]
     command: str
+    steps: tuple[str, ...] = ()
+    """How to bring it about, if it was found in a scenario."""
 
 
 class Answer(NamedTuple):
     """Holds the opening of a report."""
 
-    lead: str
+    verdict: str
+    advice: str
+    """What to do, and what passed. It is empty unless a fault was found."""
     points: list[Point]
     limits: list[str]
     """How far the answer reaches: the omissions, the gravest first, and then the bounds. None may be cut."""
+
+    @property
+    def lead(self) -> str:
+        return f"{self.verdict} {self.advice}".rstrip()
 
     def lines(self, room: int) -> list[str]:
         """Return the answer in about `room` lines. Points shrink to one line, and then to a count."""
@@ -40,7 +50,8 @@ class Answer(NamedTuple):
         for number, point in enumerate(self.points):
             later = len(self.points) - number - 1
             sentences = [line for sentence in point.sentences for line in sentence.split("\n")[:_LISTED]]
-            whole = ["", point.title, *sentences, f"Repeat it: {point.command}"]
+            steps = (f"{count}. {step}" for count, step in enumerate(point.steps, 1))
+            whole = ["", point.title, *sentences, *steps, f"Repeat it: {point.command}"]
             if not number or len(lines) + len(whole) + min(later, _LISTED) <= room:
                 lines += whole
             elif len(lines) + (2 if later else 1) <= room:
@@ -52,16 +63,19 @@ class Answer(NamedTuple):
         return [self.lead, *indented, "", *self.limits] if lines else [self.lead, *self.limits]
 
 
-def answer(report: Report) -> Answer:
+def answer(report: Report, out: Path = Path()) -> Answer:
+    """Return the answer. `out` is the folder of the reports, as the commands in it should name that."""
     cases = {case.name: case for case in report.cases}
-    points = [_fault(fault, [cases[name] for name in fault.cases]) for fault in report.faults]
+    points = [_fault(fault, cases, out) for fault in report.faults]
     news = sum(not fault.in_baseline for fault in report.faults)
     grouped = {name for fault in report.faults for name in fault.cases}
     points[news:news] = _unsettled(case for case in text.worst_first(report) if case.name not in grouped)
     first, *others = _verdict(report, cases)
+    new = [fault for fault in report.faults if not fault.in_baseline]
+    advice = " ".join([_what_to_do(new, cases), *_acquittal(report)]) if new else ""
     quoted = _for_the_first_sentence(report)
-    lead = " ".join([_qualified(first, quoted, report.exit_code), *others])
-    return Answer(lead, points, [*_omissions(report, quoted), *bounds(report)])
+    verdict = " ".join([_qualified(first, quoted, report.exit_code), *others])
+    return Answer(verdict, advice, points, [*_omissions(report, quoted), *bounds(report)])
 
 
 def _verdict(report: Report, cases: dict[str, CaseResult]) -> list[str]:
@@ -73,7 +87,7 @@ def _verdict(report: Report, cases: dict[str, CaseResult]) -> list[str]:
         return [f"{labels.pop()} shows no fault{scope}."]
     if not new:
         return [f"{text.headline(report)}."]
-    return [*_accusations(new, cases)[:_LISTED], _what_to_do(new, cases), *_acquittal(report)]
+    return _accusations(new, cases)[:_LISTED]
 
 
 def _for_the_first_sentence(report: Report) -> list[Omission]:
@@ -113,7 +127,7 @@ def _accusations(faults: Sequence[Fault], cases: dict[str, CaseResult]) -> list[
     """Return a sentence for each thing that a source does wrong. A bias of speculation's comes first."""
     alike, mistakes = defaultdict(list), []
     for fault in faults:
-        first = cases[fault.cases[0]]
+        first = _first(fault, cases)
         if mistake := own_mistake(first):
             mistakes.append(f'The case "{first.name}" failed: {mistake}.')
         else:
@@ -141,11 +155,11 @@ def _when(fault: Fault) -> str:
 
 def _what_to_do(faults: Sequence[Fault], cases: dict[str, CaseResult]) -> str:
     if unknown := [fault for fault in faults if not fault.recognised]:
-        first = cases[unknown[0].cases[0]]
+        first = _first(unknown[0], cases)
         lines = (first.findings[name].source for name in telling_checks(first))
         if line := next(filter(None, lines), None):
             return f"Look first at {line.file}:{line.line}."
-        return f"Start with the case {first.name}, which the command below repeats."
+        return "To track it down, start with the command that repeats it, below."
     known = [fault.recognised for fault in faults if fault.recognised]
     steps, it = [], "it" if len(faults) == 1 else "these faults"
     if all(one.fixed_in for one in known) and len({fault.label for fault in faults}) == 1:
@@ -158,8 +172,18 @@ def _what_to_do(faults: Sequence[Fault], cases: dict[str, CaseResult]) -> str:
     return "No fix is known." if len(faults) == 1 else "Each cause below says what can be done about it."
 
 
-def _fault(fault: Fault, cases: Sequence[CaseResult]) -> Point:
-    first, known = cases[0], fault.recognised
+def _first(fault: Fault, cases: dict[str, CaseResult]) -> CaseResult:
+    """Return the simplest case that shows the fault."""
+    case, example = cases[fault.cases[0]], fault.counterexample
+    return case.as_shrunk(example) if example else case
+
+
+def _fault(fault: Fault, by_name: dict[str, CaseResult], out: Path) -> Point:
+    first, known, example = _first(fault, by_name), fault.recognised, fault.counterexample
+    cases = [by_name[name] for name in fault.cases]
+    command, steps = text.rerun(first), example.steps if example else ()
+    if example:
+        command = text.command(["draftaudit", str(replay_file(out, example)), "--out", "reports/repeat"])
     parts = dict.fromkeys(case.verifier.title or "the verifier" for case in cases)
     title = f"{fault.label}, in {_joined(parts)}"
     if fault.conditions:
@@ -167,12 +191,14 @@ def _fault(fault: Fault, cases: Sequence[CaseResult]) -> Point:
     title += f": {text.counted(len(cases), 'case')} failed"
     title += ", as in the baseline." if fault.in_baseline else "."
     sentences = [_finding(first, name) for name in telling_checks(first)[:2]]
+    if example and (needs := [need for need in example.needs if need != "speculation"]):
+        sentences.append(f"It goes away without {' or without '.join(needs)}.")
     if first.changed_failures:
         sentences.append("The baseline fails this case too, but less or differently.")
     if not known:
         cures = (one for one in first.causes if one.law == "pass" and one.change != SPECULATION_OFF)
         causes = [f"With {cure.change} the bias goes away, so {cure.meaning}." for cure in cures][:1]
-        return Point(title, [*sentences, *_with_speculation_off(fault, first), *causes], text.rerun(first))
+        return Point(title, [*sentences, *_with_speculation_off(fault, first), *causes], command, steps)
     named = f'This is the known fault "{known.name}". {known.what}'
     if others := len(cases) - known.cases:
         named += f" {others:,} of these cases only resemble it, and may have another cause."
@@ -180,7 +206,7 @@ def _fault(fault: Fault, cases: Sequence[CaseResult]) -> Point:
     if known.avoid:
         fix += f" To avoid it{' without upgrading' if known.fixed_in else ''}, {known.avoid}."
     ending = " ".join([*_with_speculation_off(fault, first), fix])
-    return Point(title, [*sentences, named, ending], text.rerun(first))
+    return Point(title, [*sentences, named, ending], command, steps)
 
 
 def _finding(case: CaseResult, check: str) -> str:

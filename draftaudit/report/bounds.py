@@ -31,7 +31,8 @@ def bounds(report: Report) -> Iterator[str]:
     if by_calls := [case.calls_bound for case in passed if case.calls_bound]:
         limit = text.percent(best.calls_bound or max(by_calls))
         where = "in the first of those cases" if best.calls_bound else "in the cases that test this"
-        assumed += f" If a fault strikes whole batches now and then, a token's chance is off by less than {limit} {where}."
+        assumed += " If a fault strikes whole batches now and then, "
+        assumed += f"a token's chance is off by less than {limit} {where}."
     yield assumed
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from draftaudit.checks.finding import Cell, Witness
 
-_MARKS = 128
+_MARKS = 64
 _LABELS = 12
 _LETTERS = 48  # that fit side by side on a phone
 _ROUNDS = 6
@@ -52,10 +52,14 @@ def furthest(cells: Sequence[Cell], count: int) -> list[Cell]:
     return sorted(cells, key=_deviation, reverse=True)[:count]
 
 
+def furthest_in_order(cells: Sequence[Cell], count: int) -> tuple[Cell, ...]:
+    kept = set(map(id, furthest(cells, count)))
+    return tuple(cell for cell in cells if id(cell) in kept)
+
+
 def chart(cells: Sequence[Cell], residuals: bool) -> Chart:
     """Chart each cell's share, or with `residuals` its distance from the exact share, inside its band."""
-    kept = set(map(id, furthest(cells, _MARKS)))
-    shown = [cell for cell in cells if id(cell) in kept]
+    shown = furthest_in_order(cells, _MARKS)
     values = [
         [
             value - cell.expected if residuals else value

@@ -2,44 +2,27 @@
 
 import json
 import os
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import product
 from pathlib import Path
 
-import jinja2
 from pydantic import ValidationError
 
 from draftaudit.errors import AuditError, InputError
-from draftaudit.report import charts, coverage, stale, text
-from draftaudit.report.answers import answer
+from draftaudit.report import stale
 from draftaudit.report.junit import to_junit
 from draftaudit.report.markdown import to_markdown
 from draftaudit.report.model import Report
 from draftaudit.report.omissions import from_doubts, with_omissions
+from draftaudit.report.page import to_html
+from draftaudit.report.replays import write_replays
 from draftaudit.storage import read_at_most, write_atomically
 
 LARGEST_REPORT = 2**29  # bytes: over ten thousand cases
-_PLOTTED = 200  # cases, whose plots take some 40 kB each
-
-
-def to_html(report: Report) -> str:
-    """Render the report as one HTML file, which loads nothing and runs no script."""
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("draftaudit.report"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        finalize=_printable,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.globals.update(text=text, charts=charts, coverage=coverage)
-    return environment.get_template("report.html").render(
-        report=report, answer=answer(report), plotted=_PLOTTED
-    )
-
-
-def _printable(value: object) -> object:
-    if isinstance(value, str) and not hasattr(value, "__html__"):
-        return "\n".join(map(text.printable, value.split("\n")))
-    return value
+_FEW = 50  # cases, up to which report.json is indented, and repeats what cases have in common
+_REPEATED = ("files", "omissions")
+"""The bulky keys of a verifier, which are the same for most cases."""
 
 
 def to_json(report: Report) -> str:
@@ -48,20 +31,39 @@ def to_json(report: Report) -> str:
     entries = (*data["cases"], *data["carried_over"])
     for case, entry in zip((*report.cases, *report.carried_over), entries, strict=True):
         entry["checks"] = {name: found.model_dump(exclude_none=True) for name, found in case.checks.items()}
-    return json.dumps(data, indent=1, ensure_ascii=False, allow_nan=False) + "\n"
+    if len(entries) <= _FEW:
+        return json.dumps(data, indent=1, ensure_ascii=False, allow_nan=False) + "\n"
+    _refer_to_repeats(entries)
+    return json.dumps(data, separators=(",", ":"), ensure_ascii=False, allow_nan=False) + "\n"
 
 
-RENDERERS = dict(zip(stale.FILES, (to_json, to_junit, to_markdown, to_html), strict=True))
+def _refer_to_repeats(cases: Sequence[dict]) -> None:
+    """Empty each bulky key that an earlier case has alike, and give that case's index under `KEY_as`."""
+    first: dict[str, int] = {}
+    for (number, case), key in product(enumerate(cases), _REPEATED):
+        verifier = case["verifier"]
+        if verifier[key] and (earlier := first.setdefault(repr(verifier[key]), number)) != number:
+            verifier |= {key: type(verifier[key])(), f"{key}_as": earlier}
+
+
+def _follow_references(data: dict) -> None:
+    """Undo `_refer_to_repeats`."""
+    cases = [*data["cases"], *data.get("carried_over", ())]
+    for case, key in product(cases, _REPEATED):
+        if (earlier := case["verifier"].get(f"{key}_as")) is not None:
+            case["verifier"][key] = cases[earlier]["verifier"][key]
 
 
 def write_reports(report: Report, folder: Path) -> None:
-    """Write each of `RENDERERS` into `folder`. No file of an earlier run stays beside a new one."""
+    """Write the reports into `folder`. No file of an earlier run stays beside a new one."""
     stale.set_aside(folder)
-    for name, render in RENDERERS.items():
-        content = render(report).encode(errors="replace")
+    contents = to_json(report), to_junit(report), to_markdown(report, folder), to_html(report, folder)
+    for name, content in zip(stale.FILES, contents, strict=True):
         try:
-            write_atomically(folder / name, content)
+            write_atomically(folder / name, content.encode(errors="replace"))
             stale.aside(folder / name).unlink(missing_ok=True)
+            if name == stale.REPORT:
+                write_replays(report, folder)
         except OSError as error:
             raise AuditError(
                 f"can't write {folder / name}: {error.strerror}. Make room, or choose another folder."
@@ -81,6 +83,8 @@ def read_report(path: str | os.PathLike[str]) -> Report:
         raise InputError(f"{path}: this isn't JSON ({error}). Give the report.json of a run.") from None
     if isinstance(data, dict) and data.get("version", 1) != 1:
         raise InputError(f"{path}: this draftaudit reads reports of version 1 only. Upgrade it.")
+    with suppress(LookupError, TypeError, AttributeError):  # it is no report, and the next step says why
+        _follow_references(data)
     try:
         report = Report.model_validate(data)
     except ValidationError as error:

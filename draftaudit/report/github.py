@@ -11,12 +11,12 @@ from draftaudit.report.markdown import to_markdown
 from draftaudit.report.model import CaseResult, Report
 
 
-def publish(report: Report) -> None:
+def publish(report: Report, out: Path = Path()) -> None:
     """Write the step summary and the annotations. Outside GitHub Actions, this does nothing."""
     if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
         try:
             with Path(summary).open("a", encoding="utf-8") as file:
-                file.write(f"\n{to_markdown(report)}")
+                file.write(f"\n{to_markdown(report, out)}")
         except OSError as error:
             print(
                 text.for_log(f"can't add to the step summary, {summary}: {error.strerror}"), file=sys.stderr

@@ -15,7 +15,8 @@ def to_junit(report: Report) -> str:
     else makes the audit incomplete. A known failure is skipped, as pytest's expected failures are. The
     attributes are those of junit-10.xsd.
     """
-    name, (lead, _, limits) = text.printable(report.suite), answer(report)
+    name, said = text.printable(report.suite), answer(report)
+    lead, limits = said.lead, said.limits
     failures = sum(case.contradicted for case in report.cases)
     skipped = [(left.name, left.reason) for left in report.left_out]
     skipped += [(case, "not reached: the run stopped at its first failure") for case in report.not_reached]

@@ -2,48 +2,40 @@
 
 import html
 import re
+from pathlib import Path
 
 from draftaudit.report import text
 from draftaudit.report.answers import Point, answer
 from draftaudit.report.model import CaseResult, Report
 
-# GitHub drops a step summary of more than 1 MiB.
-_EXPLAINED = 40
-_ROWS = 300
+_EXPLAINED, _NAMED = 2, 6  # causes that are given in full, and in all
+_ROWS = 10  # with more cases than this, they are left to report.html
 _SENTENCE, _LIMIT = 1000, 20_000  # characters of a case's text, and of the answer's own
 
 
-def to_markdown(report: Report) -> str:
-    cases, (lead, points, limits) = text.worst_first(report), answer(report)
-    lines = ["## draftaudit", "", _escaped(lead, _LIMIT), ""]
-    for point in points[:_EXPLAINED]:
+def to_markdown(report: Report, out: Path = Path()) -> str:
+    """Return a summary that fits on a screen. `out` is the folder of the reports."""
+    said = answer(report, out)
+    lines = ["## draftaudit", "", _escaped(said.lead, _LIMIT), ""]
+    for point in said.points[:_EXPLAINED]:
         lines += _explained(point)
-    lines += [
-        *(f"{_escaped(limit, _LIMIT)}\n" for limit in limits),
-        f"{text.headline(report)}. {text.totals(report)}. "
-        f"Suite {_escaped(report.suite)}, seed {report.seed}, alpha {report.alpha:g}.",
-        "",
-    ]
-    lines += [
-        "| Outcome | Case | Verifier | Bias at most | Accepted a round | Trials |",
-        "|---|---|---|--:|--:|--:|",
-        *map(_row, cases[:_ROWS]),
-        "",
-    ]
-    if len(cases) > _ROWS:
-        lines += [f"report.html has the other {text.counted(len(cases) - _ROWS, 'case')}.", ""]
-    lines += [f"- Left out: {_escaped(f'{left.name}: {left.reason}')}" for left in report.left_out[:_ROWS]]
-    lines += [f"- Note: {_escaped(note)}" for note in report.notes[:_EXPLAINED]]
-    return "\n".join(lines).rstrip() + "\n"
+    if others := [_escaped(f"{one.title} {one.sentences[-1]}") for one in said.points[_EXPLAINED:_NAMED]]:
+        if unnamed := said.points[_NAMED:]:
+            others.append(f"report.html has {text.counted(len(unnamed), 'more cause')}.")
+        lines += ["### Other causes", *(f"- {other}" for other in others), ""]
+    if 0 < len(report.cases) <= _ROWS:
+        heading = "| Outcome | Case | Verifier | Bias at most | Accepted a round | Trials |"
+        lines += [heading, "|---|---|---|--:|--:|--:|", *map(_row, text.worst_first(report)), ""]
+    lines.append(f"**{text.headline(report)}.** {text.totals(report)}. The seed is {report.seed}.")
+    lines += [f"- {_escaped(limit, _LIMIT)}" for limit in (*said.limits, *report.notes[:_EXPLAINED])]
+    return "\n".join(lines) + "\n"
 
 
 def _explained(point: Point) -> list[str]:
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", point.command))])
     return [
         f"### {_escaped(point.title)}",
-        "",
         *(f"- {_escaped(sentence)}" for sentence in point.sentences),
-        "",
         f"{fence}sh\n{text.printable(point.command)}\n{fence}",
         "",
     ]

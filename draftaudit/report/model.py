@@ -2,7 +2,9 @@
 
 from typing import Literal
 
-from draftaudit.checks.finding import Finding, Record, Status
+from pydantic import Field
+
+from draftaudit.checks.finding import Counterexample, Finding, Record, Status
 from draftaudit.coverage.model import Coverage
 from draftaudit.omissions import Omission
 
@@ -132,6 +134,18 @@ class CaseResult(Record):
         return [name for name in self.failures if name not in self.known_failures] or self.failures
 
     @property
+    def counterexamples(self) -> list[Counterexample]:
+        return [example for found in self.checks.values() for example in found.counterexamples or ()]
+
+    def as_shrunk(self, example: Counterexample) -> "CaseResult":
+        """Return the case as one of its counterexamples shows it: that one failure, with its conditions."""
+        check = next(name for name, found in self.checks.items() if example in (found.counterexamples or ()))
+        finding = Finding(status="fail", reason=example.reason, code=example.code, counterexamples=(example,))
+        return self.model_copy(
+            update={"checks": {check: finding}, "conditions": example.conditions, "causes": ()}
+        )
+
+    @property
     def acceptable(self) -> bool:
         """Whether the case lets the run be green."""
         return self.as_expected or self.known
@@ -182,8 +196,20 @@ class Fault(Record):
     """The cases' names, the simplest first."""
     in_baseline: bool = False
     recognised: RecognisedFault | None = None
+    counterexample: Counterexample | None = None
+    """The shrunk scenario that shows it in the first case, if that is how it was found."""
     without_speculation: bool | None = None
     """Whether the engine has it with speculation off too, if a rerun or the ledger tells."""
+
+
+class ReachedCode(Record):
+    """Says which cases reach some stretches of a file, so that a later run can tell what to try first."""
+
+    file: str
+    cases: str = Field(pattern="^[0-9a-f]+$")
+    """A number in hexadecimal, whose bit n is set if the report's case n is one of them."""
+    stretches: str = Field(pattern=r"^\d{1,3}:\w+( \d{1,3}:\w+)*$")
+    """Each stretch's number of lines and a hash of them, as in "3:9f86d0 1:60303a"."""
 
 
 class Report(Record):
@@ -210,6 +236,7 @@ class Report(Record):
     plan: str | None = None
     """The SHA-256 of the run's plan.json."""
     coverage: tuple[Coverage, ...] = ()
+    reached: tuple[ReachedCode, ...] = ()
     notes: tuple[str, ...] = ()
     versions: dict[str, str] = {}
     """The versions of draftaudit, Python, torch and Triton."""

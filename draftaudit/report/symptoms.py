@@ -32,6 +32,14 @@ _BY_CODE = {
     "logprobs.list": "reports wrong top logprobs",
     "logprobs.rank": "reports wrong ranks with its logprobs",
     "logprobs.value": "reports wrong logprobs",
+    "scenario.bias": BIASED,
+    "scenario.graphs-differ": "gives other results with CUDA graphs than without",
+    "scenario.wrong-logprobs": "gives tokens the wrong probabilities",
+    "scenario.wrong-token": BIASED,
+    "state.bias": BIASED,
+    "state.graphs-differ": "gives other results with CUDA graphs than without",
+    "state.wrong-logprobs": "computes wrong logits",
+    "state.wrong-token": BIASED,
     "seeds.too-few": "gives different unseeded requests the same random numbers",
 }
 _OF_THE_CASE = {

@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Self
 
 from rich.console import Console
@@ -123,10 +124,10 @@ class Terminal(Listener):
             lines.stylize(_STYLES[kind], 0, len(kind))
             self._console.print(lines)
 
-    def conclude(self, report: Report, closing: Sequence[str] = ()) -> None:
-        """Print the answer, and then the `closing` lines."""
+    def conclude(self, report: Report, closing: Sequence[str] = (), out: Path = Path()) -> None:
+        """Print the answer, and then the `closing` lines. `out` is the folder of the reports."""
         room = _SCREEN - (0 if self._verbose else self._said) - len(closing) - 2
-        lead, *lines = answer(report).lines(max(_LEAST_ROOM, room))
+        lead, *lines = answer(report, out).lines(max(_LEAST_ROOM, room))
         style = "bold green" if report.ok else "bold red"
         self.say()
         self.say(lead, style)

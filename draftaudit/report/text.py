@@ -201,6 +201,7 @@ def reasons(case: CaseResult) -> list[tuple[str, str]]:
 def explanation(case: CaseResult) -> list[tuple[str, str]]:
     """List the reasons, what the search for a cause found, and the command that repeats the case."""
     lines = reasons(case)
+    lines += [("step", step) for example in case.counterexamples[:1] for step in example.steps]
     for cause in case.causes:
         if cause.change == SPECULATION_OFF:
             lines.append(("cause", cause.meaning))
@@ -214,7 +215,11 @@ def explanation(case: CaseResult) -> list[tuple[str, str]]:
 
 
 def rerun(case: CaseResult) -> str:
-    return " ".join(map(_shell_word, shlex.split(case.rerun)))
+    return command(shlex.split(case.rerun))
+
+
+def command(words: Sequence[str]) -> str:
+    return " ".join(map(_shell_word, words))
 
 
 def explained(case: CaseResult) -> str:

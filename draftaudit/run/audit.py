@@ -23,6 +23,7 @@ from draftaudit.report.model import CaseResult, LeftOut, Report
 from draftaudit.report.terminal import Listener
 from draftaudit.run import folder, forecast, saved
 from draftaudit.run.case_run import CaseRun
+from draftaudit.run.changes import changed_first, reached_code
 from draftaudit.run.coverage import CaseReach, coverage_of, save_coverage
 from draftaudit.run.evidence import Evidence, Failure
 from draftaudit.run.exploration import Exploration
@@ -47,23 +48,19 @@ def audit(suite: Suite, options: RunOptions, workers: Workers, listener: Listene
     if options.out:
         folder.make_folder(options.out, folder.COUNTS)
     with _executors(options, workers) as (executors, error):
-        plan = make_plan(suite, options, executors)
+        plan = changed_first(make_plan(suite, options, executors), *baseline.reached)
         run = _Run(plan, options, executors, listener or Listener(), baseline)
         outcomes = run.fail_all(error) if error else run.play_all(exploration)
     coverage = run.coverage(len(outcomes))
     if options.out and not error and len(outcomes) >= len(plan.cases):
         folder.unfinished(options.out).unlink(missing_ok=True)
     not_reached = [planned.case.name for planned in plan.cases[len(outcomes) :]]
-    heading = run.heading.model_copy(
-        update={
-            "omissions": (
-                *run.heading.omissions,
-                *run.patches(outcomes),
-                *(exploration.omissions() if exploration else ()),
-            )
-        }
-    )
-    return assemble(heading, outcomes, baseline, coverage, not_reached, plan.unselected)
+    unexplored = exploration.omissions() if exploration else ()
+    omissions = (*run.heading.omissions, *run.patches(outcomes), *unexplored)
+    heading = run.heading.model_copy(update={"omissions": omissions})
+    report = assemble(heading, outcomes, baseline, coverage, not_reached, plan.unselected)
+    code = reached_code([case.name for case in report.cases], run.reached) if options.out else ()
+    return report.model_copy(update={"reached": code})
 
 
 class _Run:
@@ -84,7 +81,7 @@ class _Run:
         self._unsaved = False
         # An interrupted case saves its counts when its last chunk is back, wherever the caller is by then.
         self._out = options.out and options.out.absolute()
-        self._reached: dict[str, CaseReach] = {}
+        self.reached: dict[str, CaseReach] = {}
         self.heading = saved.RunHeader(
             suite=plan.suite,
             alpha=plan.alpha,
@@ -158,7 +155,7 @@ class _Run:
     def coverage(self, played: int) -> tuple[Coverage, ...]:
         """Return what the first `played` cases reached of each source."""
         cases = (planned.case for planned in self._plan.cases[:played])
-        reached = (self._reached.get(case.name) for case in cases if case.expect == "pass")
+        reached = (self.reached.get(case.name) for case in cases if case.expect == "pass")
         coverage = coverage_of(filter(None, reached), self._listener.note)
         if self._options.shard and self._options.out:
             try:
@@ -170,8 +167,8 @@ class _Run:
     def patches(self, outcomes: list[Outcome]) -> Iterator[Omission]:
         """Yield an omission for each patch that no case reached, unless a case shows that it matters."""
         ran = [outcome for outcome in outcomes if isinstance(outcome, CaseResult)]
-        telling = {self._reached[one.name].verifier.patches for one in ran if one.failures}
-        passed = ((one.name, self._reached[one.name]) for one in ran if one.verdict == "pass")
+        telling = {self.reached[one.name].verifier.patches for one in ran if one.failures}
+        passed = ((one.name, self.reached[one.name]) for one in ran if one.verdict == "pass")
         return unreached_patches(pair for pair in passed if pair[1].verifier.patches not in telling)
 
     def _cases_only_in_the_baseline(self) -> Iterator[Omission]:
@@ -221,7 +218,7 @@ class _Run:
             run.gather(is_covered=turn.is_covered)
         run = self._fallen_back(planned, run)
         evidence = run.evidence
-        self._reached[planned.case.name] = CaseReach(
+        self.reached[planned.case.name] = CaseReach(
             run.dispatcher.case.verifier, evidence.provenance, evidence.reach
         )
         if self._options.shard and not (evidence.error or evidence.left_out):

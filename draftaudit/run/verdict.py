@@ -15,6 +15,7 @@ from draftaudit.faults.grouping import faults_in
 from draftaudit.registry import CHECKS
 from draftaudit.report.model import EMPTY_BOUND, CaseResult, LeftOut, Report, Verdict
 from draftaudit.report.omissions import HIDDEN, with_omissions
+from draftaudit.report.slimming import slimmed
 from draftaudit.run.evidence import Evidence, Failure
 from draftaudit.run.saved import RunHeader
 
@@ -206,7 +207,7 @@ def assemble(
     left_out = tuple(outcome for outcome in outcomes if isinstance(outcome, LeftOut))
     report = Report(
         ok=len(left_out) < len(outcomes) and all(case.acceptable for case in cases),
-        cases=cases,
+        cases=slimmed(cases),
         faults=faults_in(cases),
         left_out=left_out,
         not_reached=tuple(not_reached),

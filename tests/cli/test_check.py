@@ -27,9 +27,9 @@ def test_the_answer_comes_first_and_names_the_known_fault_with_its_fix(capsys):
     cases = ["--case", "standard-fixed", "--case", "block-fixed", "--case", "block-sampled"]
     assert main(["check", "vllm==0.32.0", *cases, *QUICK]) == 1
     said, lead = capsys.readouterr().out, "vllm 0.32.0 is NOT lossless with block verification."
-    assert f"{lead} No fault shows in standard verification." in said
+    advice = "To avoid it, upgrade to 0.33.0, or set rejection_sample_method to standard."
+    assert f"{lead} {advice} No fault shows in standard verification." in said
     assert said.count("V2 model runner, with block verification: 2 cases failed") == said.count("Repeat") == 1
-    assert "fixed in 0.33.0. To avoid it, upgrade, or set rejection_sample_method to standard" in said
     assert "Not run: the scheduler" in said and "Probes weren't run" in said and "PASS" not in said
     assert [case.verdict for case in read_report(Path("reports/latest")).cases] == ["fail", "pass", "fail"]
     assert all(lead in Path("reports/latest", name).read_text() for name in ("summary.md", "report.html"))
@@ -39,8 +39,15 @@ def test_the_answer_comes_first_and_names_the_known_fault_with_its_fix(capsys):
 @pytest.mark.network
 def test_a_method_is_not_acquitted_of_a_fault_that_no_case_put_to_it(capsys):
     cases = ["--case", "standard-fixed-top-p-keeps-all", "--case", "block-fixed"]
-    assert main(["check", "vllm==0.35.0", *cases, *QUICK]) == 1
-    assert "with a top_p that cuts nothing. No fault shows in 1 other case." in capsys.readouterr().out
+    assert main(["check", "vllm==0.35.0", *cases, *QUICK[:4], *QUICK[5:]]) == 1
+    assert "No fault shows in 1 other case." in capsys.readouterr().out
+    report = read_report(Path("reports/latest"))
+    rerun = next(case for case in report.cases if case.failures).causes[-1]
+    assert (rerun.change, rerun.law, report.faults[0].without_speculation) == (
+        "speculation off",
+        "fail",
+        True,
+    )
 
 
 @pytest.mark.slow
@@ -56,7 +63,7 @@ def test_a_failed_probe_is_never_called_lossless(capsys):
     Path("mine.py").write_text(Path("mine.py").read_text().replace("* q < p", "* q <= p"))
     assert main(["check", "mine.py", "--probes", "--case", "standard-fixed", *QUICK]) == 1
     said = capsys.readouterr().out
-    assert "has a fault" in said and "probes/forced-draws" in said and "lossless" not in said
+    assert "has a fault" in said and "probe forced-draws" in said and "lossless" not in said
 
 
 @pytest.mark.slow

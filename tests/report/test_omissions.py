@@ -8,11 +8,11 @@ from draftaudit.checks.finding import Finding
 from draftaudit.omissions import Omission
 from draftaudit.report import github
 from draftaudit.report.answers import answer
-from draftaudit.report.files import to_html
 from draftaudit.report.junit import to_junit
 from draftaudit.report.markdown import to_markdown
 from draftaudit.report.model import LeftOut
 from draftaudit.report.omissions import PREPARATION_FAILED, with_omissions
+from draftaudit.report.page import to_html
 from draftaudit.report.terminal import Terminal
 
 GRAVEST = Omission(

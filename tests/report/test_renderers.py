@@ -5,9 +5,9 @@ import pytest
 
 from draftaudit.checks.finding import Cell, Finding
 from draftaudit.report import charts, github, text
-from draftaudit.report.files import to_html
 from draftaudit.report.junit import to_junit
 from draftaudit.report.markdown import to_markdown
+from draftaudit.report.page import to_html
 
 WORST_FIRST = [
     "coin-block",
@@ -37,7 +37,8 @@ def test_junit_passes_only_what_came_out_as_expected(report):
 
 def test_markdown_explains_what_was_not_as_expected_and_lists_the_rest(report):
     page = to_markdown(report)
-    assert re.findall(r"^### .*, (\S+): ", page, re.MULTILINE) == WORST_FIRST[:4]
+    assert re.findall(r"^### .*, (\S+): ", page, re.MULTILINE) == WORST_FIRST[:2]
+    assert re.findall(r"^- .*, (\S+): (?:could|incon)", page, re.MULTILINE) == WORST_FIRST[2:4]
     assert [line.split(" | ")[1] for line in page.splitlines() if line.startswith("| ")][1:] == WORST_FIRST
     assert "draftaudit suite.yaml --case coin-block --seed 0" in page
     assert "it has no penalties" in page
@@ -66,8 +67,8 @@ def test_every_bound_is_shown_with_what_it_covers(report, cases):
     changes = {"bias_scope": "transitions", "bias_bound": 0.3, "checks": whole.checks | {"calls": calls}}
     report = report.model_copy(update={"cases": (whole, whole.model_copy(update=changes))})
     for page in (to_markdown(report), to_html(report)):
-        assert "0.0077 for the whole sequence (1) and 0.30 averaged over positions (1)" in page
-        assert "0.13 a token if a fault strikes whole calls" in page and "off by at most 0.13" in page
+        assert "below 0.77%." in page and "30%, averaged over positions" in page
+        assert "0.13 a token if a fault strikes whole calls" in page and "off by less than 13%" in page
 
 
 def cell(observed, expected=0.5):

@@ -12,10 +12,11 @@ from markdown_it import MarkdownIt
 
 from draftaudit.report import github, text
 from draftaudit.report.comparison import compare
-from draftaudit.report.files import to_html, to_json
+from draftaudit.report.files import to_json
 from draftaudit.report.junit import to_junit
 from draftaudit.report.markdown import to_markdown
 from draftaudit.report.model import Report
+from draftaudit.report.page import to_html
 from draftaudit.report.terminal import Terminal
 
 NAMES = [

@@ -35,8 +35,10 @@ def test_a_case_goes_with_a_simpler_one_that_failed_and_other_causes_stay_apart(
         failed("bias", "logit_bias", cure="no logit_bias"),
     ]
     first, second = faults_in(cases)
-    assert first.cases == ("min-p", "both") and "min_p" in first.conditions
-    assert "greedy drafts" in first.conditions and second.cases == ("bias",)
+    assert (first.cases, first.conditions, second.cases) == (("min-p", "both"), ("min_p",), ("bias",))
+    sampled = {"verdict": "pass", "conditions": ("standard verification", "sampled drafts", "min_p")}
+    first, _ = faults_in([*cases, cases[0].model_copy(update=sampled)])
+    assert first.conditions == ("greedy drafts", "min_p")
 
 
 @pytest.mark.parametrize(

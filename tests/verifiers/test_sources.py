@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from draftaudit.cli import main
-from draftaudit.errors import InputError, SourceError
+from draftaudit.errors import InputError, MissingPackage, SourceError
 from draftaudit.plan.suites import standard_suite
 from draftaudit.verifiers.detect import detect
 from draftaudit.verifiers.loading import adapter_class, adapter_names
@@ -169,3 +169,13 @@ def test_a_function_is_detected(tmp_path, monkeypatch):
     assert (spec.adapter, spec.path, spec.options) == ("function", tmp_path / "mine.py", {"function": "go"})
     with pytest.raises(InputError, match=r"no file or folder 'yours\.py'"):
         detect("yours.py:go")
+
+
+@pytest.mark.parametrize(
+    "code", ["import absent_package\nOFFSET = absent_package.X\n", "from absent_package import *\n"]
+)
+def test_a_package_that_the_source_needs_is_named_as_itself(load_toy, checkout, code):
+    with pytest.raises(SourceError) as refusal:
+        load_toy(path=checkout({HELPER: code})).adapter.answer(0)
+    assert (refusal.value.code, refusal.value.facts["package"]) == (MissingPackage.code, "absent_package")
+    assert "adapter" not in str(refusal.value)
