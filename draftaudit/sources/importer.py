@@ -197,7 +197,7 @@ class Importer:
     def _run(self, module: "_Module", path: str | None = None) -> None:
         name = module.__name__
         if module._failure:
-            raise SourceError(module._failure)
+            raise module._failure
         if module._path or not (path := path or self.path_of(name)):
             return
         try:
@@ -219,14 +219,13 @@ class Importer:
             else:
                 self._execute(module, text)
         except AuditError as error:
-            module._failure = str(error)
+            module._failure = error
             raise
         except (Exception, SystemExit) as error:
             place = self._place(error, path)
             missing = MissingPackage.behind(error, place)
-            failure = missing or Misfit(f"Can't import {place}: {type(error).__name__}: {error}")
-            module._failure = str(failure)
-            raise failure from error
+            module._failure = missing or Misfit(f"Can't import {place}: {type(error).__name__}: {error}")
+            raise module._failure from error
 
     def _execute(self, module: "_Module", text: str) -> None:
         name = module.__name__
@@ -349,7 +348,7 @@ class _Module(ModuleType):
         self._importer = importer
         self._names = vars(self)["__builtins__"] = _Names(self, importer)
         self._path: str | None = None  # once it has begun to run
-        self._failure: str | None = None
+        self._failure: AuditError | None = None
         self._filename = ""  # under which its code is compiled
         self._excerpts: Excerpts | None = None
 

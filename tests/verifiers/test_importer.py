@@ -62,7 +62,7 @@ def test_an_import_inside_a_function_waits_for_its_call():
 def test_what_cannot_be_imported_fails_where_it_is_used_and_not_before():
     source = source_of(a="import not_installed\ndef fine(): return 1\ndef needy(): return not_installed.x")
     assert source.require("engine.a", "fine")() == 1
-    with pytest.raises(SourceError, match=r"engine/a\.py:1 needs not_installed"):
+    with pytest.raises(SourceError, match=r"engine/a\.py:1 imports not_installed"):
         source.require("engine.a", "needy")()
 
 
