@@ -159,7 +159,7 @@ cases:
     proposal: {kind: fixed, next: [0]}
     window: 1
     top_k: [3000, 0, 9000]
-    top_p: [1, 0.526, 0.809]
+    top_p: [1, 0.526, 1]
     length: 4
     batch: 36
     logprobs: processed

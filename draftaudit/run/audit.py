@@ -143,7 +143,8 @@ class _Run:
             return
 
         def start(planned: PlannedCase) -> Future:
-            return threads.submit(self._play, planned, self._open(len(earlier), planned, resume=False))
+            run = self._open(len(earlier), planned, resume=False)
+            return threads.submit(self._play, planned, run, Turn(planned.case, None))
 
         self._listener.note(
             f"The plan is done. New scenarios follow for {self._options.explore:,.0f} seconds."

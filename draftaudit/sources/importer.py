@@ -83,7 +83,7 @@ class Importer:
         stem = name.replace(".", "/")
         return next((path for path in (f"{stem}/__init__.py", f"{stem}.py") if self._has(path)), None)
 
-    def failure(self, path: str) -> str | None:
+    def failure(self, path: str) -> AuditError | None:
         """Return why the module in this file couldn't be imported, if that was tried."""
         return next((module._failure for module in self._modules.values() if module._path == path), None)
 

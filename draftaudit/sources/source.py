@@ -213,7 +213,7 @@ class Source:
                     f"It loads {', '.join(sorted(self.files))}."
                 )
             if failure := self._importer.failure(path):
-                raise SourceError(failure)
+                raise SourceError(str(failure))
 
     def check_side_effects(self) -> None:
         """Raise `SourceError` if a file that was never needed alters one that ran."""
