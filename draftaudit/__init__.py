@@ -7,7 +7,7 @@ from draftaudit.errors import AuditError, InputError
 from draftaudit.version import VERSION
 
 if TYPE_CHECKING:
-    from draftaudit.api import run_case, run_suite
+    from draftaudit.api import audit_rollouts, run_case, run_suite
     from draftaudit.checks.finding import Finding
     from draftaudit.report.files import read_report
     from draftaudit.report.model import CaseResult, Report
@@ -19,6 +19,7 @@ __all__ = [
     "Finding",
     "InputError",
     "Report",
+    "audit_rollouts",
     "read_report",
     "run_case",
     "run_suite",

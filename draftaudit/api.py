@@ -1,16 +1,17 @@
 """Runs a suite or a case from Python."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from draftaudit.backends import NAMES
 from draftaudit.cases import limits
 from draftaudit.checks.finding import Finding
 from draftaudit.errors import InputError, Unsupported
 from draftaudit.execution.workers import TIME_LIMIT, Workers
+from draftaudit.models.rollouts import TOLERANCE
 from draftaudit.plan.options import RunOptions
 from draftaudit.plan.suites import open_suite
 from draftaudit.report.files import read_report, write_reports
@@ -18,10 +19,11 @@ from draftaudit.report.model import CaseResult, Report
 from draftaudit.run.audit import audit
 from draftaudit.run.folder import claimed
 
-__all__ = ["CaseResult", "Finding", "Report", "read_report", "run_case", "run_suite"]
+__all__ = ["CaseResult", "Finding", "Report", "audit_rollouts", "read_report", "run_case", "run_suite"]
 
 BackendName = Literal["auto", "native", "interpreter", "cuda"]
 TrialsArgument = int | Literal["auto"] | None
+Rollouts = str | os.PathLike[str] | Iterable[Mapping[str, Any]]
 
 
 def run_suite(
@@ -89,6 +91,47 @@ def run_case(
     if not report.cases:
         raise Unsupported(f"Case {name!r} was left out: {report.left_out[0].reason}")
     return report.worst_case
+
+
+def audit_rollouts(
+    rollouts: Rollouts,
+    model: Any,
+    *,
+    draft: Any = None,
+    control: Rollouts | None = None,
+    params: Mapping[str, Any] | None = None,
+    tolerance: float = TOLERANCE,
+    out: str | os.PathLike[str] | None = None,
+) -> Report:
+    """Test whether sampled text follows a model, as the command `rollouts` does.
+
+    `rollouts` and `control` are files, or mappings with the keys of a file's lines. `model` and `draft` are
+    names, folders or transformers models that are loaded already, and are left as they were. `params` has the
+    sampling fields of rollouts that lack their own. It runs in this process, and writes only to `out`.
+    """
+    from draftaudit.real import rollouts as real
+    from draftaudit.real.requests import known_sampling
+
+    def source(given: Rollouts) -> Path | list[Mapping[str, Any]]:
+        return Path(given) if isinstance(given, str | os.PathLike) else list(given)
+
+    folder = None if out is None else Path(out)
+    with claimed(folder) if folder else nullcontext():
+        if not 0 < tolerance < 1:
+            raise InputError(f"tolerance={tolerance!r} won't do. Give a number between 0 and 1.")
+        model, draft = (os.fspath(one) if isinstance(one, os.PathLike) else one for one in (model, draft))
+        options = real.RolloutsAudit(
+            rollouts=source(rollouts),
+            model=model,
+            draft=draft,
+            control=None if control is None else source(control),
+            sampling=None if params is None else known_sampling(params),
+            tolerance=tolerance,
+        )
+        report = real.audit(options)
+        if folder:
+            write_reports(report, folder)
+    return report
 
 
 def _whole(name: str, value: float, low: int, high: int) -> int:

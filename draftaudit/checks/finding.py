@@ -2,7 +2,9 @@
 
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
+
+from draftaudit.checks.real_figures import Exhibit, GreedyFigures, SampledFigures
 
 Status = Literal["pass", "fail", "inconclusive", "skipped"]
 WORST_FIRST: tuple[Status, ...] = ("fail", "inconclusive", "pass", "skipped")
@@ -200,6 +202,10 @@ class Finding(Record):
     # scenario and state: the first counterexample gives the finding its code and its reason
     traffic: TrafficFigures | None = None
     counterexamples: tuple[Counterexample, ...] | None = None
+    # a real model
+    sampled: SampledFigures | None = None
+    greedy: GreedyFigures | None = None
+    exhibit: Exhibit | None = Field(default=None, exclude=True, repr=False)
     # probes
     probes: dict[str, "Finding"] | None = None
 

@@ -22,6 +22,8 @@ from draftaudit.run.folder import locked
 COMMANDS = {
     "run": "audit the cases of a suite; the word `run` may be left out",
     "check": "audit a release, a checkout or a function with the standard battery",
+    "live": "audit a running server and its real model",
+    "rollouts": "test whether text that was already sampled follows a model",
     "init": "write a starter suite",
     "validate": "check a suite and list its cases",
     "compare": "say what changed between two reports",
@@ -55,7 +57,7 @@ def _main(words: list[str]) -> int:
     try:
         arguments = _parse(parser, words, named=bool(command))
     except SystemExit as ending:
-        if ending.code and command in (None, "run", "check", "merge"):
+        if ending.code and command in (None, "run", "check", "merge", "live", "rollouts"):
             _set_reports_aside(words)
         raise
     signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -121,6 +123,8 @@ def _not_a_suite(word: str) -> str | None:
     """Return advice if the first word was meant as a command or a verifier."""
     if word.startswith("-") or word.lower().endswith((".yaml", ".yml")):
         return None
+    if word.startswith(("http://", "https://")):
+        return "That is a server's address, not a suite. Put the command `live` before it."
     if re.search(r"\.py(:|$)|\.whl$|^[\w.-]+==\d", word):
         return f"{word!r} is a verifier, not a suite. Put the command `check` before it."
     if word.isalpha() and not os.path.lexists(word):

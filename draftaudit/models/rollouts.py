@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+TOLERANCE = 0.05
+"""The largest bound on a drift that passes, unless the user gives another."""
 TopLogprobs = dict[int, float]
 """The likeliest tokens at one position, with their raw logprobs. It is empty where they aren't known."""
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from packaging.version import Version
 
 from draftaudit.omissions import Omission, sentence
-from draftaudit.report import text
+from draftaudit.report import real_models, text
 from draftaudit.report.bounds import bounds
 from draftaudit.report.model import SPECULATION_OFF, CaseResult, Fault, Report
 from draftaudit.report.replays import replay_file
@@ -65,6 +65,9 @@ class Answer(NamedTuple):
 
 def answer(report: Report, out: Path = Path()) -> Answer:
     """Return the answer. `out` is the folder of the reports, as the commands in it should name that."""
+    if report.real_model:
+        verdict, parts, limits = real_models.opening(report, report.real_model)
+        return Answer(verdict, "", [Point(*part) for part in parts], limits)
     cases = {case.name: case for case in report.cases}
     points = [_fault(fault, cases, out) for fault in report.faults]
     news = sum(not fault.in_baseline for fault in report.faults)

@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from draftaudit.checks.finding import Counterexample, Finding, Record, Status
+from draftaudit.checks.real_figures import RealModel
 from draftaudit.coverage.model import Coverage
 from draftaudit.omissions import Omission
 
@@ -241,6 +242,8 @@ class Report(Record):
     versions: dict[str, str] = {}
     """The versions of draftaudit, Python, torch and Triton."""
     device: str = ""
+    real_model: RealModel | None = None
+    """What `live` or `rollouts` audited."""
 
     @property
     def worst_case(self) -> CaseResult:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import jinja2
 
-from draftaudit.report import charts, coverage, text
+from draftaudit.report import charts, coverage, real_models, text
 from draftaudit.report.answers import answer
 from draftaudit.report.model import CaseResult, Report
 
@@ -33,7 +33,7 @@ def to_html(report: Report, out: Path = Path()) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(text=text, charts=charts, coverage=coverage)
+    environment.globals.update(real_models=real_models, text=text, charts=charts, coverage=coverage)
     section = vars(environment.get_template("case.html").module)["case_section"]
     # The simplest case of each fault comes first, so that every fault has its plots.
     leading = {fault.cases[0] for fault in report.faults}

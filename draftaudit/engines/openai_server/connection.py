@@ -61,7 +61,7 @@ class Connection:
     """
 
     def __init__(self, url: str, key_variable: str | None, timeout: float, concurrency: int) -> None:
-        self.url, self._timeout = url, timeout
+        self.url, self.key_variable, self._timeout = url, key_variable, timeout
         self.may_quote = True
         """Whether an error may quote the server. Set it to False before users' text is sent."""
         self._session = requests.Session()

@@ -116,6 +116,9 @@ class Server:
             body["logprobs"] = 1  # nothing else in a reply tells its tokens apart
         return "completions", body
 
+    def streamed_wire(self, request: Request) -> tuple[str, dict[str, Any]]:
+        return "completions", self._completion(request) | {"stream": True}
+
     def generate(self, request: Request) -> Reply:
         answer = self.connection.json(*self.wire(request))
         with self._reading(answer):
@@ -213,12 +216,15 @@ class Server:
 
     def _reply(self, answer: Any, request: Request) -> Reply:
         choice, number = answer["choices"][0], self._pieces.number
-        entries = completion_entries(choice)
-        tokens = [number(str(token)) for token, _, _ in entries] or [number(char) for char in choice["text"]]
+        entries, length = completion_entries(choice), at(answer, "usage", "completion_tokens")
+        if request.max_tokens > 1:
+            entries = _spelling(entries, choice["text"], length)
         return Reply(
-            tokens,
+            [number(token) for token, _, _ in entries]
+            if self.list_size
+            else list(map(number, choice["text"])),
             choice["text"],
-            at(answer, "usage", "completion_tokens") or len(entries),
+            length or len(entries),
             choice.get("finish_reason") != "length",
             *read_entries(entries, request, lambda token: number(str(token))),
             drafts_in(answer),
@@ -226,7 +232,8 @@ class Server:
         )
 
     def _events(self, request: Request, **more: Any) -> list[Any]:
-        events = self.connection.events("completions", self._completion(request) | {"stream": True} | more)
+        path, body = self.streamed_wire(request)
+        events = self.connection.events(path, body | more)
         self._count(request.max_tokens, DraftCounts())
         return events
 
@@ -280,6 +287,19 @@ def completion_entries(choice: Any) -> list[Entry]:
         at(choice, "logprobs", key) for key in ("tokens", "token_logprobs", "top_logprobs")
     )
     return [(token, at(values, i), at(lists, i) or {}) for i, token in enumerate(tokens or ())]
+
+
+def _spelling(entries: list[Entry], text: str, length: int | None) -> list[Entry]:
+    """Return the first entries, as far as their tokens surely spell the text one for one.
+
+    Part of a character has no spelling of its own, and a server may skip it or give it the whole character.
+    """
+    skips = length is not None and len(entries) < length - 1
+    for count, (token, _, _) in enumerate(entries):
+        if not token or "\ufffd" in token or not text.startswith(token) or (skips and not token.isascii()):
+            return entries[:count]
+        text = text.removeprefix(token)
+    return entries
 
 
 def read_entries(

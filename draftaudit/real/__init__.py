@@ -1,0 +1,1 @@
+"""Audits a real model from outside: a running server, or text that was already sampled."""
