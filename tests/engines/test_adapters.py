@@ -138,7 +138,7 @@ def test_a_verifier_that_needs_more_of_the_batch_is_a_misfit():
 def test_a_draft_sampler_that_cannot_be_found_is_a_misfit_and_not_a_missing_feature():
     with pytest.raises(Misfit) as raised:
         forked(OLD, "sglang/srt/speculative/spec_utils.py", "def sample_draft_proposal(", "def propose(")
-    assert raised.value.facts == {"name": "sample_draft_proposal"}
+    assert raised.value.facts == {"name": "sample_draft_proposal", "stage": "load"}
 
 
 def test_a_threshold_that_nothing_would_read_is_refused():
@@ -151,7 +151,7 @@ def test_a_fork_with_another_interface_is_refused():
     patch["replace"] = patch["find"] + "    lenience,\n"
     with pytest.raises(Misfit) as raised:
         loading.load(VerifierSpec(adapter="transformers", package=TRANSFORMERS, patches=[patch]))
-    assert raised.value.facts == {"name": "lenience"}
+    assert raised.value.facts == {"name": "lenience", "stage": "load"}
 
 
 def test_dspark_runs_its_triton_kernels_and_leaves_torch_as_it_was(loaded):

@@ -6,6 +6,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
+import filelock
+
 from draftaudit.errors import BackendError
 from draftaudit.storage import cache_folder, write_atomically
 
@@ -20,7 +22,13 @@ class Entry(NamedTuple):
 
 def fetch(key: object, suffix: str, make: Callable[[], bytes]) -> Entry:
     """Return the entry for `key`, and make it if need be. The key's repr must say all that it depends on."""
-    return find(key, suffix) or store(key, suffix, make())
+    if found := find(key, suffix):
+        return found
+    with contextlib.ExitStack() as stack:
+        # Workers often need a kernel at the same moment. One makes it, and the others wait for that.
+        with contextlib.suppress(OSError):  # `store` says what is wrong with the folder
+            stack.enter_context(filelock.FileLock(cache_folder("locks") / _name(key, suffix)))
+        return find(key, suffix) or store(key, suffix, make())
 
 
 def find(key: object, suffix: str) -> Entry | None:
