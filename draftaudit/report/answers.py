@@ -185,7 +185,7 @@ def _fault(fault: Fault, by_name: dict[str, CaseResult], out: Path) -> Point:
     first, known, example = _first(fault, by_name), fault.recognised, fault.counterexample
     cases = [by_name[name] for name in fault.cases]
     command, steps = text.rerun(first), example.steps if example else ()
-    if example:
+    if example and example.suite:
         command = text.command(["draftaudit", str(replay_file(out, example)), "--out", "reports/repeat"])
     parts = dict.fromkeys(case.verifier.title or "the verifier" for case in cases)
     title = f"{fault.label}, in {_joined(parts)}"

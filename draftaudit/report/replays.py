@@ -26,4 +26,5 @@ def write_replays(report: Report, out: Path) -> None:
             path.unlink()
     for case in report.cases:
         for example in case.counterexamples:
-            write_atomically(replay_file(out, example), example.suite)
+            if example.suite:
+                write_atomically(replay_file(out, example), example.suite)
