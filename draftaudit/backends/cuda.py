@@ -6,11 +6,19 @@ from typing import Any
 
 import torch
 
-from draftaudit.backends import triton_api, triton_launches
+from draftaudit.backends import graphs, triton_api, triton_launches
+from draftaudit.backends.machine import replaced
 from draftaudit.backends.ptx.gpu import GpuRunner
 from draftaudit.backends.ptx.launches import launching
 from draftaudit.backends.tracing import Tracer
 from draftaudit.errors import BackendError
+
+_replay = torch.cuda.CUDAGraph.replay
+
+
+def _counted_replay(graph: torch.cuda.CUDAGraph) -> None:
+    graphs.count_replay()
+    _replay(graph)
 
 
 class CudaBackend(Tracer):
@@ -35,6 +43,7 @@ class CudaBackend(Tracer):
             triton_launches.intercepting(self._launch, on_gpu=True),
             triton_launches.timing_builds(self._count_build),
             launching(self._cuda),
+            replaced(torch.cuda.CUDAGraph, "replay", _counted_replay),
         ):
             yield
 

@@ -22,7 +22,9 @@ _CpuGenerator = torch.Generator
 
 def is_told_the_truth() -> bool:
     """Return whether the caller's own caller is draftaudit, torch or Triton, which move the real bytes."""
-    return sys._getframe(2).f_globals.get("__name__", "").partition(".")[0] in _TOLD_THE_TRUTH
+    frame = sys._getframe(2)
+    package = frame.f_globals.get("__name__", "").partition(".")[0]
+    return package in _TOLD_THE_TRUTH or frame.f_code.co_name == "dynamic_func"  # which Triton generates
 
 
 def by_asker(truth: Callable[..., Any], claim: Callable[..., Any]) -> Callable[..., Any]:

@@ -1,24 +1,27 @@
 """Implements the half of an engine-loop adapter that runs in the worker."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cached_property
+from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
 
 from draftaudit.backends.pretend_gpu import STAND_IN
+from draftaudit.backends.ptx.launches import launch_device
 from draftaudit.cases.engine import LONGEST, NO_SPECULATOR, EngineSpec
 from draftaudit.cases.parts import FixedProposal, MarkovTarget, PowerProposal, RandomTarget, SampledProposal
 from draftaudit.cases.sampling import in_use
 from draftaudit.cases.schema import Case
 from draftaudit.errors import SourceError, Unsupported
 from draftaudit.loop import EngineLoop, booting, toy
-from draftaudit.loop.messages import BootSettings, Served, Workload
+from draftaudit.loop.messages import BootSettings, Question, Served, Workload
 from draftaudit.loop.processes import EngineHost, WontBoot
 from draftaudit.models.shrunk.architectures import has_mtp_head, written
 from draftaudit.models.shrunk.weights import checkpoint
-from draftaudit.omissions import sentence
+from draftaudit.omissions import Omission, sentence
 from draftaudit.sources import older_triton, unpacking
 from draftaudit.sources.source import Source
 from draftaudit.verifiers.known_faults import files_with_signs
@@ -26,7 +29,7 @@ from draftaudit.verifiers.traits import Traits
 
 _WITHOUT_THE_LOOP = "`check --adapter NAME` audits the verifier alone, and says that the loop didn't run."
 _BOOT_KEYS = {"graphs", "slots", "token_budget", "memory", "context", "prefix_cache"}
-_NOT_RUN = ("CUDA graphs and torch.compile", "the HTTP server", "the models and their attention")
+_NOT_RUN = ("torch.compile", "the HTTP server", "the models and their attention")
 
 
 class EngineLoopAdapter(EngineLoop):
@@ -41,6 +44,8 @@ class EngineLoopAdapter(EngineLoop):
     """Those that it has for a shrunk model, the default first. With none, it serves only toys."""
     keyed: ClassVar[bool] = False
     """Whether a seeded request's randomness is a function of its seed, so that its keys can be traced."""
+    runs_on_gpu: ClassVar[bool] = False
+    """Whether the `cuda` backend gives it a real GPU. Otherwise it always runs on the pretended one."""
     penalises_prompt: ClassVar[bool] = True
     """Whether the repetition penalty counts the prompt's tokens, with speculation or without."""
     logprobs_follow_cuts: ClassVar[bool] = True
@@ -60,7 +65,9 @@ class EngineLoopAdapter(EngineLoop):
         super().__init__(source, options)
         self._code = unpacking.code_of(source)
         self.root = self._code.root
-        self._host = EngineHost(self.runs_in, self._code, self.environment, self.variable_prefix)
+        self._has_gpu = launch_device() == "cuda"
+        self._backend = "cuda" if self._has_gpu and self.runs_on_gpu else "native"
+        self._hosts: dict[tuple[str, tuple[Path, ...]], EngineHost] = {}
         # A published wheel is known by one hash, so its thousand files needn't be listed in each case.
         telling = (*source.patched, *filter(source.has, files_with_signs()))
         source.files |= {path: source.digest(path) for path in telling}
@@ -68,10 +75,7 @@ class EngineLoopAdapter(EngineLoop):
             source.read(source.record)
 
     def describe(self, case: Case) -> Traits:
-        """Return the case's traits, or raise `Unsupported` if the engine can't play it.
-
-        Nothing is booted yet.
-        """
+        """Return the case's traits, or raise `Unsupported` if the engine can't play it."""
         spec = case.engine or EngineSpec()
         needs = {
             "n": any(one.n > 1 for one in (spec, *spec.requests)),
@@ -91,13 +95,20 @@ class EngineLoopAdapter(EngineLoop):
             )
         if reason := self.uses_toys(case) and _unfit_for_toys(case):
             raise Unsupported(f"An engine's own loop {reason}")
+        keyed = case.seeds != "none" and self.has_keys(case)
+        stand_ins = self.stand_ins if self._backend == "cuda" else (STAND_IN, *self.stand_ins)
         return Traits(
-            keyed=self.keyed and case.seeds != "none",
+            keyed=keyed,
             takes_traffic=self.uses_toys(case) or case.is_shrunk,
             applied_by=dict.fromkeys(in_use(case.mix), "the engine"),
             not_run=tuple(self.not_run),
-            notes=(f"The engine's loop has stand-ins for {'; for '.join((STAND_IN, *self.stand_ins))}.",),
+            omissions=tuple(self._on_the_cpu(keyed)) if self._has_gpu else (),
+            notes=(f"The engine's loop has stand-ins for {'; for '.join(stand_ins)}.",),
         )
+
+    def has_keys(self, case: Case) -> bool:
+        """Return whether the case's seeded requests draw from keyed generators, which can be traced."""
+        return self.keyed
 
     def reads_seeds(self, case: Case) -> bool:
         """Return whether a request's seed decides its random draws, whatever else is in its batch."""
@@ -136,23 +147,29 @@ class EngineLoopAdapter(EngineLoop):
         )
 
     def serve(self, case: Case, workload: Workload) -> Served:
-        settings, host = self.boot_settings(case), self._host
-        if settings.model != "toy":
-            with booting.announced():
-                checkpoint(settings.model)  # the engine's process has too many blanks to build it
-                host = self._host_of_real_layers
-        try:
+        settings = self.boot_settings(case)
+        with self._host(settings, "native" if workload.trace else self._backend) as host:
             served = host.serve(settings, workload)
-        except WontBoot as error:
-            message = f"The own loop of {self.source.label} doesn't boot here: {error}"
-            failure = SourceError(f"{sentence(message)} {_WITHOUT_THE_LOOP}", code="source.wont-boot")
-            failure.traceback = error.traceback
-            raise failure from None
         for path in self.source.patched.keys() - served.files.keys():
             raise SourceError(f"The patch on {path} changes nothing: the engine doesn't load that file.")
         if not self._code.digests:
             self.source.files |= {path: sha for path, sha in served.files.items() if self.source.has(path)}
         return served
+
+    def ask(self, case: Case, question: Question) -> Any:
+        """Return the answer of the engine that serves the case."""
+        settings = self.boot_settings(case)
+        with self._host(settings, self._backend) as host:
+            return host.ask(settings, question)
+
+    def _on_the_cpu(self, keyed: bool) -> Iterator[Omission]:
+        """Yield what runs on the CPU, although the run has a real GPU."""
+        if self._backend != "cuda":
+            what = f"The loop of {self.source.label} ran on the CPU, since its adapter can't use a real GPU."
+            yield Omission(kind="loop", cause="substituted", what=what)
+        elif keyed:
+            what = "The loop's keys were traced on the CPU, since a GPU's random words can't be watched."
+            yield Omission(kind="layer", cause="substituted", what=what)
 
     def _speculators_for(self, spec: EngineSpec) -> Sequence[str]:
         """Return the speculators for the case's model. A model's own head for MTP is its default."""
@@ -162,13 +179,30 @@ class EngineLoopAdapter(EngineLoop):
         has_mtp = "mtp" in self.shrunk_speculators and has_mtp_head(written(spec.architecture))
         return ["mtp", *others] if has_mtp else others
 
+    @contextmanager
+    def _host(self, settings: BootSettings, backend: str) -> Iterator[EngineHost]:
+        """Give the process that boots the engine so, and explain the error if that fails."""
+        packages: tuple[Path, ...] = ()
+        if settings.model != "toy":
+            with booting.announced():
+                checkpoint(settings.model)  # the engine's process has too many blanks to build it
+                packages = self._packages_of_real_layers
+        if (backend, packages) not in self._hosts:
+            self._hosts[backend, packages] = EngineHost(
+                self.runs_in, self._code, self.environment, self.variable_prefix, packages, backend
+            )
+        try:
+            yield self._hosts[backend, packages]
+        except WontBoot as error:
+            message = f"The own loop of {self.source.label} doesn't boot here: {error}"
+            failure = SourceError(f"{sentence(message)} {_WITHOUT_THE_LOOP}", code="source.wont-boot")
+            failure.traceback = error.traceback
+            raise failure from None
+
     @cached_property
-    def _host_of_real_layers(self) -> EngineHost:
-        """The host for shrunk models. It has an older Triton if the release's layers need one."""
-        if not older_triton.is_needed_by(self.root):
-            return self._host
-        packages = [older_triton.folder()]
-        return EngineHost(self.runs_in, self._code, self.environment, self.variable_prefix, packages)
+    def _packages_of_real_layers(self) -> tuple[Path, ...]:
+        """An older Triton for shrunk models, if the release's layers need one."""
+        return (older_triton.folder(),) if older_triton.is_needed_by(self.root) else ()
 
 
 def _unfit_for_toys(case: Case) -> str | None:

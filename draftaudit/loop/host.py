@@ -9,7 +9,7 @@ import sys
 import time
 import traceback
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from functools import partial
 from multiprocessing.connection import Connection
 from multiprocessing.reduction import recv_handle
@@ -20,12 +20,14 @@ import numpy as np
 import torch
 
 from draftaudit.backends import Backend, open_backend
+from draftaudit.backends.machine import replaced
 from draftaudit.backends.pretend_gpu import pretend_for_whole_engine
 from draftaudit.backends.swallowed import despite_except
 from draftaudit.errors import AuditError
 from draftaudit.loop import blanks, confinement
 from draftaudit.loop.lines import recording_lines
 from draftaudit.loop.messages import (
+    BootSettings,
     EngineModule,
     Question,
     RunningEngine,
@@ -39,46 +41,68 @@ from draftaudit.sources.unpacking import EngineCode
 
 def main() -> None:
     """Import the engine, then fork for each way of booting that the worker sends, until it hangs up."""
-    connection = Connection(int(sys.argv[1]))
+    connection, backend = Connection(int(sys.argv[1])), sys.argv[2]
     name, code, arguments = connection.recv()
     gc.disable()
     torch.set_num_threads(1)
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # nothing waits for the forks
-    importlib.import_module("transformers")  # It looks for packages, and must not find the blank ones.
-    confinement.keep_to_loopback()
-    sys.addaudithook(confinement.vet)
-    backend = open_backend("native")
-    with backend.running():
-        pretend_for_whole_engine()
-        whole_engine.make_importable(code)
-        module = cast(EngineModule, importlib.import_module(name))
-        if _answer(connection, code, lambda: module.load(*arguments)):
-            gc.freeze()
-            for settings, folder in _messages(connection):
-                with Connection(recv_handle(connection)) as own:
-                    if not os.fork():
-                        connection.close()
-                        _run_engine(own, code, backend, partial(module.boot, settings, folder))
+    engine = _Engine(name, code, backend)
+    # A process that has touched a real GPU can't fork, so there each fork imports the engine for itself.
+    if _answer(connection, code, lambda: None if backend == "cuda" else engine.load(*arguments)):
+        gc.freeze()
+        for settings, folder in _messages(connection):
+            with Connection(recv_handle(connection)) as own:
+                if not os.fork():
+                    connection.close()
+                    _run_engine(own, code, engine, settings, folder)
     os._exit(0)
 
 
-def _run_engine(connection: Connection, code: EngineCode, backend: Backend, boot: Callable[[], Any]) -> None:
-    """Boot the engine in a fork, and answer the worker until it hangs up."""
-    engines: list[Any] = []
+class _Engine:
+    """Imports an engine, boots it and serves with it, on a backend that stays on for the process's life."""
 
-    def respond(request: Workload | Question) -> object:
+    def __init__(self, name: str, code: EngineCode, backend: str) -> None:
+        self._name, self._code, self._backend_name = name, code, backend
+        self._module: EngineModule | None = None
+        self._for_good = ExitStack()
+
+    def load(self, *arguments: object) -> object:
+        importlib.import_module("transformers")  # It looks for packages, and must not find the blank ones.
+        confinement.keep_to_loopback()
+        sys.addaudithook(confinement.vet)
+        self._backend = open_backend(self._backend_name)
+        self._for_good.enter_context(self._backend.running())
+        if self._backend.device == "cpu":
+            pretend_for_whole_engine()
+        whole_engine.make_importable(self._code)
+        self._module = module = cast(EngineModule, importlib.import_module(self._name))
+        return module.load(*arguments)
+
+    def boot(self, settings: BootSettings, folder: Path) -> None:
+        if not self._module:
+            self.load()
+        # An engine's own collections would take half of the boot, and copy the pages that forks share.
+        with replaced(gc, "collect", lambda generation=2: 0):
+            self._running: Any = cast(EngineModule, self._module).boot(settings, folder)
+
+    def respond(self, request: Workload | Question) -> object:
         if isinstance(request, Question):
-            return engines[0].answer(request)
-        return _serve(engines[0], request, backend)
+            return self._running.answer(request)
+        return _serve(self._running, request, self._backend)
 
+
+def _run_engine(
+    connection: Connection, code: EngineCode, engine: _Engine, settings: BootSettings, folder: Path
+) -> None:
+    """Boot the engine in a fork, and answer the worker until it hangs up."""
     try:
         signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-        if _answer(connection, code, lambda: engines.append(boot())):
+        if _answer(connection, code, partial(engine.boot, settings, folder)):
             blanks.seal()
             gc.freeze()
             gc.enable()
             for request in _messages(connection):
-                _answer(connection, code, partial(respond, request))
+                _answer(connection, code, partial(engine.respond, request))
     finally:
         os._exit(0)  # an engine's own way out may wait for its threads
 

@@ -13,14 +13,16 @@ from multiprocessing.reduction import send_handle
 from pathlib import Path
 from typing import Any, ClassVar
 
+import torch
+
 from draftaudit import backends, storage
 from draftaudit.errors import AuditError, Unsupported
 from draftaudit.loop import booting, confinement
 from draftaudit.loop.messages import BootSettings, Question, Served, Workload
 from draftaudit.sources.unpacking import EngineCode
 
-_KEPT = 3  # booted engines. They share most of their memory with the host.
-_ENVIRONMENT = confinement.ENVIRONMENT | {"CUDA_VISIBLE_DEVICES": "", "TORCHDYNAMO_DISABLE": "1"}
+_KEPT = 5  # booted engines. On a CPU they share most of their memory with the host.
+_ENVIRONMENT = confinement.ENVIRONMENT | {"TORCHDYNAMO_DISABLE": "1"}
 _ENVIRONMENT |= {"TRITON_F32_DEFAULT": "ieee"}  # a GPU's default would round a float32 product to 10 bits
 _ENVIRONMENT |= dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 
@@ -40,10 +42,10 @@ class EngineDied(AuditError):
 class EngineHost:
     """Controls a process that has imported an engine, and that forks once for each way of booting it.
 
-    It starts when it is first needed. Starting one stops the last, as each takes much memory.
+    It starts when it is first needed. Starting one stops its backend's last, as each takes much memory.
     """
 
-    _latest: ClassVar["EngineHost | None"] = None
+    _latest: ClassVar[dict[str, "EngineHost"]] = {}
 
     def __init__(
         self,
@@ -52,16 +54,18 @@ class EngineHost:
         environment: Mapping[str, str],
         prefix: str | tuple[str, ...],
         packages: Sequence[Path] = (),
+        backend: str = "native",
     ) -> None:
         """Prepare the process's environment.
 
         The user's variables that begin with `prefix` are the engine's settings, and are kept from it.
         It looks in the folders of `packages` before it looks at the installed ones.
         """
-        self._module, self._code = module, code
+        self._module, self._code, self._backend = module, code, backend
         self._path = [*map(str, packages), *sys.path]
         self._environment = {name: value for name, value in os.environ.items() if not name.startswith(prefix)}
-        self._environment |= _ENVIRONMENT | backends.environment("native") | dict(environment)
+        self._environment |= _ENVIRONMENT | backends.environment(backend) | dict(environment)
+        self._environment |= _for_this_gpu() if backend == "cuda" else {"CUDA_VISIBLE_DEVICES": ""}
         self._connection: Connection | None = None
         self._engines: OrderedDict[BootSettings, Connection] = OrderedDict()
         self._refusals: dict[Hashable, AuditError] = {}
@@ -145,9 +149,8 @@ class EngineHost:
         return engine
 
     def _spawn(self) -> Connection:
-        if EngineHost._latest:
-            EngineHost._latest.stop()
-        EngineHost._latest = self
+        self._latest.get(self._backend, self).stop()
+        self._latest[self._backend] = self
         self._folder = Path(tempfile.mkdtemp(prefix="draftaudit-engine-"))
         # A worker ends by being killed with its group, so the folder is left to a process outside that.
         sweep = ["/bin/sh", "-c", 'read _; rm -rf "$0"', str(self._folder)]
@@ -159,7 +162,7 @@ class EngineHost:
         ours, theirs = socket.socketpair()
         with ours, theirs, (self._folder / "log").open("wb") as log:
             self._process = subprocess.Popen(
-                [sys.executable, "-c", boot, str(theirs.fileno())],
+                [sys.executable, "-c", boot, str(theirs.fileno()), self._backend],
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
@@ -190,3 +193,12 @@ class EngineHost:
         if words := (self._folder / "log").read_bytes()[-1000:].decode(errors="replace").strip():
             message += f" Its last output:\n{words}"
         return EngineDied(message)
+
+
+def _for_this_gpu() -> dict[str, str]:
+    """Return the variables that give an engine its worker's GPU, and let it keep its compiled kernels."""
+    number, visible = torch.cuda.current_device(), os.environ.get("CUDA_VISIBLE_DEVICES")
+    return {
+        "CUDA_VISIBLE_DEVICES": visible.split(",")[number] if visible else str(number),
+        "TRITON_CACHE_DIR": os.environ.get("TRITON_CACHE_DIR") or str(storage.cache_folder("triton")),
+    }

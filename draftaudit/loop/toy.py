@@ -8,7 +8,7 @@ whose context fails that answers with the `alarm` token, which the request can't
 
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeVar
 
 import numpy as np
 import torch
@@ -23,12 +23,13 @@ FEATURES = ORDER + 1
 """The width of a hidden state, which holds the latest tokens and whether the context is damaged."""
 _FIRST_LETTER = 0x100  # from here on, no character is a space
 
+_Array = TypeVar("_Array", np.ndarray, Tensor)
 Call = Literal["context", "target logits", "draft logits"]
 listeners: list[Callable[[Call], None]] = []
 """Each is told whenever a toy reads a context or gives logits."""
 
 
-def _announce(call: Call) -> None:
+def announce(call: Call) -> None:
     for listener in listeners:
         listener(call)
 
@@ -61,20 +62,20 @@ def alarm(vocabulary: int) -> int:
     return vocabulary - 1
 
 
-def _weights(places: int) -> np.ndarray:
-    return np.arange(places) % (FILLERS - 1) + 1
+def _weights(places: _Array) -> _Array:
+    return places % (FILLERS - 1) + 1
 
 
 def seal(prompts: np.ndarray, vocabulary: int) -> None:
     """Make the last column of `prompts` [B, n] the filler that brings each row's checksum to 0."""
-    values, weights = prompts[:, :-1] - (vocabulary - SPARE), _weights(prompts.shape[1])
+    values, weights = prompts[:, :-1] - (vocabulary - SPARE), _weights(np.arange(prompts.shape[1]))
     total = (values.clip(min=0) * weights[:-1]).sum(1)
     prompts[:, -1] = -total * pow(int(weights[-1]), -1, FILLERS) % FILLERS + vocabulary - SPARE
 
 
 def is_sealed(prompt: np.ndarray, vocabulary: int) -> bool:
     """Return whether the fillers of a prompt [n] have the checksum 0."""
-    return not (prompt - (vocabulary - SPARE)).clip(min=0) @ _weights(len(prompt)) % FILLERS
+    return not (prompt - (vocabulary - SPARE)).clip(min=0) @ _weights(np.arange(len(prompt))) % FILLERS
 
 
 def read_context(tokens: Tensor, positions: Tensor, request: Tensor, place: Tensor, size: int) -> Tensor:
@@ -82,14 +83,16 @@ def read_context(tokens: Tensor, positions: Tensor, request: Tensor, place: Tens
 
     `tokens` and `positions` [B, L] are what each request's KV slots hold, and `size` is the vocabulary's.
     """
-    _announce("context")
-    places = tokens.shape[1]
-    place = place.clamp(0, places - 1)
+    announce("context")
+    places = torch.arange(tokens.shape[1], device=tokens.device)
+    place = place.clamp(0, len(places) - 1)
     values = tokens - (size - SPARE)
-    values = values * ((values >= 0) & (values < FILLERS)) * torch.from_numpy(_weights(places))
-    misplaced = (positions != torch.arange(1, places + 1)).cumsum(1)
+    values = values * ((values >= 0) & (values < FILLERS)) * _weights(places)
+    misplaced = (positions != places + 1).cumsum(1)
     damaged = (values.cumsum(1)[request, place] % FILLERS != 0) | (misplaced[request, place] != 0)
-    latest = tokens[request[:, None], (place[:, None] - torch.arange(ORDER)).clamp(min=0)]
+    latest = tokens[
+        request[:, None], (place[:, None] - torch.arange(ORDER, device=place.device)).clamp(min=0)
+    ]
     return torch.cat([latest, damaged[:, None]], 1)
 
 
@@ -104,13 +107,13 @@ class ToyTables(NamedTuple):
 
     def target_logits(self, hidden: Tensor, size: int) -> Tensor:
         """Return logits [T, size] for hidden states [T, FEATURES or more]."""
-        _announce("target logits")
+        announce("target logits")
         alarming = torch.full((size,), -torch.inf, dtype=hidden.dtype)
         alarming[alarm(size)] = 0
         return torch.where(hidden[:, FEATURES - 1, None] != 0, alarming, _rows(self.target, hidden, size))
 
     def draft_logits(self, hidden: Tensor, size: int) -> Tensor:
-        _announce("draft logits")
+        announce("draft logits")
         return _rows(self.draft, hidden, size)
 
 

@@ -13,6 +13,8 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
+import torch
+
 from draftaudit.backends.native.capture import KernelCapture
 from draftaudit.backends.native.code import LANES
 from draftaudit.backends.native.races import RaceWatcher, Watched
@@ -235,10 +237,11 @@ def span(tensor: Any, kernel: str) -> tuple[int, int]:
         raise BackendError(
             f"{kernel} was given a tensor on {tensor.device}. Use `--backend cuda`.", code="backend.device"
         )
+    address = torch._C.TensorBase.data_ptr(tensor)  # quicker than the pretended GPU's
     if tensor.is_contiguous():
-        return tensor.data_ptr(), tensor.nbytes
+        return address, tensor.nbytes
     last = sum((length - 1) * stride for length, stride in zip(tensor.shape, tensor.stride(), strict=True))
-    return tensor.data_ptr(), (last + 1) * tensor.element_size()
+    return address, (last + 1) * tensor.element_size()
 
 
 def open_library(path: Path) -> ctypes.CDLL:

@@ -66,9 +66,7 @@ def stand_in_for_the_platform(source: Source, truncation: str) -> None:
         source.module("vllm.envs")
     # Early releases keep their helpers in the package itself.
     for module in ("vllm.utils", "vllm.utils.torch_utils"):
-        source.stand_in(
-            module, async_tensor_h2d=_to_device, get_accelerator_view_from_cpu_tensor=_device_view
-        )
+        source.stand_in(module, async_tensor_h2d=_to_device, get_accelerator_view_from_cpu_tensor=device_view)
     source.stand_in(
         TRUNCATION,
         HAS_TRITON=truncation == "triton",
@@ -86,12 +84,12 @@ def _driverless_platform(source: Source) -> Any:
     vars(platform).update(
         simple_compile_backend="eager",
         is_confidential_compute=lambda: False,  # only the driver can tell
-        get_accelerator_view_from_cpu_tensor=_device_view,
+        get_accelerator_view_from_cpu_tensor=device_view,
     )
     return platform
 
 
-def _device_view(host: torch.Tensor) -> torch.Tensor:
+def device_view(host: torch.Tensor) -> torch.Tensor:
     """Return the device's view of pinned memory, in place of a compiled operator."""
     if is_pretending() or not host.is_pinned():
         return host.view(host.shape)

@@ -98,7 +98,7 @@ class SglangEngineAdapter(EngineLoopAdapter, SglangEngine):
     def serve(self, case: Case, workload: Workload) -> Served:
         served = super().serve(case, workload)
         if not self._has_named_settings:
-            settings = self._host.ask(self.boot_settings(case), Question(()))
+            settings = self.ask(case, Question(()))
             self.source.omissions += unaudited(self.source.origin.name, settings, CATALOGUE)
             self._has_named_settings = True
         return served

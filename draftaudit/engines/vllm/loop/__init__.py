@@ -1,17 +1,19 @@
-"""Declares the adapter for vLLM's own loop: its scheduler, V2 runner, speculators and samplers."""
+"""Declares the adapter for vLLM's own loop: its scheduler, model runners, speculators and samplers."""
 
 from draftaudit.loop import EngineLoop
 
+RUNNER = "VLLM_USE_V2_MODEL_RUNNER"
+"""The variable that overrides a release's own choice of model runner. A case's `settings` may hold it."""
 ENVIRONMENT = {
     "VLLM_ENABLE_V1_MULTIPROCESSING": "0",
-    "VLLM_USE_V2_MODEL_RUNNER": "1",
+    "VLLM_USE_BREAKABLE_CUDAGRAPH": "1",  # the piecewise graphs that need no compiler
     "VLLM_HOST_IP": "127.0.0.1",
     "VLLM_NO_USAGE_STATS": "1",
     "VLLM_USE_FLASHINFER_SAMPLER": "0",
     "VLLM_PLUGINS": "driverless",
     "VLLM_LOGGING_LEVEL": "ERROR",
 }
-"""The variables with which the engine boots in one process, with the V2 runner and without a driver."""
+"""The variables with which the engine boots in one process, without a driver."""
 
 
 class VllmEngine(EngineLoop):

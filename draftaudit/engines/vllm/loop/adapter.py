@@ -1,24 +1,22 @@
 """Tells a worker what vLLM's own loop can be asked for, and how its process is started."""
 
+import json
 from dataclasses import replace
-from itertools import chain
 from typing import Any
 
 from draftaudit.cases.sampling import Parameters
 from draftaudit.cases.schema import Case
-from draftaudit.engines.vllm.loop import ENVIRONMENT, VllmEngine
+from draftaudit.engines.vllm.loop import ENVIRONMENT, RUNNER, VllmEngine
+from draftaudit.engines.vllm.loop.runners import Runners
 from draftaudit.engines.vllm.settings import features_lacking, unaudited
 from draftaudit.loop.adapter import EngineLoopAdapter
+from draftaudit.loop.messages import BootSettings, Question
 from draftaudit.sources.source import Source
 from draftaudit.verifiers.base import BASIC
 from draftaudit.verifiers.traits import Traits
 
-_SPECULATORS = {
-    **dict.fromkeys(("standalone_ar", "draft_model"), ("draft-model",)),
-    **{name: (name,) for name in ("eagle", "mtp", "ngram", "dflash", "dflash2", "dspark")},
-    "single_forward": ("single-forward", "double-forward"),
-}
-"""The speculators that each package of the V2 runner holds."""
+_FUSED = "the fused FP8 sampler of ZAYA's draft head, in whose place its speculator's own loop ran"
+_COMPILED_PIECES = "piecewise CUDA graphs, for which this release needs torch.compile"
 
 
 class VllmEngineAdapter(EngineLoopAdapter, VllmEngine):
@@ -30,11 +28,12 @@ class VllmEngineAdapter(EngineLoopAdapter, VllmEngine):
     }
     variable_prefix = "VLLM_"
     environment = ENVIRONMENT
-    keyed = True
-    not_run = (*EngineLoopAdapter.not_run, "the V1 runner's loop", "FlashInfer's sampler")
+    keyed = runs_on_gpu = True
+    not_run = (*EngineLoopAdapter.not_run, "FlashInfer's sampler")
     stand_ins = (
         "the platform: vLLM's CUDA platform without its driver, and with Gloo for NCCL",
-        "the compiled operators: the device's view of pinned memory is that memory, and CUTLASS is absent",
+        "the compiled operators: the engine's torch code applies repetition penalties, numba's functions run "
+        "as Python, and CUTLASS is absent",
         "xgrammar: a grammar is the case's automaton, and is compiled at once",
         "what is imported and never called: the compiled libraries, the compiler's passes, the kernels' "
         "warm-up, and the packages of the HTTP server, of quantisation and of other tokenizers",
@@ -42,15 +41,9 @@ class VllmEngineAdapter(EngineLoopAdapter, VllmEngine):
 
     def __init__(self, source: Source, options: Any) -> None:
         super().__init__(source, options)
-        folder = "vllm/v1/worker/gpu/spec_decode"
-        offered = [
-            name
-            for package, names in _SPECULATORS.items()
-            if source.has(f"{folder}/{package}/")
-            for name in names
-        ]
-        # If they have all moved, booting tells which there are.
-        self.speculators = list(dict.fromkeys(offered or chain(*_SPECULATORS.values())))
+        self._runners = Runners(source)
+        self._choices: dict[tuple[str, ...], int] = {}
+        self.speculators = self._runners.speculators
         for_real_layers = [
             name for name in ("eagle", "mtp", "draft-model", "ngram") if name in self.speculators
         ]
@@ -59,8 +52,31 @@ class VllmEngineAdapter(EngineLoopAdapter, VllmEngine):
         source.omissions += unaudited(source)
 
     def describe(self, case: Case) -> Traits:
-        traits = super().describe(case)
-        if self.boot_settings(case).speculator in _SPECULATORS["single_forward"]:
-            fused = "the fused FP8 sampler of ZAYA's draft head, in whose place its speculator's own loop ran"
-            return replace(traits, not_run=(*traits.not_run, fused))
-        return traits
+        traits, settings, runner = super().describe(case), self.boot_settings(case), self._runner(case)
+        not_run = list(traits.not_run)
+        if settings.speculator.endswith("-forward"):
+            not_run.append(_FUSED)
+        if not self.source.has("vllm/compilation/breakable_cudagraph.py"):
+            not_run.append(_COMPILED_PIECES)
+        notes = (f"The loop ran on the V{runner} model runner.", *traits.notes)
+        return replace(traits, not_run=tuple(not_run), notes=notes)
+
+    def has_keys(self, case: Case) -> bool:
+        return self._runner(case) == 2  # the V1 runner gives a seeded request one of torch's generators
+
+    def boot_settings(self, case: Case) -> BootSettings:
+        settings = super().boot_settings(case)
+        if runner := self._runners.needed(settings):
+            chosen = json.loads(settings.settings) | {RUNNER: runner - 1}
+            return settings._replace(settings=json.dumps(chosen, sort_keys=True))
+        return settings
+
+    def _runner(self, case: Case) -> int:
+        """Return which model runner serves the case. If that is the release's choice, boot it and ask."""
+        settings = self.boot_settings(case)
+        if runner := self._runners.needed(settings):
+            return runner
+        grounds = settings.model, settings.speculator, settings.settings
+        if grounds not in self._choices:
+            self._choices[grounds] = self.ask(case, Question(("runner",)))
+        return self._choices[grounds]

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, get_args
 
 import vllm.config
+import vllm.envs
 from vllm import EngineArgs
 
 from draftaudit.cases.engine import NO_SPECULATOR
@@ -27,7 +28,6 @@ def arguments_for(settings: BootSettings, folder: Path) -> dict[str, Any]:
     tuning = [name for name in _fields("KernelConfig") if name.endswith(("_warmup", "_autotune"))]
     ours: dict[str, Any] = dict(
         dtype=settings.dtype,
-        enforce_eager=True,
         attention_backend="TRITON_ATTN",
         kernel_config=dict.fromkeys(tuning, False),
         max_model_len=settings.context,
@@ -36,6 +36,7 @@ def arguments_for(settings: BootSettings, folder: Path) -> dict[str, Any]:
         enable_prefix_caching=settings.prefix_cache,
         block_size=_BLOCK,  # so that a short trial outgrows its blocks
         kv_cache_memory_bytes=2**26,
+        gpu_memory_utilization=0.01,  # the share that must be free. Many engines may share a real GPU
         num_gpu_blocks_override=_blocks(settings),
         long_prefill_token_threshold=_BLOCK - 5 if settings.short_steps else 0,
         logprobs_mode=f"{settings.logprobs}_logprobs",
@@ -53,7 +54,17 @@ def arguments_for(settings: BootSettings, folder: Path) -> dict[str, Any]:
     if settings.speculator != NO_SPECULATOR:
         ours["speculative_config"] = _speculative(settings, folder / "draft", speculative)
     known = {field.name for field in dataclasses.fields(EngineArgs)}
-    return {name: value for name, value in ours.items() if name in known and value is not None} | chosen
+    arguments = {name: value for name, value in ours.items() if name in known and value is not None} | chosen
+    return arguments | _graphs(settings.graphs, arguments.get("compilation_config", {}))
+
+
+def _graphs(wanted: bool | None, compilation: dict[str, Any]) -> dict[str, Any]:
+    """Return the arguments for CUDA graphs without torch.compile. `wanted` overrides a case's settings."""
+    defaults: dict[str, Any] = {}
+    if not hasattr(vllm.envs, "VLLM_USE_BREAKABLE_CUDAGRAPH"):
+        defaults["cudagraph_mode"] = "FULL_DECODE_ONLY"  # its piecewise graphs need the compiler
+    forced = {} if wanted is None else {"enforce_eager": not wanted}
+    return forced | {"compilation_config": defaults | compilation | {"mode": 0}}
 
 
 def _blocks(settings: BootSettings) -> int:

@@ -5,10 +5,12 @@ Its CPU platform would take other paths.
 
 from vllm.platforms.cuda import NonNvmlCudaPlatform
 
+from draftaudit.backends.pretend_gpu import is_pretending
+
 
 class DriverlessCuda(NonNvmlCudaPlatform):
     dist_backend = "gloo"
-    dispatch_key = "CPU"
+    dispatch_key = "CPU" if is_pretending() else "CUDA"
     simple_compile_backend = "eager"
 
     @classmethod

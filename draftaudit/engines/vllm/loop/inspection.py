@@ -7,6 +7,7 @@ import dataclasses
 import enum
 import functools
 import inspect
+import os
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -16,18 +17,18 @@ from typing import Any
 import torch
 
 from draftaudit.engines.vllm.answers import ARGUMENTS, MODULE, PARTS, USUAL, Answer, Function, ObjectPath
-from draftaudit.engines.vllm.loop import platform
+from draftaudit.engines.vllm.loop import RUNNER, platform
 from draftaudit.loop.messages import BootSettings, Question
 from draftaudit.sources import whole_engine
 
-load = platform.load
+load = functools.partial(platform.load_with, platform.V2_RUNNER)
 
 _AHEAD = 3  # levels of attributes that come along with an object, to spare later questions
 _called: dict[int, CodeType] = {}
 
 
 class _RunnerLoaded(BaseException):
-    """Ends the boot, since nothing after that point makes a sampler."""
+    """Ends the boot, since nothing after that point makes a sampler. So no graph is captured."""
 
 
 def boot(settings: BootSettings, folder: Path) -> "InspectedRunner":
@@ -45,6 +46,7 @@ def boot(settings: BootSettings, folder: Path) -> "InspectedRunner":
         raise _RunnerLoaded(runner)
 
     model_runner.GPUModelRunner.load_model = load_and_stop
+    os.environ[RUNNER] = "1"
     try:
         platform.boot(settings, folder)
     except _RunnerLoaded as loaded:

@@ -1,11 +1,14 @@
-"""Defines the toys as vLLM models. Each has an attention layer, only to get paged KV memory."""
+"""Defines the toys as vLLM models. Each has an attention layer, only to get paged KV memory.
 
+A CUDA graph can capture them, on a real GPU too: they read no value on the host, and keep no state in Python.
+"""
+
+from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from types import SimpleNamespace
-from typing import Any, ClassVar
+from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from vllm import ModelRegistry
@@ -13,20 +16,35 @@ from vllm.forward_context import get_forward_context
 from vllm.model_executor.models.interfaces import SupportsEagle3
 from vllm.model_executor.models.opt import Attention  # wherever it lives, the plainest model imports it
 
+from draftaudit.backends.graphs import as_one_launch
+from draftaudit.cases.engine import LONGEST
 from draftaudit.loop import toy
+from draftaudit.loop.resident_tables import ResidentTables
 
 WIDTH = 32
+
+
+@cache
+def tables() -> ResidentTables:
+    """Return the tables that all toys share."""
+    return ResidentTables("cuda")
+
+
+def _between_pieces(function: Callable[..., None]) -> Callable[..., None]:
+    """Keep a function out of piecewise graphs, as the engine keeps its attention, in a release that can."""
+    with suppress(ImportError):
+        from vllm.compilation.breakable_cudagraph import eager_break_during_capture
+
+        return eager_break_during_capture(function)
+    return function
 
 
 class ToyModel(nn.Module):
     """Gives the draft table's logits. It serves as a draft model, and as the head of MTP."""
 
-    tables: ClassVar[toy.ToyTables] = toy.ToyTables(np.zeros((1, 8)), np.zeros((1, 8)))
-    """The tables of the workload at hand. The first serve the engine's warm-up."""
-
     def __init__(self, *, vllm_config: Any, prefix: str = "") -> None:
         super().__init__()
-        self.config = vllm_config.model_config.hf_config
+        self.config, self._tables = vllm_config.model_config.hf_config, tables()
         self._dtype, self._size = vllm_config.model_config.dtype, self.config.vocab_size
         self._layer = f"{prefix}.{type(self).__name__}.layers.0.attn".lstrip(".")
         self.attn = Attention(1, WIDTH, 1.0, cache_config=vllm_config.cache_config, prefix=self._layer)
@@ -38,40 +56,59 @@ class ToyModel(nn.Module):
         return self
 
     def embed_input_ids(self, input_ids: Tensor, **unused: Any) -> Tensor:
-        return torch.zeros(len(input_ids), WIDTH, dtype=self._dtype)
+        return input_ids.new_zeros((len(input_ids), WIDTH), dtype=self._dtype)
 
     def forward(self, input_ids: Tensor, positions: Tensor, **unused: Any) -> Any:
         hidden, context = self.embed_input_ids(input_ids), get_forward_context()
-        if context.attn_metadata:  # there is none while the engine profiles
-            batch, slots = context.attn_metadata[self._layer], getattr(context, "slot_mapping", None)
-            self.remember(input_ids, positions, slots[self._layer] if slots else batch.slot_mapping)
-            hidden[:, : toy.FEATURES] = self._recall(batch, len(input_ids))
+        if (slots := context.slot_mapping.get(self._layer)) is not None:  # none while the engine profiles
+            self.remember(input_ids, positions, slots)
+        self._attend(hidden)
         return hidden
 
     def remember(self, tokens: Tensor, positions: Tensor, slots: Tensor) -> None:
-        memory, live = self._memory(), slots[: len(tokens)] >= 0
-        slots, size = slots[: len(tokens)][live], memory.shape[1]
-        memory[slots // size, slots % size] = torch.stack([tokens, positions + 1], 1)[live].to(memory.dtype)
+        rows = min(len(tokens), len(slots))
+        _write(self._memory(), tokens[:rows], positions[:rows], slots[:rows])
 
-    def _recall(self, batch: Any, rows: int) -> Tensor:
-        """Read each row's context from the KV cache. Like attention, go by lengths, not by positions."""
-        memory, lengths, ends = self._memory(), batch.seq_lens.long(), batch.query_start_loc[1:].long()
-        request = torch.searchsorted(ends, torch.arange(rows), right=True).clamp(max=len(lengths) - 1)
-        place = lengths[request] - (ends[request] - torch.arange(rows))
-        blocks = batch.block_table[: len(lengths), : max(0, int(lengths.max())) // memory.shape[1] + 1]
-        tokens, positions = memory[blocks.long()].flatten(1, 2).long().unbind(2)
-        return toy.read_context(tokens, positions, request, place, self._size)
+    @_between_pieces
+    def _attend(self, hidden: Tensor) -> None:
+        if metadata := get_forward_context().attn_metadata:
+            batch = metadata[self._layer]
+            _read(
+                self._memory(), batch.block_table, batch.seq_lens, batch.query_start_loc, self._size, hidden
+            )
 
     def _memory(self) -> Tensor:
-        """Return the KV cache as [blocks, places in a block, 2], whichever way a release orders its axes."""
+        """Return the KV cache as [blocks, places in a block, WIDTH], however a release orders its axes."""
         cache = self.attn.kv_cache[0] if isinstance(self.attn.kv_cache, list) else self.attn.kv_cache
-        return cache[tuple(0 if size <= 2 else slice(None) for size in cache.shape)][..., :2]
+        return cache[tuple(0 if size <= 2 else slice(None) for size in cache.shape)]
 
     def compute_logits(self, hidden_states: Tensor, *unused: Any, **more: Any) -> Tensor:
-        return self.tables.draft_logits(hidden_states, self._size)
+        return self._tables.draft_logits(hidden_states, self._size)
 
     def load_weights(self, weights: Any) -> set[str]:
         return set()
+
+
+@as_one_launch
+def _write(memory: Tensor, tokens: Tensor, positions: Tensor, slots: Tensor) -> None:
+    """Write to the first two channels of each row's slot. A row without one writes two that nothing reads."""
+    slots, size = slots[:, None].long(), memory.shape[1]
+    channels = torch.arange(2, device=slots.device) + 2 * (slots < 0)
+    slots = slots.clamp(min=0)
+    memory[slots // size, slots % size, channels] = torch.stack([tokens, positions + 1], 1).to(memory.dtype)
+
+
+@as_one_launch
+def _read(memory: Tensor, table: Tensor, lengths: Tensor, starts: Tensor, size: int, hidden: Tensor) -> None:
+    """Read each row's context into `hidden`. Like attention, go by lengths, and not by positions."""
+    rows = torch.arange(len(hidden), device=hidden.device)
+    lengths, ends = lengths.long(), starts[1 : len(lengths) + 1].long()
+    request = torch.searchsorted(ends, rows, right=True).clamp(max=len(ends) - 1)
+    place = lengths[request] - (ends[request] - rows)
+    longest = max(0, int(lengths.max())) if lengths.is_cpu else LONGEST  # a CPU can afford to look
+    blocks = table[: len(lengths), : longest // memory.shape[1] + 1].long()
+    tokens, positions = memory[..., :2][blocks].flatten(1, 2).long().unbind(2)
+    hidden[:, : toy.FEATURES] = toy.read_context(tokens, positions, request, place, size)
 
 
 class ToyEagle(ToyModel):
@@ -96,7 +133,7 @@ class ToyTarget(ToyModel, SupportsEagle3):
         return (hidden, [hidden]) if self._tapped else hidden
 
     def compute_logits(self, hidden_states: Tensor, *unused: Any, **more: Any) -> Tensor:
-        return self.tables.target_logits(hidden_states, self._size)
+        return self._tables.target_logits(hidden_states, self._size)
 
 
 class ToyCanvasTarget(ToyTarget):
@@ -113,27 +150,33 @@ class ToyCanvasTarget(ToyTarget):
         self.double_forward = vllm_config.speculative_config.method == "double_forward"
         self.canvas = SimpleNamespace(rows=self.config.single_forward["block_size"])
         self.single_forward_head = ToyCanvasHead(self)
+        slots = vllm_config.scheduler_config.max_num_seqs
+        self.canvas_anchor_positions = torch.zeros(slots, dtype=torch.int64, device="cuda")
+        self.canvas_hidden = torch.zeros(slots, self.canvas.rows, WIDTH, dtype=self._dtype, device="cuda")
 
     def forward(self, input_ids: Tensor, positions: Tensor, **unused: Any) -> Any:
-        hidden, metadata = super().forward(input_ids, positions), get_forward_context().attn_metadata
-        if metadata:
+        self._fill_canvases(input_ids, positions)
+        return super().forward(input_ids, positions)
+
+    @_between_pieces
+    def _fill_canvases(self, input_ids: Tensor, positions: Tensor) -> None:
+        if metadata := get_forward_context().attn_metadata:
             starts = metadata[self._layer].query_start_loc.long()
             # A round is anchored at its last verified token, and a part of a prompt at its last token.
             anchors = starts[1:] - 1 - self._drafts_of(starts.diff())
-            self.canvas_anchor_positions = positions[anchors]
-            self.canvas_hidden = self._canvas(input_ids[anchors], self.canvas.rows)
-        return hidden
+            self.canvas_anchor_positions[: len(anchors)] = positions[anchors]
+            self.canvas_hidden[: len(anchors)] = self._canvas(input_ids[anchors], self.canvas.rows)
 
     def _drafts_of(self, rows: Tensor) -> Tensor:
         window = self.canvas.rows // 2 - 1
-        return torch.where(rows == window + 1, window, 0)
+        return (rows == window + 1) * window
 
     def double_forward_draft(self, tokens: Tensor, *unused: Any, **more: Any) -> Tensor:
         return self._canvas(tokens, 1 + self.canvas.rows)
 
     def _canvas(self, tokens: Tensor, rows: int) -> Tensor:
         """Return hidden states [B, rows, WIDTH] for the canvases after `tokens` [B]."""
-        counted = tokens[:, None] + torch.arange(rows)
+        counted = tokens[:, None] + torch.arange(rows, device=tokens.device)
         return nn.functional.pad(counted[..., None].to(self._dtype), (0, WIDTH - 1))
 
 
@@ -164,8 +207,8 @@ class ToyDFlash(ToyModel):
             self.remember(states[:, 0].long(), positions, slots)
 
     def forward(self, input_ids: Tensor, positions: Tensor, **unused: Any) -> Any:
-        rows = torch.arange(len(input_ids))
-        anchor = rows.where(input_ids != toy.alarm(self._size), 0).cummax(0).values
+        rows = torch.arange(len(input_ids), device=input_ids.device)
+        anchor = (rows * (input_ids != toy.alarm(self._size))).cummax(0).values
         return super().forward(input_ids[anchor] + rows - anchor, positions)
 
 
@@ -178,7 +221,7 @@ class ToyDFlash2(ToyDFlash):
 
     def candidate_selector(self, candidates: Tensor, logits: Tensor, *unused: Tensor) -> Tensor:
         """Return the scores [B, K, previous, candidate]. Each previous one sharpens them differently."""
-        sharpness = 1 + torch.arange(candidates.shape[-1])[:, None] / 2
+        sharpness = 1 + torch.arange(candidates.shape[-1], device=logits.device)[:, None] / 2
         return logits[:, :, None, :].float() * sharpness
 
 

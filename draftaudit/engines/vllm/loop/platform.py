@@ -1,12 +1,14 @@
 """Makes vLLM importable without a GPU. It is the `EngineModule`, so only vLLM's own process imports it."""
 
+import json
+import os
 import sys
 import tempfile
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 
-import torch
-
-from draftaudit.backends import graphs
+from draftaudit.engines.vllm.loop import RUNNER, operators
 from draftaudit.loop import blanks
 from draftaudit.loop.messages import BootSettings, RunningEngine
 
@@ -22,18 +24,18 @@ _BLANK = (
     *("openai", "openai_harmony", "anthropic", "mcp", "mistral_common", "partial_json_parser", "ijson"),
     *("xgrammar", "llguidance", "lmformatenforcer", "outlines_core", "compressed_tensors"),
 )
-_CUTLASS = ("scaled_mm_supports_fp8", "scaled_mm_supports_block_fp8", "scaled_mm_supports_fp4")
-_OPERATORS = torch.library.Library("_C", "FRAGMENT")
+_AT_EVERY_BOOT = (
+    "vllm.v1.worker.gpu_worker",
+    "vllm.compilation.backends",
+    "vllm.v1.attention.backends.triton_attn",
+)
+V2_RUNNER, _V1_RUNNER = "vllm.v1.worker.gpu.model_runner", "vllm.v1.worker.gpu_model_runner"
 
 
 def stand_in() -> None:
     blanks.leave_blank(*_BLANK)
     blanks.leave_missing_blank("vllm")
-    _OPERATORS.define("get_cuda_view_from_cpu_tensor(Tensor(a) x) -> Tensor(a)")
-    _OPERATORS.impl("get_cuda_view_from_cpu_tensor", _device_view, "CPU")
-    for question in (*_CUTLASS, "group_gemm_supported"):
-        _OPERATORS.define(f"cutlass_{question}(int capability) -> bool")
-        _OPERATORS.impl(f"cutlass_{question}", lambda capability: False, "CompositeExplicitAutograd")
+    operators.stand_in()
 
     # As a plug-in, because importing any of vLLM may already settle the platform.
     listing = Path(tempfile.mkdtemp(), "driverless-0.dist-info")
@@ -43,20 +45,19 @@ def stand_in() -> None:
     sys.path.append(str(listing.parent))
 
 
-def _device_view(host: torch.Tensor) -> torch.Tensor:
-    return graphs.put(host.view(host.shape), "unknown")  # it is in both places
-
-
 def load() -> None:
+    load_with(V2_RUNNER, _V1_RUNNER)
+
+
+def load_with(*runners: str) -> None:
+    """Import what every boot needs, and those of these runners that the release has. Forks share them."""
     stand_in()
-    # Every boot needs these, and a fork gets them for nothing.
-    import vllm.v1.worker.gpu.model_runner
-    import vllm.v1.worker.gpu_worker
-
-    # It only measures memory, and would compile top-k and top-p for cases that use neither.
-    vllm.v1.worker.gpu.model_runner.GPUModelRunner._dummy_sampler_run = lambda *args, **kwargs: None
-
-    from draftaudit.engines.vllm.loop import serving  # noqa: F401
+    operators.run_numba_as_python()
+    for name in filter(find_spec, runners):
+        # It only measures memory, and would compile top-k and top-p for cases that use neither.
+        import_module(name).GPUModelRunner._dummy_sampler_run = lambda *args, **kwargs: None
+    for name in (*_AT_EVERY_BOOT, f"{__package__}.serving"):
+        import_module(name)
 
 
 def plug_in() -> str:
@@ -66,4 +67,7 @@ def plug_in() -> str:
 def boot(settings: BootSettings, folder: Path) -> RunningEngine:
     from draftaudit.engines.vllm.loop.serving import RunningVllm
 
-    return RunningVllm(settings, folder)
+    chosen = json.loads(settings.settings)
+    if RUNNER in chosen:
+        os.environ[RUNNER] = str(chosen.pop(RUNNER))
+    return RunningVllm(settings._replace(settings=json.dumps(chosen)), folder)

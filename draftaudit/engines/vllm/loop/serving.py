@@ -9,11 +9,10 @@ from typing import Any
 from vllm import LLM, SamplingParams
 from vllm.sampling_params import RequestOutputKind
 
-from draftaudit.engines.vllm.loop import grammars
+from draftaudit.engines.vllm.loop import grammars, models
 from draftaudit.engines.vllm.loop.arguments import arguments_for
-from draftaudit.engines.vllm.loop.models import ToyModel
 from draftaudit.loop import toy
-from draftaudit.loop.messages import BootSettings, EngineRequest, Replies, TokenLogprobs, Workload
+from draftaudit.loop.messages import BootSettings, EngineRequest, Question, Replies, TokenLogprobs, Workload
 from draftaudit.loop.traffic import Output, Sample, Traffic
 
 
@@ -25,10 +24,15 @@ class RunningVllm:
         self._watch = SchedulerWatch(core.scheduler)
         grammars.install(core.structured_output_manager)
 
+    def answer(self, question: Question) -> int:
+        """Answer the adapter's only question: whether the engine chose its model runner 1 or 2."""
+        runner = self._engine.engine_core.engine_core.model_executor.driver_worker.worker.model_runner
+        return 2 if ".gpu." in type(runner).__module__ else 1
+
     def serve(self, workload: Workload) -> Replies:
         engine, watch, traffic = self._engine, self._watch, Traffic(workload.requests)
         if workload.toy:
-            ToyModel.tables = workload.toy
+            models.tables().load(workload.toy)
         watch.start(traffic)
         # A step that was scheduled ahead may still be in flight when every request has ended.
         while (is_busy := engine.has_unfinished_requests() or watch.in_flight) or traffic.has_more:
