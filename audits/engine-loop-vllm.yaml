@@ -19,6 +19,7 @@ cases:
   - name: eagle
     engine: {speculator: eagle, scenario: 101, scheduling: default, slots: 8, token_budget: 29, memory: 128, context: 64, prefix_cache: true}
     window: 3
+    quick: true
   - name: eagle-sync
     engine: {speculator: eagle, scenario: 102, scheduling: sync, slots: 16, memory: 192, context: 96, prefix_cache: true}
     proposal: four-fixed

@@ -18,7 +18,7 @@ modes:
   Logprobs: [standard-sampled-raw-logprobs, standard-sampled-processed-logprobs, standard-fixed-processed-lists, standard-fixed-processed-chosen]
   Dead rows: [standard-sampled-dead-rows, block-fixed-dead-rows]
   Trees: [tree-static, tree-ngram-by-engine]
-own_loop: [cached-prefix, stop-strings, stop-tokens, grammar]
+own_loop: [crowd, stop-strings, stop-tokens, grammar]
 probed: [standard-sampled, standard-fixed, block-sampled]
 
 faults:

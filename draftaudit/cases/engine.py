@@ -46,10 +46,10 @@ StopStrings = tuple[Annotated[tuple[Token, ...], Field(min_length=1)], ...]
 _OF_A_REQUEST = [name for name in Parameters._fields if name != "thinking_markers"]  # those are the model's
 
 if TYPE_CHECKING:
-    _SamplingKeys = Part
+    RequestKeys = Part
 else:
-    _SamplingKeys = create_model(
-        "_SamplingKeys",
+    RequestKeys = create_model(
+        "RequestKeys",
         __base__=Part,
         **{
             name: (Parameters.__annotations__[name], Parameters._field_defaults[name])
@@ -58,7 +58,7 @@ else:
     )
 
 
-class RequestSpec(_SamplingKeys):
+class RequestSpec(RequestKeys):
     """Describes one request of a scenario that a suite spells out."""
 
     prompt: Annotated[tuple[Token, ...], Field(min_length=1, max_length=LONGEST)]

@@ -14,6 +14,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
 
+from draftaudit.cases.engine import RequestKeys
 from draftaudit.cases.fields import Part, listed
 from draftaudit.cases.parsing.numbers import NUMBER
 from draftaudit.cases.parts import Patch
@@ -124,7 +125,11 @@ def _docstrings(part: type[Part]) -> dict[str, str]:
     """Return the docstring under each key. pydantic can read these too, but would do so for every suite."""
     found = {}
     for owner in reversed(
-        [owner for owner in part.__mro__[: part.__mro__.index(Part)] if owner is not SamplingKeys]
+        [
+            owner
+            for owner in part.__mro__[: part.__mro__.index(Part)]
+            if owner not in (SamplingKeys, RequestKeys)
+        ]
     ):
         definition: Any = ast.parse(inspect.getsource(owner)).body[0]
         for pair in pairwise(definition.body):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from packaging.version import Version
 
 from draftaudit.omissions import Omission, sentence
-from draftaudit.report import real_models, text
+from draftaudit.report import real_models, text, traffic
 from draftaudit.report.bounds import bounds
 from draftaudit.report.model import SPECULATION_OFF, CaseResult, Fault, Report
 from draftaudit.report.replays import replay_file
@@ -78,7 +78,8 @@ def answer(report: Report, out: Path = Path()) -> Answer:
     advice = " ".join([_what_to_do(new, cases), *_acquittal(report)]) if new else ""
     quoted = _for_the_first_sentence(report)
     verdict = " ".join([_qualified(first, quoted, report.exit_code), *others])
-    return Answer(verdict, advice, points, [*_omissions(report, quoted), *bounds(report)])
+    limits = [*_omissions(report, quoted), *bounds(report), *filter(None, [traffic.sentence(report.cases)])]
+    return Answer(verdict, advice, points, limits)
 
 
 def _verdict(report: Report, cases: dict[str, CaseResult]) -> list[str]:

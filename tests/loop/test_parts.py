@@ -235,7 +235,9 @@ def test_a_host_that_is_killed_or_a_boot_that_dies_is_started_again(tmp_path):
 
 def test_no_planted_fault_has_a_case_written_for_it():
     def essence(case):
-        return case.model_dump(exclude={"name", "verifier", "expect", "trials", "tolerance", "optional"})
+        return case.model_dump(
+            exclude={"name", "verifier", "expect", "trials", "tolerance", "optional", "quick"}
+        )
 
     batteries = functools.cache(lambda verifier: list(map(essence, battery([verifier], False).cases)))
     for control in load_suite("builtin:engine-loop-controls").cases:
