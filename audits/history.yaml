@@ -5,7 +5,7 @@ defaults: {target: sticky, trials: 500000, length: 4}
 
 verifiers:
   vllm-0.26: {adapter: vllm, package: vllm==0.26.0}
-  vllm-0.30: {adapter: vllm, package: vllm==0.30.0}
+  vllm-0.28: {adapter: vllm, package: vllm==0.28.0}
   vllm-0.32: {adapter: vllm, package: vllm==0.32.0}
   vllm-0.35: {adapter: vllm, package: vllm==0.35.0}
 
@@ -20,14 +20,14 @@ proposals:
 cases:
   # 0.26 treats a dead row as a rejected draft, and samples a residual where it should sample the target.
   - {name: dead-row-residual, verifier: vllm-0.26, proposal: gapped, window: ragged, expect: {fail: [law]}}
-  - {name: dead-row-residual-fixed, verifier: vllm-0.30, proposal: gapped, window: ragged}
+  - {name: dead-row-residual-fixed, verifier: vllm-0.32, proposal: gapped, window: ragged}
 
   # 0.26 draws a draft and its replacement with the same Gumbel noise.
   - {name: shared-noise, verifier: vllm-0.26, target: lopsided, proposal: overconfident, window: 1, expect: {fail: [law]}}
-  - {name: shared-noise-fixed, verifier: vllm-0.30, target: lopsided, proposal: overconfident, window: 1}
+  - {name: shared-noise-fixed, verifier: vllm-0.32, target: lopsided, proposal: overconfident, window: 1}
 
-  # 0.30 reads beyond the drafts if the batch ends on a short window.
-  - {name: read-past-end, verifier: vllm-0.30, method: block, proposal: gapped, window: ragged, expect: {fail: [contract]}}
+  # 0.28 reads beyond the drafts if the batch ends on a short window.
+  - {name: read-past-end, verifier: vllm-0.28, method: block, proposal: gapped, window: ragged, expect: {fail: [contract]}}
 
   # 0.32 redraws a discarded draft with the same noise. Only block verification has looked at that draft.
   - {name: position-keyed-drafts, verifier: vllm-0.32, proposal: gapped-engine-noise, window: 5}

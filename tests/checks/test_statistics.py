@@ -54,6 +54,7 @@ def test_the_martingale_test_and_the_band_hold_against_exact_binomial_tails(tota
 
 @pytest.mark.parametrize("target", TARGETS)
 @pytest.mark.parametrize("trials", [100, 3000, 10**9])
+@pytest.mark.slow
 def test_exact_samples_raise_no_more_alarms_than_alpha(target, trials):
     sampler = Sampler(*TARGETS[target])
     assert np.mean([sampler.p_value(trials) <= 0.05 for _ in range(200)]) <= 0.05

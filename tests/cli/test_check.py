@@ -39,7 +39,7 @@ def test_the_answer_comes_first_and_names_the_known_fault_with_its_fix(capsys):
 @pytest.mark.network
 def test_a_method_is_not_acquitted_of_a_fault_that_no_case_put_to_it(capsys):
     cases = ["--case", "standard-fixed-top-p-keeps-all", "--case", "block-fixed"]
-    assert main(["check", "vllm==0.35.0", *cases, *QUICK[:4], *QUICK[5:]]) == 1
+    assert main(["check", "vllm==0.35.0", *cases, *QUICK[:4]]) == 1
     assert "No fault shows in 1 other case." in capsys.readouterr().out
     report = read_report(Path("reports/latest"))
     rerun = next(case for case in report.cases if case.failures).causes[-1]

@@ -31,6 +31,7 @@ def context_of(model, features, counts=None):
 
 @pytest.mark.parametrize(("jumps", "gate"), [*((jumps, "jump") for jumps in JUMPS), (2, "constant")])
 @pytest.mark.network
+@pytest.mark.slow
 def test_model_matches_upstream(flashmap, make_flashmap, target, jumps, gate):
     upstream, ours = flashmap.module("flashmap.modeling_flashmap"), make_flashmap(noise_gate=gate)
     settings = ours.config.model_dump(mode="json", exclude={"jump_grids", "model_type"})

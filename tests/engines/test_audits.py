@@ -1,9 +1,12 @@
 """Each adapter passes its engine as released, and catches a patch on that engine's own kernel."""
 
+from dataclasses import replace
+
 import pytest
 
 from draftaudit import storage
 from draftaudit.cases.load import load_suite
+from draftaudit.drivers.variants import changed
 from draftaudit.plan.options import RunOptions
 from draftaudit.run.audit import audit
 
@@ -25,5 +28,6 @@ pytestmark = [pytest.mark.slow, pytest.mark.network]
 )
 def test_the_suite_of_engines(workers, released, faulty):
     suite = load_suite(storage.DATA / "audits/engines.yaml")
+    suite = replace(suite, cases=tuple(changed(case, calls=16) for case in suite.cases))
     report = audit(suite, RunOptions(backend="native", diagnose=False, cases=(released, faulty)), workers)
     assert [(case.verdict, case.as_expected) for case in report.cases] == [("pass", True), ("fail", True)]

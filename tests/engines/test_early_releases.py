@@ -15,7 +15,7 @@ V1 = "vllm/v1/sample/rejection_sampler.py"
 def play(audited):
     def run(adapter, package, patches=(), **keys):
         case = {"name": "case", "target": "sticky", "window": 3, "trials": 4096, "tolerance": 0.2}
-        case |= {"proposal": {"kind": "fixed", "next": [1, 2, 2]}, "paired": False}
+        case |= {"proposal": {"kind": "fixed", "next": [1, 2, 2]}, "paired": False, "calls": 16}
         case |= {"verifier": {"adapter": adapter, "package": package, "patches": patches}} | keys
         return audited(json.dumps({"version": 1, "include": ["builtin:toys/markov"], "cases": [case]})).cases[
             0

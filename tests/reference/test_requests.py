@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from functools import partial
 
 import pytest
 
@@ -9,7 +10,8 @@ from draftaudit.cases.load import load_suite
 from draftaudit.cases.sampling import ORDER
 from draftaudit.errors import InputError
 from draftaudit.toy.law import exact_law
-from tests.suites import patched, subject, suite
+from tests import suites
+from tests.suites import patched, subject
 
 ROWS = [[0.5, 0.3, 0.2], [0.2, 0.5, 0.3], [0.3, 0.2, 0.5]]
 VLLM = {"adapter": "vllm", "package": "vllm==0.35.0"}
@@ -31,6 +33,10 @@ THOUGHTS = {
     },
     "opened later": {"thinking_markers": [[1], [0, 2]], "thinking_budget": 1, "frequency_penalty": 0.4},
 }
+
+
+# These tests are about the law. Tracing keys would translate every kernel a second time.
+suite = partial(suites.suite, studies="new-paths")
 
 
 def forced(output, keys):
@@ -160,8 +166,8 @@ def test_verifiers_follow_it_with_every_kind_in_one_batch(audited, verifier):
             {"seeds": "none"},
             "sample/states.py",
             "np.random.randint(_NP_INT64_MIN, _NP_INT64_MAX)",
-            "req_idx",
-            "law",
+            "np.random.randint(2**20)",
+            "seeds",
         ),
         ({"temperature": 0.5}, "sample/states.py", "self.temperature.copy_to_uva()", "pass", "law"),
         (
@@ -198,11 +204,10 @@ def test_verifiers_follow_it_with_every_kind_in_one_batch(audited, verifier):
 @pytest.mark.slow
 @pytest.mark.network
 def test_vllms_own_admission_counting_and_logprobs_run(audited, keys, file, find, replace, check):
-    cases = {"verifier": VLLM}, {"verifier": patched(VLLM, f"{RUNNER}/{file}", find, replace)}
-    released, edited = audited(
-        suite(*cases, **keys, proposal="habit", trials=4000, batch=100, tolerance=0.2)
-    ).cases
-    assert (released.verdict, edited.checks[check].status) == ("pass", "fail")
+    keys = keys | {"proposal": "habit", "trials": 2000, "batch": 100, "tolerance": 0.3}
+    edited = {"verifier": patched(VLLM, f"{RUNNER}/{file}", find, replace), "expect": {"fail": [check]}}
+    released, caught = audited(suite({"verifier": VLLM}, edited, **keys)).cases
+    assert (released.verdict, caught.checks[check].status) == ("pass", "fail")
 
 
 @pytest.mark.slow

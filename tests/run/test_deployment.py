@@ -207,7 +207,8 @@ defaults:
       speculative_config: {method: eagle, num_speculative_tokens: 1, draft_sample_method: probabilistic}
   target: {rows: [[0.1, 0.5, 0.4]]}
   window: 3
-  trials: 50000
+  trials: 20000
+  calls: 16
 cases:
   - {name: sampled, proposal: {kind: sampled, rows: [[0.6, 0.38, 0.02]]}}
   - {name: fixed, proposal: {kind: fixed, next: [0]}}

@@ -20,7 +20,7 @@ from tests.suites import SUBJECTS, counts, subject, suite
 # In the command's own folder it stalls once counts are saved, so no run can end before its signal comes.
 STALL = "    while __import__('glob').glob('out/counts/*.npz'):\n        time.sleep(1)\n"
 LONG = suite(
-    verifier=subject("stateful", ("    requests, live =", f"{STALL}    requests, live =")), trials=1_500_000
+    verifier=subject("stateful", ("    requests, live =", f"{STALL}    requests, live =")), trials=500_000
 )
 SHORT = suite(verifier=subject("stateful"), trials=150_000)
 
@@ -86,7 +86,7 @@ def test_a_run_that_is_cut_off_resumes_to_the_same_counts_and_leaves_no_worker(a
     assert not [file for file in (tmp_path / "out").iterdir() if file.name in stale.FILES]
     assert how == signal.SIGKILL or (run.returncode, "--resume" in errors) == (130, True)
     wait_until(lambda: not any(map(is_running, workers)))
-    assert 0 < saved.load(path)[1].tally.trials < 1_500_000
+    assert 0 < saved.load(path)[1].tally.trials < 500_000
     assert counts(audited(LONG, out=tmp_path / "out", resume=True).cases) == counts(audited(LONG).cases)
 
 

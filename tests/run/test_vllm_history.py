@@ -1,8 +1,11 @@
 """The known answers on vLLM's real kernels."""
 
+from dataclasses import replace
+
 import pytest
 
 from draftaudit.cases.load import load_suite
+from draftaudit.drivers.variants import changed
 from draftaudit.plan.options import RunOptions
 from draftaudit.run.audit import audit
 from draftaudit.storage import DATA
@@ -10,9 +13,15 @@ from draftaudit.storage import DATA
 pytestmark = [pytest.mark.slow, pytest.mark.network]
 
 
-def results(workers, path, *cases):
-    options = RunOptions(cases=cases, backend="native", trials=200_000, diagnose=False)
-    return {case.name: case for case in audit(load_suite(DATA / path), options, workers).cases}
+def results(workers, path, *names):
+    """The faults are in the kernels, so the older releases are entered there, which needs no boot."""
+    suite, cases = load_suite(DATA / path), []
+    for case in suite.cases:
+        options = {"entry": "kernel"} if case.verifier.package in ("vllm==0.26.0", "vllm==0.28.0") else {}
+        verifier = case.verifier.model_copy(update={"options": options})
+        cases.append(changed(case, verifier=verifier, calls=16, studies="new-paths"))
+    options = RunOptions(cases=names, backend="native", trials=200_000, diagnose=False)
+    return {case.name: case for case in audit(replace(suite, cases=tuple(cases)), options, workers).cases}
 
 
 def test_block_verification_in_0_32_gives_the_second_token_five_twelfths(workers):

@@ -23,6 +23,8 @@ SOURCES = {
 @pytest.mark.parametrize(
     "name", [name for name in adapter_names() if name != "openai-server" and driver_of(name).name != "loop"]
 )
+@pytest.mark.slow
+@pytest.mark.network
 def test_every_adapter_conforms(name):
     adapter = adapter_class(name)
     release = {"package": adapter.verified[-1]} if adapter.verified and adapter.takes == "tree" else {}

@@ -91,6 +91,7 @@ def a_project(chance):
 
 
 @pytest.mark.parametrize("seed", range(60))
+@pytest.mark.slow
 def test_a_package_behaves_as_under_plain_python_here_and_where_it_is_shipped(tmp_path, seed):
     base, modules, files = a_project(random.Random(seed))
     write(tmp_path, files)

@@ -128,6 +128,7 @@ def test_two_adapters_of_one_name_are_told_apart(register, toy_adapter):
         adapter_class("toy")
 
 
+@pytest.mark.slow
 def test_a_broken_plugin_keeps_check_from_passing_and_stops_no_other(register, toy_adapter, checkout):
     register("one", toy=toy_adapter, broken="not_installed:Adapter")
     suite = standard_suite(source := str(checkout()))

@@ -47,6 +47,7 @@ def checks(audited):
 
     def run(verifier, **case):
         case = {"name": "a", "target": "sticky", "proposal": "contrary", "window": 3, "length": 3} | case
+        case |= {"calls": 16, "studies": "new-paths"}
         suite = {"version": 1, "include": [str(DATA / "toys/markov.yaml")]}
         (result,) = audited(
             yaml.dump(suite | {"cases": [case | {"verifier": verifier}]}), trials=30_000
@@ -122,11 +123,6 @@ def test_a_fork_that_renames_things_is_still_audited_through_them(checks, tmp_pa
     proposal = {"kind": "sampled", "rows": [[0.6, 0.35, 0.05]], "noise": "engine"}
     toy = {"target": {"rows": [[0.1, 0.5, 0.4]]}, "proposal": proposal, "window": 1, "method": "block"}
     assert checks({"adapter": "vllm", "path": str(tmp_path)}, **toy) == failing
-
-
-def test_a_read_past_the_last_draft_is_seen(checks):
-    release = {"adapter": "vllm", "package": "vllm==0.30.0"}
-    assert "contract" in checks(release, method="block", proposal="gapped", window="ragged")
 
 
 # One release of each layout: q in batch order, tempered q, and raw q in a cache object.

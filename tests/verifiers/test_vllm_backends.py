@@ -13,6 +13,7 @@ from draftaudit.verifiers import loading
 from draftaudit.verifiers.conformance import committed, made_up_round
 from draftaudit.verifiers.traits import Setup
 
+pytestmark = [pytest.mark.slow, pytest.mark.network]
 REQUESTS = 12
 MIX = (Parameters(), Parameters(temperature=0.7), Parameters(temperature=0))
 SETUP = Setup("standard", 5, 3, REQUESTS + 3, "cpu", "float32", MIX, True, ragged=True, dead_rows=True)

@@ -9,7 +9,7 @@ from draftaudit.cases.schema import Case
 from draftaudit.checks.base import Check, Planner, Study
 from draftaudit.verifiers.traits import Traits
 
-_REQUESTS = 2**14
+_REQUESTS, _AT_ONCE = 2**14, 1000
 
 
 class SeedsCheck(Check):
@@ -22,6 +22,7 @@ class SeedsCheck(Check):
 
     def studies(self, planner: Planner, alpha: float) -> dict[str, Study]:
         chunk = planner.chunk("seeds", trials=min(_REQUESTS, planner.case.max_trials))
+        chunk = chunk._replace(batch=min(chunk.trials, _AT_ONCE))
         return {"repeats": Study(f"{__name__}.study:count_repeats", (chunk,))}
 
 
