@@ -4,7 +4,7 @@ version: 1
 include: [../toys/engine-loop.yaml]
 
 verifiers:
-  vllm: &vllm {adapter: vllm-engine, package: vllm==0.35.0}
+  vllm: &vllm {adapter: vllm-engine, package: vllm==0.36.0}
 
 defaults:
   target: four-tokens

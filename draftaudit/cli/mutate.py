@@ -30,14 +30,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--adapter", metavar="NAME", help="use only this adapter (all that fit)")
     add("--count", metavar="N", type=integer(1, 10**6), default=100, help="mutants to try (%(default)s)")
     add("--file", metavar="SUBSTRING", action="append", default=[], help="edit the files whose path has this")
-    add_flags(parser, "-k", "--seed", "--workers", "--time-limit", "--resume", "--out")
+    add_flags(parser, "-k", "--case", "--seed", "--workers", "--time-limit", "--resume", "--out")
     parser.set_defaults(time_limit=60)
 
 
 def run(arguments: argparse.Namespace) -> int:
     commits: dict[str, str] = {}
     suite = battery(detect(arguments.verifier, arguments.adapter, commits=commits), probes=True)
-    cases = select_cases(suite, RunOptions(matching=tuple(arguments.k)))
+    cases = select_cases(suite, RunOptions(matching=tuple(arguments.k), cases=tuple(arguments.case)))
     suite = replace(suite, cases=tuple(cases), commits=commits)
     choices = MutateOptions(
         out=arguments.out,

@@ -5,7 +5,7 @@ from draftaudit.cases.parts import FixedWindow, MarkovTarget, RandomTarget
 from draftaudit.cases.sampling import in_use
 from draftaudit.cases.schema import Case
 from draftaudit.cases.trees import NgramProposal
-from draftaudit.drivers.variants import changed
+from draftaudit.drivers.variants import changed, with_parameters
 from draftaudit.errors import InputError
 from draftaudit.models.shrunk.architectures import kind_of
 from draftaudit.toy.law import exact_law
@@ -33,7 +33,7 @@ def conditions_of(case: Case) -> tuple[str, ...]:
         Condition.GREEDY: 0 in temperatures,
         "temperature": temperatures - {0, 1},
         **dict.fromkeys(set(in_use(mix)) - {"temperature", "thinking_markers"}, True),
-        Condition.TOP_P_CUTS_NOTHING: _top_p_cuts_nothing(case),
+        Condition.TOP_P_CUTS_NOTHING: _top_p_cuts_nothing(with_parameters(case, *dict.fromkeys(mix))),
         Condition.LOGPROBS: any(one.logprobs is not None for one in requests) if requests else case.logprobs,
         Condition.CHOSEN_LOGPROBS: any(isinstance(top, tuple) for top in case.top_logprobs),
         Condition.UNSEEDED: case.seeds == "none",

@@ -39,7 +39,7 @@ def counterexample(shrunk: Shrunk, speculator: str) -> Counterexample:
     """Describe a shrunk scenario. `speculator` is the name of the one that it ran with."""
     scenario, wrong = shrunk.scenario, shrunk.wrong
     case = _as_a_case(scenario, speculator)
-    steps = [f"Start the engine with {', '.join(_settings(case))}.", *_arrivals(case)]
+    steps = [f"Start the engine with {', '.join(_settings(case))}.", *_arrivals(case, wrong.request)]
     whose = f"Request {wrong.request}" if wrong.request is not None else "The engine"
     steps.append(f"{whose} goes wrong: {wrong.reason}.")
     written = case.model_dump(mode="json", exclude_defaults=True, exclude={"expect", "optional"})
@@ -115,10 +115,15 @@ def _settings(case: Case) -> Iterator[str]:
     yield from (words for words, holds in said.items() if holds)
 
 
-def _arrivals(case: Case) -> Iterator[str]:
+def _arrivals(case: Case, wronged: int | None) -> Iterator[str]:
+    """Yield a sentence for each request, or if there are many, only for the one that goes wrong."""
     assert case.engine
     requests = case.engine.requests
-    for number, request in enumerate(requests[:_TOLD]):
+    if len(requests) > _TOLD:
+        yield f"Send the {len(requests)} requests that the suite lists."
+    for number, request in enumerate(requests):
+        if len(requests) > _TOLD and number != wronged:
+            continue
         spell, step = divmod(request.arrives, LULL)
         when = f"At step {step}" + (f" after lull {spell}" if spell else "")
         fields = request.model_dump(exclude_defaults=True, exclude={"arrives", "continues", "abort_after"})
@@ -131,5 +136,3 @@ def _arrivals(case: Case) -> Iterator[str]:
         if request.abort_after:
             sentence += f" Abort it once it has {request.abort_after} tokens."
         yield sentence
-    if len(requests) > _TOLD:
-        yield f"Send the other {len(requests) - _TOLD} requests that the suite lists."
