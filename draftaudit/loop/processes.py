@@ -200,5 +200,5 @@ def _for_this_gpu() -> dict[str, str]:
     number, visible = torch.cuda.current_device(), os.environ.get("CUDA_VISIBLE_DEVICES")
     return {
         "CUDA_VISIBLE_DEVICES": visible.split(",")[number] if visible else str(number),
-        "TRITON_CACHE_DIR": os.environ.get("TRITON_CACHE_DIR") or str(storage.cache_folder("triton")),
+        "TRITON_CACHE_DIR": os.environ.get("TRITON_CACHE_DIR") or str(storage.cache_folder("cuda-triton")),
     }

@@ -8,10 +8,8 @@ import torch
 from torch import Tensor
 
 from draftaudit.backends.graphs import as_one_kernel
-from draftaudit.errors import Unsupported
+from draftaudit.cases import limits
 from draftaudit.loop import toy
-
-_CAPACITY = 2**20  # entries of one table
 
 
 class ResidentTables:
@@ -41,13 +39,11 @@ class ResidentTables:
 
 class _Table:
     def __init__(self, device: str) -> None:
-        self._logits = torch.zeros(_CAPACITY, dtype=torch.float64, device=device)
+        self._logits = torch.zeros(limits.TABLE, dtype=torch.float64, device=device)
         self._sizes = torch.zeros(2 + toy.ORDER, dtype=torch.int64, device=device)
 
     @torch.inference_mode()
     def load(self, table: np.ndarray) -> None:
-        if table.size > _CAPACITY:
-            raise Unsupported(f"An engine's own loop takes a table of at most {_CAPACITY:,} entries")
         contexts, tokens = table.shape
         self._logits[: table.size].copy_(torch.from_numpy(table).flatten())
         self._sizes.copy_(torch.tensor([contexts, tokens, *(tokens**power for power in range(toy.ORDER))]))

@@ -16,9 +16,7 @@ from vllm.forward_context import get_forward_context
 from vllm.model_executor.models.interfaces import SupportsEagle3
 from vllm.model_executor.models.opt import Attention  # wherever it lives, the plainest model imports it
 
-from draftaudit.backends.graphs import as_one_launch
-from draftaudit.cases.engine import LONGEST
-from draftaudit.loop import toy
+from draftaudit.loop import paged_memory, toy
 from draftaudit.loop.resident_tables import ResidentTables
 
 WIDTH = 32
@@ -67,13 +65,13 @@ class ToyModel(nn.Module):
 
     def remember(self, tokens: Tensor, positions: Tensor, slots: Tensor) -> None:
         rows = min(len(tokens), len(slots))
-        _write(self._memory(), tokens[:rows], positions[:rows], slots[:rows])
+        paged_memory.write(self._memory(), tokens[:rows], positions[:rows], slots[:rows])
 
     @_between_pieces
     def _attend(self, hidden: Tensor) -> None:
         if metadata := get_forward_context().attn_metadata:
             batch = metadata[self._layer]
-            _read(
+            paged_memory.read(
                 self._memory(), batch.block_table, batch.seq_lens, batch.query_start_loc, self._size, hidden
             )
 
@@ -87,28 +85,6 @@ class ToyModel(nn.Module):
 
     def load_weights(self, weights: Any) -> set[str]:
         return set()
-
-
-@as_one_launch
-def _write(memory: Tensor, tokens: Tensor, positions: Tensor, slots: Tensor) -> None:
-    """Write to the first two channels of each row's slot. A row without one writes two that nothing reads."""
-    slots, size = slots[:, None].long(), memory.shape[1]
-    channels = torch.arange(2, device=slots.device) + 2 * (slots < 0)
-    slots = slots.clamp(min=0)
-    memory[slots // size, slots % size, channels] = torch.stack([tokens, positions + 1], 1).to(memory.dtype)
-
-
-@as_one_launch
-def _read(memory: Tensor, table: Tensor, lengths: Tensor, starts: Tensor, size: int, hidden: Tensor) -> None:
-    """Read each row's context into `hidden`. Like attention, go by lengths, and not by positions."""
-    rows = torch.arange(len(hidden), device=hidden.device)
-    lengths, ends = lengths.long(), starts[1 : len(lengths) + 1].long()
-    request = torch.searchsorted(ends, rows, right=True).clamp(max=len(ends) - 1)
-    place = lengths[request] - (ends[request] - rows)
-    longest = max(0, int(lengths.max())) if lengths.is_cpu else LONGEST  # a CPU can afford to look
-    blocks = table[: len(lengths), : longest // memory.shape[1] + 1].long()
-    tokens, positions = memory[..., :2][blocks].flatten(1, 2).long().unbind(2)
-    hidden[:, : toy.FEATURES] = toy.read_context(tokens, positions, request, place, size)
 
 
 class ToyEagle(ToyModel):

@@ -6,14 +6,18 @@ from itertools import chain, repeat
 from pathlib import Path
 from typing import Any
 
-from vllm import LLM, SamplingParams
+from vllm import LLM, SamplingParams, exceptions
 from vllm.sampling_params import RequestOutputKind
 
 from draftaudit.engines.vllm.loop import grammars, models
 from draftaudit.engines.vllm.loop.arguments import arguments_for
+from draftaudit.errors import Unsupported
 from draftaudit.loop import toy
 from draftaudit.loop.messages import BootSettings, EngineRequest, Question, Replies, TokenLogprobs, Workload
 from draftaudit.loop.traffic import Output, Sample, Traffic
+
+_BAD_REQUEST = getattr(exceptions, "VLLMClientError", ValueError)
+"""The error that the server answers with "400 Bad Request"."""
 
 
 class RunningVllm:
@@ -37,10 +41,7 @@ class RunningVllm:
         # A step that was scheduled ahead may still be in flight when every request has ended.
         while (is_busy := engine.has_unfinished_requests() or watch.in_flight) or traffic.has_more:
             for number, request in traffic.arrivals(is_idle=not is_busy):
-                name = engine.add_request(
-                    str(number), {"prompt_token_ids": request.prompt}, _sampling(request)
-                )
-                watch.follow(name or str(number), number, request.n)  # later releases give it another name
+                watch.follow(self._send(number, request), number, request.n)
             for output in engine.step():
                 number = int(output.request_id)
                 if output.finished:
@@ -50,6 +51,14 @@ class RunningVllm:
                     traffic.aborted()
         engine.reset_prefix_cache()  # so that the next workload doesn't depend on this one
         return traffic.replies()
+
+    def _send(self, number: int, request: EngineRequest) -> str:
+        """Add the request, and return its name in the scheduler. Later releases give it another."""
+        try:
+            prompt = {"prompt_token_ids": request.prompt}
+            return self._engine.add_request(str(number), prompt, _sampling(request)) or str(number)
+        except _BAD_REQUEST as error:
+            raise Unsupported(f"The engine refuses the request: {error}") from None
 
 
 class SchedulerWatch:
