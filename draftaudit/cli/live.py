@@ -83,6 +83,8 @@ def run(arguments: argparse.Namespace) -> int:
         if arguments.without == arguments.url:
             message = "--without names the audited server. Give one with no speculation, or leave it out."
             raise InputError(message, code="input.same-server")
+        if arguments.without_api_key_variable and not arguments.without:
+            raise InputError("--without-api-key-variable needs --without, the address of its server.")
         prompts = read_prompts(arguments.prompts or _OWN_PROMPTS)
         if not arguments.prompts:
             prompts = {f"prompt {number}": prompt for number, prompt in enumerate(prompts.values(), 1)}

@@ -6,19 +6,21 @@ text in a batch of another size. A gap of more than twice the largest noise is c
 """
 
 import math
-from collections.abc import Callable, Iterator, Sequence
-from itertools import cycle, islice
+from collections.abc import Callable, Collection, Iterator, Sequence
+from itertools import cycle
 from typing import NamedTuple
 
 from draftaudit.checks.finding import Finding
 from draftaudit.checks.real_figures import Exhibit, GreedyFigures
+from draftaudit.engines.openai_server.connection import ServerError
 from draftaudit.engines.openai_server.drafts import DraftCounts
 from draftaudit.engines.openai_server.server import Reply, Request, Server
 from draftaudit.models.rollouts import Sampling, TopLogprobs
 from draftaudit.real.exhibits import marked_side, replay_command, spelt
 
 _LEAST_BAND = 1e-3
-_PROBED_TEXTS, _PROBES, _MOST_WALKS = 8, 48, 48
+_PROBED_TEXTS, _PROBES = 8, 48
+_WALKS = 4  # through one text, at most
 _MOST_HIDDEN, _MOST_UNJUDGED = 0.5, 0.2  # shares, beyond which a pass would say too little
 _BYSTANDERS = (Sampling(), Sampling(temperature=0.7, top_p=0.9), Sampling(temperature=1.3))
 
@@ -110,24 +112,21 @@ class Greedy:
     def alone(self, requests: dict[str, Request]) -> tuple[Study, Noise]:
         """Send the requests one at a time. Also return the noise of batches as large as a whole prefix."""
         with self._on.watching() as counted:
-            replies = [self._on.generate(request) for request in self._counting(requests, "with speculation")]
+            replies = [
+                self._first_reply(place, requests[place]) for place in self._counting(requests, "asking")
+            ]
             drafts = counted()
-        plains = [self._plain(request) for request in self._counting(requests, "without speculation")]
-        texts = []
-        for number, (place, reply, plain) in enumerate(
-            zip(self._counting(requests, "scored", True), replies, plains, strict=True)
-        ):
-            texts.append(self._scored(place, requests[place], reply, plain, number < _PROBED_TEXTS))
+        texts: list[Text] = []
+        for place, reply in zip(self._counting(requests, "comparing"), replies, strict=True):
+            request, afresh = requests[place], len(texts) < _PROBED_TEXTS
+            texts.append(self._scored(place, request, reply, self._plain(request), afresh))
 
-        self._progress("greedy: measuring the noise")
         drafty = sorted(texts, key=lambda text: -text.reply.drafts.drafted)[:4]
         window = drafts.window or self._on.window([text.request for text in drafty])
         decoding = [change for text in texts for change in _against(text, text.plain)]
-        wide = Noise(decoding + self._probes(texts, None))
-        noise = Noise(decoding + self._probes(texts, window + 1), window + 1) if window else wide
-        return Study(texts, noise, drafts), Noise(
-            wide.changes + noise.changes[len(decoding) :] * bool(window)
-        )
+        steps = self._probes(texts, window + 1) if window else []
+        wide = Noise(decoding + steps + self._probes(texts, None))
+        return Study(texts, Noise(decoding + steps, window + 1) if window else wide, drafts), wide
 
     def in_a_crowd(self, alone: Study, wide: Noise) -> Study:
         """Send the same requests together, among sampled ones of other lengths that come and go."""
@@ -161,17 +160,12 @@ class Greedy:
         if sum(position == 0 for _, position in suspects) > max(2, len(study.texts) / 2) and self._off:
             reason = "most replies differ at their first token, before any draft. Serve one model on both"
             return finding.turned("inconclusive", reason, f"{check}.other-model")
-        if figures.band is not None and (
-            corrupt := next((one for one in suspects if self._stays(*one, noise)), None)
-        ):
-            return self._accusation(finding, *corrupt, noise.band, check)
+        for text, position in suspects if noise.changes else ():
+            if self._stays(text, position, noise):
+                return self._accusation(finding, text, position, noise.band, check)
         blind = any(text.plain and text.gaps[text.agreed : text.agreed + 1] == [None] for text in study.texts)
-        if (
-            blind
-            or (suspects and figures.band is None)
-            or figures.unjudged > _MOST_UNJUDGED * figures.tokens
-            or not figures.tokens
-        ):
+        blind |= figures.unjudged >= _MOST_UNJUDGED * figures.tokens
+        if blind or (suspects and not noise.changes):
             reason = "the reference gave too few top logprobs to tell a near tie from corruption"
             return finding.turned("inconclusive", reason, f"{check}.no-logprobs")
         if figures.flips and figures.hidden > _MOST_HIDDEN:
@@ -179,10 +173,17 @@ class Greedy:
             return finding.turned("inconclusive", reason, f"{check}.too-noisy")
         return finding
 
-    def _counting(self, requests: dict[str, Request], what: str, places: bool = False) -> Iterator:
-        for number, (place, request) in enumerate(requests.items()):
-            self._progress(f"greedy, {what}: {number:,} of {len(requests):,} prompts")
-            yield place if places else request
+    def _counting(self, places: Collection[str], doing: str) -> Iterator[str]:
+        for number, place in enumerate(places):
+            self._progress(f"greedy: {doing}, {number:,} of {len(places):,} prompts done")
+            yield place
+
+    def _first_reply(self, place: str, request: Request) -> Reply:
+        try:
+            return self._on.generate(request)
+        except ServerError as error:  # most often the prompt is too long for it
+            error.args = (f"{place}: {error}",)
+            raise
 
     def _plain(self, request: Request) -> Reply | None:
         return self._off and self._off.generate(request._replace(top_logprobs=self._off.list_size or None))
@@ -203,9 +204,10 @@ class Greedy:
         usable = sorted((text for text in texts if any(text.lists)), key=lambda text: not any(text.gaps))
         found: list[float] = []
         probes = 0
-        for walk, text in enumerate(islice(cycle(usable), _MOST_WALKS if batch else _MOST_WALKS // 2)):
-            if walk >= _PROBED_TEXTS and probes >= _PROBES:
+        for walk, text in enumerate(usable * _WALKS):
+            if walk >= _PROBED_TEXTS and probes >= (_PROBES if batch else _PROBES / 2):
                 break
+            self._progress(f"greedy: measuring the noise, {probes} probes done")
             length = len(text.lists)
             last = length - 1 - (walk * 5) % max(1, min(length // 3, batch or length))
             found += self._probe(text, last, batch)

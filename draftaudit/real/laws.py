@@ -55,7 +55,7 @@ class Rows(NamedTuple):
     def column(self, tokens: Tensor) -> Tensor:
         """Return the column of each position's token [T]. An unlisted one gets the column after the last."""
         if self.ids is None:
-            return tokens
+            return tokens.clamp(max=self.logprobs.shape[1])
         found, place = (self.ids == tokens[:, None]).max(1)
         return place.where(found, self.ids.shape[1])
 

@@ -10,7 +10,7 @@ from draftaudit.checks.finding import Finding
 from draftaudit.checks.real_figures import Exhibit, RealModel, Side
 from draftaudit.engines.openai_server.connection import Connection, ServerError
 from draftaudit.engines.openai_server.dialects import connect
-from draftaudit.engines.openai_server.drafts import DraftCounts
+from draftaudit.engines.openai_server.drafts import DRAFTED, DraftCounts, counters
 from draftaudit.engines.openai_server.server import CROWD, SENTENCE, Pieces, Request, Server
 from draftaudit.errors import InputError
 from draftaudit.models.loading import load_tokenizer
@@ -60,11 +60,19 @@ def audit(options: LiveAudit, progress: Callable[[str], None] = lambda line: Non
     pieces = Pieces()
     with ExitStack() as stack:
 
-        def server(address: Address) -> Server:
+        def server(address: Address, flag: str) -> Server:
             connection = stack.enter_context(closing(Connection(*address, options.timeout, CROWD)))
-            return connect(connection, options.served_name, pieces)
+            try:
+                return connect(connection, options.served_name, pieces)
+            except ServerError as error:
+                if error.facts.get("status") not in (401, 403):
+                    raise
+                advice = f"Put its key in an environment variable, and name that with {flag}."
+                raise InputError(f"{error}. {advice}", code="input.key") from None
 
-        return _Audit(options, server(options.on), options.off and server(options.off), progress).report()
+        on = server(options.on, "--api-key-variable")
+        off = options.off and server(options.off, "--without-api-key-variable")
+        return _Audit(options, on, off, progress).report()
 
 
 class _Audit:
@@ -218,7 +226,7 @@ class _Audit:
         """Refuse a reference that speculates, as it could share the audited server's faults."""
         with (self._off or self._on).watching() as counted:
             yield
-            if self._off and counted().drafted:
+            if self._off and (counted().drafted or counters(self._off.connection).get(DRAFTED)):
                 message = f"The server at {self._off.connection.url} speculates too. Turn that off."
                 raise InputError(message, code="input.reference-speculates")
 

@@ -105,10 +105,10 @@ def _ids(record: Mapping[str, Any], key: str) -> list[int]:
         raise InputError(
             f"`{key}` isn't there as a list of token ids. {_NEEDS_IDS}", code="input.no-ids", field=key
         )
-    if not all(type(token) is int and 0 <= token < 2**31 for token in ids):
+    if not all(type(token) in (int, float) and 0 <= token < 2**31 and not token % 1 for token in ids):
         message = f"`{key}` must hold only token ids: whole numbers from 0 up, with no padding."
         raise InputError(message, code="input.format", field=key)
-    return ids
+    return list(map(int, ids))
 
 
 def _for_each_token(record: Mapping[str, Any], key: str, tokens: list[int]) -> list[Any] | None:

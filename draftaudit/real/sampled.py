@@ -160,6 +160,9 @@ def judge(test: SampledTest, played: Sequence[str], tolerance: float, control_fl
             "version and the sampling fields are the engine's"
         )
         return finding.turned("inconclusive", reason, "sampled.wrong-reference")
+    if ledger.unjudged > ledger.tokens:
+        reason = "most tokens lay near a cut or weren't listed, and so weren't judged. Audit with fewer cuts"
+        return finding.turned("inconclusive", reason, "sampled.mostly-unjudged")
     if ledger.bound > tolerance:
         more = "more tokens, in the control too" if test.controls else "more tokens"
         reason = (

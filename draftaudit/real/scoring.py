@@ -61,7 +61,7 @@ def score(
         tokens = torch.tensor(rollout.tokens[span], device=bets.p.device)
         place = torch.arange(len(tokens), device=tokens.device), bets.rows.column(tokens)
         mass, hit = bets.mass(bets.p), bets.sets[:, *place].T
-        drift, moved = _own_drift(bets, rollout, span, place, mass) if is_control else (mass, 1.0)
+        drift, moved = own_drift(bets, rollout, span, place, mass) if is_control else (mass, 1.0)
         parts.append((mass, hit, ~bets.law.unsure[place], bets.p[place], drift))
         luck = max(luck, moved)
     masses, hits, sure, chances, drifts = (
@@ -151,13 +151,14 @@ def _tails(p: Tensor, has_unlisted: bool) -> dict[str, Tensor]:
 def _drafted(rows: Rows, p: Tensor, drafted: Rows | None, sampling: Sampling) -> dict[str, Tensor]:
     if drafted is None:
         return dict.fromkeys(("draft-top", "draft-over"), torch.zeros_like(p, dtype=torch.bool))
+    drafted = Rows(drafted.logprobs.to(p.device))
     q = rows.take(law_of(drafted, sampling).chances[:, :-1], None, 0)
     q = pad(q, (0, 1)) if rows.ids is None else torch.cat((q, 1 - q.sum(1, keepdim=True)), 1)
     top = rows.column(drafted.logprobs.argmax(1))
     return {"draft-top": _only(top.where(top < p.shape[1] - 1, -1), p.shape[1]), "draft-over": q > p}
 
 
-def _own_drift(
+def own_drift(
     bets: Slice, control: Rollout, span: slice, place: tuple[Tensor, Tensor], mass: Tensor
 ) -> tuple[Tensor, float]:
     """Estimate each drift [T, bets] of a control, and say how far one token's luck can move the estimate.

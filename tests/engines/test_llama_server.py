@@ -2,18 +2,13 @@
 
 import contextlib
 import io
-import os
 import shlex
-import shutil
-import socket
-import subprocess
-import time
 
 import pytest
-import requests
 
 from draftaudit.cli import main
 from draftaudit.verifiers.conformance import check_adapter
+from tests.llama import llama_server
 
 pytestmark = [pytest.mark.slow, pytest.mark.network]
 
@@ -43,35 +38,12 @@ cases:
 
 @contextlib.contextmanager
 def serving(toy, folder):
-    if not shutil.which("llama-server"):
-        missing = "llama-server isn't on the PATH: install llama.cpp, from conda-forge for one"
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(missing)
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    url = f"http://127.0.0.1:{port}"
-    (folder / "suite.yaml").write_text(suite(toy, url))
+    (folder / "suite.yaml").write_text(suite(toy, "http://127.0.0.1"))
     with contextlib.redirect_stdout(io.StringIO()) as printed:
         assert main(["export", str(folder / "suite.yaml"), "--out", str(folder), "--format", "gguf"]) == 0
     (command,) = (line for line in printed.getvalue().splitlines() if "llama-server" in line)
-    flags = ["--port", str(port), "--threads", "1", "--poll", "0"]
-    with (
-        (folder / "log").open("w") as log,
-        subprocess.Popen([*shlex.split(command), *flags], stdout=log, stderr=log) as server,
-    ):
-        try:
-            deadline = time.monotonic() + 60
-            while not is_ready(url):
-                assert server.poll() is None and time.monotonic() < deadline, (folder / "log").read_text()
-                time.sleep(0.05)
-            yield url
-        finally:
-            server.kill()
-
-
-def is_ready(url):
-    with contextlib.suppress(requests.ConnectionError), requests.Session() as session:
-        session.trust_env = False
-        return session.get(f"{url}/health", timeout=30).ok
+    with llama_server(shlex.split(command), folder) as url:
+        yield url
 
 
 @pytest.fixture(scope="module")

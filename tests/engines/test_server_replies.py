@@ -123,6 +123,11 @@ def test_a_busy_server_is_asked_again_but_not_for_ever(server, make_case, status
     assert (raised.value.facts, len(server.seen)) == ({"status": status}, 7)
 
 
+def test_one_dropped_connection_is_no_error(server, make_case):
+    server.reply = lambda body: completion("cabbac") if len(server.seen) > 1 else None
+    assert adapter(server.url).generate(make_case(), [1]).tokens.tolist() == [[2, 0, 1, 1]]
+
+
 def test_one_short_reply_ends_the_case_as_an_error(server, audited):
     server.reply = lambda body: completion(
         "a" if len(server.seen) in range(50, 55) else fair(body), **DRAFTED

@@ -140,6 +140,8 @@ def test_a_key_goes_only_to_its_server_and_an_error_repeats_neither_it_nor_a_pro
     assert (report.exit_code, report.cases[0].error_facts) == (3, {"status": 400})
     assert {key for *_, key in off.seen} == {None}
     assert main(["live", on.url, "--api-key-variable", "sk-sesame", "--out", str(tmp_path / "other")]) == 2
+    monkeypatch.setenv("MADE_UP_KEY", "not-sesame")
+    assert main(["live", on.url, "--api-key-variable", "MADE_UP_KEY", "--out", str(tmp_path / "other")]) == 2
     with pytest.raises(SystemExit):
         main(["live", on.url.replace("//", "//me:sesame@"), "--out", str(tmp_path / "other")])
     files = outputs(tmp_path / "out") | {"terminal": str(capsys.readouterr())}

@@ -15,6 +15,7 @@ from draftaudit.errors import AuditError, InputError
 _BUSY = (requests.codes.too_many_requests, requests.codes.service_unavailable)
 _PAUSES = (0.5, 1, 2, 4, 8, 16)  # seconds before each retry, unless the server names its own
 _LONGEST_PAUSE = 30
+_HANG_UPS = 2  # that are retried, as a server may close a connection just as it is used again
 _LARGEST_REPLY = 2**28  # bytes
 _QUOTED = 200  # characters
 
@@ -100,8 +101,6 @@ class Connection:
             response = self._send(path, body)
         if response.status != requests.codes.ok:
             problem = f"answered {path} with status {response.status}"
-            if response.status in (requests.codes.unauthorized, requests.codes.forbidden):
-                problem = f"wants {'another' if self._key else 'a'} key, from the environment. It {problem}"
             raise self.error(problem, said=response.text, status=response.status)
         return response.text
 
@@ -133,7 +132,7 @@ class Connection:
                 f"answered {path} with something that isn't JSON", said=text, unreadable=1
             ) from None
 
-    def _send(self, path: str, body: dict[str, Any] | None) -> _Response:
+    def _send(self, path: str, body: dict[str, Any] | None, hang_ups: int = _HANG_UPS) -> _Response:
         method, deadline = "GET" if body is None else "POST", time.monotonic() + self._timeout
         options: dict[str, Any] = dict(json=body, timeout=self._timeout, allow_redirects=False, stream=True)
         try:
@@ -146,13 +145,15 @@ class Connection:
                     if len(content) > _LARGEST_REPLY:
                         raise self.error(f"answered {path} with over {_LARGEST_REPLY // 2**20} MiB.")
         except (requests.RequestException, TimeoutError) as error:
-            raise self._unreachable(error) from None
-        text = content.decode(errors="replace")
-        return _Response(response.status_code, text, response.headers.get("Retry-After", ""))
+            cause = _root_cause(error)
+        else:
+            text = content.decode(errors="replace")
+            return _Response(response.status_code, text, response.headers.get("Retry-After", ""))
+        if hang_ups and isinstance(cause, ConnectionResetError | BrokenPipeError):
+            return self._send(path, body, hang_ups - 1)
+        raise self._unreachable(cause)
 
     def _unreachable(self, cause: BaseException) -> ServerError:
-        while deeper := cause.__cause__ or cause.__context__:
-            cause = deeper
         if isinstance(cause, TimeoutError):
             return self.error(
                 f"gave no answer within {self._timeout:g} seconds. If it is only slow, raise the timeout."
@@ -169,6 +170,12 @@ def at(document: Any, *path: str | int) -> Any:
         else:
             document = document.get(step) if isinstance(document, dict) else None
     return document
+
+
+def _root_cause(error: BaseException) -> BaseException:
+    while deeper := error.__cause__ or error.__context__:
+        error = deeper
+    return error
 
 
 def _key_in(variable: str) -> str:
