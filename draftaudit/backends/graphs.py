@@ -165,6 +165,15 @@ def as_one_kernel(function: Callable[_Arguments, _Result]) -> Callable[_Argument
     return call
 
 
+def pointed_at(tensor: Tensor) -> Tensor:
+    """Return all of a tensor's buffer from its address on.
+
+    A graph keeps only that address, so a replay may rightly go beyond the slice that was captured.
+    """
+    held = tensor.untyped_storage().nbytes() // tensor.element_size()
+    return tensor.as_strided((max(held - int(tensor.storage_offset()), 0),), (1,))
+
+
 def placed(place: Place, make: Callable[..., Tensor], *args: Any, **kwargs: Any) -> Tensor:
     """Return the new tensor that `make` gives, and note where the engine means it to be."""
     if not _capture:

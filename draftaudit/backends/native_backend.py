@@ -5,6 +5,8 @@ from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import AbstractContextManager, closing, contextmanager
 from typing import Any
 
+from torch import Tensor
+
 from draftaudit.backends import graphs, triton_api
 from draftaudit.backends.machine import processor, replaced
 from draftaudit.backends.native.build import ProgramBuilder
@@ -63,7 +65,10 @@ class NativeBackend(Tracer):
 
     def _launch(self, kernel: triton_api.Kernel, grid: Any, args: tuple, kwargs: dict[str, Any]) -> None:
         launch = triton_api.Launch(kernel, args, kwargs)
-        self._run(launch, grid(launch.arguments) if callable(grid) else grid, launch.values())
+        values = launch.values()
+        if graphs.is_capturing():
+            values = [graphs.pointed_at(one) if isinstance(one, Tensor) else one for one in values]
+        self._run(launch, grid(launch.arguments) if callable(grid) else grid, values)
 
     @graphs.as_one_launch
     def _run(self, launch: triton_api.Launch, grid: Any, values: list[Any]) -> None:

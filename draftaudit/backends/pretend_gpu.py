@@ -309,8 +309,8 @@ def _noting_place(make: Callable[..., Tensor]) -> Callable[..., Tensor]:
 
 def _place_of(device: Any) -> graphs.Place:
     """Return what an engine means by a device. Any tensor's own `device` is the CPU, which tells nothing."""
-    if device is None:
-        return "host" if torch.utils._device.CURRENT_DEVICE is None else "unknown"
+    if device is None:  # `with torch.device(...)` and `set_default_device` each put a mode on that stack
+        return "unknown" if torch._C._len_torch_function_stack() else "host"
     if is_gpu(device):
         return "gpu"
     return "host" if device == "cpu" else "unknown"

@@ -29,6 +29,7 @@ _HINTS = """allow_reorder cache cacheModifier cachePolicy efficient_layout evict
 _ATTRIBUTES = {*_READ.split(), *_HINTS.split()}
 # A program has no warps here, so these change nothing.
 _WITHOUT_EFFECT = {"gpu.barrier", "ttg.barrier", "llvm.intr.assume", "tt.print"}
+_WITHOUT_EFFECT |= {"tt.grid_dependency_wait", "tt.grid_dependency_launch_dependents"}
 _FEWEST_IN_A_PART = 200  # ops
 _BASE_STACK = 8 << 20  # bytes
 

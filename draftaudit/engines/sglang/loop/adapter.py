@@ -14,7 +14,7 @@ from draftaudit.drafters.building import DrafterSpec
 from draftaudit.drafters.export import export
 from draftaudit.engines.sglang.jit import NARROWED, JitModules, has_cuda_source
 from draftaudit.engines.sglang.loop import SglangEngine
-from draftaudit.engines.sglang.loop.extras import DETERMINISTIC, FLASHMAP, Extras, ServedDrafter
+from draftaudit.engines.sglang.loop.extras import DETERMINISTIC, FLASHMAP, LIKE_EAGLE, Extras, ServedDrafter
 from draftaudit.engines.sglang.platform import BEFORE_THE_CUTS, CUTS
 from draftaudit.engines.sglang.settings import CATALOGUE
 from draftaudit.errors import Unsupported
@@ -29,11 +29,14 @@ from draftaudit.verifiers.shared import refuse_together
 from draftaudit.verifiers.traits import Traits
 
 _ARGUMENTS = ("sglang/srt/arg_groups/fields/spec.py", "sglang/srt/server_args.py")
+_TOY_LAYERS = "the target's layers and its attention kernel, and with them the CUDA graphs of a prefill"
+_OTHER_ATTENTION = "FlashAttention and FlashInfer, in whose place the engine's Triton attention ran"
 _exported = functools.lru_cache(maxsize=4)(export)
 
 
 class SglangEngineAdapter(EngineLoopAdapter, SglangEngine):
     runs_in = f"{__package__}.engine"
+    shrunk_speculators = ("eagle", "mtp", "eagle3", "draft-model", "ngram")
     penalises_prompt = logprobs_follow_cuts = False
     raw_is_only_untempered = True
     sampling_order = (*BEFORE_THE_CUTS, "min_p", "top_k", "top_p")
@@ -51,15 +54,14 @@ class SglangEngineAdapter(EngineLoopAdapter, SglangEngine):
         "NCCL: gloo, with one rank",
         "the radix cache's Rust core, where there is one: the engine's own Python core",
         "the CUDA kernels of the layers and of the first token's sampler: the engine's own torch code",
-        "the CUDA C++ for softmax, argmax, top-k and top-p, and all that ships only as machine code: "
+        "the CUDA C++ for softmax, argmax, top-k, top-p and copies, and all that ships only as machine code: "
         "the engine's own portable code",
         "xgrammar: a grammar is the case's automaton, and is compiled at once",
         "the web stack and the rest of sgl_kernel: blank modules",
     )
     not_run = (
-        "CUDA graphs, with the samplers that are folded into them, and torch.compile",
+        "torch.compile, and the CUDA graphs of the batch sizes between those few that were captured",
         "the HTTP server and the watchdog",
-        "the target's layers and its attention kernel",
     )
 
     def __init__(self, source: Source, options: Any) -> None:
@@ -74,14 +76,16 @@ class SglangEngineAdapter(EngineLoopAdapter, SglangEngine):
         refuse_together(case, "top_p", ("top_k", "min_p"), f"{label} applies top_p first")
         if reason := _has_another_law(case) or _unfit_for(speculator, case):
             raise Unsupported(f"{label} {reason}")
-        if speculator not in ("dspark", NO_SPECULATOR) and not case.has_q:
+        notes, not_run = [], [*traits.not_run, _OTHER_ATTENTION if case.is_shrunk else _TOY_LAYERS]
+        if self._needs_sampled_drafts(case):
+            notes.append("Drafts are sampled, since this release verifies others only in machine code.")
+        elif speculator not in ("dspark", NO_SPECULATOR) and not case.has_q:
             if not self._jit:
                 raise Unsupported(f"{label} has its tree kernels only as machine code, which can't be run")
-            traits = replace(traits, not_run=(*traits.not_run, NARROWED))
+            not_run.append(NARROWED)
         if self._jit:
             self._jit.fetch()  # the engine's process may not use the network
         is_deterministic = bool(case.engine and case.engine.settings.get(DETERMINISTIC))
-        notes = []
         if not is_deterministic:
             notes.append("Requests carry no seed: SGLang reads one only in its deterministic mode.")
         if spec := _drafter(case):
@@ -91,9 +95,9 @@ class SglangEngineAdapter(EngineLoopAdapter, SglangEngine):
         if isinstance(spec, FlashMapProposal):
             unpacking.unpack_release(FLASHMAP)
             notes.append(f"The plug-in is {FLASHMAP}.")
-            traits = replace(traits, not_run=(*traits.not_run, "FlashAttention, in whose place torch's ran"))
+            not_run.append("FlashAttention, in whose place torch's ran")
         keyed = self.reads_seeds(case) and case.seeds != "none"
-        return replace(traits, keyed=keyed, notes=(*traits.notes, *notes))
+        return replace(traits, keyed=keyed, not_run=tuple(not_run), notes=(*traits.notes, *notes))
 
     def serve(self, case: Case, workload: Workload) -> Served:
         served = super().serve(case, workload)
@@ -110,13 +114,15 @@ class SglangEngineAdapter(EngineLoopAdapter, SglangEngine):
         )
 
     def uses_toys(self, case: Case) -> bool:
-        return not _drafter(case)
+        return super().uses_toys(case) and not _drafter(case)
 
     def boot_settings(self, case: Case) -> BootSettings:
         settings = super().boot_settings(case)
         settings = settings._replace(speculator=self._speculator(case), logprobs=case.logprobs or "processed")
         extras = Extras(served=None, windows="static")
-        if settings.speculator == "eagle" and isinstance(beam := case.proposal, BeamProposal):
+        if self._needs_sampled_drafts(case):
+            settings = settings._replace(sampled=True)
+        if settings.speculator in LIKE_EAGLE and isinstance(beam := case.proposal, BeamProposal):
             extras = extras._replace(beam=(beam.width, beam.depth))
         if spec := _drafter(case):
             extras = extras._replace(served=ServedDrafter(_exported(case, spec), spec))
@@ -128,7 +134,13 @@ class SglangEngineAdapter(EngineLoopAdapter, SglangEngine):
         return settings._replace(extra=extras)
 
     def _speculator(self, case: Case) -> str:
-        return (case.engine and case.engine.speculator) or ("eagle" if case.is_tree else self.speculators[0])
+        named = case.engine and case.engine.speculator
+        is_toy_tree = case.is_tree and not case.is_shrunk
+        return named or ("eagle" if is_toy_tree else super().boot_settings(case).speculator)
+
+    def _needs_sampled_drafts(self, case: Case) -> bool:
+        """Return whether a shrunk model's chain of drafts can be verified only if it comes with a q."""
+        return case.is_shrunk and not (self._jit or case.is_tree) and self._speculator(case) in LIKE_EAGLE
 
 
 def _lacks_block(source: Source) -> bool:
@@ -157,7 +169,7 @@ def _unfit_for(speculator: str, case: Case) -> str | None:
         return None
     if speculator != "dspark" and not isinstance(case.window, FixedWindow):
         return "varies its window only with dspark"
-    if case.is_tree and not (speculator == "eagle" and isinstance(case.proposal, BeamProposal)):
+    if case.is_tree and not (speculator in LIKE_EAGLE and isinstance(case.proposal, BeamProposal)):
         return "drafts its own trees: give eagle a proposal of kind beam, and ngram a fixed one"
     if speculator in ("ngram", "dflash") and case.has_q:
         return f"gives no q with the drafts of {speculator}. Use a fixed proposal"

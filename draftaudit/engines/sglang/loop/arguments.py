@@ -9,18 +9,20 @@ from safetensors.torch import save_file
 
 from draftaudit.cases.drafters import FlashMapProposal
 from draftaudit.cases.engine import LONGEST, NO_SPECULATOR
-from draftaudit.engines.sglang.loop.extras import Extras
+from draftaudit.engines.sglang.loop import shrunk
+from draftaudit.engines.sglang.loop.extras import LIKE_EAGLE, Extras
 from draftaudit.engines.sglang.loop.models import HEAD_SIZE
 from draftaudit.loop import toy
 from draftaudit.loop.messages import BootSettings
 
 _RUNNING = 128  # requests
+_CAPTURED = (1, 4, 16)  # batch sizes, besides the largest. With so few, most batches are padded
 _NGRAM_NODES = 100_000  # the default of ten million takes gigabytes
+_NO_GRAPHS = dict.fromkeys(("disable_cuda_graph", "disable_decode_cuda_graph"), True)
 _WITHOUT_A_GPU = {
     "device": "cuda",
     "attention_backend": "triton",
     "sampling_backend": "pytorch",
-    "disable_cuda_graph": True,
     "disable_custom_all_reduce": True,
     "mem_fraction_static": 0.5,
     "nccl_port": 1,  # never used. Without one, the engine looks for a free port on every interface
@@ -31,6 +33,7 @@ def environment(settings: BootSettings, folder: Path) -> dict[str, str]:
     extras: Extras = settings.extra
     variables: dict[str, object] = {
         "SGLANG_DISTRIBUTED_INIT_METHOD_OVERRIDE": (folder / "store").as_uri(),
+        "SGLANG_MAMBA_CONV_DTYPE": settings.dtype,  # as in production, where both are bfloat16
         "SGLANG_RAGGED_VERIFY_MODE": extras.windows,
         "SGLANG_RETURN_ORIGINAL_LOGPROB": int(settings.logprobs == "raw"),
     }
@@ -43,15 +46,8 @@ def environment(settings: BootSettings, folder: Path) -> dict[str, str]:
 
 
 def server_arguments(settings: BootSettings, folder: Path) -> dict[str, Any]:
-    extras: Extras = settings.extra
-    target: dict[str, Any] = {}
-    if extras.served:
-        exported = extras.served.export.target()
-        target = {"hidden_size": exported.head.shape[1], "num_hidden_layers": int(exported.layers.max()) + 2}
-    path = _write_model(folder / "target", "ServedTarget" if target else "PooledTarget", settings, **target)
-    toy.write_tokenizer(path, settings.vocabulary)
+    chosen = json.loads(settings.settings)
     arguments = _WITHOUT_A_GPU | {
-        "model_path": str(path),
         "dtype": settings.dtype,
         "context_length": _context_length(settings),
         "max_running_requests": settings.slots or _RUNNING,
@@ -61,15 +57,40 @@ def server_arguments(settings: BootSettings, folder: Path) -> dict[str, Any]:
         "random_seed": 0,
         "log_level": "error",
     }
+    target = _toy_target if settings.model == "toy" else shrunk.arguments_for
+    arguments |= target(settings, folder / "target")
     if settings.memory or settings.scarce_memory:  # and requests are admitted as if they would all end early
-        one_request = _context_length(settings) + 4 * (settings.window + 1)  # with the rounds in flight
-        memory = max(settings.memory or 8 * LONGEST, one_request)
+        # One request must fit, with the rounds that are in flight.
+        ahead = 4 * (settings.window + (chosen.get("page_size") or 1))
+        memory = max(settings.memory or 8 * LONGEST, _context_length(settings) + ahead)
         arguments |= {"max_total_tokens": memory, "schedule_conservativeness": 0.01}
     if settings.token_budget or settings.short_steps:
         arguments["chunked_prefill_size"] = settings.token_budget or 200
     if settings.speculator != NO_SPECULATOR:
         arguments |= {f"speculative_{name}": value for name, value in _speculation(settings, folder).items()}
-    return arguments | json.loads(settings.settings)
+    return _with_graphs(arguments | chosen, settings.graphs)
+
+
+def _toy_target(settings: BootSettings, folder: Path) -> dict[str, Any]:
+    shape: dict[str, Any] = {}
+    if served := settings.extra.served:
+        exported = served.export.target()
+        shape = {"hidden_size": exported.head.shape[1], "num_hidden_layers": int(exported.layers.max()) + 2}
+    _write_model(folder, "ServedTarget" if served else "PooledTarget", settings, **shape)
+    toy.write_tokenizer(folder, settings.vocabulary)
+    return {"model_path": str(folder), "disable_prefill_cuda_graph": True}  # which needs real layers
+
+
+def _with_graphs(arguments: dict[str, Any], wanted: bool | None) -> dict[str, Any]:
+    """Add the arguments for CUDA graphs. `wanted` overrides a case's settings."""
+    if wanted is False:
+        return {name: value for name, value in arguments.items() if "cuda_graph" not in name} | _NO_GRAPHS
+    if wanted:
+        arguments = {name: value for name, value in arguments.items() if name not in _NO_GRAPHS}
+    if arguments.get("disable_cuda_graph_padding"):
+        return arguments
+    largest = min(arguments["max_running_requests"], arguments.get("cuda_graph_max_bs_decode") or _RUNNING)
+    return {"cuda_graph_bs_decode": [*(size for size in _CAPTURED if size < largest), largest]} | arguments
 
 
 def _context_length(settings: BootSettings) -> int:
@@ -78,7 +99,7 @@ def _context_length(settings: BootSettings) -> int:
     The engine keeps places for EAGLE's drafts, and some releases keep two in any case.
     """
     width, depth = settings.extra.beam or (1, settings.window)
-    drafts = max(width * depth, settings.window + 1) if settings.speculator == "eagle" else 0
+    drafts = max(width * depth, settings.window + 1) if settings.speculator in LIKE_EAGLE else 0
     return settings.context + max(drafts, 2)
 
 
@@ -96,9 +117,11 @@ def _speculation(settings: BootSettings, folder: Path) -> dict[str, Any]:
         return chosen | {"ngram_capacity": _NGRAM_NODES}
     draft = folder / "draft"
     block: dict[str, Any] = {"block_size": settings.window, "mask_token_id": 0, "target_layer_ids": [0]}
-    if settings.speculator == "eagle":
+    if settings.speculator in LIKE_EAGLE:
         width, depth = extras.beam or (1, settings.window)
         chosen |= {"eagle_topk": width, "num_steps": depth, "use_rejection_sampling": settings.sampled}
+        if settings.model != "toy":
+            return chosen | shrunk.drafter(settings, draft)
         _write_model(draft, "PooledEagle", settings)
     elif settings.speculator == "dflash":
         block["block_size"] = settings.window + 1  # it counts the anchor

@@ -7,6 +7,7 @@ from draftaudit.drafters.export import Export
 from draftaudit.sources.trees import Release
 
 DETERMINISTIC = "enable_deterministic_inference"
+LIKE_EAGLE = ("eagle", "eagle3", "mtp", "draft-model")  # the speculators that EAGLE's worker runs
 FLASHMAP = Release.parse("flashmap==0.1.0")
 
 

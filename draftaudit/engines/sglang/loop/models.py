@@ -1,21 +1,26 @@
 """Makes the toys into SGLang's models, which keep their context in the engine's KV pool.
 
 Each row reads the slots that the Triton attention kernel would read, from that kernel's own arguments.
+To a CUDA graph, each function that reads values or the tables is one kernel.
 """
 
 from collections.abc import Iterable
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
+import numpy as np
 import torch
+from sglang.srt.layers.attention.base_attn_backend import AttentionBackend
 from sglang.srt.layers.logits_processor import LogitsProcessor, LogitsProcessorOutput
 from sglang.srt.layers.radix_attention import RadixAttention
 from sglang.srt.layers.vocab_parallel_embedding import ParallelLMHead, VocabParallelEmbedding
 from sglang.srt.model_executor.forward_context import get_attn_backend, get_token_to_kv_pool
 from sglang.srt.models.dflash import DFlashDraftModel
 from sglang.srt.models.dspark import Qwen3DSparkModel
+from sglang.srt.models.registry import ModelRegistry
 from torch import Tensor, nn
 from torch.nn import functional
 
+from draftaudit.backends.graphs import as_one_kernel, pointed_at
 from draftaudit.drafters.export import ExportedTarget
 from draftaudit.loop import toy
 
@@ -26,7 +31,7 @@ _NEVER = -1e4  # stands for -inf, which a product with a zero would turn into Na
 class ModelState:
     """Holds what the models need. The engine constructs them, so nothing can be passed to them."""
 
-    tables: ClassVar[toy.ToyTables]
+    tables: ClassVar[toy.ToyTables] = toy.ToyTables(np.zeros((1, 8)), np.zeros((1, 8)))  # for the warm-up
     sampled: ClassVar[bool] = True
     exported: ClassVar[ExportedTarget]
 
@@ -36,28 +41,44 @@ def memory_of(pool: Any) -> Tensor:
     return pool.get_key_buffer(0)[:, 0, :2]
 
 
+class _Attended(NamedTuple):
+    """Holds the attention kernel's arguments that say what each row attends to, by the engine's names."""
+
+    kv_indptr: Tensor
+    kv_indices: Tensor
+    qo_indptr: Tensor | None
+    custom_mask: Tensor | None
+    mask_indptr: Tensor | None
+
+
 def _read_context(tokens: Tensor, positions: Tensor, batch: Any, vocabulary: int) -> Tensor:
     """Write the rows' tokens to the KV pool, and return their hidden states [T, toy.FEATURES]."""
-    memory, given = memory_of(get_token_to_kv_pool()), get_attn_backend().forward_metadata
+    memory, metadata = memory_of(get_token_to_kv_pool()), get_attn_backend().forward_metadata
     own = torch.stack([tokens, positions + 1], dim=1).to(memory.dtype)
     memory[batch.out_cache_loc] = own
-    rows = torch.arange(len(own))
+    given = {name: getattr(metadata, name) for name in _Attended._fields}
+    # The Triton backend doesn't know DSpark's compact windows. FlashAttention, the default, reads this.
+    if metadata.qo_indptr is not None and (ragged := getattr(batch.spec_info, "ragged_verify_layout", None)):
+        given["qo_indptr"] = ragged.qo_indptr_device
+    return _attend(memory, own, vocabulary, **given)
+
+
+@as_one_kernel
+def _attend(memory: Tensor, own: Tensor, vocabulary: int, **arguments: Any) -> Tensor:
+    given, rows = _Attended(**arguments), torch.arange(len(own))
     if given.qo_indptr is None:  # in decoding, the slots end with the row's own
         context, counts = _cached(memory, given, rows)
     else:
-        # The Triton backend doesn't know DSpark's compact windows. FlashAttention, the default, reads this.
-        ragged = getattr(batch.spec_info, "ragged_verify_layout", None)
-        starts = (ragged.qo_indptr_device if ragged else given.qo_indptr).long()
-        request = torch.searchsorted(starts[1:], rows, right=True)
+        starts = given.qo_indptr.long()
+        request = torch.searchsorted(starts[1:-1], rows, right=True)
         context, counts = _cached(memory, given, request)
         first, size = starts[request, None], starts.diff()[request, None]
-        columns = torch.arange(int(size.max()))
-        seen = columns <= rows[:, None] - first
-        if given.custom_mask is not None:
+        columns = torch.arange(max(1, int(size.max())))
+        seen = (columns <= rows[:, None] - first) & (columns < size)
+        if given.custom_mask is not None and given.mask_indptr is not None:
             start = given.mask_indptr[request, None] + (rows[:, None] - first) * (counts[:, None] + size)
-            seen = given.custom_mask[(start + counts[:, None] + columns) * (columns < size)] & (
-                columns < size
-            )
+            mask, is_own = pointed_at(given.custom_mask), columns < size
+            seen = mask[(start + counts[:, None] + columns) * is_own].bool() & is_own
         row, column = seen.nonzero(as_tuple=True)
         context = functional.pad(context, (0, 0, 0, len(columns)))
         context[row, counts[row] + seen.cumsum(1)[row, column] - 1] = own[first[row, 0] + column]
@@ -66,13 +87,13 @@ def _read_context(tokens: Tensor, positions: Tensor, batch: Any, vocabulary: int
     return toy.read_context(held, places, rows, counts - 1, vocabulary)
 
 
-def _cached(memory: Tensor, given: Any, request: Tensor) -> tuple[Tensor, Tensor]:
+def _cached(memory: Tensor, given: _Attended, request: Tensor) -> tuple[Tensor, Tensor]:
     """Return what the slots of each row's `request` hold, [T, L, 2], and how many they are."""
     starts = given.kv_indptr.long()
     counts = starts[request + 1] - starts[request]
     places = torch.arange(int(counts.max()))
     places = (starts[request, None] + places) * (places < counts[:, None])
-    return memory[given.kv_indices[places]], counts
+    return memory[pointed_at(given.kv_indices)[places]], counts
 
 
 class _Lookup(LogitsProcessor):
@@ -92,7 +113,7 @@ class PooledTarget(nn.Module):
         self.lm_head = ParallelLMHead(*shape, padding_size=1)
         self.attention = RadixAttention(1, HEAD_SIZE, 1.0, 1, layer_id=0)
         self.logits_processor = _Lookup(config)
-        self.logits_processor.look_up = self._logits
+        self.logits_processor.look_up = as_one_kernel(self._logits)
 
     def load_weights(self, weights: Iterable[tuple[str, Tensor]]) -> None:
         for module in (self.embed_tokens, self.lm_head):
@@ -181,15 +202,21 @@ class BigramDFlash(DFlashDraftModel):
             weight.data.zero_()
 
     def forward(self, input_ids: Tensor, positions: Tensor, forward_batch: Any, **unused: Any) -> Any:
-        size = self.config.vocab_size
-        following = _bigram_logits(size).argmax(1)
-        block = input_ids.view(forward_batch.batch_size, -1).clone()
-        for column in range(1, block.shape[1]):
-            block[:, column] = following[block[:, column - 1]]
-        hidden = functional.one_hot(block.flatten(), size).to(self.fc.weight.dtype)
+        block = _bigram_chains(input_ids.view(forward_batch.batch_size, -1), self.config.vocab_size)
+        hidden = block.to(self.fc.weight.dtype)
         return LogitsProcessorOutput(next_token_logits=None, hidden_states=hidden)
 
 
+@as_one_kernel
+def _bigram_chains(block: Tensor, vocabulary: int) -> Tensor:
+    """Return the likeliest tokens after the first column of `block` [B, K], as one-hot rows [B * K, V]."""
+    following, block = _bigram_logits(vocabulary).argmax(1), block.clone()
+    for column in range(1, block.shape[1]):
+        block[:, column] = following[block[:, column - 1]]
+    return functional.one_hot(block.flatten(), vocabulary)
+
+
+@as_one_kernel
 def _bigram_logits(vocabulary: int) -> Tensor:
     """Return the draft table's row after each token, [V, V], where the tokens before it are the same."""
     hidden = torch.arange(float(vocabulary))[:, None].expand(-1, toy.FEATURES)
@@ -199,6 +226,10 @@ def _bigram_logits(vocabulary: int) -> Tensor:
     return logits.clamp(min=_NEVER)
 
 
-MODELS = {
-    model.__name__: model for model in (PooledTarget, ServedTarget, PooledEagle, BigramDSpark, BigramDFlash)
-}
+def register(sampled: bool) -> None:
+    """Make the toys known to the engine. `sampled` says whether their drafts are drawn, or are the argmax."""
+    ModelState.sampled = sampled
+    for model in (PooledTarget, ServedTarget, PooledEagle, BigramDSpark, BigramDFlash):
+        ModelRegistry.models[model.__name__] = model
+    # They read DSpark's compact windows as FlashAttention does, so the graphs of those can be replayed too.
+    AttentionBackend.supports_ragged_verify_graph = True

@@ -19,6 +19,8 @@ from draftaudit.sources.whole_engine import EngineFiles
 from draftaudit.verifiers.standins import path_of
 
 _PORTS = "sglang.srt.speculative.eagle_utils"
+_FUSED_COPY = "sglang.kernels.ops.memory.small_field_copy"
+_LINEAR = "sglang.kernels.ops.attention.fla.utils"
 _HASH = "sglang.kernels.ops.sampling.murmur_hash"
 
 
@@ -44,12 +46,17 @@ def stand_in() -> None:
     _put("flashinfer.sampling", softmax=None, top_k_renorm_probs=top_k, top_p_renorm_probs=top_p)
     _put("flashinfer", top_k=lambda values, k, sorted=False, **unused: torch.topk(values, k, sorted=sorted))
     _put("sgl_kernel", top_k_renorm_prob=top_k, top_p_renorm_prob=top_p)
+    _put("sgl_kernel", weak_ref_tensor=Tensor.detach)
     _put("sgl_kernel", fast_topk=_late("sglang.srt.utils.common", "fast_topk"))
     _put(
         "sgl_kernel.flash_attn",
         flash_attn_with_kvcache=_paged_attention,
         get_scheduler_metadata=lambda **shapes: torch.zeros(1),
     )
+    if source.has(path_of(_FUSED_COPY)):  # it follows addresses on the host. The engine then copies by torch
+        _put(_FUSED_COPY, small_field_copy_available=lambda: False)
+    if source.has(path_of(_LINEAR)):  # the native backend multiplies float32 in full
+        _put(_LINEAR, is_tf32_supported=False)
     if source.has(path_of(_HASH)):
         hashed = import_module(_HASH).murmur_hash32
         _put(

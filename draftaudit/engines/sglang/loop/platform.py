@@ -4,8 +4,10 @@ import os
 import pkgutil
 import sys
 from importlib import import_module
+from types import FrameType
 
 import orjson
+import torch
 from transformers import AutoConfig
 
 from draftaudit.backends.gpu_objects import H100
@@ -16,24 +18,31 @@ _BLANK = (
     "aiohttp blake3 compressed_tensors fastapi flashinfer IPython openai openai_harmony "
     "partial_json_parser sentencepiece setproctitle sgl_kernel starlette tiktoken torchvision uvicorn "
     "uvloop vllm xgrammar xxhash zstandard sglang.srt.multimodal.exact_gpu_image_preprocess "
-    "sglang.srt.entrypoints.v1_loads"
+    "sglang.srt.entrypoints.v1_loads sglang.srt.layers.attention.mamba.mamba2_precompile"
 )
 _MODELS = ("dspark",)
 _ON_CUDA = (
     "sglang.kernels.ops.sampling",
     "sglang.kernels.ops.speculative",
+    "sglang.srt.layers.attention.hybrid_linear_attn_backend",
+    "sglang.srt.layers.attention.linear",
+    "sglang.srt.layers.attention.mamba",
     "sglang.srt.layers.sampling_renorm",
     "sglang.srt.managers.overlap_utils",
+    "sglang.srt.model_executor.cuda_graph_config",
+    "sglang.srt.model_executor.runner_backend_utils.weak_ref_tensor",
     "sglang.srt.sampling",
     "sglang.srt.speculative",
 )
-"""The modules that take the branches of an NVIDIA GPU. The layers see no GPU, so they take torch code."""
+"""The modules that take the branches of an NVIDIA GPU. The other layers take torch code."""
+_ASKS_FOR_OTHERS = "sglang.srt.runtime_context"
 
 
 def import_engine() -> None:
     blanks.leave_blank(*_BLANK.split())
     blanks.leave_missing_blank("sglang")
     _allow_known_configs()
+    _default_to_cuda()
     sys.modules["meteorjson"] = orjson  # which has the same interface
     vars(import_module("uvloop")).update(EventLoopPolicy=lambda: None)  # which asks asyncio for its own
     vars(import_module("fastapi")).update(HTTPException=ServerError)
@@ -47,6 +56,8 @@ def import_engine() -> None:
     grammars.stand_in()
 
     _replace("distributed.bootstrap", _resolve_backend=lambda *args, **kwargs: "gloo")
+    # The KV pool takes its Triton kernels, which a graph can capture, and torch's for its CUDA C++.
+    _replace("mem_cache.memory_pool", _is_cuda=True, can_use_store_cache=_nothing)
     _replace("managers.scheduler_components.ipc_channels", get_zmq_socket=mailboxes.open_mailbox)
     # The watchdog sends SIGQUIT to the parent process, and load snapshots go to shared memory.
     _replace("managers.scheduler", create_scheduler_watchdog=_nothing, create_load_snapshot_writer=_nothing)
@@ -62,6 +73,11 @@ def import_frontend() -> None:
 def leave_out_batch_invariance() -> None:
     """Keep the deterministic mode from replacing the layers' CUDA kernels, which the toys don't use."""
     _replace("batch_invariant_ops", enable_batch_invariant_mode=_nothing)
+
+
+def _default_to_cuda() -> None:
+    """Give the engine `torch.cuda` when it asks for the module of its accelerator, or of a tensor."""
+    torch.get_device_module = lambda device=None: torch.cpu if device == "cpu" else torch.cuda  # type: ignore[assignment]
 
 
 def _allow_known_configs() -> None:
@@ -86,11 +102,18 @@ class ServerError(Exception):
 
 
 def _is_cuda() -> bool:
-    return sys._getframe(1).f_globals["__name__"].startswith(_ON_CUDA)
+    return _sees_cuda(sys._getframe(1))
 
 
 def _capability(*args: object) -> int:
-    return 10 * H100.major + H100.minor if sys._getframe(1).f_globals["__name__"].startswith(_ON_CUDA) else 0
+    return 10 * H100.major + H100.minor if _sees_cuda(sys._getframe(1)) else 0
+
+
+def _sees_cuda(asker: FrameType) -> bool:
+    """Return whether the code of this frame is to take the branches of an NVIDIA GPU."""
+    if asker.f_globals["__name__"] == _ASKS_FOR_OTHERS and asker.f_back:
+        asker = asker.f_back
+    return asker.f_globals["__name__"].startswith(_ON_CUDA) or "mamba" in asker.f_code.co_name
 
 
 def _nothing(*args: object, **kwargs: object) -> None: ...

@@ -1,0 +1,76 @@
+"""Has SGLang serve a shrunk model with its own model class, attention and recurrent kernels."""
+
+import json
+import math
+import re
+from collections import UserDict
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import sglang.srt.models
+from sglang.srt.models.registry import ModelRegistry
+
+from draftaudit.errors import Unsupported
+from draftaudit.loop import checkpoints
+from draftaudit.loop.messages import BootSettings
+from draftaudit.models.shrunk.architectures import has_mtp_head
+
+_SLOTS = 6
+_STATES = 8  # recurrent states for each slot. Running requests need most, so cached ones are soon evicted
+_TRACKED = 64  # tokens between the states that decoding saves for the cache. The default is beyond any reply
+_CAPTURED = (8, 48)  # the tokens in a prefill's graphs
+_ENTRIES = re.compile(rb"^EntryClass = (\[[^]]*\]|\w+)", re.MULTILINE)
+_EAGLE = "LlamaForCausalLMEagle"
+_ALGORITHMS = {"mtp": "NEXTN", "eagle": "EAGLE", "eagle3": "EAGLE3", "draft-model": "STANDALONE"}
+
+
+class _Architectures(UserDict):
+    """Holds the engine's model classes by their names, and imports each only when it is asked for."""
+
+    def __getitem__(self, name: str) -> Any:
+        entry = self.data[name]
+        return getattr(import_module(entry), name) if isinstance(entry, str) else entry
+
+
+def register_architectures() -> None:
+    """Make all the engine's models known to it. To import them all would take longer than a case."""
+    homes = {
+        name.decode(): f"sglang.srt.models.{file.stem}"
+        for folder in sglang.srt.models.__path__
+        for file in sorted(Path(folder).glob("*.py"))
+        for entries in _ENTRIES.findall(file.read_bytes())
+        for name in re.findall(rb"\w+", entries)
+    }
+    ModelRegistry.models = _Architectures(homes | ModelRegistry.models)
+
+
+def arguments_for(settings: BootSettings, folder: Path) -> dict[str, Any]:
+    """Return the arguments that differ from a toy's."""
+    config = checkpoints.config_of(settings.model)
+    if (architecture := config["architectures"][0]) not in ModelRegistry.models:
+        raise Unsupported(f"this release has no {architecture}", code="unsupported.architecture")
+    renamed = {f"mamba_{key}": config[key] for key in ("n_groups", "chunk_size") if key in config}
+    slots, page = settings.slots or _SLOTS, json.loads(settings.settings).get("page_size") or 1
+    return {
+        "model_path": checkpoints.write_target(folder, settings.model, **renamed),
+        "max_running_requests": slots,
+        "max_mamba_cache_size": _STATES * slots,
+        "mamba_track_interval": math.lcm(_TRACKED, page),
+        "cuda_graph_bs_prefill": list(_CAPTURED),
+    }
+
+
+def drafter(settings: BootSettings, folder: Path) -> dict[str, Any]:
+    """Return the speculative arguments, without their prefix, of a drafter that comes with the model."""
+    chosen = {"algorithm": _ALGORITHMS[settings.speculator]}
+    match settings.speculator:
+        case "eagle":
+            path = checkpoints.write_drafter(folder, settings.model, "eagle", architectures=[_EAGLE])
+        case "draft-model" | "eagle3" as kind:
+            path = checkpoints.write_drafter(folder, settings.model, kind)
+        case _ if has_mtp_head(checkpoints.config_of(settings.model)):
+            return chosen
+        case _:
+            raise Unsupported(f"this shrunk model comes with no {settings.speculator} drafter")
+    return chosen | {"draft_model_path": path}
