@@ -61,8 +61,8 @@ cases:
       <<: *vllm
       patches:
         - file: vllm/v1/core/sched/scheduler.py
-          find: "logprobs.slice_request(req_index, "
-          replace: "logprobs.slice_request(0, "
+          find: "(len(client_outputs), req_index, num_logprob_positions)"
+          replace: "(len(client_outputs), 0, num_logprob_positions)"
     expect: {fail: [scenario]}
   - <<: *eagle
     name: penalties-count-a-round-once

@@ -8,6 +8,8 @@ A worker keeps a host process that has imported the engine, and the host forks o
 from collections.abc import Collection, Sequence
 from typing import ClassVar
 
+from draftaudit.cases.conditions import speculator_condition
+from draftaudit.cases.engine import NO_SPECULATOR
 from draftaudit.verifiers.base import BaseAdapter, DriverSpec
 
 
@@ -20,6 +22,7 @@ class EngineLoop(BaseAdapter):
     """The paths of its scheduler, its runner and its speculators begin so. `mutate` edits these files."""
 
     title = "the engine's own loop"
+    terms = {speculator_condition(NO_SPECULATOR): "speculation off"}
     rank = 9
     driver = DriverSpec(
         "loop",
