@@ -36,4 +36,4 @@ cases:
       shortest_prompt: 2
       events: [chunked-prefill, cached-prefix, late-arrival, full-context]
   - name: state-one-token-prompt
-    engine: {model: hybrid, prefix_cache: true, events: [one-token-prompt, late-arrival]}
+    engine: {model: hybrid, prefix_cache: true, events: [one-token-prompt, chunked-prefill, late-arrival]}

@@ -505,6 +505,71 @@ faults:
     suite: vllm-past-stop-string.yaml
     seen:
       - {adapter: vllm, releases: "<0.32", cases: [vllm-engine/stop-strings], checks: [contract]}
+  - name: step without drafts
+    what: >-
+      After a round that accepted drafts, a step that has no drafts reads a recurrent layer's state from before them.
+      Such a step comes at the end of a full context, or when a dynamic window drops to 0.
+    fixed_in: "0.32.0"
+    avoid: keep each prompt and its max_tokens well below max_model_len, and the window above 0
+    sign:
+      conditions: [a recurrent state]
+      checks: [state]
+      findings: state.step-without-drafts
+      code: [{file: vllm/v1/attention/backends/gdn_attn.py, has: ".sum().item() == 0"}]
+    reachable: "Yes, with a hybrid model such as Qwen3.5, by a request that fills the context."
+    line: vllm 0.30.0, vllm/v1/attention/backends/gdn_attn.py:238
+    upstream: vllm-project/vllm#56531
+    when: when a hybrid model has a step without drafts
+    confirmed: It is publicly reported. It goes away without speculation, and in 0.32.0, which removed that condition.
+    suite: vllm-step-without-drafts.yaml
+  - name: accepted counts permuted twice
+    what: >-
+      With async scheduling and prefix caching, the V1 runner reorders a hybrid model's counts of accepted drafts twice.
+      A request then resumes from another request's count, and so from the wrong recurrent state.
+    fixed_in: "0.35.0"
+    avoid: pass --no-async-scheduling or --no-enable-prefix-caching
+    sign:
+      conditions: [a recurrent state, async scheduling, the prefix cache]
+      checks: [state]
+      findings: state.wrong-logprobs
+      code: [{file: vllm/v1/worker/gpu_model_runner.py, has: "if self.use_async_scheduling and prev_req_id_to_index:"}]
+    reachable: "Yes, with a hybrid model, prefix caching and the V1 runner, which 0.28.0 chooses for such a model."
+    line: vllm 0.32.0, vllm/v1/worker/gpu_model_runner.py:2074
+    upstream: [vllm-project/vllm#51571, vllm-project/vllm#53919]
+    when: when a hybrid model has prefix caching and async scheduling on the V1 runner
+    confirmed: It is publicly reported, and a patch that skips the second reordering cures it. 0.35.0 has no V1 runner.
+    suite: vllm-counts-permuted.yaml
+  - name: padded one-token prompt
+    what: >-
+      A prompt of one token that arrives while others decode is padded with placeholder drafts. A recurrent layer's prefill takes
+      them into its state and can't roll them back, so every later token of the reply has the wrong distribution.
+    avoid: send prompts of two tokens or more
+    sign:
+      conditions: [a recurrent state, one-token-prompt]
+      checks: [state]
+      findings: state.wrong-logprobs
+      code: [{file: vllm/v1/core/sched/scheduler.py, has: "and (scheduled_running_reqs"}]
+    reachable: "Yes, with a hybrid model such as Qwen3.5, by a completion whose prompt is one token."
+    line: vllm 0.36.0, vllm/v1/core/sched/scheduler.py:1503
+    when: when a hybrid model gets a one-token prompt while other requests decode
+    confirmed: >-
+      On a CPU, reports/reproducers/vllm_one_token_prompt.py compares the engine with itself, and a patch that doesn't pad such a prompt cures it.
+    suite: vllm-one-token-prompt.yaml
+  - name: unmasked first state
+    what: >-
+      A prompt of one token runs as a decode, so a recurrent layer starts from whatever an earlier request left in its block.
+    fixed_in: "0.32.0"
+    avoid: send prompts of two tokens or more
+    without_speculation: true
+    sign:
+      conditions: [a recurrent state, one-token-prompt]
+      checks: [state]
+      findings: state.without-speculation
+      code: [{file: vllm/v1/attention/backends/gdn_attn.py, lacks: no_prior_state}]
+    reachable: "Yes, with a hybrid model such as Qwen3.5, by a completion whose prompt is one token."
+    line: vllm 0.30.0, vllm/v1/attention/backends/gdn_attn.py:251
+    when: when a hybrid model gets a one-token prompt
+    confirmed: By reading. 0.32.0 runs such a prompt as a prefill, and its comment gives the recycled state as the reason.
   - name: later stop string wins
     what: >-
       When a round completes two stop strings, the reply ends at the one that the request lists first, though the other came earlier.

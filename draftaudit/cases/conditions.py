@@ -36,6 +36,8 @@ class Condition(StrEnum):
     ATTENTION = "real attention"
     SLIDING = "a sliding window"
     RECURRENT = "a recurrent state"
+    ASYNC = "async scheduling"
+    PREFIX_CACHE = "the prefix cache"
 
 
 METHODS = frozenset({Condition.STANDARD, Condition.BLOCK, Condition.TREE})

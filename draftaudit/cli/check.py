@@ -34,6 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=[],
         help="with --serve: a request's sampling fields; may be repeated",
     )
+    parser.add_argument("--gpu", metavar="NAME", help="with --serve: the deployment's accelerator (h100)")
     add_flags(parser)
 
 
@@ -57,6 +58,8 @@ def suite_of(arguments: argparse.Namespace, workers: Workers) -> "Suite":
         return _deployment(arguments, workers)
     if arguments.request:
         raise InputError("--request describes the requests to a server. Give its launch line with --serve.")
+    if arguments.gpu is not None:
+        raise InputError("--gpu names a server's accelerator. Give its launch line with --serve.")
     return standard_suite(
         arguments.verifier, arguments.adapter, arguments.plugin, arguments.probes, arguments.engine
     )
@@ -67,11 +70,9 @@ def _deployment(arguments: argparse.Namespace, workers: Workers) -> "Suite":
     from draftaudit.verifiers.detect import detect
     from draftaudit.verifiers.loading import at_commits
 
-    if arguments.adapter or arguments.plugin or arguments.probes or arguments.engine:
-        raise InputError(
-            "--serve chooses what runs, so it takes no --adapter, --plugin, --probes or --engine."
-        )
+    if arguments.adapter or arguments.plugin or arguments.probes:
+        raise InputError("--serve chooses what runs, so it takes no --adapter, --plugin or --probes.")
     commits: dict[str, str] = {}
     source = at_commits(detect(arguments.verifier, commits=commits)[0], commits)
-    suite = deployment_suite(source, arguments.serve, arguments.request, workers)
+    suite = deployment_suite(source, arguments.serve, arguments.request, workers, arguments.gpu)
     return replace(suite, command=("check", arguments.verifier, *suite.command))

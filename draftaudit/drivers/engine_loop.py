@@ -1,6 +1,7 @@
 """Drives an engine that runs its own loop, in a process beside the worker."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -15,6 +16,7 @@ from draftaudit.drivers.events import events_of, verified
 from draftaudit.drivers.loaded_case import LoadedCase
 from draftaudit.drivers.replies import ReplyReader
 from draftaudit.drivers.scoring import Collector
+from draftaudit.drivers.shrunk_models import servable
 from draftaudit.drivers.tally import UNIT, Breach, Tally
 from draftaudit.drivers.variants import without_speculation
 from draftaudit.drivers.workloads import workload_of
@@ -31,9 +33,11 @@ class EngineLoopDriver(Driver):
     shows = frozenset({"tokens", "keys", "traffic"})
 
     def __init__(self, case: Case, engine: LoadedEngine, backend: Backend) -> None:
-        self._case, self._spec = case, case.engine or EngineSpec()
         self._adapter: EngineLoopAdapter = engine.adapter
-        self.traits = self._adapter.describe(case)
+        case, substitutions = servable(self._adapter, case)
+        self._case, self._spec = case, case.engine or EngineSpec()
+        traits = self._adapter.describe(case)
+        self.traits = replace(traits, omissions=(*traits.omissions, *substitutions))
         self.loaded = LoadedCase(case, engine, backend, device="cpu")
         engine.require(self.loaded.setup(case.group))
 

@@ -29,7 +29,8 @@ from draftaudit.verifiers.traits import Traits
 
 _WITHOUT_THE_LOOP = "`check --adapter NAME` audits the verifier alone, and says that the loop didn't run."
 _BOOT_KEYS = {"graphs", "slots", "token_budget", "memory", "context", "prefix_cache"}
-_NOT_RUN = ("torch.compile", "the HTTP server", "the models and their attention")
+_REAL_LAYERS = "the models and their attention"
+_NOT_RUN = ("torch.compile", "the HTTP server", _REAL_LAYERS)
 
 
 class EngineLoopAdapter(EngineLoop):
@@ -101,7 +102,7 @@ class EngineLoopAdapter(EngineLoop):
             keyed=keyed,
             takes_traffic=self.uses_toys(case) or case.is_shrunk,
             applied_by=dict.fromkeys(in_use(case.mix), "the engine"),
-            not_run=tuple(self.not_run),
+            not_run=tuple(layer for layer in self.not_run if not (case.is_shrunk and layer == _REAL_LAYERS)),
             omissions=tuple(self._on_the_cpu(keyed)) if self._has_gpu else (),
             notes=(f"The engine's loop has stand-ins for {'; for '.join(stand_ins)}.",),
         )
@@ -195,7 +196,9 @@ class EngineLoopAdapter(EngineLoop):
             yield self._hosts[backend, packages]
         except WontBoot as error:
             message = f"The own loop of {self.source.label} doesn't boot here: {error}"
-            failure = SourceError(f"{sentence(message)} {_WITHOUT_THE_LOOP}", code="source.wont-boot")
+            failure = SourceError(
+                f"{sentence(message)} {_WITHOUT_THE_LOOP}", code="source.wont-boot", cause=str(error)
+            )
             failure.traceback = error.traceback
             raise failure from None
 

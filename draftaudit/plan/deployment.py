@@ -13,11 +13,14 @@ from draftaudit.cases.parsing.mistakes import Mistake
 from draftaudit.cases.parts import MarkovTarget, VerifierSpec
 from draftaudit.cases.sampling import Parameters
 from draftaudit.cases.schema import Case, LogprobsMode, Suite
+from draftaudit.drivers.variants import changed
 from draftaudit.errors import InputError
 from draftaudit.execution.workers import Job, Workers
 from draftaudit.omissions import Omission, sentence
+from draftaudit.plan.deployment_state import state_cases
 from draftaudit.report.omissions import from_doubts
 from draftaudit.toy import law
+from draftaudit.verifiers import accelerators
 from draftaudit.verifiers.deployment import Deployment, Endpoint, Launch, ServingPath
 from draftaudit.verifiers.loading import adapter_class
 from draftaudit.verifiers.requests import ServedRequest, parse_request, read_request, shaping_fields
@@ -29,7 +32,9 @@ _MISJUDGED, _SURE = (1, 2), 0.9
 _Written = tuple[dict[str, Any], Endpoint | None]
 
 
-def deployment_suite(source: VerifierSpec, line: str, texts: Sequence[str], workers: Workers) -> Suite:
+def deployment_suite(
+    source: VerifierSpec, line: str, texts: Sequence[str], workers: Workers, gpu: str | None = None
+) -> Suite:
     """Return the cases for each server of a launch line, and each request of `texts`, which are JSON.
 
     The suite's `command` has arguments that give the same cases, with nothing else of the user's text.
@@ -38,15 +43,24 @@ def deployment_suite(source: VerifierSpec, line: str, texts: Sequence[str], work
         raise InputError(f"--serve reads the launch lines of vLLM and SGLang, not of {source.adapter}.")
     written = list(map(parse_request, texts or _USUAL_REQUESTS))
     repeated = [json.dumps(shaping_fields(*request)) for request in written]  # it refuses a bad field early
+    accelerator = accelerators.implied_by(line) if gpu is None else accelerators.named(gpu)
     launch: Launch = workers.submit(Job("read_launch", (source, line), "native", slow=True)).result()
     toys = load_suite("builtin:deployment")
     cases, places, skipped, notes, doubts = [], {}, [], list(launch.notes), list(launch.doubts)
+    doubts += accelerators.doubts(accelerator, is_implied=gpu is None) if accelerator else ()
+    of_state = []
     for server, deployment in _named("server", launch.deployments):
         requests = _requests(written, deployment)
         shaped = f"The audit was shaped by {', '.join(deployment.settings)}, in {deployment.dtype}."
         notes += [shaped, *deployment.notes, _on(requests, given=bool(texts))]
         doubts += [*deployment.doubts, *_doubts(deployment, requests)]
+        skipped += [Omission(kind="loop", cause="substituted", what=one) for one in deployment.substitutions]
         for way, path in _named("path", deployment.paths):
+            for case in state_cases(
+                source, deployment, path, is_chat=all(one == "chat" for _, one in written)
+            ):
+                of_state.append(changed(case, name=server + way + case.name))
+                places[of_state[-1].name] = toys.places[toys.cases[0].name]
             for toy, variant, keys in _variants(toys.cases, source, deployment, path, requests, bool(texts)):
                 name = server + way + variant
                 try:
@@ -58,11 +72,14 @@ def deployment_suite(source: VerifierSpec, line: str, texts: Sequence[str], work
                     what = sentence(f"A toy doesn't suit: {_problem(error)}")
                     skipped.append(Omission(kind="case", cause="unsupported", what=what, cases=(name,)))
     command = ["--serve", "; ".join(deployment.line for deployment in launch.deployments)]
+    if accelerator:
+        command += ["--gpu", accelerator]
     if texts:
         command += [word for request in repeated for word in ("--request", request)]
     return replace(
         toys,
-        cases=tuple(cases),
+        cases=(*cases, *of_state),
+        extra=frozenset(case.name for case in of_state),
         places=places,
         notes=tuple(dict.fromkeys(notes)),
         omissions=(*from_doubts(dict.fromkeys(doubts)), *skipped),

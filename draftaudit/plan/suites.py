@@ -177,8 +177,8 @@ def _own_cases(verifier: VerifierSpec) -> Suite:
     adapter = adapter_class(verifier.adapter)
     suite = load_suite(adapter.driver.standard_cases, verifier)
     suite = replace(suite, cases=tuple(_thinned(case, adapter.slower_by) for case in suite.cases))
-    if adapter.own_cases:
-        suite = _joined(suite, load_suite(f"builtin:{adapter.own_cases}", verifier), prefix="")
+    for name in filter(None, (adapter.own_cases, adapter.state_cases)):
+        suite = _joined(suite, load_suite(f"builtin:{name}", verifier), prefix="")
     return replace(suite, cases=tuple(changed(case, optional=True) for case in suite.cases))
 
 

@@ -98,6 +98,8 @@ class BaseAdapter:
     """How trials are got out of the engine. An adapter that defines `generate` is driven from outside."""
     own_cases: ClassVar[str | None] = None
     """A shipped suite that `check` runs on it, after the standard cases of a driver that has its own."""
+    state_cases: ClassVar[str | None] = None
+    """A shipped suite of cases with shrunk models, which follow those."""
     slower_by: ClassVar[int] = 1
     """It gets this many times fewer trials in those standard cases, and a tolerance to match."""
     default_path: ClassVar[Path | None] = None

@@ -13,9 +13,10 @@ import yaml
 
 from draftaudit.cases import limits
 from draftaudit.cases.schema import Method
-from draftaudit.errors import InputError
+from draftaudit.errors import InputError, Unsupported
+from draftaudit.models.shrunk.architectures import has_mtp_head, kind_of, shrink, written
 from draftaudit.verifiers.engine_text import EngineText
-from draftaudit.verifiers.served_model import CONFIG, GENERATION_CONFIG, is_plain
+from draftaudit.verifiers.served_model import CONFIG, GENERATION_CONFIG, is_plain, read_model, why_no_config
 from draftaudit.verifiers.shell import UNKNOWN
 
 DraftKind = Literal["fixed", "sampled", "beam", "ngram"]
@@ -66,6 +67,14 @@ class ParsedSettings(NamedTuple):
         return dict(value)
 
 
+class ServedLoop(NamedTuple):
+    """Says how the engine's own loop is booted to cache, schedule and speculate as a deployment does."""
+
+    adapter: str
+    engine: dict[str, Any]
+    """The keys of a case's `engine`, but for its `model`."""
+
+
 class ServingPath(NamedTuple):
     """Describes one way in which a deployment verifies its drafts."""
 
@@ -80,6 +89,7 @@ class ServingPath(NamedTuple):
     takes_seeds: bool = True
     own_drafts: bool = True  # the adapter can run the draft sampler
     optional: bool = False  # the release may lack it
+    loop: ServedLoop | None = None
 
 
 class Deployment(NamedTuple):
@@ -97,6 +107,10 @@ class Deployment(NamedTuple):
     logprobs: str
     line: str
     """A launch line that gives the same cases."""
+    model: dict[str, Any] | str | None = None
+    """The `engine.model` that stands for the server's model, if its config.json was read."""
+    substitutions: Sequence[str] = ()
+    """Sentences on what the audit of model state runs in place of what the server has."""
 
 
 class Launch(NamedTuple):
@@ -136,12 +150,31 @@ def unexpanded(what: str) -> InputError:
     )
 
 
-def unread_model(role: str, needed_for: str) -> str:
-    """Return the doubt on a model whose files can't be read."""
-    return (
-        f"the {role}'s files can't be read, and they choose {needed_for}: name as the {role} a folder that "
-        f"holds its {CONFIG} and {GENERATION_CONFIG}, or log in to the hub."
-    )
+def served_architecture(name: str, revision: str | None) -> tuple[dict[str, Any] | str | None, list[str]]:
+    """Return the `engine.model` for a served model, and the doubt if its architecture can't be told."""
+    if not (files := read_model(name, revision)) or not files.config:
+        return None, [
+            f"the model's {CONFIG} can't be read: {why_no_config(name, revision)}. It gives the architecture "
+            f"and the dtype. Name as the model a folder that holds its {CONFIG} and {GENERATION_CONFIG}."
+        ]
+    try:
+        return shrink(files.config), []
+    except Unsupported as error:
+        nearest = kind_of(json.dumps(files.config))
+        return nearest, [
+            f"the standard {nearest} model was audited as a guess, because {error}. No code of a model's own "
+            f"is run. Upgrade transformers, or name as the model a folder with a like model's {CONFIG}."
+        ]
+
+
+def state_speculator(name: str | None, model: dict[str, Any] | str | None) -> tuple[str, list[str]]:
+    """Return the speculator for a shrunk model, and a sentence if it isn't the server's, which is `name`."""
+    config = written(model) if isinstance(model, str) else model
+    if name and (name != "mtp" or not config or has_mtp_head(config)):
+        return name, []
+    return "eagle", [
+        "Model state was audited with an EAGLE head, as the server's drafter has no shrunk copy."
+    ]
 
 
 def size(settings: Mapping[str, Any], name: str, usual: int) -> int:

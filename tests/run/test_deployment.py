@@ -161,11 +161,13 @@ def test_sglangs_defaults_go_by_endpoint_and_its_unhonoured_settings_are_named(m
 
 
 @needs_an_engine
-def test_a_model_that_cannot_be_read_is_in_doubt_unless_the_line_says_all(monkeypatch, tmp_path):
+def test_a_model_that_cannot_be_read_is_in_doubt_and_gets_no_state_case(monkeypatch, tmp_path):
     command = f"vllm serve {tmp_path} --speculative-config.num_speculative_tokens 2"
-    complete = f"{command} --dtype half --generation-config vllm"
-    doubts = [as_written(vllm, monkeypatch, "vllm==0.32.0", line).doubts for line in (command, complete)]
-    assert list(map(len, doubts)) == [2, 1] and "generation_config.json" in doubts[0][1]
+    deployment = as_written(
+        vllm, monkeypatch, "vllm==0.32.0", f"{command} --dtype half --generation-config vllm"
+    )
+    assert len(deployment.doubts) == 2 and "it has no config.json" in deployment.doubts[1]
+    assert deployment.model is None
 
 
 @needs_an_engine
@@ -180,12 +182,14 @@ def test_the_release_reads_its_own_line_and_no_secret_is_written(workers, model,
         '{"min_p": 0.1, "logprobs": true, "top_logprobs": 3}',
     ]
     suite = deployment_suite(VerifierSpec(adapter="vllm", package="vllm==0.35.0"), line, requests, workers)
-    assert [(kind.temperature, kind.min_p, kind.top_k) for kind in suite.cases[-1].mix] == [
+    *toys, usual, _ = suite.cases
+    assert (usual.engine.model["model_type"], usual.engine.speculator) == ("llama", "eagle")
+    assert [(kind.temperature, kind.min_p, kind.top_k) for kind in toys[-1].mix] == [
         (0, 0, 2),
         (1, 0.1, 2),
     ]
     assert {(case.window.max, case.dtype) for case in suite.cases} == {(2, "float16")}
-    assert [case.top_logprobs for case in suite.cases if case.logprobs] == [(3,)]
+    assert [case.top_logprobs for case in toys if case.logprobs] == [(3,)]
     out = tmp_path / "out"
     report = audit(suite, RunOptions(cases=("request-1/small-batch",), diagnose=False, out=out), workers)
     write_reports(report, out)

@@ -29,6 +29,7 @@ _SETTINGS: dict[str, Callable[[Case], Case]] = {
     "block verification": lambda case: changed(case, method="standard"),
 }
 """What a failure may need, each with the change that takes it away."""
+_TAKES_AWAY_TOO = {"few slots": "a small token budget", "a short context": "scarce memory"}
 _COPIES = 32  # of a request, served together, so that a failure that takes luck comes in most runs
 _TRIES = 2  # seeds of the engine's global generators, for each candidate
 _BUDGET, _AFTER_A_BREACH = 150, 10  # runs. A breach ends the engine, so the next run takes a boot
@@ -57,7 +58,7 @@ class Shrinker:
     def shrink(self) -> Shrunk:
         if self._wrong.request is not None:
             self._copies = self._most_copies
-            if not self._try_requests(_only(self._best.requests, {self._wrong.request})):
+            if not self._try_requests(only(self._best.requests, {self._wrong.request})):
                 self._copies = 1
         self._drop_requests()
         needs, without_speculation = self._simplify_settings()
@@ -68,7 +69,7 @@ class Shrinker:
                 1,
             )
             assert self._wrong.request is not None
-            self._try_requests(_only(self._best.requests, {self._wrong.request}), tries=self._most_copies)
+            self._try_requests(only(self._best.requests, {self._wrong.request}), tries=self._most_copies)
         self._drop_requests()
         return Shrunk(self._best, self._wrong, needs, without_speculation)
 
@@ -98,7 +99,7 @@ class Shrinker:
             start = 0
             while start < len(self._best.requests) and self._budget > self._runs // 3:
                 kept = {*range(len(self._best.requests))} - {*range(start, start + size)}
-                if not self._try_requests(_only(self._best.requests, kept)):
+                if not self._try_requests(only(self._best.requests, kept)):
                     start += size
             size = min(size, len(self._best.requests)) // 2
 
@@ -132,13 +133,14 @@ class Shrinker:
 
     def _simplify_settings(self) -> tuple[tuple[str, ...], bool | None]:
         """Return the settings that the failure needs, and whether it shows without speculation too."""
-        needs = []
-        if not self._try_case(plainest(self._best.case)):
-            needs = [
-                name
-                for name, simplify in _SETTINGS.items()
-                if self._try_case(simplify(self._best.case)) is False
-            ]
+        needs: list[str] = []
+        if not self._try_case(_plainest(self._best.case)):
+            for name, simplify in _SETTINGS.items():
+                if (
+                    _TAKES_AWAY_TOO.get(name) not in needs
+                    and self._try_case(simplify(self._best.case)) is False
+                ):
+                    needs.append(name)
         if self._best.engine.speculator == NO_SPECULATOR:
             return tuple(needs), True
         shows = self._try_case(with_engine(self._best.case, speculator=NO_SPECULATOR))
@@ -151,7 +153,7 @@ class Shrinker:
         return self._shows(self._best._replace(case=case), tries=2 * _TRIES)
 
 
-def plainest(case: Case) -> Case:
+def _plainest(case: Case) -> Case:
     """Return the case without any of the settings that a failure may need, but for speculation."""
     for simplify in _SETTINGS.values():
         case = simplify(case)
@@ -167,7 +169,7 @@ def _not_awaiting(case: Case, event: str) -> Case:
     )
 
 
-def _only(requests: Sequence[EngineRequest], kept: Collection[int]) -> list[EngineRequest]:
+def only(requests: Sequence[EngineRequest], kept: Collection[int]) -> list[EngineRequest]:
     """Return the `kept` requests, and the earlier ones that they continue."""
     numbers = set(kept)
     for number in reversed(range(len(requests))):

@@ -1,56 +1,42 @@
-"""Serves generated traffic to a shrunk model, and shrinks the first reply whose rows are wrong."""
+"""Serves generated traffic to a shrunk model, and shrinks each kind of reply whose rows are wrong."""
 
 from collections import Counter
 from collections.abc import Iterator
 
-import numpy as np
-
+from draftaudit.cases.conditions import Condition
 from draftaudit.cases.engine import NO_SPECULATOR, EngineSpec
-from draftaudit.cases.sampling import Parameters
 from draftaudit.cases.schema import Case
-from draftaudit.checks.finding import Finding, TrafficFigures
+from draftaudit.checks.finding import Counterexample, Finding, TrafficFigures
 from draftaudit.checks.scenario.generation import Generator
 from draftaudit.checks.scenario.judging import Judge, Outcome
 from draftaudit.checks.scenario.model import Scenario, Wrong
 from draftaudit.checks.scenario.replay import counterexample, request_of
-from draftaudit.checks.scenario.shrinking import Shrinker, Shrunk, plainest
+from draftaudit.checks.scenario.shrinking import Shrunk
+from draftaudit.checks.state.judging import StateJudge
 from draftaudit.checks.state.reference import ShrunkReference
+from draftaudit.checks.state.shrinking import StateShrinker
 from draftaudit.drivers.loaded_case import LoadedCase
-from draftaudit.drivers.variants import without_speculation
-from draftaudit.loop.messages import EngineRequest
-from draftaudit.loop.traffic import LULL
+from draftaudit.drivers.shrunk_models import plain_disagreement
 
 _SIZE, _MOST_WORKLOADS = 32, 6
 _DEEPEST = 3  # drafts. Longer runs of accepted ones occur too, but too seldom to be required
-_COPIES, _RUNS = 3, 36  # for shrinking. A step takes far longer than a toy's, and luck matters less
-_REPLAYS = 2
+_REPLAYS, _EXPLAINED = 2, 2
 
 
 def study(loaded: LoadedCase, seed: int, explains: bool) -> Finding:
     """Serve workloads until one goes wrong, or all that the case awaits has happened."""
-    case, judge = loaded.case, Judge(loaded.engine.adapter, ShrunkReference(loaded.case))
+    case, judge = loaded.case, StateJudge(loaded.engine.adapter, ShrunkReference(loaded.case))
     seen = _Seen(case)
     for scenario in _scenarios(case, judge, seed):
         seen.add(scenario, outcome := judge.play(scenario))
         if outcome.wrongs:
-            return _failure(seen.finding(), judge, scenario, outcome.wrongs[0], explains)
+            return _failure(seen.finding(), judge, scenario, outcome.wrongs, explains)
         if not (seen.missing() or scenario.engine.requests):
             break
     if missing := seen.missing():
         reason = f"the engine's loop had no {' and no '.join(missing)}"
         return seen.finding().turned("inconclusive", reason, "events.missing", events=" ".join(missing))
     return seen.finding()
-
-
-def plain_disagreement(judge: Judge, case: Case) -> Wrong | None:
-    """Return what is wrong when the model serves lone requests, with no speculation, cache or graphs."""
-    rng, reference = np.random.default_rng(0), judge.reference
-    requests = [
-        EngineRequest(reference.prompt(rng, (), length), 0, Parameters(), 4, logprobs=reference.listed)
-        for length in (5, 27)
-    ]
-    apart = [request._replace(arrives=number * LULL) for number, request in enumerate(requests)]
-    return next(iter(judge.play(Scenario(without_speculation(plainest(case)), apart, 0)).wrongs), None)
 
 
 def _scenarios(case: Case, judge: Judge, seed: int) -> Iterator[Scenario]:
@@ -90,9 +76,9 @@ class _Seen:
         spec = self._spec
         if spec.requests:
             return [] if self._counts["compared"] else ["request for logprobs"]
-        missing = [event for event in spec.events if not self._events[event]]
+        missing: list[str] = [event for event in spec.events if not self._events[event]]
         if spec.speculator == NO_SPECULATOR or not spec.verifies:
-            return [*missing]
+            return missing
         deepest = min(getattr(self._case.proposal, "depth", self._case.window.max), _DEEPEST)
         lengths = (length for length in range(deepest + 1) if not self._accepted[length])
         return [*missing, *(f"round that accepts {length} of its drafts" for length in lengths)]
@@ -106,19 +92,31 @@ class _Seen:
         return Finding(status="pass", traffic=figures)
 
 
-def _failure(finding: Finding, judge: Judge, scenario: Scenario, wrong: Wrong, explains: bool) -> Finding:
-    shrunk = Shrunk(scenario, wrong)
-    if explains and not scenario.engine.requests:
-        if plain := plain_disagreement(judge, scenario.case):
-            reason = (
-                "the model disagrees with transformers even for a lone request without speculation, so its "
-                f"speculation can't be judged: {plain.reason}"
-            )
-            return finding.turned("inconclusive", reason, "state.model-disagrees")
-        shrunk = Shrinker(judge, scenario, wrong, _COPIES, _RUNS).shrink()
+def _failure(
+    finding: Finding, judge: Judge, scenario: Scenario, wrongs: list[Wrong], explains: bool
+) -> Finding:
+    is_shrunk = explains and not scenario.engine.requests
+    if is_shrunk and (disagreement := plain_disagreement(judge.adapter, scenario.case)):
+        reason = f"this model's speculation can't be judged: {disagreement}"
+        return finding.turned("inconclusive", reason, "state.model-disagrees")
+    first_of_each_kind = {wrong.code: wrong for wrong in reversed(wrongs)}.values()
+    failures = [Shrunk(scenario, wrong) for wrong in first_of_each_kind][:_EXPLAINED]
+    if is_shrunk:
+        failures = [StateShrinker(judge, scenario, one.wrong).shrink() for one in failures]
+    examples = tuple(_example(judge, failure) for failure in failures)
+    finding = finding.model_copy(update={"counterexamples": examples})
+    return finding.turned("fail", examples[0].reason, examples[0].code)
+
+
+def _example(judge: Judge, shrunk: Shrunk) -> Counterexample:
+    """Describe a failure. What it needs of the engine joins its conditions, which tell faults apart."""
     example = counterexample(shrunk, judge.adapter.boot_settings(shrunk.scenario.case).speculator)
-    reason, code = example.reason, example.code
+    needed = [name for name in example.needs if name in (Condition.ASYNC, Condition.PREFIX_CACHE)]
+    kept = set(example.conditions) - {Condition.GREEDY, "temperature"}  # raw logprobs don't depend on these
+    changes: dict[str, object] = {"conditions": tuple(sorted((*kept, *needed)))}
     if example.without_speculation:
-        reason, code = f"even without speculation, {reason}", "state.without-speculation"
-    finding = finding.model_copy(update={"counterexamples": (example,)})
-    return finding.turned("fail", reason, code, needs=", ".join(example.needs))
+        changes |= {
+            "code": "state.without-speculation",
+            "reason": f"even without speculation, {example.reason}",
+        }
+    return example.model_copy(update=changes)

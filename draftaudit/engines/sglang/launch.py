@@ -1,5 +1,6 @@
 """Tells what SGLang's launch line makes of verification: the verifier, the chain or tree, and the coins."""
 
+import re
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -10,7 +11,15 @@ from draftaudit.loop.launching import EngineParser, parse_by_engine, read_server
 from draftaudit.sources import unpacking
 from draftaudit.sources.source import Source
 from draftaudit.verifiers import deployment
-from draftaudit.verifiers.deployment import Deployment, Endpoint, Launch, ParsedSettings, ServingPath, size
+from draftaudit.verifiers.deployment import (
+    Deployment,
+    Endpoint,
+    Launch,
+    ParsedSettings,
+    ServedLoop,
+    ServingPath,
+    size,
+)
 from draftaudit.verifiers.engine_text import EngineText
 from draftaudit.verifiers.launch_line import Program, Server
 from draftaudit.verifiers.requests import NUMBERS, shaping_fields
@@ -27,6 +36,10 @@ _SHOWN = ("algorithm", "num_steps", "eagle_topk", "num_draft_tokens", "use_rejec
 _SHOWN_IF_SET = ("use_block_verification", *(f"accept_{name}" for name in _THRESHOLDS))
 _FROM_THE_MODEL = ("repetition_penalty", "temperature", "top_k", "top_p", "min_p")
 _DRAFT = "speculative_draft_model_path"
+_SPECULATORS = dict(EAGLE="eagle", NEXTN="eagle", EAGLE3="eagle3", STANDALONE="draft-model", NGRAM="ngram")
+_OF_STATE = re.compile(
+    r"(?!.*(_backend|_dtype))(.*(radix|mamba|swa_|schedule|mixed_chunk|retract).*|page_size|disable_cuda_graph)"
+)
 _WINDOWS, _DETERMINISTIC = "SGLANG_RAGGED_VERIFY_MODE", "SGLANG_ENABLE_DETERMINISTIC_INFERENCE"
 
 
@@ -48,10 +61,15 @@ def _read_server(source: Source, text: EngineText, server: Server) -> Deployment
     doubts = [*unresolved(parsed, source.label), *deployment.doubted(given | variables, known, text)]
     if not given.get("speculative_algorithm"):
         return None
+    revision = given.get("revision") and str(given["revision"])
+    architecture, unknown = deployment.served_architecture(_model_name(given), revision)
+    speculator, substitutions = deployment.state_speculator(_speculator(given), architecture)
     paths, settings = [], []
     for resolved in parsed.resolved or [given]:
         config = {name.removeprefix("speculative_"): value for name, value in resolved.items()}
-        paths += [path for path in _paths(config, variables) if path not in paths]
+        for path in _paths(config, variables):
+            path = path._replace(loop=_served_loop(speculator, given))
+            paths += [] if path in paths else [path]
         shown = [*_SHOWN, *(name for name in _SHOWN_IF_SET if f"speculative_{name}" in given)]
         settings += [f"speculative_{name} {config[name]}" for name in shown if config.get(name) is not None]
         if _is_deterministic(config, variables):
@@ -67,13 +85,42 @@ def _read_server(source: Source, text: EngineText, server: Server) -> Deployment
     return Deployment(
         paths=paths,
         settings=list(dict.fromkeys(settings)),
-        doubts=[*doubts, *_of_the_models(parsed, model)],
+        doubts=[*doubts, *unknown, *_of_the_draft_model(parsed)],
         notes=notes,
         defaults=_defaults(parsed, model),
         dtype=deployment.logits_dtype(given.get("dtype"), model.dtype() if model else "bfloat16", "float16"),
         logprobs="processed",
         line=_repeated(parsed, variables, known["honoured"]),
+        model=architecture,
+        substitutions=substitutions,
     )
+
+
+def _speculator(given: dict[str, Any]) -> str | None:
+    """Return the loop's name for the line's drafter, if it has a shrunk copy."""
+    speculator = _SPECULATORS.get(str(given["speculative_algorithm"]).upper())
+    has_own_head = given.get(_DRAFT, _model_name(given)) == _model_name(given)
+    return "mtp" if speculator == "eagle" and has_own_head else speculator
+
+
+def _served_loop(speculator: str, given: dict[str, Any]) -> ServedLoop:
+    settings = _switches(given)
+    engine = {
+        "speculator": speculator,
+        "prefix_cache": False if settings.pop("disable_radix_cache", False) else None,
+        "scheduling": "sync" if settings.pop("disable_overlap_schedule", False) else "default",
+        "graphs": False if settings.pop("disable_cuda_graph", False) else None,
+    }
+    return ServedLoop("sglang-engine", engine | {"settings": settings})
+
+
+def _switches(given: dict[str, Any]) -> dict[str, Any]:
+    """Return the line's flags that choose how to cache and schedule. Most sizes don't suit a shrunk model."""
+    return {
+        name: value
+        for name, value in given.items()
+        if _OF_STATE.fullmatch(name) and (value is True or str(value).isidentifier() or name == "page_size")
+    }
 
 
 def _model_name(given: dict[str, Any]) -> str:
@@ -87,11 +134,9 @@ def _models(given: dict[str, Any]) -> dict[str, ModelFiles | None]:
     return {name: read_model(name, given.get(key) and str(given[key])) for name, key in revisions.items()}
 
 
-def _of_the_models(parsed: ParsedSettings, model: ModelFiles | None) -> Iterator[str]:
-    """Yield a doubt for each model whose files choose something, and couldn't be used."""
+def _of_the_draft_model(parsed: ParsedSettings) -> Iterator[str]:
+    """Yield a doubt if the draft model's files choose the window, and couldn't be used."""
     given = parsed.given
-    if not model and not (given.get("dtype") and given.get("sampling_defaults") == "openai"):
-        yield deployment.unread_model("model", "the dtype and the requests' defaults")
     has_blocks = str(given["speculative_algorithm"]).upper() in ("DFLASH", "DSPARK")
     is_sized = any(f"speculative_{name}" in given for name in _SIZES)
     if (
@@ -123,7 +168,7 @@ def _repeated(parsed: ParsedSettings, variables: dict[str, str], honoured: list[
     shaping = {name: value for name, value in given.items() if name in honoured}
     shaping["preferred_sampling_params"] = shaping_fields(parsed.mapping("preferred_sampling_params"))
     kept = {name: value for name, value in variables.items() if name in honoured}
-    return deployment.written_line(PROGRAM.usual, flags | shaping, kept)
+    return deployment.written_line(PROGRAM.usual, flags | shaping | _switches(given), kept)
 
 
 def _is_deterministic(config: dict[str, Any], variables: dict[str, str]) -> bool:

@@ -8,6 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from draftaudit.engines.vllm import SHAPING, Vllm, VllmV1, looks_drafts_up, samples_drafts
+from draftaudit.engines.vllm.launch_state import (
+    served_loop,
+    speculative_switches,
+    speculator_for,
+    switches_as_flags,
+)
 from draftaudit.engines.vllm.platform import check_config
 from draftaudit.engines.vllm.settings import is_harmless
 from draftaudit.errors import InputError, SourceError, Unsupported
@@ -50,23 +56,30 @@ def _read_server(source: Source, text: EngineText, server: Server) -> Deployment
     if not server.words:
         return None
     guessed = ParsedSettings.as_written(server.words)
-    configs = {_model_name(guessed.given): files.config} if (files := _model(guessed.given)) else {}
+    models = {name: read_model(name, revision) for name, revision in _models(guessed.given)}
+    configs = {name: files.config for name, files in models.items() if files}
     parser = EngineParser(f"{__package__}.loop.parsing", program(source).prefixes, _ENVIRONMENT)
     parsed = parse_by_engine(source, text, parser, server, configs)
     given, known = parsed.given, deployment.catalogue(_KNOWN)
     doubts = [*unresolved(parsed, source.label), *deployment.doubted(given | server.environment, known, text)]
-    written = parsed.mapping("speculative_config")
+    written = _of_a_speculator(given) | parsed.mapping("speculative_config")
     written |= {field: given[flag] for flag, field in _SHORT_FLAGS.items() if flag in given}
     if not written:
         return None
-    paths, settings, repeated = [], [], dict[str, Any]()
+    architecture, unknown = deployment.served_architecture(*_models(given)[-1])
+    paths, settings, substitutions, repeated = [], [], [], dict[str, Any]()
     for resolved in _readings(source, server, parsed):
         config = {name: value for name, value in (written | resolved).items() if value is not None}
         fields, unread = _for_the_verifier(source, written, config)
-        paths += [path for path in _paths(config, fields, given) if path not in paths]
+        speculator, others = deployment.state_speculator(speculator_for(config), architecture)
+        first, *more = _paths(config, fields, given)
+        first = first._replace(loop=served_loop(speculator, config, fields, given))
+        paths += [path for path in (first, *more) if path not in paths]
+        substitutions += others
         settings += _described(config)
         doubts += unread
         repeated |= {name: config[name] for name in ("method", *_VARYING) if config.get(name)} | fields
+        repeated |= speculative_switches(config)
     runners, notes = {path.adapter for path in paths}, []
     if len(runners) > 1:
         notes.append(f"The runner depends on the model, so both are audited. {_RUNNER}=1 or 0 chooses one.")
@@ -77,17 +90,19 @@ def _read_server(source: Source, text: EngineText, server: Server) -> Deployment
     if "num_speculative_tokens" not in written:
         doubts.append("the draft model chooses the window, and wasn't read. Add num_speculative_tokens.")
     model, defaults = _model(given), _defaults(parsed)
-    if defaults is None or not (model or given.get("dtype")):
-        doubts.append(deployment.unread_model("model", "the dtype and the requests' defaults"))
+    if defaults is None and not unknown:
+        doubts.append("the generation_config.json of --generation-config can't be read. Name its folder.")
     return Deployment(
         paths=paths,
         settings=sorted(dict.fromkeys(settings), key=lambda setting: "model runner" not in setting),
-        doubts=doubts,
+        doubts=doubts + unknown,
         notes=notes,
         defaults={"chat": _overridden(parsed, defaults or {})},
         dtype=deployment.logits_dtype(given.get("dtype"), model and model.dtype(), "bfloat16"),
         logprobs=str(given.get("logprobs_mode", "raw_logprobs")).removesuffix("_logprobs"),
         line=_repeated(source, parsed, repeated, runners),
+        model=architecture,
+        substitutions=substitutions,
     )
 
 
@@ -95,8 +110,28 @@ def _model_name(given: dict[str, Any]) -> str:
     return str(given.get("hf_config_path") or given.get("model_tag") or given.get("model") or "")
 
 
+def _models(given: dict[str, Any]) -> list[tuple[str, str | None]]:
+    """Return the name and revision of the line's model, and then of its target if it is a speculator."""
+    named = _model_name(given), given.get("revision") and str(given["revision"])
+    match (files := read_model(*named)) and files.config:
+        case {"speculators_config": {"verifier": {"name_or_path": str(target)}}}:
+            return [named, (target, None)]
+    return [named]
+
+
 def _model(given: dict[str, Any]) -> ModelFiles | None:
-    return read_model(_model_name(given), given.get("revision") and str(given["revision"]))
+    return read_model(*_models(given)[-1])
+
+
+def _of_a_speculator(given: dict[str, Any]) -> dict[str, Any]:
+    """Return the speculative fields that follow from the line's model, if it is a speculator's checkpoint."""
+    match (files := read_model(*_models(given)[0])) and files.config:
+        case {
+            "speculators_model_type": str(method),
+            "speculators_config": {"proposal_methods": [{"speculative_tokens": window}, *_]},
+        }:
+            return {"method": method, "num_speculative_tokens": window}
+    return {}
 
 
 def _defaults(parsed: ParsedSettings) -> dict[str, Any] | None:
@@ -124,7 +159,7 @@ def _repeated(source: Source, parsed: ParsedSettings, speculative: dict[str, Any
     if "generation_config" in given:
         flags["generation_config"] = deployment.shown_name(given["generation_config"])
     flags["override_generation_config"] = shaping_fields(_overridden(parsed, {}))
-    flags = {"speculative_config": speculative} | flags
+    flags = {"speculative_config": speculative} | flags | switches_as_flags(given)
     has_a_choice = Vllm.recognises(source) and VllmV1.recognises(source)
     variables = {_RUNNER: str(int("vllm" in runners))} if has_a_choice and len(runners) == 1 else {}
     start = f"{program(source).usual} {shlex.quote(deployment.shown_name(_model_name(given)))}"

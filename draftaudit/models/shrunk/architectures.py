@@ -15,7 +15,7 @@ STANDARD: dict[str, Config] = {
     "mamba2": {"model_type": "nemotron_h", "hybrid_override_pattern": "M*"},
     "hybrid": {"model_type": "qwen3_5_text", "mtp_num_hidden_layers": 1, "full_attention_interval": 4},
 }
-POSITIONS = 1024
+POSITIONS, _MOST_LAYERS = 1024, 1024
 _EXPERTS = 2  # each token goes to all of them, because rounding could change a choice among experts
 _WIDTHS = (
     *("hidden_size", "intermediate_size", "ffn_dim", "word_embed_proj_dim", "moe_intermediate_size"),
@@ -86,7 +86,7 @@ def shrink(config: Config) -> Config:
     """Return the config of a small text model of the same architecture, or raise `Unsupported`."""
     full = text_config(config)
     # A config.json may have keys that only engines read, or that transformers turns into others.
-    small = config.get("text_config", config) | full.to_dict()
+    small = (config.get("text_config") or config) | full.to_dict()
     for key, size in _SIZES.items():
         if small.get(key := full.attribute_map.get(key, key)):
             small[key] = size
@@ -99,7 +99,7 @@ def shrink(config: Config) -> Config:
         small["rms_norm_eps"] = (
             1e-3  # a delta network's output can be near 0, where a norm magnifies rounding
         )
-    return {key: value for key, value in small.items() if key not in _DROPPED}
+    return {key: value for key, value in _without_dropped_keys(small).items() if _is_plain(key, value)}
 
 
 def text_config(config: Config) -> Any:
@@ -111,28 +111,59 @@ def text_config(config: Config) -> Any:
         message = f"transformers doesn't know the model type {kind!r}"
         raise Unsupported(message, code="unsupported.model-type")
     try:
-        return CONFIG_MAPPING[kind].from_dict(json.loads(json.dumps(config))).get_text_config()
+        copied = json.loads(json.dumps(config), object_hook=_without_dropped_keys)
+        return CONFIG_MAPPING[kind].from_dict(copied).get_text_config()
     except Exception as error:  # each config class validates in its own way
         message = f"transformers refuses this config of {kind}: {' '.join(str(error).split())}"
         raise Unsupported(message, code="unsupported.model-config") from None
 
 
+def _without_dropped_keys(config: Config) -> Config:
+    return {key: value for key, value in config.items() if key not in _DROPPED}
+
+
+def _is_plain(key: str, value: Any) -> bool:
+    """Return whether a value can describe layers. Reports hold the shrunk config, so free text stays out."""
+    if isinstance(value, dict):
+        return key == "rope_parameters"
+    if isinstance(value, list):
+        return all(_is_plain("", item) for item in value)
+    return not isinstance(value, str) or bool(re.fullmatch(r"[\w*-]{0,32}", value))
+
+
 def _one_layer_of_each_kind(config: Config, full: Any) -> Config:
     """Return the keys that describe the layers, for a model with the first layer of each kind."""
-    count = full.num_hidden_layers
-    lists = {key: value for key, value in config.items() if isinstance(value, list) and len(value) == count}
-    kinds = [[values[layer] for values in lists.values()] for layer in range(count)]
+    count = getattr(full, "num_hidden_layers", None)
+    if not isinstance(count, int) or not 0 < count <= _MOST_LAYERS:
+        raise Unsupported("its config gives no usable number of layers", code="unsupported.model-config")
+    lists = {key: value for key, value in config.items() if isinstance(value, list)}
+    numbered = {key: value for key, value in lists.items() if _numbers_layers(key, value)}
+    columns = {key: value for key, value in lists.items() if len(value) == count and key not in numbered}
+    kinds = [
+        [*(column[layer] for column in columns.values()), *(layer in some for some in numbered.values())]
+        for layer in range(count)
+    ]
     kept = [layer for layer, kind in enumerate(kinds) if kinds.index(kind) == layer]
     kept = kept if kept[1:] else kept * 2  # a second layer makes a cached key depend on its context
-    layers: Config = {key: [values[layer] for layer in kept] for key, values in lists.items()}
+    layers: Config = {key: [column[layer] for layer in kept] for key, column in columns.items()}
+    for key, some in numbered.items():
+        layers[key] = [place for place, layer in enumerate(kept) if layer in some]
     layers |= {key: len(kept) for key in _PERIODS if isinstance(config.get(key), int)}
     if pattern := getattr(full, "hybrid_override_pattern", None):
         layers["hybrid_override_pattern"] = "".join(pattern[layer] for layer in kept)
     return layers | {full.attribute_map.get("num_hidden_layers", "num_hidden_layers"): len(kept)}
 
 
+def _numbers_layers(key: str, values: list[Any]) -> bool:
+    """Return whether a list names some layers by their numbers, and doesn't give a value for each."""
+    are_numbers = all(type(value) is int for value in values)
+    return bool(re.search("layer|idxs", key)) and are_numbers and values == sorted(set(values))
+
+
 def _unscaled(rotary: Config) -> Config:
     """Return the rotary embedding without its scaling for long contexts, for each kind of layer."""
     if "rope_theta" not in rotary:
         return {kind: parameters and _unscaled(parameters) for kind, parameters in rotary.items()}
+    if rotary.get("rope_type") == "yarn":  # some architectures can't do without it
+        return rotary
     return {"rope_type": "default"} | {key: rotary[key] for key in _ROTARY if key in rotary}

@@ -42,16 +42,19 @@ def seeded_network(config: Config) -> Any:
     transformers.logging.disable_progress_bar()
     build = functools.partial(transformers.AutoModelForCausalLM.from_config, attn_implementation="eager")
     parsed = text_config(config)
-    with torch.random.fork_rng(devices=[]):
-        try:
-            with torch.device("meta"):
-                size = build(parsed).num_parameters()
-        except Exception as error:  # a model's own code says what it can't do with these sizes
-            raise _cant_shrink(config, f"transformers raises {type(error).__name__}") from error
+    try:
+        with torch.device("meta"):
+            size = build(parsed).num_parameters()
         if size > _MOST_WEIGHTS:
             raise _cant_shrink(config, f"it would still have {size:,} weights")
-        torch.manual_seed(0)
-        network = build(parsed).float().eval().requires_grad_(False)
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(0)
+            network = build(parsed).float().eval().requires_grad_(False)
+        network(torch.zeros((1, 2), dtype=torch.int64), use_cache=False)
+    except Unsupported:
+        raise
+    except Exception as error:  # a model's own code says what it can't do with these sizes
+        raise _cant_shrink(config, f"transformers raises {type(error).__name__}") from error
     generator = torch.Generator().manual_seed(0)
     for name, weight in network.named_parameters():
         if name.endswith("A_log"):  # the usual values forget so fast that a stale state hardly shows

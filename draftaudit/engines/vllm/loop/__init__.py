@@ -29,5 +29,5 @@ class VllmEngine(EngineLoop):
         *(f"vllm/v1/worker/gpu/{name}" for name in ("structured_outputs", "cudagraph_utils", "spec_decode/")),
     )
     support_code = ("rejection_sampler",)  # the fast rounds' adapter has the verifier
-    own_cases, state_cases = "engine-loop-vllm", "engine-state"
+    own_cases, state_cases = "engine-loop-vllm", "engine-state-vllm"
     implemented_by = f"{__name__}.adapter:VllmEngineAdapter"

@@ -29,7 +29,11 @@ class VllmEngineAdapter(EngineLoopAdapter, VllmEngine):
     variable_prefix = "VLLM_"
     environment = ENVIRONMENT
     keyed = runs_on_gpu = True
-    not_run = (*EngineLoopAdapter.not_run, "FlashInfer's sampler")
+    not_run = (
+        *EngineLoopAdapter.not_run,
+        "FlashInfer's sampler",
+        "FlashAttention and the layers' CUDA kernels",
+    )
     stand_ins = (
         "the platform: vLLM's CUDA platform without its driver, and with Gloo for NCCL",
         "the compiled operators: the engine's torch code applies repetition penalties, numba's functions run "
@@ -66,6 +70,8 @@ class VllmEngineAdapter(EngineLoopAdapter, VllmEngine):
 
     def boot_settings(self, case: Case) -> BootSettings:
         settings = super().boot_settings(case)
+        if case.is_shrunk:  # its token budget cuts prompts often enough
+            settings = settings._replace(short_steps=False)
         if runner := self._runners.needed(settings):
             chosen = json.loads(settings.settings) | {RUNNER: runner - 1}
             return settings._replace(settings=json.dumps(chosen, sort_keys=True))

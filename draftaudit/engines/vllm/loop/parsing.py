@@ -35,7 +35,7 @@ _DRAFTS: dict[str, tuple[str, dict[str, Any]]] = {
 
 
 class _AnyModel(nn.Module):
-    """Stands for every architecture, since the engine would import each in a process of its own."""
+    """Stands for every architecture, where the line's own model can't be used."""
 
     supports_pp = supports_lora = True
     make_empty_intermediate_tensors = embed_input_ids = compute_logits = lambda *arguments: None
@@ -48,7 +48,6 @@ class _AnyModel(nn.Module):
 def load(words: Sequence[str], configs: launching.Configs) -> ParsedSettings:
     platform.stand_in()
     import vllm
-    from vllm.model_executor.models import registry
     from vllm.utils.argparse_utils import FlexibleArgumentParser
 
     root = Path(vllm.__file__).parent
@@ -58,20 +57,45 @@ def load(words: Sequence[str], configs: launching.Configs) -> ParsedSettings:
     plain, (parsed, unknown) = parser.parse_args([]), launching.parse_words(parser, words)
     given = launching.differences(parsed, plain)
 
-    registry._LazyRegisteredModel.inspect_model_cls = lambda _: registry._ModelInfo.from_model_cls(_AnyModel)
     vars(parsed).update({name: vars(plain)[name] for name in given if _OF_THE_MODEL.fullmatch(name)})
-    target = configs.get(getattr(parsed, "model_tag", None) or parsed.model)
-    stand_ins = [
-        launching.stand_in_config(architecture, kind, **more) for architecture, kind, more in _TARGETS
-    ]
+    target = configs.get(name := getattr(parsed, "model_tag", None) or parsed.model)
+    if target and "speculators_config" in target:
+        target = configs.get(_unwrap_speculator(parsed, name, target))
+        given["speculative_config"] = dict(parsed.speculative_config)
     return launching.first_resolved(
         given | unknown,
-        partial(_resolved, parsed, target) if target else None,
-        lambda: [_resolved(parsed, one) for one in stand_ins],
+        partial(_with_real_model, parsed, target) if target else None,
+        partial(_with_stand_ins, parsed),
     )
 
 
-def _resolved(parsed: Namespace, target: dict[str, Any]) -> dict[str, Any]:
+def _unwrap_speculator(parsed: Namespace, name: str, config: dict[str, Any]) -> str:
+    """Have the engine read a speculator's checkpoint into the arguments, and return its target's name."""
+    from vllm.transformers_utils.config import maybe_override_with_speculators
+
+    folder, written = launching.model_folder(name, config), parsed.speculative_config
+    target, _, fields = maybe_override_with_speculators(folder, None, False, None, written)
+    parsed.speculative_config = fields | {"model": name}
+    return target
+
+
+def _with_real_model(parsed: Namespace, target: dict[str, Any]) -> dict[str, Any]:
+    """Resolve the line with the engine's own class for the model, which says what state it keeps."""
+    from draftaudit.engines.vllm.loop import shrunk
+
+    shrunk.stand_in()
+    return _resolved(parsed, target, is_real=True)
+
+
+def _with_stand_ins(parsed: Namespace) -> list[dict[str, Any]]:
+    from vllm.model_executor.models import registry
+
+    registry._LazyRegisteredModel.inspect_model_cls = lambda _: registry._ModelInfo.from_model_cls(_AnyModel)
+    configs = (launching.stand_in_config(architecture, kind, **more) for architecture, kind, more in _TARGETS)
+    return [_resolved(parsed, config, is_real=False) for config in configs]
+
+
+def _resolved(parsed: Namespace, target: dict[str, Any], is_real: bool) -> dict[str, Any]:
     """Return the runner and the speculative fields that the engine settles on for a model of this config."""
     import vllm
 
@@ -83,9 +107,11 @@ def _resolved(parsed: Namespace, target: dict[str, Any]) -> dict[str, Any]:
         del written[name]
     method = str(written.get("method") or getattr(parsed, "spec_method", None))
     name = written.get("model") or vars(parsed).pop("spec_model", None)
-    if (name and name != "ngram") or method.endswith(tuple(_DRAFTS)):
+    has_own_head = is_real and method.endswith("mtp") and not name
+    if not has_own_head and ((name and name != "ngram") or method.endswith(tuple(_DRAFTS))):
         draft, extras = _DRAFTS.get(method.rpartition("_")[2], (_TARGETS[0][0], {}))
-        sizes = {key: target[key] for key in ("vocab_size", "hidden_size") if key in target}
+        text = target.get("text_config", target)
+        sizes = {key: text[key] for key in ("vocab_size", "hidden_size") if key in text}
         stand_in = launching.stand_in_config(draft, "llama", **extras | sizes)
         written["model"] = launching.model_folder(name or "draft", stand_in)
     parsed.speculative_config = written or None
@@ -94,6 +120,9 @@ def _resolved(parsed: Namespace, target: dict[str, Any]) -> dict[str, Any]:
     chooser = config if hasattr(config, "use_v2_model_runner") else None
     v2 = chooser.use_v2_model_runner if chooser else getattr(vllm.envs, "VLLM_USE_V2_MODEL_RUNNER", None)
     runner = {} if v2 is None else {"v2": v2}
+    if is_real:
+        runner["enable_prefix_caching"] = config.cache_config.enable_prefix_caching
+        runner["async_scheduling"] = getattr(config.scheduler_config, "async_scheduling", None)
     if not (speculative := config.speculative_config):
         return runner
     values = {field.name: getattr(speculative, field.name, None) for field in dataclasses.fields(speculative)}

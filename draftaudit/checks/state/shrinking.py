@@ -1,0 +1,36 @@
+"""Shrinks a failure of a shrunk model with few runs, since each of its steps costs far more than a toy's."""
+
+from collections.abc import Sequence
+
+from draftaudit.checks.scenario.judging import Judge
+from draftaudit.checks.scenario.model import Scenario, Wrong
+from draftaudit.checks.scenario.shrinking import Shrinker, Shrunk, only
+from draftaudit.loop.messages import EngineRequest
+from draftaudit.loop.traffic import LULL
+
+_COPIES, _RUNS = 2, 24
+_SEEDS_APART = 1000
+
+
+class StateShrinker(Shrinker):
+    def __init__(self, judge: Judge, scenario: Scenario, wrong: Wrong) -> None:
+        super().__init__(judge, scenario, wrong, _COPIES, _RUNS)
+
+    def shrink(self) -> Shrunk:
+        """Begin with the requests that came between the same two lulls as the one that went wrong."""
+        if self._wrong.request is not None:
+            spells = [request.arrives // LULL for request in self._best.requests]
+            together = [number for number, spell in enumerate(spells) if spell == spells[self._wrong.request]]
+            self._try_requests(only(self._best.requests, together))
+        return super().shrink()
+
+    def _try_requests(self, requests: Sequence[EngineRequest], tries: int = 1) -> bool:
+        return super()._try_requests(requests, tries)
+
+    def _shows(self, scenario: Scenario, tries: int = 1) -> bool | None:
+        """Give the requests other seeds in each try, as a wrong state may need some acceptance length."""
+        for shift in range(0, tries * _SEEDS_APART, _SEEDS_APART):
+            requests = [one._replace(seed=one.seed and one.seed + shift) for one in scenario.requests]
+            if (shows := super()._shows(scenario._replace(requests=requests), tries=1)) is not False:
+                return shows
+        return False
