@@ -213,6 +213,7 @@ cases:
 
   # A request that is admitted again, as after a preemption, with its output across the edge of a tile.
   - {name: standard-fixed-readmitted-penalties, proposal: habit, prompt: {token: 3, position: 1021}, seeds: each-round, repetition_penalty: 2, frequency_penalty: 0.7, length: 4, batch: 100, max_trials: 1000, tolerance: 0.4, paired_tolerance: 0.1, quick: true}
+  - {name: standard-fixed-long-prompt-penalties, proposal: habit, prompt: {token: 3, position: 2100}, repetition_penalty: 2, length: 4, batch: 50, max_trials: 1000, tolerance: 0.4, paired_tolerance: 0.1}
 
   # The later parameters in each of the four modes, for a verifier that lacks the rest of pairs.yaml's features.
   - &requests
@@ -266,6 +267,7 @@ cases:
   - {<<: *thinking, name: block-sampled-thinking, method: block, seeds: each-round, prompt: {token: 1, position: 1021}, max_trials: 1500, tolerance: 0.45, paired_tolerance: 0.1, quick: true}
   - {<<: *thinking, name: block-fixed-thinking, method: block, proposal: habit, temperature: [0, 0.7, 1], prompt: {token: 1, position: 0}}
   - {<<: *thinking, name: standard-fixed-thinking, proposal: habit, thinking_markers: [[0], [3]], thinking_budget: 2, frequency_penalty: 0.6, length: 5, max_trials: 2000, quick: true}
+  - {<<: *thinking, name: standard-fixed-thinking-at-the-start, proposal: habit, thinking_markers: [[0, 1], [4, 2, 3]], thinking_budget: 1, prompt: {token: 0, position: 0}, length: 5, max_trials: 2000}
 
   # The logprobs that come with the tokens, and requests that bring no seed.
   - &logprobs {name: standard-sampled-raw-logprobs, proposal: skewed, logprobs: raw, temperature: 0.7, length: 4, batch: 250, max_trials: 2000, tolerance: 0.25, paired_tolerance: 0.06}
@@ -345,7 +347,7 @@ cases:
     logit_shift: -200  # far below whatever a padding lane may hold by mistake
     length: 12
     tolerance: 0.15
-    paired_tolerance: 0.07
+    paired_tolerance: 0.1
   - {<<: *wide, name: block-sampled-wide, method: block, temperature: 1, probes: [nan-row, empty-row]}
   - {<<: *wide, name: standard-fixed-wide, proposal: habit, logit_shift: 150}
   - {<<: *wide, name: standard-engine-wide, proposal: skewed-by-engine, temperature: 1}

@@ -20,13 +20,17 @@ class Table(NamedTuple):
     probabilities: np.ndarray  # [rows, columns]
     row: Callable[[int], str]
     column: Callable[[int], str]
-    sentence: Callable[[int, int, str], str]
-    """Says that a row's column came in a share of its samples."""
+    words: Callable[[int, int], tuple[str, str]]
+    """Gives what a row is about and what a column says of it, as in "the second token" and "id 2"."""
+    unit: str
+    """What its samples are, such as "requests"."""
 
     def describe(self, row: int, column: int) -> str:
-        count = self.counts[row, column]
+        count, (subject, outcome) = self.counts[row, column], self.words(row, column)
         seen, due = shares(count / self.counts[row].sum(), self.probabilities[row, column])
-        return f"{self.sentence(row, column, seen if count else 'none')}. It should be {due}"
+        if not count:
+            return f"{subject} was never {outcome}. It should be in {due} of {self.unit}"
+        return f"{subject} was {outcome} in {seen} of {self.unit}. It should be in {due}"
 
     def cells(self, alpha: float) -> tuple[Cell, ...]:
         """Return the cells for a report. Of a large table, those are the ones that stray furthest."""
@@ -79,24 +83,22 @@ def tabulate(tally: Tally, law: Law, layout: TallyLayout, stratum: int) -> Table
     def after(row: int) -> str:
         return f"after {law.names[row]}"
 
-    def began(_: int, column: int, share: str) -> str:
-        return f"{share} of replies began with {_tokens(sequence(column))}"
+    def began(_: int, column: int) -> tuple[str, str]:
+        return "the start of the reply", _tokens(sequence(column))
 
-    def stood(row: int, column: int, share: str) -> str:
-        return f"the {ordinal(row + 1)} token was {as_id(token(column))} in {share} of requests"
+    def stood(row: int, column: int) -> tuple[str, str]:
+        return f"the {ordinal(row + 1)} token", as_id(token(column))
 
-    def followed(name: Callable[[int], str]) -> Callable[[int, int, str], str]:
-        return lambda row, column, share: (
-            f"after {context_name(law, row)}, the next token was {as_id(name(column))} in {share} of draws"
-        )
+    def followed(name: Callable[[int], str]) -> Callable[[int, int], tuple[str, str]]:
+        return lambda row, column: (f"after {context_name(law, row)}, the next token", as_id(name(column)))
 
     symbol = partial(symbol_name, law)
     return Tables(
         int(sequences.sum()),
-        Table(sequences[None], joint[None], lambda _: _first(layout), sequence, began),
-        Table(positions, marginals, lambda row: f"token {row + 1}", token, stood),
-        Table(transitions, rows, after, symbol, followed(symbol)),
-        Table(layout.pool(transitions), layout.pool(rows), after, token, followed(token)),
+        Table(sequences[None], joint[None], lambda _: _first(layout), sequence, began, "requests"),
+        Table(positions, marginals, lambda row: f"token {row + 1}", token, stood, "requests"),
+        Table(transitions, rows, after, symbol, followed(symbol), "draws"),
+        Table(layout.pool(transitions), layout.pool(rows), after, token, followed(token), "draws"),
         occupancy.mean(0)[:, None] * rows,
     )
 

@@ -163,6 +163,9 @@ def _without_speculation(group: Sequence[_Suspect]) -> bool | None:
 def _fault(group: Sequence[_Suspect], passed: Sequence[set[str]]) -> Fault:
     first, cases = group[0], [suspect.case for suspect in group]
     shared = [name for name in first.case.conditions if all(name in case.conditions for case in cases)]
+    cures = {cause.change for cause in first.case.causes if cause.law == "pass"}
+    if needed := [name for name in shared if f"no {name}" in cures]:
+        shared = [name for name in shared if name in needed or name in MODES]
     terms, recognised = _adapter(first.case).terms, None
     choices: Sequence[Sequence[str]] = [[name] for name in _telling(shared, passed)]
     if first.known and first.known.sign:

@@ -16,6 +16,7 @@ from draftaudit.report.replays import replay_file
 from draftaudit.report.symptoms import BIASED, own_mistake, symptom, telling_checks
 
 _LISTED = 3
+_MOST_CONDITIONS = 4  # A longer list only describes the case, and says nothing of the cause.
 _LONGEST, _BRIEF = 400, 120  # characters of a sentence that is quoted from a case, and of a minor omission
 
 
@@ -137,7 +138,11 @@ def _accusations(faults: Sequence[Fault], cases: dict[str, CaseResult]) -> list[
         else:
             alike[fault.label, symptom(first), bool(fault.without_speculation)].append(fault)
     ranked = sorted(alike.items(), key=lambda item: (item[0][2], item[0][1] != BIASED))
-    return [_accusation(*key, some) for key, some in ranked] + mistakes
+    sentences, last = [], None
+    for (label, does, without_speculation), some in ranked:
+        sentences.append(_accusation("It also" if label == last else label, does, without_speculation, some))
+        last = label
+    return sentences + mistakes
 
 
 def _accusation(label: str, does: str, without_speculation: bool, faults: Sequence[Fault]) -> str:
@@ -154,6 +159,8 @@ def _accusation(label: str, does: str, without_speculation: bool, faults: Sequen
 def _when(fault: Fault) -> str:
     if fault.recognised and fault.recognised.when:
         return fault.recognised.when
+    if len(fault.conditions) > _MOST_CONDITIONS:
+        return f"in the case {fault.cases[0]}"
     return f"with {_joined(fault.conditions)}" if fault.conditions else ""
 
 
@@ -167,7 +174,9 @@ def _what_to_do(faults: Sequence[Fault], cases: dict[str, CaseResult]) -> str:
     known = [fault.recognised for fault in faults if fault.recognised]
     steps, it = [], "it" if len(faults) == 1 else "these faults"
     if all(one.fixed_in for one in known) and len({fault.label for fault in faults}) == 1:
-        steps.append(f"upgrade to {max((str(one.fixed_in) for one in known), key=Version)}")
+        source = cases[faults[0].cases[0]].verifier
+        how = "take the fix from" if source.root or source.patched else "upgrade to"
+        steps.append(f"{how} {max((str(one.fixed_in) for one in known), key=Version)}")
     ways = dict.fromkeys(one.avoid for one in known)
     if all(ways) and (len(ways) == 1 or not steps) and len(ways) <= _LISTED:
         steps.append(", and ".join(map(str, ways)))
@@ -190,8 +199,8 @@ def _fault(fault: Fault, by_name: dict[str, CaseResult], out: Path) -> Point:
         command = text.command(["draftaudit", str(replay_file(out, example)), "--out", "reports/repeat"])
     parts = dict.fromkeys(case.verifier.title or "the verifier" for case in cases)
     title = f"{fault.label}, in {_joined(parts)}"
-    if fault.conditions:
-        title += f", with {_joined(fault.conditions)}"
+    if when := _when(fault):
+        title += f", {when}"
     title += f": {text.counted(len(cases), 'case')} failed"
     title += ", as in the baseline." if fault.in_baseline else "."
     sentences = [_finding(first, name) for name in telling_checks(first)[:2]]

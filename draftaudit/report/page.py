@@ -36,8 +36,8 @@ def to_html(report: Report, out: Path = Path()) -> str:
     environment.globals.update(real_models=real_models, text=text, charts=charts, coverage=coverage)
     section = vars(environment.get_template("case.html").module)["case_section"]
     # The simplest case of each fault comes first, so that every fault has its plots.
-    leading = {fault.cases[0] for fault in report.faults}
-    cases = sorted(text.worst_first(report), key=lambda case: case.name not in leading)
+    leading = [fault.cases[0] for fault in report.faults]
+    cases = sorted(text.worst_first(report), key=lambda case: [*leading, case.name].index(case.name))
     failures = _listing((case for case in cases if not case.as_expected), section, 0)
     expected = [case for case in cases if case.as_expected]
     passes = Listing([], expected)
