@@ -635,7 +635,8 @@ faults:
       conditions: [[repetition_penalty, presence_penalty, frequency_penalty, allowed_tokens, bad_words]]
       code: [{file: v1/sample/rejection_sampler.py, has: "target_probs = compute_probs(", lacks: penalties}]
   - name: raw logprobs are tempered
-    what: The raw logprobs of drafts are taken after the temperature has been applied in place.
+    what: The raw logprobs of drafts are taken after the temperature and the bans have been applied in place.
+    when: for a request with a temperature or a ban
     line: vllm 0.13.0, vllm/v1/sample/rejection_sampler.py:153 and 461
     confirmed: They are right at temperature 1, and for the bonus token. 0.14.0 copies the logits first.
     fixed_in: "0.14.0"
@@ -644,6 +645,20 @@ faults:
       conditions: [logprobs]
       checks: [logprobs]
       code: [{file: v1/sample/rejection_sampler.py, has: raw_target_logits, lacks: "target_logits.clone()"}]
+  - name: bad words in another request's rows
+    what: >-
+      The V1 runner counts only the drafts of requests that have bad words. So in a mixed batch it bans a request's words in the rows of
+      another, and not in its own.
+    line: vllm 0.13.0, vllm/v1/sample/ops/bad_words.py:52
+    confirmed: A direct call of apply_bad_words_with_drafts, which masks the first request's row for the second request's word.
+    fixed_in: "0.14.0"
+    when: when only some requests of a batch have bad words
+    reachable: "Yes, when requests with and without bad words share a batch."
+    suite: vllm-v1-bad-words-rows.yaml
+    sign:
+      conditions: [bad_words]
+      cured_by: no bad_words
+      code: [{file: v1/sample/ops/bad_words.py, has: "start_idx += num_draft_tokens[i]"}]
   - name: another request's greedy flag
     what: The greedy flags have an entry for each draft, and the kernels read them by request. Greedy requests are sampled, and others get the argmax.
     line: lmdeploy 0.16.0, lmdeploy/pytorch/spec_decode/reject_sampler.py:151

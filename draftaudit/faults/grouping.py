@@ -163,6 +163,8 @@ def _without_speculation(group: Sequence[_Suspect]) -> bool | None:
 def _fault(group: Sequence[_Suspect], passed: Sequence[set[str]]) -> Fault:
     first, cases = group[0], [suspect.case for suspect in group]
     shared = [name for name in first.case.conditions if all(name in case.conditions for case in cases)]
+    if "logprobs" in first.case.telling_failures:  # that they were asked for goes without saying
+        shared = [name for name in shared if name != Condition.LOGPROBS]
     cures = {cause.change for cause in first.case.causes if cause.law == "pass"}
     if needed := [name for name in shared if f"no {name}" in cures]:
         shared = [name for name in shared if name in needed or name in MODES]

@@ -266,9 +266,12 @@ def _omissions(report: Report, quoted: Sequence[Omission]) -> Iterator[str]:
             yield text.omission(omission)
     for kind, omissions in minor.items():
         if kind == "case":
-            lacking = " ".join(dict.fromkeys(_short(one.what, _BRIEF) for one in omissions[:2]))
-            absent = f"Left out, {text.counted(len(report.left_out), 'case')}" if report.left_out else ""
-            yield f"{absent or 'Some cases ran with fewer features'}: {lacking}{_more(len(omissions) - 2)}"
+            absent = {left.name for left in report.left_out}
+            adapted = {name for one in omissions for name in one.cases} - absent
+            counts = {"Left out": absent, "Run without a feature": adapted}
+            said = [f"{how}, {text.counted(len(names), 'case')}" for how, names in counts.items() if names]
+            reasons = " ".join(_short(one.what, _BRIEF) for one in omissions[:2])
+            yield f"{'. '.join(said) or 'Left out'}: {reasons}{_more(len(omissions) - 2)}"
         else:
             first = (_short(text.omission(one), 2 * _BRIEF) for one in omissions[:2])
             yield " ".join(first) + _more(len(omissions) - 2)
