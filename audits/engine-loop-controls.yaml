@@ -18,7 +18,10 @@ defaults:
 cases:
   - name: no-rollback
     <<: &eagle
-      engine: {speculator: eagle, scenario: 101, scheduling: default, slots: 8, token_budget: 29, memory: 128, context: 64, prefix_cache: true}
+      engine: {speculator: eagle, scenario: 101, scheduling: default, slots: 16, token_budget: 53, memory: 224, context: 64, prefix_cache: true}
+      proposal: four-sampled
+      length: 4
+      trials: 1024
       logprobs: processed
       top_logprobs: [null, null, null, 2]
     verifier:

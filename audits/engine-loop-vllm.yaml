@@ -17,7 +17,8 @@ defaults:
 cases:
   # Every release has EAGLE, so it gets the settings that bring about the most, with either scheduling.
   - name: eagle
-    engine: {speculator: eagle, scenario: 101, scheduling: default, slots: 8, token_budget: 29, memory: 128, context: 64, prefix_cache: true}
+    <<: &counted {proposal: four-sampled, length: 4, trials: 1024}  # only a count shows a draft that isn't from its q
+    engine: {speculator: eagle, scenario: 101, scheduling: default, slots: 16, token_budget: 53, memory: 224, context: 64, prefix_cache: true}
     window: 3
     quick: true
   - name: eagle-sync
@@ -26,14 +27,14 @@ cases:
   - name: thinking-budget
     engine: {speculator: eagle, scenario: 103, scheduling: default, slots: 16}
     thinking_markers: [[0], [2, 1]]
-  - {name: draft-model, engine: {speculator: draft-model, scenario: 105}}
+  - {<<: *counted, name: draft-model, engine: {speculator: draft-model, scenario: 105, slots: 32}}
   - {name: ngram, engine: {speculator: ngram, scenario: 105}, proposal: four-fixed, length: 4, tolerance: 0.8}
-  - {name: mtp, engine: {speculator: mtp, scenario: 106}, logprobs: raw}
-  - {name: dflash, engine: {speculator: dflash, scenario: 131}}
-  - {name: dspark, engine: {speculator: dspark, scenario: 132}}
-  - {name: dflash2, engine: {speculator: dflash2, scenario: 109}}
-  - {name: single-forward, engine: {speculator: single-forward, scenario: 110}}
-  - {name: double-forward, engine: {speculator: double-forward, scenario: 111}}
+  - {<<: *counted, name: mtp, engine: {speculator: mtp, scenario: 106, slots: 32}, logprobs: raw}
+  - {<<: *counted, name: dflash, engine: {speculator: dflash, scenario: 131, slots: 32}}
+  - {<<: *counted, name: dspark, engine: {speculator: dspark, scenario: 132, slots: 32}}
+  - {<<: *counted, name: dflash2, engine: {speculator: dflash2, scenario: 109, slots: 32}}
+  - {<<: *counted, name: single-forward, engine: {speculator: single-forward, scenario: 110, slots: 32}}
+  - {<<: *counted, name: double-forward, engine: {speculator: double-forward, scenario: 111, slots: 32}}
 
   # Drafts are drawn at a lower temperature than the request's, and must be verified against that q.
   - name: draft-temperature

@@ -18,6 +18,8 @@ targets:
 
 proposals:
   flatter: {kind: power, power: 0.4}  # often accepted, so that rounds are long
+  four-sampled:  # far from the target, and different in each context, so that a draft that isn't from its q shows
+    {kind: sampled, rows: [[0.12, 0.64, 0.12, 0.12], [0.12, 0.12, 0.64, 0.12], [0.12, 0.12, 0.12, 0.64], [0.64, 0.12, 0.12, 0.12]]}
   four-fixed: {kind: fixed, next: [1, 2, 3, 0]}
   sampled: {kind: sampled, rows: [[0.5, 0.2, 0.3], [0.2, 0.3, 0.5], [0.3, 0.5, 0.2]]}
   fixed: {kind: fixed, next: [1, 2, 0]}

@@ -70,7 +70,9 @@ class EngineLoopAdapter(EngineLoop):
         self._backend = "cuda" if self._has_gpu and self.runs_on_gpu else "native"
         self._hosts: dict[tuple[str, tuple[Path, ...]], EngineHost] = {}
         # A published wheel is known by one hash, so its thousand files needn't be listed in each case.
-        telling = (*source.patched, *filter(source.has, files_with_signs()))
+        signs = tuple(files_with_signs())
+        telling = (*source.patched, *filter(source.has, signs))
+        telling += tuple(path for path in self._code.digests if path.endswith(signs))
         source.files |= {path: source.digest(path) for path in telling}
         if self._code.digests and source.record:
             source.read(source.record)

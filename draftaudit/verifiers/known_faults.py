@@ -43,7 +43,7 @@ class FaultyCode(Part):
     """Text that a file has, or lacks, in every release with the fault."""
 
     file: str
-    """The end of its path, so that a renamed package has it too. An engine's own loop needs all of it."""
+    """The end of its path, so that a renamed package has it too. A checkout's own loop needs all of it."""
     has: str = ""
     lacks: str | None = None
 

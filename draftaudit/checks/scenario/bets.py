@@ -8,7 +8,12 @@ import numpy as np
 from draftaudit.checks.scenario.rows import Rows
 from draftaudit.checks.statistics import bonferroni, martingale_p
 
-_BETS = ("the target's likeliest token", "its least likely token", "the token before", "an even id")
+_STEPS = range(4)  # from one id to the next, around the vocabulary. A toy's drafter favours one of them
+_BETS = (
+    *("the target's likeliest token", "its least likely token"),
+    *(f"the id {step} above the one before" if step else "the token before" for step in _STEPS),
+    "an even id",
+)
 _ALL = "any parameters"
 
 
@@ -23,7 +28,8 @@ class Bets:
     def add(self, last: int, tokens: Sequence[int], rows: Rows, features: Sequence[str]) -> None:
         """Count a reply's tokens. `last` is the last token of its prompt."""
         law, ids = rows.law, np.arange(rows.law.shape[1])
-        picks = law.argmax(1), np.where(law > 0, law, 2).argmin(1), np.array([last, *tokens[:-1]])
+        following = ((np.array([last, *tokens[:-1]]) + step) % len(ids) for step in _STEPS)
+        picks = law.argmax(1), np.where(law > 0, law, 2).argmin(1), *following
         sets = np.stack([*(ids == pick[:, None] for pick in picks), np.broadcast_to(ids % 2 == 0, law.shape)])
         chance, hit = (sets * law).sum(2), sets[:, np.arange(len(tokens)), tokens]  # [bets, n]
         moments = np.stack([hit, chance, chance * (1 - chance), np.ones_like(chance)]) @ ~rows.tied
