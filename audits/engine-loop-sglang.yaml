@@ -27,6 +27,7 @@ cases:
 
   # Every release has these two, so they get the settings that bring about the most.
   - name: dspark
+    quick: true
     engine: {speculator: dspark, scenario: 131, scheduling: default, slots: 8, token_budget: 29, memory: 128, context: 64, prefix_cache: true}
     window: 3
   - name: eagle

@@ -1,6 +1,7 @@
-# Faults of model state, planted in vLLM. Each runs with the settings of one of `check`'s state cases.
+# Faults of model state, planted in vLLM and SGLang. Each runs with the settings of one of `check`'s state cases.
 # Every patch needs an engine of its own, so this takes minutes.
 version: 1
+include: [engine-state-controls-sglang.yaml]
 
 defaults:
   temperature: [1, 0, 0.5]

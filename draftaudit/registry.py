@@ -38,6 +38,7 @@ ADAPTERS = {
     "sglang-dspark": "draftaudit.engines.sglang:SglangDspark",
     "sglang-engine": "draftaudit.engines.sglang.loop:SglangEngine",
     "transformers": "draftaudit.engines.transformers:Transformers",
+    "transformers-engine": "draftaudit.engines.transformers.loop:TransformersEngine",
     "transformers-generate": "draftaudit.engines.transformers:TransformersGenerate",
     "vllm": "draftaudit.engines.vllm:Vllm",
     "vllm-engine": "draftaudit.engines.vllm.loop:VllmEngine",

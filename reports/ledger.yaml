@@ -384,6 +384,51 @@ faults:
     suite: transformers-nan-q.yaml
     seen:
       - {adapter: transformers, cases: [standard-sampled], checks: [nan-row, empty-row]}
+  - name: stop strings only at a round's end
+    what: >-
+      Assisted generation looks for a stop string only after a round's last token. So it misses one that an accepted draft completes,
+      and goes on. With a draft model, `generate` refuses stop strings instead.
+    avoid: cut the reply at its first stop string yourself
+    sign:
+      conditions: [stop strings]
+      checks: [contract]
+      findings: contract.past-stop-string
+      code: [{file: transformers/generation/utils.py, has: "input_ids = torch.cat((input_ids, valid_tokens), dim=-1)"}]
+    reachable: "Yes, by any call with `stop_strings` and prompt lookup, MTP or DFlash."
+    line: transformers 5.27.1, transformers/generation/utils.py:4254
+    when: when a stop string ends inside a round
+    confirmed: A direct call of `generate` on a small Llama, in 5.15.0 and 5.27.1. It gives 1 token plainly, and 9 with prompt lookup.
+    suite: transformers-stop-strings.yaml
+    seen:
+      - {adapter: transformers, cases: [transformers-engine/stop-strings], checks: [contract, scenario]}
+  - name: end of text inside a block
+    what: MTP and DFlash draft past an end-of-text token, and only a round's last token is tested. So the reply goes on after it.
+    fixed_in: "5.16.0"
+    sign:
+      conditions: [stop_tokens, [the mtp speculator, the dflash speculator]]
+      checks: [contract]
+      findings: contract.past-stop
+      code: [{file: transformers/generation/utils.py, has: "def _assisted_decoding", lacks: eos_positions}]
+    reachable: "Yes, with MTP or DFlash."
+    line: transformers 5.15.0, transformers/generation/utils.py:3859
+    upstream: huggingface/transformers#47912
+    when: when MTP or DFlash drafts the end of text
+    confirmed: It is publicly reported, and 5.16.0 has the fix.
+  - name: prompt taken for a stop
+    what: >-
+      A round without drafts tests the text so far for a stop, as if it were a draft. A prompt that ends with an end-of-text token
+      or a stop string then gets an empty reply.
+    fixed_in: "5.18.0"
+    sign:
+      conditions: [[stop_tokens, stop strings]]
+      checks: [contract]
+      findings: contract.ends-early
+      code: [{file: transformers/generation/utils.py, has: "is_done_candidate = stopping_criteria(candidate_input_ids, None)"}]
+    reachable: "Yes, by a prompt that ends with one of its stops."
+    line: transformers 5.15.0, transformers/generation/utils.py:3696
+    upstream: huggingface/transformers#48981
+    when: when the prompt ends with a stop token or a stop string
+    confirmed: A direct call of `generate` on a small Llama. In 5.15.0 it gives 2 tokens plainly, and none with prompt lookup.
   - name: top-k before top-p
     what: >-
       Both verifiers find top-p's cut in what top-k has left. The plain sampler finds it in the whole distribution, so
@@ -570,6 +615,54 @@ faults:
     line: vllm 0.30.0, vllm/v1/attention/backends/gdn_attn.py:251
     when: when a hybrid model gets a one-token prompt
     confirmed: By reading. 0.32.0 runs such a prompt as a prefill, and its comment gives the recycled state as the reason.
+  - name: stop string outranks a stop token
+    what: >-
+      A round is searched for stop strings before it is searched for stop tokens. When it holds a stop token and then a stop string,
+      the reply runs past the token, to the end of the string.
+    avoid: send no stop strings, since the end of text is a stop token too
+    sign:
+      conditions: [stop_tokens, stop strings]
+      checks: [contract]
+      findings: contract.past-stop
+      code:
+        - {file: sglang/srt/managers/req.py, has: "token and leak the stop string. if self._check_str_based_finish(new_accepted_len):"}
+        - {file: sglang/srt/managers/schedule_batch.py, has: "token and leak the stop string. if self._check_str_based_finish(new_accepted_len):"}
+    reachable: "Yes, by any request with a stop string."
+    line: sglang 1.0.1, sglang/srt/managers/req.py:1504
+    when: when a stop string follows the stop token in the same round
+    confirmed: The engine's own comment gives that order, and a patch that takes the earlier of the two cures it.
+    suite: sglang-stop-token-then-string.yaml
+    seen:
+      - {adapter: sglang, cases: [sglang-engine/crowd], checks: [scenario]}
+  - name: length outranks a stop
+    what: >-
+      A request that reaches max_new_tokens in a round isn't searched for stops. So it runs past a stop token or a stop string
+      that came earlier in that round.
+    fixed_in: "0.5.18"
+    sign:
+      conditions: [[stop_tokens, stop strings]]
+      checks: [contract]
+      findings: [contract.past-stop, contract.past-stop-string, contract.wrong-text]
+      code: [{file: sglang/srt/managers/schedule_batch.py, has: "def update_finish_state", lacks: _cap_finished_len_at_max_new_tokens}]
+    reachable: "Yes, by any request that stops within a window of its limit."
+    line: sglang 0.5.17, sglang/srt/managers/schedule_batch.py:1577
+    upstream: sgl-project/sglang#33758
+    when: when one round holds a stop and reaches max_new_tokens
+    confirmed: It is publicly reported, and 0.5.18 has the fix.
+  - name: draft indices overrun
+    what: >-
+      With overlap, a request that has filled the context is drafted for once more. EAGLE's indices of the KV cache then outgrow
+      their buffer, which has one context for each request, and a kernel writes past its end. No wrong token was seen.
+    fixed_in: "1.0.1"
+    sign:
+      checks: [contract]
+      findings: contract.out-of-bounds
+      conditions: [[full-context, the eagle speculator, the eagle3 speculator, the mtp speculator]]
+      code: [{file: sglang/srt/layers/attention/triton_backend.py, has: "forward_batch.batch_size, self.topk, self.max_context_len"}]
+    reachable: "No. It was seen with the Triton attention backend, for a lone request without a CUDA graph."
+    line: sglang 0.5.17, sglang/srt/layers/attention/triton_backend.py:1958
+    when: when a request with EAGLE ends at the context's limit
+    confirmed: By reading. The last round starts up to a window past the request's end, and 1.0.1 sizes the buffer for that.
   - name: later stop string wins
     what: >-
       When a round completes two stop strings, the reply ends at the one that the request lists first, though the other came earlier.
@@ -578,7 +671,7 @@ faults:
     sign:
       conditions: [stop strings]
       checks: [contract]
-      findings: contract.past-stop-string
+      findings: [contract.past-stop-string, contract.wrong-text]
       code:
         - {file: sglang/srt/managers/req.py, has: "in self.sampling_params.stop_strs: if stop_str in tail_str: self.finished_reason"}
         - {file: sglang/srt/managers/schedule_batch.py, has: "in self.sampling_params.stop_strs: stop_str_in_tail"}
@@ -588,7 +681,7 @@ faults:
     confirmed: A direct call of the request's method, in 0.5.20, 0.5.23 and 1.0.1. With the stops d and b, a round of bcde is cut after d.
     suite: sglang-stop-order.yaml
     seen:
-      - {adapter: sglang, cases: [sglang-engine/stop-strings], checks: [contract]}
+      - {adapter: sglang, cases: [sglang-engine/stop-strings, sglang-engine/crowd], checks: [contract, scenario]}
   - name: DSPARK drops penalties
     what: >-
       The DSPARK worker asks for the scheduler's penalties by a name that they no longer have. So no penalty applies while it speculates,

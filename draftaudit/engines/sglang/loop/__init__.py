@@ -17,5 +17,5 @@ class SglangEngine(EngineLoop):
         "sglang/srt/speculative/",
     )
     slower_by = 2
-    own_cases = "engine-loop-sglang"
+    own_cases, state_cases = "engine-loop-sglang", "engine-state"
     implemented_by = f"{__name__}.adapter:SglangEngineAdapter"

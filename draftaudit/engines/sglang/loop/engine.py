@@ -3,7 +3,6 @@
 The engine's `run_scheduler_process` is left alone: on any trouble it sends SIGQUIT to the parent process.
 """
 
-import gc
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -81,7 +80,7 @@ def boot(settings: BootSettings, folder: Path) -> RunningEngine:
 
 @contextmanager
 def _warming_up() -> Iterator[None]:
-    """Let the engine warm up and capture its graphs, without its collections of garbage, which are slow.
+    """Let the engine warm up and capture its graphs.
 
     A kernel that strays on the warm-up's dummy inputs is stopped, but isn't blamed: no request is involved.
     """
@@ -91,7 +90,7 @@ def _warming_up() -> Iterator[None]:
         with suppress(ContractBreach):
             run(*args)
 
-    with replaced(gc, "collect", lambda *generation: 0), replaced(Program, "run", run_leniently):
+    with replaced(Program, "run", run_leniently):
         yield
 
 

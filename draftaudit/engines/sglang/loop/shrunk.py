@@ -6,7 +6,7 @@ import re
 from collections import UserDict
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import sglang.srt.models
 from sglang.srt.models.registry import ModelRegistry
@@ -15,13 +15,17 @@ from draftaudit.errors import Unsupported
 from draftaudit.loop import checkpoints
 from draftaudit.loop.messages import BootSettings
 from draftaudit.models.shrunk.architectures import has_mtp_head
+from draftaudit.models.shrunk.drafters import Drafter
 
 _SLOTS = 6
 _STATES = 8  # recurrent states for each slot. Running requests need most, so cached ones are soon evicted
 _TRACKED = 64  # tokens between the states that decoding saves for the cache. The default is beyond any reply
 _CAPTURED = (8, 48)  # the tokens in a prefill's graphs
 _ENTRIES = re.compile(rb"^EntryClass = (\[[^]]*\]|\w+)", re.MULTILINE)
-_EAGLE = "LlamaForCausalLMEagle"
+_CONFIGS: dict[str, dict[str, Any]] = {
+    "eagle": {"architectures": ["LlamaForCausalLMEagle"]},
+    "eagle3": {"eagle_config": {"eagle_aux_hidden_state_layer_ids": [0]}},  # it can't keep the last layer's
+}
 _ALGORITHMS = {"mtp": "NEXTN", "eagle": "EAGLE", "eagle3": "EAGLE3", "draft-model": "STANDALONE"}
 
 
@@ -63,14 +67,12 @@ def arguments_for(settings: BootSettings, folder: Path) -> dict[str, Any]:
 
 def drafter(settings: BootSettings, folder: Path) -> dict[str, Any]:
     """Return the speculative arguments, without their prefix, of a drafter that comes with the model."""
-    chosen = {"algorithm": _ALGORITHMS[settings.speculator]}
-    match settings.speculator:
-        case "eagle":
-            path = checkpoints.write_drafter(folder, settings.model, "eagle", architectures=[_EAGLE])
-        case "draft-model" | "eagle3" as kind:
-            path = checkpoints.write_drafter(folder, settings.model, kind)
-        case _ if has_mtp_head(checkpoints.config_of(settings.model)):
-            return chosen
-        case _:
-            raise Unsupported(f"this shrunk model comes with no {settings.speculator} drafter")
-    return chosen | {"draft_model_path": path}
+    chosen, kind = {"algorithm": _ALGORITHMS[settings.speculator]}, settings.speculator
+    if kind != "mtp":
+        path = checkpoints.write_drafter(
+            folder, settings.model, cast(Drafter, kind), **_CONFIGS.get(kind, {})
+        )
+        return chosen | {"draft_model_path": path}
+    if not has_mtp_head(checkpoints.config_of(settings.model)):
+        raise Unsupported("this shrunk model comes with no mtp drafter")
+    return chosen
