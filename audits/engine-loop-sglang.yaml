@@ -33,6 +33,11 @@ cases:
   - name: eagle
     engine: {speculator: eagle, scenario: 101, scheduling: default, slots: 8, token_budget: 29, memory: 128, context: 64, prefix_cache: true}
     window: 3
+  - name: eagle-counted  # only a count shows a draft that isn't from its q
+    <<: &counted {proposal: four-sampled, length: 4, trials: 1024, tolerance: 0.6}
+    engine: {speculator: eagle, slots: 48}
+    window: 3
+    temperature: [1, 0.6]
   - name: eagle-seeded  # only here does SGLang read seeds, so only here do twins sample
     engine: {speculator: eagle, scenario: 102, scheduling: sync, slots: 16, settings: {enable_deterministic_inference: true}}
   - name: eagle-tree
@@ -40,9 +45,11 @@ cases:
     proposal: {kind: beam, rows: [[0.4, 0.1, 0.3, 0.2], [0.2, 0.3, 0.1, 0.4], [0.3, 0.4, 0.2, 0.1], [0.1, 0.2, 0.4, 0.3]], width: 2, depth: 3}
     window: 5
   - name: dspark-compact  # its planner leaves drafts out only in a large batch
+    <<: *counted
     engine: {speculator: dspark, scenario: 132, scheduling: default, slots: 64, token_budget: null}
     window: {kind: varying, max: 3}
   - name: dspark-capped
+    <<: *counted
     engine: {speculator: dspark, scenario: 133, scheduling: default, slots: 64, token_budget: null}
     window: {kind: varying, max: 3, capped: true}
   - {name: dflash, engine: {speculator: dflash, scenario: 131, scheduling: default, slots: 16}, proposal: four-fixed}

@@ -86,6 +86,8 @@ WITH_CUDA = """
         proposal: {kind: fixed, next: [0]}
         window: 11
         length: 2
+      - {name: samples, proposal: sampled, engine: {n: 4, events: [graph-replay, abort]}}
+      - {name: state, engine: {model: dense, speculator: eagle, events: [cached-prefix, graph-replay]}}
       - name: keyed
         proposal: sampled
         engine: {speculator: eagle, settings: {enable_deterministic_inference: true}}
@@ -107,9 +109,13 @@ def test_served_drafters_and_toys_pass_and_faults_of_the_worker_dont(tmp_path):
 @pytest.mark.slow
 def test_the_speculators_that_verify_in_cuda_run_and_show_the_releases_faults(audited):
     report = audited(WITH_CUDA)
-    assert [case.failures for case in report.cases] == [[], [], ["contract"], ["law"], []]
-    assert report.cases[-1].checks["keys"].status == "pass"
-    assert [case.verdict for case in report.cases[:2]] == ["pass"] * 2
+    cases = {case.name: case for case in report.cases}
+    assert "contract" in cases.pop("stops").failures
+    assert "law" in cases.pop("ngram").failures
+    assert {case.verdict for case in cases.values()} == {"pass"}
+    assert cases["keyed"].checks["keys"].status == "pass"
+    assert cases["keyed"].checks["scenario"].traffic.twinned > 0
+    assert cases["state"].checks["state"].traffic.compared > 0
     assert {fault.recognised.name for fault in report.faults} == {
         "later stop string wins",
         "NGRAM inflates token 0",
@@ -117,10 +123,11 @@ def test_the_speculators_that_verify_in_cuda_run_and_show_the_releases_faults(au
 
 
 @pytest.mark.slow
-def test_the_oldest_loop_boots(audited):
+def test_the_oldest_loop_runs_past_a_stop_in_its_last_round(audited):
     verifier = {"adapter": "sglang-engine", "package": "sglang==0.5.17"}
-    (case,) = audited(suite(verifier=verifier, length=3, trials=192, tolerance=0.9)).cases
-    assert case.verdict == "pass"
+    report = audited(suite(verifier=verifier, stop_tokens=[0], length=3, trials=128, tolerance=0.9))
+    assert report.cases[0].checks["contract"].code == "contract.past-stop"
+    assert [fault.recognised.name for fault in report.faults] == ["length outranks a stop"]
 
 
 @pytest.mark.parametrize(
@@ -155,6 +162,7 @@ def test_the_loop_stands_in_only_where_it_runs_the_same_verifier(make_case, adap
         ({"dtype": "float32"}, "Give bfloat16"),
         ({"proposal": {"kind": "dspark", "fault": "untempered-q"}}, "Patch the engine"),
         ({"proposal": {"kind": "flashmap", "jumps": 2}}, "noise bank"),
+        ({"engine": {"graphs": True}}, "without CUDA graphs"),
         ({"engine": {"speculator": "eagle"}}, "needs the speculator dspark"),
         ({"repetition_penalty": 2}, "doesn't count the prompt"),
         ({"engine": {"speculator": "dflash"}}, "gives no q"),

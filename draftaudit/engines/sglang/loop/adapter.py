@@ -92,6 +92,7 @@ class SglangEngineAdapter(EngineLoopAdapter, SglangEngine):
             if reason := _unfit_for_serving(case, spec, speculator):
                 raise Unsupported(f"To serve a drafter, {label} {reason}")
             notes.append("In each chunk, the served drafter's q is required to match draftaudit's own.")
+            not_run.append("CUDA graphs, inside which a served drafter's q couldn't be compared")
         if isinstance(spec, FlashMapProposal):
             unpacking.unpack_release(FLASHMAP)
             notes.append(f"The plug-in is {FLASHMAP}.")
@@ -126,7 +127,7 @@ class SglangEngineAdapter(EngineLoopAdapter, SglangEngine):
             extras = extras._replace(beam=(beam.width, beam.depth))
         if spec := _drafter(case):
             extras = extras._replace(served=ServedDrafter(_exported(case, spec), spec))
-            settings = settings._replace(vocabulary=case.target.tokens)
+            settings = settings._replace(vocabulary=case.target.tokens, graphs=False)
         if settings.speculator == "dspark" and not isinstance(case.window, FixedWindow):
             extras = extras._replace(
                 windows="cap-accept" if getattr(case.window, "capped", False) else "compact"
@@ -195,6 +196,8 @@ def _unfit_for_serving(case: Case, spec: DrafterSpec, speculator: str) -> str | 
         return f"needs a target of order {toy.ORDER} at most"
     if case.prompt.position + case.length + 2 * case.window.max + 2 >= LONGEST:
         return f"needs fewer than {LONGEST} tokens in a prompt, a trial and two windows"
+    if case.engine and case.engine.graphs:
+        return "runs without CUDA graphs, since the drafter's q is compared in each round"
     if spec.fault:
         return "runs its own code for it, which has no `fault`. Patch the engine instead"
     if case.dtype == "float32":
