@@ -5,6 +5,7 @@ import json
 import shlex
 
 import pytest
+from huggingface_hub.errors import GatedRepoError
 
 from draftaudit.cases.parts import VerifierSpec
 from draftaudit.engines.sglang import launch as sglang
@@ -16,8 +17,8 @@ from draftaudit.plan.options import RunOptions
 from draftaudit.plan.suites import open_suite
 from draftaudit.report.files import write_reports
 from draftaudit.run.audit import audit
-from draftaudit.verifiers import loading
-from draftaudit.verifiers.deployment import ParsedSettings
+from draftaudit.verifiers import accelerators, loading
+from draftaudit.verifiers.deployment import ParsedSettings, served_architecture
 from draftaudit.verifiers.engine_text import EngineText
 from draftaudit.verifiers.requests import parse_request, read_request, shaping_fields
 from draftaudit.verifiers.shell import unknown
@@ -223,3 +224,78 @@ cases:
     assert "takes a proposal with a q" in fixed.error
     assert any("`window`" in note for note in report.notes)
     assert any(one.kind == "setting" and "read method" in one.what for one in sampled.verifier.omissions)
+
+
+@needs_an_engine
+def test_the_state_is_audited_with_the_lines_own_switches(monkeypatch, tmp_path):
+    text = {"model_type": "qwen3_5_text", "mtp_num_hidden_layers": 1}
+    (tmp_path / "config.json").write_text(json.dumps({"model_type": "qwen3_5", "text_config": text}))
+    line = f"VLLM_USE_V2_MODEL_RUNNER=0 vllm serve {tmp_path} --enable-prefix-caching --no-async-scheduling"
+    line += " --mamba-cache-mode align --kv-cache-dtype fp8 --spec-method mtp --spec-tokens 2"
+    deployment = as_written(vllm, monkeypatch, "vllm==0.32.0", line)
+    engine = deployment.paths[0].loop.engine
+    assert deployment.model["layer_types"] == ["linear_attention", "full_attention"]
+    assert (engine["speculator"], engine["prefix_cache"], engine["scheduling"]) == ("mtp", True, "sync")
+    assert engine["settings"]["mamba_cache_mode"] == "align" and "kv_cache_dtype" not in engine["settings"]
+    assert engine["settings"]["VLLM_USE_V2_MODEL_RUNNER"] is False
+    assert as_written(vllm, monkeypatch, "vllm==0.32.0", deployment.line).paths == deployment.paths
+
+
+@needs_an_engine
+def test_a_speculators_checkpoint_as_the_model_speculates_for_its_target(monkeypatch, model, tmp_path):
+    own = {"proposal_methods": [{"speculative_tokens": 5}], "verifier": {"name_or_path": str(model)}}
+    config = {"speculators_model_type": "eagle3", "speculators_config": own}
+    (tmp_path / "config.json").write_text(json.dumps(config))
+    deployment = as_written(vllm, monkeypatch, "vllm==0.32.0", f"vllm serve {tmp_path}")
+    assert {(path.window, path.loop.engine["speculator"]) for path in deployment.paths} == {(5, "eagle3")}
+    assert (deployment.model["model_type"], deployment.dtype) == ("llama", "float16")
+
+
+@pytest.mark.parametrize(
+    ("content", "model", "cause"),
+    [
+        (b'\xef\xbb\xbf{"model_type": "gemma2"} \r\n', "gemma2", None),
+        (b'{\n"model_type": }', None, "line 2"),
+        (b"[]", None, "isn't a JSON object"),
+        (b'{"model_type": "mine", "ssm_state_size": 16}', "mamba2", "'mine'"),
+    ],
+)
+def test_a_config_that_is_no_use_is_in_doubt_with_its_cause(tmp_path, content, model, cause):
+    (tmp_path / "config.json").write_bytes(content)
+    found, doubts = served_architecture(str(tmp_path), None)
+    assert (found["model_type"] if isinstance(found, dict) else found) == model
+    assert [cause in doubt for doubt in doubts] == ([True] if cause else [])
+
+
+def test_a_gated_model_is_said_to_be_gated_without_the_hubs_own_words(monkeypatch):
+    class Gated(GatedRepoError):
+        def __init__(self):
+            Exception.__init__(self, "token SECRET")
+
+    def refuse(*args, **kwargs):
+        raise Gated
+
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", refuse)
+    _, [doubt] = served_architecture("owner/gated-model", None)
+    assert "hf auth login" in doubt and "SECRET" not in doubt
+
+
+@pytest.mark.parametrize(
+    ("text", "accelerator"),
+    [
+        ("docker run rocm/vllm:latest vllm serve m", "rocm"),
+        ("docker run lmsysorg/sglang:v1.0.1-rocm720-mi30x sglang serve m", "rocm"),
+        ("HIP_VISIBLE_DEVICES=0 sglang serve m", "rocm"),
+        ("SGLANG_USE_AITER=1 sglang serve m", "rocm"),
+        ("# not for ROCm\nCUDA_VISIBLE_DEVICES=0 vllm serve amd/chip_model", None),
+    ],
+)
+def test_a_line_implies_its_accelerator(text, accelerator):
+    assert accelerators.implied_by(text) == accelerator
+
+
+def test_only_a_gpu_like_the_pretended_one_is_beyond_doubt():
+    names = map(accelerators.named, ("H200", "NVIDIA H100 80GB HBM3", "mi300x", "a100"))
+    assert [len(list(accelerators.doubts(name, is_implied=False))) for name in names] == [0, 0, 1, 1]
+    with pytest.raises(InputError):
+        accelerators.named("")

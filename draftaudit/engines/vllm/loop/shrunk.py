@@ -12,6 +12,7 @@ from torch import Tensor
 from torch.nn.functional import gelu, silu
 from vllm.model_executor.models import registry
 
+from draftaudit.backends.pretend_gpu import is_pretending
 from draftaudit.engines.vllm.loop import experts
 from draftaudit.errors import Unsupported
 from draftaudit.loop import blanks, checkpoints
@@ -39,6 +40,15 @@ def stand_in() -> None:
     registry._run_in_subprocess = lambda inspect: inspect()  # a new process would lack the stand-ins
 
 
+def _let_new_blocks_be_zeroed() -> None:
+    """Tell the engine's zeroer where the KV cache really is. It passes over a cache on another device."""
+    from vllm.v1.worker import utils
+
+    if zeroer := getattr(utils, "KVBlockZeroer", None):
+        make = zeroer.__init__
+        zeroer.__init__ = lambda self, device, *args, **more: make(self, torch.device("cpu"), *args, **more)
+
+
 def _write(activation: Callable[[Tensor], Tensor], out: Tensor, x: Tensor) -> None:
     out.copy_(activation(x))
 
@@ -51,6 +61,8 @@ def _gated(activation: Callable[[Tensor], Tensor], halves: Tensor) -> Tensor:
 def arguments_for(settings: BootSettings, folder: Path) -> dict[str, Any]:
     """Return the arguments that differ from a toy's."""
     stand_in()
+    if is_pretending():
+        _let_new_blocks_be_zeroed()
     [architecture] = checkpoints.config_of(settings.model)["architectures"]
     if architecture not in registry.ModelRegistry.get_supported_archs():
         raise Unsupported(f"this release has no {architecture}", code="unsupported.architecture")
