@@ -1,7 +1,7 @@
 # Faults planted in the engines' schedulers, runners and speculators, and harmless edits there. Each runs under one of
 # `check`'s cases. Every patch needs an engine of its own, so this takes minutes.
 version: 1
-include: [../toys/engine-loop.yaml, engine-loop-sglang-controls.yaml]
+include: [../toys/engine-loop.yaml, engine-loop-graphs.yaml, engine-loop-sglang-controls.yaml]
 
 verifiers:
   vllm: &vllm {adapter: vllm-engine, package: vllm==0.36.0}

@@ -36,6 +36,23 @@ cases:
   - {<<: *counted, name: single-forward, engine: {speculator: single-forward, scenario: 110, slots: 32}}
   - {<<: *counted, name: double-forward, engine: {speculator: double-forward, scenario: 111, slots: 32}}
 
+  # Every other case gets the runner that the release chooses. These see to it that both run, where it has two.
+  - name: v1-runner
+    engine: {speculator: eagle, scenario: 112, scheduling: default, slots: 8, memory: 160, context: 64, settings: &v1 {VLLM_USE_V2_MODEL_RUNNER: 0}}
+    window: 3
+  - {name: v1-runner-fixed, engine: {speculator: eagle, scenario: 113, scheduling: sync, settings: *v1}, proposal: four-fixed}
+  - {name: v2-runner, engine: {speculator: eagle, slots: 16, settings: {VLLM_USE_V2_MODEL_RUNNER: 1}}, window: 3}
+
+  # FlashInfer samples a batch that has top-k or top-p and no seed, unless processed logprobs are wanted.
+  - name: unseeded-cuts
+    seeds: none
+    top_k: [2, 0, 3]
+    top_p: [1, 0.61, 0.83]
+    logprobs: raw
+    window: 3
+    length: 2
+    trials: 768
+
   # Drafts are drawn at a lower temperature than the request's, and must be verified against that q.
   - name: draft-temperature
     engine: {settings: {speculative_config: {draft_temperature_scale: 0.3}}}

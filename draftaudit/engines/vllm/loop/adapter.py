@@ -2,15 +2,19 @@
 
 import json
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
+from draftaudit.backends import open_backend
 from draftaudit.cases.sampling import Parameters
 from draftaudit.cases.schema import Case
-from draftaudit.engines.vllm.loop import ENVIRONMENT, RUNNER, VllmEngine
+from draftaudit.engines.vllm.loop import ENVIRONMENT, RUNNER, VllmEngine, fused_sampler
 from draftaudit.engines.vllm.loop.runners import Runners
 from draftaudit.engines.vllm.settings import features_lacking, unaudited
+from draftaudit.loop import booting
 from draftaudit.loop.adapter import EngineLoopAdapter
 from draftaudit.loop.messages import BootSettings, Question
+from draftaudit.omissions import Omission
 from draftaudit.sources.source import Source
 from draftaudit.verifiers.base import BASIC
 from draftaudit.verifiers.traits import Traits
@@ -29,11 +33,7 @@ class VllmEngineAdapter(EngineLoopAdapter, VllmEngine):
     variable_prefix = "VLLM_"
     environment = ENVIRONMENT
     keyed = runs_on_gpu = True
-    not_run = (
-        *EngineLoopAdapter.not_run,
-        "FlashInfer's sampler",
-        "FlashAttention and the layers' CUDA kernels",
-    )
+    not_run = (*EngineLoopAdapter.not_run, "FlashAttention and the layers' CUDA kernels")
     stand_ins = (
         "the platform: vLLM's CUDA platform without its driver, and with Gloo for NCCL",
         "the compiled operators: the engine's torch code applies repetition penalties, numba's functions run "
@@ -56,14 +56,20 @@ class VllmEngineAdapter(EngineLoopAdapter, VllmEngine):
         source.omissions += unaudited(source)
 
     def describe(self, case: Case) -> Traits:
-        traits, settings, runner = super().describe(case), self.boot_settings(case), self._runner(case)
-        not_run = list(traits.not_run)
+        traits, settings = super().describe(case), self.boot_settings(case)
+        not_run, omissions = list(traits.not_run), list(traits.omissions)
         if settings.speculator.endswith("-forward"):
             not_run.append(_FUSED)
-        if not self.source.has("vllm/compilation/breakable_cudagraph.py"):
+        if settings.graphs is not False and not self.source.has("vllm/compilation/breakable_cudagraph.py"):
             not_run.append(_COMPILED_PIECES)
-        notes = (f"The loop ran on the V{runner} model runner.", *traits.notes)
-        return replace(traits, not_run=tuple(not_run), notes=notes)
+        if settings.extra and not fused_sampler.pinned_choice_of(self.source):
+            what = f"The loop sampled with {settings.extra}, since the engine's own choice of it has no pin."
+            omissions.append(Omission(kind="layer", cause="substituted", what=what))
+        draws_features = case.engine and case.engine.scenario is not None
+        if not settings.extra and (draws_features or fused_sampler.is_met_by(case)):
+            not_run.append("FlashInfer's sampler")
+        notes = (f"The loop ran on the V{self._runner(case)} model runner.", *traits.notes)
+        return replace(traits, not_run=tuple(not_run), omissions=tuple(omissions), notes=notes)
 
     def has_keys(self, case: Case) -> bool:
         return self._runner(case) == 2  # the V1 runner gives a seeded request one of torch's generators
@@ -72,10 +78,22 @@ class VllmEngineAdapter(EngineLoopAdapter, VllmEngine):
         settings = super().boot_settings(case)
         if case.is_shrunk:  # its token budget cuts prompts often enough
             settings = settings._replace(short_steps=False)
+        if fused_sampler.is_met_by(case):
+            settings = settings._replace(extra=self._flashinfer)
         if runner := self._runners.needed(settings):
             chosen = json.loads(settings.settings) | {RUNNER: runner - 1}
             return settings._replace(settings=json.dumps(chosen, sort_keys=True))
         return settings
+
+    @cached_property
+    def _flashinfer(self) -> str | None:
+        """The release of FlashInfer that the engine samples with, which is then built, or None."""
+        if not fused_sampler.is_default_in(self.source):
+            return None
+        requirement = fused_sampler.pinned_choice_of(self.source) or fused_sampler.FALLBACK
+        with booting.announced(), open_backend(self._backend).running():
+            fused_sampler.built(requirement)
+        return requirement
 
     def _runner(self, case: Case) -> int:
         """Return which model runner serves the case. If that is the release's choice, boot it and ask."""

@@ -8,7 +8,7 @@ from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 
-from draftaudit.engines.vllm.loop import RUNNER, operators
+from draftaudit.engines.vllm.loop import RUNNER, fused_sampler, operators
 from draftaudit.loop import blanks
 from draftaudit.loop.messages import BootSettings, RunningEngine
 
@@ -65,9 +65,15 @@ def plug_in() -> str:
 
 
 def boot(settings: BootSettings, folder: Path) -> RunningEngine:
+    """Start the engine. `settings.extra` names the release of FlashInfer that it samples with, if any."""
     from draftaudit.engines.vllm.loop.serving import RunningVllm
 
     chosen = json.loads(settings.settings)
     if RUNNER in chosen:
         os.environ[RUNNER] = str(chosen.pop(RUNNER))
-    return RunningVllm(settings._replace(settings=json.dumps(chosen)), folder)
+    if settings.extra:
+        fused_sampler.claim_support()
+    engine = RunningVllm(settings._replace(settings=json.dumps(chosen)), folder)
+    if settings.extra:
+        fused_sampler.install(settings.extra)
+    return engine
