@@ -3,15 +3,15 @@ version: 1
 include: [../toys/engine-loop.yaml]
 
 defaults:
-  engine: {speculator: eagle, scenario: 101, scheduling: default, slots: 8, token_budget: 29, memory: 128, context: 64, prefix_cache: true}
+  engine: {speculator: eagle, scenario: 101, scheduling: default, slots: 16, token_budget: 53, memory: 224, context: 64, prefix_cache: true}
   target: four-tokens
-  proposal: flatter
+  proposal: four-sampled
   window: 3
-  length: 3
+  length: 4
   prompt: {token: 0, position: 26}
   logprobs: processed
   top_logprobs: [null, null, null, 2]
-  trials: 256
+  trials: 1024
   tolerance: 0.6
 
 cases:

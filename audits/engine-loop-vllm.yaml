@@ -38,10 +38,11 @@ cases:
 
   # Every other case gets the runner that the release chooses. These see to it that both run, where it has two.
   - name: v1-runner
-    engine: {speculator: eagle, scenario: 112, scheduling: default, slots: 8, memory: 160, context: 64, settings: &v1 {VLLM_USE_V2_MODEL_RUNNER: 0}}
+    <<: *counted
+    engine: {speculator: eagle, scenario: 112, scheduling: default, slots: 16, memory: 224, context: 64, settings: &v1 {VLLM_USE_V2_MODEL_RUNNER: 0}}
     window: 3
   - {name: v1-runner-fixed, engine: {speculator: eagle, scenario: 113, scheduling: sync, settings: *v1}, proposal: four-fixed}
-  - {name: v2-runner, engine: {speculator: eagle, slots: 16, settings: {VLLM_USE_V2_MODEL_RUNNER: 1}}, window: 3}
+  - {<<: *counted, name: v2-runner, engine: {speculator: eagle, slots: 32, settings: {VLLM_USE_V2_MODEL_RUNNER: 1}}, window: 3}
 
   # FlashInfer samples a batch that has top-k or top-p and no seed, unless processed logprobs are wanted.
   - name: unseeded-cuts

@@ -1,5 +1,6 @@
 """Puts a case's automaton in the place of xgrammar. vLLM's scheduler and runner treat it as any grammar."""
 
+from importlib import import_module
 from itertools import takewhile
 from typing import Any
 
@@ -41,7 +42,16 @@ class _Automata(StructuredOutputBackend):
     def destroy(self) -> None: ...
 
 
+def _apply_bitmask(logits: Tensor, bitmask: Tensor, *, indices: Any = None) -> None:
+    """Mask the given rows, or all. The V1 runner leaves this to xgrammar, where V2 has a kernel."""
+    rows = slice(None) if indices is None else torch.as_tensor(indices, device=logits.device).long()
+    tokens = torch.arange(logits.shape[1], device=logits.device)
+    is_forbidden = (bitmask[rows][:, tokens // 32] >> tokens % 32) & 1 == 0
+    logits[rows] = logits[rows].masked_fill(is_forbidden, -torch.inf)
+
+
 def install(manager: Any) -> None:
+    vars(import_module("xgrammar")).update(apply_token_bitmask_inplace=_apply_bitmask)
     structured_output.XgrammarBackend = _Automata
     backend_xgrammar.validate_xgrammar_grammar = lambda *args, **kwargs: None
     manager._use_async_grammar_compilation = False  # a thread would make the order of requests a race
