@@ -15,7 +15,8 @@ from draftaudit.loop.messages import EngineRequest
 from draftaudit.loop.traffic import LULL
 
 _PROMPTS = {
-    "fresh": 0.27,
+    "fresh": 0.15,
+    "near-miss": 0.12,
     "block-edge": 0.15,
     "cached-prefix": 0.15,
     "follow-up": 0.15,
@@ -27,6 +28,7 @@ _PROMPTS = {
 _DENSITIES = (0.0, 0.15, 0.35, 0.6)
 """The chance that a request has each feature. A fault may need two at once, or be hidden by a third."""
 _LEAST_ROOM = 8  # tokens that a prompt leaves free. An engine may refuse one that leaves fewer
+_RECENT = 4  # prompts that a new one may begin like. Scarce memory would have lost the older ones
 _STEERED, _ABORTED = 0.5, 0.1  # shares of the requests
 
 
@@ -121,7 +123,7 @@ class Generator:
             if self._totals[earlier] + len(text) <= room:
                 return EngineRequest(text, None, Parameters(), length, continues=earlier)
         texts = [one.prompt for one in self._requests if one.continues is None and len(one.prompt) >= block]
-        known = texts[rng.integers(len(texts))] if texts else []
+        known = texts[-1 - rng.integers(min(len(texts), _RECENT))] if texts else []
         size, beginning = int(rng.integers(2, 3 * block)), []
         match kind:
             case "block-edge":  # the last chunk of such a prompt may have the shape of a round
@@ -130,6 +132,8 @@ class Generator:
                 )
             case "cached-prefix":
                 size, beginning = len(known) + int(rng.integers(1, block)), known
+            case "near-miss":  # it parts from an earlier prompt inside a block, which must then not be shared
+                size, beginning = max(len(known) + 1, size), known[: rng.integers(len(known) + 1)]
             case "one-token-tail":
                 size, beginning = len(known) // block * block + 1, known[: len(known) // block * block]
             case "one-token-prompt":
