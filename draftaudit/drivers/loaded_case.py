@@ -39,8 +39,8 @@ class LoadedCase:
         self._tables: dict[float, Proposal | None] = {}  # by the scale of the drafts' temperature
 
     def with_case(self, case: Case) -> "LoadedCase":
-        """Return another case, loaded on the same engine and backend."""
-        return self if case is self.case else LoadedCase(case, self.engine, self.backend)
+        """Return another case, loaded on the same engine, backend and device."""
+        return self if case is self.case else LoadedCase(case, self.engine, self.backend, self.device)
 
     def setup(self, slots: int, careful: bool = False) -> Setup:
         case = self.case
