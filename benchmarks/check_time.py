@@ -38,7 +38,7 @@ def cpu_seconds(checkout: Path, cache: Path, out: Path, *flags: str) -> float:
             with suppress(psutil.Error):
                 for process in (run, *run.children(recursive=True)):
                     spent[process.pid] = sum(process.cpu_times()[:2])
-            time.sleep(0.05)
+            time.sleep(0.1)
     if run.returncode > 1:  # this release has faults, so 1 is expected
         print(f"{' '.join(command)} exited with {run.returncode}. See {log.name}.", file=sys.stderr)
     return sum(spent.values())

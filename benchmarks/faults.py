@@ -27,6 +27,8 @@ Written by `python benchmarks/faults.py DIR` on {device}.
 Each fault is a patch on the reference verifier, from `audits/controls.yaml`, and
 [docs/battery.md](../docs/battery.md#kinds-of-fault) describes it. Faults that lie in a case's own proposal,
 or that take a GPU, aren't listed. Probes run only for the faults whose control must fail them.
+Fault 46 needs equal siblings. The battery takes those only from an engine's own n-gram drafter, as in SGLang,
+since most verifiers are never given any. The reference has no such drafter.
 
 | Plan | Faults caught, of {faults} |
 |---|--:|
@@ -65,7 +67,7 @@ def controls() -> list[Case]:
 
 
 def features(case: Case) -> set[str]:
-    """Return what a case exercises. That only orders the search, which tries every case in the end."""
+    """Return what a case exercises. That only orders the search."""
     flags = {"q": case.has_q, "engine": case.engine_noise, "padding": case.q_padding, "probes": case.probes}
     flags["dead rows"] = getattr(case.window, "dead_rows", False)
     flags |= {
@@ -82,9 +84,8 @@ def features(case: Case) -> set[str]:
 def first_catch(control: Case, workers: Workers) -> Row:
     assert control.expect != "pass"
     suite = battery([control.verifier], probes="probes" in control.expect.fail)
-    for case in sorted(
-        suite.cases, key=lambda case: (not case.quick, len(features(control) - features(case)))
-    ):
+    cases = (case for case in suite.cases if case.is_tree == control.is_tree)
+    for case in sorted(cases, key=lambda case: (not case.quick, len(features(control) - features(case)))):
         options = RunOptions(cases=(case.name,), backend="native", diagnose=False)
         for result in audit(suite, options, workers).cases:
             if result.failures:

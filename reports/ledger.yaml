@@ -465,6 +465,7 @@ faults:
       that reaches the minimum. 0.34 removed that runner.
     sign:
       conditions: [min_tokens]
+      checks: [law, paired, calls, logprobs]
       cured_by: no min_tokens
       code: [{file: v1/sample/rejection_sampler.py}]
     reachable: "Yes, where the V1 runner serves, by any request with `min_tokens`."

@@ -30,7 +30,8 @@ class _Suspect(NamedTuple):
 
 def faults_in(cases: Iterable[CaseResult]) -> tuple[Fault, ...]:
     """Group the failed cases into faults. New ones come first, and then those with most cases."""
-    sources, passed = defaultdict(list), defaultdict(list)
+    sources: dict[tuple, list[_Suspect]] = defaultdict(list)
+    passed = defaultdict(list)
     for case in cases:
         if case.verdict == "pass":
             passed[case.verifier.label].append(set(case.conditions))

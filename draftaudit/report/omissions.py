@@ -91,7 +91,8 @@ def _layers_not_run(cases: Sequence[CaseResult]) -> Iterator[Omission]:
     """Name the layers that no case ran, and apart from them those that only some cases left out."""
     played = [case for case in cases if case.trials]
     looped = {case.verifier.label for case in played if driver_of(case.verifier.adapter).encloses_verifier}
-    never, sometimes = [], []
+    never: list[tuple[str, str]] = []
+    sometimes: list[tuple[str, str]] = []
     for (label, _), alike in _by_adapter(played).items():
         for case in alike:
             for layer in case.verifier.not_run:

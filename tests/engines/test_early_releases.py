@@ -57,6 +57,10 @@ def test_vllm_once_tempered_the_raw_logprobs_of_drafts(play, temperature, failur
     assert result.error is None and result.failures == failures
 
 
+def test_the_last_v1_runner_bans_the_stop_token_of_a_bonus_row_too_long(play):
+    assert "law" in play("vllm-v1", "vllm==0.33.0", window=1, stop_tokens=[2], min_tokens=1).failures
+
+
 def test_a_renamed_fork_is_detected_and_its_own_files_run(play):
     fork, file = "aphrodite-engine==0.24.1", V1.replace("vllm", "aphrodite")
     assert [spec.adapter for spec in detect(fork)] == ["vllm", "vllm-v1"]

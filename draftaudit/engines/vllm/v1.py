@@ -115,7 +115,10 @@ class V1Verifier:
         greedy = [kind.temperature == 0 for kind in setup.mix]
         self._moods = {"all_greedy": all(greedy), "all_random": not any(greedy)}
         self._fp64 = {"use_fp64_gumbel": engine.options.fp64_noise}
-        self._kinds = [Given("SamplingParams", **request_fields(kind, setup)) for kind in setup.mix]
+        self._kinds = [
+            Given("SamplingParams", structured_outputs=None, **request_fields(kind, setup))
+            for kind in setup.mix
+        ]
         mode = {"logprobs_mode": f"{setup.logprobs}_logprobs"} if setup.logprobs else {}
         offers = {
             "sampler": by_name(engine.sampler, self._fp64 | mode)(),
