@@ -27,7 +27,9 @@ cases:
           find: "pos = num_computed_tokens + block"
           replace: "pos = num_computed_tokens + block - ((query_len == 4) & (block == 3)).to(tl.int32)"
   - name: early-free  # a block leaves the window on the strength of drafts in flight
-    engine: &sliding {model: sliding, speculator: eagle, context: 128, memory: 448, token_budget: 48}
+    engine: {model: sliding, prefix_cache: false, context: 128, token_budget: 64}
+    window: 7
+    temperature: 1
     verifier:
       adapter: vllm-engine
       package: vllm==0.35.0

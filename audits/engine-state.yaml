@@ -14,7 +14,7 @@ cases:
       context: 128
       memory: 208
       token_budget: 48
-      events: [preemption, chunked-prefill, cached-prefix, late-arrival, full-context, one-token-prompt]
+      events: [preemption, chunked-prefill, cached-prefix, late-arrival, full-context]
   - name: state-sliding
     engine:
       model: sliding
@@ -23,6 +23,11 @@ cases:
       memory: 448
       token_budget: 48
       events: [preemption, chunked-prefill, cached-prefix, late-arrival, full-context]
+  # With no prefix cache a freed block is used again at once, and a long window makes for deep rollbacks.
+  - name: state-sliding-reused-blocks
+    engine: {model: sliding, prefix_cache: false, context: 128, token_budget: 64, events: late-arrival}
+    window: 7
+    temperature: 1
   - name: state-mamba2
     engine:
       model: mamba2

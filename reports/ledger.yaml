@@ -572,7 +572,7 @@ faults:
     what: >-
       With async scheduling and prefix caching, the V1 runner reorders a hybrid model's counts of accepted drafts twice.
       A request then resumes from another request's count, and so from the wrong recurrent state.
-    fixed_in: "0.35.0"
+    fixed_in: "0.34.0"
     avoid: pass --no-async-scheduling or --no-enable-prefix-caching
     sign:
       conditions: [a recurrent state, async scheduling, the prefix cache]
@@ -583,7 +583,7 @@ faults:
     line: vllm 0.32.0, vllm/v1/worker/gpu_model_runner.py:2074
     upstream: [vllm-project/vllm#51571, vllm-project/vllm#53919]
     when: when a hybrid model has prefix caching and async scheduling on the V1 runner
-    confirmed: It is publicly reported, and a patch that skips the second reordering cures it. 0.35.0 has no V1 runner.
+    confirmed: It is publicly reported, and goes away without async scheduling or the cache, as the reports say. 0.34.0 has no V1 runner.
     suite: vllm-counts-permuted.yaml
   - name: padded one-token prompt
     what: >-
@@ -599,12 +599,13 @@ faults:
     line: vllm 0.36.0, vllm/v1/core/sched/scheduler.py:1503
     when: when a hybrid model gets a one-token prompt while other requests decode
     confirmed: >-
-      On a CPU, reports/reproducers/vllm_one_token_prompt.py compares the engine with itself, and a patch that doesn't pad such a prompt cures it.
+      On an H200, with a shrunk Qwen3.5: a late prompt of one token has logprobs off by 2.2, and the same prompt alone by 0.005.
+      reports/reproducers/vllm_one_token_prompt.py compares the engine with itself.
     suite: vllm-one-token-prompt.yaml
   - name: unmasked first state
     what: >-
       A prompt of one token runs as a decode, so a recurrent layer starts from whatever an earlier request left in its block.
-    fixed_in: "0.32.0"
+    fixed_in: "0.31.0"
     avoid: send prompts of two tokens or more
     without_speculation: true
     sign:
@@ -615,7 +616,7 @@ faults:
     reachable: "Yes, with a hybrid model such as Qwen3.5, by a completion whose prompt is one token."
     line: vllm 0.30.0, vllm/v1/attention/backends/gdn_attn.py:251
     when: when a hybrid model gets a one-token prompt
-    confirmed: By reading. 0.32.0 runs such a prompt as a prefill, and its comment gives the recycled state as the reason.
+    confirmed: By reading. 0.31.0 runs such a prompt as a prefill, and its comment gives the recycled state as the reason.
   - name: stop string outranks a stop token
     what: >-
       A round is searched for stop strings before it is searched for stop tokens. When it holds a stop token and then a stop string,

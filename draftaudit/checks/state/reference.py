@@ -9,7 +9,7 @@ from draftaudit.cases.schema import Case, LogprobsMode
 from draftaudit.checks.scenario.model import Wrong
 from draftaudit.loop.toy import ToyTables
 from draftaudit.models.shrunk import VOCABULARY
-from draftaudit.models.shrunk.architectures import kind_of
+from draftaudit.models.shrunk.architectures import is_recurrent
 from draftaudit.models.shrunk.teacher import teacher_for
 
 _SURPRISES = 0.2  # of a prompt's tokens. The rest follow the model, so that n-gram drafts are often right
@@ -28,7 +28,7 @@ class ShrunkReference:
         self._teacher, self._shortest = teacher_for(spec.architecture, case.dtype), spec.shortest_prompt
         self.tolerance, self.logits = self._teacher.tolerance, self._teacher.logits
         # An engine enlarges its blocks until one can hold a recurrent state.
-        self.block = 64 if kind_of(spec.architecture) in ("mamba2", "hybrid") else 16
+        self.block = 64 if is_recurrent(spec.architecture) else 16
 
     def prompt(self, rng: np.random.Generator, beginning: Sequence[int], length: int) -> list[int]:
         length = max(length, self._shortest)

@@ -15,10 +15,11 @@ from draftaudit.checks.scenario.shrinking import Shrunk
 from draftaudit.checks.state.judging import StateJudge
 from draftaudit.checks.state.reference import ShrunkReference
 from draftaudit.checks.state.shrinking import StateShrinker
+from draftaudit.checks.state.traffic import with_hard_moments
 from draftaudit.drivers.loaded_case import LoadedCase
 from draftaudit.drivers.shrunk_models import plain_disagreement
 
-_SIZE, _MOST_WORKLOADS = 32, 6
+_SIZE, _MOST_WORKLOADS = 28, 6
 _DEEPEST = 3  # drafts. Longer runs of accepted ones occur too, but too seldom to be required
 _REPLAYS, _EXPLAINED = 2, 2
 
@@ -45,12 +46,13 @@ def _scenarios(case: Case, judge: Judge, seed: int) -> Iterator[Scenario]:
         requests = [request_of(request, case) for request in spec.requests]
         yield from (Scenario(case, requests, spec.seed + turn) for turn in range(_REPLAYS))
         return
-    generator = Generator(case, judge.reference, (), judge.adapter.longest(case), seed)
+    longest = judge.adapter.longest(case)
+    generator = Generator(case, judge.reference, (), longest, seed)
     for turn in range(_MOST_WORKLOADS):
-        requests = generator.workload(_SIZE, asking=1)
-        if "one-token-prompt" in spec.events:  # one goes wrong only at some moments, so many are sent
-            requests[1::3] = [request._replace(prompt=request.prompt[:1]) for request in requests[1::3]]
-        yield Scenario(case, requests, (seed + turn) % 2**31)
+        requests, own_seed = generator.workload(_SIZE, asking=1), (seed + turn) % 2**31
+        if not turn:
+            requests = with_hard_moments(requests, case, judge.reference, longest, own_seed)
+        yield Scenario(case, requests, own_seed)
 
 
 class _Seen:

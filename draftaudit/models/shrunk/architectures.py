@@ -77,6 +77,10 @@ def kind_of(model: str) -> str:
     return "sliding" if has_window or config.get("attention_chunk_size") else "dense"
 
 
+def is_recurrent(model: str) -> bool:
+    return kind_of(model) in ("mamba2", "hybrid")
+
+
 def has_mtp_head(config: Config) -> bool:
     """Return whether the shrunk checkpoint comes with a head for multi-token prediction."""
     return bool(config.get("mtp_num_hidden_layers")) or config["model_type"] == "qwen3_next"
