@@ -459,6 +459,40 @@ faults:
     avoid: send only greedy requests
     confirmed: A direct call of the kernel on an H200. With empty lanes masked, 240 million rounds give no such token.
     suite: sglang-scan-rounding.yaml
+  - name: stop ban lifted early
+    what: >-
+      With async scheduling, the V1 runner counts a round's drafts as accepted before it knows, and lifts the ban on stop tokens for good
+      if they would reach min_tokens. A stop token can then stand in the middle of a reply. 0.34 removed that runner.
+    avoid: turn async scheduling off
+    sign:
+      conditions: [min_tokens]
+      checks: [contract, scenario]
+      findings: contract.past-stop
+      code: [{file: vllm/v1/worker/gpu_model_runner.py, has: "output_token_ids.extend([-1] * optimistic_num_accepted)"}]
+    reachable: "Yes, where the V1 runner serves EAGLE or MTP, by any request with `min_tokens`."
+    line: vllm 0.26.0, vllm/v1/worker/gpu_model_runner.py:1361
+    fixed_in: "0.34.0"
+    when: when drafts that would reach min_tokens are rejected
+    confirmed: >-
+      By reading. The processor drops a request once its list of tokens, placeholders included, is long enough (logits_processor/builtin.py:206).
+      It goes away with sync scheduling.
+  - name: padded rows write q
+    what: >-
+      The padded rows of a draft step's CUDA graph keep the slots of live requests, and write their logits over those requests' q.
+    avoid: set `draft_sample_method` to greedy
+    sign:
+      conditions: [sampled drafts]
+      checks: [scenario]
+      findings: scenario.graphs-differ
+      code:
+        - {file: vllm/v1/worker/gpu/spec_decode/eagle/speculator.py, has: "self.idx_mapping[:num_reqs].copy_(", lacks: "[num_reqs:].fill_(-1)"}
+        - {file: vllm/v1/worker/gpu/spec_decode/speculator.py, has: "self.idx_mapping[:num_reqs].copy_(", lacks: "[num_reqs:].fill_(-1)"}
+    reachable: "No. It takes the V2 runner and probabilistic drafts."
+    line: vllm 0.22.0, vllm/v1/worker/gpu/spec_decode/eagle/speculator.py:512
+    fixed_in: "0.25.0"
+    upstream: vllm-project/vllm#47066
+    when: when a CUDA graph pads the drafter's batch
+    confirmed: The public fix describes it, and 0.25.0 is the first release with its line. Without that line, 0.36.0 shows it on an H200 too.
   - name: bonus token can't stop
     what: >-
       The V1 runner's bonus token doesn't count the round's drafts towards min_tokens, so stop tokens stay banned there in the round

@@ -61,6 +61,43 @@ def test_faults_are_found_and_blamed_and_an_event_that_never_happens_is_no_pass(
     assert short.checks["events"].reason == "the engine's loop had no stop-in-round"
 
 
+def test_stale_padding_shows_only_in_the_graphs_of_the_runner_that_has_it(audited):
+    report = audited(
+        """
+    version: 1
+    include: ["builtin:toys/engine-loop"]
+    defaults:
+      verifier:
+        adapter: vllm-engine
+        package: vllm==0.32.0
+        patches:
+          - file: vllm/v1/worker/gpu/spec_decode/speculator.py
+            find: "self.idx_mapping[num_reqs:].fill_(-1)"
+            replace: pass
+      target: second-order
+      proposal: sampled
+      window: 3
+      length: 3
+      prompt: {position: 26}
+      seeds: none
+      logprobs: processed
+      trials: 128
+      tolerance: 1
+    cases:
+      - {name: graphs, engine: {speculator: eagle, slots: 16}}
+      - name: eager
+        engine: {speculator: eagle, slots: 16, graphs: false, settings: {enforce_eager: false}}
+      - name: v1
+        engine: {speculator: eagle, slots: 16, events: graph-replay, settings: {VLLM_USE_V2_MODEL_RUNNER: 0}}
+        grammar: [[{0: 1, 1: 0, 2: 0}, {1: 0, 2: 2}, {0: 1, 2: 0}], []]
+        """
+    )
+    graphs, eager, v1 = report.cases
+    assert graphs.checks["scenario"].code == "scenario.graphs-differ"
+    assert (eager.verdict, v1.verdict) == ("pass", "pass")
+    assert eager.checks["scenario"].traffic.twinned == 0 < v1.checks["scenario"].traffic.twinned
+
+
 def test_an_engine_that_does_not_boot_is_never_a_pass(audited, tmp_path):
     (tmp_path / "fork/vllm/v1/engine").mkdir(parents=True)
     (tmp_path / "fork/vllm/v1/engine/llm_engine.py").touch()

@@ -28,7 +28,7 @@ _called: dict[int, CodeType] = {}
 
 
 class _RunnerLoaded(BaseException):
-    """Ends the boot, since nothing after that point makes a sampler. So no graph is captured."""
+    """Ends the boot, since nothing after that point makes a sampler."""
 
 
 def boot(settings: BootSettings, folder: Path) -> "InspectedRunner":
@@ -48,7 +48,7 @@ def boot(settings: BootSettings, folder: Path) -> "InspectedRunner":
     model_runner.GPUModelRunner.load_model = load_and_stop
     os.environ[RUNNER] = "1"
     try:
-        platform.boot(settings, folder)
+        platform.boot(settings._replace(graphs=False), folder)
     except _RunnerLoaded as loaded:
         return InspectedRunner(loaded.args[0], model_runner, arguments)
     raise RuntimeError("the engine started without its V2 model runner")
