@@ -12,9 +12,7 @@ from draftaudit.sources.source import Origin, Source
 from draftaudit.sources.trees import Folder
 
 V1 = {"worker/gpu_model_runner.py": "", "spec_decode/eagle.py": "", "spec_decode/ngram_proposer.py": ""}
-V2 = {
-    f"worker/gpu/{path}.py": "" for path in ("model_runner", "spec_decode/eagle/a", "spec_decode/dspark/a")
-}
+V2 = {f"worker/gpu/{path}.py": "" for path in ("model_runner", "spec_decode/eagle/a", "spec_decode/dspark/a")}
 SAMPLING_V1 = V1 | {"worker/gpu_model_runner.py": "config.draft_sample_method"}
 PLAIN = BootSettings("eagle", 3, "standard", False, 32, "float32", "default", "raw", False, False, (), "{}")
 
