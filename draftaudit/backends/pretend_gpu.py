@@ -282,7 +282,7 @@ def _whole_engine_replacements() -> _Replacements:
     methods |= {"cpu": copying("host"), "pin_memory": copying("host"), "cuda": copying("gpu")}
     makers = {name: getattr(torch, name) for name in _NEW_TENSORS.split()} | {"zeros": lazy_zeros}
     host = {"device": torch.device("cpu")}
-    capturing = {"CUDAGraph": graphs.Graph, "graph": graphs.Capturing}
+    capturing: dict[str, Any] = {"CUDAGraph": graphs.Graph, "graph": graphs.Capturing}
     capturing |= {"graph_pool_handle": graphs.pool_handle, "is_current_stream_capturing": graphs.is_capturing}
     return [
         (Tensor, methods),

@@ -75,8 +75,9 @@ class _Engine:
         if self._backend.device == "cpu":
             pretend_for_whole_engine()
         whole_engine.make_importable(self._code)
-        self._module = module = cast(EngineModule, importlib.import_module(self._name))
-        return module.load(*arguments)
+        module: Any = importlib.import_module(self._name)
+        self._module = module
+        return module.load(*arguments)  # one that only reads a launch line takes arguments, and answers
 
     def boot(self, settings: BootSettings, folder: Path) -> None:
         if not self._module:

@@ -1,5 +1,7 @@
 """Declares the adapter for vLLM's own loop: its scheduler, model runners, speculators and samplers."""
 
+from collections.abc import Sequence
+
 from draftaudit.loop import EngineLoop
 
 RUNNER = "VLLM_USE_V2_MODEL_RUNNER"
@@ -19,7 +21,7 @@ ENVIRONMENT = {
 class VllmEngine(EngineLoop):
     markers = ("vllm/v1/engine/llm_engine.py",)
     verified = tuple(f"vllm==0.{minor}.0" for minor in range(18, 37))
-    speculators = (
+    speculators: Sequence[str] = (
         *("draft-model", "eagle", "mtp", "ngram", "dflash", "dflash2", "dspark"),
         *("single-forward", "double-forward"),
     )
