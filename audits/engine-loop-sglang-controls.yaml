@@ -22,7 +22,7 @@ verifiers:
                           self.finished_len, self.finished_reason = by_token
 
 defaults:
-  engine: {speculator: eagle, scenario: 101, scheduling: default, slots: 8, token_budget: 29, memory: 128, context: 64, prefix_cache: true}
+  engine: {speculator: eagle, scenario: 101, scheduling: default, slots: 8, token_budget: 29, memory: 128, context: 64, prefix_cache: true, events: preemption}
   target: four-tokens
   proposal: flatter
   window: 3

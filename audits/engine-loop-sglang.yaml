@@ -30,8 +30,8 @@ cases:
     quick: true
     engine: {speculator: dspark, scenario: 131, scheduling: default, slots: 8, token_budget: 29, memory: 128, context: 64, prefix_cache: true}
     window: 3
-  - name: eagle
-    engine: {speculator: eagle, scenario: 101, scheduling: default, slots: 8, token_budget: 29, memory: 128, context: 64, prefix_cache: true}
+  - name: eagle  # awaiting preemption makes the engine retract requests on a timer too
+    engine: {speculator: eagle, scenario: 101, scheduling: default, slots: 8, token_budget: 29, memory: 128, context: 64, prefix_cache: true, events: preemption}
     window: 3
   - name: eagle-counted  # only a count shows a draft that isn't from its q
     <<: &counted {proposal: four-sampled, length: 4, trials: 1024, tolerance: 0.6}

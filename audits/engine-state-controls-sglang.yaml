@@ -26,6 +26,7 @@ cases:
           find: "        mamba_caches,\n        state_indices_tensor,\n        last_correct_step_indices,"
           replace: "        mamba_caches,\n        state_indices_tensor,\n        last_correct_step_indices.clamp(max=0),"
   - name: sglang-cache-saves-the-rounds-end  # and not the state at the block's edge, inside the round
+    engine: {model: mamba2, speculator: ngram, shortest_prompt: 2, events: [chunked-prefill, late-arrival, full-context]}
     verifier:
       <<: *sglang
       patches:

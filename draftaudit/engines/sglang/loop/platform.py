@@ -57,7 +57,8 @@ def import_engine() -> None:
 
     _replace("distributed.bootstrap", _resolve_backend=lambda *args, **kwargs: "gloo")
     # The KV pool takes its Triton kernels, which a graph can capture, and torch's for its CUDA C++.
-    _replace("mem_cache.memory_pool", _is_cuda=True, can_use_store_cache=_nothing)
+    pools = import_module("sglang.srt.mem_cache.memory_pool")
+    vars(pools).update(_is_cuda=True, can_use_store_cache=_nothing)
     _replace("managers.scheduler_components.ipc_channels", get_zmq_socket=mailboxes.open_mailbox)
     # The watchdog sends SIGQUIT to the parent process, and load snapshots go to shared memory.
     _replace("managers.scheduler", create_scheduler_watchdog=_nothing, create_load_snapshot_writer=_nothing)

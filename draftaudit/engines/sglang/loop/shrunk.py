@@ -19,7 +19,7 @@ from draftaudit.models.shrunk.drafters import Drafter
 
 _SLOTS = 6
 _STATES = 8  # recurrent states for each slot. Running requests need most, so cached ones are soon evicted
-_TRACKED = 64  # tokens between the states that decoding saves for the cache. The default is beyond any reply
+_DELTA_CHUNK = 64  # tokens, in the kernels of a delta network
 _CAPTURED = (8, 48)  # the tokens in a prefill's graphs
 _ENTRIES = re.compile(rb"^EntryClass = (\[[^]]*\]|\w+)", re.MULTILINE)
 _CONFIGS: dict[str, dict[str, Any]] = {
@@ -60,7 +60,8 @@ def arguments_for(settings: BootSettings, folder: Path) -> dict[str, Any]:
         "model_path": checkpoints.write_target(folder, settings.model, **renamed),
         "max_running_requests": slots,
         "max_mamba_cache_size": _STATES * slots,
-        "mamba_track_interval": math.lcm(_TRACKED, page),
+        # Decoding saves a state for the cache as often as it can. By default, no reply here would be as long.
+        "mamba_track_interval": math.lcm(config.get("chunk_size", _DELTA_CHUNK), page),
         "cuda_graph_bs_prefill": list(_CAPTURED),
     }
 
