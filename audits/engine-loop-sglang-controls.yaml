@@ -93,7 +93,7 @@ cases:
     proposal: sampled
     temperature: [1, 0.6]
     length: 5
-    trials: 2048
+    trials: 8192  # the bias is small in full batches, and the suite's cases share alpha
     tolerance: 0.57
     expect: {fail: [law]}
     verifier:

@@ -87,7 +87,9 @@ WITH_CUDA = """
         window: 11
         length: 2
       - {name: samples, proposal: sampled, engine: {n: 4, events: [graph-replay, abort]}}
-      - {name: state, engine: {model: dense, speculator: eagle, events: [cached-prefix, graph-replay]}}
+      - name: state
+        engine: {model: dense, speculator: eagle, events: [cached-prefix, graph-replay]}
+        proposal: {kind: fixed, next: [0]}
       - name: keyed
         proposal: sampled
         engine: {speculator: eagle, settings: {enable_deterministic_inference: true}}
