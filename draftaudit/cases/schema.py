@@ -132,6 +132,8 @@ else:
     )
 
 
+_DRAFTS = {"fixed": {"kind": "fixed", "next": [0]}, "sampled": {"kind": "power", "power": 1}}
+"""What stands for a toy's table of drafts with a shrunk model, whose drafter is greedy or samples."""
 _OF_A_SHRUNK_MODEL = {"target": {"kind": "zipf", "tokens": SHRUNK_TOKENS}, "logprobs": "raw", "trials": 4}
 """The target only gives the number of tokens, and the trials only show that the engine serves."""
 
@@ -205,8 +207,10 @@ class Case(SamplingKeys):
             return keys
         has_delta_rule = "linear_attention" in str(model) or str(model).lower() == "hybrid"
         dtype = "float16" if has_delta_rule else "float32"  # engines have its kernels only in 16 bits
-        usual = {"proposal": {"kind": "fixed", "next": [0]}, "window": 3, "dtype": dtype}
-        return usual | keys | _OF_A_SHRUNK_MODEL
+        proposal = keys.get("proposal", _DRAFTS["fixed"])
+        kind = proposal.get("kind") if isinstance(proposal, dict) else getattr(proposal, "kind", None)
+        drafts = {"proposal": _DRAFTS.get(str(kind), proposal)}
+        return {"window": 3, "dtype": dtype} | keys | drafts | _OF_A_SHRUNK_MODEL
 
     @model_validator(mode="after")
     def _lists_agree(self) -> Self:

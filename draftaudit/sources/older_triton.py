@@ -2,7 +2,6 @@
 
 import importlib.metadata
 import sysconfig
-import zipfile
 from pathlib import Path
 
 from packaging.version import Version
@@ -44,10 +43,6 @@ def folder() -> Path:
 
 def _install(folder: Path) -> None:
     with pinned_wheel(RELEASE, _WHEELS, folder.parent, for_this_python=True) as wheel:
-        wheel.extractall(folder, filter(_is_needed, wheel.infolist()))
+        wheel.extractall(folder, [name for name in wheel.namelist() if "/cupti/" not in name])  # the profiler
     for program in folder.glob("**/bin/*"):
         program.chmod(0o755)
-
-
-def _is_needed(member: zipfile.ZipInfo) -> bool:
-    return "/cupti/" not in member.filename  # the profiler's libraries

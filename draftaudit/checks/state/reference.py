@@ -1,6 +1,6 @@
 """Makes a shrunk model's teacher-forced rows the reference of a case's scenarios."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 
 import numpy as np
 
@@ -20,7 +20,7 @@ class ShrunkReference:
     mode: LogprobsMode = "raw"
     tokens = listed = VOCABULARY
     longest_reply = 32
-    unfit: frozenset[str] = frozenset()
+    unfit: Set[str] = frozenset()
     tables: ToyTables | None = None
 
     def __init__(self, case: Case) -> None:

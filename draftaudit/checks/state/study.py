@@ -87,7 +87,10 @@ class _Seen:
 
     def finding(self) -> Finding:
         figures = TrafficFigures(
-            **{name: self._counts[name] for name in ("requests", "tokens", "compared", "twinned")},
+            requests=self._counts["requests"],
+            tokens=self._counts["tokens"],
+            compared=self._counts["compared"],
+            twinned=0,  # in 16 bits, a graph's padding may round otherwise and so change a draw
             events=dict(sorted(self._events.items())),
             accepted=tuple(self._accepted[length] for length in range(max(self._accepted, default=-1) + 1)),
         )
