@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator
 
-from draftaudit.cases.parts import FixedProposal, FixedWindow
+from draftaudit.cases.parts import FixedProposal, FixedWindow, SampledProposal
 from draftaudit.cases.sampling import in_use
 from draftaudit.cases.schema import Case, Suite
 from draftaudit.drivers.variants import changed, with_engine
@@ -53,11 +53,16 @@ def drawn(case: Case) -> Case:
 
 def _with_drawn_drafts(case: Case, has_q: bool, rng: random.Random) -> Case:
     """Draw how drafts are made and verified, and what the model and its clients ask of the engine's boot."""
-    if not has_q or rng.random() < 0.25:
-        following = tuple(rng.randrange(case.target.tokens) for _ in range(case.target.tokens))
+    tokens, drafts = range(case.target.tokens), rng.random() if has_q else 0
+    if drafts < 0.25:
+        following = tuple(rng.choice(tokens) for _ in tokens)
         case = changed(case, proposal=FixedProposal(kind="fixed", next=following))
     elif rng.random() < 0.25 and "method" not in case.model_fields_set:
         case = changed(case, method="block")
+    if drafts > 0.6:  # a q that favours the next id, so that a draft which isn't from its q shows
+        rest = 0.5 / len(tokens)
+        rows = tuple(tuple(rest + 0.5 * (id == (last + 1) % len(tokens)) for id in tokens) for last in tokens)
+        case = changed(case, proposal=SampledProposal(kind="sampled", rows=rows))
     if in_use(case.mix) or case.logprobs:
         return case
     if rng.random() < 0.25 and case.target.tokens > 2:

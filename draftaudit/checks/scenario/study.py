@@ -69,7 +69,8 @@ class _Study:
         # A wrong row biases the tokens too, and replays repeat their seeds. Neither tells more by a count.
         if not self._spec.requests and not any(_kind(wrong).endswith(_ROW) for _, wrong in failures):
             p_value, feature, sentence = self._bets.test()
-            finding = finding.model_copy(update={"p_value": p_value})
+            if not examples:
+                finding = finding.model_copy(update={"p_value": p_value})
             if p_value <= alpha:
                 examples.append(of_a_bias(self._case, f"{self._reference.name}.bias", sentence, feature))
         if examples:
