@@ -2,10 +2,10 @@
 
 python benchmarks/real_models.py [RUNS]
 
-GPT-2 writes 64 texts of 128 tokens, with distilgpt2 as its drafter. At the 4,096 positions of the last 32,
-the exact law of each faulty sampler is worked out, as if every position were a verified draft. A run draws
-tokens at random among those positions. Each run has a control of its own: 32 of the 64 texts, drawn with
-replacement, as GPT-2 in bfloat16 sees them. The laws take some CPU minutes, and are kept in the cache.
+GPT-2 writes 32 texts of 128 tokens, with distilgpt2 as its drafter. At each position, the exact law of each
+faulty sampler is worked out, as if it were a verified draft. A run draws tokens at random among the
+positions. Each run has a control of its own: 32 of the texts, drawn with replacement, as GPT-2 in bfloat16
+sees them. The laws take some CPU minutes, and are kept in the cache.
 """
 
 import sys
@@ -16,6 +16,7 @@ import torch
 from scipy import sparse
 from torch import Tensor
 from torch.nn.functional import one_hot, pad
+from torch.overrides import TorchFunctionMode
 
 from draftaudit import storage
 from draftaudit.models.loading import load_model, load_tokenizer
@@ -30,12 +31,22 @@ from draftaudit.real.scoring import Scores, lookup_drafts, own_drift, slices
 
 TARGET, DRAFT = "openai-community/gpt2", "distilbert/distilgpt2"
 SAMPLINGS = (Sampling(), Sampling(temperature=0.7, top_k=20, top_p=0.95))
-TEXTS, LENGTH, PROMPT, LISTED = 64, 128, 6, 20
+TEXTS, LENGTH, PROMPT, LISTED = 32, 128, 6, 20
+SERIES = 64  # of seeded texts, the last of which are written
 MOST_TOKENS, HEALTHY_TOKENS, HEALTHY_RUNS = 2**17, 100_000, 400
 HEALTHY = ("correct", "bfloat16")
 UNSURE = 2 ** len(
     BETS
 )  # the outcome of a token that isn't judged. Any other has a bit for each bet that it hit
+
+
+class SumsInFloat32(TorchFunctionMode):
+    """Multiplies bfloat16 matrices as a GPU does. Many CPUs would take twenty times as long by themselves."""
+
+    def __torch_function__(self, function, types, arguments=(), keywords=None):
+        if function not in (torch.addmm, torch.nn.functional.linear):
+            return function(*arguments, **keywords or {})
+        return function(*(one if one is None else one.float() for one in arguments)).to(arguments[0].dtype)
 
 
 def processed(logits: Tensor, sampling: Sampling) -> Tensor:
@@ -74,14 +85,16 @@ def written(sampling: Sampling) -> tuple[Tensor, Tensor]:
     target, tokenizer = load_model(TARGET, "float32"), load_tokenizer(TARGET)
     lines = (storage.DATA / "examples" / "prompts.txt").read_text().splitlines()
     prompts = [ids[:PROMPT] for ids in tokenizer(lines)["input_ids"] if len(ids) >= PROMPT]
-    texts, random = torch.tensor((prompts * TEXTS)[:TEXTS]), np.random.default_rng(0)
+    texts, random = torch.tensor((prompts * SERIES)[SERIES - TEXTS : SERIES]), np.random.default_rng(0)
     output = target(texts, use_cache=True)
     logits = torch.empty(TEXTS, LENGTH + 1, output.logits.shape[2])
     logits[:, 0] = output.logits[:, -2]
     for position in range(1, LENGTH + 1):
         logits[:, position] = output.logits[:, -1]
         chances = processed(logits[:, position], sampling).double().cumsum(1)
-        tokens = torch.searchsorted(chances, torch.tensor(random.random((TEXTS, 1))) * chances[:, -1:])
+        tokens = torch.searchsorted(
+            chances, torch.tensor(random.random((SERIES, 1))[-TEXTS:]) * chances[:, -1:]
+        )
         texts = torch.cat((texts, tokens), 1)
         cache = "cache" if "cache" in output else "past_key_values"  # its name in older releases
         output = target(tokens, use_cache=True, **{cache: output[cache]})
@@ -94,7 +107,8 @@ def work_out(sampling: Sampling) -> dict[str, np.ndarray]:
     models, kept = (load_model(DRAFT, "float32"), load_model(TARGET, "bfloat16")), {}
     noise = torch.Generator().manual_seed(0)
     for number, (text, logits) in enumerate(zip(*written(sampling), strict=True)):
-        drafts, rounded = (model(text[None, :-1]).logits[0, PROMPT - 1 :].float() for model in models)
+        with SumsInFloat32():
+            drafts, rounded = (model(text[None, :-1]).logits[0, PROMPT - 1 :].float() for model in models)
         rollout = Rollout(text[:PROMPT].tolist(), text[PROMPT:].tolist(), sampling)
         (bets,) = slices(rollout, [Rows(logits[1:].log_softmax(1))], [Rows(drafts.log_softmax(1))], TIE)
         mass, engine, own = bets.mass(bets.p), processed(rounded, sampling), rounded.log_softmax(1)
@@ -112,24 +126,19 @@ def work_out(sampling: Sampling) -> dict[str, np.ndarray]:
         )
         found = {name: values[None] for name, values in found.items()} | {"luck": torch.tensor([luck])}
 
-        if number >= TEXTS // 2:
-            laws = processed(logits, sampling)
-            lookup = (
-                torch.arange(laws.shape[1]) == torch.tensor(lookup_drafts(text.tolist())[PROMPT:])[:, None]
-            )
-            top_five = logits[1:] >= logits[1:].topk(5).values[:, -1:]
-            faulty = samplers(laws[1:], processed(drafts, sampling), lookup.float(), top_five, laws[:-1])
-            outcome = sum(tokens.short() << bit for bit, tokens in enumerate(bets.sets))
-            outcome = outcome.masked_fill(bets.law.unsure, UNSURE)[:, :-1].long()
-            chances = {
-                name: torch.zeros(LENGTH, UNSURE + 1, dtype=torch.float64).scatter_add(
-                    1, outcome, law.double()
-                )
-                for name, law in (*zip(HEALTHY, (laws[1:], engine), strict=True), *faulty)
-            }
-            position, outcome = sum(chances.values()).nonzero().T
-            found |= {f"law {name}": chance[position, outcome] for name, chance in chances.items()}
-            found |= {"outcome": outcome, "position": number * LENGTH + position}
+        laws = processed(logits, sampling)
+        lookup = torch.arange(laws.shape[1]) == torch.tensor(lookup_drafts(text.tolist())[PROMPT:])[:, None]
+        top_five = logits[1:] >= logits[1:].topk(5).values[:, -1:]
+        faulty = samplers(laws[1:], processed(drafts, sampling), lookup.float(), top_five, laws[:-1])
+        outcome = sum(tokens.short() << bit for bit, tokens in enumerate(bets.sets))
+        outcome = outcome.masked_fill(bets.law.unsure, UNSURE)[:, :-1].long()
+        chances = {
+            name: torch.zeros(LENGTH, UNSURE + 1, dtype=torch.float64).scatter_add(1, outcome, law.double())
+            for name, law in (*zip(HEALTHY, (laws[1:], engine), strict=True), *faulty)
+        }
+        position, outcome = sum(chances.values()).nonzero().T
+        found |= {f"law {name}": chance[position, outcome] for name, chance in chances.items()}
+        found |= {"outcome": outcome, "position": number * LENGTH + position}
         for name, values in found.items():
             kept.setdefault(name, []).append(values)
     return {name: torch.cat(parts).numpy() for name, parts in kept.items()}
@@ -152,7 +161,7 @@ class Simulation:
         self._weights, self._undrafted = betting.log_weights(played), betting.log_weights(played & ~drafted)
 
     def run(self, sampler: str, most: int) -> dict[str, float]:
-        """Return the token at which each test alarms. They look whenever the tokens have grown by 2%."""
+        """Return the token at which each test alarms. They look whenever the tokens have grown by 4%."""
         exact, anything = np.zeros((2, len(BETS))), quantisation_drift(self._sampling) * np.array([[-1], [1]])
         tests = {
             "exact": (exact, self._weights, ALPHA),
@@ -162,11 +171,12 @@ class Simulation:
             "no control": (exact + anything, self._weights, ALPHA),
         }
         chances = self._data[f"law {sampler}"].cumsum()
-        looks = np.unique(np.geomspace(1, most, int(np.log(most) / 0.02)).round().astype(int))
+        looks = np.unique(np.geomspace(1, most, int(np.log(most) / 0.04)).round().astype(int))
         drawn = np.searchsorted(chances, self._random.random(most) * chances[-1])
         steps = sparse.csr_array((np.ones(most, np.float32), drawn, [0, *looks]), (len(looks), len(chances)))
         sums = (steps @ self._table).cumsum(0, dtype=float)
-        alarms = {}
+        could_alarm = sums[:, :-1].max(1) >= -np.log(ALPHA)  # the evidence is at most the greatest wealth
+        looks, sums, alarms = looks[could_alarm], sums[could_alarm], {}
         for name, (allowed, weights, alpha) in tests.items():
             evidence = betting.log_evidence(sums[:, :-1], sums[:, -1, None, None] * allowed, weights)
             alarms[name] = min(looks[evidence >= -np.log(alpha)], default=np.inf)
@@ -174,14 +184,14 @@ class Simulation:
 
     def _control(self, kind: str) -> np.ndarray:
         control, data = Control(), self._data
-        for text in self._random.integers(TEXTS, size=TEXTS // 2):
+        for text in self._random.integers(TEXTS, size=TEXTS):
             mass, hit, drift = (data[name][text][data["sure"][text]] for name in ("mass", "hit", kind))
             luck = data["luck"][text] if kind == "listed" else float(self._sampling.cuts)
             control.add(Scores(mass, hit, 0, 0, drift.astype(float), luck))
         return allowed_by(control.drift(ALPHA * ALPHA_SHARE))
 
 
-def main(runs: int = 100) -> None:
+def main(runs: int = 50) -> None:
     for sampling in SAMPLINGS:
         simulation = Simulation(sampling)
         print(f"\nWith {sampling.words}: tokens for 80% power in {runs} runs, and alarms in {HEALTHY_RUNS}")

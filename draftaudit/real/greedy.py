@@ -217,7 +217,11 @@ class Greedy:
     def _probe(self, text: Text, last: int, batch: int | None) -> list[float]:
         """Return the noise on a walk that ends at the reply's position `last`."""
         start = len(text.request.prompt)
-        ends = range(start + last, max(0, start - batch), -batch)[::-1] if batch else [start + last]
+        ends = [start + last]
+        if batch and last >= batch:  # the prompt is one batch, as it was for the audited server
+            ends = [start, *range(start + last, start, -batch)[::-1]]
+        elif batch:  # only the prompt's end can fill a batch this early
+            ends = [max(1, start + last - batch), start + last]
         lists = self._reference.walk(text.request.prompt + text.reply.tokens, ends)
         pairs = [
             (text.lists[end - start], listed) for end, listed in zip(ends, lists, strict=True) if end >= start

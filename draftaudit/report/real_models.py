@@ -31,7 +31,8 @@ def opening(report: Report, about: RealModel) -> tuple[str, list[tuple[str, list
             wrong = [found for found in case.checks.values() if found.status in ("fail", "inconclusive")]
             wrong.sort(key=lambda found: found.status != "fail")
             reasons = [sentence(found.reason or "") for found in wrong if found.code != "case.unfinished"]
-            title = f"{case.name} ({case.mode}): {text.OUTCOMES[text.outcome(case)]}."
+            subject = f"sampled text, {case.mode}" if case.name.startswith("sampled") else case.mode
+            title = sentence(f"{subject}: {text.OUTCOMES[text.outcome(case)]}")
             points.append((title, [*dict.fromkeys(reasons), *filter(None, [case.error])], text.rerun(case)))
     limits = [f"Reference: {about.reference}." + f" Control: {about.control}." * bool(about.control)]
     limits += [line for case in report.cases if (line := " ".join(_measured(case)))]
