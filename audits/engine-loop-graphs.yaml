@@ -1,9 +1,9 @@
-# Faults planted in vLLM that only its CUDA graphs show, and a harmless edit beside them. They run under `check`'s case `eagle`.
+# Faults planted in vLLM that only its CUDA graphs show, and a harmless edit beside them. They run under `check`'s case `v2-runner`.
 version: 1
 include: [../toys/engine-loop.yaml]
 
 defaults:
-  engine: {speculator: eagle, scenario: 101, scheduling: default, slots: 16, token_budget: 53, memory: 224, context: 64, prefix_cache: true}
+  engine: {speculator: eagle, slots: 32, settings: {VLLM_USE_V2_MODEL_RUNNER: 1}}
   target: four-tokens
   proposal: four-sampled
   window: 3
