@@ -5,6 +5,7 @@ import pkgutil
 import sys
 from importlib import import_module
 from types import FrameType
+from typing import Any
 
 import orjson
 import torch
@@ -43,6 +44,7 @@ def import_engine() -> None:
     blanks.leave_missing_blank("sglang")
     _allow_known_configs()
     _default_to_cuda()
+    _run_operators_on_the_cpu()
     sys.modules["meteorjson"] = orjson  # which has the same interface
     vars(import_module("uvloop")).update(EventLoopPolicy=lambda: None)  # which asks asyncio for its own
     vars(import_module("fastapi")).update(HTTPException=ServerError)
@@ -79,6 +81,17 @@ def leave_out_batch_invariance() -> None:
 def _default_to_cuda() -> None:
     """Give the engine `torch.cuda` when it asks for the module of its accelerator, or of a tensor."""
     torch.get_device_module = lambda device=None: torch.cpu if device == "cpu" else torch.cuda  # type: ignore[assignment]
+
+
+def _run_operators_on_the_cpu() -> None:
+    """Let CPU tensors reach the Python functions that the engine registers as its operators for CUDA."""
+    register = torch.library.Library.impl
+
+    def for_the_cpu(library: Any, op_name: Any, fn: Any, dispatch_key: str = "", **more: Any) -> None:
+        is_engines = library.ns == "sglang" and dispatch_key == "CUDA"
+        register(library, op_name, fn, "CPU" if is_engines else dispatch_key, **more)
+
+    torch.library.Library.impl = for_the_cpu  # type: ignore[method-assign, assignment]
 
 
 def _allow_known_configs() -> None:

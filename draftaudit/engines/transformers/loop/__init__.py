@@ -3,6 +3,8 @@
 `adapter` runs in the worker. The other modules run in the engine's process, where `engine` is the way in.
 """
 
+from collections.abc import Sequence
+
 from draftaudit.loop import EngineLoop
 
 
@@ -10,7 +12,7 @@ class TransformersEngine(EngineLoop):
     markers = ("transformers/generation/candidate_generator.py",)
     oldest = "transformers==5.0.0"
     verified = ("transformers==5.27.1",)
-    speculators = ("draft-model", "ngram", "mtp", "dflash")
+    speculators: Sequence[str] = ("draft-model", "ngram", "mtp", "dflash")
     loop_code = ("transformers/generation/candidate_generator.py", "transformers/generation/utils.py")
     # It serves one request at a time, so the cases that other loops share, with their slots, don't apply.
     driver = EngineLoop.driver._replace(standard_cases="builtin:engine-loop-transformers")
