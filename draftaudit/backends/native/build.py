@@ -26,6 +26,8 @@ _HERE = Path(__file__).parent
 _HEADERS = ("lanes.h", "functions.h", "runtime.h")
 # Nothing here may change a result: no fused multiply-adds and no fast maths, and integers wrap.
 _FLAGS = ("-O2", "-ffp-contract=off", "-fwrapv", "-fno-math-errno", "-w", "-pipe", "-shared", "-fPIC")
+# A translated kernel is compiled in many variants, and most run briefly. These compile a third faster.
+_FOR_TRANSLATIONS = ("-O1", "-finline-small-functions", "-ftree-vectorize")
 # Some systems harden code by default, in ways that fibers.h's stacks trip or make slow.
 _UNHARDENED = ("-U_FORTIFY_SOURCE", "-fno-stack-clash-protection")
 _FOR_THIS_CPU = "-march=native" if platform.machine() in ("x86_64", "AMD64") else "-mcpu=native"
@@ -54,21 +56,21 @@ class ProgramBuilder:
     def _library(self, name: str, source: str, variant: Variant) -> Path:
         assumed = [f"-D{field.upper()}={value:d}" for field, value in variant._asdict().items()]
         with timing(self._count_seconds):
-            return with_runtime(name, source, self.compiler, *assumed)
+            return with_runtime(name, source, self.compiler, *_FOR_TRANSLATIONS, *assumed)
 
     def _part(self, name: str, source: str) -> Path:
         with timing(self._count_seconds):
-            return with_runtime(name, source, self.compiler, "-DPART")
+            return with_runtime(name, source, self.compiler, *_FOR_TRANSLATIONS, "-DPART")
 
 
-def with_runtime(name: str, source: str, compiler: Compiler, *defines: str) -> Path:
+def with_runtime(name: str, source: str, compiler: Compiler, *extra_flags: str) -> Path:
     """Return the library for a kernel's C, which is compiled after this package's headers."""
-    return compiled(name, "".join(map(_header, _HEADERS)) + source, compiler, *defines)
+    return compiled(name, "".join(map(_header, _HEADERS)) + source, compiler, *extra_flags)
 
 
-def compiled(name: str, source: str, compiler: Compiler, *defines: str) -> Path:
+def compiled(name: str, source: str, compiler: Compiler, *extra_flags: str) -> Path:
     """Compile this C, and return the library. It comes from the cache if it is there."""
-    flags = (*_FLAGS, *_UNHARDENED, _FOR_THIS_CPU, *defines)
+    flags = (*_FLAGS, *_UNHARDENED, _FOR_THIS_CPU, *extra_flags)
     key = (source, flags, compiler, processor(), platform.libc_ver())
     return cache.fetch(key, ".so", lambda: _compile(name, source, compiler, flags)).path
 
