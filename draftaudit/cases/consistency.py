@@ -188,6 +188,7 @@ def _check_requests(case: Case, spec: EngineSpec) -> None:
     totals: list[int] = []
     for number, request in enumerate(spec.requests):
         place, earlier = ("engine", "requests", number), request.continues
+        kind = request.parameters
         if earlier is not None and (earlier >= number or spec.requests[earlier].abort_after):
             raise Mistake("give an earlier request that isn't aborted, counted from 0.", *place, "continues")
         totals.append((0 if earlier is None else totals[earlier]) + len(request.prompt) + request.max_tokens)
@@ -200,18 +201,18 @@ def _check_requests(case: Case, spec: EngineSpec) -> None:
             raise Mistake(
                 "the case must say which kind. Add `logprobs: processed` to it.", *place, "logprobs"
             )
-        if request.thinking_budget and not case.mix[0].thinking_markers:
+        if kind.thinking_budget and not case.mix[0].thinking_markers:
             raise Mistake(
                 "nothing opens a thought. Give the case `thinking_markers`.", *place, "thinking_budget"
             )
-        if request.min_tokens and request.stop_strings:
+        if kind.min_tokens and request.stop_strings:
             raise Mistake(
                 "engines differ on whether `min_tokens` holds stop strings back. Remove one.", *place
             )
-        if sum((request.top_k > 0, request.top_p < 1, request.min_p > 0)) > 1:
+        if sum((kind.top_k > 0, kind.top_p < 1, kind.min_p > 0)) > 1:
             raise Mistake("engines differ on the order of top_k, top_p and min_p. Give one of them.", *place)
         known = partial(_known_token, case, place)
-        with_tokens(request.parameters, known)
+        with_tokens(kind, known)
         known(max(sum(request.stop_strings, ()), default=0))
 
 

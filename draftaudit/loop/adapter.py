@@ -81,8 +81,8 @@ class EngineLoopAdapter(EngineLoop):
         """Return the case's traits, or raise `Unsupported` if the engine can't play it."""
         spec = case.engine or EngineSpec()
         needs = {
-            "n": any(one.n > 1 for one in (spec, *spec.requests)),
-            "stop_strings": any(one.stop_strings for one in (spec, *spec.requests)),
+            "n": spec.n > 1 or any(request.n > 1 for request in spec.requests),
+            "stop_strings": spec.stop_strings or any(request.stop_strings for request in spec.requests),
             **dict.fromkeys(in_use([request.parameters for request in spec.requests]), True),
         }
         for feature, needed in (needs | {spec.scheduling: spec.scheduling != "default"}).items():

@@ -58,7 +58,7 @@ class Traffic:
         self._waited += 1
         if self._waited > _PATIENCE:
             raise ContractBreach(f"no request ended in {_PATIENCE:,} steps of the engine")
-        due = []
+        due: list[int] = []
         for number in self._unsent:
             request = self.requests[number]
             is_ready = request.continues is None or request.continues in self._outputs

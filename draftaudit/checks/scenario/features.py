@@ -89,7 +89,9 @@ def features_of(request: EngineRequest) -> list[str]:
 
 
 def without(request: EngineRequest, feature: str) -> EngineRequest:
-    """Return the request without one of its features."""
+    """Return the request without this feature."""
+    if feature not in features_of(request):
+        return request
     off: dict[str, dict[str, Any]] = {
         "stop_strings": {"stop_strings": ()},
         "n": {"n": 1},

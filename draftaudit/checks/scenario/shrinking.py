@@ -1,6 +1,7 @@
 """Shrinks a failing scenario to the fewest requests, features and settings that still show the failure."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -120,9 +121,7 @@ class Shrinker:
         ):
             # Twins need their seeds, and their greedy requests if the engine reads no seed.
             if not (self._best.has_twin and feature == "greedy"):
-                yield (
-                    lambda one, feature=feature: without(one, feature) if feature in features_of(one) else one
-                )  # type: ignore[misc]
+                yield partial(without, feature=feature)
         yield lambda request: request._replace(stop_strings=request.stop_strings[:1])
         yield lambda request: request._replace(logprobs=None)
         yield lambda request: request._replace(abort_after=None)

@@ -186,7 +186,10 @@ class _Study:
 
     def _figures(self) -> TrafficFigures:
         return TrafficFigures(
-            **{name: self._counts[name] for name in ("requests", "tokens", "compared", "twinned")},
+            requests=self._counts["requests"],
+            tokens=self._counts["tokens"],
+            compared=self._counts["compared"],
+            twinned=self._counts["twinned"],
             events=dict(sorted(self._events.items())),
             features=" ".join(self._generator.features),
             refused=" ".join(sorted(self._refused)),

@@ -1,6 +1,6 @@
 """Makes a case's toy the reference of its scenarios."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 
 import numpy as np
 
@@ -38,7 +38,7 @@ class ToyReference:
         self.tolerance = 1e-3 + 1e-6 * float(abs(self._target[np.isfinite(self._target)]).max()) / coldest
         # If the target forbids tokens, other masks or another context might leave a request with none.
         self._last_token = None if np.isfinite(self._target).all() else case.prompt.token
-        self.unfit = frozenset(() if self._last_token is None else MASKS)
+        self.unfit: Set[str] = frozenset(() if self._last_token is None else MASKS)
 
     def prompt(self, rng: np.random.Generator, beginning: Sequence[int], length: int) -> list[int]:
         ending = self.follow_up(rng, 0 if len(beginning) + 3 > length > 1 else 2)[:length]
