@@ -50,11 +50,11 @@ def _churn(rng: np.random.Generator, longest: int) -> Iterator[_Planned]:
     for _ in range(_STAYING):
         yield 0, int(rng.integers(4, longest // 8 + 5)), min(56, longest // 2)
     for step in range(1, _PASSING + 1):
-        yield step, min(int(rng.integers(32, 48)), longest - 2), int(rng.integers(1, 3))
+        yield step, min(int(rng.integers(32, 48)), longest - 8), int(rng.integers(1, 3))
 
 
 def _lone_endings(rng: np.random.Generator, longest: int) -> Iterator[_Planned]:
     """Yield requests that each fill the context alone, so that a whole step may have no room for drafts."""
     for spell in range(1, _ENDINGS + 1):
-        reply = int(rng.integers(4, 8))
+        reply = int(rng.integers(8, 12))  # an engine may refuse a prompt that leaves less room
         yield spell * LULL, longest - reply, reply
