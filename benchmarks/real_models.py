@@ -159,6 +159,7 @@ class Simulation:
         drafted = np.char.startswith(list(BETS), "draft")
         played = np.array(list(BETS)) != "unlisted"
         self._weights, self._undrafted = betting.log_weights(played), betting.log_weights(played & ~drafted)
+        self._undrafted[drafted[betting.BET]] = -np.inf  # the table has these bets, which a user wouldn't
 
     def run(self, sampler: str, most: int) -> dict[str, float]:
         """Return the token at which each test alarms. They look whenever the tokens have grown by 4%."""

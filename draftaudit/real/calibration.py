@@ -18,7 +18,6 @@ def quantisation_drift(sampling: Sampling) -> float:
     """Return the largest drift that rounding and quantisation may explain, where there is no control.
 
     A low temperature magnifies a logit's error, and a cut turns it into a token that is forbidden.
-    docs/real-models.md has the drifts that were measured.
     """
     cooled = 0.1 / min(max(sampling.temperature, 0.3), 1)
     return cooled + 0.05 * sampling.cuts

@@ -186,7 +186,9 @@ class Greedy:
             raise
 
     def _plain(self, request: Request) -> Reply | None:
-        return self._off and self._off.generate(request._replace(top_logprobs=self._off.list_size or None))
+        if not self._off:
+            return None
+        return self._off.generate(request._replace(top_logprobs=self._off.list_size or None))
 
     def _scored(self, place: str, request: Request, reply: Reply, plain: Reply | None, afresh: bool) -> Text:
         """Score a reply. If it equals the plain one, that one's lists serve, unless `afresh`."""

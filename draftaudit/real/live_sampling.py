@@ -90,12 +90,13 @@ class Sampler(NamedTuple):
         requests = [self.requests.number(number)._replace(top_logprobs=lists or None) for number in numbers]
         rollouts = []
         for request, reply in zip(requests, server.together(server.generate, requests), strict=True):
+            rollout = Rollout(request.prompt, reply.tokens, sampling)
             lacking = len(reply.tokens) - len(reply.logprobs)
-            told = (
-                ([*reply.logprobs, *[None] * lacking], [*reply.top_logprobs, *[{}] * lacking])
-                if lists and lacking >= 0
-                else (None, None)
-            )
-            rollouts.append(Rollout(request.prompt, reply.tokens, sampling, *told))
+            if lists and lacking >= 0:
+                rollout = rollout._replace(
+                    logprobs=[*reply.logprobs, *(None for _ in range(lacking))],
+                    top_logprobs=[*reply.top_logprobs, *({} for _ in range(lacking))],
+                )
+            rollouts.append(rollout)
         state.asked += CROWD
         return [rollout for rollout in rollouts if rollout.tokens]

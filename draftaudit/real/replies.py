@@ -124,7 +124,8 @@ def reasoning(on: Server, off: Server | None) -> Finding:
         thinks = any(server.chat(_QUESTIONS[0], 32, stream=True)[0] for server in filter(None, (off, on)))
     if not thinks:
         return skipped("the server gives no reasoning apart from its answer")
-    compared, clipped = 0, []
+    compared = 0
+    clipped: list[str] = []
     for question in _QUESTIONS:
         whole, streamed = (on.chat(question, _THOUGHT, stream) for stream in (False, True))
         plain = off and [off.chat(question, _THOUGHT, stream) for stream in (False, True)]

@@ -123,5 +123,5 @@ def audit(options: RolloutsAudit, progress: Callable[[str], None] = lambda line:
         alpha=ALPHA,
     )
     return subject.report(
-        [case], RealModel(reference=target.words, control=control and control.name), omissions
+        [case], RealModel(reference=target.words, control=control.name if control else None), omissions
     )

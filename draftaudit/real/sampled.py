@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
+import torch
 
 from draftaudit.checks.finding import Finding
 from draftaudit.checks.real_figures import BetFigures, SampledFigures
@@ -51,21 +52,25 @@ class Reference:
         for batch in _batches(
             rollouts, _BATCH.get(getattr(device, "type", ""), _BATCH["cpu"]) if models else 2**20
         ):
-            targets: Sequence[Iterable[Rows]]
-            if isinstance(server := self.target, Server):
-                lists = server.together(lambda one: server.score(one.prompt, one.tokens), batch)
-                targets = [
-                    [Rows.listing(one[i : i + length], device) for i in range(0, len(one), length)]
-                    for one in lists
-                ]
-            else:
-                targets = server.rows(batch, length)
-            drafts = self.draft.rows(batch, length) if self.draft else [None] * len(batch)
+            targets = self._target_rows(batch, length, device)
+            drafts = self.draft.rows(batch, length) if self.draft else None
             margin = max(TIE, self.largest_noise)
             yield [
-                (one, score(one, *rows, margin, is_control))
-                for one, *rows in zip(batch, targets, drafts, strict=True)
+                (one, score(one, targets[n], drafts[n] if drafts else None, margin, is_control))
+                for n, one in enumerate(batch)
             ]
+
+    def _target_rows(
+        self, batch: list[Rollout], length: int, device: torch.device | str
+    ) -> Sequence[Iterable[Rows]]:
+        if isinstance(self.target, LocalModel):
+            return self.target.rows(batch, length)
+        server = self.target
+        scored = server.together(lambda one: server.score(one.prompt, one.tokens), batch)
+        return [
+            [Rows.listing(lists[start : start + length], device) for start in range(0, len(lists), length)]
+            for lists in scored
+        ]
 
     def rounding(self, scores: Scores, sampling: Sampling) -> Floats:
         """Return the drift [tokens, bets] that the noise may cause. It has no bias, so it enters squared."""

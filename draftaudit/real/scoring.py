@@ -87,7 +87,8 @@ def slices(
     lookups = lookup_drafts(text)
     first_seen = {token: place for place, token in reversed(list(enumerate(text)))}
     earlier: tuple[Tensor, Tensor | None] | None = None
-    for rows, drafted in zip(target, draft or repeat(None), strict=False):
+    drafts: Iterable[Rows | None] = repeat(None) if draft is None else draft
+    for rows, drafted in zip(target, drafts, strict=False):
         law, (count, width), device = (
             law_of(rows, rollout.sampling, margin),
             rows.logprobs.shape,

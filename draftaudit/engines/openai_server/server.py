@@ -19,7 +19,8 @@ SENTENCE = "The quick brown fox jumps over the"
 _LIST_SIZES = (20, 10, 5, 2)
 _NEVER = -1e4  # stands for a logprob of -inf, which each engine spells in its own way
 
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 Entry = tuple[Any, Any, dict[Any, Any]]
 """A token of a reply as the server wrote it, with its logprob and its list of the likeliest tokens."""
 
@@ -134,7 +135,7 @@ class Server:
 
     def chat(self, question: str, max_tokens: int, stream: bool) -> tuple[str, str]:
         """Return the reasoning and the answer of a greedy chat."""
-        body = {"model": self.model, "messages": [{"role": "user", "content": question}]}
+        body: dict[str, Any] = {"model": self.model, "messages": [{"role": "user", "content": question}]}
         body |= self._sampling(GREEDY) | {"max_tokens": max_tokens, "stream": stream}
         if stream:
             parts = [
