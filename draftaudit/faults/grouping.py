@@ -50,7 +50,8 @@ def is_of_kind(example: Counterexample, kind: Counterexample) -> bool:
     # Shrinking leaves the speculator, the method and the drafts as they were, so those tell nothing.
     features = {name for name in kind.conditions if name not in MODES and not is_speculator(name)}
     has_them = features <= set(example.conditions) and set(kind.needs) <= set(example.needs)
-    return example.code == kind.code and has_them
+    only_with_speculation = kind.without_speculation and example.without_speculation is False
+    return example.code == kind.code and has_them and not only_with_speculation
 
 
 def _suspects(case: CaseResult) -> Iterator[_Suspect]:

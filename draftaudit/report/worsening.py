@@ -21,6 +21,7 @@ def unchanged_failures(was: CaseResult, now: CaseResult) -> tuple[str, ...]:
         for name in now.failures
         if name in was.failures
         and before[name].code in (None, after[name].code)
+        and before[name].facts.get("tensor") in (None, after[name].facts.get("tensor"))
         and not _has_grown(before[name], after[name])
     )
 

@@ -119,7 +119,7 @@ def _example(judge: Judge, shrunk: Shrunk) -> Counterexample:
     needed = [name for name in example.needs if name in (Condition.ASYNC, Condition.PREFIX_CACHE)]
     kept = set(example.conditions) - {Condition.GREEDY, "temperature"}  # raw logprobs don't depend on these
     changes: dict[str, object] = {"conditions": tuple(sorted((*kept, *needed)))}
-    if example.without_speculation:
+    if example.without_speculation and example.code.startswith("state."):
         changes |= {
             "code": "state.without-speculation",
             "reason": f"even without speculation, {example.reason}",
