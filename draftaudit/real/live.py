@@ -90,7 +90,7 @@ class _Audit:
         )
         self._cases: list[CaseResult] = []
         self._omissions: list[Omission] = []
-        self._prompts = {place: on.tokenize(prompt) for place, prompt in options.prompts.items()}
+        self._prompts = {place: self._tokens(place, prompt) for place, prompt in options.prompts.items()}
         if empty := [place for place, prompt in self._prompts.items() if not prompt]:
             raise InputError(f"{empty[0]}: this prompt has no tokens. Remove it.", code="input.empty")
         self._kinds = [] if "sampled" in options.left_out else self._sampled_requests()
@@ -101,12 +101,21 @@ class _Audit:
             check_drafter(self._target, self._draft)
         self._resumed = [self._saved(n).load() if options.resume else None for n in range(len(self._kinds))]
 
+    def _tokens(self, place: str, prompt: Any) -> Any:
+        try:
+            return self._on.tokenize(prompt)
+        except ServerError as error:
+            if error.facts.get("status") != 400:
+                raise
+            message = "the server won't cut this prompt into tokens. If it is a chat, check its template."
+            raise InputError(f"{place}: {message}", code="input.format") from None
+
     def report(self) -> Report:
         options, off = self._options, self._off
         if studies := self._greedy():
             alone, crowd = studies
             if "client" not in options.left_out:
-                self._client(alone, crowd.noise)
+                self._client(alone, crowd)
             for number in range(len(self._kinds)):
                 self._sampled(number, crowd.noise)
         else:
@@ -147,12 +156,12 @@ class _Audit:
             return alone, crowd
         return None
 
-    def _client(self, alone: Study, wide: Noise) -> None:
+    def _client(self, alone: Study, crowd: Study) -> None:
         on, off = self._on, self._off
         with self._case("client", "what a client sees", len(alone.texts)) as checks:
             self._progress("client: logprobs")
             checks["logprobs"] = replies.logprobs(alone.texts, on, off or on, alone.noise.band)
-            passages = endings.find_passages(on, alone.texts, wide.band)
+            passages = endings.find_passages(on, alone.texts, crowd.noise.band)
             with on.watching() as counted:
                 for check in endings.QUESTIONS:
                     self._progress(f"client: {check}")
@@ -163,7 +172,7 @@ class _Audit:
                 if passages:
                     checks["speculation"] = _speculation(counted())
             checks["ending"] = (
-                endings.at_end_token(alone.texts)
+                endings.at_end_token([*alone.texts, *crowd.texts])
                 if on.has_ids
                 else replies.skipped("the server gives no token ids")
             )
@@ -195,7 +204,14 @@ class _Audit:
             Sampler(self._on, self._off, reference, requests, options.tolerance, options.tokens).run(
                 state, went_on
             )
-            checks["sampled"] = judge(state.test, reference.played, options.tolerance, "--without")
+            finding = judge(state.test, reference.played, options.tolerance, "--without")
+            # A server of an unknown make may apply a top-k or a min-p that no request can turn off.
+            if finding.status == "fail" and not (self._off or self._on.has_ids):
+                reason = (
+                    f"{finding.reason}. The server's default cuts could do that. {endings.ASK_FOR_A_CONTROL}"
+                )
+                finding = finding.turned("inconclusive", reason, "sampled.needs-control")
+            checks["sampled"] = finding
             checks["speculation"] = _speculation(state.drafts)
             self._omissions += sampled_omissions(state.test, reference)
 

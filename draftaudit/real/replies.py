@@ -25,6 +25,9 @@ def logprobs(texts: Sequence[Text], on: Server, reference: Server, band: float) 
     answers = False
     with unless_refused():
         answers = bool(on.generate(Request(texts[0].request.prompt, 1, top_logprobs=1)))
+    if not answers and reference is not on and reference.list_size:
+        reason = "only the server without speculation gives logprobs"
+        return Finding(status="inconclusive", reason=reason, code="logprobs.refused")
     if not answers or not reference.list_size:
         return skipped("a server gives no logprobs")
     tolerance, judged = max(2 * band, _LEAST_ERROR), 0
@@ -35,7 +38,9 @@ def logprobs(texts: Sequence[Text], on: Server, reference: Server, band: float) 
         lists = (
             text.lists if reply.tokens == text.reply.tokens else reference.score(request.prompt, reply.tokens)
         )
-        if on.lists_every_token and on.has_ids and len(reply.logprobs) != len(reply.tokens):
+        # Some servers list no entry for a token that ends inside a character, or for the end token.
+        lacking = len(reply.tokens) - len(reply.logprobs)
+        if on.has_ids and (lacking if on.lists_every_token else lacking > 1 and reply.text.isascii()):
             wrong["missing"].append((text, request, reply, min(len(reply.logprobs), len(reply.tokens) - 1)))
         for place, entry in enumerate(
             zip(reply.tokens, reply.logprobs, reply.top_logprobs, lists, strict=False)

@@ -75,7 +75,7 @@ def sampled_omissions(test: SampledTest, reference: Reference) -> Iterator[Omiss
     if test.repeats:
         yield Omission(
             kind="check",
-            cause="substituted",
+            cause="failed",
             what=f"{test.repeats:,} rollouts were left out as repeats, which only a shared seed explains.",
             remedy="Give every request a seed of its own, or none: shared seeds void the test.",
         )

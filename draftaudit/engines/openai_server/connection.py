@@ -44,6 +44,7 @@ def api_address(url: str) -> str:
     advice = "give a whole address, such as http://127.0.0.1:8080/v1"
     try:
         parts = urlsplit(url.strip())
+        (parts.hostname or "").encode("idna")  # it refuses an empty label, as in a..b
         is_whole = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
     except ValueError:  # its message may quote a password
         is_whole = False
