@@ -61,7 +61,7 @@ class _TurnTakingLoop(asyncio.SelectorEventLoop):
     def time(self) -> float:
         return 0
 
-    def run_in_executor(self, executor: Any, func: Callable[..., Any], *args: Any) -> asyncio.Future:
+    def run_in_executor(self, executor: Any, func: Callable[..., Any], *args: Any) -> asyncio.Future:  # type: ignore[override]
         future = self.create_future()
         future.set_result(func(*args))
         return future
