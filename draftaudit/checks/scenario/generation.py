@@ -29,7 +29,13 @@ _DENSITIES = (0.0, 0.15, 0.35, 0.6)
 """The chance that a request has each feature. A fault may need two at once, or be hidden by a third."""
 _LEAST_ROOM = 8  # tokens that a prompt leaves free. An engine may refuse one that leaves fewer
 _RECENT = 4  # prompts that a new one may begin like. Scarce memory would have lost the older ones
-_STEERED, _ABORTED = 0.5, 0.1  # shares of the requests
+_FAMILIES = (
+    ("stop_tokens", "stop_strings"),
+    ("stop_tokens", "stop_strings", "n"),
+    ("repetition_penalty", "presence_penalty", "frequency_penalty", "logit_bias"),
+    ("allowed_tokens", "bad_words", "grammar", "min_tokens"),
+)
+_STEERED, _ABORTED, _OF_A_FAMILY = 0.5, 0.1, 0.4  # shares of the requests
 
 
 class Generator:
@@ -56,9 +62,16 @@ class Generator:
             densities = _DENSITIES if rng.random() < 0.85 else (0.0,)
             asks = rng.random() < asking
             for step in self._spell(size):
-                self._add(start + step, [*shared, *self._some_features(rng.choice(densities))], asks)
+                self._add(start + step, [*shared, *self._own_features(rng.choice(densities))], asks)
             start += LULL
         return self._requests
+
+    def _own_features(self, density: float) -> list[str]:
+        """Return a request's features. Some requests get a whole family, whose members act on each other."""
+        if density and self.features and self._rng.random() < _OF_A_FAMILY:
+            family = _FAMILIES[self._rng.integers(len(_FAMILIES))]
+            return [*(feature for feature in family if feature in self.features), *self._some_features(0.1)]
+        return self._some_features(density)
 
     def _some_features(self, density: float) -> list[str]:
         """Return each feature with this chance, in a random order."""
