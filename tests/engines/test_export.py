@@ -87,7 +87,7 @@ def test_assisted_generation_counts_its_rounds(assisted, make_case):
     case = make_case(
         target=cycle, proposal={"kind": "fixed", "next": [1, 2, 1]}, length=6, temperature=[1, 0]
     )
-    tokens, *counts = assisted.generate(case, [-(2**63), 2**63 - 1])
+    tokens, *counts = assisted.generate(case, [-(2**63), 2**63 - 1])[:4]
     assert tokens.tolist() == [[1, 2, 0, 1, 2, 0]] * 2
     assert counts == [2 * 6, 2 * 4, 2 * 3]  # the seventh token has a round of its own, with no drafts
 

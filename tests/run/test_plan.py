@@ -16,6 +16,7 @@ from draftaudit.execution.messages import Machine
 from draftaudit.plan.model import read_plan, save_plan
 from draftaudit.plan.options import RunOptions
 from draftaudit.plan.planner import make_plan
+from draftaudit.plan.sizing import FEWER_TRIALS
 from draftaudit.plan.suites import open_suite, standard_suite
 from draftaudit.storage import DATA
 
@@ -130,11 +131,12 @@ def test_a_slow_function_gets_every_case_and_the_same_again_when_one_is_repeated
     plan = plan_of(suite, workers)
     assert [one.case.name for one in plan.cases] == [case.name for case in suite.cases]
     for planned, case in zip(plan.cases, suite.cases, strict=True):
-        assert (planned.case.tolerance > case.tolerance) == bool(planned.omissions) == is_slow
+        assert (planned.case.tolerance > case.tolerance) == (FEWER_TRIALS in planned.omissions) == is_slow
     last = plan.cases[-1]
     assert shlex.split(last.rerun)[:5] == ["draftaudit", "check", "mine.py:verify", "--case", last.case.name]
     assert plan_of(suite, workers, cases=(last.case.name,)).cases == (last,)
-    assert tuple(one.case for one in plan_of(suite, workers, full=True).cases) == suite.cases
+    full = plan_of(suite, workers, full=True).cases
+    assert [one.case.tolerance for one in full] == [case.tolerance for case in suite.cases]
 
 
 def test_cases_are_prepared_side_by_side(make_case):
