@@ -88,6 +88,7 @@ def test_twins_that_were_scheduled_differently_prove_nothing():
     other = one._replace(tokens=[0, 2, 2])
     assert first_parting([one], [other]).number == 2
     assert first_parting([one], [other._replace(drafts=[0, 2])]) is None
+    assert first_parting([one], [other._replace(rounds=[0, 3])]) is None  # its prompt took another step
 
 
 def test_a_bias_behind_right_logprobs_is_found_by_counting(studied):

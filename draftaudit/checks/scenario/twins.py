@@ -42,6 +42,7 @@ def _rounds(reply: Reply) -> list[tuple[int, list[int]]]:
     ]
 
 
-def _schedule(replies: Sequence[Reply], last: int) -> list[list[tuple[int, int]]]:
-    """Return each request's steps up to the `last`, with the number of drafts in each."""
-    return [[turn for turn in zip(one.steps, one.drafts, strict=True) if turn[0] <= last] for one in replies]
+def _schedule(replies: Sequence[Reply], last: int) -> list[list[tuple[int, int, bool]]]:
+    """Return each request's steps up to the `last`, with their drafts and whether they sampled at all."""
+    turns = (zip(one.steps, one.drafts, map(bool, one.rounds), strict=True) for one in replies)
+    return [[turn for turn in own if turn[0] <= last] for own in turns]

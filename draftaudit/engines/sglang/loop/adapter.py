@@ -97,6 +97,8 @@ class SglangEngineAdapter(EngineLoopAdapter, SglangEngine):
             unpacking.unpack_release(FLASHMAP)
             notes.append(f"The plug-in is {FLASHMAP}.")
             not_run.append("FlashAttention, in whose place torch's ran")
+        if speculator == "dspark" and _is_compact(case):
+            not_run.append("the CUDA graphs of compact windows, which the Triton attention backend lacks")
         keyed = self.reads_seeds(case) and case.seeds != "none"
         return replace(traits, keyed=keyed, not_run=tuple(not_run), notes=(*traits.notes, *notes))
 
@@ -132,6 +134,8 @@ class SglangEngineAdapter(EngineLoopAdapter, SglangEngine):
             extras = extras._replace(
                 windows="cap-accept" if getattr(case.window, "capped", False) else "compact"
             )
+        if extras.windows == "compact":  # only FlashAttention, which is production's, has graphs for these
+            settings = settings._replace(graphs=False)
         return settings._replace(extra=extras)
 
     def _speculator(self, case: Case) -> str:
@@ -177,6 +181,10 @@ def _unfit_for(speculator: str, case: Case) -> str | None:
     if case.method == "block" and speculator != "dspark" and not case.has_q:
         return "verifies blocks only against a q"
     return None
+
+
+def _is_compact(case: Case) -> bool:
+    return not (isinstance(case.window, FixedWindow) or getattr(case.window, "capped", False))
 
 
 def _drafter(case: Case) -> DrafterSpec | None:
