@@ -28,9 +28,8 @@ def drawn(case: Case) -> Case:
     window, slots, context = rng.choice(_WINDOWS), spec.slots or rng.choice(_SLOTS), rng.choice(_CONTEXTS)
     if isinstance(case.window, FixedWindow) and not case.is_tree:
         case = changed(case, window=FixedWindow(max=min(window, case.window.max)))
-    if (
-        "context" in spec.model_fields_set or spec.model != "toy"
-    ):  # an engine may give a real model much larger blocks
+    # An engine may give a real model much larger blocks, which need the whole context.
+    if "context" in spec.model_fields_set or spec.model != "toy":
         context = spec.context
     rows = slots * (case.window.max + 1)
     settings = {

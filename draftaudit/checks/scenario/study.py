@@ -8,6 +8,7 @@ import numpy as np
 from draftaudit.cases.engine import OF_PROMPTS, EngineSpec
 from draftaudit.cases.sampling import Parameters
 from draftaudit.cases.schema import Case
+from draftaudit.checks.events import lacking_events
 from draftaudit.checks.finding import Counterexample, Finding, TrafficFigures
 from draftaudit.checks.scenario.bets import Bets
 from draftaudit.checks.scenario.features import FEATURES, Dice, features_of, with_features, without
@@ -82,8 +83,7 @@ class _Study:
         if missing := [
             event for event in self._spec.events if event in OF_PROMPTS and not self._events[event]
         ]:
-            reason = f"the engine's loop had no {' and no '.join(missing)}"
-            return finding.turned("inconclusive", reason, "events.missing", events=" ".join(missing))
+            return lacking_events(finding, missing)
         if not self._counts["tokens"]:
             return finding.turned(
                 "inconclusive", "every request was aborted, so none was judged", "events.missing"

@@ -31,8 +31,9 @@ class ToyReference:
 
     def __init__(self, case: Case) -> None:
         self.tokens, self.listed = case.target.tokens, min(case.target.tokens, 20)
-        self.tables: toy.ToyTables | None = tables_of(case)
-        self._target, self._vocabulary = tables_of(case).target, toy.vocabulary_for(self.tokens)
+        tables = tables_of(case)
+        self.tables: toy.ToyTables | None = tables
+        self._target, self._vocabulary = tables.target, toy.vocabulary_for(self.tokens)
         # It is far above float32's rounding of a tempered logit, and usually below float16's.
         coldest = min(kind.temperature or 1 for kind in case.mix)
         self.tolerance = 1e-3 + 1e-6 * float(abs(self._target[np.isfinite(self._target)]).max()) / coldest

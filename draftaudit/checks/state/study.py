@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from draftaudit.cases.conditions import Condition
 from draftaudit.cases.engine import NO_SPECULATOR, EngineSpec
 from draftaudit.cases.schema import Case
+from draftaudit.checks.events import lacking_events
 from draftaudit.checks.finding import Counterexample, Finding, TrafficFigures
 from draftaudit.checks.scenario.generation import Generator
 from draftaudit.checks.scenario.judging import Judge, Outcome
@@ -35,8 +36,7 @@ def study(loaded: LoadedCase, seed: int, explains: bool) -> Finding:
         if not (seen.missing() or scenario.engine.requests):
             break
     if missing := seen.missing():
-        reason = f"the engine's loop had no {' and no '.join(missing)}"
-        return seen.finding().turned("inconclusive", reason, "events.missing", events=" ".join(missing))
+        return lacking_events(seen.finding(), missing)
     return seen.finding()
 
 

@@ -130,12 +130,11 @@ class SglangEngineAdapter(EngineLoopAdapter, SglangEngine):
         if spec := _drafter(case):
             extras = extras._replace(served=ServedDrafter(_exported(case, spec), spec))
             settings = settings._replace(vocabulary=case.target.tokens, graphs=False)
-        if settings.speculator == "dspark" and not isinstance(case.window, FixedWindow):
-            extras = extras._replace(
-                windows="cap-accept" if getattr(case.window, "capped", False) else "compact"
-            )
-        if extras.windows == "compact":  # only FlashAttention, which is production's, has graphs for these
-            settings = settings._replace(graphs=False)
+        if settings.speculator == "dspark" and _is_compact(case):
+            # Only FlashAttention, which is production's, has graphs for these windows.
+            extras, settings = extras._replace(windows="compact"), settings._replace(graphs=False)
+        elif settings.speculator == "dspark" and not isinstance(case.window, FixedWindow):
+            extras = extras._replace(windows="cap-accept")
         return settings._replace(extra=extras)
 
     def _speculator(self, case: Case) -> str:
