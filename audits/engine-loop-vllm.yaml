@@ -22,7 +22,7 @@ cases:
     window: 3
     quick: true
   - name: eagle-sync
-    engine: {speculator: eagle, scenario: 102, scheduling: sync, slots: 16, memory: 192, context: 96, prefix_cache: true}
+    engine: {speculator: eagle, scenario: 102, scheduling: sync, slots: 16, memory: 192, context: 96, prefix_cache: true, traced: true}
     proposal: four-fixed
   - name: thinking-budget
     engine: {speculator: eagle, scenario: 103, scheduling: default, slots: 16}
@@ -46,6 +46,7 @@ cases:
 
   # FlashInfer samples a batch that has top-k or top-p and no seed, unless processed logprobs are wanted.
   - name: unseeded-cuts
+    engine: {traced: true}
     seeds: none
     top_k: [2, 0, 3]
     top_p: [1, 0.61, 0.83]
@@ -53,6 +54,24 @@ cases:
     window: 3
     length: 2
     trials: 768
+
+  # A watermark draws each token with noise that its context decides. Contexts of 9 tokens all but never come
+  # twice, and the tokens before the first whole context get the usual noise, so the law is the target's.
+  - name: watermark
+    engine:
+      speculator: eagle
+      graphs: false  # off a GPU, the watermark's code for drafts reads values on the host
+      context: 32
+      traced: true
+      settings:
+        watermark_config: {algorithm: dual_key_gumbel, key: 42, context_width: 9, deduplicate_contexts: all}
+    target: {rows: [[0.16, 0.16, 0.16, 0.16, 0.16, 0.04, 0.04, 0.04, 0.04, 0.04]]}
+    proposal: {kind: sampled, rows: [[0.04, 0.04, 0.04, 0.04, 0.04, 0.16, 0.16, 0.16, 0.16, 0.16]]}
+    seeds: none
+    window: 1
+    prompt: {token: 0, position: 5}
+    length: 18
+    trials: 128
 
   # Drafts are drawn at a lower temperature than the request's, and must be verified against that q.
   - name: draft-temperature

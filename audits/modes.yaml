@@ -83,6 +83,7 @@ windows:
   ragged: {kind: varying, min: 0, max: 5}
   dead-rows: {kind: varying, min: 0, max: 4, dead_rows: true}
   holes: {kind: varying, min: 0, max: 4, dead_rows: true, holes: true}
+  scant: {kind: varying, min: 0, max: 2}
   capped: {kind: varying, min: 0, max: 4, capped: true}
 
 cases:
@@ -269,8 +270,23 @@ cases:
   - {<<: *thinking, name: standard-fixed-thinking, proposal: habit, thinking_markers: [[0], [3]], thinking_budget: 2, frequency_penalty: 0.6, length: 5, max_trials: 2000, quick: true}
   - {<<: *thinking, name: standard-fixed-thinking-at-the-start, proposal: habit, thinking_markers: [[0, 1], [4, 2, 3]], thinking_budget: 1, prompt: {token: 0, position: 0}, length: 5, max_trials: 2000}
 
+  # Replies that are forced, beside one that isn't. They follow the drafts in places, and have forbidden tokens.
+  - &forced
+    name: standard-sampled-forced
+    proposal: skewed
+    forced_tokens: [[1, 2, 3, 3, 4, 0, 1], [], [4, 4, 0, 1, 2, 3, 2]]
+    window: 2
+    length: 5
+    batch: 300
+    max_trials: 1800
+    tolerance: 0.6
+    paired_tolerance: 0.1
+  - {<<: *forced, name: block-sampled-forced, method: block, logprobs: raw}
+  - {<<: *forced, name: standard-fixed-forced, proposal: habit, temperature: 0}
+  - {<<: *forced, name: block-fixed-forced, method: block, proposal: habit}
+
   # The logprobs that come with the tokens, and requests that bring no seed.
-  - &logprobs {name: standard-sampled-raw-logprobs, proposal: skewed, logprobs: raw, temperature: 0.7, length: 4, batch: 250, max_trials: 2000, tolerance: 0.25, paired_tolerance: 0.06}
+  - &logprobs {name: standard-sampled-raw-logprobs, proposal: skewed, logprobs: raw, logit_shift: 3, temperature: 0.7, length: 4, batch: 250, max_trials: 2000, tolerance: 0.25, paired_tolerance: 0.06}
   - {<<: *logprobs, name: standard-sampled-processed-logprobs, logprobs: processed, quick: true}
   - {<<: *logprobs, name: standard-sampled-unseeded, logprobs: null, seeds: none, batch: 1000, max_trials: 16384, tolerance: 0.15, paired_tolerance: 0.01, quick: true}
   - {<<: *logprobs, name: standard-fixed-unseeded, proposal: habit, logprobs: null, seeds: none, batch: 1000, max_trials: 16384, tolerance: 0.15, paired_tolerance: 0.01}
@@ -289,7 +305,7 @@ cases:
     tolerance: 0.6
     paired_tolerance: 0.15
   - {<<: *lists, name: standard-fixed-processed-lists, logprobs: processed, quick: true}
-  - &chosen {<<: *lists, name: standard-fixed-raw-chosen, top_logprobs: [[3, 1, 0], 2, null, [4], 0], vocabulary: {size: 61}}
+  - &chosen {<<: *lists, name: standard-fixed-raw-chosen, top_logprobs: [[3, 1, 0], 2, null, [4], 0], logit_shift: 3, vocabulary: {size: 61}}
   - {<<: *chosen, name: standard-fixed-processed-chosen, logprobs: processed, quick: true}
 
   # Windows that vary by request, down to none. Greedy requests share the batch.
@@ -303,6 +319,23 @@ cases:
   - {<<: *ragged, name: block-sampled-holes, method: block, window: holes, quick: true}
   - {name: standard-sampled-capped, proposal: skewed, window: capped}
   - {name: block-sampled-capped, method: block, proposal: skewed, window: capped}
+
+  # After this prompt no request has a draft, so the first step is the plain sampler's, and so is the second
+  # of the forced replies.
+  - &late {name: standard-sampled-late-drafts, proposal: skewed, top_k: [2, 3], window: scant, prompt: {token: 3}, length: 3, batch: 400, max_trials: 800, tolerance: 0.3, paired_tolerance: 0.1}
+  - {<<: *late, name: standard-fixed-late-drafts-forced, target: close, proposal: habit, temperature: 0, top_k: 0, forced_tokens: [[0, 1, 2, 3, 3], [], [0, 4, 4, 0, 1]], logprobs: raw}
+
+  # A second draft is always forbidden, except after a row that is nearly certain. So even a method that pardons
+  # a rejection where the target is unsure and the next draft is accepted must be exact.
+  - name: standard-sampled-dead-ends
+    target: {rows: [[0.2, 0.1, 0.15, 0.25, 0.3], [0.3, 0.15, 0.25, 0.1, 0.2], [0, 0.5, 0.2, 0.3, 0], [0, 0.4, 0.35, 0.25, 0], [0.97, 0.02, 0.01, 0, 0]]}
+    proposal: {kind: sampled, rows: [[0, 0, 0.7, 0.3, 0], [0, 0, 0.4, 0.6, 0], [0.6, 0, 0, 0, 0.4], [0.3, 0, 0, 0, 0.7], [0.4, 0.6, 0, 0, 0]]}
+    temperature: [1, 0]
+    window: 2
+    batch: 1000
+    max_trials: 4000
+    tolerance: 0.2
+    paired_tolerance: 0.02
 
   # The shortest window and long ones, far into a long text, with seeds that people choose.
   - {name: standard-sampled-one-draft, proposal: skewed, window: 1, seeds: {first: 0, step: 1}, prompt: {token: 2, position: 0}}

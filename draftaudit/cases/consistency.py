@@ -67,6 +67,8 @@ def _check_parameters(case: Case) -> None:
             raise Mistake(
                 "engines differ on whether these include a grammar's mask. Write `processed`.", "logprobs"
             )
+        if kind.forced_tokens and case.logprobs == "processed":
+            raise Mistake("engines differ on whether these know of forced tokens. Write `raw`.", "logprobs")
         if kind.min_tokens and not kind.stop_tokens:
             raise Mistake(
                 "it only holds stop tokens back, and there are none. Add `stop_tokens`.", "min_tokens"

@@ -123,6 +123,8 @@ class EngineSpec(Part):
     """The requests of a scenario to replay, in place of generated ones."""
     seed: Annotated[Token, Field(lt=2**32)] = 0
     """The seed of the engine's own generators, while it serves those requests."""
+    traced: bool = False
+    """Whether the samplers' Python is traced for the coverage, which is slow. Their kernels always are."""
     settings: FreeForm = {}
     """The engine's own arguments, by their names."""
 

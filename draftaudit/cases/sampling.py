@@ -103,6 +103,7 @@ class Parameters(NamedTuple):
     min_tokens: Annotated[Token, Field(le=limits.LENGTH), ByValue(lambda n: Reads(length=n))] = 0
     thinking_markers: Annotated[Words, AfterValidator(_a_pair), ByValue(lambda m: Reads(markers=m))] = ()
     thinking_budget: Annotated[Token, Field(le=limits.LENGTH), ByValue(lambda n: Reads(thought=n))] = 0
+    forced_tokens: Annotated[TokenSet, ByValue(lambda tokens: Reads(length=len(tokens)))] = ()
 
 
 PENALTIES = ("repetition_penalty", "presence_penalty", "frequency_penalty")

@@ -12,18 +12,21 @@ from functools import lru_cache
 
 from draftaudit.coverage.model import Coverage, FunctionCoverage
 from draftaudit.coverage.outline import Outline, outlines
-from draftaudit.drivers.reach import Reach
+from draftaudit.drivers.reach import Reach, combined
 
 # An object's use calls these without naming them.
 _IMPLICIT = {".__init__", ".__post_init__", ".__call__", ".forward"}
 _parse = lru_cache(maxsize=128)(ast.parse)  # patched copies of a source share most of its files
 
 
-def measure(label: str, texts: Mapping[str, str], reach: Reach) -> Coverage:
-    """Measure the coverage of one source. `texts` has each loaded Python file, as patched."""
-    functions = []
+def measure(label: str, texts: Mapping[str, str], reach: Reach, further: Reach | None = None) -> Coverage:
+    """Measure the coverage of one source. `texts` has each loaded Python file, as patched.
+
+    The `further` lines count as reached too, but bring no code into the scope.
+    """
+    functions, everything = [], combined([reach, further or {}])
     for outline in in_scope(texts, reach):
-        reached = set(reach.get(outline.file, ()))
+        reached = set(everything.get(outline.file, ()))
         functions.append(
             FunctionCoverage(
                 file=outline.file,

@@ -1,91 +1,65 @@
 """Records what an engine runs. Kernels do so in every launch, and Python is traced for a few trials."""
 
 import functools
-import sys
-from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager
-from types import FrameType
+from collections.abc import Callable
 from typing import Any
 
 from draftaudit.backends import triton_api, triton_launches
 from draftaudit.drivers.batch import Committed
 from draftaudit.drivers.chunks import Chunk
 from draftaudit.drivers.loaded_case import LoadedCase
-from draftaudit.drivers.reach import RETURNED, ArcReader, Reach, combined
+from draftaudit.drivers.reach import ArcReader, Reach, combined
 from draftaudit.drivers.round_loop import RoundLoop
 from draftaudit.drivers.variants import shortened
+from draftaudit.loop.adapter import EngineLoopAdapter
+from draftaudit.loop.lines import Lines, PythonTracer, tracing
 from draftaudit.rounds import Requests
 from draftaudit.sources.source import Source
 
 _reader = functools.lru_cache(maxsize=64)(ArcReader)
 
 
-def take_kernels_reach(loaded: LoadedCase) -> Reach:
-    """Return what the engine's kernels have reached since the backend was last asked."""
-    frames, relative = loaded.backend.take_reached(), loaded.engine.source.relative
-    return combined({path: (line,)} for file, line in frames if (path := relative(file)))
+def take_reach(loaded: LoadedCase) -> Reach:
+    """Return what the engine's kernels and its own loop have reached since they were last asked."""
+    source, adapter = loaded.engine.source, loaded.engine.adapter
+    reaches = [_of_lines(Lines(loaded.backend.take_reached()), source, source.relative)]
+    if isinstance(adapter, EngineLoopAdapter):
+        reaches += [in_the_loop(lines, adapter, adapter.sampling_code) for lines in adapter.take_reached()]
+    return combined(reaches)
+
+
+def in_the_loop(lines: Lines, adapter: EngineLoopAdapter, prefixes: tuple[str, ...]) -> Reach:
+    """Return what an engine's own loop reached of the files whose paths have these prefixes."""
+
+    def relative(file: str) -> str | None:
+        path = file.removeprefix(f"{adapter.root}/")
+        return path if path.startswith(prefixes) else None
+
+    return _of_lines(lines, adapter.source, relative)
 
 
 def trace_python(loaded: LoadedCase, chunk: Chunk) -> Reach:
     """Return the Python lines that run from a verifier's set-up to the chunk's end, leaving out imports."""
-    loaded, tracer = loaded.with_case(shortened(loaded.case)), _PythonTracer(loaded.engine.source)
+    loaded, source = loaded.with_case(shortened(loaded.case)), loaded.engine.source
+    tracer = PythonTracer(source.relative)
 
     def launch(kernel: triton_api.Kernel, grid: Any, args: tuple, kwargs: dict[str, Any]) -> None:
-        with _tracing(None), loaded.backend.running():  # a trace would slow the compiler down
+        with tracing(None), loaded.backend.running():  # a trace would slow the compiler down
             kernel[grid](*args, **kwargs)
 
     def step(requests: Requests) -> Committed:
         with triton_launches.intercepting(launch):
             return loop.step(requests)
 
-    with _tracing(tracer.enter):
+    with tracing(tracer.enter):
         loop = RoundLoop(loaded, chunk)
         loop.play(step)
-    return tracer.reach()
+    return _of_lines(Lines(python=(tracer.arcs,)), source, source.relative)
 
 
-class _PythonTracer:
-    def __init__(self, source: Source) -> None:
-        self._source = source
-        self._arcs: dict[str, set[tuple[int, int]]] = defaultdict(set)
-        self._imports = 0
-
-    def enter(self, frame: FrameType, event: str, _: Any) -> Any:
-        file, name = frame.f_code.co_filename, frame.f_code.co_name
-        if name == "<module>":
-            self._imports += 1
-            return self._in_import
-        # A lambda or a comprehension is part of the statement that holds it.
-        if self._imports or name.startswith("<") or not self._source.relative(file):
-            return None
-        arcs, last = self._arcs[file], RETURNED
-
-        def follow(frame: FrameType, event: str, _: Any) -> Any:
-            nonlocal last
-            line = frame.f_lineno if event == "line" else RETURNED
-            if event != "exception":
-                arcs.add((last, line))
-            last = line
-            return follow
-
-        return follow
-
-    def reach(self) -> Reach:
-        paths = {file: path for file in self._arcs if (path := self._source.relative(file))}
-        read = self._source.read
-        return combined({path: _reader(read(path)).lines(self._arcs[file])} for file, path in paths.items())
-
-    def _in_import(self, frame: FrameType, event: str, _: Any) -> Any:
-        self._imports -= event == "return"
-        return self._in_import
-
-
-@contextmanager
-def _tracing(function: Any) -> Iterator[None]:
-    outer = sys.gettrace()
-    sys.settrace(function)
-    try:
-        yield
-    finally:
-        sys.settrace(outer)
+def _of_lines(lines: Lines, source: Source, relative: Callable[[str], str | None]) -> Reach:
+    reaches = [{path: (line,)} for file, line in lines.kernels if (path := relative(file))]
+    for file, arcs in (entry for traced in lines.python for entry in traced.items()):
+        if path := relative(file):
+            reaches.append({path: _reader(source.as_patched(path).decode(errors="replace")).lines(arcs)})
+    return combined(reaches)

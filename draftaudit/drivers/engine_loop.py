@@ -76,7 +76,7 @@ class EngineLoopDriver(Driver):
     def _serve(self, case: Case, chunk: Chunk, most: int | None = None) -> tuple[list[Reply], Replies]:
         """Serve the chunk's trials, or its first `most`, and return the replies in their order."""
         workload, trials = workload_of(case, chunk, self._adapter.uses_toys(case), most)
-        served = self._ask(case, workload)
+        served = self._ask(case, workload._replace(covers=self._adapter.traced_in(case)))
         if len(served.replies) != len(trials):
             raise AuditError(f"The engine gave {len(served.replies):,} replies to {len(trials):,} trials.")
         by_trial = dict(zip(trials, served.replies, strict=True))

@@ -7,9 +7,6 @@ from typing import NamedTuple, TypeAlias
 Reach: TypeAlias = Mapping[str, tuple[int, ...]]
 """By file, the first line of each statement that began. A negative line says that its `if` was false."""
 
-RETURNED = 0
-"""Where an arc leads when its function returns."""
-
 
 def combined(reaches: Iterable[Reach]) -> Reach:
     lines: dict[str, set[int]] = {}

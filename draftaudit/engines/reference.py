@@ -20,6 +20,7 @@ class Reference(BaseAdapter):
 
     supported_features = VERSION_1 | {
         *MASKS,
+        "forced_tokens",
         "frequency_penalty",
         "logit_bias",
         "logit_padding",

@@ -19,7 +19,7 @@ from draftaudit.cases.parts import VerifierSpec
 from draftaudit.cases.schema import Case
 from draftaudit.drivers.base import Driver, open_driver
 from draftaudit.drivers.chunks import Chunk
-from draftaudit.drivers.coverage import take_kernels_reach
+from draftaudit.drivers.coverage import take_reach
 from draftaudit.errors import AuditError, BackendError, MissingPackage
 from draftaudit.execution.messages import (
     CountedChunk,
@@ -138,7 +138,7 @@ def count(
     start = time.perf_counter() - backend.build_seconds
     tally = driver.count(chunk, collecting, watches)
     seconds = time.perf_counter() - backend.build_seconds - start
-    return CountedChunk(tally, seconds, _provenance(driver), take_kernels_reach(driver.loaded))
+    return CountedChunk(tally, seconds, _provenance(driver), take_reach(driver.loaded))
 
 
 def study(packed: PackedCase, function: str, *arguments: object) -> Any:
@@ -148,7 +148,7 @@ def study(packed: PackedCase, function: str, *arguments: object) -> Any:
 def examine(packed: PackedCase, function: str, *arguments: object) -> Examined:
     loaded = _driver(packed).loaded
     answer = pkgutil.resolve_name(function)(loaded, *arguments)
-    return Examined(answer, dict(loaded.engine.source.files), take_kernels_reach(loaded))
+    return Examined(answer, dict(loaded.engine.source.files), take_reach(loaded))
 
 
 def _driver(packed: PackedCase) -> Driver:

@@ -20,6 +20,8 @@ class EngineLoop(BaseAdapter):
     """The speculators whose drafts come with no q."""
     loop_code: ClassVar[tuple[str, ...]] = ()
     """The paths of its scheduler, its runner and its speculators begin so. `mutate` edits these files."""
+    sampling_code: ClassVar[tuple[str, ...]] = ()
+    """The paths of its samplers begin so. What the loop reaches of them counts towards the coverage."""
 
     title = "the engine's own loop"
     terms = {speculator_condition(NO_SPECULATOR): "speculation off"}

@@ -17,6 +17,7 @@ from draftaudit.cases.sampling import in_use
 from draftaudit.cases.schema import Case
 from draftaudit.errors import SourceError, Unsupported
 from draftaudit.loop import EngineLoop, booting, toy
+from draftaudit.loop.lines import Lines
 from draftaudit.loop.messages import BootSettings, Question, Served, Workload
 from draftaudit.loop.processes import EngineHost, WontBoot
 from draftaudit.models.shrunk.architectures import has_mtp_head, written
@@ -69,6 +70,7 @@ class EngineLoopAdapter(EngineLoop):
         self._has_gpu = launch_device() == "cuda"
         self._backend = "cuda" if self._has_gpu and self.runs_on_gpu else "native"
         self._hosts: dict[tuple[str, tuple[Path, ...]], EngineHost] = {}
+        self._reached: list[Lines] = []
         # A published wheel is known by one hash, so its thousand files needn't be listed in each case.
         signs = tuple(files_with_signs())
         telling = (*source.patched, *filter(source.has, signs))
@@ -145,6 +147,7 @@ class EngineLoopAdapter(EngineLoop):
             short_steps="chunked-prefill" in spec.events,
             thinking_markers=case.mix[0].thinking_markers,
             settings=json.dumps(spec.settings, sort_keys=True),
+            covers=self.traced_in(case),
             model=spec.architecture,
             **spec.model_dump(include=_BOOT_KEYS),
         )
@@ -157,7 +160,21 @@ class EngineLoopAdapter(EngineLoop):
             raise SourceError(f"The patch on {path} changes nothing: the engine doesn't load that file.")
         if not self._code.digests:
             self.source.files |= {path: sha for path, sha in served.files.items() if self.source.has(path)}
+        self._reached.append(served.reached)
         return served
+
+    def take_reached(self) -> list[Lines]:
+        """Return what the engine ran for each workload since the last call."""
+        reached, self._reached = self._reached, []
+        return reached
+
+    def traced_in(self, case: Case) -> tuple[str, ...]:
+        """Return the folders and files whose Python is traced in the case's boot and trials."""
+        return self.in_full(self.sampling_code) if case.engine and case.engine.traced else ()
+
+    def in_full(self, prefixes: Sequence[str]) -> tuple[str, ...]:
+        """Return the beginnings of paths in the source, as the engine's process sees them."""
+        return tuple(f"{self.root}/{prefix}" for prefix in prefixes)
 
     def ask(self, case: Case, question: Question) -> Any:
         """Return the answer of the engine that serves the case."""

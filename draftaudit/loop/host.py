@@ -25,7 +25,7 @@ from draftaudit.backends.pretend_gpu import pretend_for_whole_engine
 from draftaudit.backends.swallowed import despite_except
 from draftaudit.errors import AuditError
 from draftaudit.loop import blanks, confinement
-from draftaudit.loop.lines import recording_lines
+from draftaudit.loop.lines import Lines, recording_arcs
 from draftaudit.loop.messages import (
     BootSettings,
     EngineModule,
@@ -83,13 +83,20 @@ class _Engine:
         if not self._module:
             self.load()
         # An engine's own collections would take half of the boot, and copy the pages that forks share.
-        with replaced(gc, "collect", lambda generation=2: 0):
+        with replaced(gc, "collect", lambda generation=2: 0), recording_arcs(settings.covers) as arcs:
             self._running: Any = cast(EngineModule, self._module).boot(settings, folder)
+        self._boot_arcs = arcs
 
     def respond(self, request: Workload | Question) -> object:
         if isinstance(request, Question):
             return self._running.answer(request)
-        return _serve(self._running, request, self._backend)
+        if request.trace:  # the many replays of one request would only repeat its lines
+            return _serve(self._running, request, self._backend)
+        self._backend.take_reached()
+        with recording_arcs(request.covers) as arcs:
+            served = _serve(self._running, request, self._backend)
+        python = (self._boot_arcs, arcs) if request.covers else ()
+        return served._replace(reached=Lines(self._backend.take_reached(), python))
 
 
 def _run_engine(
@@ -113,14 +120,10 @@ def _serve(engine: RunningEngine, workload: Workload, backend: Backend) -> Serve
         seed(workload.seed % 2**32)
     backend.launched.clear()
     built, start = backend.build_seconds, time.process_time()
-    with (
-        despite_except(),
-        tracing_rounds(backend, workload.trace) as draws,
-        recording_lines(backend, workload.covers) as reached,
-    ):
+    with despite_except(), tracing_rounds(backend, workload.trace) as draws:
         replies = engine.serve(workload)
     building, spent = backend.build_seconds - built, time.process_time() - start
-    return Served(replies, whole_engine.loaded, backend.launched, building, spent, draws, reached)
+    return Served(replies, whole_engine.loaded, backend.launched, building, spent, draws)
 
 
 def _messages(connection: Connection) -> Iterator[Any]:

@@ -1,33 +1,75 @@
-"""Records which lines of an engine run while it serves a workload, in Python and in its kernels."""
+"""Records which lines of an engine run, in Python and in its kernels."""
 
 import sys
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Set
 from contextlib import contextmanager
 from types import FrameType
-from typing import Any
+from typing import Any, NamedTuple
 
-from draftaudit.backends import Backend
+RETURNED = 0
+"""Where an arc leads when its function returns."""
+
+Arcs = Mapping[str, Set[tuple[int, int]]]
+"""By file, the pairs of lines that ran one after the other."""
+
+
+class Lines(NamedTuple):
+    """Holds what an engine's own loop ran. Files have their full paths."""
+
+    kernels: Set[tuple[str, int]] = frozenset()
+    python: tuple[Arcs, ...] = ()
+
+
+class PythonTracer:
+    """Collects the arcs of the files that it `covers`, leaving out imports. Give `enter` to `tracing`."""
+
+    def __init__(self, covers: Callable[[str], object]) -> None:
+        self.arcs: dict[str, set[tuple[int, int]]] = defaultdict(set)
+        self._covers = covers
+        self._imports = 0
+
+    def enter(self, frame: FrameType, event: str, _: Any) -> Any:
+        file, name = frame.f_code.co_filename, frame.f_code.co_name
+        if name == "<module>":
+            self._imports += 1
+            return self._in_import
+        # A lambda or a comprehension is part of the statement that holds it.
+        if self._imports or not self._covers(file) or name.startswith("<"):
+            return None
+        arcs, last = self.arcs[file], RETURNED
+
+        def follow(frame: FrameType, event: str, _: Any) -> Any:
+            nonlocal last
+            line = frame.f_lineno if event == "line" else RETURNED
+            if event != "exception":
+                arcs.add((last, line))
+            last = line
+            return follow
+
+        return follow
+
+    def _in_import(self, frame: FrameType, event: str, _: Any) -> Any:
+        self._imports -= event == "return"
+        return self._in_import
 
 
 @contextmanager
-def recording_lines(backend: Backend, prefixes: tuple[str, ...]) -> Iterator[set[tuple[str, int]]]:
-    """Give a set that gains the lines that the block runs, in the files whose paths have these prefixes."""
-    reached: set[tuple[str, int]] = set()
-    if not prefixes:
-        yield reached
-        return
-
-    def follow(frame: FrameType, event: str, _: Any) -> Any:
-        if not frame.f_code.co_filename.startswith(prefixes):
-            return None
-        if event == "line":
-            reached.add((frame.f_code.co_filename, frame.f_lineno))
-        return follow
-
-    backend.take_reached()
-    sys.settrace(follow)
+def tracing(function: Any) -> Iterator[None]:
+    outer = sys.gettrace()
+    sys.settrace(function)
     try:
-        yield reached
+        yield
     finally:
-        sys.settrace(None)
-        reached.update((file, line) for file, line in backend.take_reached() if file.startswith(prefixes))
+        sys.settrace(outer)
+
+
+@contextmanager
+def recording_arcs(prefixes: tuple[str, ...]) -> Iterator[Arcs]:
+    """Give the arcs that the block runs in the files whose paths have these prefixes. None costs nothing."""
+    if not prefixes:
+        yield {}
+        return
+    tracer = PythonTracer(lambda file: file.startswith(prefixes))
+    with tracing(tracer.enter):
+        yield tracer.arcs

@@ -1,6 +1,6 @@
 """Defines what a worker and an engine's process say to each other."""
 
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
@@ -8,6 +8,7 @@ from draftaudit.backends.tracing import RandomWord
 from draftaudit.cases.engine import LONGEST
 from draftaudit.cases.sampling import Parameters
 from draftaudit.cases.schema import LogprobsMode, Method
+from draftaudit.loop.lines import Lines
 from draftaudit.loop.toy import ToyTables
 
 
@@ -27,6 +28,7 @@ class BootSettings(NamedTuple):
     thinking_markers: tuple[tuple[int, ...], ...]
     settings: str  # the case's own arguments for the engine, as JSON
     extra: Any = None  # the adapter's own, which must be hashable
+    covers: tuple[str, ...] = ()  # the folders and files whose Python is traced during the boot
     # The rest are the keys of `EngineSpec` with the same names.
     model: str = "toy"
     graphs: bool | None = None
@@ -64,7 +66,7 @@ class Workload(NamedTuple):
     toy: ToyTables | None  # None: the adapter booted with real models
     seed: int  # for the engine's global generators
     trace: Trace | None = None
-    covers: tuple[str, ...] = ()  # the folders and files whose lines are recorded as they run
+    covers: tuple[str, ...] = ()  # the folders and files whose Python is traced
 
 
 class Question(NamedTuple):
@@ -133,4 +135,4 @@ class Served(NamedTuple):
     overhead: float  # seconds spent booting and compiling
     cpu_seconds: float  # that the engine's process spent on this workload
     draws: list[list[RandomWord]]  # the random words of each step, if they were traced
-    reached: Set[tuple[str, int]] = frozenset()  # the lines of the files that the workload `covers`
+    reached: Lines = Lines()

@@ -237,11 +237,10 @@ def _widened(written: WrittenSuite, further: Callable[[VerifierSpec], Sequence[V
         prefix = inclusions[case.name].prefix
         name, verifiers = case.name.removeprefix(prefix), further(case.verifier)
         others += [(f"{prefix}{verifier.adapter}/{name}", verifier, case) for verifier in verifiers]
-        if _takes_variants(name):
-            quick = case.quick and name == _WIDEST_MODE
-            for label, varied in _variants((case.verifier, *verifiers)):
-                shaped = adapter_class(varied.adapter).shaped(changed(case, verifier=varied, quick=quick))
-                variants.append((f"{prefix}{label}/{name}", varied, shaped))
+        quick = case.quick and name == _WIDEST_MODE
+        for label, varied in _variants((case.verifier, *verifiers), name):
+            shaped = adapter_class(varied.adapter).shaped(changed(case, verifier=varied, quick=quick))
+            variants.append((f"{prefix}{label}/{name}", varied, shaped))
     cases, places = list(suite.cases), dict(suite.places)
     for name, verifier, case in others + variants:
         if name not in places:
@@ -250,10 +249,14 @@ def _widened(written: WrittenSuite, further: Callable[[VerifierSpec], Sequence[V
     return replace(suite, cases=tuple(cases), places=places, battery=frozenset(inclusions.keys() - resized))
 
 
-def _variants(verifiers: Sequence[VerifierSpec]) -> Iterator[tuple[str, VerifierSpec]]:
-    """Yield each variant of each verifier, with its label ADAPTER-VARIANT."""
+def _variants(verifiers: Sequence[VerifierSpec], name: str) -> Iterator[tuple[str, VerifierSpec]]:
+    """Yield each variant of each verifier that gets the case of this name, with its label ADAPTER-VARIANT."""
     for verifier in verifiers:
-        for variant, options in adapter_class(verifier.adapter).variants.items():
+        adapter = adapter_class(verifier.adapter)
+        for variant, options in adapter.variants.items():
+            chosen = adapter.variant_cases.get(variant)
+            if not (name in chosen if chosen else _takes_variants(name)):
+                continue
             varied = verifier.model_copy(update={"options": options | verifier.options})
             if varied != verifier:
                 yield f"{verifier.adapter}-{variant}", varied

@@ -219,9 +219,7 @@ class _Run:
             run.gather(is_covered=turn.is_covered)
         run = self._fallen_back(planned, run)
         evidence = run.evidence
-        self.reached[planned.case.name] = CaseReach(
-            run.dispatcher.case.verifier, evidence.provenance, evidence.reach
-        )
+        self.reached[planned.case.name] = CaseReach.of(run.dispatcher.case.verifier, evidence)
         if self._options.shard and not (evidence.error or evidence.left_out):
             return None
         outcome = outcome_of(evidence, self._baseline)

@@ -13,6 +13,7 @@ from draftaudit.coverage.scope import measure
 from draftaudit.drivers.reach import Reach, combined
 from draftaudit.errors import AuditError, SourceError
 from draftaudit.report.model import Provenance
+from draftaudit.run.evidence import Evidence
 from draftaudit.run.folder import COUNTS
 from draftaudit.sources.source import Source
 from draftaudit.storage import write_atomically
@@ -25,6 +26,14 @@ class CaseReach(NamedTuple):
     verifier: VerifierSpec
     provenance: Provenance
     reach: Reach
+    """Empty for an engine's own loop, of which only a part is seen."""
+    in_the_loop: Reach = {}
+
+    @classmethod
+    def of(cls, verifier: VerifierSpec, evidence: Evidence) -> "CaseReach":
+        if evidence.reach and loading.adapter_class(verifier.adapter).driver.encloses_verifier:
+            return cls(verifier, evidence.provenance, {}, evidence.reach)
+        return cls(verifier, evidence.provenance, evidence.reach)
 
 
 def coverage_of(cases: Iterable[CaseReach], note: Callable[[str], None]) -> tuple[Coverage, ...]:
@@ -39,9 +48,10 @@ def coverage_of(cases: Iterable[CaseReach], note: Callable[[str], None]) -> tupl
 def _measured(cases: list[CaseReach], note: Callable[[str], None]) -> Coverage:
     first = next((case for case in cases if case.reach), cases[0])
     label, reach = first.provenance.label, combined(case.reach for case in cases)
-    files = {file: digest for case in cases for file, digest in case.provenance.files.items()}
+    in_the_loop = combined(case.in_the_loop for case in cases)
+    files = {file: digest for case in cases if case.reach for file, digest in case.provenance.files.items()}
     try:
-        return measure(label, python_texts(first.verifier, files) if reach else {}, reach)
+        return measure(label, python_texts(first.verifier, files) if reach else {}, reach, in_the_loop)
     except AuditError as error:
         note(f"The coverage of {label} wasn't measured: {error}")
         return Coverage(label=label, functions=())

@@ -7,8 +7,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from draftaudit.coverage.outline import outlines
-from draftaudit.drivers.reach import RETURNED, ArcReader, combined
+from draftaudit.drivers.reach import ArcReader, combined
 from draftaudit.errors import AuditError
+from draftaudit.loop.lines import RETURNED
 from draftaudit.omissions import Omission
 from draftaudit.run.coverage import CaseReach, readable
 

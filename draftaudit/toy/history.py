@@ -62,6 +62,12 @@ class History(NamedTuple):
             self.thought.after(token, reads),
         )
 
+    def forces(self, kind: Parameters) -> int:
+        """Return the token that must come next, or else -1."""
+        if self.length < len(kind.forced_tokens):
+            return kind.forced_tokens[self.length]
+        return self.thought.forces(kind)
+
     def __str__(self) -> str:
         tokens = [token for token, count in enumerate(self.counts) for _ in range(count)]
         facts = {

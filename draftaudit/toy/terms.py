@@ -29,8 +29,8 @@ def shape(
 ) -> ShapedRows:
     used, tokens = in_use([kind]), np.arange(raw.shape[1])
     logits = np.where(_forbidden(histories, kind, len(tokens)), -np.inf, raw)
-    if kind.thinking_budget:  # it overrides the masks, and the target too
-        forced = histories.table(lambda history: history.thought.forces(kind))[:, None]
+    if kind.thinking_budget or kind.forced_tokens:  # these override the masks, and the target too
+        forced = histories.table(lambda history: history.forces(kind))[:, None]
         logits = np.where(forced < 0, logits, np.where(tokens == forced, 0, -np.inf))
     empty = logits.max(axis=1) == -np.inf
     logits[empty, 0] = 0

@@ -134,6 +134,8 @@ class BaseAdapter:
     """The `module:function` that makes a `Launch` of a source and a server's launch line."""
     variants: ClassVar[dict[str, dict[str, Any]]] = {}
     """Named options that select another path through the engine. `check` runs the plain modes on each too."""
+    variant_cases: ClassVar[dict[str, tuple[str, ...]]] = {}
+    """For some of the variants, the battery's cases that they get in place of the plain modes."""
 
     def __init_subclass__(cls) -> None:
         if cls.driver is ROUND_LOOP and hasattr(cls, "generate"):

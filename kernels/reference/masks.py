@@ -10,7 +10,7 @@ def forbid(logits: Tensor, requests: Requests, drafts: Tensor) -> Tensor:
     """Logits [B, K + 1, V], with -inf for those tokens."""
     sampling, ids = requests.sampling, torch.arange(logits.shape[2], device=logits.device)
     masks = sampling.allowed_tokens, sampling.min_tokens, sampling.bad_words, sampling.grammar
-    if all(mask is None for mask in (*masks, sampling.thinking_budget)):
+    if all(mask is None for mask in (*masks, sampling.thinking_budget, sampling.forced_tokens)):
         return logits
 
     def among(lists: Tensor) -> Tensor:
@@ -33,6 +33,10 @@ def forbid(logits: Tensor, requests: Requests, drafts: Tensor) -> Tensor:
             text = torch.cat([requests.history()[:, :1], output], 1)
             forced = thought_ending(sampling.thinking_markers[0], sampling.thinking_budget, text, length + 1)
             logits[forced >= 0, row] = torch.where(ids == forced[forced >= 0, None], 0, -torch.inf)
+        if sampling.forced_tokens is not None:
+            is_next = torch.arange(sampling.forced_tokens.shape[1], device=ids.device) == length[:, None]
+            due = among(sampling.forced_tokens.where(is_next, -1))
+            logits[due.any(1), row] = torch.where(due[due.any(1)], 0, -torch.inf)
         if row < drafts.shape[1]:
             output = output.scatter(1, length[:, None], drafts[:, row, None])
             length = length + 1

@@ -33,6 +33,10 @@ THOUGHTS = {
     },
     "opened later": {"thinking_markers": [[1], [0, 2]], "thinking_budget": 1, "frequency_penalty": 0.4},
 }
+FORCED = {
+    "forced": {"forced_tokens": [2, 1, 1], "bad_words": [[1]], "presence_penalty": 0.5},
+    "forced in a thought": {"forced_tokens": [1, 1, 0], **THOUGHTS["opened by the prompt"]},
+}
 
 
 # These tests are about the law. Tracing keys would translate every kernel a second time.
@@ -54,6 +58,9 @@ def chance(text, keys):
         output, stops = list(text[:n]), keys.get("stop_tokens", ())
         if output and output[-1] in stops:
             total *= token == output[-1]
+            continue
+        if n < len(keys.get("forced_tokens", ())):
+            total *= token == keys["forced_tokens"][n]
             continue
         if "thinking_budget" in keys and (due := forced(output, keys)) is not None:
             total *= token == due
@@ -78,7 +85,7 @@ def chance(text, keys):
     return total
 
 
-@pytest.mark.parametrize("keys", (REQUESTS | THOUGHTS).values(), ids=REQUESTS | THOUGHTS)
+@pytest.mark.parametrize("keys", (REQUESTS | THOUGHTS | FORCED).values(), ids=REQUESTS | THOUGHTS | FORCED)
 def test_the_law_is_that_of_sampling_token_by_token(make_case, keys):
     _, law = exact_law(make_case(**keys, length=5))
     expected = [chance(text, keys) for text in itertools.product(range(3), repeat=5)]

@@ -82,6 +82,10 @@ class Vllm(_Runner):
         """With `noise: engine`: the one that most speculators share, or one of these models' own."""
         split_batches: bool = False
         """Lower the engine's limit of 1 GB of logits, so that it verifies every batch in parts."""
+        sampling_mask: bool = False
+        """The engine's `return_sampling_mask`. Each mask must be the support that its token came from."""
+        raw_logits: bool = False
+        """Have the engine report logits in place of raw logprobs, as its `logprobs_mode` can."""
 
     markers = tuple(
         f"{_FOLDER}/{name}.py" for name in ("rejection_sampler_utils", "speculator", "rejection_sampler")
@@ -94,6 +98,20 @@ class Vllm(_Runner):
             "speculative_config": {"draft_sample_method": "probabilistic", "draft_temperature_scale": 0.3}
         },
         "split": {"split_batches": True},
+        "masks": {"sampling_mask": True},
+        "logits": {"raw_logits": True},
+        "fly": {
+            "speculative_config": {
+                "fly_window_size": 1,
+                "fly_entropy_threshold": 0.5,
+                "rejection_sample_method": "fly",
+            }
+        },
+    }
+    variant_cases = {
+        "masks": ("standard-sampled-late-drafts",),
+        "logits": ("standard-sampled-raw-logprobs", "standard-fixed-raw-chosen"),
+        "fly": ("standard-sampled-dead-ends",),  # FLy is lossy, except on drafts such as these
     }
     way_out = "the option `entry: kernel` in a suite"
     finds_renamed = True
@@ -102,6 +120,8 @@ class Vllm(_Runner):
     @classmethod
     def fallback(cls, case: Case) -> tuple[str, EngineSpec] | None:
         options = cls.Options.model_validate(case.verifier.options)
+        if options.sampling_mask or options.raw_logits:
+            return None
         settings: dict[str, Any] = {"use_fp64_gumbel": True} if options.fp64_noise else {}
         if options.speculative_config:
             settings["speculative_config"] = options.speculative_config

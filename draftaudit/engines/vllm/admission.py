@@ -38,7 +38,7 @@ def in_bulk(setup: Setup) -> bool:
     return can_copy(setup) and (setup.slots > _SERVED_SLOTS or setup.prompt_length > _LONGEST_PROMPT)
 
 
-def shape_of(setup: Setup, method: str) -> Shape:
+def shape_of(setup: Setup, method: str, arguments: dict[str, Any]) -> Shape:
     """Return the sizes and modes of an engine that would serve this setup."""
     return Shape(
         slots=max(setup.slots, len(setup.mix) + 1),
@@ -50,6 +50,7 @@ def shape_of(setup: Setup, method: str) -> Shape:
         logprobs=setup.logprobs or "raw",
         dtype=setup.dtype,
         thinking_markers=setup.mix[0].thinking_markers,
+        arguments=tuple(arguments.items()),
     )
 
 

@@ -5,13 +5,19 @@ from typing import Any
 
 import torch
 
-from draftaudit.cases.sampling import PENALTIES, THINKING
+from draftaudit.cases.sampling import PENALTIES, THINKING, in_use
 from draftaudit.engines.vllm import Vllm
 from draftaudit.engines.vllm.answers import PARTS
 from draftaudit.engines.vllm.loop import VllmEngine
 from draftaudit.engines.vllm.platform import TRUNCATION, check_config, stand_in_for_the_platform
 from draftaudit.engines.vllm.runner import BootedRunner
-from draftaudit.engines.vllm.settings import features_lacking, method_name, rejection_methods, unaudited
+from draftaudit.engines.vllm.settings import (
+    features_lacking,
+    method_name,
+    rejection_methods,
+    require_arguments,
+    unaudited,
+)
 from draftaudit.engines.vllm.unbooted import UnbootedRunner
 from draftaudit.errors import InputError, Unsupported
 from draftaudit.loop.processes import WontBoot
@@ -35,7 +41,7 @@ _SPECULATORS = (
     (f"{_RUNNER}.spec_decode.speculator", "DraftModelSpeculator", "sample_draft"),
     (f"{_RUNNER}.spec_decode.eagle.speculator", "EagleSpeculator", "_sample_draft"),
 )
-APPLIED_BY = {
+_ON_LOGITS = {
     **dict.fromkeys(PENALTIES, "penalties.apply_penalties"),
     **dict.fromkeys(
         ("logit_bias", "allowed_tokens", "stop_tokens", "min_tokens"), "logit_bias.apply_logit_bias"
@@ -48,11 +54,15 @@ APPLIED_BY = {
     "top_k": "topk_topp_sampler.apply_top_k_top_p",
     "top_p": "topk_topp_sampler.apply_top_k_top_p",
 }
+APPLIED_BY = _ON_LOGITS | {"forced_tokens": "trace_replay.TraceReplayState"}
 _OF_THE_KERNEL = BASIC | {
-    *APPLIED_BY,
+    *_ON_LOGITS,
     *("greedy", "greedy_ties", "ragged", "capped", "engine_noise", "q_padding", "narrow_q", "logit_padding"),
 }
-_OF_THE_SAMPLERS = {"block", "dead_rows", "unseeded", "raw_logprobs", "processed_logprobs", "chosen_logprobs"}
+_OF_THE_SAMPLERS = {
+    *("block", "dead_rows", "unseeded", "forced_tokens"),
+    *("raw_logprobs", "processed_logprobs", "chosen_logprobs", "raw_logits"),
+}
 _MODEL_SAMPLERS = {
     "dspark": ("DSparkSpeculator", "_sample_logits"),
     "dflash2": ("CandidateSampler", "sample"),
@@ -118,6 +128,28 @@ class V2Layout(Vllm):
         if self._needs_q and not setup.has_q and chosen in ("standard", "probabilistic"):
             raise Unsupported(f"the rejection kernel of {label} needs a q")
         return chosen
+
+    def arguments(self, setup: Setup) -> dict[str, Any]:
+        """Return the further arguments of an engine that serves this setup, or raise `Unsupported`."""
+        arguments: dict[str, Any] = {}
+        if "forced_tokens" in in_use(setup.mix):
+            arguments["enable_trace_replay"] = True
+            if any(0 < len(kind.forced_tokens) < setup.length + setup.window for kind in setup.mix):
+                raise Unsupported("vLLM ends a reply with its forced tokens, so they must outlast its rounds")
+        if self.options.sampling_mask:
+            arguments |= {"return_sampling_mask": True, "logprobs_mode": "processed_logprobs"}
+            if setup.logprobs == "raw" or self.options.raw_logits:
+                raise Unsupported("with sampling masks, vLLM gives only processed logprobs")
+        if self.options.raw_logits:
+            arguments["logprobs_mode"] = "raw_logits"
+            if "raw_logits" not in self.supported_features:
+                raise Unsupported(f"{self.source.label} can't report logits in place of logprobs")
+            if setup.logprobs == "processed":
+                raise Unsupported("with `raw_logits`, vLLM gives no processed logprobs")
+        if arguments and not isinstance(self.runner, BootedRunner):
+            raise Unsupported(f"`{next(iter(arguments))}` needs samplers that the engine's own boot has made")
+        require_arguments(self.source, arguments)
+        return arguments
 
     def _runner(self) -> BootedRunner | UnbootedRunner:
         source = self.source

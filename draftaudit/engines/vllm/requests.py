@@ -27,6 +27,7 @@ def request_fields(kind: Parameters, setup: Setup) -> dict[str, Any]:
         "stop_token_ids": list(kind.stop_tokens),
         "all_stop_token_ids": set(kind.stop_tokens),
         "thinking_token_budget": kind.thinking_budget or None,
+        "trace_decode_token_ids": list(kind.forced_tokens) or None,
         "max_tokens": setup.length,
     }
 
@@ -80,6 +81,18 @@ def bitmask(allows: Tensor) -> numpy.ndarray:
     """Return flags [R, V] as the int32 words [R, V / 32] that a grammar's matcher gives."""
     padded = torch.nn.functional.pad(allows, (0, -allows.shape[1] % 32))
     return numpy.packbits(padded.cpu().numpy(), axis=1, bitorder="little").view(numpy.int32)
+
+
+def reported_masks(answer: Any, vocabulary: int) -> Tensor:
+    """Return the sampling mask of each token in the engine's answer, in their order, as flags [tokens, V]."""
+    counts = answer.num_sampled.cpu().numpy()
+    masks = torch.zeros(int(counts.sum()), vocabulary, dtype=torch.bool)
+    if answer.sampling_mask_tensors is not None:
+        lists, row = answer.sampling_mask_tensors.to_cpu_nonblocking().tolists(counts), 0
+        for request, count in enumerate(counts.tolist()):
+            for ids in lists.slice_request(request, count).to_nested_list():
+                masks[row, ids], row = True, row + 1
+    return masks
 
 
 def reported_logprobs(tensors: Any, first_rows: Tensor, tokens: Tensor) -> Logprobs:

@@ -22,7 +22,7 @@ from draftaudit.engines.vllm.batch import RaggedBatch, input_batch
 from draftaudit.engines.vllm.drafts import DRAFT_SAMPLERS, DraftSampler, QCache
 from draftaudit.engines.vllm.layout import APPLIED_BY, SPLIT_ABOVE, V2Layout
 from draftaudit.engines.vllm.platform import config_traits, refuse_contradictions, truncation_not_run
-from draftaudit.engines.vllm.requests import bitmask, no_logprobs, reported_logprobs
+from draftaudit.engines.vllm.requests import bitmask, no_logprobs, reported_logprobs, reported_masks
 from draftaudit.engines.vllm.runner import Shape
 from draftaudit.errors import ContractBreach, Unsupported
 from draftaudit.rounds import Logprobs, Outcome, Requests, Round
@@ -57,7 +57,7 @@ class V2Adapter(V2Layout):
 class V2Verifier:
     def __init__(self, engine: V2Layout, setup: Setup) -> None:
         self._engine, self._setup = engine, setup
-        self._shape = shape = shape_of(setup, engine.method(setup))
+        self._shape = shape = shape_of(setup, engine.method(setup), engine.arguments(setup))
         self._cache = QCache(engine, setup, engine.q) if setup.has_q else None
         self._drafter: DraftSampler | None = None
         self._full_rows: Rows | None = None
@@ -105,14 +105,18 @@ class V2Verifier:
             self._inspect(round, answer)
         if (missing := self._setup.window + 1 - tokens.shape[1]) > 0 and not round.window.rows.any():
             tokens = torch.nn.functional.pad(tokens, (0, missing), value=-1)
-        self._last = answer, round.window.rows + 1, tokens
+        if self._engine.options.sampling_mask:
+            _check_masks(round, answer)
+        self._last = answer, round, tokens
         return Outcome(tokens.long(), counts.long())
 
     def logprobs(self) -> Logprobs:
-        answer, rows, tokens = self._last
+        answer, round, tokens = self._last
         if answer.logprobs_tensors is None:
             raise no_logprobs()
-        return reported_logprobs(answer.logprobs_tensors, rows.cumsum(0) - rows, tokens)
+        rows = round.window.rows + 1
+        reported = reported_logprobs(answer.logprobs_tensors, rows.cumsum(0) - rows, tokens)
+        return _normalised(reported, round.target_logits) if self._engine.options.raw_logits else reported
 
     def prepare(self, round: Round) -> Callable[[], object]:
         """Return the bare call of the engine for this round, to time it alone."""
@@ -246,6 +250,26 @@ class _KernelEntry:
         offers = dict.fromkeys(("draft_logits", "draft_logits_cache", "draft_probs"), q)
         offers |= batch._asdict() | self._by_slot | self._settings
         return EngineCall(by_name(self._kernel, offers), dict(self._by_slot))
+
+
+def _check_masks(round: Round, answer: Any) -> None:
+    """Raise `ContractBreach` unless each token's sampling mask is just the tokens that it was drawn from."""
+    support = apply_sampling(round).isfinite()
+    is_sampled = torch.arange(support.shape[1], device=support.device) < answer.num_sampled[:, None]
+    differs = reported_masks(answer, support.shape[2]).to(support.device) != support[is_sampled]
+    temperature = round.requests.sampling.temperature.repeat_interleave(answer.num_sampled)
+    if differs[temperature > 0].any():  # a server gives greedy requests no masks
+        message = "a token's sampling mask isn't the set of tokens that it was drawn from"
+        raise ContractBreach(message, code="contract.sampling-mask")
+
+
+def _normalised(reported: Logprobs, logits: Tensor) -> Logprobs:
+    """Turn the values that an engine reports of these `logits` [B, K + 1, V] into logprobs."""
+    assert reported.top_values is not None
+    total = logits.float().logsumexp(2)
+    return reported._replace(
+        values=reported.values - total, top_values=reported.top_values - total[..., None]
+    )
 
 
 def _not_run(engine: V2Layout, setup: Setup) -> tuple[str, ...]:

@@ -38,6 +38,8 @@ class Shape(NamedTuple):
     logprobs: LogprobsMode
     dtype: str
     thinking_markers: tuple[tuple[int, ...], ...] = ()
+    arguments: tuple[tuple[str, Any], ...] = ()
+    """Further arguments of the engine, by name."""
 
     @property
     def tokens(self) -> int:
@@ -146,7 +148,7 @@ class BootedRunner:
         return answer
 
     def _resolved(self, path: ObjectPath, shape: Shape) -> Answer:
-        first, second = self._references
+        first, second = (reference._replace(arguments=shape.arguments) for reference in self._references)
         if shape.thinking_markers:
             first = first._replace(thinking_markers=((1,), (2, 3)))
             second = second._replace(thinking_markers=((4, 5), (6,)))
@@ -178,6 +180,7 @@ class BootedRunner:
             "max_model_len": shape.context,
             "max_num_batched_tokens": shape.tokens,
             "speculative_config": {"rejection_sample_method": shape.method} | self._booted_with,
+            **dict(shape.arguments),
         }
         if self._options.fp64_noise:
             arguments["use_fp64_gumbel"] = True

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import yaml
 
 from draftaudit.cases.sampling import THINKING
-from draftaudit.errors import SourceError
+from draftaudit.errors import SourceError, Unsupported
 from draftaudit.omissions import Omission
 from draftaudit.sources.source import Source
 
@@ -19,7 +19,17 @@ _HOMES = {
     "SamplingParams": ("vllm/sampling_params",),
 }
 _SAMPLING = "vllm/v1/worker/gpu/sample"
-_LATER_FEATURES = {"thinking_budget": THINKING, "logprob_token_ids": ("chosen_logprobs",)}
+_LATER_FEATURES = {
+    "thinking_budget": THINKING,
+    "logprob_token_ids": ("chosen_logprobs",),
+    "raw_logits": ("raw_logits",),
+}
+_NOT_AT_FIRST = {
+    "enable_trace_replay": ("sampling_params", "trace_decode_token_ids is not supported with speculative"),
+    "return_sampling_mask": ("config/vllm", "distribution replay does not support speculative"),
+    "watermark_config": ("config/vllm", "deduplication is not supported with speculative"),
+}
+"""The arguments that came in without support for speculation, and where and how such a release says so."""
 
 
 class Field(NamedTuple):
@@ -71,6 +81,19 @@ def features_lacking(source: Source) -> set[str]:
             if not source.has(f"{_SAMPLING}/{module}.py") and module.encode() not in source.original(sampler):
                 lacking.update(features)
     return lacking
+
+
+def require_arguments(source: Source, names: Iterable[str]) -> None:
+    """Raise `Unsupported` if one of these arguments is too new for the release to speculate with."""
+    for name in (name for name in names if name in _NOT_AT_FIRST):
+        module, refusal = _NOT_AT_FIRST[name]
+        if name not in _text(source, "engine/arg_utils") or refusal in _text(source, module):
+            raise Unsupported(f"{source.label} doesn't speculate with `{name}`")
+
+
+def _text(source: Source, module: str) -> str:
+    path = f"vllm/{module}.py"
+    return source.original(path).decode(errors="replace") if source.has(path) else ""
 
 
 def is_known(field: str) -> bool:

@@ -10,6 +10,7 @@ SpeculativeConfig:
     num_speculative_tokens, prefill_skip_draft_verification, prompt_lookup_max, prompt_lookup_min,
     rejection_sample_method, rejection_sample_method=block, rejection_sample_method=probabilistic,
     rejection_sample_method=standard, rejection_sample_method=strict,
+    fly_entropy_threshold, fly_window_size, rejection_sample_method=fly,
   ]
   harmless: [
     attention_backend, code_revision, disable_log_stats, draft_decode_context_parallel_size,
@@ -23,11 +24,11 @@ SpeculativeConfig:
     custom_method, disable_by_batch_size, disable_eagle_block_drop, disable_logprobs,
     disable_lookahead_block_hashes, disable_mqa_scorer, disable_padded_drafter_batch,
     draft_lm_head_quantization, dspark_draft_topk, enable_adaptive_verification, enable_chunked_prefill,
-    fly_entropy_threshold, fly_entropy_top_k, fly_window_size, index_share_for_mtp_iteration,
+    fly_entropy_top_k, index_share_for_mtp_iteration,
     method=custom_class, method=dfly, method=eagle3, method=extract_hidden_states, method=medusa,
     method=mlp_speculator, method=ngram_gpu, method=suffix, num_speculative_tokens_per_batch_size,
     parallel_drafting, posterior_alpha, posterior_threshold, prefill_context_kv_only,
-    rejection_sample_method=fly, rejection_sample_method=synthetic, speculative_token_tree,
+    rejection_sample_method=synthetic, speculative_token_tree,
     speculator_options, suffix_decoding_corpus_tokens, suffix_decoding_max_cached_requests,
     suffix_decoding_max_spec_factor, suffix_decoding_max_tree_depth, suffix_decoding_min_token_prob,
     synthetic_acceptance_length, synthetic_acceptance_rate, synthetic_acceptance_rates,
@@ -37,7 +38,7 @@ SamplingParams:
   audited: [
     allowed_token_ids, bad_words, frequency_penalty, logit_bias, logprob_token_ids, logprobs, max_tokens,
     min_p, min_tokens, n, output_kind, presence_penalty, repetition_penalty, seed, stop, stop_token_ids,
-    structured_outputs, temperature, thinking_token_budget, top_k, top_p,
+    structured_outputs, temperature, thinking_token_budget, top_k, top_p, trace_decode_token_ids,
   ]
   harmless: [
     detokenize, flat_logprobs, include_stop_str_in_output, output_text_buffer_length, prompt_logprob_start,
@@ -47,5 +48,5 @@ SamplingParams:
   ]
   unaudited: [
     best_of, extra_args, guided_decoding, ignore_eos, logits_processors, repetition_detection,
-    trace_decode_token_ids, watermarking,
+    watermarking,
   ]
