@@ -3,10 +3,8 @@
 Kernels run only in them, so a crash or a hang costs one case, not the run.
 """
 
-import itertools
 import os
 import pickle
-import queue
 import signal
 import socket
 import subprocess
@@ -16,6 +14,7 @@ import threading
 import time
 from concurrent.futures import Future
 from contextlib import suppress
+from functools import partial
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import IO, Any, NamedTuple, Protocol, Self
@@ -34,7 +33,7 @@ class Job(NamedTuple):
     function: str
     arguments: tuple
     backend: str
-    priority: int = 0  # the lowest goes first
+    priority: int = 0  # its case's number. The lowest goes first
     slow: bool = False
 
     @property
@@ -84,49 +83,86 @@ class Workers:
             return self._pools[job.backend].submit(job, self._time_limit * (PATIENCE if job.patient else 1))
 
 
+class _Waiting(NamedTuple):
+    job: Job
+    limit: float
+    future: Future
+
+
 class _Pool:
+    """Hands jobs to its workers. A case's jobs stay with one worker, unless another has nothing else to do.
+
+    That worker has loaded the case's kernels already, and has booted its engine.
+    """
+
     def __init__(self, backend: str, size: int) -> None:
         self._backend, self._size = backend, size
-        self._queue: queue.PriorityQueue = queue.PriorityQueue()
-        self._order = itertools.count()
-        self._idle = threading.Semaphore(0)
+        self._changed = threading.Condition()
+        self._waiting: list[_Waiting] = []
+        self._owners: dict[int, _Worker] = {}  # by a job's priority, which is its case's number
+        self._idle: set[_Worker] = set()
         self._workers: list[tuple[_Worker, threading.Thread]] = []
+        self._closed = False
 
     def submit(self, job: Job, limit: float) -> Future:
         future: Future = Future()
-        self._queue.put((job.priority, next(self._order), job, limit, future))
-        if not self._idle.acquire(blocking=False) and len(self._workers) < self._size:
-            worker = _Worker(self._backend, len(self._workers))
-            thread = threading.Thread(target=self._serve, args=(worker,), daemon=True)
-            self._workers.append((worker, thread))
-            thread.start()
+        with self._changed:
+            self._waiting.append(_Waiting(job, limit, future))
+            if len(self._waiting) > len(self._idle) and len(self._workers) < self._size:
+                worker = _Worker(self._backend, len(self._workers))
+                thread = threading.Thread(target=self._serve, args=(worker,), daemon=True)
+                self._workers.append((worker, thread))
+                self._idle.add(worker)
+                thread.start()
+            self._changed.notify_all()
         return future
 
     def close(self) -> None:
         """End the workers. Every job that is waiting or running raises `Stopped`."""
         for worker, _ in self._workers:
             worker.dismiss()
-            self._queue.put((sys.maxsize, next(self._order), None, 0, None))
+        with self._changed:
+            self._closed = True
+            self._changed.notify_all()
         for _, thread in self._workers:
             thread.join()
 
     def _serve(self, worker: "_Worker") -> None:
         with suppress(Exception, Stopped):  # the first job would meet the same fault, and report it
             worker.start()
-        while True:
-            *_, job, limit, future = self._queue.get()
-            if job is None:
-                worker.stop()
-                return
+        while waiting := self._next_for(worker):
+            job, limit, future = waiting
             if future.set_running_or_notify_cancel():
                 try:
-                    result = worker.run(job, limit)
+                    answer = partial(future.set_result, worker.run(job, limit))
                 except BaseException as error:
-                    self._idle.release()
-                    future.set_exception(error)
-                else:
-                    self._idle.release()
-                    future.set_result(result)
+                    answer = partial(future.set_exception, error)
+                with self._changed:  # before the answer, which brings the case's next job
+                    self._idle.add(worker)
+                answer()
+        worker.stop()
+
+    def _next_for(self, worker: "_Worker") -> _Waiting | None:
+        """Wait for a job that suits the worker. Return None once the pool is closed, and has none left."""
+
+        def owner(waiting: _Waiting) -> _Worker:
+            return self._owners.get(waiting.job.priority, worker)
+
+        def is_open(waiting: _Waiting) -> bool:
+            return owner(waiting) is worker or owner(waiting) not in self._idle
+
+        with self._changed:
+            self._idle.add(worker)
+            while not (jobs := list(filter(is_open, self._waiting))):
+                if self._closed:
+                    return None
+                self._changed.wait()
+            chosen = min(jobs, key=lambda waiting: (owner(waiting) is not worker, waiting.job.priority))
+            self._waiting = [waiting for waiting in self._waiting if waiting is not chosen]
+            self._owners.setdefault(chosen.job.priority, worker)
+            self._idle.remove(worker)
+            self._changed.notify_all()  # its other jobs are now open to all
+            return chosen
 
 
 class _Process(NamedTuple):
