@@ -58,9 +58,7 @@ class Shrinker:
 
     def shrink(self) -> Shrunk:
         if self._wrong.request is not None:
-            self._copies = self._most_copies
-            if not self._try_requests(only(self._best.requests, {self._wrong.request})):
-                self._copies = 1
+            self._isolate(self._wrong.request)
         self._drop_requests()
         needs, without_speculation = self._simplify_settings()
         self._simplify_requests()
@@ -73,6 +71,22 @@ class Shrinker:
             self._try_requests(only(self._best.requests, {self._wrong.request}), tries=self._most_copies)
         self._drop_requests()
         return Shrunk(self._best, self._wrong, needs, without_speculation)
+
+    def _isolate(self, number: int) -> None:
+        """Try the request that went wrong alone, and failing that, with those between the same two lulls.
+
+        The plainest engine comes first, as it takes the fewest steps, and other cases have often booted it.
+        """
+        requests, case = self._best.requests, self._best.case
+        alone = self._best._replace(requests=only(requests, {number}))
+        for simpler in (with_engine(_plainest(case), speculator=NO_SPECULATOR), case):
+            for copies in (self._most_copies, 1):
+                self._copies = copies
+                if self._shows(alone._replace(case=simpler), tries=1):
+                    return
+        spell = requests[number].arrives // LULL
+        together = [place for place, request in enumerate(requests) if request.arrives // LULL == spell]
+        self._try_requests(only(requests, together))
 
     def _shows(self, scenario: Scenario, tries: int = _TRIES) -> bool | None:
         """Keep the scenario if it fails in the same way. Return None if the engine couldn't serve it."""
@@ -90,6 +104,8 @@ class Shrinker:
 
     def _try_requests(self, requests: Sequence[EngineRequest], tries: int = _TRIES) -> bool:
         if not requests or requests == self._best.requests or self._budget <= 0:
+            return False
+        if _longest_text(requests) > self._judge.adapter.longest(self._best.case):
             return False
         return bool(self._shows(self._best._replace(requests=requests), tries))
 
@@ -184,6 +200,15 @@ def only(requests: Sequence[EngineRequest], kept: Collection[int]) -> list[Engin
         return request._replace(arrives=arrives, continues=places.get(request.continues))  # type: ignore[arg-type]
 
     return [renumbered(requests[number]) for number in places]
+
+
+def _longest_text(requests: Sequence[EngineRequest]) -> int:
+    """Return the most tokens that a prompt and its reply can reach, with all that they continue."""
+    totals: list[int] = []
+    for request in requests:
+        earlier = 0 if request.continues is None else totals[request.continues]
+        totals.append(earlier + len(request.prompt) + request.length)
+    return max(totals)
 
 
 def _copied(requests: Sequence[EngineRequest], copies: int) -> list[EngineRequest]:

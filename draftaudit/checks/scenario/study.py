@@ -1,6 +1,5 @@
 """Serves a case's scenarios one after another, and turns what they show into a finding."""
 
-from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
@@ -12,6 +11,7 @@ from draftaudit.checks.events import lacking_events
 from draftaudit.checks.finding import Counterexample, Finding, TrafficFigures
 from draftaudit.checks.scenario.bets import Bets
 from draftaudit.checks.scenario.features import FEATURES, Dice, features_of, with_features, without
+from draftaudit.checks.scenario.figures import Seen
 from draftaudit.checks.scenario.generation import Generator
 from draftaudit.checks.scenario.judging import Judge, Outcome
 from draftaudit.checks.scenario.model import Reference, Scenario, Wrong
@@ -59,8 +59,7 @@ class _Study:
             seed,
         )
         self._bets = Bets(slack=reference.tolerance / 5)
-        self._counts: Counter[str] = Counter()
-        self._events: Counter[str] = Counter()
+        self._seen = Seen()
         self._refused: set[str] = set()
 
     def run(self, alpha: float, explains: bool) -> Finding:
@@ -81,10 +80,10 @@ class _Study:
                 "fail", first.reason, first.code, **{"also": " ".join(others)} if others else {}
             )
         if missing := [
-            event for event in self._spec.events if event in OF_PROMPTS and not self._events[event]
+            event for event in self._spec.events if event in OF_PROMPTS and not self._seen.events[event]
         ]:
             return lacking_events(finding, missing)
-        if not self._counts["tokens"]:
+        if not self._seen.counts["tokens"]:
             return finding.turned(
                 "inconclusive", "every request was aborted, so none was judged", "events.missing"
             )
@@ -120,7 +119,7 @@ class _Study:
                 telling = changed(case, logprobs=self._reference.mode)
                 yield Scenario(telling, generator.workload(size, asking=1), seed)
             requests = generator.workload(size, asking=0.5 if case.logprobs == "raw" else 0)
-            has_twin = turn == 0 and (self._events["graph-replay"] > 0 or not self._events)
+            has_twin = turn == 0 and (self._seen.events["graph-replay"] > 0 or not self._seen.events)
             if has_twin:
                 requests = [
                     self._made_repeatable(request, seed + place) for place, request in enumerate(requests)
@@ -173,34 +172,24 @@ class _Study:
         return scenario._replace(requests=requests)
 
     def _count(self, scenario: Scenario, outcome: Outcome) -> None:
+        self._seen.add(scenario, outcome)
         for number, events in outcome.events:
-            self._events.update(events)
             features = features_of(scenario.requests[number])
             self._generator.met.update((feature, event) for feature in features for event in events)
-        for reply, rows, compared in outcome.sound:
+        for reply, rows, _ in outcome.sound:
             request = scenario.requests[reply.request]
             if request.parameters.temperature:
                 self._bets.add(reply.prompt[-1], reply.tokens, rows, features_of(request))
-            self._counts.update(tokens=len(reply.tokens), compared=compared)
-        self._counts.update(requests=len(scenario.requests), twinned=outcome.twinned)
 
     def _figures(self) -> TrafficFigures:
-        return TrafficFigures(
-            requests=self._counts["requests"],
-            tokens=self._counts["tokens"],
-            compared=self._counts["compared"],
-            twinned=self._counts["twinned"],
-            events=dict(sorted(self._events.items())),
-            features=" ".join(self._generator.features),
-            refused=" ".join(sorted(self._refused)),
-            met={
-                event: " ".join(
-                    name for name in self._generator.features if (name, event) in self._generator.met
-                )
-                for event in sorted(self._events)
-                if self._generator.features
-            },
-        )
+        features, met = self._generator.features, self._generator.met
+        events = sorted(self._seen.events) if features else ()
+        of_features = {
+            "features": " ".join(features),
+            "refused": " ".join(sorted(self._refused)),
+            "met": {event: " ".join(name for name in features if (name, event) in met) for event in events},
+        }
+        return self._seen.figures().model_copy(update=of_features)
 
     def _counterexamples(
         self, failures: list[tuple[Scenario, Wrong]], explains: bool

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 
 from draftaudit.checks.scenario.judging import Judge
 from draftaudit.checks.scenario.model import Scenario, Wrong
-from draftaudit.checks.scenario.shrinking import Shrinker, Shrunk, only
+from draftaudit.checks.scenario.shrinking import Shrinker
 from draftaudit.loop.messages import EngineRequest
-from draftaudit.loop.traffic import LULL
 
 _COPIES, _RUNS = 2, 24
 _SEEDS_APART = 1000
@@ -15,14 +14,6 @@ _SEEDS_APART = 1000
 class StateShrinker(Shrinker):
     def __init__(self, judge: Judge, scenario: Scenario, wrong: Wrong) -> None:
         super().__init__(judge, scenario, wrong, _COPIES, _RUNS)
-
-    def shrink(self) -> Shrunk:
-        """Begin with the requests that came between the same two lulls as the one that went wrong."""
-        if self._wrong.request is not None:
-            spells = [request.arrives // LULL for request in self._best.requests]
-            together = [number for number, spell in enumerate(spells) if spell == spells[self._wrong.request]]
-            self._try_requests(only(self._best.requests, together))
-        return super().shrink()
 
     def _try_requests(self, requests: Sequence[EngineRequest], tries: int = 1) -> bool:
         return super()._try_requests(requests, tries)

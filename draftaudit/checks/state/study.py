@@ -1,16 +1,16 @@
 """Serves generated traffic to a shrunk model, and shrinks each kind of reply whose rows are wrong."""
 
-from collections import Counter
 from collections.abc import Iterator
 
 from draftaudit.cases.conditions import Condition
 from draftaudit.cases.engine import NO_SPECULATOR, EngineSpec
 from draftaudit.cases.schema import Case
 from draftaudit.checks.events import lacking_events
-from draftaudit.checks.finding import Counterexample, Finding, TrafficFigures
+from draftaudit.checks.finding import Counterexample, Finding
+from draftaudit.checks.scenario.figures import Seen
 from draftaudit.checks.scenario.generation import Generator
-from draftaudit.checks.scenario.judging import Judge, Outcome
-from draftaudit.checks.scenario.model import Scenario, Wrong
+from draftaudit.checks.scenario.judging import Judge
+from draftaudit.checks.scenario.model import Scenario
 from draftaudit.checks.scenario.replay import counterexample, request_of
 from draftaudit.checks.scenario.shrinking import Shrunk
 from draftaudit.checks.state.judging import StateJudge
@@ -19,6 +19,7 @@ from draftaudit.checks.state.shrinking import StateShrinker
 from draftaudit.checks.state.traffic import with_hard_moments
 from draftaudit.drivers.loaded_case import LoadedCase
 from draftaudit.drivers.shrunk_models import plain_disagreement
+from draftaudit.errors import AuditError
 
 _SIZE, _MOST_WORKLOADS = 28, 6
 _DEEPEST = 3  # drafts. Longer runs of accepted ones occur too, but too seldom to be required
@@ -26,18 +27,28 @@ _REPLAYS, _EXPLAINED = 2, 2
 
 
 def study(loaded: LoadedCase, seed: int, explains: bool) -> Finding:
-    """Serve workloads until one goes wrong, or all that the case awaits has happened."""
+    """Serve workloads until all that the case awaits has happened.
+
+    It goes on after a failure, so that a fault which a baseline accepts doesn't hide another.
+    """
     case, judge = loaded.case, StateJudge(loaded.engine.adapter, ShrunkReference(loaded.case))
-    seen = _Seen(case)
+    seen, failures = Seen(), dict[str, Shrunk]()  # the first of each kind
     for scenario in _scenarios(case, judge, seed):
-        seen.add(scenario, outcome := judge.play(scenario))
-        if outcome.wrongs:
-            return _failure(seen.finding(), judge, scenario, outcome.wrongs, explains)
-        if not (seen.missing() or scenario.engine.requests):
+        try:
+            seen.add(scenario, outcome := judge.play(scenario))
+        except AuditError:
+            if failures:  # they stand, and may well be what stopped the engine
+                break
+            raise
+        for wrong in outcome.wrongs:
+            failures.setdefault(wrong.code, Shrunk(scenario, wrong))
+        if (failures and not explains) or not (_missing(case, seen) or scenario.engine.requests):
             break
-    if missing := seen.missing():
-        return lacking_events(seen.finding(), missing)
-    return seen.finding()
+    accepted = tuple(seen.accepted[length] for length in range(max(seen.accepted, default=-1) + 1))
+    finding = Finding(status="pass", traffic=seen.figures().model_copy(update={"accepted": accepted}))
+    if failures:
+        return _failure(finding, judge, list(failures.values())[:_EXPLAINED], explains)
+    return lacking_events(finding, missing) if (missing := _missing(case, seen)) else finding
 
 
 def _scenarios(case: Case, judge: Judge, seed: int) -> Iterator[Scenario]:
@@ -46,6 +57,7 @@ def _scenarios(case: Case, judge: Judge, seed: int) -> Iterator[Scenario]:
         requests = [request_of(request, case) for request in spec.requests]
         yield from (Scenario(case, requests, spec.seed + turn) for turn in range(_REPLAYS))
         return
+    # These have no twins: in 16 bits, a graph's padding may round otherwise, and so change a draw.
     longest = judge.adapter.longest(case)
     generator = Generator(case, judge.reference, (), longest, seed)
     for turn in range(_MOST_WORKLOADS):
@@ -55,59 +67,26 @@ def _scenarios(case: Case, judge: Judge, seed: int) -> Iterator[Scenario]:
         yield Scenario(case, requests, own_seed)
 
 
-class _Seen:
-    """Counts what a case's workloads have covered."""
-
-    def __init__(self, case: Case) -> None:
-        self._case, self._spec = case, case.engine or EngineSpec()
-        self._counts: Counter[str] = Counter()
-        self._events: Counter[str] = Counter()
-        self._accepted: Counter[int] = Counter()
-
-    def add(self, scenario: Scenario, outcome: Outcome) -> None:
-        self._counts.update(requests=len(scenario.requests))
-        self._events.update(event for _, events in outcome.events for event in events)
-        for reply, _, compared in outcome.sound:
-            self._counts.update(tokens=len(reply.tokens), compared=compared)
-            # A wrong rollback shows in the round that follows, so a reply's last round doesn't count.
-            rounds = zip(reply.drafts[:-1], reply.rounds, strict=False)
-            self._accepted.update(committed - 1 for drafts, committed in rounds if drafts and committed)
-
-    def missing(self) -> list[str]:
-        """Return the awaited events and acceptance lengths that haven't occurred."""
-        spec = self._spec
-        if spec.requests:
-            return [] if self._counts["compared"] else ["request for logprobs"]
-        missing: list[str] = [event for event in spec.events if not self._events[event]]
-        if spec.speculator == NO_SPECULATOR or not spec.verifies:
-            return missing
-        deepest = min(getattr(self._case.proposal, "depth", self._case.window.max), _DEEPEST)
-        lengths = (length for length in range(deepest + 1) if not self._accepted[length])
-        return [*missing, *(f"round that accepts {length} of its drafts" for length in lengths)]
-
-    def finding(self) -> Finding:
-        figures = TrafficFigures(
-            requests=self._counts["requests"],
-            tokens=self._counts["tokens"],
-            compared=self._counts["compared"],
-            twinned=0,  # in 16 bits, a graph's padding may round otherwise and so change a draw
-            events=dict(sorted(self._events.items())),
-            accepted=tuple(self._accepted[length] for length in range(max(self._accepted, default=-1) + 1)),
-        )
-        return Finding(status="pass", traffic=figures)
+def _missing(case: Case, seen: Seen) -> list[str]:
+    """Return the awaited events and acceptance lengths that haven't occurred."""
+    spec = case.engine or EngineSpec()
+    if spec.requests:
+        return [] if seen.counts["compared"] else ["request for logprobs"]
+    missing: list[str] = [event for event in spec.events if not seen.events[event]]
+    if spec.speculator == NO_SPECULATOR or not spec.verifies:
+        return missing
+    deepest = min(getattr(case.proposal, "depth", case.window.max), _DEEPEST)
+    lengths = (length for length in range(deepest + 1) if not seen.accepted[length])
+    return [*missing, *(f"round that accepts {length} of its drafts" for length in lengths)]
 
 
-def _failure(
-    finding: Finding, judge: Judge, scenario: Scenario, wrongs: list[Wrong], explains: bool
-) -> Finding:
-    is_shrunk = explains and not scenario.engine.requests
-    if is_shrunk and (disagreement := plain_disagreement(judge.adapter, scenario.case)):
-        reason = f"this model's speculation can't be judged: {disagreement}"
-        return finding.turned("inconclusive", reason, "state.model-disagrees")
-    first_of_each_kind = {wrong.code: wrong for wrong in reversed(wrongs)}.values()
-    failures = [Shrunk(scenario, wrong) for wrong in first_of_each_kind][:_EXPLAINED]
-    if is_shrunk:
-        failures = [StateShrinker(judge, scenario, one.wrong).shrink() for one in failures]
+def _failure(finding: Finding, judge: Judge, failures: list[Shrunk], explains: bool) -> Finding:
+    first = failures[0].scenario
+    if explains and not first.engine.requests:
+        if disagreement := plain_disagreement(judge.adapter, first.case):
+            reason = f"this model's speculation can't be judged: {disagreement}"
+            return finding.turned("inconclusive", reason, "state.model-disagrees")
+        failures = [StateShrinker(judge, one.scenario, one.wrong).shrink() for one in failures]
     examples = tuple(_example(judge, failure) for failure in failures)
     finding = finding.model_copy(update={"counterexamples": examples})
     return finding.turned("fail", examples[0].reason, examples[0].code)
