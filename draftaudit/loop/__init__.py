@@ -5,7 +5,6 @@
 A worker keeps a host process that has imported the engine, and the host forks once for each way of booting.
 """
 
-from collections.abc import Collection, Sequence
 from typing import ClassVar
 
 from draftaudit.cases.conditions import speculator_condition
@@ -14,10 +13,6 @@ from draftaudit.verifiers.base import BaseAdapter, DriverSpec
 
 
 class EngineLoop(BaseAdapter):
-    speculators: Sequence[str] = ()
-    """The names of the engine's speculators, the default first. An adapter may narrow them to its source."""
-    without_q: ClassVar[Collection[str]] = ("ngram",)
-    """The speculators whose drafts come with no q."""
     loop_code: ClassVar[tuple[str, ...]] = ()
     """The paths of its scheduler, its runner and its speculators begin so. `mutate` edits these files."""
     sampling_code: ClassVar[tuple[str, ...]] = ()
@@ -33,4 +28,5 @@ class EngineLoop(BaseAdapter):
         patient=True,
         diagnosis="speculation-off",
         encloses_verifier=True,
+        mutated_by="draftaudit.tools.mutate.in_loop:LoopMutantRunner",
     )

@@ -9,7 +9,6 @@ from draftaudit.cases.parts import FixedProposal, FixedWindow, SampledProposal
 from draftaudit.cases.sampling import in_use
 from draftaudit.cases.schema import Case, Suite
 from draftaudit.drivers.variants import changed, with_engine
-from draftaudit.loop import EngineLoop
 from draftaudit.verifiers.loading import adapter_class
 
 _WINDOWS, _SLOTS, _CONTEXTS = (1, 2, 3, 3, 5, 7), (4, 8, 16, 64), (64, 96, 128)
@@ -22,7 +21,7 @@ def drawn(case: Case) -> Case:
     """Return the case with a value for each setting that it leaves to its `engine.scenario`."""
     if not (spec := case.engine) or spec.scenario is None:
         return case
-    if not issubclass(loop := adapter_class(case.verifier.adapter), EngineLoop):
+    if not (loop := adapter_class(case.verifier.adapter)).speculators:
         return case  # its driver will refuse it
     rng = random.Random(spec.scenario)
     window, slots, context = rng.choice(_WINDOWS), spec.slots or rng.choice(_SLOTS), rng.choice(_CONTEXTS)

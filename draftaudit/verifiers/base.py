@@ -1,6 +1,6 @@
 """Defines what an adapter declares about itself. It has the features that it names, and no others."""
 
-from collections.abc import Sequence, Set
+from collections.abc import Collection, Sequence, Set
 from pathlib import Path
 from typing import Any, ClassVar, Literal, NamedTuple
 
@@ -72,6 +72,8 @@ class DriverSpec(NamedTuple):
     """How a failure's cause is sought: by reruns with one thing changed, or by one without speculation."""
     encloses_verifier: bool = False
     """Whether the engine also runs the verifiers that other adapters audit, and so shows their faults."""
+    mutated_by: str = "draftaudit.tools.mutate.runner:MutantRunner"
+    """The `module:class` with which `mutate` judges a mutant."""
 
 
 ROUND_LOOP = DriverSpec("rounds", "draftaudit.drivers.base:RoundLoopDriver", diagnosis="one-change")
@@ -96,6 +98,10 @@ class BaseAdapter:
     """Whether its file is the user's own code, which Python imports as it would for the user."""
     driver: ClassVar[DriverSpec] = ROUND_LOOP
     """How trials are got out of the engine. An adapter that defines `generate` is driven from outside."""
+    speculators: Sequence[str] = ()
+    """Those that its engine's loop can boot, the default first. An adapter may narrow them to its source."""
+    without_q: ClassVar[Collection[str]] = ("ngram",)
+    """The speculators whose drafts come with no q."""
     own_cases: ClassVar[str | None] = None
     """A shipped suite that `check` runs on it, after the standard cases of a driver that has its own."""
     state_cases: ClassVar[str | None] = None

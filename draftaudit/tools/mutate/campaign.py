@@ -1,6 +1,7 @@
 """Chooses the mutants of a verifier, tries each, and saves the results as they come."""
 
 import hashlib
+import pkgutil
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
@@ -15,7 +16,6 @@ from draftaudit.coverage.scope import in_scope
 from draftaudit.drivers.chunks import seed_for
 from draftaudit.errors import AuditError, InputError
 from draftaudit.execution.workers import Workers
-from draftaudit.loop import EngineLoop
 from draftaudit.plan.fingerprints import fingerprint
 from draftaudit.plan.suites import validate_suite
 from draftaudit.run.coverage import python_texts, readable
@@ -24,10 +24,9 @@ from draftaudit.sources.source import Source
 from draftaudit.storage import write_atomically
 from draftaudit.tools.mutate.cuda_edits import cuda_mutants
 from draftaudit.tools.mutate.edits import Mutant, mutants
-from draftaudit.tools.mutate.in_loop import LoopMutantRunner
 from draftaudit.tools.mutate.results import Baseline, MutantResult, MutateResults
 from draftaudit.tools.mutate.runner import MutantRunner
-from draftaudit.verifiers.loading import adapter_class
+from draftaudit.verifiers.loading import driver_of
 
 FILE = "mutants.json"
 
@@ -49,8 +48,8 @@ def mutate(
     """Try mutants of the suite's one source, and call `tell` with each as it is settled."""
     validate_suite(suite)
     make_folder(choices.out)
-    is_loop = issubclass(adapter_class(suite.cases[0].verifier.adapter), EngineLoop)
-    runner = (LoopMutantRunner if is_loop else MutantRunner)(suite, choices.seed, workers)
+    driver = driver_of(suite.cases[0].verifier.adapter)
+    runner: MutantRunner = pkgutil.resolve_name(driver.mutated_by)(suite, choices.seed, workers)
     path, verifier, machine = choices.out / FILE, runner.verifier, runner.executors.machine
     terms = [*map(fingerprint, suite.cases), suite.alpha, choices.seed, machine.versions]
     identity = hashlib.sha256(repr(terms).encode()).hexdigest()
