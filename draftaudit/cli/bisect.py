@@ -12,7 +12,7 @@ from draftaudit.cli._running import add_flags
 from draftaudit.errors import AuditError, InputError
 from draftaudit.execution.workers import Workers
 from draftaudit.plan.options import RunOptions
-from draftaudit.plan.planner import select_cases
+from draftaudit.plan.planner import select_cases, with_named_scenarios
 from draftaudit.plan.suites import open_suite, standard_suite
 from draftaudit.report.text import counted, for_log
 from draftaudit.tools.bisect.search import narrow
@@ -40,12 +40,12 @@ def run(arguments: argparse.Namespace) -> int:
     options = RunOptions(cases=(arguments.case,), diagnose=False, **flags)
     if arguments.suite and arguments.plugin:
         raise InputError("With --suite, the plug-in is that of the case's verifier. Leave out --plugin.")
-    if suite := arguments.suite and open_suite(arguments.suite):
+    if suite := arguments.suite and with_named_scenarios(open_suite(arguments.suite), options):
         select_cases(suite, options)
     versions = span(arguments.source, arguments.good, arguments.bad)
     candidates, tried = versions.candidates, dict[int, Tried]()
     last = len(candidates) - 1
-    suite = suite or _standard_suite(candidates[last], arguments)
+    suite = suite or with_named_scenarios(_standard_suite(candidates[last], arguments), options)
     _say(f"Searching {counted(len(candidates), versions.noun)} of {arguments.source} with {arguments.case}.")
     with Workers(arguments.workers, arguments.time_limit) as workers:
         examiner = Examiner(suite, options, workers, arguments.adapter if arguments.suite else None)

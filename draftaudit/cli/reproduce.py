@@ -17,7 +17,7 @@ from draftaudit.errors import AuditError, InputError
 from draftaudit.execution.workers import Workers
 from draftaudit.plan.model import read_plan
 from draftaudit.plan.options import RunOptions
-from draftaudit.plan.planner import select_cases
+from draftaudit.plan.planner import select_cases, with_named_scenarios
 from draftaudit.plan.suites import open_suite
 from draftaudit.report.files import read_report
 from draftaudit.report.model import CaseResult, Report
@@ -97,4 +97,5 @@ def _case_by_command(report: Report, result: CaseResult, workers: Workers) -> Ca
         suite = check.suite_of(parser.parse_args(words[1:]), workers)
     else:
         suite = open_suite(report.suite)
-    return select_cases(suite, RunOptions(cases=(result.name,)))[0]
+    options = RunOptions(cases=(result.name,))
+    return select_cases(with_named_scenarios(suite, options), options)[0]
