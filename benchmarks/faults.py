@@ -27,8 +27,6 @@ Written by `python benchmarks/faults.py DIR` on {device}.
 Each fault is a patch on the reference verifier, from `audits/controls.yaml`, and
 [docs/battery.md](../docs/battery.md#kinds-of-fault) describes it. Faults that lie in a case's own proposal,
 or that take a GPU, aren't listed. Probes run only for the faults whose control must fail them.
-Fault 46 needs equal siblings. The battery takes those only from an engine's own n-gram drafter, as in SGLang,
-since most verifiers are never given any. The reference has no such drafter.
 
 | Plan | Faults caught, of {faults} |
 |---|--:|

@@ -32,6 +32,7 @@ class Reference(BaseAdapter):
         "greedy_ties",
         "trees",
         "sampled_siblings",
+        "ngram_drafter",
     }
     default_path = DATA / "kernels" / "reference"
 

@@ -1,10 +1,12 @@
 """What an engine puts around its kernels: a draft sampler, and a cache that keeps q until it is verified."""
 
+from itertools import groupby, pairwise
+
 import torch
 from torch import Tensor
 
 from draftaudit.errors import Unsupported
-from draftaudit.rounds import Logprobs, Outcome, Requests, Round, TreeOutcome
+from draftaudit.rounds import Drafts, DraftTree, Logprobs, Outcome, Requests, Round, TreeOutcome
 from draftaudit.verifiers.shared import padded_logits, parameters_in_use
 from draftaudit.verifiers.traits import Setup, Traits
 
@@ -39,6 +41,17 @@ class Caller:
         seeds, starts = requests.seed.contiguous(), requests.start.contiguous()
         draft_kernel[(len(drafts),)](drafts, q, seeds, starts, step, self.setup.vocabulary)
         return drafts
+
+    def draft_tree(self, requests: Requests) -> Drafts:
+        """Draft the tokens that follow the last one in the corpus, as siblings. Spare nodes hold id 0."""
+        setup, last = self.setup, requests.last
+        pairs = sorted({pair for text in setup.corpus for pair in pairwise(text)})
+        table = last.new_zeros(setup.vocabulary, setup.window)
+        for token, group in groupby(pairs, key=lambda pair: pair[0]):
+            following = [after for _, after in group][: setup.window]
+            table[token, : len(following)] = last.new_tensor(following)
+        parents = last.new_tensor([-1] + [0] * setup.window).repeat(len(last), 1)
+        return Drafts(table[last], None, tree=DraftTree(parents, torch.ones_like(parents, dtype=torch.bool)))
 
     def verify(self, round: Round) -> Outcome | TreeOutcome:
         round = round._replace(target_logits=padded_logits(round.target_logits, self.setup))
