@@ -8,7 +8,7 @@ defaults:
   proposal: flatter
   window: 7  # the most that a scenario may draw
   length: 3
-  prompt: {token: 0, position: 26}
+  prompt: {token: 0, position: 5}  # of the counted trials. The scenarios have prompts of every length
   trials: 256
   tolerance: 0.6
   logprobs: processed  # so that all of a scenario's requests share one boot, whether they ask for any or not

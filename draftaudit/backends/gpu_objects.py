@@ -38,7 +38,9 @@ def by_asker(truth: Callable[..., Any], claim: Callable[..., Any]) -> Callable[.
 
 
 def is_gpu(device: Any) -> bool:
-    return type(device) is int or (isinstance(device, str | torch.device) and str(device).startswith("cuda"))
+    if isinstance(device, torch.device):
+        return device.type == "cuda"
+    return type(device) is int or (isinstance(device, str) and device.startswith("cuda"))
 
 
 def cannot_pretend(what: str) -> BackendError:

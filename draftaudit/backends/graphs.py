@@ -214,7 +214,7 @@ class _Capture:
             for old, new in zip(kept, _tensors(function(*args, **kwargs)), strict=False):
                 old.copy_(new)
 
-        self.steps.append(step)
+        self.steps.append(step if kept else functools.partial(function, *args, **kwargs))
 
     def operate(self, operator: Any, args: Any, kwargs: Any) -> Any:
         """Take one of torch's operators that reads or writes memory, and return its results."""

@@ -38,6 +38,8 @@ from draftaudit.loop.tracing import tracing_rounds
 from draftaudit.sources import whole_engine
 from draftaudit.sources.unpacking import EngineCode
 
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000  # a step makes many, and hardly any cycles
+
 
 def main() -> None:
     """Import the engine, then fork for each way of booting that the worker sends, until it hangs up."""
@@ -108,6 +110,7 @@ def _run_engine(
         if _answer(connection, code, partial(engine.boot, settings, folder)):
             blanks.seal()
             gc.freeze()
+            gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
             gc.enable()
             for request in _messages(connection):
                 _answer(connection, code, partial(engine.respond, request))

@@ -37,6 +37,7 @@ _NO_PROBES = Omission(
 _SIZES = {"trials", "max_trials", "tolerance"}
 _WIDEST_MODE = "standard-engine"
 """It runs both the draft sampler and the verifier, so `--quick` tries each variant on it alone."""
+_CALLS_OF_A_VARIANT = 16
 
 
 def validate_suite(suite: Suite, strict: bool = False, only: Sequence[Case] | None = None) -> None:
@@ -237,9 +238,9 @@ def _widened(written: WrittenSuite, further: Callable[[VerifierSpec], Sequence[V
         prefix = inclusions[case.name].prefix
         name, verifiers = case.name.removeprefix(prefix), further(case.verifier)
         others += [(f"{prefix}{verifier.adapter}/{name}", verifier, case) for verifier in verifiers]
-        quick = case.quick and name == _WIDEST_MODE
+        smaller = changed(case, quick=case.quick and name == _WIDEST_MODE, calls=_CALLS_OF_A_VARIANT)
         for label, varied in _variants((case.verifier, *verifiers), name):
-            shaped = adapter_class(varied.adapter).shaped(changed(case, verifier=varied, quick=quick))
+            shaped = adapter_class(varied.adapter).shaped(changed(smaller, verifier=varied))
             variants.append((f"{prefix}{label}/{name}", varied, shaped))
     cases, places = list(suite.cases), dict(suite.places)
     for name, verifier, case in others + variants:

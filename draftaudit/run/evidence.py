@@ -102,6 +102,8 @@ class Evidence:
     left_out: str | None = None
     """Why the verifier doesn't support the case, if the case is optional."""
     reach: Reach = field(default_factory=dict)
+    judged: tuple[Tally, dict[str, Finding | None]] | None = field(default=None, init=False, compare=False)
+    """The tally that was last judged, and what each check made of it. A case is judged several times."""
 
     @classmethod
     def none_yet(cls, planned: PlannedCase, shard: Shard = WHOLE) -> "Evidence":

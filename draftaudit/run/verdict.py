@@ -57,13 +57,17 @@ def judge(evidence: Evidence) -> Judgement:
         bound = bias_bound(tally, law, layout, alpha)
         limits = settings.tolerance, settings.goals, settings.paired_tolerance
         counts = Counts(tally, law, layout, settings.strata, settings.greedy, bound, *limits)
+        judged = evidence.judged[1] if evidence.judged and evidence.judged[0] is tally else {}
+        evidence.judged = tally, judged
         for name, share in settings.shares.items():
             check, studied = check_named(name), findings.get(name)
             if (studied and studied.status == "skipped") or (
                 check.needs == "rounds" and not tally.scored_rounds
             ):
                 continue
-            if finding := check.judge(counts, alpha * share):
+            if name not in judged:
+                judged[name] = check.judge(counts, alpha * share)
+            if finding := judged[name]:
                 counted.add(name)
                 if finding.status != "fail" and check.wants_more(counts, alpha * share):
                     wanting.add(name)

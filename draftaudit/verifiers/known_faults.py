@@ -1,6 +1,6 @@
 """Reads from reports/ledger.yaml the faults that were traced to an engine, and how each is recognised."""
 
-from functools import cache
+from functools import cache, lru_cache
 from typing import Annotated
 
 from packaging.specifiers import SpecifierSet
@@ -122,5 +122,6 @@ def faults_with_code_in(source: Source) -> tuple[str, ...]:
     return tuple(name for name, sign in signed if any(code.is_in(source) for code in sign.code))
 
 
+@lru_cache(maxsize=256)
 def _packed(text: str) -> str:
     return "".join(text.split())

@@ -6,6 +6,7 @@ entry would audit the wrong code, so whatever can't be described here is never c
 
 import ast
 import enum
+import functools
 import types
 from typing import Any, NamedTuple
 
@@ -65,7 +66,7 @@ class _Describer:
         source = triton_api.source_of(function)
         if source.file not in self.files:
             self.files.append(source.file)
-        paths = sorted(path for path in _paths(ast.parse(source.text)) if path[0] in source.scope)
+        paths = [path for path in _paths(source.text) if path[0] in source.scope]
         used = [(path, self.describe(_resolve(path, source.scope))) for path in paths]
         return (
             self.files.index(source.file),
@@ -81,15 +82,20 @@ def _is_fixed(module: str | None) -> bool:
     return (module or "").partition(".")[0] in _FIXED_MODULES
 
 
-def _paths(node: ast.AST) -> set[tuple[str, ...]]:
-    """Return each name that is read, with the attributes that follow it."""
-    attributes: list[str] = []
-    while isinstance(node, ast.Attribute):
-        attributes.insert(0, node.attr)
-        node = node.value
-    if isinstance(node, ast.Name):
-        return {(node.id, *attributes)}
-    return set().union(*map(_paths, ast.iter_child_nodes(node)))
+@functools.lru_cache(maxsize=1024)
+def _paths(text: str) -> list[tuple[str, ...]]:
+    """Return each name that a function's source reads, with the attributes that follow it, in order."""
+    paths, nodes = set(), list[ast.AST]([ast.parse(text)])
+    while nodes:
+        node, attributes = nodes.pop(), []
+        while isinstance(node, ast.Attribute):
+            attributes.append(node.attr)
+            node = node.value
+        if isinstance(node, ast.Name):
+            paths.add((node.id, *reversed(attributes)))
+        else:
+            nodes += ast.iter_child_nodes(node)
+    return sorted(paths)
 
 
 def _resolve(path: tuple[str, ...], scope: dict[str, Any]) -> Any:

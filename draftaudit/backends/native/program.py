@@ -86,6 +86,9 @@ def _draw(tap: Tap, word: int, arguments: tuple[int, ...], launch: int, program:
 
 _STOPPED, _NEEDS_PART, _OUT_OF_MEMORY = 1, 2, 3  # as in runtime.h
 
+# Torch's own are quicker than the pretended GPU's.
+_is_cpu, _data_ptr = vars(torch._C.TensorBase)["is_cpu"].__get__, torch._C.TensorBase.data_ptr
+
 # A library keeps its tiles in static memory.
 ONE_AT_A_TIME = threading.Lock()
 
@@ -200,7 +203,9 @@ class Program:
 
     def _span(self, tensor: Any) -> tuple[int, int, int]:
         """Return the fields of a tensor's `Argument`."""
-        tensor = tensor if hasattr(tensor, "is_cpu") else tensor.base  # as `triton.reinterpret` wraps it
+        tensor = (
+            tensor if isinstance(tensor, torch.Tensor) else tensor.base
+        )  # from `triton.reinterpret`
         address, size = span(tensor, self._name)
         return address, size, size
 
@@ -233,11 +238,11 @@ class Program:
 
 def span(tensor: Any, kernel: str) -> tuple[int, int]:
     """Return the address of a tensor's first element, and the bytes from there to the end of its last."""
-    if not tensor.is_cpu:
+    if not _is_cpu(tensor):
         raise BackendError(
             f"{kernel} was given a tensor on {tensor.device}. Use `--backend cuda`.", code="backend.device"
         )
-    address = torch._C.TensorBase.data_ptr(tensor)  # quicker than the pretended GPU's
+    address = _data_ptr(tensor)
     if tensor.is_contiguous():
         return address, tensor.nbytes
     last = sum((length - 1) * stride for length, stride in zip(tensor.shape, tensor.stride(), strict=True))

@@ -13,7 +13,7 @@ ENVIRONMENT = {
     "VLLM_NO_USAGE_STATS": "1",
     "VLLM_USE_FLASHINFER_SAMPLER": "0",
     "VLLM_PLUGINS": "driverless",
-    "VLLM_LOGGING_LEVEL": "ERROR",
+    "VLLM_CONFIGURE_LOGGING": "0",  # which would take a tenth of every boot
 }
 """The variables with which the engine boots in one process, without a driver."""
 

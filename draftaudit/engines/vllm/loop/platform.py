@@ -1,9 +1,11 @@
 """Makes vLLM importable without a GPU. It is the `EngineModule`, so only vLLM's own process imports it."""
 
 import json
+import logging
 import os
 import sys
 import tempfile
+from contextlib import suppress
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
@@ -29,6 +31,7 @@ _AT_EVERY_BOOT = (
     "vllm.compilation.backends",
     "vllm.v1.attention.backends.triton_attn",
 )
+_AT_EVERY_BOOT_OF_SOME = ("vllm.entrypoints.common.cli_args",)
 V2_RUNNER, _V1_RUNNER = "vllm.v1.worker.gpu.model_runner", "vllm.v1.worker.gpu_model_runner"
 
 
@@ -36,6 +39,7 @@ def stand_in() -> None:
     blanks.leave_blank(*_BLANK)
     blanks.leave_missing_blank("vllm")
     operators.stand_in()
+    logging.getLogger("vllm").setLevel(logging.ERROR)
 
     # As a plug-in, because importing any of vLLM may already settle the platform.
     listing = Path(tempfile.mkdtemp(), "driverless-0.dist-info")
@@ -58,6 +62,9 @@ def load_with(*runners: str) -> None:
         import_module(name).GPUModelRunner._dummy_sampler_run = lambda *args, **kwargs: None
     for name in (*_AT_EVERY_BOOT, f"{__package__}.serving"):
         import_module(name)
+    for name in _AT_EVERY_BOOT_OF_SOME:
+        with suppress(ModuleNotFoundError):
+            import_module(name)
 
 
 def plug_in() -> str:
