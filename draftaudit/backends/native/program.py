@@ -203,9 +203,7 @@ class Program:
 
     def _span(self, tensor: Any) -> tuple[int, int, int]:
         """Return the fields of a tensor's `Argument`."""
-        tensor = (
-            tensor if isinstance(tensor, torch.Tensor) else tensor.base
-        )  # from `triton.reinterpret`
+        tensor = tensor if isinstance(tensor, torch.Tensor) else tensor.base  # from `triton.reinterpret`
         address, size = span(tensor, self._name)
         return address, size, size
 
