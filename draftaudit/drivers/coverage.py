@@ -58,7 +58,7 @@ def trace_python(loaded: LoadedCase, chunk: Chunk) -> Reach:
 
 
 def _of_lines(lines: Lines, source: Source, relative: Callable[[str], str | None]) -> Reach:
-    reaches = [{path: (line,)} for file, line in lines.kernels if (path := relative(file))]
+    reaches: list[Reach] = [{path: (line,)} for file, line in lines.kernels if (path := relative(file))]
     for file, arcs in (entry for traced in lines.python for entry in traced.items()):
         if path := relative(file):
             reaches.append({path: _reader(source.as_patched(path).decode(errors="replace")).lines(arcs)})
