@@ -22,7 +22,7 @@ cases:
     window: 3
     quick: true
   - name: eagle-sync
-    engine: {speculator: eagle, scenario: 102, scheduling: sync, slots: 16, memory: 192, context: 96, prefix_cache: true, traced: true}
+    engine: {speculator: eagle, scenario: 102, scheduling: sync, slots: 16, memory: 192, context: 96, prefix_cache: true}
     proposal: four-fixed
   - name: thinking-budget
     engine: {speculator: eagle, scenario: 103, scheduling: default, slots: 16}
@@ -46,7 +46,7 @@ cases:
 
   # FlashInfer samples a batch that has top-k or top-p and no seed, unless processed logprobs are wanted.
   - name: unseeded-cuts
-    engine: {traced: true}
+    engine: {graphs: false, traced: true}  # no graph holds the sampler, and tracing their capture is slow
     seeds: none
     top_k: [2, 0, 3]
     top_p: [1, 0.61, 0.83]

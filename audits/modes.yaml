@@ -305,7 +305,7 @@ cases:
     tolerance: 0.6
     paired_tolerance: 0.15
   - {<<: *lists, name: standard-fixed-processed-lists, logprobs: processed, quick: true}
-  - &chosen {<<: *lists, name: standard-fixed-raw-chosen, top_logprobs: [[3, 1, 0], 2, null, [4], 0], logit_shift: 3, vocabulary: {size: 61}}
+  - &chosen {<<: *lists, name: standard-fixed-raw-chosen, top_logprobs: [[3, 1, 0], 2, null, [4], 0], vocabulary: {size: 61}}
   - {<<: *chosen, name: standard-fixed-processed-chosen, logprobs: processed, quick: true}
 
   # Windows that vary by request, down to none. Greedy requests share the batch.

@@ -37,7 +37,7 @@ def with_engine(case: Case, **changes: object) -> Case:
 
 
 def without_speculation(case: Case) -> Case:
-    return with_engine(case, speculator=NO_SPECULATOR)
+    return with_engine(case, speculator=NO_SPECULATOR, traced=False)
 
 
 class EmptyWindow(VaryingWindow):

@@ -1,5 +1,6 @@
 """Records which lines of an engine run, in Python and in its kernels."""
 
+import functools
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Set
@@ -26,18 +27,22 @@ class PythonTracer:
 
     def __init__(self, covers: Callable[[str], object]) -> None:
         self.arcs: dict[str, set[tuple[int, int]]] = defaultdict(set)
-        self._covers = covers
+        self._covers = functools.cache(covers)  # it is asked at every call
         self._imports = 0
 
     def enter(self, frame: FrameType, event: str, _: Any) -> Any:
-        file, name = frame.f_code.co_filename, frame.f_code.co_name
-        if name == "<module>":
+        code = frame.f_code
+        if code.co_name == "<module>":
             self._imports += 1
             return self._in_import
         # A lambda or a comprehension is part of the statement that holds it.
-        if self._imports or not self._covers(file) or name.startswith("<"):
+        if not self._covers(code.co_filename) or self._imports or code.co_name.startswith("<"):
             return None
-        arcs, last = self.arcs[file], RETURNED
+        return self._follower(self.arcs[code.co_filename])
+
+    @staticmethod
+    def _follower(arcs: set[tuple[int, int]]) -> Any:
+        last = RETURNED
 
         def follow(frame: FrameType, event: str, _: Any) -> Any:
             nonlocal last

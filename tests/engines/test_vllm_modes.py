@@ -15,7 +15,7 @@ pytestmark = [pytest.mark.slow, pytest.mark.network]
 RUNNER = "vllm/v1/worker/gpu"
 KERNELS = "spec_decode/rejection_sampler_utils.py"
 MASKS, FLY = "vllm-masks/standard-sampled-late-drafts", "vllm-fly/standard-sampled-dead-ends"
-LOGITS, WATERMARK = "vllm-logits/standard-fixed-raw-chosen", "vllm-engine/watermark"
+LOGITS, WATERMARK = "vllm-logits/standard-sampled-raw-logprobs", "vllm-engine/watermark"
 FAULTS = {
     "a trace keeps drafts that differ from it": (
         "standard-sampled-forced",

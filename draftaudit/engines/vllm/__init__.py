@@ -110,7 +110,7 @@ class Vllm(_Runner):
     }
     variant_cases = {
         "masks": ("standard-sampled-late-drafts",),
-        "logits": ("standard-sampled-raw-logprobs", "standard-fixed-raw-chosen"),
+        "logits": ("standard-sampled-raw-logprobs",),
         "fly": ("standard-sampled-dead-ends",),  # FLy is lossy, except on drafts such as these
     }
     way_out = "the option `entry: kernel` in a suite"
