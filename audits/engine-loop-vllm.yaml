@@ -22,26 +22,26 @@ cases:
     window: 3
     quick: true
   - name: eagle-sync
-    engine: {speculator: eagle, scenario: 102, scheduling: sync, slots: 16, memory: 192, context: 96, prefix_cache: true}
+    engine: {speculator: eagle, scenario: 102, traffic: 1, scheduling: sync, slots: 16, memory: 192, context: 96, prefix_cache: true}
     proposal: four-fixed
   - name: thinking-budget
-    engine: {speculator: eagle, scenario: 103, scheduling: default, slots: 16}
+    engine: {speculator: eagle, scenario: 103, traffic: 1, scheduling: default, slots: 16}
     thinking_markers: [[0], [2, 1]]
-  - {<<: *counted, name: draft-model, engine: {speculator: draft-model, scenario: 105, slots: 32}}
-  - {name: ngram, engine: {speculator: ngram, scenario: 105}, proposal: four-fixed, length: 4, tolerance: 0.8}
-  - {<<: *counted, name: mtp, engine: {speculator: mtp, scenario: 106, slots: 32}, logprobs: raw}
-  - {<<: *counted, name: dflash, engine: {speculator: dflash, scenario: 131, slots: 32}}
-  - {<<: *counted, name: dspark, engine: {speculator: dspark, scenario: 132, slots: 32}}
-  - {<<: *counted, name: dflash2, engine: {speculator: dflash2, scenario: 109, slots: 32}}
-  - {<<: *counted, name: single-forward, engine: {speculator: single-forward, scenario: 110, slots: 32}}
-  - {<<: *counted, name: double-forward, engine: {speculator: double-forward, scenario: 111, slots: 32}}
+  - {<<: *counted, name: draft-model, engine: {speculator: draft-model, scenario: 105, traffic: 1, slots: 32}}
+  - {name: ngram, engine: {speculator: ngram, scenario: 105, traffic: 1}, proposal: four-fixed, length: 4, tolerance: 0.8}
+  - {<<: *counted, name: mtp, engine: {speculator: mtp, scenario: 106, traffic: 1, slots: 32}, logprobs: raw}
+  - {<<: *counted, name: dflash, engine: {speculator: dflash, scenario: 131, traffic: 1, slots: 32}}
+  - {<<: *counted, name: dspark, engine: {speculator: dspark, scenario: 132, traffic: 1, slots: 32}}
+  - {<<: *counted, name: dflash2, engine: {speculator: dflash2, scenario: 109, traffic: 1, slots: 32}}
+  - {<<: *counted, name: single-forward, engine: {speculator: single-forward, scenario: 110, traffic: 1, slots: 32}}
+  - {<<: *counted, name: double-forward, engine: {speculator: double-forward, scenario: 111, traffic: 1, slots: 32}}
 
   # Every other case gets the runner that the release chooses. These see to it that both run, where it has two.
   - name: v1-runner
     <<: *counted
     engine: {speculator: eagle, scenario: 112, scheduling: default, slots: 16, memory: 224, context: 64, settings: &v1 {VLLM_USE_V2_MODEL_RUNNER: 0}}
     window: 3
-  - {name: v1-runner-fixed, engine: {speculator: eagle, scenario: 113, scheduling: sync, settings: *v1}, proposal: four-fixed}
+  - {name: v1-runner-fixed, engine: {speculator: eagle, scenario: 113, traffic: 1, scheduling: sync, settings: *v1}, proposal: four-fixed}
   - {<<: *counted, name: v2-runner, engine: {speculator: eagle, slots: 32, settings: {VLLM_USE_V2_MODEL_RUNNER: 1}}, window: 3}
 
   # FlashInfer samples a batch that has top-k or top-p and no seed, unless processed logprobs are wanted.
@@ -63,6 +63,7 @@ cases:
       graphs: false  # off a GPU, the watermark's code for drafts reads values on the host
       context: 32
       traced: true
+      traffic: 0
       settings:
         watermark_config: {algorithm: dual_key_gumbel, key: 42, context_width: 9, deduplicate_contexts: all}
     target: {rows: [[0.16, 0.16, 0.16, 0.16, 0.16, 0.04, 0.04, 0.04, 0.04, 0.04]]}

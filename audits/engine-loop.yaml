@@ -15,29 +15,30 @@ defaults:
 
 cases:
   # These count many trials in full batches, for what only a count can show: a bias, or a shared random stream.
+  # The generated scenarios have the same features, so most of these go without traffic of their own.
   - name: reused-slots
     engine: {events: [reused-slot, length-in-round, abort, late-arrival, lone-request]}
     temperature: [1, 0.6]
     trials: 4096
-  - {name: unseeded, engine: {events: reused-slot}, seeds: none, length: 4, trials: 1024}
-  - {name: several-samples, engine: {n: 4, events: reused-slot}, length: 4, trials: 1024}
+  - {name: unseeded, engine: {events: reused-slot, traffic: 0}, seeds: none, length: 4, trials: 1024}
+  - {name: several-samples, engine: {n: 4, events: reused-slot, traffic: 0}, length: 4, trials: 1024}
   - name: stop-strings
-    engine: {stop_strings: [[2, 1], [0, 0, 1]], events: stop-string-in-round}
+    engine: {stop_strings: [[2, 1], [0, 0, 1]], events: stop-string-in-round, traffic: 0}
     length: 4
     trials: 512
   - name: stop-tokens
-    engine: {events: [stop-in-round, min-tokens-in-round]}
+    engine: {events: [stop-in-round, min-tokens-in-round], traffic: 0}
     stop_tokens: [[0], [2]]
     min_tokens: [2, 3]
     trials: 1024
   - name: grammar
-    engine: {events: reused-slot}
+    engine: {events: reused-slot, traffic: 0}
     grammar: [[{0: 1, 1: 0, 2: 0}, {1: 0, 2: 2}, {0: 1, 2: 0}], []]
     length: 4
     trials: 1024
   - {name: block-sampled, engine: {events: reused-slot}, method: block}
   - name: block-fixed
-    engine: {events: reused-slot}
+    engine: {events: reused-slot, traffic: 0}
     method: block
     target: coin
     proposal: {kind: fixed, next: [0, 0]}

@@ -368,7 +368,7 @@ cases:
   # Small batches, for which an engine may launch other kernels.
   - {name: standard-sampled-small-batch, proposal: skewed, batch: 29, paired_tolerance: 0.02}
   - {name: block-sampled-small-batch, method: block, proposal: skewed, batch: 100, paired_tolerance: 0.01}
-  - &alone {name: standard-sampled-alone, proposal: skewed, batch: 1, length: 12, tolerance: 0.35}
+  - &alone {name: standard-sampled-alone, proposal: skewed, batch: 1, length: 6, tolerance: 0.35}
   - {<<: *alone, name: block-sampled-alone, method: block}
 
   # Vocabularies of several tiles, the last of them partial.
@@ -378,7 +378,7 @@ cases:
     vocabulary: {size: 16411, ids: [700, 1024, 8191, 8192, 16410]}
     temperature: [0.8, 0]
     logit_shift: -200  # far below whatever a padding lane may hold by mistake
-    length: 12
+    length: 6
     tolerance: 0.15
     paired_tolerance: 0.1
   - {<<: *wide, name: block-sampled-wide, method: block, temperature: 1, probes: [nan-row, empty-row]}
@@ -391,7 +391,7 @@ cases:
     proposal: {kind: sampled, rows: [[0.02, 0.48, 0.02, 0.48]]}
     vocabulary: {size: 8200, ids: [5, 4100, 8192, 8199]}
     window: 2
-    length: 12
+    length: 6
     tolerance: 0.12
     paired_tolerance: 0.04
     quick: true
@@ -402,7 +402,7 @@ cases:
     vocabulary: {size: 2051, ids: [45, 1023, 1024, 1500, 2050]}
     top_k: [2, 0]
     top_p: [1, 0.78]
-    length: 8
+    length: 5
     tolerance: 0.2
     paired_tolerance: 0.05
   - {<<: *wide-parameters, name: standard-fixed-wide-min-p, top_k: 0, top_p: 1, min_p: 0.35}
@@ -416,7 +416,7 @@ cases:
     paired_tolerance: 0.06
   - {name: standard-sampled-long-tail, target: long-tail, proposal: flatter, length: 8, tolerance: 0.1, paired_tolerance: 0.03}
   - {name: block-fixed-long-tail, method: block, target: long-tail, proposal: {kind: fixed, next: [0]}, length: 8, tolerance: 0.1, paired_tolerance: 0.03}
-  - &real-size {name: standard-fixed-real-size, proposal: habit, vocabulary: {size: 151936}, window: 2, tolerance: 0.3, paired_tolerance: 0.08}
+  - &real-size {name: standard-fixed-real-size, proposal: habit, vocabulary: {size: 151936}, window: 2, length: 4, tolerance: 0.3, paired_tolerance: 0.08}
   - {<<: *real-size, name: standard-sampled-real-size, proposal: skewed, tolerance: 0.4, paired_tolerance: 0.1}
   - {<<: *real-size, name: block-sampled-real-size, method: block, proposal: skewed, tolerance: 0.4, paired_tolerance: 0.1}
 

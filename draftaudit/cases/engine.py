@@ -1,9 +1,9 @@
 """Defines a case's `engine` key: the settings of an engine's own loop, and the events that it must have."""
 
 import json
-from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, get_args
 
-from pydantic import BeforeValidator, Field, create_model
+from pydantic import BeforeValidator, Field, create_model, model_validator
 
 from draftaudit.cases.fields import FreeForm, Part, Positive, Token, listed
 from draftaudit.cases.parsing.mistakes import Mistake, unknown
@@ -119,6 +119,8 @@ class EngineSpec(Part):
     """Whether the engine must verify drafts. A prefill instance may run its drafter and verify none."""
     scenario: Token | None = None
     """A seed that draws the settings which the case leaves out. Requests' features are then drawn too."""
+    traffic: Annotated[Token, Field(le=64)] | None = None
+    """How many pairs of workloads are generated for a toy. By default two with a `scenario`, or else one."""
     requests: Annotated[tuple[RequestSpec, ...], Field(max_length=1024)] = ()
     """The requests of a scenario to replay, in place of generated ones."""
     seed: Annotated[Token, Field(lt=2**32)] = 0
@@ -127,6 +129,12 @@ class EngineSpec(Part):
     """Whether the samplers' Python is traced for the coverage, which is slow. Their kernels always are."""
     settings: FreeForm = {}
     """The engine's own arguments, by their names."""
+
+    @model_validator(mode="after")
+    def _has_the_traffic_that_it_needs(self) -> Self:
+        if self.traffic == 0 and (self.requests or self.model != "toy" or set(self.events) & set(OF_PROMPTS)):
+            raise Mistake("these requests, events or this model need traffic. Leave this key out.", "traffic")
+        return self
 
     @property
     def architecture(self) -> str:

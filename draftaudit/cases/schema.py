@@ -292,6 +292,8 @@ class Suite:
     """The names of the battery's cases that have their shipped sizes, which the planner may reduce."""
     extra: frozenset[str] = frozenset()
     """The names of the cases that came with the battery but have a slower driver. Some flags drop them."""
+    vetted: frozenset[str] = frozenset()
+    """The names of the cases that are just as they were shipped, so that their laws need no validation."""
     command: tuple[str, ...] = ()
     """The words after the program's name that run this suite. By default, its path."""
     commits: dict[str, str] = field(default_factory=dict)

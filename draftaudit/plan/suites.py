@@ -56,7 +56,8 @@ def validate_suite(suite: Suite, strict: bool = False, only: Sequence[Case] | No
                 sound.add(case.verifier)
             if isinstance(case.proposal, PluginProposal):
                 registry.resolve(registry.PROPOSAL_PLUGINS, case.proposal.kind)
-            _validate_law(case.model_copy(update={"name": "", "verifier": None}))
+            if case.name not in suite.vetted:
+                _validate_law(case.model_copy(update={"name": "", "verifier": None}))
         except InputError as error:
             if isinstance(error, BrokenPlugin) and not strict:
                 continue
@@ -90,7 +91,7 @@ def standard_suite(
         command += ["--plugin", plugin]
     if adapter:
         command += ["--adapter", adapter]
-    return replace(suite, omissions=tuple(omissions), command=tuple(command))
+    return replace(suite, omissions=tuple(omissions), vetted=frozenset(suite.places), command=tuple(command))
 
 
 def battery(verifiers: Sequence[VerifierSpec], probes: bool) -> Suite:

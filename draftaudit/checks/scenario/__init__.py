@@ -18,6 +18,8 @@ class ScenarioCheck(Check):
             return "only an engine's own loop takes generated requests, and not when it serves a drafter"
         if case.is_shrunk:
             return "the target isn't a toy, so the `state` check has its scenarios"
+        if case.engine and case.engine.traffic == 0:
+            return "the case asks for no generated requests"
         return None
 
     def studies(self, planner: Planner, alpha: float) -> dict[str, Study]:

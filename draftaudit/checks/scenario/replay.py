@@ -78,6 +78,7 @@ def _as_a_case(scenario: Scenario, speculator: str) -> Case:
         requests=tuple(map(_spec_of, scenario.requests)),
         seed=scenario.seed,
         scenario=None,
+        traffic=None,
         events=setting_up,
         n=1,
         stop_strings=(),

@@ -59,6 +59,7 @@ class Shrinker:
     def shrink(self) -> Shrunk:
         if self._wrong.request is not None:
             self._isolate(self._wrong.request)
+            self._budget = self._runs
         self._drop_requests()
         needs, without_speculation = self._simplify_settings()
         self._simplify_requests()
@@ -78,15 +79,14 @@ class Shrinker:
         The plainest engine comes first, as it takes the fewest steps, and other cases have often booted it.
         """
         requests, case = self._best.requests, self._best.case
-        alone = self._best._replace(requests=only(requests, {number}))
-        for simpler in (with_engine(_plainest(case), speculator=NO_SPECULATOR), case):
-            for copies in (self._most_copies, 1):
-                self._copies = copies
-                if self._shows(alone._replace(case=simpler), tries=1):
-                    return
         spell = requests[number].arrives // LULL
         together = [place for place, request in enumerate(requests) if request.arrives // LULL == spell]
-        self._try_requests(only(requests, together))
+        plain = _plainest(case)
+        for kept, copies in (([number], self._most_copies), ([number], 1), (together, 1)):
+            self._copies = copies
+            for simpler in (with_engine(plain, speculator=NO_SPECULATOR), plain, case):
+                if self._shows(self._best._replace(case=simpler, requests=only(requests, kept)), tries=1):
+                    return
 
     def _shows(self, scenario: Scenario, tries: int = _TRIES) -> bool | None:
         """Keep the scenario if it fails in the same way. Return None if the engine couldn't serve it."""

@@ -111,7 +111,7 @@ class _Study:
             has_twin = all(map(self._is_repeatable, requests))
             yield from (Scenario(case, requests, spec.seed + turn, has_twin) for turn in range(_REPLAYS))
             return
-        pairs = 1 if spec.scenario is None else _GENERATED
+        pairs = spec.traffic or (1 if spec.scenario is None else _GENERATED)
         size = max(_FEWEST, _PER_SLOT * (spec.slots or 0))
         for turn in range(pairs):
             seed = (self._seed + 2 * turn * _APART) % 2**31

@@ -8,7 +8,7 @@ import hashlib
 import pickle
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import filelock
 
@@ -58,11 +58,22 @@ class _Notes(NamedTuple):
     answers: dict[BootSettings, dict[ObjectPath, Answer]]
 
 
+class _Imported(NamedTuple):
+    """Holds a process that has imported a source, with the file of its notes and the hashes of its code."""
+
+    file: Path
+    host: EngineHost
+    files: dict[str, str]
+
+
 class RunnerAnswers:
     """Answers questions on one source's runner, from the cache or else by booting it.
 
     A patched source shares the answers of the unpatched one, unless the patches edit code that a boot runs.
     """
+
+    _imported: ClassVar[_Imported | None] = None
+    """The latest. Verifiers that differ only in their options share it, as an import takes seconds."""
 
     def __init__(self, source: Source) -> None:
         self._source = source
@@ -110,30 +121,35 @@ class RunnerAnswers:
         ours = sorted(file.read_bytes() for file in _BOOTING_CODE.glob("*.py"))
         key = hashlib.sha256(repr((where, self._applied, ours)).encode()).hexdigest()[:32]
         self._file = storage.cache_folder("runners") / key
-        self._host: EngineHost | None = None
         self._notes = self._cached()
 
     def _cached(self) -> _Notes:
         if content := storage.read_checked(self._file):
             notes: _Notes = pickle.loads(content)
-            if all(self._digest(path) == digest for path, digest in notes.files.items()):
+            if self._is_current(notes.files):
                 return notes
         return _Notes({}, set(), {})
 
-    def _digest(self, path: str) -> str | None:
+    def _is_current(self, digests: dict[str, str]) -> bool:
         tree = self._source.origin.tree
-        return hashlib.sha256(tree.read(path)).hexdigest() if tree.has(path) else None
+        return all(
+            tree.has(path) and hashlib.sha256(tree.read(path)).hexdigest() == digest
+            for path, digest in digests.items()
+        )
 
     def _ask_engine(self, settings: BootSettings, path: ObjectPath) -> None:
         code = unpacking.code_of(self._source)._replace(patched=self._applied)
-        if self._host is None:
-            self._host = EngineHost(f"{__package__}.loop.inspection", code, ENVIRONMENT, "VLLM_")
-        answers, files, called = self._host.ask(settings, Question(path))
+        imported = RunnerAnswers._imported
+        if not imported or imported.file != self._file or not self._is_current(imported.files):
+            host = EngineHost(f"{__package__}.loop.inspection", code, ENVIRONMENT, "VLLM_")
+            imported = RunnerAnswers._imported = _Imported(self._file, host, {})
+        answers, files, called = imported.host.ask(settings, Question(path))
         self._notes.answers.setdefault(settings, {}).update(answers)
         root = f"{code.root}/"
         self._notes.called.update((file.removeprefix(root), name) for file, name in called if root in file)
         if not self._source.origin.is_published:
             self._notes.files.update(files)
+            imported.files.update(files)
         storage.write_checked(self._file, pickle.dumps(self._notes))
 
 
