@@ -189,6 +189,10 @@ def put(tensor: Tensor, place: Place) -> Tensor:
     return tensor
 
 
+def noted_place(tensor: Tensor) -> Place:
+    return vars(tensor.untyped_storage()).get("place", "unknown")
+
+
 class _Capture:
     """Holds the steps of the graph that is being captured."""
 
@@ -199,8 +203,7 @@ class _Capture:
         self._on_gpu: set[torch.UntypedStorage] = set()
 
     def place_of(self, tensor: Tensor) -> Place:
-        storage = tensor.untyped_storage()
-        return "gpu" if storage in self._on_gpu else vars(storage).get("place", "unknown")
+        return "gpu" if tensor.untyped_storage() in self._on_gpu else noted_place(tensor)
 
     def note_on_gpu(self, tensors: Any) -> None:
         self._on_gpu.update(tensor.untyped_storage() for tensor in _tensors(tensors))

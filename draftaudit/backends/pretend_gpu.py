@@ -7,6 +7,7 @@ and Triton, which have to move the real bytes, are told the truth.
 
 import functools
 import mmap
+import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
@@ -102,6 +103,22 @@ def pretend_for_whole_engine() -> None:
         _replace(_replacements())
     _replace(_whole_engine_replacements())
     _pretending = _for_good = True
+
+
+def claim_gpu_to(*packages: str) -> None:
+    """Tell the code in these packages of a whole engine that a tensor's `device` is the GPU.
+
+    Samplers choose their kernels by it. With the truth they would take half of the GPU's path and half of the
+    CPU's. A tensor that is known to be on the host still says so.
+    """
+    truth = vars(torch._C.TensorBase)["device"].__get__
+
+    def device(tensor: Tensor) -> Any:
+        is_asked = sys._getframe(1).f_globals.get("__name__", "").startswith(packages)
+        return DEVICE if is_asked and graphs.noted_place(tensor) != "host" else truth(tensor)
+
+    if _for_good:
+        _replace([(Tensor, {"device": property(device)})])
 
 
 def _replace(replacements: _Replacements) -> _Replacements:

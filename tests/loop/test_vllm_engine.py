@@ -114,3 +114,26 @@ def test_an_engine_that_does_not_boot_is_never_a_pass(audited, tmp_path):
     assert [case.error_code for case in report.cases] == ["source.wont-boot"] * 2
     assert "vllm/__init__.py:1 raised ModuleNotFoundError" in report.cases[0].error
     assert report.exit_code == 3
+
+
+def test_the_samplers_take_their_gpu_path_throughout(audited):
+    """One kernel leaves a lone top-p to another, which the engine launches only for a tensor on a GPU."""
+    (case,) = audited(
+        SUITE
+        + """
+      - name: top-p-beside-top-k
+        verifier: {adapter: vllm-engine, package: vllm==0.35.0}
+        target: {rows: [[0.4, 0.3, 0.2, 0.1]]}
+        proposal: {kind: fixed, next: [0]}
+        method: standard
+        prompt: {position: 5}
+        length: 2
+        logprobs: processed
+        engine:
+          graphs: false
+          requests:
+            - {prompt: [0, 0, 0, 0, 0], max_tokens: 8, seed: 1, top_k: 2, logprobs: 4}
+            - {prompt: [0, 0, 0, 0, 0], max_tokens: 8, seed: 2, top_p: 0.6, logprobs: 4}
+        """
+    ).cases
+    assert case.verdict == "pass" and case.checks["scenario"].traffic.compared == 4 * 16

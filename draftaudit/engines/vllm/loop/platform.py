@@ -10,6 +10,7 @@ from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 
+from draftaudit.backends.pretend_gpu import claim_gpu_to
 from draftaudit.engines.vllm.loop import RUNNER, fused_sampler, operators
 from draftaudit.loop import blanks
 from draftaudit.loop.messages import BootSettings, RunningEngine
@@ -32,6 +33,7 @@ _AT_EVERY_BOOT = (
     "vllm.v1.attention.backends.triton_attn",
 )
 _AT_EVERY_BOOT_OF_SOME = ("vllm.entrypoints.common.cli_args",)
+_SAMPLERS = ("vllm.v1.sample.", "vllm.v1.worker.gpu.sample.", "vllm.v1.watermarking.")
 V2_RUNNER, _V1_RUNNER = "vllm.v1.worker.gpu.model_runner", "vllm.v1.worker.gpu_model_runner"
 
 
@@ -57,6 +59,7 @@ def load_with(*runners: str) -> None:
     """Import what every boot needs, and those of these runners that the release has. Forks share them."""
     stand_in()
     operators.run_numba_as_python()
+    claim_gpu_to(*_SAMPLERS)
     for name in filter(find_spec, runners):
         # It only measures memory, and would compile top-k and top-p for cases that use neither.
         import_module(name).GPUModelRunner._dummy_sampler_run = lambda *args, **kwargs: None
