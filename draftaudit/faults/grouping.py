@@ -6,7 +6,8 @@ from contextlib import suppress
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from draftaudit.cases.conditions import MODES, Condition, is_speculator
+from draftaudit.cases.conditions import MODES, Condition, is_speculator, speculator_condition
+from draftaudit.cases.engine import NO_SPECULATOR
 from draftaudit.checks.finding import Counterexample, Finding
 from draftaudit.errors import InputError
 from draftaudit.report.model import SPECULATION_OFF, CaseResult, Fault, RecognisedFault
@@ -29,7 +30,7 @@ class _Suspect(NamedTuple):
 
 
 def faults_in(cases: Iterable[CaseResult]) -> tuple[Fault, ...]:
-    """Group the failed cases into faults. New ones come first, and then those with most cases."""
+    """Group the failed cases into faults. Those that nobody knows of come first, and then the unfixed."""
     sources: dict[tuple, list[_Suspect]] = defaultdict(list)
     passed = defaultdict(list)
     for case in cases:
@@ -42,7 +43,12 @@ def faults_in(cases: Iterable[CaseResult]) -> tuple[Fault, ...]:
         for (label, _), suspects in sources.items()
         for group in _grouped(suspects)
     )
-    return tuple(sorted(faults, key=lambda fault: (fault.in_baseline, -len(fault.cases))))
+    return tuple(sorted(faults, key=_urgency))
+
+
+def _urgency(fault: Fault) -> tuple[bool, bool, bool, int]:
+    known = fault.recognised
+    return fault.in_baseline, bool(known), bool(known and known.fixed_in), -len(fault.cases)
 
 
 def is_of_kind(example: Counterexample, kind: Counterexample) -> bool:
@@ -154,10 +160,12 @@ def _telling(shared: list[str], passed: Sequence[set[str]]) -> list[str]:
 def _without_speculation(group: Sequence[_Suspect]) -> bool | None:
     """Return whether the fault shows with speculation off. A rerun or the ledger may tell."""
     first = group[0]
+    if first.known and first.known.without_speculation:
+        return True
     if first.example and first.example.without_speculation is not None:
         return first.example.without_speculation
     reruns = {cause.law for cause in first.case.causes if cause.change == SPECULATION_OFF}
-    if "fail" in reruns or (first.known and first.known.without_speculation):
+    if "fail" in reruns:
         return True
     return False if "pass" in reruns or first.known else None
 
@@ -165,6 +173,8 @@ def _without_speculation(group: Sequence[_Suspect]) -> bool | None:
 def _fault(group: Sequence[_Suspect], passed: Sequence[set[str]]) -> Fault:
     first, cases = group[0], [suspect.case for suspect in group]
     shared = [name for name in first.case.conditions if all(name in case.conditions for case in cases)]
+    if first.example:  # it was shrinking that switched speculation off
+        shared = [name for name in shared if name != speculator_condition(NO_SPECULATOR)]
     if "logprobs" in first.case.telling_failures:  # that they were asked for goes without saying
         shared = [name for name in shared if name != Condition.LOGPROBS]
     cures = {cause.change for cause in first.case.causes if cause.law == "pass"}

@@ -16,6 +16,7 @@ from draftaudit.report.replays import replay_file
 from draftaudit.report.symptoms import BIASED, own_mistake, symptom, telling_checks
 
 _LISTED = 3
+_SEE_BELOW = "Each cause below says what can be done about it."
 _MOST_CONDITIONS = 4  # A longer list only describes the case, and says nothing of the cause.
 _LONGEST, _BRIEF = 400, 120  # characters of a sentence that is quoted from a case, and of a minor omission
 
@@ -173,16 +174,26 @@ def _what_to_do(faults: Sequence[Fault], cases: dict[str, CaseResult]) -> str:
         return "To track it down, start with the command that repeats it, below."
     known = [fault.recognised for fault in faults if fault.recognised]
     steps, it = [], "it" if len(faults) == 1 else "these faults"
-    if all(one.fixed_in for one in known) and len({fault.label for fault in faults}) == 1:
+    labels = {fault.label for fault in faults}
+    if all(one.fixed_in for one in known) and len(labels) == 1:
         source = cases[faults[0].cases[0]].verifier
         how = "take the fix from" if source.root or source.patched else "upgrade to"
         steps.append(f"{how} {max((str(one.fixed_in) for one in known), key=Version)}")
     ways = dict.fromkeys(one.avoid for one in known)
-    if all(ways) and (len(ways) == 1 or not steps) and len(ways) <= _LISTED:
+    is_mixed = len({bool(one.fixed_in) for one in known}) > 1 and len(labels) == 1
+    if all(ways) and (len(ways) == 1 or not (steps or is_mixed)) and len(ways) <= _LISTED:
         steps.append(", and ".join(map(str, ways)))
     if steps:
         return f"To avoid {it}, {', or '.join(steps)}."
-    return "No fix is known." if len(faults) == 1 else "Each cause below says what can be done about it."
+    if len(faults) == 1:
+        return "No fix is known."
+    if (fixes := [one.fixed_in for one in known if one.fixed_in]) and len(labels) == 1:
+        ways = dict.fromkeys(one.avoid for one in known if not one.fixed_in)
+        advice = f"Release {max(fixes, key=Version)} fixes {len(fixes)} of these {len(known)} faults."
+        if all(ways) and len(ways) <= _LISTED:
+            return f"{advice} For the rest, {', and '.join(map(str, ways))}."
+        return f"{advice} {_SEE_BELOW}"
+    return _SEE_BELOW
 
 
 def _first(fault: Fault, cases: dict[str, CaseResult]) -> CaseResult:
@@ -203,7 +214,7 @@ def _fault(fault: Fault, by_name: dict[str, CaseResult], out: Path) -> Point:
         title += f", {when}"
     title += f": {text.counted(len(cases), 'case')} failed"
     title += ", as in the baseline." if fault.in_baseline else "."
-    sentences = [_finding(first, name) for name in telling_checks(first)[:2]]
+    sentences = [_finding(first, name) for name in telling_checks(first)[: 1 if known else 2]]
     if example and (needs := [need for need in example.needs if need != "speculation"]):
         sentences.append(f"It goes away without {' or without '.join(needs)}.")
     if first.changed_failures:

@@ -3,7 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from draftaudit.omissions import Omission, gravest_first, sentence
+from draftaudit.omissions import Cause, Omission, gravest_first, sentence
+from draftaudit.report import text
 from draftaudit.report.model import CaseResult, LeftOut, Report
 from draftaudit.verifiers.layers import OWN_LOOP
 from draftaudit.verifiers.loading import driver_of
@@ -63,12 +64,14 @@ def _skipped_checks(cases: Sequence[CaseResult]) -> Iterator[Omission]:
         )
         skipped += [((*key, checks), case.name) for key, checks in reasons.items()]
     for (code, reason, checks), names in _grouped(skipped).items():
-        yield Omission(
-            kind="check",
-            cause="failed" if code == PREPARATION_FAILED else "unsupported",
-            what=f"Some cases skip {', '.join(f'`{check}`' for check in checks)} ({reason}).",
-            cases=names,
-        )
+        listed, count = ", ".join(f"`{check}`" for check in checks), text.counted(len(names), "case")
+        what = f"In {count}, draftaudit skipped {listed} ({reason})."
+        if code == UNPREPARED and checks == ("paired",):
+            what = f"In {count}, tokens were only counted, not compared draw by draw with an exact sampler."
+        elif code == HIDDEN and len(checks) > 1:
+            what = f"In {count}, only the replies were checked, since {reason}."
+        cause: Cause = "failed" if code == PREPARATION_FAILED else "unsupported"
+        yield Omission(kind="check", cause=cause, what=what, cases=names)
 
 
 def _layers(cases: Sequence[CaseResult]) -> Iterator[Omission]:
@@ -99,6 +102,8 @@ def _layers_not_run(cases: Sequence[CaseResult]) -> Iterator[Omission]:
                 if layer not in OWN_LOOP or label not in looped:
                     is_always = all(layer in other.verifier.not_run for other in alike)
                     (never if is_always else sometimes).append((layer, case.name))
+    partly = {layer for layer, _ in sometimes}
+    never = [(layer, name) for layer, name in never if layer not in partly]
     for opening, pairs in (("Not run", never), ("Left out of some cases", sometimes)):
         if pairs:
             layers, names = (tuple(dict.fromkeys(column)) for column in zip(*pairs, strict=True))

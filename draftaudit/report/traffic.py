@@ -20,7 +20,8 @@ def sentence(cases: Iterable[CaseResult]) -> str | None:
     met, unmet = PairCount.of(figures)
     if met:
         pairs = len(met) + len(unmet)
-        said += f" {len(met) / pairs:.0%} of the {pairs} pairs of a request's feature and an event met."
+        said += f" They covered {len(met) / pairs:.0%} of the {pairs} pairings of a request's option"
+        said += " with a scheduler's event, such as a preemption."
     if never := sorted({event for _, event in unmet} - {event for _, event in met}):
         said += f" No request met {', '.join(never)}."
     if refused := sorted({feature for one in figures for feature in one.refused.split()}):
