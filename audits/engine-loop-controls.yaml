@@ -20,6 +20,7 @@ cases:
     <<: &eagle
       engine: {speculator: eagle, scenario: 101, scheduling: default, slots: 16, token_budget: 53, memory: 224, context: 64, prefix_cache: true}
       proposal: four-sampled
+      prompt: {token: 0, position: 5}
       length: 4
       trials: 1024
       logprobs: processed
@@ -109,7 +110,7 @@ cases:
       tolerance: 0.4
       trials: 2048
       temperature: [1, 0.6]
-      engine: {events: [reused-slot, length-in-round, abort, late-arrival, lone-request]}
+      engine: {events: [reused-slot, length-in-round, abort, late-arrival, lone-request], traffic: 0}
     verifier:
       <<: *vllm
       patches:
@@ -149,7 +150,7 @@ cases:
     proposal: sampled
     length: 4
     trials: 1024
-    engine: {n: 4, events: reused-slot}
+    engine: {n: 4, events: reused-slot, traffic: 0}
     verifier:
       <<: *vllm
       patches:
@@ -162,7 +163,7 @@ cases:
     proposal: sampled
     length: 4
     trials: 1024
-    engine: {events: reused-slot}
+    engine: {events: reused-slot, traffic: 0}
     seeds: none
     verifier:
       <<: *vllm

@@ -8,7 +8,7 @@ defaults:
   proposal: four-sampled
   window: 3
   length: 4
-  prompt: {token: 0, position: 26}
+  prompt: {token: 0, position: 5}
   logprobs: processed
   top_logprobs: [null, null, null, 2]
   trials: 1024

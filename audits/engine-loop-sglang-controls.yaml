@@ -88,7 +88,7 @@ cases:
           find: "and forward_batch.spec_info.draft_probs is not None"
           replace: "and forward_batch.spec_info.draft_probs is not None and bs != raw_bs"
   - name: sglang-frozen-counter  # the drafts' noise is counted in Python, so a graph keeps one count for good
-    engine: {events: [reused-slot, length-in-round, abort, late-arrival, lone-request]}
+    engine: {events: [reused-slot, length-in-round, abort, late-arrival, lone-request], traffic: 0}
     target: second-order
     proposal: sampled
     temperature: [1, 0.6]

@@ -60,7 +60,7 @@ cases:
   - name: watermark
     engine:
       speculator: eagle
-      graphs: false  # off a GPU, the watermark's code for drafts reads values on the host
+      graphs: false  # tracing their capture is slow
       context: 32
       traced: true
       traffic: 0

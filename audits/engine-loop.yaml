@@ -17,7 +17,7 @@ cases:
   # These count many trials in full batches, for what only a count can show: a bias, or a shared random stream.
   # The generated scenarios have the same features, so most of these go without traffic of their own.
   - name: reused-slots
-    engine: {events: [reused-slot, length-in-round, abort, late-arrival, lone-request]}
+    engine: {events: [reused-slot, length-in-round, abort, late-arrival, lone-request], traffic: 0}
     temperature: [1, 0.6]
     trials: 4096
   - {name: unseeded, engine: {events: reused-slot, traffic: 0}, seeds: none, length: 4, trials: 1024}
@@ -38,7 +38,7 @@ cases:
     trials: 1024
   - {name: block-sampled, engine: {events: reused-slot}, method: block}
   - name: block-fixed
-    engine: {events: reused-slot, traffic: 0}
+    engine: {events: reused-slot}
     method: block
     target: coin
     proposal: {kind: fixed, next: [0, 0]}

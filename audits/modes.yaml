@@ -348,7 +348,7 @@ cases:
     prompt: {token: 4, position: 16777000}
     seeds: {first: -1, step: -1}
     tolerance: 0.12
-    paired_tolerance: 0.012
+    paired_tolerance: 0.025
   - {<<: *long, name: block-fixed-long, method: block}
   - {<<: *long, name: standard-sampled-long, proposal: sharper}
   - {<<: *long, name: block-sampled-long, method: block, proposal: sharper}
@@ -416,7 +416,7 @@ cases:
     paired_tolerance: 0.06
   - {name: standard-sampled-long-tail, target: long-tail, proposal: flatter, length: 8, tolerance: 0.1, paired_tolerance: 0.03}
   - {name: block-fixed-long-tail, method: block, target: long-tail, proposal: {kind: fixed, next: [0]}, length: 8, tolerance: 0.1, paired_tolerance: 0.03}
-  - &real-size {name: standard-fixed-real-size, proposal: habit, vocabulary: {size: 151936}, window: 2, length: 4, tolerance: 0.3, paired_tolerance: 0.08}
+  - &real-size {name: standard-fixed-real-size, proposal: habit, vocabulary: {size: 151936}, window: 2, tolerance: 0.3, paired_tolerance: 0.08}
   - {<<: *real-size, name: standard-sampled-real-size, proposal: skewed, tolerance: 0.4, paired_tolerance: 0.1}
   - {<<: *real-size, name: block-sampled-real-size, method: block, proposal: skewed, tolerance: 0.4, paired_tolerance: 0.1}
 

@@ -24,7 +24,7 @@ from draftaudit.tools.mutate.campaign import MutateOptions, mutate
 from draftaudit.tools.mutate.results import FATES, MutantResult, MutateResults
 
 VLLM = {"adapter": "vllm", "package": "vllm==0.35.0"}
-COUNT, SEED = 150, 1  # take a new seed whenever the battery has been changed to catch a sample
+COUNT, SEED = 150, 2  # take a new seed whenever the battery has been changed to catch a sample
 NOTES = yaml.safe_load(Path(__file__).with_suffix(".yaml").read_text())
 VERDICTS = {
     "equivalent": "It can't change the tokens of a valid request.",
@@ -61,9 +61,11 @@ def explained(results: MutateResults) -> list[tuple[MutantResult, str, str]]:
     return sorted(rows, key=lambda row: (-list(VERDICTS).index(row[1]), row[0].file, row[0].line))
 
 
-def render(results: MutateResults, harmless: Report) -> str:
+def render(results: MutateResults, harmless: Report, quick: set[str]) -> str:
     rows, fates = explained(results), Counter(mutant.fate for mutant in results.mutants)
     verdicts, caught = Counter(verdict for _, verdict, _ in rows), fates["caught"]
+
+    by_quick = sum(m.fate == "caught" and m.case in quick and m.check != "probes" for m in results.mutants)
 
     def share(others: int) -> str:
         return f"{caught} of {caught + others} ({caught / (caught + others):.1%})"
@@ -86,6 +88,9 @@ def render(results: MutateResults, harmless: Report) -> str:
         f"| are faults on any input | {share(verdicts['missed'] + verdicts['out of scope'])} |",
         "",
         "The first row is measured. The others rest on the verdicts below, which are model-labelled.",
+        "",
+        f"The cases of `check --quick` are tried first, and caught {by_quick} of the {caught} "
+        f"({by_quick / caught:.1%}). They were chosen before this sample was drawn.",
         "",
         "The original fails these, so they caught nothing: " + "; ".join(results.baseline.unusable) + ".",
         "",
@@ -124,7 +129,8 @@ def main(out: Path) -> None:
         choices = MutateOptions(out=out, count=COUNT, seed=SEED, resume=True)
         results = mutate(original, choices, workers, lambda m: print(m.fate, m.name, flush=True))
         harmless = audit(edited, RunOptions(out=out, resume=True, backend="native"), workers)
-    (DATA / "reports" / "mutants.md").write_text(render(results, harmless))
+    quick = {case.name for case in original.cases if case.quick}
+    (DATA / "reports" / "mutants.md").write_text(render(results, harmless, quick))
 
 
 if __name__ == "__main__":

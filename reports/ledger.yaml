@@ -16,6 +16,7 @@ modes:
   Penalties: [standard-fixed-penalties, pairs-repetition-up-f504, pairs-frequency-up-704d]
   Masks and stops: [pairs-bias-up-0147, pairs-allowed-d380, pairs-bad-words-d343, pairs-grammar-adfd, pairs-stop-316c, standard-fixed-min-tokens]
   Logprobs: [standard-sampled-raw-logprobs, standard-sampled-processed-logprobs, standard-fixed-processed-lists, standard-fixed-processed-chosen]
+  A narrower q: [standard-sampled-narrow-q]
   Dead rows: [standard-sampled-dead-rows, block-fixed-dead-rows]
   Trees: [tree-static, tree-ngram-by-engine]
 own_loop: [crowd, stop-strings, stop-tokens, grammar]
@@ -202,8 +203,7 @@ faults:
       - {adapter: vllm, releases: ">=0.19,<0.22", cases: [standard-sampled], checks: [forced-draws]}
   - name: top-p drops a token
     what: >-
-      Where top-p should keep every token that is still allowed, vLLM's Triton kernel can drop the least likely,
-      with or without speculation.
+      Where top-p should keep every token that is still allowed, vLLM's Triton kernel can drop the least likely.
     avoid: send requests without a top_p
     sign:
       conditions: [a top_p that cuts nothing]
@@ -218,6 +218,7 @@ faults:
     suite: vllm-top-p-kernel.yaml
     seen:
       - {adapter: vllm, cases: [standard-fixed-top-p-keeps-all], checks: [law, paired, acceptance, contract]}
+      - {adapter: vllm, releases: "<0.36", cases: [vllm-engine/crowd], checks: [scenario]}
       - {adapter: vllm-v1, cases: [standard-fixed-top-p-keeps-all], checks: [law, paired, acceptance]}
   - name: bad words miss a draft
     what: >-
@@ -298,6 +299,8 @@ faults:
     line: vllm 0.35.0, vllm/v1/worker/gpu/spec_decode/rejection_sampler_utils.py:1214
     confirmed: That line is a plain minimum of the two widths. With it taken out in 0.36.0, the same cases pass.
     suite: vllm-narrow-q.yaml
+    seen:
+      - {adapter: vllm, releases: "<0.36", cases: [standard-sampled-narrow-q], checks: [law, paired, acceptance]}
   - name: min-p ignored
     what: A request's min_p is never applied while it speculates, so tokens below the cut are emitted. From 1.0.1 the verifier applies it, but the scheduler refuses such a request.
     fixed_in: "1.0.1"

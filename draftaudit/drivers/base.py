@@ -15,8 +15,10 @@ from draftaudit.backends import Backend
 from draftaudit.cases.schema import Case
 from draftaudit.drivers.batch import Committed, trial_seeds
 from draftaudit.drivers.chunks import Chunk
+from draftaudit.drivers.coverage import take_kernels_reach
 from draftaudit.drivers.loaded_case import LoadedCase
 from draftaudit.drivers.logprobs import compare
+from draftaudit.drivers.reach import Reach
 from draftaudit.drivers.round_loop import RoundLoop
 from draftaudit.drivers.scoring import Collector, Scorer, count_tokens
 from draftaudit.drivers.tally import UNIT, Tally, View
@@ -51,6 +53,10 @@ class Driver(ABC):
         self, chunk: Chunk, collectors: Sequence[Collector], watches: Sequence[Watch] = ()
     ) -> tuple[Tally, Tensor]:
         """Play a chunk, and return the counts of its rounds and each trial's tokens, [trials, length]."""
+
+    def take_reach(self) -> Reach:
+        """Return the lines of the engine that have run since the last call."""
+        return take_kernels_reach(self.loaded)
 
     def count(
         self, chunk: Chunk, collectors: Sequence[Collector] = (), watches: Sequence[Watch] = ()

@@ -19,13 +19,10 @@ from draftaudit.sources.source import Source
 _reader = functools.lru_cache(maxsize=64)(ArcReader)
 
 
-def take_reach(loaded: LoadedCase) -> Reach:
-    """Return what the engine's kernels and its own loop have reached since they were last asked."""
-    source, adapter = loaded.engine.source, loaded.engine.adapter
-    reaches = [_of_lines(Lines(loaded.backend.take_reached()), source, source.relative)]
-    if isinstance(adapter, EngineLoopAdapter):
-        reaches += [in_the_loop(lines, adapter, adapter.sampling_code) for lines in adapter.take_reached()]
-    return combined(reaches)
+def take_kernels_reach(loaded: LoadedCase) -> Reach:
+    """Return what the engine's kernels have reached since the backend was last asked."""
+    source = loaded.engine.source
+    return _of_lines(Lines(loaded.backend.take_reached()), source, source.relative)
 
 
 def in_the_loop(lines: Lines, adapter: EngineLoopAdapter, prefixes: tuple[str, ...]) -> Reach:

@@ -12,8 +12,10 @@ from draftaudit.cases.engine import EVENT, NO_SPECULATOR, OF_PROMPTS, EngineSpec
 from draftaudit.cases.schema import Case
 from draftaudit.drivers.base import Driver
 from draftaudit.drivers.chunks import Chunk
+from draftaudit.drivers.coverage import in_the_loop
 from draftaudit.drivers.events import events_of, verified
 from draftaudit.drivers.loaded_case import LoadedCase
+from draftaudit.drivers.reach import Reach, combined
 from draftaudit.drivers.replies import ReplyReader
 from draftaudit.drivers.scoring import Collector
 from draftaudit.drivers.shrunk_models import servable
@@ -43,6 +45,10 @@ class EngineLoopDriver(Driver):
 
     def chunk_limit(self, backend: str) -> int:
         return _TRIALS
+
+    def take_reach(self) -> Reach:
+        adapter, taken = self._adapter, self._adapter.take_reached()
+        return combined(in_the_loop(lines, adapter, adapter.sampling_code) for lines in taken)
 
     def play(self, chunk: Chunk, collectors: Sequence[Collector], *unused: object) -> tuple[Tally, Tensor]:
         case, reader = self._case, ReplyReader(self.loaded)

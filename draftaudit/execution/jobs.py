@@ -19,7 +19,6 @@ from draftaudit.cases.parts import VerifierSpec
 from draftaudit.cases.schema import Case
 from draftaudit.drivers.base import Driver, open_driver
 from draftaudit.drivers.chunks import Chunk
-from draftaudit.drivers.coverage import take_reach
 from draftaudit.errors import AuditError, BackendError, MissingPackage
 from draftaudit.execution.messages import (
     CountedChunk,
@@ -138,7 +137,7 @@ def count(
     start = time.perf_counter() - backend.build_seconds
     tally = driver.count(chunk, collecting, watches)
     seconds = time.perf_counter() - backend.build_seconds - start
-    return CountedChunk(tally, seconds, _provenance(driver), take_reach(driver.loaded))
+    return CountedChunk(tally, seconds, _provenance(driver), driver.take_reach())
 
 
 def study(packed: PackedCase, function: str, *arguments: object) -> Any:
@@ -146,9 +145,9 @@ def study(packed: PackedCase, function: str, *arguments: object) -> Any:
 
 
 def examine(packed: PackedCase, function: str, *arguments: object) -> Examined:
-    loaded = _driver(packed).loaded
-    answer = pkgutil.resolve_name(function)(loaded, *arguments)
-    return Examined(answer, dict(loaded.engine.source.files), take_reach(loaded))
+    driver = _driver(packed)
+    answer = pkgutil.resolve_name(function)(driver.loaded, *arguments)
+    return Examined(answer, dict(driver.loaded.engine.source.files), driver.take_reach())
 
 
 def _driver(packed: PackedCase) -> Driver:

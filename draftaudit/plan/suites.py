@@ -31,13 +31,14 @@ _validate_law = lru_cache(maxsize=4096)(law.validate)  # many cases differ only 
 _NO_PROBES = Omission(
     kind="check",
     cause="requested",
-    what="Probes weren't run.",
-    remedy="--probes adds forced draws, q = 0, and NaN and empty rows.",
+    what="Edge inputs weren't tried.",
+    remedy="--probes adds extreme random numbers, drafts of probability 0, and NaN or fully masked logits.",
 )
 _SIZES = {"trials", "max_trials", "tolerance"}
 _WIDEST_MODE = "standard-engine"
 """It runs both the draft sampler and the verifier, so `--quick` tries each variant on it alone."""
-_CALLS_OF_A_VARIANT = 16
+_PAIRED_IN_A_VARIANT = 0.003
+"""The plain modes count many trials for the generator's sake. On a variant, pairing may stop them sooner."""
 
 
 def validate_suite(suite: Suite, strict: bool = False, only: Sequence[Case] | None = None) -> None:
@@ -239,7 +240,9 @@ def _widened(written: WrittenSuite, further: Callable[[VerifierSpec], Sequence[V
         prefix = inclusions[case.name].prefix
         name, verifiers = case.name.removeprefix(prefix), further(case.verifier)
         others += [(f"{prefix}{verifier.adapter}/{name}", verifier, case) for verifier in verifiers]
-        smaller = changed(case, quick=case.quick and name == _WIDEST_MODE, calls=_CALLS_OF_A_VARIANT)
+        smaller = changed(case, quick=case.quick and name == _WIDEST_MODE)
+        if case.name not in resized and not case.paired_tolerance:
+            smaller = changed(smaller, paired_tolerance=_PAIRED_IN_A_VARIANT)
         for label, varied in _variants((case.verifier, *verifiers), name):
             shaped = adapter_class(varied.adapter).shaped(changed(smaller, verifier=varied))
             variants.append((f"{prefix}{label}/{name}", varied, shaped))

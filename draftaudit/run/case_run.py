@@ -6,6 +6,7 @@ from concurrent.futures import Future
 from contextlib import suppress
 from typing import Any
 
+from draftaudit.cases.conditions import Condition
 from draftaudit.checks.base import Check, Planner, Study, check_named
 from draftaudit.checks.finding import Finding
 from draftaudit.drivers.chunks import ChunkPlan, in_steps, seed_for
@@ -187,7 +188,8 @@ class CaseRun:
 
     def _trace_python(self) -> None:
         """Trace a few trials for the coverage. If that fails, the lines just count as unreached."""
-        chunk = self._planner().chunk("trace", batch=_AT_ONCE)
+        is_wide = Condition.WIDE_VOCABULARY in self.evidence.settings.conditions
+        chunk = self._planner().chunk("trace", batch=_SPARE if is_wide else _AT_ONCE)
         chunk = chunk._replace(trials=min(chunk.trials, chunk.batch + _SPARE * self.dispatcher.case.group))
         future = self.dispatcher.study(Study("draftaudit.drivers.coverage:trace_python", (chunk,)))
         with suppress(AuditError):

@@ -26,8 +26,8 @@ class CaseReach(NamedTuple):
     verifier: VerifierSpec
     provenance: Provenance
     reach: Reach
-    """Empty for an engine's own loop, of which only a part is seen."""
     in_the_loop: Reach = {}
+    """An engine's own loop gives this in place of `reach`, as only a part of its code is watched."""
 
     @classmethod
     def of(cls, verifier: VerifierSpec, evidence: Evidence) -> "CaseReach":

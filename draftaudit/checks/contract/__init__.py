@@ -16,8 +16,9 @@ class ContractCheck(Check):
             return {}
         # An inspection plays each round several times, which a wide vocabulary makes costly.
         case = planner.case
-        affordable = min(planner.plan("", "native").size // 8, case.max_trials // 64)
-        most = _INSPECTED if case.studies == "always" or planner.own_code else _INSPECTED // 2
+        is_thorough = case.studies == "always" or planner.own_code
+        most, part = (_INSPECTED, 8) if is_thorough else (_INSPECTED // 2, 32)
+        affordable = min(planner.plan("", "native").size // part, case.max_trials // 64)
         trials = min(most, max(16, affordable)) * case.group
         chunk = planner.chunk("contract", trials=trials, batch=_AT_ONCE)
         # A bias may come with the batch's size. So few trials would show that only now and then, and a

@@ -10,6 +10,8 @@ from draftaudit.cases.schema import Case, LogprobsMode
 from draftaudit.loop.messages import EngineRequest
 from draftaudit.loop.toy import ToyTables
 
+WRONG_ROW = "wrong-logprobs"
+
 
 class Scenario(NamedTuple):
     """Holds all that decides one run of an engine's loop."""
@@ -34,6 +36,11 @@ class Wrong(NamedTuple):
     reason: str
     request: int | None = None
     """The request that it happened to, if that is known."""
+
+    @property
+    def kind(self) -> str:
+        """The failure's code, but one for all the ways in which a wrong row shows."""
+        return self.code.replace("wrong-token", WRONG_ROW)
 
 
 class Reference(Protocol):

@@ -25,4 +25,6 @@ def lines_reached(loaded: LoadedCase, seed: int) -> Reach:
     )
     ways = case, with_engine(case, graphs=False)  # a graph's Python runs only while it is captured
     served = [adapter.serve(way, workload) for way in ways]
-    return combined(in_the_loop(one.reached, adapter, adapter.loop_code) for one in served)
+    reach = combined(in_the_loop(one.reached, adapter, adapter.loop_code) for one in served)
+    adapter.source.files |= {path: adapter.source.digest(path) for path in reach}  # only these are mutated
+    return reach

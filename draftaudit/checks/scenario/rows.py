@@ -64,7 +64,7 @@ def wrong_tokens(reference: Reference, reply: Reply, rows: Rows, is_greedy: bool
     """Yield the first token of the reply that the request should never have got, if there is one."""
     for place, token in enumerate(reply.tokens):
         if not (rows.allowed[place, token] or rows.tied[place]):
-            due = f"the argmax is {rows.law[place].argmax()}" if is_greedy else "its chance there is 0"
+            due = f"the argmax is {rows.law[place].argmax()}" if is_greedy else "its chance should be 0"
             yield Wrong(f"{reference.name}.wrong-token", f"{_where(reply, place)} is {token}, and {due}")
             return
 
@@ -105,5 +105,5 @@ def _where(reply: Reply, place: int) -> str:
     rounds: Sequence[int] = [committed for committed in reply.rounds if committed]
     before = rounds[: sum(edge <= place for edge in accumulate(rounds))]
     return f"token {place + 1} of the reply {reply.tokens}" + (
-        f" (after rounds of {before})" if before else ""
+        f" (after rounds of {before})" if set(before) - {1} else ""
     )

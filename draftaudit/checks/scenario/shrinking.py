@@ -32,6 +32,7 @@ _SETTINGS: dict[str, Callable[[Case], Case]] = {
 """What a failure may need, each with the change that takes it away."""
 _TAKES_AWAY_TOO = {"few slots": "a small token budget", "a short context": "scarce memory"}
 _COPIES = 32  # of a request, served together, so that a failure that takes luck comes in most runs
+_MOST_REQUESTS = 256
 _TRIES = 2  # seeds of the engine's global generators, for each candidate
 _BUDGET, _AFTER_A_BREACH = 150, 10  # runs. A breach ends the engine, so the next run takes a boot
 
@@ -158,8 +159,20 @@ class Shrinker:
                     needs.append(name)
         if self._best.engine.speculator == NO_SPECULATOR:
             return tuple(needs), True
-        shows = self._try_case(with_engine(self._best.case, speculator=NO_SPECULATOR))
+        shows = self._shows_without_speculation()
         return (SPECULATION, *needs) if shows is False else tuple(needs), shows
+
+    def _shows_without_speculation(self) -> bool | None:
+        """Try the same requests, and then as many as give the same rows, since rows may choose a kernel."""
+        case, copies = with_engine(self._best.case, speculator=NO_SPECULATOR), self._copies
+        more = copies * (self._best.case.window.max + 1)
+        if (shows := self._try_case(case)) is not False or more * len(self._best.requests) > _MOST_REQUESTS:
+            return shows
+        self._copies = more
+        if self._wrong.request is not None and self._shows(self._best._replace(case=case), tries=1):
+            return True
+        self._copies = copies
+        return False
 
     def _try_case(self, case: Case) -> bool | None:
         adapter = self._judge.adapter

@@ -14,7 +14,7 @@ from draftaudit.checks.scenario.features import FEATURES, Dice, features_of, wit
 from draftaudit.checks.scenario.figures import Seen
 from draftaudit.checks.scenario.generation import Generator
 from draftaudit.checks.scenario.judging import Judge, Outcome
-from draftaudit.checks.scenario.model import Reference, Scenario, Wrong
+from draftaudit.checks.scenario.model import WRONG_ROW, Reference, Scenario, Wrong
 from draftaudit.checks.scenario.replay import counterexample, of_a_bias, request_of
 from draftaudit.checks.scenario.shrinking import Shrinker, Shrunk
 from draftaudit.drivers.chunks import seed_for
@@ -29,7 +29,6 @@ _GENERATED = 2  # pairs of workloads in a generated scenario. Any other case has
 _REPLAYS = 4  # of a suite's own requests, since a failure may need what an earlier run left in the engine
 _EXPLAINED = 4  # failures that are shrunk, at most
 _APART = 1000  # the seeds of two workloads. A shrink tries those that follow
-_ROW = "wrong-logprobs"
 _LOGPROBS = "logprobs"
 
 
@@ -67,7 +66,7 @@ class _Study:
         examples = list(self._counterexamples(failures, explains)) if failures else []
         finding = Finding(status="pass", traffic=self._figures())
         # A wrong row biases the tokens too, and replays repeat their seeds. Neither tells more by a count.
-        if not self._spec.requests and not any(_kind(wrong).endswith(_ROW) for _, wrong in failures):
+        if not self._spec.requests and not any(wrong.kind.endswith(WRONG_ROW) for _, wrong in failures):
             p_value, feature, sentence = self._bets.test()
             if not examples:
                 finding = finding.model_copy(update={"p_value": p_value})
@@ -201,20 +200,13 @@ class _Study:
 
         explained: set[str] = set()
         for _ in range(_EXPLAINED):
-            scenario, wrong = min(failures, key=lambda one: (_kind(one[1]) in explained, len(features(*one))))
+            scenario, wrong = min(failures, key=lambda one: (one[1].kind in explained, len(features(*one))))
             is_shrunk = explains and not self._spec.requests
             shrunk = Shrinker(self._judge, scenario, wrong).shrink() if is_shrunk else Shrunk(scenario, wrong)
             yield counterexample(shrunk, self._adapter.boot_settings(shrunk.scenario.case).speculator)
-            explained.add(_kind(wrong))
+            explained.add(wrong.kind)
             # A request that has all the features of a shrunk one, and fails alike, has the same cause.
             needed = features(shrunk.scenario, shrunk.wrong) & features(scenario, wrong) - {"greedy"}
-            failures = [
-                one for one in failures if _kind(one[1]) != _kind(wrong) or not needed <= features(*one)
-            ]
+            failures = [one for one in failures if one[1].kind != wrong.kind or not needed <= features(*one)]
             if not (failures and is_shrunk):
                 return
-
-
-def _kind(wrong: Wrong) -> str:
-    """Return the failure's code, but one for all the ways in which a wrong row shows."""
-    return wrong.code.replace("wrong-token", _ROW)

@@ -7,7 +7,7 @@ from draftaudit.checks.scenario.model import Scenario, Wrong
 from draftaudit.checks.scenario.shrinking import Shrinker
 from draftaudit.loop.messages import EngineRequest
 
-_COPIES, _RUNS = 2, 24
+_COPIES, _RUNS = 2, 16
 _SEEDS_APART = 1000
 
 

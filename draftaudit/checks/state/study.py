@@ -29,7 +29,7 @@ _REPLAYS, _EXPLAINED = 2, 2
 def study(loaded: LoadedCase, seed: int, explains: bool) -> Finding:
     """Serve workloads until all that the case awaits has happened.
 
-    It goes on after a failure, so that a fault which a baseline accepts doesn't hide another.
+    It goes on after a failure, so that a fault which a baseline accepts doesn't hide one of another kind.
     """
     case, judge = loaded.case, StateJudge(loaded.engine.adapter, ShrunkReference(loaded.case))
     seen, failures = Seen(), dict[str, Shrunk]()  # the first of each kind
@@ -41,7 +41,7 @@ def study(loaded: LoadedCase, seed: int, explains: bool) -> Finding:
                 break
             raise
         for wrong in outcome.wrongs:
-            failures.setdefault(wrong.code, Shrunk(scenario, wrong))
+            failures.setdefault(wrong.kind, Shrunk(scenario, wrong))
         if (failures and not explains) or not (_missing(case, seen) or scenario.engine.requests):
             break
     accepted = tuple(seen.accepted[length] for length in range(max(seen.accepted, default=-1) + 1))

@@ -120,9 +120,9 @@ class Vllm(_Runner):
     @classmethod
     def fallback(cls, case: Case) -> tuple[str, EngineSpec] | None:
         options = cls.Options.model_validate(case.verifier.options)
-        if options.sampling_mask or options.raw_logits:
-            return None
         settings: dict[str, Any] = {"use_fp64_gumbel": True} if options.fp64_noise else {}
+        if options.sampling_mask:  # the loop doesn't read the masks, but the tokens must still be right
+            settings["return_sampling_mask"] = True
         if options.speculative_config:
             settings["speculative_config"] = options.speculative_config
         speculator = None if options.draft_sampler == "speculator" else options.draft_sampler

@@ -142,8 +142,10 @@ class RunnerAnswers:
         imported = RunnerAnswers._imported
         if not imported or imported.file != self._file or not self._is_current(imported.files):
             host = EngineHost(f"{__package__}.loop.inspection", code, ENVIRONMENT, "VLLM_")
-            imported = RunnerAnswers._imported = _Imported(self._file, host, {})
+            imported = _Imported(self._file, host, {})
+        RunnerAnswers._imported = None  # a failure isn't shared, since the source may yet be mended
         answers, files, called = imported.host.ask(settings, Question(path))
+        RunnerAnswers._imported = imported
         self._notes.answers.setdefault(settings, {}).update(answers)
         root = f"{code.root}/"
         self._notes.called.update((file.removeprefix(root), name) for file, name in called if root in file)

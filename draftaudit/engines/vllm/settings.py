@@ -88,7 +88,7 @@ def require_arguments(source: Source, names: Iterable[str]) -> None:
     for name in (name for name in names if name in _NOT_AT_FIRST):
         module, refusal = _NOT_AT_FIRST[name]
         if name not in _text(source, "engine/arg_utils") or refusal in _text(source, module):
-            raise Unsupported(f"{source.label} doesn't speculate with `{name}`")
+            raise Unsupported(f"{source.label} doesn't fully support `{name}` with speculation")
 
 
 def _text(source: Source, module: str) -> str:

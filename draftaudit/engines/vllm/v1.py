@@ -23,7 +23,7 @@ from draftaudit.engines.vllm.unbooted import DeclaredConfig
 from draftaudit.rounds import Logprobs, Outcome, Requests, Round
 from draftaudit.sources.source import Source
 from draftaudit.verifiers.base import BASIC, offered
-from draftaudit.verifiers.layers import SCHEDULER
+from draftaudit.verifiers.layers import OWN_LOOP
 from draftaudit.verifiers.parameters import by_token
 from draftaudit.verifiers.shared import (
     draft_probabilities,
@@ -136,8 +136,7 @@ class V1Verifier:
         self._generators = [torch.Generator(setup.device) for _ in range(setup.slots if seeded else 0)]
         self._generator_states: dict[int, tuple[int, Tensor]] = {}  # by slot, before a round of that age
         not_run = [
-            SCHEDULER,
-            "the V1 model runner and its proposers",
+            *OWN_LOOP,
             "FlashInfer's sampler",
             *truncation_not_run(engine.options.truncation, self._used),
         ]

@@ -36,7 +36,7 @@ class LoopMutantRunner(MutantRunner):
         if not (audit := self._audit(case, until_failure=True)):
             raise AuditError("it became unsupported")
         result = audit[0]
-        if result.verdict == "inconclusive" and not result.checks["scenario"].traffic:
+        if result.checks["scenario"].status == "inconclusive" and not result.checks["scenario"].traffic:
             raise AuditError(str(result.checks["scenario"].reason))
         seen = result.verdict, result.marginals, result.mean_accepted, result.checks["scenario"].traffic
         return hashlib.sha256(repr(seen).encode()).hexdigest()

@@ -137,10 +137,10 @@ class MutantRunner:
     def _guard(self, case: Case, probes: tuple[str, ...], reach: Reach) -> PassingCase:
         return PassingCase(case=case.name, probes=probes, digest=self._digest(case), lines=reach)
 
-    def _cost(self, guard: PassingCase) -> tuple[int, int]:
-        """Estimate a case's cost by the size of a trial, and then by the code to compile and run."""
-        case = self._cases[guard.case]
-        return case.vocabulary_size * case.length // 1000, sum(map(len, guard.lines.values())) // 100
+    def _cost(self, guard: PassingCase) -> tuple[bool, int, int]:
+        """Put the quick plan's cases first. Then go by the size of a trial, and by the code that it runs."""
+        case, lines = self._cases[guard.case], sum(map(len, guard.lines.values()))
+        return not case.quick, case.vocabulary_size * case.length // 1000, lines // 100
 
     def _digest(self, case: Case) -> str:
         tally = self._dispatcher(case).submit("count", *self._sample(case.name)).result().tally

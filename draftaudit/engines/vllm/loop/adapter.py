@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from draftaudit.backends import open_backend
+from draftaudit.cases.engine import NO_SPECULATOR
 from draftaudit.cases.sampling import Parameters
 from draftaudit.cases.schema import Case
 from draftaudit.engines.vllm.loop import ENVIRONMENT, RUNNER, VllmEngine, fused_sampler
@@ -20,7 +21,6 @@ from draftaudit.verifiers.base import BASIC
 from draftaudit.verifiers.traits import Traits
 
 _FUSED = "the fused FP8 sampler of ZAYA's draft head, in whose place its speculator's own loop ran"
-_WATERMARK = "the watermark's kernels for drafts and repeated contexts, in whose place its torch code ran"
 _COMPILED_PIECES = "piecewise CUDA graphs, for which this release needs torch.compile"
 
 
@@ -57,15 +57,14 @@ class VllmEngineAdapter(EngineLoopAdapter, VllmEngine):
         source.omissions += unaudited(source)
 
     def describe(self, case: Case) -> Traits:
-        require_arguments(self.source, case.engine.settings if case.engine else ())
+        if case.engine and case.engine.speculator != NO_SPECULATOR:
+            require_arguments(self.source, [name for name, value in case.engine.settings.items() if value])
         traits, settings = super().describe(case), self.boot_settings(case)
         not_run, omissions = list(traits.not_run), list(traits.omissions)
         if settings.speculator.endswith("-forward"):
             not_run.append(_FUSED)
         if settings.graphs is not False and not self.source.has("vllm/compilation/breakable_cudagraph.py"):
             not_run.append(_COMPILED_PIECES)
-        if case.engine and "watermark_config" in case.engine.settings and self._backend != "cuda":
-            not_run.append(_WATERMARK)
         if settings.extra and not fused_sampler.pinned_choice_of(self.source):
             what = f"The loop sampled with {settings.extra}, since the engine's own choice of it has no pin."
             omissions.append(Omission(kind="layer", cause="substituted", what=what))
