@@ -57,7 +57,7 @@ _ON_LOGITS = {
 APPLIED_BY = _ON_LOGITS | {"forced_tokens": "trace_replay.TraceReplayState"}
 _OF_THE_KERNEL = BASIC | {
     *_ON_LOGITS,
-    *("greedy", "greedy_ties", "ragged", "capped", "engine_noise", "q_padding", "narrow_q", "logit_padding"),
+    *("greedy", "greedy_ties", "ragged", "capped", "engine_noise", "q_padding", "logit_padding"),
 }
 _OF_THE_SAMPLERS = {
     *("block", "dead_rows", "unseeded", "forced_tokens"),
@@ -185,7 +185,9 @@ class V2Layout(Vllm):
         self.q_by_slot = home != _CALLER or "expanded_idx_mapping" in takes
         self._needs_q = "draft_logits" in takes and takes["draft_logits"].annotation is torch.Tensor
         blocks = "use_block_verification" in takes
-        self.supported_features = _OF_THE_KERNEL | offered(block=blocks, dead_rows=blocks)
+        # A runner that gathers q for the kernel keeps it too, and as wide as the target.
+        self._of_the_kernel = _OF_THE_KERNEL | offered(narrow_q=self.q_by_slot)
+        self.supported_features = self._of_the_kernel | offered(block=blocks, dead_rows=blocks)
 
     def _load_samplers(self) -> None:
         source = self.source
@@ -197,7 +199,7 @@ class V2Layout(Vllm):
         for owner in self.classes.values():
             _follow_with_members(source, owner)
         self._methods = rejection_methods(source)
-        self.supported_features = (_OF_THE_KERNEL | _OF_THE_SAMPLERS) - features_lacking(source)
+        self.supported_features = (self._of_the_kernel | _OF_THE_SAMPLERS) - features_lacking(source)
         source.omissions += unaudited(source)
 
     def _speculator(self) -> tuple[type, str] | None:

@@ -67,6 +67,7 @@ def stand_in_for_the_platform(source: Source, truncation: str) -> None:
     # Early releases keep their helpers in the package itself.
     for module in ("vllm.utils", "vllm.utils.torch_utils"):
         source.stand_in(module, async_tensor_h2d=_to_device, get_accelerator_view_from_cpu_tensor=device_view)
+    source.stand_in("vllm.v1.worker.gpu.buffer_utils", async_copy_to_gpu=_to_device)
     source.stand_in(
         TRUNCATION,
         HAS_TRITON=truncation == "triton",

@@ -98,7 +98,9 @@ def _speculative(settings: BootSettings, folder: Path, chosen: dict[str, Any]) -
 def _drafter(settings: BootSettings, folder: Path) -> dict[str, Any]:
     if settings.speculator == "ngram":
         return {"prompt_lookup_min": 1, "prompt_lookup_max": 2}
-    sampling = {"draft_sample_method": "probabilistic" if settings.sampled else "greedy"}
+    words = get_args(_fields("SpeculativeConfig").get("draft_sample_method"))
+    sampled = "probabilistic" if "probabilistic" in words or not words else words[-1]  # releases differ in it
+    sampling = {"draft_sample_method": sampled if settings.sampled else "greedy"}
     if settings.speculator in _SELF_DRAFTING:
         return sampling
     if settings.model != "toy":
