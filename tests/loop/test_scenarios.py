@@ -190,3 +190,13 @@ def test_a_request_that_cannot_be_served_is_refused_with_its_place(tmp_path, req
     )
     with pytest.raises(InputError, match=r"suite\.yaml:10"):
         load_suite(tmp_path / "suite.yaml")
+
+
+@pytest.mark.parametrize("needs", ["requests: [{prompt: [0, 1], max_tokens: 2}]", "events: one-token-prompt"])
+def test_a_case_that_needs_traffic_cannot_switch_it_off(tmp_path, needs):
+    (tmp_path / "suite.yaml").write_text(
+        "version: 1\ncases:\n- name: a\n  verifier: {adapter: vllm-engine}\n  target: {rows: [[0.5, 0.5]]}\n"
+        f"  proposal: {{kind: fixed, next: [0]}}\n  window: 1\n  engine:\n    {needs}\n    traffic: 0\n"
+    )
+    with pytest.raises(InputError, match=r"suite\.yaml:10.*Leave this key out"):
+        load_suite(tmp_path / "suite.yaml")

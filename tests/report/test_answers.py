@@ -57,6 +57,14 @@ def test_a_known_fault_comes_with_its_way_out(failing, of):
     assert said.advice == "To avoid it, upgrade to 0.36.0, or send requests without a top_p."
 
 
+def test_the_advice_says_how_many_faults_a_release_fixes(failing, of):
+    fixed = failing("law", "law.bias", "a top_p that cuts nothing", known_code=("top-p drops a token",))
+    unfixed = failing("nan-row", "probes.nan-row", name="b", known_code=("NaN q gives token 0",))
+    assert answer(of(fixed, unfixed)).advice == (
+        "Release 0.36.0 fixes 1 of these 2 faults. For the rest, set draft_sample_method to greedy."
+    )
+
+
 def test_a_case_whose_own_drafts_lie_is_blamed_and_not_the_source(failing, of):
     assert answer(of(failing("drafts", "drafts.not-from-q"))).verdict.startswith('The case "a" failed')
     assert answer(of(failing("drafts", "drafts.not-from-q", "the engine's drafts"))).verdict.startswith(
