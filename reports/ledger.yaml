@@ -218,7 +218,6 @@ faults:
     suite: vllm-top-p-kernel.yaml
     seen:
       - {adapter: vllm, cases: [standard-fixed-top-p-keeps-all], checks: [law, paired, acceptance, contract]}
-      - {adapter: vllm, releases: "<0.36", cases: [vllm-engine/crowd], checks: [scenario]}
       - {adapter: vllm-v1, cases: [standard-fixed-top-p-keeps-all], checks: [law, paired, acceptance]}
   - name: bad words miss a draft
     what: >-
@@ -238,6 +237,23 @@ faults:
     suite: vllm-bad-words.yaml
     seen:
       - {adapter: vllm, releases: "<0.28", cases: [pairs-bad-words-d343], checks: [law, paired, acceptance]}
+  - name: stop ban lifted early
+    what: >-
+      With async scheduling, the V1 runner counts a round's drafts as accepted before it knows, and lifts the ban on stop tokens for good
+      if they would reach min_tokens. A stop token can then stand in the middle of a reply. 0.34 removed that runner.
+    avoid: turn async scheduling off
+    sign:
+      conditions: [min_tokens]
+      checks: [contract, scenario, law]
+      findings: [contract.past-stop, law.forbidden-token]
+      code: [{file: vllm/v1/worker/gpu_model_runner.py, has: "output_token_ids.extend([-1] * optimistic_num_accepted)"}]
+    reachable: "Yes, where the V1 runner serves EAGLE or MTP, by any request with `min_tokens`."
+    line: vllm 0.26.0, vllm/v1/worker/gpu_model_runner.py:1361
+    fixed_in: "0.34.0"
+    when: when drafts that would reach min_tokens are rejected
+    confirmed: >-
+      By reading. The processor drops a request once its list of tokens, placeholders included, is long enough (logits_processor/builtin.py:206).
+      It goes away with sync scheduling.
   - name: one token too many before a stop
     what: The V2 runner bans stop tokens for one position more than `min_tokens` asks, with or without speculation.
     fixed_in: "0.24.0"
@@ -255,6 +271,11 @@ faults:
   - name: no logprobs
     what: With sampled drafts, the V2 runner returns no logprobs.
     fixed_in: "0.19.0"
+    sign:
+      conditions: [logprobs, sampled drafts]
+      checks: [contract]
+      findings: contract.missing-logprobs
+      code: [{file: spec_decode/rejection_sampler.py, has: "logprobs_tensors = None"}]
     reachable: "No. It needs the V2 runner with `rejection_sample_method: probabilistic`."
     line: vllm 0.18.0, vllm/v1/worker/gpu/spec_decode/rejection_sampler.py:328
     upstream: vllm-project/vllm#37237
@@ -300,7 +321,42 @@ faults:
     confirmed: That line is a plain minimum of the two widths. With it taken out in 0.36.0, the same cases pass.
     suite: vllm-narrow-q.yaml
     seen:
-      - {adapter: vllm, releases: "<0.36", cases: [standard-sampled-narrow-q], checks: [law, paired, acceptance]}
+      - {adapter: vllm, releases: ">=0.25,<0.36", cases: [standard-sampled-narrow-q], checks: [law, paired, acceptance]}
+  - name: read past a narrower q
+    what: >-
+      The drafter keeps q as wide as its own vocabulary, and the verifier reads it as wide as the target's. With a smaller draft
+      vocabulary, each row of q so runs on into the next, and the last one past the end of the cache.
+    fixed_in: "0.25.0"
+    avoid: set draft_sample_method to greedy, or before 0.21 rejection_sample_method to strict
+    when: when the draft model's vocabulary is smaller than the target's
+    sign:
+      conditions: [a narrower q]
+      checks: [contract]
+      findings: contract.out-of-bounds
+      code:
+        - {file: rejection_sampler_utils.py, has: "vocab_size = target_logits.shape", lacks: "draft_logits.size(-1)"}
+        - {file: spec_decode/rejection_sampler.py, has: "vocab_size = target_logits.shape"}
+    reachable: "No. It needs sampled drafts, and a draft head with a smaller `vocab_size`."
+    line: vllm 0.24.0, vllm/v1/worker/gpu/spec_decode/rejection_sampler_utils.py:520
+    confirmed: By reading. The speculator sizes its cache by the draft model's config (speculator.py:95), and 0.25.0 takes the smaller of the two widths.
+    suite: vllm-read-past-narrow-q.yaml
+    seen:
+      - {adapter: vllm, releases: ">=0.19,<0.25", cases: [standard-sampled-narrow-q], checks: [contract, law, paired, acceptance]}
+  - name: graph writes no q
+    what: >-
+      The drafter's CUDA graph is captured without the buffer for q. So from the second draft on, the verifier tests a sampled draft
+      against a stale q.
+    fixed_in: "0.19.0"
+    avoid: set rejection_sample_method to strict
+    when: with CUDA graphs and two sampled drafts or more
+    sign:
+      conditions: [sampled drafts, [the eagle speculator, the eagle3 speculator, the mtp speculator]]
+      checks: [law, scenario]
+      findings: [law.bias, scenario.graphs-differ]
+      code: [{file: vllm/v1/worker/gpu/spec_decode/eagle/speculator.py, has: "draft_logits_out: torch.Tensor | None = None"}]
+    reachable: "No. It needs the V2 runner with `rejection_sample_method: probabilistic`."
+    line: vllm 0.18.0, vllm/v1/worker/gpu/spec_decode/eagle/speculator.py:194
+    confirmed: By reading. The captured call leaves `draft_logits_out` at None. The same cases pass without graphs.
   - name: min-p ignored
     what: A request's min_p is never applied while it speculates, so tokens below the cut are emitted. From 1.0.1 the verifier applies it, but the scheduler refuses such a request.
     fixed_in: "1.0.1"
@@ -402,8 +458,6 @@ faults:
     when: when a stop string ends inside a round
     confirmed: A direct call of `generate` on a small Llama, in 5.15.0 and 5.27.1. It gives 1 token plainly, and 9 with prompt lookup.
     suite: transformers-stop-strings.yaml
-    seen:
-      - {adapter: transformers, cases: [transformers-engine/stop-strings], checks: [contract, scenario]}
   - name: end of text inside a block
     what: MTP and DFlash draft past an end-of-text token, and only a round's last token is tested. So the reply goes on after it.
     fixed_in: "5.16.0"
@@ -462,23 +516,6 @@ faults:
     avoid: send only greedy requests
     confirmed: A direct call of the kernel on an H200. With empty lanes masked, 240 million rounds give no such token.
     suite: sglang-scan-rounding.yaml
-  - name: stop ban lifted early
-    what: >-
-      With async scheduling, the V1 runner counts a round's drafts as accepted before it knows, and lifts the ban on stop tokens for good
-      if they would reach min_tokens. A stop token can then stand in the middle of a reply. 0.34 removed that runner.
-    avoid: turn async scheduling off
-    sign:
-      conditions: [min_tokens]
-      checks: [contract, scenario]
-      findings: contract.past-stop
-      code: [{file: vllm/v1/worker/gpu_model_runner.py, has: "output_token_ids.extend([-1] * optimistic_num_accepted)"}]
-    reachable: "Yes, where the V1 runner serves EAGLE or MTP, by any request with `min_tokens`."
-    line: vllm 0.26.0, vllm/v1/worker/gpu_model_runner.py:1361
-    fixed_in: "0.34.0"
-    when: when drafts that would reach min_tokens are rejected
-    confirmed: >-
-      By reading. The processor drops a request once its list of tokens, placeholders included, is long enough (logits_processor/builtin.py:206).
-      It goes away with sync scheduling.
   - name: padded rows write q
     what: >-
       The padded rows of a draft step's CUDA graph keep the slots of live requests, and write their logits over those requests' q.
@@ -586,8 +623,6 @@ faults:
     when: when the string ends inside a round
     confirmed: The public report shows it on a real model. Through the same adapter, 0.32.0 drops those tokens.
     suite: vllm-past-stop-string.yaml
-    seen:
-      - {adapter: vllm, releases: "<0.32", cases: [vllm-engine/stop-strings], checks: [contract]}
   - name: step without drafts
     what: >-
       After a round that accepted drafts, a step that has no drafts reads a recurrent layer's state from before them.
@@ -671,8 +706,6 @@ faults:
     when: when a stop string follows the stop token in the same round
     confirmed: The engine's own comment gives that order, and a patch that takes the earlier of the two cures it.
     suite: sglang-stop-token-then-string.yaml
-    seen:
-      - {adapter: sglang, cases: [sglang-engine/crowd], checks: [scenario]}
   - name: length outranks a stop
     what: >-
       A request that reaches max_new_tokens in a round isn't searched for stops. So it runs past a stop token or a stop string
@@ -719,8 +752,6 @@ faults:
     when: when one round completes two stop strings
     confirmed: A direct call of the request's method, in 0.5.20, 0.5.23 and 1.0.1. With the stops d and b, a round of bcde is cut after d.
     suite: sglang-stop-order.yaml
-    seen:
-      - {adapter: sglang, cases: [sglang-engine/stop-strings, sglang-engine/crowd], checks: [contract, scenario]}
   - name: DSPARK drops penalties
     what: >-
       The DSPARK worker asks for the scheduler's penalties by a name that they no longer have. So no penalty applies while it speculates,
@@ -736,8 +767,6 @@ faults:
     when: with DSPARK and a penalty or min_new_tokens
     confirmed: A direct call of apply_dflash_verify_logits_adjustments, in 0.5.20 and 0.5.23. It leaves a banned token's logit as it was.
     suite: sglang-dspark-penalties.yaml
-    seen:
-      - {adapter: sglang, releases: "<1", cases: [sglang-engine/stop-tokens], checks: [law]}
   - name: DSPARK needs overlap
     what: >-
       Without overlap, the scheduler passes pp_proxy_tensors, which the DSPARK worker doesn't take, so the first batch raises

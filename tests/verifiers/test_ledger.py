@@ -4,7 +4,7 @@ import pytest
 
 from draftaudit.cases.load import load_suite
 from draftaudit.checks.finding import Finding
-from draftaudit.report.model import CaseResult, Provenance, Report
+from draftaudit.report.model import CaseResult, Fault, Provenance, RecognisedFault, Report
 from draftaudit.sources.trees import Release
 from draftaudit.storage import DATA
 from draftaudit.tools.ledger import table
@@ -79,6 +79,22 @@ def test_a_pass_says_when_some_of_its_cases_were_left_out():
 
 def test_a_fault_explains_nothing_outside_its_releases():
     assert cells(plan(releases="<0.33"), report("fail", law="fail"))[0] == UNCONFIRMED
+
+
+def test_a_failure_in_the_loop_is_explained_only_if_the_run_recognised_all_its_faults():
+    name = "vllm-engine/crowd"
+    looped = plan().model_copy(update={"own_loop": ("crowd",)})
+    recognised = RecognisedFault(name="A fault", what="It happens.", cases=1)
+    unknown = Fault(label="", conditions=(), cases=(name,))
+    known = unknown.model_copy(update={"recognised": recognised})
+
+    def shown(*faults):
+        result = report("fail", scenario="fail")
+        case = result.cases[0].model_copy(update={"name": name})
+        return cells(looped, result.model_copy(update={"cases": (case,), "faults": faults}))[0]
+
+    assert shown(known) == "[A fault](#a-fault)"
+    assert shown(known, unknown) == shown() == "**Own loop: unconfirmed failure**"
 
 
 def test_the_page_opens_with_the_open_faults_and_has_every_fault_in_a_table():

@@ -1,6 +1,7 @@
 """Reduces a row's report to what the ledger shows of it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Literal
 
 from draftaudit.checks.finding import Finding, Record
@@ -41,7 +42,7 @@ def entry_of(plan: LedgerPlan, row: LedgerRow, report: Report) -> Entry:
     cells = {}
     for group, names in plan.groups().items():
         cases = [case for case in report.cases if plan.belongs(case.name, group)]
-        cells[group] = _cell(plan, row, cases, len(names), group == PROBES)
+        cells[group] = _cell(partial(plan.explaining, row, report), cases, len(names), group == PROBES)
     versions = ", ".join(f"{name} {version}" for name, version in report.versions.items())
     run = (
         f"on {report.device}, with {versions}. The seed is {report.seed}, and the chance of a false alarm "
@@ -54,17 +55,19 @@ def loose_ends(plan: LedgerPlan, row: LedgerRow, report: Report) -> Iterator[str
     """Yield what keeps a row from being published: unexplained failures, and cases with no verdict."""
     for case in report.cases:
         for check, finding in (_findings(case, probes=False) | _findings(case, probes=True)).items():
-            if finding.status == "fail" and not plan.explaining(row, case.name, check):
+            if finding.status == "fail" and not plan.explaining(row, report, case.name, check):
                 yield f"{case.name} fails {check}: {finding.reason}"
         if case.verdict in ("error", "inconclusive"):
             yield f"{case.name} has no verdict: {text.summary(case)}"
 
 
-def _cell(plan: LedgerPlan, row: LedgerRow, cases: Sequence[CaseResult], planned: int, probes: bool) -> Cell:
+def _cell(
+    explaining: Callable[[str, str], list[str]], cases: Sequence[CaseResult], planned: int, probes: bool
+) -> Cell:
     findings = [(case.name, *item) for case in cases for item in _findings(case, probes).items()]
     if failures := [(case, check) for case, check, finding in findings if finding.status == "fail"]:
-        explained = [plan.explaining(row, *failure) for failure in failures]
-        names = dict.fromkeys(fault.name for faults in explained for fault in faults)
+        explained = [explaining(*failure) for failure in failures]
+        names = dict.fromkeys(name for faults in explained for name in faults)
         return Cell(status="fail", faults=tuple(names), unconfirmed=not all(explained))
     if any(case.error for case in cases):
         return Cell(status="error")

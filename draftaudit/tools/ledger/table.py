@@ -44,9 +44,11 @@ def render(plan: LedgerPlan, entries: Mapping[str, Entry]) -> str:
         results = ([row.release.version, *_results(entries.get(row.name))] for row in reversed(rows))
         parts += [f"### {title}", _table(["Release", "Faults found", "Passed"], results)]
     parts.append("## Faults")
+    shown = {name for entry in entries.values() for cell in entry.cells.values() for name in cell.faults}
     for package, some in faults.items():
         summary = _table(["Fault", "Fixed in", "By default", "Without speculation"], map(_summary, some))
-        parts += [f"### {package}", summary, *(part for fault in some for part in _section(fault))]
+        sections = (part for fault in some for part in _section(fault, fault.name in shown))
+        parts += [f"### {package}", summary, *sections]
     listed = ([group, ", ".join(f"`{case}`" for case in cases)] for group, cases in plan.groups().items())
     parts += ["## Cases", _table(["Group", "Cases of the battery"], listed), *_provenance(entries)]
     parts.append("`draftaudit ledger` writes this page from [ledger.yaml](ledger.yaml).")
@@ -94,7 +96,7 @@ def _link(name: str) -> str:
     return f"[{name}](#{anchor})"
 
 
-def _section(fault: KnownFault) -> list[str]:
+def _section(fault: KnownFault, in_a_row: bool) -> list[str]:
     facts = [f"To avoid it, {fault.avoid}."] if fault.avoid else []
     facts += [f"By default: {fault.reachable}", f"Source: {fault.line}", f"Confirmed: {fault.confirmed}"]
     if fault.upstream:
@@ -102,7 +104,7 @@ def _section(fault: KnownFault) -> list[str]:
         facts.append(f"Upstream: {', '.join(links)}")
     if fault.suite:
         facts.append(f"Suite: [audits/findings/{fault.suite}](../audits/findings/{fault.suite})")
-    if not fault.seen:
+    if not in_a_row:
         facts.append("The cases behind the releases' rows don't show it.")
     return [f"#### {fault.name}", fault.what, "\n".join(f"- {fact}" for fact in facts)]
 
