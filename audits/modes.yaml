@@ -13,7 +13,7 @@ defaults:
   length: 6
   # A fast verifier's first chunk goes far below this bound. A slow one stops as soon as it gets there.
   tolerance: 0.05
-  # Where pairing applies, it stops a case sooner. The plain modes go without, and have 65,536 counted trials.
+  # Where pairing applies, it stops a case sooner. The plain modes go without, and have about 65,000 counted trials.
   paired_tolerance: 0.003
   studies: new-paths
   calls: 16  # of each case. A fault that strikes whole calls has thousands of chances in the battery

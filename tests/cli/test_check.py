@@ -30,7 +30,7 @@ def test_the_answer_comes_first_and_names_the_known_fault_with_its_fix(capsys):
     advice = "To avoid it, upgrade to 0.33.0, or set rejection_sample_method to standard."
     assert f"{lead} {advice} No fault shows in standard verification." in said
     assert said.count("V2 model runner, with block verification: 2 cases failed") == said.count("Repeat") == 1
-    assert "Not run: the scheduler" in said and "Probes weren't run" in said and "PASS" not in said
+    assert "Not run: the scheduler" in said and "Edge inputs weren't tried" in said and "PASS" not in said
     assert [case.verdict for case in read_report(Path("reports/latest")).cases] == ["fail", "pass", "fail"]
     assert all(lead in Path("reports/latest", name).read_text() for name in ("summary.md", "report.html"))
 
