@@ -24,7 +24,7 @@ from draftaudit.drivers.workloads import workload_of
 from draftaudit.errors import AuditError, SourceError
 from draftaudit.execution import workers
 from draftaudit.loop import blanks, confinement, toy
-from draftaudit.loop.messages import Question, Reply
+from draftaudit.loop.messages import BootSettings, Question, Reply
 from draftaudit.loop.processes import EngineHost
 from draftaudit.plan.suites import battery
 from draftaudit.sources import unpacking, whole_engine
@@ -209,7 +209,7 @@ def load():
     pass
 
 def boot(settings, folder):
-    if settings == "dies once" and not os.path.exists(marker := __file__ + ".died"):
+    if settings.speculator == "dies once" and not os.path.exists(marker := __file__ + ".died"):
         open(marker, "w").close()
         os._exit(1)
     return SimpleNamespace(answer=lambda question: os.getppid())
@@ -220,15 +220,20 @@ def boot(settings, folder):
 def test_a_host_that_is_killed_or_a_boot_that_dies_is_started_again(tmp_path):
     (tmp_path / "mock_engine.py").write_text(MOCK_ENGINE)
     host = EngineHost("mock_engine", EngineCode(tmp_path, {}, {}), {}, "MOCK_")
+
+    def ask(speculator):
+        unused = dict.fromkeys(BootSettings._fields, ())
+        return host.ask(BootSettings(**unused | {"speculator": speculator}), Question(()))
+
     try:
-        first = host.ask("first", Question(()))
+        first = ask("first")
         os.kill(first, signal.SIGKILL)
         os.waitid(os.P_PID, first, os.WEXITED | os.WNOWAIT)
-        assert host.ask("second", Question(())) != first
+        assert ask("second") != first
         with pytest.raises(AuditError) as caught:
-            host.ask("dies once", Question(()))
+            ask("dies once")
         assert caught.value.code == "loop.died"
-        assert host.ask("dies once", Question(())) > 0
+        assert ask("dies once") > 0
     finally:
         host.stop()
 
