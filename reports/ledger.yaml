@@ -83,8 +83,8 @@ faults:
     avoid: set rejection_sample_method to strict
     sign:
       conditions: [greedy requests, sampled drafts]
-      checks: [contract]
-      findings: contract.not-argmax
+      checks: [contract, scenario]
+      findings: [contract.not-argmax, scenario.wrong-token]
       code: [{file: spec_decode/rejection_sampler.py, has: _probabilistic_rejection_sample_kernel, lacks: argmax}]
     reachable: "No. It needs the V2 runner with `rejection_sample_method: probabilistic`."
     line: vllm 0.18.0, vllm/v1/worker/gpu/spec_decode/rejection_sampler.py:116
@@ -237,6 +237,24 @@ faults:
     suite: vllm-bad-words.yaml
     seen:
       - {adapter: vllm, releases: "<0.28", cases: [pairs-bad-words-d343], checks: [law, paired, acceptance]}
+  - name: placeholder drafts accepted
+    what: >-
+      The scheduler pads a new request that has one token to compute with placeholder drafts, and the V2 runner verifies them as
+      drafts of token 0. A grammar doesn't mask the rows after them, and a sampled drafter's q for them is stale.
+    fixed_in: "0.31.0"
+    avoid: send prompts of two tokens or more
+    when: when a prompt of one token arrives while other requests decode
+    sign:
+      conditions: [one-token-prompt, [grammar, sampled drafts]]
+      unless: [a recurrent state]
+      checks: [scenario]
+      findings: [contract.ends-early, scenario.wrong-token, scenario.wrong-logprobs]
+      code: [{file: spec_decode/rejection_sampler.py, has: "draft_sampled = input_batch.input_ids[input_batch.logits_indices]"}]
+    reachable: "Yes, where the V2 runner serves, by a request with a grammar whose prompt is one token."
+    line: vllm 0.30.0, vllm/v1/worker/gpu/spec_decode/rejection_sampler.py:297
+    upstream: vllm-project/vllm#54137
+    confirmed: It is publicly reported of the first step after a remote prefill. 0.31.0 marks those drafts as placeholders, and passes the same requests.
+    suite: vllm-placeholder-drafts.yaml
   - name: stop ban lifted early
     what: >-
       With async scheduling, the V1 runner counts a round's drafts as accepted before it knows, and lifts the ban on stop tokens for good
@@ -275,7 +293,7 @@ faults:
       conditions: [logprobs, sampled drafts]
       checks: [contract]
       findings: contract.missing-logprobs
-      code: [{file: spec_decode/rejection_sampler.py, has: "logprobs_tensors = None"}]
+      code: [{file: spec_decode/rejection_sampler.py, has: "sampled token ids. logprobs_tensors = None"}]
     reachable: "No. It needs the V2 runner with `rejection_sample_method: probabilistic`."
     line: vllm 0.18.0, vllm/v1/worker/gpu/spec_decode/rejection_sampler.py:328
     upstream: vllm-project/vllm#37237
@@ -342,21 +360,6 @@ faults:
     suite: vllm-read-past-narrow-q.yaml
     seen:
       - {adapter: vllm, releases: ">=0.19,<0.25", cases: [standard-sampled-narrow-q], checks: [contract, law, paired, acceptance]}
-  - name: graph writes no q
-    what: >-
-      The drafter's CUDA graph is captured without the buffer for q. So from the second draft on, the verifier tests a sampled draft
-      against a stale q.
-    fixed_in: "0.19.0"
-    avoid: set rejection_sample_method to strict
-    when: with CUDA graphs and two sampled drafts or more
-    sign:
-      conditions: [sampled drafts, [the eagle speculator, the eagle3 speculator, the mtp speculator]]
-      checks: [law, scenario]
-      findings: [law.bias, scenario.graphs-differ]
-      code: [{file: vllm/v1/worker/gpu/spec_decode/eagle/speculator.py, has: "draft_logits_out: torch.Tensor | None = None"}]
-    reachable: "No. It needs the V2 runner with `rejection_sample_method: probabilistic`."
-    line: vllm 0.18.0, vllm/v1/worker/gpu/spec_decode/eagle/speculator.py:194
-    confirmed: By reading. The captured call leaves `draft_logits_out` at None. The same cases pass without graphs.
   - name: min-p ignored
     what: A request's min_p is never applied while it speculates, so tokens below the cut are emitted. From 1.0.1 the verifier applies it, but the scheduler refuses such a request.
     fixed_in: "1.0.1"
@@ -516,6 +519,21 @@ faults:
     avoid: send only greedy requests
     confirmed: A direct call of the kernel on an H200. With empty lanes masked, 240 million rounds give no such token.
     suite: sglang-scan-rounding.yaml
+  - name: graph writes no q
+    what: >-
+      The drafter's CUDA graph is captured without the buffer for q. So from the second draft on, the verifier tests a sampled draft
+      against a stale q.
+    fixed_in: "0.19.0"
+    avoid: set rejection_sample_method to strict
+    when: with CUDA graphs and two sampled drafts or more
+    sign:
+      conditions: [sampled drafts]
+      checks: [law, scenario]
+      findings: [law.bias, scenario.graphs-differ]
+      code: [{file: vllm/v1/worker/gpu/spec_decode/eagle/speculator.py, has: "draft_logits_out: torch.Tensor | None = None"}]
+    reachable: "No. It needs the V2 runner with `rejection_sample_method: probabilistic`."
+    line: vllm 0.18.0, vllm/v1/worker/gpu/spec_decode/eagle/speculator.py:194
+    confirmed: By reading. The captured call leaves `draft_logits_out` at None. The same cases pass without graphs.
   - name: padded rows write q
     what: >-
       The padded rows of a draft step's CUDA graph keep the slots of live requests, and write their logits over those requests' q.
@@ -533,6 +551,8 @@ faults:
     upstream: vllm-project/vllm#47066
     when: when a CUDA graph pads the drafter's batch
     confirmed: The public fix describes it, and 0.25.0 is the first release with its line. Without that line, 0.36.0 shows it on an H200 too.
+    seen:  # a request's tokens depend on its neighbours, so its keys get no verdict. Without graphs they pass
+      - {adapter: vllm, releases: "==0.20.0", cases: [vllm-engine/grammar], checks: [keys]}
   - name: bonus token can't stop
     what: >-
       The V1 runner's bonus token doesn't count the round's drafts towards min_tokens, so stop tokens stay banned there in the round

@@ -66,6 +66,12 @@ def test_a_group_passes_only_when_its_cases_passed(result, shown, complete):
     assert (not list(loose_ends(plan(), ROW, result))) == complete
 
 
+def test_a_check_that_a_known_fault_leaves_undecided_is_no_loose_end_and_no_pass():
+    result, expecting = report("inconclusive", law="pass", keys="inconclusive"), plan(checks=["keys"])
+    assert cells(expecting, result) == ["Standard: inconclusive", ""]
+    assert not list(loose_ends(expecting, ROW, result))
+
+
 def test_a_pass_shows_its_paired_bound_if_that_is_tighter():
     result = report("pass", law="pass")
     result.cases[0].checks["paired"] = Finding(status="pass", bound=0.000301)

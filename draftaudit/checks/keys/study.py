@@ -171,9 +171,11 @@ def judge_traces(traces: Sequence[KeyTrace], source: Source, alpha: float) -> Fi
             "keys.no-generator",
         )
     if trace.escaped:
-        return finding.turned(
-            "inconclusive", "some of the randomness comes from a generator that isn't traced", "keys.untraced"
+        reason = (
+            "the tokens still vary with every traced random number fixed. Either another generator is in "
+            "use, or they depend on what was served before"
         )
+        return finding.turned("inconclusive", reason, "keys.untraced")
     if not trace.second_rounds:
         return finding.turned(
             "inconclusive",

@@ -52,12 +52,14 @@ def entry_of(plan: LedgerPlan, row: LedgerRow, report: Report) -> Entry:
 
 
 def loose_ends(plan: LedgerPlan, row: LedgerRow, report: Report) -> Iterator[str]:
-    """Yield what keeps a row from being published: unexplained failures, and cases with no verdict."""
+    """Yield what keeps a row from being published: failures and missing verdicts that no fault explains."""
     for case in report.cases:
         for check, finding in (_findings(case, probes=False) | _findings(case, probes=True)).items():
             if finding.status == "fail" and not plan.explaining(row, report, case.name, check):
                 yield f"{case.name} fails {check}: {finding.reason}"
-        if case.verdict in ("error", "inconclusive"):
+        undecided = [check for check, finding in case.checks.items() if finding.status == "inconclusive"]
+        is_known = undecided and all(plan.sighted(row, case.name, check) for check in undecided)
+        if case.verdict == "error" or (case.verdict == "inconclusive" and not is_known):
             yield f"{case.name} has no verdict: {text.summary(case)}"
 
 

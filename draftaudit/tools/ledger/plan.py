@@ -80,15 +80,18 @@ class LedgerPlan(Part):
         adapter, _, name = case.rpartition("/")
         return adapter in ADAPTERS and name in self.own_loop
 
-    def explaining(self, row: LedgerRow, report: Report, case: str, check: str) -> list[str]:
-        """Name the known faults that explain a failed check: none, if any part of the failure is unknown."""
+    def sighted(self, row: LedgerRow, case: str, check: str) -> list[str]:
+        """Name the faults that the plan expects to show in this check."""
 
         def covers(seen: Sighting) -> bool:
             in_range = row.adapter == seen.adapter and row.release.version in SpecifierSet(seen.releases)
             return in_range and case in seen.cases and check in seen.checks
 
-        sighted = [fault.name for fault in self.faults if any(map(covers, fault.seen))]
-        if sighted or not self.is_of_loop(case):
+        return [fault.name for fault in self.faults if any(map(covers, fault.seen))]
+
+    def explaining(self, row: LedgerRow, report: Report, case: str, check: str) -> list[str]:
+        """Name the known faults that explain a failed check: none, if any part of the failure is unknown."""
+        if (sighted := self.sighted(row, case, check)) or not self.is_of_loop(case):
             return sighted
         # The loop's traffic has nearly every feature, so only the signs that the run saw tell faults apart.
         found = [fault.recognised for fault in report.faults if case in fault.cases]
