@@ -255,6 +255,36 @@ faults:
     upstream: vllm-project/vllm#54137
     confirmed: It is publicly reported of the first step after a remote prefill. 0.31.0 marks those drafts as placeholders, and passes the same requests.
     suite: vllm-placeholder-drafts.yaml
+  - name: drafts escape the grammar
+    what: >-
+      With async scheduling, the scheduler fetches a request's drafts for its grammar only while an earlier step of it is in flight.
+      After the request has sat out a step, the masks of its drafts allow every token.
+    fixed_in: "0.35.0"
+    avoid: pass --no-async-scheduling
+    when: when a request with a grammar sits out a step, as it does near its limit of tokens
+    sign:
+      conditions: [grammar, async scheduling]
+      checks: [scenario]
+      findings: [scenario.wrong-token, scenario.wrong-logprobs, contract.ends-early]
+      code: [{file: vllm/v1/core/sched/async_scheduler.py, has: pending_structured_output_tokens, lacks: has_structured_output_spec_decode}]
+    reachable: "Yes, where the V2 runner serves, by any request with a grammar."
+    line: vllm 0.34.0, vllm/v1/engine/core.py:797
+    upstream: vllm-project/vllm#54437
+    confirmed: By reading. 0.35.0 fetches the drafts at that line. The public report has the same open masks, with pipeline stages.
+    suite: vllm-drafts-escape-grammar.yaml
+  - name: placeholder as an address
+    what: The V1 runner's kernel takes a placeholder draft's -1 for a token, and reads p and q at it.
+    fixed_in: "0.25.0"
+    when: when a draft is a placeholder
+    sign:
+      conditions: [grammar]
+      checks: [contract, scenario]
+      findings: contract.out-of-bounds
+      code: [{file: vllm/v1/sample/rejection_sampler.py, has: rejection_random_sample_kernel, lacks: "if draft_token_id < 0"}]
+    reachable: "Yes, where the V1 runner serves, by a request that samples and has a grammar."
+    line: vllm 0.22.0, vllm/v1/sample/rejection_sampler.py:805
+    upstream: vllm-project/vllm#46533
+    confirmed: The public fix describes it, and 0.25.0 is the first release with its test of the id.
   - name: stop ban lifted early
     what: >-
       With async scheduling, the V1 runner counts a round's drafts as accepted before it knows, and lifts the ban on stop tokens for good

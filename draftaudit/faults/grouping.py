@@ -81,8 +81,10 @@ def _suspect(case: CaseResult) -> _Suspect:
 
 def _shows(case: CaseResult, sign: Sign) -> bool:
     failed = (name for name in case.telling_failures if _checks_like(name, case) & set(sign.checks))
+    examples = (example for finding in case.findings.values() for example in finding.counterexamples or ())
+    present = {*case.conditions, *(need for example in examples for need in example.needs)}
     return (
-        all(set(either) & set(case.conditions) for either in sign.conditions)
+        all(set(either) & present for either in sign.conditions)
         and not set(sign.unless) & set(case.conditions)
         and any(_matches(case.findings[name], sign) for name in failed)
         and [cause.law for cause in case.causes if cause.change in sign.cured_by] != ["fail"]

@@ -92,6 +92,16 @@ def test_counterexamples_make_one_point_for_each_kind_and_a_suite_each(failing, 
     assert len(list((tmp_path / "replays").iterdir())) == 1
 
 
+def test_a_sign_may_ask_for_a_setting_that_the_counterexample_needs(failing):
+    def recognised(*needs):
+        shown = example("scenario.wrong-token", "grammar").model_copy(update={"needs": needs})
+        case = failing("scenario", shown.code, known_code=("drafts escape the grammar",), examples=(shown,))
+        return faults_in([case])[0].recognised
+
+    assert recognised("speculation", "async scheduling").fixed_in == "0.35.0"
+    assert not recognised("speculation")
+
+
 def test_only_what_no_case_ran_is_listed_as_not_run(cases, of):
     def ran(adapter, *not_run):
         case = cases["coin-standard"]
