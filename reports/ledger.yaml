@@ -396,7 +396,7 @@ faults:
     avoid: send requests without a min_p
     sign:
       conditions: [min_p]
-      findings: law.forbidden-token
+      findings: [law.forbidden-token, scenario.wrong-token]
       code: [{file: speculative/eagle_utils.py, lacks: min_ps}, {file: dspark/dspark_accept.py, lacks: min_p}]
     reachable: "Yes, by any request with a `min_p`."
     line: sglang 0.5.23, sglang/srt/speculative/eagle_utils.py:728 and sglang/kernels/ops/speculative/dspark/dspark_accept.py:108
@@ -412,6 +412,7 @@ faults:
     fixed_in: "1.0.1"
     sign:
       conditions: [[presence_penalty, frequency_penalty, repetition_penalty, min_tokens]]
+      unless: [the dspark speculator]
       cured_by: [no presence_penalty, no frequency_penalty, no repetition_penalty, no min_tokens]
       code: [{file: speculative/eagle_utils.py, has: "repeat_interleave(sampling_info.acc_additive_penalties"}]
     reachable: "Yes, by any request with a penalty or `min_new_tokens`."
@@ -817,6 +818,8 @@ faults:
     when: with DSPARK and a penalty or min_new_tokens
     confirmed: A direct call of apply_dflash_verify_logits_adjustments, in 0.5.20 and 0.5.23. It leaves a banned token's logit as it was.
     suite: sglang-dspark-penalties.yaml
+    seen:
+      - {adapter: sglang, releases: "<1", cases: [sglang-engine/stop-tokens], checks: [law]}
   - name: DSPARK needs overlap
     what: >-
       Without overlap, the scheduler passes pp_proxy_tensors, which the DSPARK worker doesn't take, so the first batch raises

@@ -25,7 +25,7 @@ A pass comes with its best [bound on the bias](../docs/checks.md#the-bias-bound)
 cases. One marked † is [paired](../docs/checks.md#paired), and assumes an ideal random generator. The others
 are counted, and most of those are averages over the six positions of a text. All take requests to be
 independent. "2 of 3" means that the release or its adapter lacks what the other cases need, and a group that
-it lacks altogether isn't listed.
+it lacks altogether isn't listed. "Own loop" runs the whole engine, which chooses its model runner itself.
 
 Probes are inputs that sampling would never meet, so an engine can fail one and be lossless on sound input.
 A pass speaks only for the layers of the engine that ran, which `draftaudit check` lists."""
