@@ -29,7 +29,7 @@ NOTES = yaml.safe_load(Path(__file__).with_suffix(".yaml").read_text())
 VERDICTS = {
     "equivalent": "It can't change the tokens of a valid request.",
     "lossless": "It changes which tokens a seed gives, but not their law.",
-    "out of scope": "It matters only with a feature or an input that the audit doesn't send.",
+    "out of scope": "It matters only with a feature or an input that these cases don't send.",
     "missed": "It biases the tokens, by less than the battery can see.",
 }
 
@@ -66,6 +66,8 @@ def render(results: MutateResults, harmless: Report, quick: set[str]) -> str:
     verdicts, caught = Counter(verdict for _, verdict, _ in rows), fates["caught"]
 
     by_quick = sum(m.fate == "caught" and m.case in quick and m.check != "probes" for m in results.mutants)
+    failing = [f"`{name}`" for name in results.baseline.unusable if ", probe " not in name]
+    accused = {case.name for case in harmless.cases if case.failures} - set(results.baseline.unusable)
 
     def share(others: int) -> str:
         return f"{caught} of {caught + others} ({caught / (caught + others):.1%})"
@@ -75,7 +77,8 @@ def render(results: MutateResults, harmless: Report, quick: set[str]) -> str:
         "",
         f"Written by `python benchmarks/mutants.py DIR` on {results.device}. It tried {len(results.mutants)} "
         f"mutants, drawn at random with seed {SEED} from the {results.possible:,} that are possible. "
-        "[docs/battery.md](../docs/battery.md#mutants) explains the method.",
+        "[docs/battery.md](../docs/battery.md#mutants) explains the method. "
+        "The cases of the engine's own loop aren't tried.",
         "",
         "| Fate | Mutants | Meaning |",
         "|---|--:|---|",
@@ -84,7 +87,7 @@ def render(results: MutateResults, harmless: Report, quick: set[str]) -> str:
         "| Of the mutants that | Caught |",
         "|---|--:|",
         f"| changed any token, or failed a check | {share(fates['survived'])} |",
-        f"| are faults on the inputs that the audit sends | {share(verdicts['missed'])} |",
+        f"| are faults on the inputs that these cases send | {share(verdicts['missed'])} |",
         f"| are faults on any input | {share(verdicts['missed'] + verdicts['out of scope'])} |",
         "",
         "The first row is measured. The others rest on the verdicts below, which are model-labelled.",
@@ -92,11 +95,13 @@ def render(results: MutateResults, harmless: Report, quick: set[str]) -> str:
         f"The cases of `check --quick` are tried first, and caught {by_quick} of the {caught} "
         f"({by_quick / caught:.1%}). They were chosen before this sample was drawn.",
         "",
-        "The original fails these, so they caught nothing: " + "; ".join(results.baseline.unusable) + ".",
+        f"The original fails {', '.join(failing)} and {len(results.baseline.unusable) - len(failing)} probes "
+        "of other cases, so those caught nothing.",
         "",
         "## Harmless edits",
         "",
-        f"With all of these applied at once, the battery without probes gave {text.totals(harmless)}.",
+        f"With all of these applied at once, the battery without probes gave {text.totals(harmless)}. "
+        f"Of the failed cases, {len(accused)} pass on the original.",
         "",
         *(f"- {entry['what']}" for entry in NOTES["harmless"]),
         "",

@@ -16,62 +16,46 @@ harmless:
   - {what: The hash has another constant., file: *gumbel, find: "0xE6546B64", replace: "0x9E3779B9"}
 
 survivors:
-  outputs.py:156: [out of scope, "It takes logprobs from a batch that is split in exactly two parts."]
-  topk_topp_sampler.py:105: [out of scope, "It chooses FlashInfer's sampler, for a step with no drafts. That isn't run."]
-  topk_topp_triton.py:198: [equivalent, "It only widens the range in which the search for a cut starts."]
-  topk_topp_triton.py:307: &steps [out of scope, "It changes when or where the search for a cut gives up, which takes two tokens that are closer than any in the battery."]
-  topk_topp_triton.py:779: *steps
-  topk_topp_triton.py:1162: *steps
-  topk_topp_triton.py:398: &ties [out of scope, "It matters only where a cut must split equal logits. Correct engines differ there, so no case has that."]
-  topk_topp_triton.py:437: *ties
-  topk_topp_triton.py:440: *ties
-  topk_topp_triton.py:442: *ties
-  topk_topp_triton.py:504: *ties
-  topk_topp_triton.py:1326: *ties
-  topk_topp_triton.py:1330: *ties
-  topk_topp_triton.py:1491: *ties
-  topk_topp_triton.py:1495: *ties
-  topk_topp_triton.py:1510: *ties
-  topk_topp_triton.py:432: [out of scope, "It takes a logit that is exactly the search's pivot."]
-  topk_topp_triton.py:633: [missed, "A small batch gets its top-p twice, which changed no row of that case. The battery now has a top-p that shows it."]
-  topk_topp_triton.py:836: [equivalent, "The flag is only compared with 0."]
-  topk_topp_triton.py:841: [equivalent, "When the two are equal, the search has already ended."]
-  topk_topp_triton.py:1174: &initial [equivalent, "It is an initial value, which is replaced before it is read."]
-  topk_topp_triton.py:1427: *initial
-  topk_topp_triton.py:1257: [equivalent, "A row with one token keeps it either way."]
-  topk_topp_triton.py:1333: [equivalent, "It drops an offset of 0."]
-  topk_topp_triton.py:1415: [out of scope, "It takes a row whose other tokens hold less than float32 can add to 1."]
-  topk_topp_triton.py:1652: [out of scope, "It takes logits whose last dimension has a stride."]
-  greedy_argmax.py:23: [lossless, "It changes which token a greedy drafter picks."]
-  greedy_argmax.py:26: [out of scope, "It is the argmax of a greedy drafter, whose drafts the battery supplies itself."]
-  gumbel.py:98: [missed, "It weakens the hash. Any bias from that is below the bounds, and wasn't measured."]
-  logit_bias.py:285: [out of scope, "It takes a request that has nothing left but a banned stop token."]
-  logprob.py:compute_topk_scores: &chosen [out of scope, "It is for a request that asks for the logprobs of chosen tokens."]
-  logprob.py:_fill_logprob_token_ids_kernel: *chosen
-  output.py:_compact_sampling_mask_kernel: &mask [out of scope, "It is for `return_sampling_mask`."]
-  rejection_sampler.py:394: *mask
-  penalties.py:301: [out of scope, "It takes a penalty of exactly 1, with no other penalty in the batch."]
-  sampler.py:172: [equivalent, "It lists each request's first row, where that could be left unsaid."]
-  states.py:63: [out of scope, "It takes a request for one logprob, or for all."]
-  "states.py:68:13": [equivalent, "`masks_logits` has such a request processed too."]
-  "states.py:68:28": [out of scope, "It takes a temperature of exactly 2, with no other parameter in the batch."]
-  states.py:142: [equivalent, "Such a request is processed anyway, and the hint only saves work."]
-  thinking_budget.py:56: &admitted [equivalent, "A request's admission sets it afresh."]
-  thinking_budget.py:64: *admitted
-  thinking_budget.py:84: [equivalent, "Logits are processed more often, which changes none."]
-  thinking_budget.py:185: [equivalent, "Any negative number means that there is none."]
-  trace_replay.py:166: [out of scope, "It is for trace replay, which forces a recorded text."]
-  watermark.py:_philox_context_state: &watermark [out of scope, "It is for watermarking."]
-  watermark.py:_philox_candidate_words: *watermark
-  watermark.py:_philox_gumbel_from_logits: *watermark
-  rejection_sampler.py:251: *watermark
+  topk_topp_triton.py:101: [missed, "Where the search spans several tiles, it can end a few tokens early. The sampled trials didn't meet those tokens."]
+  topk_topp_triton.py:361: [equivalent, "The search may end one token early, and the code for equal logits then drops that token."]
+  topk_topp_triton.py:435: &ties [out of scope, "It matters only where a cut must split equal logits. Correct engines differ there, so no case has that."]
+  topk_topp_triton.py:446: *ties
+  topk_topp_triton.py:1329: *ties
+  topk_topp_triton.py:1470: *ties
+  topk_topp_triton.py:1511: *ties
+  topk_topp_triton.py:1512: *ties
+  topk_topp_triton.py:686: [equivalent, "It moves a first guess at the cut. A guess that keeps too little is dropped."]
+  topk_topp_triton.py:779: &steps [out of scope, "It changes when or where the search for a cut gives up, which takes two tokens that are closer than any in the battery."]
+  topk_topp_triton.py:1269: *steps
+  topk_topp_triton.py:868: [out of scope, "It takes a cut at a logit of exactly 0."]
+  topk_topp_triton.py:1188: [equivalent, "The value is compared with a probability, which is above both."]
+  topk_topp_triton.py:1271: &initial [equivalent, "It is an initial value, which is replaced before it is read."]
+  topk_topp_triton.py:1435: *initial
+  input_batch.py:533: &chunks [out of scope, "It takes a prompt that is read in chunks, which only the loop has."]
+  input_batch.py:534: *chunks
+  input_batch.py:633: [out of scope, "It advances the runner's positions, which only the loop takes from the engine."]
+  greedy_argmax.py:_argmax_partial: &argmax [out of scope, "It is the argmax of a greedy drafter, whose drafts the battery supplies itself."]
+  greedy_argmax.py:44: *argmax
+  gumbel.py:87: [missed, "It weakens the hash. Any bias from that is below the bounds, and wasn't measured."]
+  min_p.py:21: [equivalent, "A min-p of 0 cuts nothing."]
+  output.py:75: [out of scope, "It takes a sampling mask that is wider than its top-k."]
+  output.py:183: [out of scope, "It takes sampling masks from a batch that is verified in parts."]
+  penalties.py:253: [equivalent, "A block that ends with the prompt holds no output token."]
+  sampler.py:305: [out of scope, "It sends more steps without drafts to FlashInfer's sampler, which only the loop runs."]
+  states.py:68: [equivalent, "`masks_logits` has such a request processed too."]
+  thinking_budget.py:115: [equivalent, "The kernel itself skips a request without a budget."]
+  thinking_budget.py:198: [equivalent, "A load past the text's end gives -1, which matches no marker."]
+  thinking_budget.py:214: [equivalent, "Any negative number matches no marker."]
+  thinking_budget.py:289: [out of scope, "It takes a text that is shorter than the marker that starts the thinking."]
+  trace_replay.py:106: [out of scope, "It takes forced tokens in a step that is still inside the prompt."]
+  trace_replay.py:160: [out of scope, "It takes forced tokens for prompts of different lengths in one batch."]
+  watermark.py:_philox4x32_10: &watermark [out of scope, "It is for watermarking, which only the loop runs."]
+  watermark.py:_philox_context_state: *watermark
+  watermark.py:_uint32_to_uniform: *watermark
   rejection_sampler_utils.py:1014: *watermark
-  speculator.py:201: [out of scope, "It is for a DSpark drafter with a smaller vocabulary than the target's."]
-  rejection_sampler.py:114: [out of scope, "It takes a step that begins inside the prefill."]
-  rejection_sampler.py:183: &fly [out of scope, "It is for FLy, which is lossy by design."]
-  rejection_sampler_utils.py:727: *fly
-  rejection_sampler_utils.py:737: *fly
-  rejection_sampler_utils.py:748: *fly
-  rejection_sampler_utils.py:897: [equivalent, "It is a stand-in for the draft of the last row, which has none to take out."]
-  rejection_sampler_utils.py:1113: [out of scope, "It takes a row of NaN, whose probes the original fails."]
-  rejection_sampler_utils.py:1186: *initial
+  speculator.py:41: &padding [equivalent, "It changes what a padded row loads, and that row's draft is never used."]
+  speculator.py:54: *padding
+  speculator.py:60: [lossless, "The drafts' keys move by one position, and still differ from each other and from the verifier's."]
+  draft_logits.py:28: [out of scope, "It takes a cache of q that is sharded over several GPUs."]
+  rejection_sampler_utils.py:469: &unused [equivalent, "It computes a mass that is never used."]
+  rejection_sampler_utils.py:472: *unused
