@@ -152,7 +152,8 @@ cases:
     max_trials: 800
     tolerance: 0.6
     paired_tolerance: 0.15
-  - {<<: *tail, name: standard-fixed-long-tail-top-k, target: {kind: zipf, tokens: 9000, exponent: 1}, top_k: [5, 64, 700, 5000], top_p: 1}
+    quick: true
+  - {<<: *tail, name: standard-fixed-long-tail-top-k, target: {kind: zipf, tokens: 9000, exponent: 1}, top_k: [5, 64, 700, 5000], top_p: 1, quick: false}
 
   # Cuts that keep thousands of a real vocabulary's tokens. Each logprob shows the mass that was kept.
   - name: standard-fixed-real-size-cuts
@@ -282,7 +283,7 @@ cases:
     tolerance: 0.6
     paired_tolerance: 0.1
   - {<<: *forced, name: block-sampled-forced, method: block, logprobs: raw}
-  - {<<: *forced, name: standard-fixed-forced, proposal: habit, temperature: 0}
+  - {<<: *forced, name: standard-fixed-forced, proposal: habit, temperature: 0, quick: true}
   - {<<: *forced, name: block-fixed-forced, method: block, proposal: habit}
 
   # The logprobs that come with the tokens, and requests that bring no seed.

@@ -96,7 +96,7 @@ QUICK = {
         *("allowed-ce03", "frequency-down-1ca1", "min-p-62e7", "repetition-down-732e", "bad-words-6d8d"),
         *("grammar-8f94", "top-p-2b42", "top-k-d1d9", "bare-4946", "bare-3550", "bare-ff23"),
         *("grammar-d599", "bad-words-9dcc", "stop-7e70", "frequency-down-0ca5", "repetition-up-427a"),
-        *("top-k-with-min-p", "penalties-with-penalties", "penalties-with-bias"),
+        *("top-k-with-min-p", "penalties-with-penalties", "penalties-with-bias", "bare-660d"),
     )
 }
 """The cases that `--quick` runs. docs/battery.md says how they were chosen."""

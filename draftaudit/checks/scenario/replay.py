@@ -19,6 +19,7 @@ from draftaudit.loop.messages import EngineRequest
 from draftaudit.loop.traffic import LULL
 
 _TOLD = 6  # requests, in the steps
+_TOLD_TOKENS = 16  # of a prompt. The replay's suite has a longer one
 _COUNTED = {"trials": 256, "tolerance": 0.95, "length": 3}
 """A replay is about its requests, so it counts as few plain trials as give a verdict."""
 
@@ -128,9 +129,10 @@ def _arrivals(case: Case, wronged: int | None) -> Iterator[str]:
         spell, step = divmod(request.arrives, LULL)
         when = f"At step {step}" + (f" after lull {spell}" if spell else "")
         fields = request.model_dump(exclude_defaults=True, exclude={"arrives", "continues", "abort_after"})
-        listed = ", ".join(
-            f"{name} {json.dumps(to_jsonable_python(value))}" for name, value in fields.items()
-        )
+        told = {name: f"{name} {json.dumps(to_jsonable_python(value))}" for name, value in fields.items()}
+        if len(request.prompt) > _TOLD_TOKENS:
+            told["prompt"] = f"a prompt of {len(request.prompt)} tokens"
+        listed = ", ".join(told.values())
         sentence = f"{when}, send request {number}, with {listed}."
         if request.continues is not None:
             sentence += f" It waits for request {request.continues}, whose prompt and reply begin its prompt."
