@@ -10,7 +10,7 @@ import pytest
 from draftaudit.cases.load import load_suite
 from draftaudit.checks.scenario.pairs import PairCount
 from draftaudit.checks.scenario.toys import study_toy
-from draftaudit.checks.scenario.twins import first_parting
+from draftaudit.checks.scenario.twins import first_parting, is_confirmed
 from draftaudit.drivers.events import events_of
 from draftaudit.errors import InputError
 from draftaudit.loop.messages import EngineRequest, Reply, Step
@@ -89,6 +89,14 @@ def test_twins_that_were_scheduled_differently_prove_nothing():
     assert first_parting([one], [other]).number == 2
     assert first_parting([one], [other._replace(drafts=[0, 2])]) is None
     assert first_parting([one], [other._replace(rounds=[0, 3])]) is None  # its prompt took another step
+
+
+def test_twins_prove_a_fault_only_if_the_engine_repeats_its_tokens():
+    graphed = Reply([0, 1, 2, 0], [1, 2, 1], steps=[0, 1, 2], drafts=[0, 3, 3])
+    eager = graphed._replace(tokens=[0, 2, 2, 0])
+    assert is_confirmed([graphed], [eager], [eager._replace(cached=7)])
+    assert not is_confirmed([graphed], [eager], [graphed])
+    assert not is_confirmed([graphed], [eager], [eager._replace(tokens=[0, 2, 2, 1])])
 
 
 def test_a_bias_behind_right_logprobs_is_found_by_counting(studied):

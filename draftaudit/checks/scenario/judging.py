@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from draftaudit.checks.scenario.model import Reference, Scenario, Wrong
 from draftaudit.checks.scenario.rows import Rows, exact_rows, wrong_logprobs, wrong_tokens
-from draftaudit.checks.scenario.twins import first_parting
+from draftaudit.checks.scenario.twins import first_parting, is_confirmed
 from draftaudit.drivers.endings import Ending
 from draftaudit.drivers.events import events_in_rounds, events_of
 from draftaudit.drivers.variants import with_engine
@@ -59,7 +59,7 @@ class Judge:
         eager = scenario._replace(case=with_engine(scenario.case, graphs=False))
         twins = self._serve(eager).replies
         parting = first_parting(served.replies, twins)
-        if parting and twins == self._serve(eager).replies:  # or else the engine isn't deterministic anyway
+        if parting and is_confirmed(served.replies, twins, self._serve(eager).replies):
             reason = (
                 f"round {parting.number} of a request commits {parting.one} with CUDA graphs, and "
                 f"{parting.other} without them"

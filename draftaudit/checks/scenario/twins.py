@@ -35,6 +35,14 @@ def first_parting(ones: Sequence[Reply], others: Sequence[Reply]) -> Parting | N
     return parting if _schedule(ones, step) == _schedule(others, step) else None
 
 
+def is_confirmed(ones: Sequence[Reply], others: Sequence[Reply], again: Sequence[Reply]) -> bool:
+    """Return whether a repeat of the second run parts from the first alike, and never from the second.
+
+    If not, the engine isn't deterministic anyway. Only tokens count, as a cache may evict by the clock.
+    """
+    return first_parting(ones, again) == first_parting(ones, others) and not first_parting(others, again)
+
+
 def _rounds(reply: Reply) -> list[tuple[int, list[int]]]:
     """Return how many tokens each round committed, with those of them that the reply holds."""
     return [
