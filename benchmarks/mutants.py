@@ -24,7 +24,7 @@ from draftaudit.tools.mutate.campaign import MutateOptions, mutate
 from draftaudit.tools.mutate.results import FATES, MutantResult, MutateResults
 
 VLLM = {"adapter": "vllm", "package": "vllm==0.35.0"}
-COUNT, SEED = 150, 2  # take a new seed whenever the battery has been changed to catch a sample
+COUNT, SEED = 150, 3  # take a new seed whenever the battery has been changed to catch a sample
 NOTES = yaml.safe_load(Path(__file__).with_suffix(".yaml").read_text())
 VERDICTS = {
     "equivalent": "It can't change the tokens of a valid request.",

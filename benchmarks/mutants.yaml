@@ -16,46 +16,57 @@ harmless:
   - {what: The hash has another constant., file: *gumbel, find: "0xE6546B64", replace: "0x9E3779B9"}
 
 survivors:
-  topk_topp_triton.py:101: [missed, "Where the search spans several tiles, it can end a few tokens early. The sampled trials didn't meet those tokens."]
-  topk_topp_triton.py:361: [equivalent, "The search may end one token early, and the code for equal logits then drops that token."]
-  topk_topp_triton.py:435: &ties [out of scope, "It matters only where a cut must split equal logits. Correct engines differ there, so no case has that."]
-  topk_topp_triton.py:446: *ties
-  topk_topp_triton.py:1329: *ties
-  topk_topp_triton.py:1470: *ties
+  topk_topp_triton.py:101: &ties [out of scope, "It matters only where a cut must split equal logits. Correct engines differ there, so no case has that."]
+  topk_topp_triton.py:435: *ties
+  topk_topp_triton.py:451: *ties
+  topk_topp_triton.py:882: *ties
+  topk_topp_triton.py:1184: *ties
+  topk_topp_triton.py:1207: *ties
+  topk_topp_triton.py:1261: *ties
   topk_topp_triton.py:1511: *ties
-  topk_topp_triton.py:1512: *ties
-  topk_topp_triton.py:686: [equivalent, "It moves a first guess at the cut. A guess that keeps too little is dropped."]
-  topk_topp_triton.py:779: &steps [out of scope, "It changes when or where the search for a cut gives up, which takes two tokens that are closer than any in the battery."]
-  topk_topp_triton.py:1269: *steps
-  topk_topp_triton.py:868: [out of scope, "It takes a cut at a logit of exactly 0."]
-  topk_topp_triton.py:1188: [equivalent, "The value is compared with a probability, which is above both."]
-  topk_topp_triton.py:1271: &initial [equivalent, "It is an initial value, which is replaced before it is read."]
-  topk_topp_triton.py:1435: *initial
-  input_batch.py:533: &chunks [out of scope, "It takes a prompt that is read in chunks, which only the loop has."]
-  input_batch.py:534: *chunks
-  input_batch.py:633: [out of scope, "It advances the runner's positions, which only the loop takes from the engine."]
-  greedy_argmax.py:_argmax_partial: &argmax [out of scope, "It is the argmax of a greedy drafter, whose drafts the battery supplies itself."]
-  greedy_argmax.py:44: *argmax
-  gumbel.py:87: [missed, "It weakens the hash. Any bias from that is below the bounds, and wasn't measured."]
-  min_p.py:21: [equivalent, "A min-p of 0 cuts nothing."]
-  output.py:75: [out of scope, "It takes a sampling mask that is wider than its top-k."]
-  output.py:183: [out of scope, "It takes sampling masks from a batch that is verified in parts."]
-  penalties.py:253: [equivalent, "A block that ends with the prompt holds no output token."]
-  sampler.py:305: [out of scope, "It sends more steps without drafts to FlashInfer's sampler, which only the loop runs."]
-  states.py:68: [equivalent, "`masks_logits` has such a request processed too."]
-  thinking_budget.py:115: [equivalent, "The kernel itself skips a request without a budget."]
-  thinking_budget.py:198: [equivalent, "A load past the text's end gives -1, which matches no marker."]
-  thinking_budget.py:214: [equivalent, "Any negative number matches no marker."]
-  thinking_budget.py:289: [out of scope, "It takes a text that is shorter than the marker that starts the thinking."]
-  trace_replay.py:106: [out of scope, "It takes forced tokens in a step that is still inside the prompt."]
-  trace_replay.py:160: [out of scope, "It takes forced tokens for prompts of different lengths in one batch."]
-  watermark.py:_philox4x32_10: &watermark [out of scope, "It is for watermarking, which only the loop runs."]
-  watermark.py:_philox_context_state: *watermark
-  watermark.py:_uint32_to_uniform: *watermark
+  topk_topp_triton.py:182: [equivalent, "It moves a first guess at the cut. A guess that keeps too little is dropped."]
+  topk_topp_triton.py:202: [equivalent, "The masked lanes hold -inf, which is above no pivot."]
+  topk_topp_triton.py:216: [equivalent, "It is an initial value, which is replaced before it is read."]
+  topk_topp_triton.py:370: [equivalent, "The search may end one token early, and the code for equal logits then drops that token."]
+  topk_topp_triton.py:391: &steps [out of scope, "It changes when or where the search for a cut gives up, which takes tokens that are closer than those sampled."]
+  topk_topp_triton.py:602: *steps
+  topk_topp_triton.py:732: *steps
+  topk_topp_triton.py:414: &tiles [equivalent, "It adds tiles that are wholly masked."]
+  topk_topp_triton.py:726: *tiles
+  topk_topp_triton.py:543: [equivalent, "The range in which the search starts stays the same, or gets wider."]
+  topk_topp_triton.py:780: [missed, "It moves the cut in the few rows where the search gives up. The original is wrong in such rows too."]
+  topk_topp_triton.py:996: [equivalent, "A row is cut in more slices."]
+  topk_topp_triton.py:1045: [missed, "The search starts from a bound that was never written. What that memory held here did no harm."]
+  topk_topp_triton.py:1186: [equivalent, "The flag is only compared with 0."]
+  topk_topp_triton.py:1306: [equivalent, "It sweeps a row that is done, and the result isn't read."]
+  topk_topp_triton.py:1495: [out of scope, "It takes a likely last token, in a vocabulary that is one more than a multiple of the slices."]
+  topk_topp_triton.py:1578: [out of scope, "It runs once in a process, outside the traced trials, so it wasn't tried. It would raise an error."]
+  input_batch.py:685: [equivalent, "It changes the number of warps."]
+  greedy_argmax.py:43: [out of scope, "It is the argmax of a greedy drafter, whose drafts the battery supplies itself."]
+  gumbel.py:101: [missed, "It weakens the hash, and any bias is below the bounds. `keys` gets no verdict, so `check` wouldn't pass it."]
+  gumbel.py:159: [missed, "It changes a term of the seventh order in a series for the noise."]
+  gumbel.py:461: [out of scope, "It takes a drafter that caches other logits than those that it samples."]
+  logit_bias.py:286: [out of scope, "It takes a request that has nothing left but a banned stop token."]
+  logit_bias.py:321: [equivalent, "The tensor has two dimensions."]
+  logprob.py:260: [out of scope, "It takes a request for exactly the most chosen tokens that are allowed."]
+  output.py:74: &mask [out of scope, "It takes a sampling mask that is wider than its top-k, or a larger vocabulary with masks."]
+  output.py:104: *mask
+  sampler.py:305: [out of scope, "It changes which steps without drafts go to FlashInfer's sampler, which only the loop runs."]
+  thinking_budget.py:56: [equivalent, "A request's admission sets it afresh."]
+  thinking_budget.py:70: [equivalent, "The budgets are copied once more."]
+  thinking_budget.py:218: [equivalent, "Any negative number means that there is none."]
+  thinking_budget.py:309: [equivalent, "It sets 0 to 0."]
+  trace_replay.py:107: [out of scope, "It takes a step outside a request's forced tokens."]
+  watermark.py:528: &watermark [out of scope, "It is for watermarking, which only the loop runs."]
+  watermark.py:536: *watermark
+  rejection_sampler_utils.py:942: *watermark
   rejection_sampler_utils.py:1014: *watermark
-  speculator.py:41: &padding [equivalent, "It changes what a padded row loads, and that row's draft is never used."]
-  speculator.py:54: *padding
-  speculator.py:60: [lossless, "The drafts' keys move by one position, and still differ from each other and from the verifier's."]
-  draft_logits.py:28: [out of scope, "It takes a cache of q that is sharded over several GPUs."]
-  rejection_sampler_utils.py:469: &unused [equivalent, "It computes a mass that is never used."]
-  rejection_sampler_utils.py:472: *unused
+  fly.py:29: &lossy [out of scope, "It is for a method that is lossy by design."]
+  rejection_sampler.py:39: *lossy
+  rejection_sampler_utils.py:707: *lossy
+  rejection_sampler.py:114: [out of scope, "It takes a step that begins inside the prefill, which only the loop has."]
+  rejection_sampler.py:361: [equivalent, "A part's own list of rows is replaced when the parts are joined."]
+  rejection_sampler.py:419: [equivalent, "It lists each request's first row, where that could be left unsaid."]
+  speculator.py:622: [out of scope, "It takes `use_local_argmax_reduction`."]
+  speculator.py:663: [out of scope, "It takes adaptive verification, which only the loop runs."]
+  states.py:130: [out of scope, "It keeps a request's slot from being freed, which only the loop depends on."]
