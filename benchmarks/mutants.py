@@ -13,6 +13,7 @@ from pathlib import Path
 import yaml
 
 from draftaudit.cases.parts import VerifierSpec
+from draftaudit.cases.schema import Suite
 from draftaudit.execution.workers import Workers
 from draftaudit.plan.options import RunOptions
 from draftaudit.plan.suites import battery
@@ -61,12 +62,13 @@ def explained(results: MutateResults) -> list[tuple[MutantResult, str, str]]:
     return sorted(rows, key=lambda row: (-list(VERDICTS).index(row[1]), row[0].file, row[0].line))
 
 
-def render(results: MutateResults, harmless: Report, quick: set[str]) -> str:
+def render(results: MutateResults, harmless: Report, original: Suite) -> str:
     rows, fates = explained(results), Counter(mutant.fate for mutant in results.mutants)
     verdicts, caught = Counter(verdict for _, verdict, _ in rows), fates["caught"]
 
+    quick = {case.name for case in original.cases if case.quick}
     by_quick = sum(m.fate == "caught" and m.case in quick and m.check != "probes" for m in results.mutants)
-    failing = [f"`{name}`" for name in results.baseline.unusable if ", probe " not in name]
+    failing = [f"`{case.name}`" for case in original.cases if case.name in results.baseline.unusable]
     accused = {case.name for case in harmless.cases if case.failures} - set(results.baseline.unusable)
 
     def share(others: int) -> str:
@@ -134,8 +136,7 @@ def main(out: Path) -> None:
         choices = MutateOptions(out=out, count=COUNT, seed=SEED, resume=True)
         results = mutate(original, choices, workers, lambda m: print(m.fate, m.name, flush=True))
         harmless = audit(edited, RunOptions(out=out, resume=True, backend="native"), workers)
-    quick = {case.name for case in original.cases if case.quick}
-    (DATA / "reports" / "mutants.md").write_text(render(results, harmless, quick))
+    (DATA / "reports" / "mutants.md").write_text(render(results, harmless, original))
 
 
 if __name__ == "__main__":

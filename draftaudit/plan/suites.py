@@ -240,11 +240,11 @@ def _widened(written: WrittenSuite, further: Callable[[VerifierSpec], Sequence[V
         prefix = inclusions[case.name].prefix
         name, verifiers = case.name.removeprefix(prefix), further(case.verifier)
         others += [(f"{prefix}{verifier.adapter}/{name}", verifier, case) for verifier in verifiers]
-        smaller = changed(case, quick=case.quick and name == _WIDEST_MODE)
+        smaller: dict[str, object] = {"quick": case.quick and name == _WIDEST_MODE}
         if case.name not in resized and not case.paired_tolerance:
-            smaller = changed(smaller, paired_tolerance=_PAIRED_IN_A_VARIANT)
+            smaller["paired_tolerance"] = _PAIRED_IN_A_VARIANT
         for label, varied in _variants((case.verifier, *verifiers), name):
-            shaped = adapter_class(varied.adapter).shaped(changed(smaller, verifier=varied))
+            shaped = adapter_class(varied.adapter).shaped(changed(case, verifier=varied, **smaller))
             variants.append((f"{prefix}{label}/{name}", varied, shaped))
     cases, places = list(suite.cases), dict(suite.places)
     for name, verifier, case in others + variants:

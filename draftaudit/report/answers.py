@@ -11,7 +11,7 @@ from packaging.version import Version
 from draftaudit.omissions import Omission, sentence
 from draftaudit.report import real_models, text, traffic
 from draftaudit.report.bounds import bounds
-from draftaudit.report.model import SPECULATION_OFF, CaseResult, Fault, Report
+from draftaudit.report.model import SPECULATION_OFF, CaseResult, Fault, RecognisedFault, Report
 from draftaudit.report.replays import replay_file
 from draftaudit.report.symptoms import BIASED, own_mistake, symptom, telling_checks
 
@@ -174,26 +174,29 @@ def _what_to_do(faults: Sequence[Fault], cases: dict[str, CaseResult]) -> str:
         return "To track it down, start with the command that repeats it, below."
     known = [fault.recognised for fault in faults if fault.recognised]
     steps, it = [], "it" if len(faults) == 1 else "these faults"
-    labels = {fault.label for fault in faults}
-    if all(one.fixed_in for one in known) and len(labels) == 1:
+    is_one_source = len({fault.label for fault in faults}) == 1
+    fixes = [one.fixed_in for one in known if one.fixed_in and is_one_source]
+    ways = dict.fromkeys(one.avoid for one in known)
+    has_one_way = len(ways) == 1 and all(ways)
+    if len(fixes) == len(known):
         source = cases[faults[0].cases[0]].verifier
         how = "take the fix from" if source.root or source.patched else "upgrade to"
-        steps.append(f"{how} {max((str(one.fixed_in) for one in known), key=Version)}")
-    ways = dict.fromkeys(one.avoid for one in known)
-    is_mixed = len({bool(one.fixed_in) for one in known}) > 1 and len(labels) == 1
-    if all(ways) and (len(ways) == 1 or not (steps or is_mixed)) and len(ways) <= _LISTED:
-        steps.append(", and ".join(map(str, ways)))
+        steps.append(f"{how} {max(fixes, key=Version)}")
+    elif fixes and not has_one_way:
+        rest = _to_avoid(one for one in known if not one.fixed_in)
+        advice = f"Release {max(fixes, key=Version)} fixes {len(fixes)} of these {len(known)} faults."
+        return f"{advice} For the rest, {rest}." if rest else f"{advice} {_SEE_BELOW}"
+    if (has_one_way or not steps) and (way := _to_avoid(known)):
+        steps.append(way)
     if steps:
         return f"To avoid {it}, {', or '.join(steps)}."
-    if len(faults) == 1:
-        return "No fix is known."
-    if (fixes := [one.fixed_in for one in known if one.fixed_in]) and len(labels) == 1:
-        ways = dict.fromkeys(one.avoid for one in known if not one.fixed_in)
-        advice = f"Release {max(fixes, key=Version)} fixes {len(fixes)} of these {len(known)} faults."
-        if all(ways) and len(ways) <= _LISTED:
-            return f"{advice} For the rest, {', and '.join(map(str, ways))}."
-        return f"{advice} {_SEE_BELOW}"
-    return _SEE_BELOW
+    return "No fix is known." if len(faults) == 1 else _SEE_BELOW
+
+
+def _to_avoid(known: Iterable[RecognisedFault]) -> str | None:
+    """Return the steps that avoid all these faults, if each has one and they are few enough to list."""
+    ways = dict.fromkeys(one.avoid for one in known)
+    return ", and ".join(map(str, ways)) if all(ways) and len(ways) <= _LISTED else None
 
 
 def _first(fault: Fault, cases: dict[str, CaseResult]) -> CaseResult:

@@ -31,12 +31,10 @@ class VllmEngine(EngineLoop):
         *(f"vllm/v1/worker/gpu/{name}" for name in ("structured_outputs", "cudagraph_utils", "spec_decode/")),
     )
     sampling_code = (
-        *(
-            "vllm/v1/sample/",
-            "vllm/v1/outputs",
-            "vllm/v1/worker/gpu/sample/",
-            "vllm/v1/worker/gpu/spec_decode/",
-        ),
+        "vllm/v1/sample/",
+        "vllm/v1/outputs",
+        "vllm/v1/worker/gpu/sample/",
+        "vllm/v1/worker/gpu/spec_decode/",
         *(f"vllm/v1/worker/gpu/{name}" for name in ("input_batch", "states", "structured_outputs")),
     )
     support_code = ("rejection_sampler",)  # the fast rounds' adapter has the verifier
